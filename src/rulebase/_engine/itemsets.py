@@ -1,0 +1,171 @@
+"""Operations on itemsets, which are arrays of codes in rising order, one by one and in bulk."""
+
+import numpy as np
+
+from rulebase._engine.jit import inline, kernel, step, view
+from rulebase.arrays import Codes, Indices, Ints, Ragged, offsets_of
+
+ZERO, ONE = np.uint64(0), np.uint64(1)
+
+
+@view
+def member(sets: Ragged, position: int) -> Codes:
+    return sets.values[sets.offsets[position] : sets.offsets[position + 1]]
+
+
+@inline
+def bit(position: int) -> np.uint64:
+    """The bit of `position` within its word, which is word `position >> 6`."""
+    return ONE << np.uint64(position & 63)
+
+
+@inline
+def copy(source: Codes, target: Codes, at: int) -> int:
+    """Write `source` into `target` from `at` on. Returns where it ends."""
+    for i in range(len(source)):
+        target[at + i] = source[i]
+    return at + len(source)
+
+
+@inline
+def equal(left: Codes, right: Codes) -> bool:
+    if len(left) != len(right):
+        return False
+    difference = 0
+    for i in range(len(left)):
+        difference |= left[i] ^ right[i]
+    return difference == 0
+
+
+@inline
+def precedes(left: Codes, right: Codes) -> bool:
+    """Dictionary order."""
+    for i in range(min(len(left), len(right))):
+        if left[i] != right[i]:
+            return bool(left[i] < right[i])
+    return len(left) < len(right)
+
+
+@inline
+def position_of(items: Codes, item: int) -> int:
+    """Where `item` stands in the itemset, or -1."""
+    low, size = 0, len(items)
+    if size == 0:
+        return -1
+    while size > 1:
+        half = size >> 1
+        low += half if items[low + half] <= item else 0
+        size -= half
+    return low if items[low] == item else -1
+
+
+@inline
+def intersect(items: Codes, other: Codes) -> int:
+    """Keep at the front of `items` those that are in `other`. Returns their number."""
+    kept = i = j = 0
+    while i < len(items) and j < len(other):
+        mine, theirs = items[i], other[j]
+        if mine == theirs:
+            items[kept] = mine
+            kept += 1
+        i += mine <= theirs
+        j += theirs <= mine
+    return kept
+
+
+@inline
+def without(items: Codes, skipped: int, target: Codes) -> None:
+    """Write the itemset less its item at position `skipped` into `target`."""
+    for i in range(len(items) - 1):
+        target[i] = items[i + (i >= skipped)]
+
+
+@inline
+def with_item(items: Codes, item: int, target: Codes) -> None:
+    """Write the itemset and one more item into `target`."""
+    at = 0
+    for i in range(len(items)):
+        target[i + (items[i] > item)] = items[i]
+        at += items[i] < item
+    target[at] = item
+
+
+@step
+def sort_codes(items: Codes) -> None:
+    """Shell sort, in place: most itemsets are short or in order already."""
+    gap = 1
+    while gap < len(items) // 9:
+        gap = 3 * gap + 1
+    while gap > 0:
+        for i in range(gap, len(items)):
+            item, j = items[i], i
+            while j >= gap and items[j - gap] > item:
+                items[j] = items[j - gap]
+                j -= gap
+            items[j] = item
+        gap //= 3
+
+
+@kernel
+def _recode(sets: Ragged, new_code: Codes, result: Ragged) -> None:
+    end = 0
+    for position in range(len(sets.offsets) - 1):
+        start, rising = end, True
+        for item in member(sets, position):
+            code = new_code[item]
+            if code >= 0:
+                rising &= end == start or result.values[end - 1] < code
+                result.values[end] = code
+                end += 1
+        if not rising:
+            items = result.values[start:end]
+            sort_codes(items)
+            end = start + 1
+            for code in items[1:]:
+                result.values[end] = code
+                end += code != result.values[end - 1]
+        result.offsets[position + 1] = end
+
+
+def recode(sets: Ragged, new_code: Indices) -> Ragged:
+    """Itemsets from any lists of codes: each code is mapped, those mapped to -1 go, and repeats count once."""
+    result = Ragged(np.zeros(sets.n + 1, np.int64), np.empty(len(sets.values), np.int32))
+    _recode(sets, new_code.astype(np.int32), result)
+    return Ragged(result.offsets, result.values[: result.offsets[-1]])
+
+
+@kernel
+def _take(sets: Ragged, positions: Ints, result: Ragged) -> None:
+    for i in range(len(positions)):
+        copy(member(sets, positions[i]), result.values, result.offsets[i])
+
+
+def take(sets: Ragged, positions: Indices) -> Ragged:
+    """The lists at the given positions."""
+    positions = np.ascontiguousarray(positions, np.int64)
+    offsets = offsets_of(sets.offsets[1:][positions] - sets.offsets[positions])
+    result = Ragged(offsets, np.empty(offsets[-1], np.int32))
+    _take(sets, positions, result)
+    return result
+
+
+@kernel
+def _subtract(wholes: Ragged, whole_at: Ints, parts: Ragged, part_at: Ints, result: Ragged) -> None:
+    end = 0
+    for i in range(len(whole_at)):
+        part, j = member(parts, part_at[i]), 0
+        for item in member(wholes, whole_at[i]):
+            while j < len(part) and part[j] < item:
+                j += 1
+            result.values[end] = item
+            end += j == len(part) or part[j] != item
+        result.offsets[i + 1] = end
+
+
+def subtract(wholes: Ragged, whole_at: Indices, parts: Ragged, part_at: Indices) -> Ragged:
+    """For each i, the itemset `wholes[whole_at[i]]` less the itemset `parts[part_at[i]]`."""
+    whole_at, part_at = np.ascontiguousarray(whole_at, np.int64), np.ascontiguousarray(part_at, np.int64)
+    most = (wholes.offsets[1:][whole_at] - wholes.offsets[whole_at]).sum()
+    result = Ragged(np.zeros(len(whole_at) + 1, np.int64), np.empty(most + 1, np.int32))
+    _subtract(wholes, whole_at, parts, part_at, result)
+    return Ragged(result.offsets, result.values[: result.offsets[-1]])

@@ -1,0 +1,90 @@
+"""Array types, and ragged arrays of item codes."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Codes = NDArray[np.int32]
+Ints = NDArray[np.int64]
+Words = NDArray[np.uint64]
+Flags = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+Records = NDArray[np.void]
+Indices = NDArray[np.signedinteger[Any]]
+
+_Scalar = TypeVar("_Scalar", bound=np.generic)
+
+
+class Ragged(NamedTuple):
+    """Lists of codes, end to end: list i is `values[offsets[i]:offsets[i + 1]]`.
+
+    An itemset is such a list in rising order.
+    """
+
+    offsets: Ints
+    values: Codes
+
+    @property
+    def n(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> Ints:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    def at(self, position: int) -> Codes:
+        return self.values[self.offsets[position] : self.offsets[position + 1]]
+
+    def between(self, start: int, stop: int) -> "Ragged":
+        """The lists from `start` up to `stop`, sharing this array's values."""
+        offsets = self.offsets[start : stop + 1]
+        return Ragged(offsets - offsets[0], self.values[offsets[0] : offsets[-1]])
+
+    def owners(self) -> Codes:
+        """For each value, the position of its list."""
+        return np.repeat(np.arange(self.n, dtype=np.int32), self.lengths)
+
+    def tally(self, marked: Flags) -> Ints:
+        """For each list, how many of its codes are marked."""
+        return np.diff(offsets_of(marked[self.values])[self.offsets])
+
+
+def offsets_of(lengths: NDArray[Any]) -> Ints:
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def ragged(lists: Iterable[Sequence[int]]) -> Ragged:
+    lists = list(lists)
+    values = np.array([code for each in lists for code in each], np.int32)
+    return Ragged(offsets_of(np.array([len(each) for each in lists], np.int64)), values)
+
+
+def singletons(codes: Indices) -> Ragged:
+    return Ragged(np.arange(len(codes) + 1), codes.astype(np.int32))
+
+
+def concatenate(parts: Sequence[Ragged]) -> Ragged:
+    if len(parts) == 1:
+        return parts[0]
+    lengths = np.concatenate([part.lengths for part in parts])
+    return Ragged(offsets_of(lengths), np.concatenate([part.values for part in parts]))
+
+
+def spans(starts: Indices, lengths: Indices) -> Ints:
+    """The ranges `start, start + 1, ...` of the given lengths, end to end."""
+    offsets = offsets_of(lengths)
+    return np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+
+
+def with_capacity(array: NDArray[_Scalar], capacity: int) -> NDArray[_Scalar]:
+    """`array` itself if it is long enough, else a copy that goes on in zeros."""
+    if len(array) >= capacity:
+        return array
+    # The system hands out zeroed pages when they are first touched, so spare room costs no memory.
+    grown = np.zeros((capacity, *array.shape[1:]), array.dtype)
+    grown[: len(array)] = array
+    return grown

@@ -1,0 +1,81 @@
+"""Python iterables of transactions."""
+
+import numbers
+from collections.abc import Iterable, Mapping
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rulebase.errors import InputError
+from rulebase.items import Label
+from rulebase.transactions import Transactions, join
+
+PLAIN_ROWS = frozenset({list, tuple, set, frozenset})
+# A generator is read in pieces, so that its Python objects need not all exist at once.
+_ROWS_A_PIECE = 500_000
+
+
+def read_iterable(data: Iterable[Any]) -> Transactions:
+    if isinstance(data, Mapping) or not isinstance(data, Iterable):
+        raise InputError(
+            f"Expected transactions, a table or a path, not {type(data).__name__}. "
+            "Pass a list of lists of items; for a dict, pass its values with ids=its keys."
+        )
+    rows = iter(data)
+    pieces = [_read_rows(list(islice(rows, _ROWS_A_PIECE)))]
+    while piece := list(islice(rows, _ROWS_A_PIECE)):
+        pieces.append(_read_rows(piece))
+    return join(pieces)
+
+
+def _read_rows(rows: list[Any]) -> Transactions:
+    if not PLAIN_ROWS.issuperset(map(type, rows)):
+        rows = [items_of(row) for row in rows]
+    lengths = np.fromiter(map(len, rows), np.int64, len(rows))
+    return Transactions.from_cells(lengths, _column(list(chain.from_iterable(rows))))
+
+
+def items_of(row: Any) -> list[Any]:
+    """The cells of one transaction, or an error if `row` is not one."""
+    if isinstance(row, str | bytes | Mapping) or not isinstance(row, Iterable):
+        raise InputError(
+            f"A transaction must be a collection of items, not {row!r:.60}. "
+            "Write one transaction as [['bread', 'milk']], and split a line of text into its items first."
+        )
+    return list(row)
+
+
+def _column(cells: list[Any]) -> pl.Series:
+    if cells and type(cells[0]) is str:
+        try:
+            return pl.Series(cells, dtype=pl.String)
+        except TypeError:
+            pass  # Some cell is not text.
+    if set(map(type, cells)) != {int}:
+        cells = [as_label(cell) for cell in cells]
+    examples = {type(cell): cell for cell in cells if cell is not None}
+    if len(examples) > 1:
+        raise InputError(
+            f"Items must be all text or all integers, but here are both {examples[str]!r} and "
+            f"{examples[int]!r}. Convert them with str()."
+        )
+    try:
+        return pl.Series(cells, dtype=pl.Int64 if int in examples else pl.String)
+    except (TypeError, OverflowError):
+        raise InputError("A number is too large for an item, which has 64 bits. Give such items as text.") from None
+
+
+def as_label(cell: Any) -> Label | None:
+    """The item in a cell. None, NaN, pandas' NA and empty text are no items."""
+    if isinstance(cell, str):
+        return str.__str__(cell) or None
+    if cell is None or type(cell).__name__ in ("NAType", "NaTType"):
+        return None
+    if isinstance(cell, numbers.Real) and not isinstance(cell, bool):
+        if cell != cell:
+            return None
+        if isinstance(cell, numbers.Integral) or float(cell).is_integer():
+            return int(cell)  # type: ignore[call-overload, no-any-return]
+    raise InputError(f"An item must be text or a whole number, not {cell!r:.60}. Convert it with str().")
