@@ -1,0 +1,52 @@
+"""Which files an argument names."""
+
+import os
+from pathlib import Path
+
+from rulebase.errors import InputError, notices
+
+STANDARD_INPUT = Path("-")
+_DATA_SUFFIXES = frozenset(
+    f".{suffix}"
+    for suffixes in ("csv tsv tab txt dat data basket", "parquet pq xlsx xlsm xlsb xls ods", "jsonl ndjson")
+    for suffix in suffixes.split()
+) | {".arff", ".spmf", ".cxt", ".ctx", ".cex"}
+
+
+def expand_paths(data: object) -> list[Path] | None:
+    """The files that `data` names, or None if it is not paths. A folder stands for its data files."""
+    if isinstance(data, str | os.PathLike):
+        return _files_at(data)
+    if isinstance(data, list | tuple) and data and all(map(_is_path, data)):
+        return [file for path in data for file in _files_at(path)]
+    return None
+
+
+def _is_path(value: object) -> bool:
+    if isinstance(value, str):
+        return value == "-" or os.path.exists(value)
+    return isinstance(value, os.PathLike)
+
+
+def _files_at(name: str | os.PathLike[str]) -> list[Path]:
+    if not os.fspath(name):
+        raise InputError("The path is empty. Name a file or a folder.")
+    path = Path(os.path.expanduser(os.fsdecode(name)))
+    if path == STANDARD_INPUT or not os.path.isdir(path):
+        return [path]
+    try:
+        # Hidden files, Spark's _SUCCESS and Excel's ~$ lock files hold no data.
+        files = sorted(each for each in path.iterdir() if each.is_file() and each.name[0] not in "._~")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from None
+    data_files = [file for file in files if _is_data(file)]
+    if not data_files:
+        raise InputError(f"{path}: The folder holds no data files, such as .csv. Name the files themselves.")
+    if others := [file.name for file in files if not _is_data(file)]:
+        notices.warning(f"{path}: Left out what is not named like data: {', '.join(others[:5])}.")
+    return data_files
+
+
+def _is_data(file: Path) -> bool:
+    name = Path(file.name.lower().removesuffix(".gz"))
+    return name.suffix in _DATA_SUFFIXES and name.stem != "readme"
