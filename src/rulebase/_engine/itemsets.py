@@ -169,3 +169,16 @@ def subtract(wholes: Ragged, whole_at: Indices, parts: Ragged, part_at: Indices)
     result = Ragged(np.zeros(len(whole_at) + 1, np.int64), np.empty(most + 1, np.int32))
     _subtract(wholes, whole_at, parts, part_at, result)
     return Ragged(result.offsets, result.values[: result.offsets[-1]])
+
+
+@kernel
+def _count_items(items: Codes, counts: Ints) -> None:
+    for item in items:
+        counts[np.uint32(item)] += 1
+
+
+def count_items(sets: Ragged, n_items: int) -> Ints:
+    """For each item, the number of sets that hold it. Unlike `np.bincount`, this makes no wider copy."""
+    counts = np.zeros(n_items, np.int64)
+    _count_items(sets.values, counts)
+    return counts

@@ -1,0 +1,202 @@
+"""Covers from generators.
+
+A concept's faces, itself less each parent, are the minimal transversals of its generators (Pfaltz and Taylor;
+JEN, as the merge paper cites them). The transversals are built one generator at a time, by Berge's method.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rulebase._engine.itemsets import ONE, ZERO, bit, member
+from rulebase._engine.jit import inline, kernel, lowest_bit, popcount, step
+from rulebase._engine.table import ABSENT, SetTable, find, hash_of, key_of, only_match
+from rulebase._engine.threads import in_pieces
+from rulebase.arrays import Codes, Ints, Ragged, Words, concatenate, with_capacity
+from rulebase.errors import ModelFileError
+
+_NO_ROOM = -1
+
+
+class _Scratch(NamedTuple):
+    """Bit masks over the positions in one intent, each as wide as it needs."""
+
+    faces: Words
+    generator: Words
+    allowed: Words
+    parent: Codes
+
+
+@inline
+def _meets(faces: Words, face: int, mask: Words) -> bool:
+    common = ZERO
+    for word in range(len(mask)):
+        common |= faces[face * len(mask) + word] & mask[word]
+    return bool(common != ZERO)
+
+
+@inline
+def _move(faces: Words, source: int, target: int, width: int) -> None:
+    for word in range(width):
+        faces[target * width + word] = faces[source * width + word]
+
+
+@inline
+def _mask_of(items: Codes, intent: Codes, mask: Words) -> None:
+    for word in range(len(mask)):
+        mask[word] = ZERO
+    j = 0
+    for i in range(len(intent)):
+        if j < len(items) and intent[i] == items[j]:
+            mask[i >> 6] |= bit(i)
+            j += 1
+
+
+@inline
+def _put_meeting_first(faces: Words, n_faces: int, generator: Words) -> int:
+    width, n_meeting = len(generator), 0
+    for face in range(n_faces):
+        if _meets(faces, face, generator):
+            for word in range(width):
+                here, there = face * width + word, n_meeting * width + word
+                faces[here], faces[there] = faces[there], faces[here]
+            n_meeting += 1
+    return n_meeting
+
+
+@inline
+def _allowed_extensions(faces: Words, face: int, n_meeting: int, generator: Words, allowed: Words) -> None:
+    """The generator's items that can join `face` without its then containing a face that meets it already."""
+    width = len(generator)
+    for word in range(width):
+        allowed[word] = generator[word]
+    for other in range(n_meeting):
+        beyond = 0
+        for word in range(width):
+            beyond += popcount(faces[other * width + word] & ~faces[face * width + word])
+        if beyond == 1:
+            for word in range(width):
+                allowed[word] &= ~faces[other * width + word]
+
+
+@inline
+def _meet_generator(faces: Words, n_faces: int, generator: Words, allowed: Words) -> int:
+    """Berge's step: from the minimal transversals so far to those that also meet this generator."""
+    width = len(generator)
+    n_meeting, end = _put_meeting_first(faces, n_faces, generator), n_faces
+    for face in range(n_meeting, n_faces):
+        _allowed_extensions(faces, face, n_meeting, generator, allowed)
+        for word in range(width):
+            rest = allowed[word]
+            while rest != ZERO:
+                if (end + 1) * width > len(faces):
+                    return _NO_ROOM
+                _move(faces, face, end, width)
+                faces[end * width + word] |= rest & ~(rest - ONE)
+                rest &= rest - ONE
+                end += 1
+    for new in range(end - n_faces):
+        _move(faces, n_faces + new, n_meeting + new, width)
+    return n_meeting + end - n_faces
+
+
+@step
+def _find_faces(intent: Codes, generators: Ragged, first: int, stop: int, scratch: _Scratch) -> int:
+    """Fill `scratch.faces`, and return their number.
+
+    Backwards through dictionary order, the generators so far are those within the last items. Their
+    transversals are traces of the final ones, so the steps between stay as small as the result.
+    """
+    width = (len(intent) + 63) >> 6
+    generator, allowed = scratch.generator[:width], scratch.allowed[:width]
+    for word in range(width):
+        scratch.faces[word] = ZERO
+    n_faces = 1
+    for position in range(stop - 1, first - 1, -1):
+        _mask_of(member(generators, position), intent, generator)
+        n_faces = _meet_generator(scratch.faces, n_faces, generator, allowed)
+        if n_faces == _NO_ROOM:
+            break
+    return n_faces
+
+
+@step
+def _parents_by_faces(
+    intent: Codes, n_faces: int, concepts: SetTable, scratch: _Scratch, parents: Codes
+) -> None:
+    width, whole = (len(intent) + 63) >> 6, hash_of(intent)
+    for face in range(n_faces):
+        mask, hashed = scratch.faces[face * width : (face + 1) * width], whole
+        for word in range(width):
+            rest = mask[word]
+            while rest != ZERO:
+                hashed -= key_of(intent[64 * word + lowest_bit(rest)])
+                rest &= rest - ONE
+        parents[face] = only_match(concepts, hashed)
+        if parents[face] == ABSENT:
+            size = 0
+            for i in range(len(intent)):
+                scratch.parent[size] = intent[i]
+                size += mask[i >> 6] & bit(i) == ZERO
+            parents[face] = find(concepts, scratch.parent[:size], hashed)
+
+
+@inline
+def _parents_by_items(intent: Codes, generator: Codes, concepts: SetTable, parents: Codes) -> bool:
+    """The common case of one generator, whose items are the faces. False if some hash is not enough."""
+    whole, settled = hash_of(intent), True
+    for i in range(len(generator)):
+        parents[i] = only_match(concepts, whole - key_of(generator[i]))
+        settled &= parents[i] != ABSENT
+    return settled
+
+
+@kernel
+def _find_parents(
+    intents: Ragged,
+    first_generator: Ints,
+    generators: Ragged,
+    concepts: SetTable,
+    scratch: _Scratch,
+    parents: Ragged,
+    start: int,
+) -> int:
+    """Fill `parents` from concept `start` on. Returns the first concept for which there was no room."""
+    for concept in range(start, len(first_generator) - 1):
+        intent, first, stop = member(intents, concept), first_generator[concept], first_generator[concept + 1]
+        spare, generator = parents.values[parents.offsets[concept] :], member(generators, first)
+        n_faces = len(generator)
+        if n_faces > len(spare):
+            return concept
+        if stop - first > 1 or not _parents_by_items(intent, generator, concepts, spare):
+            n_faces = _find_faces(intent, generators, first, stop, scratch)
+            if n_faces == _NO_ROOM or n_faces > len(spare):
+                return concept
+            _parents_by_faces(intent, n_faces, concepts, scratch, spare)
+        parents.offsets[concept + 1] = parents.offsets[concept] + n_faces
+    return len(first_generator) - 1
+
+
+def parents_of(intents: Ragged, first_generator: Ints, generators: Ragged, concepts: SetTable) -> Ragged:
+    """For each concept, the numbers of its parents in `concepts`."""
+    longest = int(intents.lengths.max(initial=0))
+    width = longest // 64 + 1
+
+    def piece(first: int, last: int) -> Ragged:
+        """The concepts whose generators start in this range: the work goes by generators."""
+        start, stop = np.searchsorted(first_generator, [first, last])
+        n, done, room = stop - start, 0, 8 * (stop - start) + 64
+        these = Ragged(intents.offsets[start : stop + 1], intents.values)
+        parents = Ragged(np.zeros(n + 1, np.int64), np.empty(0, np.int32))
+        while done < n:
+            masks = np.empty(room * width, np.uint64), np.empty(width, np.uint64), np.empty(width, np.uint64)
+            scratch = _Scratch(*masks, np.empty(longest, np.int32))
+            parents = Ragged(parents.offsets, with_capacity(parents.values, room))
+            done = _find_parents(these, first_generator[start : stop + 1], generators, concepts, scratch, parents, done)
+            room *= 2
+        return parents.between(0, n)
+
+    parents = concatenate(in_pieces(piece, generators.n, 8192, "Linking concepts"))
+    if parents.values.min(initial=0) == ABSENT:
+        raise ModelFileError("This model's concepts do not form a lattice. Mine it again from its data.")
+    return parents

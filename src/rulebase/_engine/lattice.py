@@ -1,0 +1,164 @@
+"""A finished lattice as plain arrays, and its one canonical order."""
+
+from functools import cached_property
+
+import numpy as np
+
+from rulebase._engine.covers import parents_of
+from rulebase._engine.itemsets import equal, member, precedes, recode, take
+from rulebase._engine.jit import kernel, step
+from rulebase._engine.table import SetTable, hash_of, table_over
+from rulebase._engine.threads import in_pieces
+from rulebase.arrays import Codes, Indices, Ints, Ragged, offsets_of, ragged
+
+MAX_ROWS = 2**31 - 1
+
+
+class Lattice:
+    """Concepts by falling count, so parents come before their children. Never changed once built.
+
+    The generators of concept c are `generators[first_generator[c] : first_generator[c + 1]]`, in dictionary
+    order. Equal lattices have equal arrays, however they came about.
+    """
+
+    def __init__(self, counts: Ints, intents: Ragged, first_generator: Ints, generators: Ragged) -> None:
+        self.counts = counts
+        self.intents = intents
+        self.first_generator = first_generator
+        self.generators = generators
+
+    @property
+    def n(self) -> int:
+        return len(self.counts)
+
+    @property
+    def size(self) -> int:
+        """What the size guard counts."""
+        return self.n + self.generators.n
+
+    @cached_property
+    def parents(self) -> Ragged:
+        return self.parents_in(table_over(self.intents))
+
+    def parents_in(self, concepts: SetTable) -> Ragged:
+        """For each concept, the numbers that its parents have in a table that holds them all."""
+        return parents_of(self.intents, self.first_generator, self.generators, concepts)
+
+    @cached_property
+    def generator_table(self) -> SetTable:
+        return table_over(self.generators)
+
+    @cached_property
+    def n_generators_of(self) -> Ints:
+        return np.diff(self.first_generator)
+
+    @cached_property
+    def concept_of(self) -> Codes:
+        """For each generator, its concept."""
+        return np.repeat(np.arange(self.n, dtype=np.int32), self.n_generators_of)
+
+    def reaching(self, min_count: int) -> "Lattice":
+        """The concepts with at least this count."""
+        if not self.n or self.counts[-1] >= min_count:
+            return self
+        n = int(np.count_nonzero(self.counts >= min_count))
+        generators = self.generators.between(0, self.first_generator[n])
+        return Lattice(self.counts[:n], self.intents.between(0, n), self.first_generator[: n + 1], generators)
+
+    def recoded(self, new_code: Indices) -> "Lattice":
+        """The same concepts at the same positions, in other codes that keep the items' order."""
+        intents, generators = recode(self.intents, new_code), recode(self.generators, new_code)
+        return Lattice(self.counts, intents, self.first_generator, generators)
+
+
+def empty_lattice() -> Lattice:
+    return Lattice(np.zeros(0, np.int64), ragged([]), np.zeros(1, np.int64), ragged([]))
+
+
+@kernel
+def _sort_keys(counts: Ints, intents: Ragged, keys: Ints) -> None:
+    """Falling count, then rising size, then a hash: far quicker to sort by than the items themselves."""
+    for concept in range(len(counts)):
+        items = member(intents, concept)
+        scatter = np.int64(hash_of(items) >> np.uint64(40))
+        keys[concept] = (MAX_ROWS - counts[concept]) << 32 | min(len(items), 255) << 24 | scatter
+
+
+@step
+def _sort_by_items(numbers: Ints, sets: Ragged) -> None:
+    """Shell sort of set numbers into dictionary order."""
+    gap = 1
+    while gap < len(numbers) // 9:
+        gap = 3 * gap + 1
+    while gap > 0:
+        for i in range(gap, len(numbers)):
+            number, j = numbers[i], i
+            while j >= gap and precedes(member(sets, number), member(sets, numbers[j - gap])):
+                numbers[j] = numbers[j - gap]
+                j -= gap
+            numbers[j] = number
+        gap //= 3
+
+
+@kernel
+def _settle_ties(order: Ints, keys: Ints, intents: Ragged, position: Codes) -> int:
+    """Order equal keys by their items, and keep each intent once at the front of `order`."""
+    kept = start = 0
+    while start < len(order):
+        stop = start + 1
+        while stop < len(order) and keys[stop] == keys[start]:
+            stop += 1
+        if stop - start > 1:
+            _sort_by_items(order[start:stop], intents)
+        for i in range(start, stop):
+            concept = order[i]
+            if i == start or not equal(member(intents, concept), member(intents, order[kept - 1])):
+                order[kept] = concept
+                kept += 1
+            position[concept] = kept - 1
+        start = stop
+    return kept
+
+
+@kernel
+def _group(groups: Codes, ends: Ints, members: Ints) -> None:
+    for i in range(len(groups)):
+        members[ends[groups[i]]] = i
+        ends[groups[i]] += 1
+
+
+def group_by(groups: Codes, n_groups: int) -> tuple[Ints, Ints]:
+    """Counting sort: the offsets of the groups, and the positions in each."""
+    offsets = offsets_of(np.bincount(groups, minlength=n_groups))
+    members = np.empty(len(groups), np.int64)
+    _group(groups, offsets.copy(), members)
+    return offsets, members
+
+
+@kernel
+def _sort_groups(offsets: Ints, members: Ints, sets: Ragged) -> None:
+    for group in range(len(offsets) - 1):
+        if offsets[group + 1] - offsets[group] > 1:
+            _sort_by_items(members[offsets[group] : offsets[group + 1]], sets)
+
+
+def group_generators(generators: Ragged, concept_of: Codes, n_concepts: int) -> tuple[Ints, Ints]:
+    """The offsets of each concept's generators, and their positions in dictionary order."""
+    offsets, members = group_by(concept_of, n_concepts)
+    in_pieces(lambda start, stop: _sort_groups(offsets[start : stop + 1], members, generators), n_concepts, 1 << 15)
+    return offsets, members
+
+
+def order_concepts(counts: Ints, intents: Ragged) -> tuple[Ints, Codes]:
+    """The distinct concepts in canonical order, and where each given one stands in it."""
+    keys, position = np.empty(len(counts), np.int64), np.empty(len(counts), np.int32)
+    _sort_keys(counts, intents, keys)
+    order = np.argsort(keys)
+    return order[: _settle_ties(order, keys[order], intents, position)], position
+
+
+def canonical(counts: Ints, intents: Ragged, generators: Ragged, concept_of: Indices) -> Lattice:
+    """The lattice of concepts given in any order and any number of times, and their distinct generators."""
+    order, position = order_concepts(counts, intents)
+    offsets, members = group_generators(generators, position[concept_of], len(order))
+    return Lattice(counts[order], take(intents, order), offsets, take(generators, members))

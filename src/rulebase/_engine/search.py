@@ -1,0 +1,277 @@
+"""The depth-first search for generators and their closures, in the branch of one root item.
+
+Generators are closed under subsets, and a set is one if its count is below that of every subset with one
+item less. Children are visited last to first, so those subsets are in the tree before they are needed.
+The subset without the root lies in another branch; `mine` makes that last test.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rulebase._engine.itemsets import ONE, ZERO, member, position_of, with_item
+from rulebase._engine.jit import DONE, FULL, PAUSED, inline, kernel, lowest_bit, popcount, step
+from rulebase._engine.projection import NO_COLUMN, Database, Projection, project
+from rulebase._engine.table import SetTable, has_room, hash_of, intern
+from rulebase.arrays import Codes, Ints, Ragged, Records, Words
+
+# A generator of k items has 2^k subsets that are generators too, so memory ends long before this.
+MAX_DEPTH = 40
+# About a twentieth of a second, in words and items read.
+_BUDGET = 30_000_000
+
+NODE = np.dtype([("column", "i4"), ("count", "i4"), ("first_child", "i4"), ("child_stop", "i4")])
+LEVEL = np.dtype([("node", "i8"), ("next_child", "i8"), ("n_words", "i8"), ("generator", "i8")])
+CURSOR = np.dtype([("root", "i8"), ("depth", "i8"), ("n_nodes", "i8"), ("n_generators", "i8")])
+
+
+class Path(NamedTuple):
+    """The nodes from the root to the one in hand, one a level."""
+
+    levels: Records
+    subsets: Codes  # [depth, j]: the node of this generator less its j-th item after the root
+    words: Words  # [depth, i]: the words of the extent that are not zero
+    word_at: Codes  # [depth, i]: where each stands in a column
+    closed_by: Codes  # [depth, item]: the generator, plus 1, whose closure last held the item
+
+
+class Found(NamedTuple):
+    concepts: SetTable
+    counts: Ints
+    generators: Ragged
+    concept_of: Codes
+
+
+class Search(NamedTuple):
+    cursor: Records  # one CURSOR; its depth is -1 between roots
+    tree: Records
+    path: Path
+    tally: Codes  # for each column
+    closure: Codes
+
+
+@inline
+def _child(tree: Records, node: int, column: int) -> int:
+    """The node's child by this column, or -1."""
+    low, size = np.int64(tree[node]["first_child"]), tree[node]["child_stop"] - tree[node]["first_child"]
+    if size == 0:
+        return -1
+    while size > 1:
+        half = size >> 1
+        low += half if tree[np.uint64(low + half)]["column"] <= column else 0
+        size -= half
+    return int(low) if tree[np.uint64(low)]["column"] == column else -1
+
+
+@inline
+def _narrow_extent(path: Path, depth: int, column: Words) -> None:
+    words, word_at, size = path.words[depth], path.word_at[depth], 0
+    above, above_at = path.words[depth - 1], path.word_at[depth - 1]
+    for i in range(path.levels[depth - 1]["n_words"]):
+        word = above[i] & column[np.uint32(above_at[i])]
+        words[np.uint32(size)], word_at[np.uint32(size)] = word, above_at[i]
+        size += word != ZERO
+    path.levels[depth]["n_words"] = size
+
+
+@inline
+def _in_every_row(item: int, rows: Ragged, holders: Codes, projection: Projection, path: Path, depth: int) -> bool:
+    words, word_at = path.words[depth], path.word_at[depth]
+    start = projection.column_of[item] * projection.shape[0]["n_words"]
+    for i in range(path.levels[depth]["n_words"]):
+        if words[i] & ~projection.bits[np.uint64(start + word_at[i])] != ZERO:
+            return False
+        rest = words[i] if start == NO_COLUMN else ZERO
+        while rest != ZERO:
+            if position_of(member(rows, holders[64 * word_at[i] + lowest_bit(rest)]), item) < 0:
+                return False
+            rest &= rest - ONE
+    return True
+
+
+@inline
+def _close(
+    rows: Ragged, holders: Codes, projection: Projection, path: Path, depth: int, count: int, closure: Codes
+) -> int:
+    """Write the node's closure, and return its size: the items of its first row that all its rows hold."""
+    last, n_words = path.levels[depth]["n_words"] - 1, projection.shape[0]["n_words"]
+    first_word, first_at = path.words[depth, 0], path.word_at[depth, 0]
+    last_word, last_at = path.words[depth, last], path.word_at[depth, last]
+    # Two words rule out most items, and without a branch.
+    n_likely = 0
+    for signed in member(rows, holders[64 * first_at + lowest_bit(first_word)]):
+        item = np.uint32(signed)
+        start = projection.column_of[item] * n_words
+        missing = first_word & ~projection.bits[np.uint64(start + first_at)]
+        missing |= last_word & ~projection.bits[np.uint64(start + last_at)]
+        closure[np.uint32(n_likely)] = item
+        n_likely += (missing == ZERO) & (projection.tally[item] >= count)
+    size, parent, own = 0, path.levels[depth - 1]["generator"] + 1, path.levels[depth]["generator"] + 1
+    for item in closure[:n_likely]:
+        if path.closed_by[depth - 1, item] == parent or _in_every_row(item, rows, holders, projection, path, depth):
+            path.closed_by[depth, item] = own
+            closure[np.uint32(size)] = item
+            size += 1
+    return size
+
+
+@inline
+def _record(found: Found, generator: int, parent: Codes, item: int, closure: Codes, count: int) -> None:
+    start = found.generators.offsets[generator]
+    with_item(parent, item, found.generators.values[start:])
+    found.generators.offsets[generator + 1] = start + len(parent) + 1
+    concept = intern(found.concepts, closure, hash_of(closure))
+    found.counts[concept], found.concept_of[generator] = count, concept
+
+
+@inline
+def _tally_rows(projection: Projection, path: Path, depth: int, column: int, tally: Codes) -> None:
+    """Count the later columns in the node's rows. Earlier ones gather counts that nobody reads."""
+    later = tally[column + 1 : projection.shape[0]["n_extensions"] + 1]
+    for i in range(len(later)):
+        later[i] = 0
+    for i in range(path.levels[depth]["n_words"]):
+        rest = path.words[depth, i]
+        while rest != ZERO:
+            for other in member(projection.rows, 64 * path.word_at[depth, i] + lowest_bit(rest)):
+                tally[np.uint32(other)] += 1
+            rest &= rest - ONE
+
+
+@inline
+def _count_by_bits(path: Path, depth: int, column: Words) -> int:
+    words, word_at, count = path.words[depth], path.word_at[depth], 0
+    for i in range(path.levels[depth]["n_words"]):
+        count += popcount(words[i] & column[np.uint32(word_at[i])])
+    return count
+
+
+@inline
+def _below_all_subsets(tree: Records, subsets: Codes, column: int, count: int) -> bool:
+    for subset in subsets:
+        extended = _child(tree, subset, column)
+        if extended < 0 or tree[extended]["count"] == count:
+            return False
+    return True
+
+
+@inline
+def _add_node(tree: Records, node: int, column: int, count: int) -> None:
+    tree[node]["column"], tree[node]["count"] = column, count
+    tree[node]["first_child"] = tree[node]["child_stop"] = 0
+
+
+@inline
+def _find_children(projection: Projection, search: Search, depth: int, min_count: int) -> int:
+    """Extend the node by each later sibling's item, where that makes a frequent generator. Returns the work."""
+    tree, path, shape = search.tree, search.path, projection.shape[0]
+    node, parent = path.levels[depth]["node"], path.levels[depth - 1]["node"]
+    column, own_count, n_words = tree[node]["column"], tree[node]["count"], shape["n_words"]
+    for j in range(depth - 1):
+        path.subsets[depth, j] = _child(tree, path.subsets[depth - 1, j], column)
+    path.subsets[depth, depth - 1] = parent
+
+    cost_by_bits = (tree[parent]["child_stop"] - node - 1) * (path.levels[depth]["n_words"] + 3)
+    cost_by_rows = own_count * (12 + 2 * projection.rows.offsets[shape["n_rows"]] // shape["n_rows"])
+    if cost_by_rows < cost_by_bits:
+        _tally_rows(projection, path, depth, column, search.tally)
+    end = search.cursor[0]["n_nodes"]
+    tree[node]["first_child"] = end
+    for sibling in range(node + 1, tree[parent]["child_stop"]):
+        other = np.int64(tree[sibling]["column"])
+        if cost_by_rows < cost_by_bits:
+            count = search.tally[other]
+        else:
+            count = _count_by_bits(path, depth, projection.bits[other * n_words :])
+        drops = min_count <= count < min(own_count, tree[sibling]["count"])
+        if drops and _below_all_subsets(tree, path.subsets[depth, : depth - 1], other, count):
+            _add_node(tree, end, other, count)
+            end += 1
+    tree[node]["child_stop"] = search.cursor[0]["n_nodes"] = end
+    return int(min(cost_by_rows, cost_by_bits))
+
+
+@step
+def _enter_root(
+    rows: Ragged, holders: Codes, root: int, projection: Projection, search: Search, found: Found
+) -> None:
+    shape, cursor, path, size = projection.shape[0], search.cursor[0], search.path, 0
+    generator, n_rows = cursor["n_generators"], shape["n_rows"]
+    for item in member(rows, holders[0]):
+        if projection.tally[item] == n_rows:
+            search.closure[size], path.closed_by[0, item] = item, generator + 1
+            size += 1
+    _record(found, generator, search.closure[:0], root, search.closure[:size], n_rows)
+    for i in range(shape["n_words"]):
+        path.words[0, i], path.word_at[0, i] = ~ZERO >> np.uint64(max(0, 64 * (i + 1) - n_rows)), i
+    for column in range(1, shape["n_extensions"] + 1):
+        _add_node(search.tree, column, column, projection.extensions[column - 1] >> 32)
+    search.tree[0]["first_child"], search.tree[0]["child_stop"] = 1, shape["n_extensions"] + 1
+    top = path.levels[0]
+    top["node"], top["next_child"] = 0, shape["n_extensions"]
+    top["n_words"], top["generator"] = shape["n_words"], generator
+    cursor["depth"], cursor["n_nodes"], cursor["n_generators"] = 0, shape["n_extensions"] + 1, generator + 1
+
+
+@inline
+def _enter_child(
+    rows: Ragged, holders: Codes, min_count: int, projection: Projection, search: Search, found: Found
+) -> int:
+    """Go down to the next child, record it, and find its own children. Returns the work."""
+    cursor, tree, path = search.cursor[0], search.tree, search.path
+    depth, generator = cursor["depth"] + 1, cursor["n_generators"]
+    above, level = path.levels[depth - 1], path.levels[depth]
+    node = above["next_child"]
+    above["next_child"] -= 1
+    level["node"], level["generator"] = node, generator
+    column, count = tree[node]["column"], np.int64(tree[node]["count"])
+    item = projection.extensions[column - 1] & 0xFFFFFFFF
+
+    _narrow_extent(path, depth, projection.bits[column * projection.shape[0]["n_words"] :])
+    path.closed_by[depth - 1, item] = above["generator"] + 1  # True for this child alone, so undone below.
+    size = _close(rows, holders, projection, path, depth, count, search.closure)
+    path.closed_by[depth - 1, item] = 0
+    _record(found, generator, member(found.generators, above["generator"]), item, search.closure[:size], count)
+    cursor["n_generators"] += 1
+
+    work = 100 + size + above["n_words"]
+    if count > min_count and node + 1 < tree[above["node"]]["child_stop"]:
+        work += _find_children(projection, search, depth, min_count)
+        level["next_child"], cursor["depth"] = tree[node]["child_stop"] - 1, depth
+    return int(work)
+
+
+@kernel
+def search_roots(
+    database: Database, roots: Ints, min_count: int, projection: Projection, search: Search, found: Found
+) -> int:
+    """Search the branches from `roots[cursor.root]` on, until DONE, PAUSED by the budget, or FULL."""
+    cursor, work = search.cursor[0], 0
+    while cursor["root"] < len(roots):
+        root = roots[cursor["root"]]
+        holders = member(database.holders, root)
+        while True:
+            depth = cursor["depth"]
+            if depth >= 0:
+                level = search.path.levels[depth]
+                if level["next_child"] < search.tree[level["node"]]["first_child"]:
+                    cursor["depth"] -= 1
+                    if depth == 0:
+                        break
+                    continue
+            if work > _BUDGET:
+                return PAUSED
+            if not (
+                cursor["n_nodes"] + len(database.rank) < len(search.tree)
+                and has_room(found.generators, cursor["n_generators"], 1, MAX_DEPTH)
+                and has_room(found.concepts.sets, found.concepts.size[0], 1, len(search.closure))
+            ):
+                return FULL
+            if depth >= 0:
+                work += _enter_child(database.rows, holders, min_count, projection, search, found)
+            else:
+                project(database, root, min_count, projection)
+                _enter_root(database.rows, holders, root, projection, search, found)
+                work += 50 * len(holders)
+        cursor["root"] += 1
+    return DONE

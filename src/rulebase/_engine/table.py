@@ -1,0 +1,184 @@
+"""A table that gives each distinct itemset a number, for good.
+
+An itemset's hash is the sum of its items' keys, so one item more or less costs one addition. Hashes only
+find candidates; comparing the items decides.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rulebase._engine.itemsets import ONE, ZERO, copy, equal, member
+from rulebase._engine.jit import inline, kernel
+from rulebase.arrays import Codes, Ints, Ragged, Words, with_capacity
+
+ABSENT = -1
+_HALF = np.uint64(32)
+_LOW = np.uint64(0xFFFFFFFF)
+_STIR, _STIR_AGAIN = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
+
+
+class SetTable(NamedTuple):
+    slots: Words  # open addressing, at most half full: the upper half of a hash, then the set's number + 1
+    sets: Ragged  # with spare room
+    size: Ints  # one cell
+
+    @property
+    def contents(self) -> Ragged:
+        return self.sets.between(0, self.size[0])
+
+
+@inline
+def key_of(item: int) -> np.uint64:
+    key = (np.uint64(item) + ONE) * _STIR
+    key = (key ^ (key >> _HALF)) * _STIR_AGAIN
+    return key ^ (key >> _HALF)
+
+
+@inline
+def hash_of(items: Codes) -> np.uint64:
+    total = ZERO
+    for i in range(len(items)):
+        total += key_of(items[i])
+    return total
+
+
+@inline
+def _home(slots: Words, hashed: np.uint64) -> int:
+    return int(np.int64(hashed >> _HALF) & (len(slots) - 1))
+
+
+@inline
+def _number_in(slot: np.uint64) -> int:
+    return int(np.int64(slot & _LOW) - 1)
+
+
+@inline
+def _slot_of(table: SetTable, items: Codes, hashed: np.uint64) -> int:
+    """The slot that holds the itemset, or the empty one where it belongs."""
+    at = _home(table.slots, hashed)
+    while table.slots[at] != ZERO:
+        slot = table.slots[at]
+        if (slot ^ hashed) <= _LOW and equal(member(table.sets, _number_in(slot)), items):
+            break
+        at = (at + 1) & (len(table.slots) - 1)
+    return at
+
+
+@inline
+def find(table: SetTable, items: Codes, hashed: np.uint64) -> int:
+    """The itemset's number, or ABSENT."""
+    return _number_in(table.slots[_slot_of(table, items, hashed)])
+
+
+@inline
+def only_match(table: SetTable, hashed: np.uint64) -> int:
+    """The number of the one set with this hash, or ABSENT if there are none or several.
+
+    For an itemset known to be in the table, a sole match needs no comparison.
+    """
+    at, found, matches = _home(table.slots, hashed), ABSENT, 0
+    while table.slots[at] != ZERO:
+        hit = (table.slots[at] ^ hashed) <= _LOW
+        found = _number_in(table.slots[at]) if hit else found
+        matches += hit
+        at = (at + 1) & (len(table.slots) - 1)
+    return found if matches == 1 else ABSENT
+
+
+@inline
+def intern(table: SetTable, items: Codes, hashed: np.uint64) -> int:
+    """The itemset's number, which is the next one if it is new. The caller has checked for room."""
+    at = _slot_of(table, items, hashed)
+    if table.slots[at] == ZERO:
+        number = table.size[0]
+        table.sets.offsets[number + 1] = copy(items, table.sets.values, table.sets.offsets[number])
+        table.slots[at] = (hashed & ~_LOW) | np.uint64(number + 1)
+        table.size[0] = number + 1
+    return _number_in(table.slots[at])
+
+
+@inline
+def has_room(sets: Ragged, size: int, n_sets: int, n_items: int) -> bool:
+    return size + n_sets < len(sets.offsets) and bool(sets.offsets[size] + n_items <= len(sets.values))
+
+
+@kernel
+def _rehash(old: Words, new: Words) -> None:
+    for slot in old:
+        if slot != ZERO:
+            at = _home(new, slot)
+            while new[at] != ZERO:
+                at = (at + 1) & (len(new) - 1)
+            new[at] = slot
+
+
+def _slots_for(n_sets: int) -> Words:
+    return np.zeros(1 << int(2 * n_sets).bit_length(), np.uint64)
+
+
+def new_table(n_sets: int = 0, n_items: int = 0) -> SetTable:
+    sets = Ragged(np.zeros(n_sets + 1, np.int64), np.zeros(n_items, np.int32))
+    return SetTable(_slots_for(n_sets), sets, np.zeros(1, np.int64))
+
+
+def roomy(sets: Ragged, size: int, n_sets: int, n_items: int) -> Ragged:
+    """`sets`, of which `size` are in use, with room for that many more. It grows in multiples."""
+    offsets, values = sets
+    if size + n_sets >= len(offsets):
+        offsets = with_capacity(offsets, 2 * size + n_sets + 1)
+    if offsets[size] + n_items > len(values):
+        values = with_capacity(values, 3 * offsets[size] + n_items)
+    return Ragged(offsets, values)
+
+
+def with_room(table: SetTable, n_sets: int, n_items: int) -> SetTable:
+    sets, slots = roomy(table.sets, table.size[0], n_sets, n_items), table.slots
+    if 2 * sets.n >= len(slots):
+        slots = _slots_for(sets.n)
+        _rehash(table.slots, slots)
+    return SetTable(slots, sets, table.size)
+
+
+@kernel
+def _number(table: SetTable, sets: Ragged, numbers: Codes, add: bool) -> None:
+    for i in range(len(numbers)):
+        items = member(sets, i)
+        hashed = hash_of(items)
+        numbers[i] = intern(table, items, hashed) if add else find(table, items, hashed)
+
+
+def find_all(table: SetTable, sets: Ragged) -> Codes:
+    numbers = np.empty(sets.n, np.int32)
+    _number(table, sets, numbers, False)
+    return numbers
+
+
+def intern_all(table: SetTable, sets: Ragged) -> tuple[SetTable, Codes]:
+    table = with_room(table, sets.n, len(sets.values))
+    numbers = np.empty(sets.n, np.int32)
+    _number(table, sets, numbers, True)
+    return table, numbers
+
+
+def common_numbers(left: Ragged, right: Ragged) -> tuple[Codes, Codes]:
+    """Numbers for the sets of both sides, equal where the sets are."""
+    table, of_left = intern_all(new_table(left.n + right.n, len(left.values) + len(right.values)), left)
+    return of_left, intern_all(table, right)[1]
+
+
+@kernel
+def _index(table: SetTable) -> None:
+    for number in range(table.size[0]):
+        hashed = hash_of(member(table.sets, number))
+        at = _home(table.slots, hashed)
+        while table.slots[at] != ZERO:
+            at = (at + 1) & (len(table.slots) - 1)
+        table.slots[at] = (hashed & ~_LOW) | np.uint64(number + 1)
+
+
+def table_over(sets: Ragged) -> SetTable:
+    """A table of distinct sets, numbered by position. It shares their arrays until it grows."""
+    table = SetTable(_slots_for(sets.n), sets, np.array([sets.n], np.int64))
+    _index(table)
+    return table
