@@ -18,9 +18,16 @@ __all__ = ["Recipe", "expand_paths", "read"]
 def read(data: Any, recipe: Recipe) -> "tuple[Transactions, Recipe]":
     """The transactions in `data`, and the recipe that reads later data the same way."""
     from rulebase.readers.iterables import read_iterable
+    from rulebase.readers.reshape import without_large, without_markers
 
     if paths := expand_paths(data):
-        lines = [line for path in paths for line in path.read_text().splitlines()]
-        separator = "," if any("," in line for line in lines) else None
-        data = ([item.strip() for item in line.split(separator)] for line in lines if line.strip())
-    return read_iterable(data), recipe
+        from rulebase.readers.reading import read_files
+
+        transactions, recipe = read_files(paths, recipe)
+    elif isinstance(data, list | tuple):
+        transactions = without_markers(read_iterable(data), recipe.missing)
+    else:
+        from rulebase.readers.reading import read_object
+
+        transactions, recipe = read_object(data, recipe)
+    return without_large(transactions, recipe.max_items), recipe

@@ -9,6 +9,16 @@ from rulebase.errors import InputError, unknown
 
 LAYOUTS = ("baskets", "lines", "one-hot", "categorical", "context")
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
+_OF_A_LAYOUT = (
+    "header",
+    "item",
+    "item_separator",
+    "name",
+    "columns",
+    "bins",
+    "seen_columns",
+    "seen_row_labels",
+)
 
 
 def flag(option: str) -> str:
@@ -63,10 +73,13 @@ def _switch(option: str, value: object) -> bool:
     return value
 
 
-def _positive(option: str, value: object) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < 1:
-        raise _wrong(option, "a whole number of 1 or more", value)
-    return int(value)
+def _at_least(least: int) -> Callable[[str, object], int]:
+    def check(option: str, value: object) -> int:
+        if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+            raise _wrong(option, f"a whole number of {least} or more", value)
+        return int(value)
+
+    return check
 
 
 def _encoding(option: str, value: object) -> str:
@@ -104,14 +117,17 @@ def _option(check: Callable[[str, object], object], default: object = None) -> A
 class Recipe:
     """How to read data. `docs/reading.md` describes the options.
 
-    The last three fields are no options but findings of the first reading: the columns that held items, the
-    columns that were passed over, and the separator. Later files are read in their light.
+    The `seen_` fields are no options but findings of the first reading: the columns that held items, those
+    that only numbered or named the rows, the separator, and whether items were integers. They keep a later
+    file from being guessed afresh.
     """
 
     layout: str | None = _option(_layout)
     format: str | None = _option(_text)
     separator: str | None = _option(_separator)
+    item_separator: str | None = _option(_separator)
     header: bool | None = _option(_switch)
+    skip_rows: int | None = _option(_at_least(0))
     transaction: tuple[str, ...] = _option(_texts, ())
     item: str | None = _option(_text)
     name: str | None = _option(_text)
@@ -124,10 +140,11 @@ class Recipe:
     time_format: str | None = _option(_text)
     sheet: str | None = _option(_text)
     encoding: str | None = _option(_encoding)
-    max_items: int | None = _option(_positive)
+    max_items: int | None = _option(_at_least(1))
     seen_columns: tuple[str, ...] = _option(_texts, ())
     seen_row_labels: tuple[str, ...] = _option(_texts, ())
     seen_separator: str | None = _option(_separator)
+    seen_integers: bool | None = _option(_switch)
 
     @classmethod
     def from_options(cls, **options: object) -> Self:
@@ -138,10 +155,15 @@ class Recipe:
         if not options:
             return self
         given = _checked(options, OPTIONS)
-        if given.get("layout", self.layout) != self.layout and self.layout is not None:
-            # What was found for one layout does not hold for another.
-            given = {"header": None, "item": None, "seen_columns": (), "seen_row_labels": (), **given}
+        if given.get("layout", self.layout) != self.layout and self.is_settled:
+            # What held for one layout does not hold for another.
+            given = {each.name: each.default for each in fields(self) if each.name in _OF_A_LAYOUT} | given
         return replace(self, **given)
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether a file or table has been read with it."""
+        return self.seen_integers is not None
 
     @property
     def is_context(self) -> bool:

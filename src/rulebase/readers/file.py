@@ -1,0 +1,101 @@
+"""A file's bytes, wherever they come from."""
+
+import codecs
+import gzip
+import sys
+import zlib
+from functools import cached_property
+from pathlib import Path
+
+import polars as pl
+
+from rulebase.errors import InputError
+from rulebase.readers.paths import STANDARD_INPUT
+
+_HEAD_BYTES = 1 << 20
+
+
+def name_of(path: Path) -> str:
+    return "standard input" if path == STANDARD_INPUT else str(path)
+
+
+class File:
+    """`source` is for Polars: the path of a large plain file, which it reads in pieces, or else the bytes."""
+
+    def __init__(self, path: Path, encoding: str | None) -> None:
+        self.suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+        self.encoding = encoding
+        self.source: Path | bytes = path
+        if path == STANDARD_INPUT:
+            self.source = sys.stdin.buffer.read()
+        elif not path.is_file() or path.stat().st_size <= _HEAD_BYTES:
+            self.source = path.read_bytes()
+        if self.starts_with(b"\x1f\x8b"):
+            self.source = _unzipped(self.content())
+        elif path.suffix.lower() == ".gz" and self._start(1):
+            raise InputError("The name says gzip, but the file is not compressed. Take .gz off its name.")
+
+    def content(self) -> bytes:
+        return self.source if isinstance(self.source, bytes) else self.source.read_bytes()
+
+    def starts_with(self, *signatures: bytes) -> bool:
+        return self._start(8).startswith(signatures)
+
+    def _start(self, size: int) -> bytes:
+        if isinstance(self.source, bytes):
+            return self.source[:size]
+        with self.source.open("rb") as stream:
+            return stream.read(size)
+
+    @cached_property
+    def text(self) -> str:
+        """All of the text, with plain line ends."""
+        return self._decoded(self.content(), final=True)
+
+    @cached_property
+    def head(self) -> str:
+        """The whole lines of the first megabyte."""
+        start = self._start(_HEAD_BYTES + 1)
+        if len(start) <= _HEAD_BYTES:
+            return self.text
+        text = self._decoded(start, final=False)
+        return text[: text.rfind("\n") + 1] or text
+
+    @cached_property
+    def first_lines(self) -> list[str]:
+        """Up to a thousand of the first lines that are not blank, trimmed."""
+        return [line.strip() for line in self.head.lstrip().split("\n", 1000)[:1000] if line.strip()]
+
+    def lines(self) -> pl.Series:
+        return pl.Series([self.text.removesuffix("\n")]).str.split("\n").explode()
+
+    def utf8(self) -> Path | bytes:
+        """The text as Polars' parsers take it."""
+        return (
+            self.source if self.encoding is None and b"\n" in self._start(_HEAD_BYTES) else self.text.encode()
+        )
+
+    def _decoded(self, content: bytes, final: bool) -> str:
+        encoding = self.encoding or "utf-8"
+        try:
+            text = codecs.getincrementaldecoder(encoding)().decode(content, final)
+        except UnicodeError as error:
+            line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+            raise InputError(
+                f"Line {line} is not {encoding} text. Name the file's encoding, such as --encoding cp1252 or "
+                "--encoding utf-16, or save it as UTF-8."
+            ) from None
+        if "\0" in text:
+            raise InputError(
+                "This is neither text nor a known format. If it is text, try --encoding utf-16-le."
+            )
+        # DOS programs end a file with Ctrl-Z.
+        text = text.removeprefix("\ufeff").removesuffix("\x1a")
+        return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def _unzipped(content: bytes) -> bytes:
+    try:
+        return gzip.decompress(content)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"The gzip file is damaged or cut short: {error}.") from None

@@ -1,0 +1,153 @@
+"""Weka's ARFF. SciPy's reader takes neither sparse rows nor string attributes, hence this one."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from rulebase.errors import InputError, notices
+from rulebase.readers.file import File
+from rulebase.readers.header import named_columns
+from rulebase.readers.reshape import from_pairs
+from rulebase.readers.recipe import Recipe
+from rulebase.readers.table import SAMPLE_ROWS, Finished, Table
+from rulebase.readers.values import NO, YES, are_flags, by_distinct
+
+# Commas and spaces both separate values, and % starts a comment anywhere outside quotes.
+_TOKEN = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|%.*|[{}]|[^\s,{}%]+"""
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+
+
+class _Attribute(NamedTuple):
+    """A sparse row leaves out the value `omitted`: the number 0, or the first of the nominal `values`."""
+
+    name: str
+    values: list[str | None] | None
+    omitted: str | None
+
+
+def recognises(file: File) -> bool:
+    lines = (line for line in file.first_lines if not line.startswith("%"))
+    return re.match(r"@(relation|attribute)\s", next(lines, ""), re.IGNORECASE) is not None
+
+
+def read(file: File, recipe: Recipe) -> Table | Finished:
+    lines = file.lines().str.strip_chars()
+    starts = lines.str.contains(r"(?i)^@data\s*(%|$)").arg_true()
+    if starts.is_empty():
+        raise InputError("The ARFF file has no @data line.")
+    attributes = [_attribute(line) for line in lines[: starts[0]] if line.lower().startswith("@attribute")]
+    names = [attribute.name for attribute in attributes]
+    if not names or len(set(names)) < len(names):
+        raise InputError("The ARFF file needs @attribute lines, each with a name of its own.")
+    n, cells = _cells(lines, starts[0] + 1, attributes)
+    if (
+        _is_sparse_one_hot(cells, attributes)
+        and recipe.layout in (None, "one-hot")
+        and not named_columns(recipe)
+    ):
+        held = cells.filter(pl.col("value").str.to_lowercase().is_in(YES))
+        transactions = from_pairs(n, held["row"].to_numpy(), held["column"].to_numpy(), pl.Series(names))
+        return Finished(transactions, "sparse ARFF", "one-hot")
+    return Table(
+        "ARFF",
+        names,
+        lambda wanted: _columns(n, cells, attributes, wanted),
+        lambda: _columns(min(n, SAMPLE_ROWS), cells.filter(pl.col("row") < SAMPLE_ROWS), attributes, names),
+    )
+
+
+def _attribute(line: str) -> _Attribute:
+    tokens = [token for token in re.findall(_TOKEN, line) if not token.startswith("%")]
+    if len(tokens) >= 3 and (name := _value(tokens[1])):
+        kind = tokens[2].lower()
+        if kind == "{" and tokens[-1] == "}":
+            values = [_value(token) for token in tokens[3:-1]]
+            return _Attribute(name, values, values[0] if values else None)
+        if kind in ("numeric", "real", "integer", "string", "date"):
+            return _Attribute(name, None, None if kind in ("string", "date") else "0")
+    raise InputError(f"An attribute must be nominal, numeric, string or date, with a name: {line:.80}")
+
+
+def _value(token: str) -> str | None:
+    if len(token) > 1 and token[0] == token[-1] and token[0] in "'\"":
+        return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), token[1:-1])
+    return None if token == "?" else token
+
+
+def _cells(lines: pl.Series, start: int, attributes: list[_Attribute]) -> tuple[int, pl.DataFrame]:
+    """The number of rows, and the row, column and value of each cell that is written out."""
+    tokens = pl.col("tokens")
+    rows = (
+        lines.str.extract_all(_TOKEN)
+        .to_frame("tokens")
+        .with_row_index("line", 1)
+        .slice(start)
+        .with_columns(
+            tokens.list.head(tokens.list.len() - tokens.list.last().str.starts_with("%").fill_null(False))
+        )
+        .filter(tokens.list.len() > 0)
+        .with_row_index("row")
+    )
+    weighted = (tokens.list.len() > 3) & tokens.list.get(-3, null_on_oob=True).eq_missing("{")
+    if rows.select(weighted.any()).item():
+        notices.warning("Left out the weights of ARFF rows: each row counts once.")
+        rows = rows.with_columns(tokens.list.head(tokens.list.len() - 3 * weighted.cast(pl.UInt32)))
+    is_sparse = tokens.list.first() == "{"
+    cells = pl.concat(
+        [_dense(rows.filter(~is_sparse), len(attributes)), _sparse(rows.filter(is_sparse), len(attributes))]
+    )
+    values = by_distinct(cells["value"], lambda tokens: pl.Series(map(_value, tokens), dtype=pl.String))
+    cells = cells.with_columns(value=values)
+    for column, value in cells.select("column", "value").drop_nulls().unique().iter_rows():
+        name, declared, _ = attributes[column]
+        if declared is not None and value not in declared:
+            raise InputError(f"The attribute {name!r} does not declare the value {value!r:.60}.")
+    return rows.height, cells
+
+
+def _dense(rows: pl.DataFrame, width: int) -> pl.DataFrame:
+    _refuse(rows.filter(pl.col("tokens").list.len() != width), f"does not have {width} values")
+    cells = rows.explode("tokens", empty_as_null=False)
+    return cells.select("row", column=pl.int_range(pl.len()) % width, value="tokens")
+
+
+def _sparse(rows: pl.DataFrame, width: int) -> pl.DataFrame:
+    tokens, fault = pl.col("tokens"), f"is not like {{0 a, 3 b}}, with positions below {width}"
+    _refuse(rows.filter((tokens.list.last() != "}") | (tokens.list.len() % 2 == 1)), fault)
+    inner = rows.with_columns(tokens.list.slice(1, tokens.list.len() - 2)).explode(
+        "tokens", empty_as_null=False
+    )
+    cells = inner.gather_every(2).with_columns(
+        column=tokens.cast(pl.Int64, strict=False), value=inner["tokens"].gather_every(2, offset=1)
+    )
+    _refuse(cells.filter(~pl.col("column").is_between(0, width - 1).fill_null(False)), fault)
+    return cells.select("row", "column", "value")
+
+
+def _refuse(rows: pl.DataFrame, fault: str) -> None:
+    if rows.height:
+        raise InputError(f"Line {rows['line'][0]} {fault}.")
+
+
+def _is_sparse_one_hot(cells: pl.DataFrame, attributes: list[_Attribute]) -> bool:
+    omitted = [attribute.omitted or "" for attribute in attributes]
+    is_sparse = cells.height < cells["row"].n_unique() * len(attributes)
+    return (
+        is_sparse
+        and all(each.lower() in NO for each in omitted)
+        and are_flags(cells["value"].drop_nulls().unique())
+    )
+
+
+def _columns(n: int, cells: pl.DataFrame, attributes: list[_Attribute], wanted: list[str]) -> pl.DataFrame:
+    by_column, chosen = cells.partition_by("column", as_dict=True), set(wanted)
+    columns = []
+    for position, (name, _, omitted) in enumerate(attributes):
+        if name in chosen:
+            written = by_column.get((position,), cells.clear())
+            source = np.full(n, written.height)
+            source[written["row"].to_numpy()] = np.arange(written.height)
+            columns.append(written["value"].extend_constant(omitted, 1).gather(source).alias(name))
+    return pl.DataFrame(columns)

@@ -1,0 +1,137 @@
+"""Tables and matrices that are in memory already. Their libraries are imported only by their owners."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rulebase.errors import InputError
+from rulebase.items import itemset_column
+from rulebase.readers.iterables import read_iterable
+from rulebase.readers.recipe import Recipe
+from rulebase.readers.table import SAMPLE_ROWS, Finished, Table
+from rulebase.readers.header import named_columns
+from rulebase.readers.table import fold
+from rulebase.readers.values import is_list
+from rulebase.transactions import Transactions
+
+
+def as_content(data: Any, recipe: Recipe) -> Table | Finished | Transactions | None:
+    """A list column is transactions as it stands. None leaves `data` to be iterated."""
+    libraries = {base.__module__.partition(".")[0] for base in type(data).__mro__}
+    if isinstance(data, pl.DataFrame | pl.LazyFrame):
+        return Table.of("a Polars frame", data, in_memory=True)
+    if "pandas" in libraries:
+        return _from_pandas(data, recipe) if getattr(data, "ndim", 0) == 2 and hasattr(data, "iloc") else None
+    if "scipy" in libraries and hasattr(data, "tocsr"):
+        return _from_sparse(data, _column_names(data, recipe))
+    if isinstance(data, np.ndarray):
+        return _from_numpy(data, recipe)
+    if hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__"):
+        column = pl.Series(data)
+        if column.dtype == pl.Struct:
+            return Table.of("an Arrow table", column.struct.unnest(), in_memory=True)
+        if is_list(column):
+            return Transactions.from_lists(column.arr.to_list() if column.dtype == pl.Array else column)
+    return None
+
+
+def _column_names(matrix: Any, recipe: Recipe) -> pl.Series:
+    """A matrix has no names but its positions, unless `columns` gives one for each."""
+    if matrix.ndim != 2:
+        raise InputError(f"A matrix of transactions has 2 dimensions, not {matrix.ndim}.")
+    for names in (recipe.columns, recipe.seen_columns):
+        if len(names) == matrix.shape[1] and not all(name.isdecimal() for name in names):
+            return pl.Series(names)
+    return pl.Series(np.arange(matrix.shape[1]))
+
+
+def _from_sparse(matrix: Any, labels: pl.Series) -> Finished:
+    rows = matrix.tocsr(copy=True)
+    rows.sum_duplicates()
+    if (rows.data < 0).any():
+        raise InputError("A sparse matrix of transactions cannot hold negative numbers.")
+    rows.data = rows.data > 0
+    rows.eliminate_zeros()
+    return Finished(Transactions.from_codes(rows.indptr, rows.indices, labels), "a sparse matrix", "one-hot")
+
+
+def _from_numpy(array: Any, recipe: Recipe) -> Table | None:
+    if array.dtype.names:
+        return Table.of(
+            "an array", pl.DataFrame([_column(name, array[name]) for name in array.dtype.names]), True
+        )
+    if array.ndim == 1 or (array.ndim == 2 and not array.shape[1]):
+        return None
+    labels, array = _column_names(array, recipe), np.asarray(array)
+    frame = pl.DataFrame([_column(str(label), array[:, at]) for at, label in enumerate(labels)])
+    return replace(Table.of("an array", frame, in_memory=True), integer_names=labels.dtype.is_integer())
+
+
+def _column(name: str, values: Any) -> pl.Series:
+    return _from_objects(name, values.tolist()) if values.dtype == object else pl.Series(name, values)
+
+
+def _from_objects(name: str, cells: list[Any]) -> pl.Series:
+    """A column of Python objects. Codes that are partly numbers and partly text, as from Excel, become text."""
+    cells = [None if _is_missing(cell) else cell for cell in cells]
+    if any(isinstance(cell, list | tuple | set | frozenset | np.ndarray) for cell in cells):
+        baskets = read_iterable(() if cell is None else cell for cell in cells)
+        return itemset_column(baskets.rows, baskets.labels).alias(name)
+    if any(isinstance(cell, str) for cell in cells):
+        cells = [None if cell is None else str(cell) for cell in cells]
+    return pl.Series(name, cells, strict=False)
+
+
+def _is_missing(cell: Any) -> bool:
+    return type(cell).__name__ in ("NAType", "NaTType") or (isinstance(cell, float) and cell != cell)
+
+
+def _from_pandas(frame: Any, recipe: Recipe) -> Table | Finished:
+    import pandas as pd
+
+    named = set(map(fold, named_columns(recipe)))
+    if levels := [
+        name
+        for name in frame.index.names
+        if name is not None and fold(str(name)) in named and name not in frame
+    ]:
+        frame = frame.reset_index(levels)
+    names, integer_names = list(map(str, frame.columns)), pd.api.types.is_integer_dtype(frame.columns)
+    if len(set(names)) < len(names):
+        raise InputError("Two columns of the frame have the same name. Rename one.")
+    sparse = [isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in frame.dtypes]
+    if names and all(sparse) and recipe.layout in (None, "one-hot", "context"):
+        return _from_sparse(
+            frame.sparse.to_coo(), pl.Series(names).cast(pl.Int64 if integer_names else pl.String)
+        )
+    position = {name: at for at, name in enumerate(names)}
+
+    def convert(part: Any, wanted: list[str]) -> pl.DataFrame:
+        return pl.DataFrame([_from_pandas_column(name, part.iloc[:, position[name]]) for name in wanted])
+
+    return Table(
+        "a pandas frame",
+        names,
+        lambda wanted: convert(frame, wanted),
+        lambda: convert(frame.head(SAMPLE_ROWS), names),
+        in_memory=True,
+        integer_names=integer_names,
+    )
+
+
+def _from_pandas_column(name: str, column: Any) -> pl.Series:
+    import pandas as pd
+
+    if isinstance(column.dtype, pd.SparseDtype):
+        column = column.sparse.to_dense()
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        # The categories may be of any type, such as the intervals of pd.cut.
+        categories = _from_pandas_column(name, column.cat.categories.to_series())
+        return categories.extend_constant(None, 1).gather(column.cat.codes.to_numpy().astype(np.int64))
+    if isinstance(column.dtype, pd.IntervalDtype | pd.PeriodDtype):
+        column = column.astype("string")
+    if column.dtype == object and pd.api.types.infer_dtype(column) != "string":
+        return _from_objects(name, column.tolist())
+    return pl.from_pandas(column).alias(name)

@@ -1,0 +1,119 @@
+"""From a table to the cells that a layout reads: trimmed, with missing values as nulls, and filtered."""
+
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from rulebase.arrays import Indices
+from rulebase.errors import InputError, notices
+from rulebase.readers.columns import Choice
+from rulebase.readers.conditions import conditions_of
+from rulebase.readers.recipe import Recipe
+from rulebase.readers.table import Table, listing
+from rulebase.readers.times import as_times
+from rulebase.readers.values import as_text, whole_if_possible
+from rulebase.transactions import Transactions
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """The columns of the rows that count, by their role."""
+
+    table: Table
+    items: pl.DataFrame
+    keys: pl.DataFrame | None
+    times: pl.Series | None
+    names: pl.Series | None
+    has_row_labels: bool
+
+    def identified(
+        self, transactions: Transactions, recipe: Recipe, rows: Indices | None = None
+    ) -> tuple[Transactions, Recipe]:
+        """The transactions with the ids and times of the rows where they start; by default, of every row."""
+        if self.keys is not None:
+            transactions = replace(transactions, ids=_ids(self.keys if rows is None else self.keys[rows]))
+        if self.times is not None:
+            times, time_format = as_times(
+                self.times if rows is None else self.times[rows], recipe.time_format
+            )
+            if times.has_nulls():
+                raise InputError(
+                    f"{times.null_count():,} transactions have no date in column {self.times.name!r}. "
+                    f"Leave them out with --where '{self.times.name} != \"\"'."
+                )
+            transactions, recipe = (
+                replace(transactions, times=times.alias("")),
+                replace(recipe, time_format=time_format),
+            )
+        return transactions, recipe
+
+
+def prepare(table: Table, choice: Choice, recipe: Recipe, source: str) -> Prepared:
+    keys = list(dict.fromkeys(map(table.find, recipe.transaction)))
+    time, name = (table.find(each) if each else None for each in (recipe.time, recipe.name))
+    conditions = [(table.find(each.column), each) for each in conditions_of(recipe)]
+    # A row number shows that a row without items is no blank line.
+    labels = choice.row_labels if table.from_grid else []
+    wanted = [
+        *choice.items,
+        *keys,
+        *filter(None, (time, name)),
+        *labels,
+        *(column for column, _ in conditions),
+    ]
+    frame = _cleaned(table.load(list(dict.fromkeys(wanted))), table)
+    if table.from_grid:
+        frame = _without_blank_rows(frame)
+    if recipe.missing:
+        frame = pl.DataFrame([_without_markers(column, recipe.missing) for column in frame])
+    for column, condition in conditions:
+        frame = frame.filter(condition.holds(frame[column], recipe))
+    if any(frame[key].has_nulls() for key in keys):
+        keyed = frame.drop_nulls(pl.selectors.by_name(keys))
+        notices.warning(f"{source}: Left out {frame.height - keyed.height:,} rows with no {listing(keys)}.")
+        frame = keyed
+    return Prepared(
+        table,
+        pl.DataFrame({known: frame[own] for own, known in choice.items.items()}),
+        frame[keys] if keys else None,
+        frame[time] if time else None,
+        frame[name] if name else None,
+        bool(labels),
+    )
+
+
+def _cleaned(frame: pl.DataFrame, table: Table) -> pl.DataFrame:
+    """Empty text and NaN become null. Only files are trimmed: labels given in Python come back as they were."""
+    text = pl.selectors.string(include_categorical=True) | pl.selectors.enum()
+    cells = text.cast(pl.String) if table.in_memory else text.cast(pl.String).str.strip_chars()
+    return frame.with_columns(
+        pl.when(cells != "").then(cells).name.keep(), pl.selectors.float().fill_nan(None)
+    )
+
+
+def _without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:
+    if not all(column.has_nulls() or column.dtype == pl.List for column in frame) or frame.dtypes == [
+        pl.List
+    ]:
+        return frame
+    filled = [
+        column.list.join("").str.strip_chars() != "" if column.dtype == pl.List else column.is_not_null()
+        for column in frame
+    ]
+    return frame.filter(pl.any_horizontal(filled))
+
+
+def _without_markers(column: pl.Series, missing: tuple[str, ...]) -> pl.Series:
+    if column.dtype.is_nested():
+        return column
+    return pl.select(pl.when(~as_text(column).is_in(missing)).then(column)).to_series().alias(column.name)
+
+
+def _ids(keys: pl.DataFrame) -> pl.Series:
+    """One key as it is. Several are joined by `|`, and escaped so that different keys stay different."""
+    if keys.width == 1:
+        key = whole_if_possible(keys.to_series())
+        whole = key.cast(pl.Int64, strict=False) if key.dtype.is_integer() else None
+        return (as_text(key) if whole is None or whole.has_nulls() else whole).alias("")
+    parts = [as_text(key).str.replace_all(r"[\\|]", r"\$0") for key in keys]
+    return pl.select(pl.concat_str(parts, separator="|")).to_series().alias("")

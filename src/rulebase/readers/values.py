@@ -1,0 +1,115 @@
+"""What a cell says: text, a number, or yes and no."""
+
+import re
+from collections.abc import Callable, Iterable
+
+import polars as pl
+
+from rulebase.errors import InputError
+
+_YES_AND_NO = {
+    "1": "0",
+    "1.0": "0.0",
+    "1,0": "0,0",
+    "1.00": "0.00",
+    "1,00": "0,00",
+    "true": "false",
+    "t": "f",
+    "yes": "no",
+    "y": "n",
+    "x": ".",
+    "✓": "-",
+    "wahr": "falsch",
+    "ja": "nein",
+    "vrai": "faux",
+    "oui": "non",
+    "verdadero": "falso",
+}
+YES = frozenset(_YES_AND_NO)
+NO = frozenset(_YES_AND_NO.values()) | {"", "?"}
+_NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
+
+
+def are_flags(cells: Iterable[str]) -> bool:
+    """Whether cells say yes and no. Single letters must be of one pair: x, y and t are more likely items."""
+    words = {cell.lower() for cell in set(cells)} - {"", "?"}
+    letters = {word for word in words if len(word) == 1 and word.isalpha()}
+    return words <= YES | NO and any(letters <= set(pair) for pair in _YES_AND_NO.items())
+
+
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def is_list(column: pl.Series) -> bool:
+    return isinstance(column.dtype, pl.List | pl.Array)
+
+
+def whole_if_possible(column: pl.Series) -> pl.Series:
+    """Undo what a missing value does to a column of integers in pandas."""
+    if not column.dtype.is_float():
+        return column
+    column = column.fill_nan(None)
+    whole = column.cast(pl.Int64, strict=False)
+    return whole if whole.eq_missing(column).all() else column
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    """A whole number is written the same whether its column holds integers or floats."""
+    if column.dtype.is_nested() or column.dtype == pl.Object:
+        raise InputError(f"Column {column.name!r} holds {column.dtype}, not single values.")
+    if column.dtype.is_float():
+        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return column.cast(pl.String)
+
+
+def judge_numbers(
+    column: pl.Series, decimal: str | None, judge: Callable[[pl.Series], pl.Series]
+) -> pl.Series:
+    """`judge` of the column as numbers. 1,234 has two readings, which is an error only if it matters."""
+    if column.dtype.is_numeric():
+        return judge(column.fill_nan(None) if column.dtype.is_float() else column)
+    text = as_text(column)
+    readings = _readings(text, decimal)
+    verdicts = [judge(reading) for reading in readings]
+    if (differ := verdicts[0].ne_missing(verdicts[-1])).any():
+        raise InputError(
+            f"{text.filter(differ)[0]!r} in column {column.name!r} can be read as two numbers. "
+            "Say which mark is the decimal one: --decimal point or --decimal comma."
+        )
+    return verdicts[0]
+
+
+def _readings(text: pl.Series, decimal: str | None) -> list[pl.Series]:
+    """The numbers under each decimal mark that fits the whole column."""
+    bare = text.str.replace_all(r"[\s'’\p{Sc}]", "").str.replace("−", "-", literal=True)
+    bare = bare.str.replace(r"^\((.+)\)$|^(.+)-$", "-${1}${2}")
+    readings = {mark: _with_decimal_mark(bare, mark) for mark in ".,"}
+    fitting = [mark for mark, numbers in readings.items() if numbers.null_count() == text.null_count()]
+    if not fitting:
+        best = min(readings.values(), key=pl.Series.null_count)
+        raise InputError(
+            f"{text.filter(best.is_null()).drop_nulls()[0]!r:.60} in column {text.name!r} is not a number like "
+            "the others. If it marks a missing value, name it with --missing."
+        )
+    if decimal in fitting:
+        return [readings[decimal]]
+    # Without a comma anywhere, 1.234 is what every program means by it.
+    return [readings[mark] for mark in (fitting if bare.str.contains(",").any() else fitting[:1])]
+
+
+def _with_decimal_mark(text: pl.Series, mark: str) -> pl.Series:
+    group = "," if mark == "." else "."
+    whole = rf"([0-9]+|[1-9][0-9]{{0,2}}([{group}][0-9]{{3}})+)"
+    fits = text.str.contains(rf"^[-+]?({whole}([{mark}][0-9]*)?|[{mark}][0-9]+)([eE][-+]?[0-9]+)?$")
+    plain = text.str.replace_all(group, "", literal=True).str.replace(",", ".", literal=True)
+    return pl.select(pl.when(fits).then(plain.cast(pl.Float64, strict=False))).to_series()
+
+
+def by_distinct(column: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """`convert(column)`, working on each distinct text once."""
+    if column.dtype != pl.String or column.is_empty():
+        return convert(column)
+    distinct = column.unique(maintain_order=True)
+    converted = convert(distinct)
+    return column.replace_strict(distinct, converted, return_dtype=converted.dtype)
