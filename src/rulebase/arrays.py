@@ -34,6 +34,9 @@ class Ragged(NamedTuple):
     def lengths(self) -> Ints:
         return self.offsets[1:] - self.offsets[:-1]
 
+    def lengths_at(self, positions: Indices) -> Ints:
+        return self.offsets[1:][positions] - self.offsets[positions]
+
     def at(self, position: int) -> Codes:
         return self.values[self.offsets[position] : self.offsets[position + 1]]
 
@@ -45,10 +48,6 @@ class Ragged(NamedTuple):
     def owners(self) -> Codes:
         """For each value, the position of its list."""
         return np.repeat(np.arange(self.n, dtype=np.int32), self.lengths)
-
-    def tally(self, marked: Flags) -> Ints:
-        """For each list, how many of its codes are marked."""
-        return np.diff(offsets_of(marked[self.values])[self.offsets])
 
 
 def offsets_of(lengths: NDArray[Any]) -> Ints:

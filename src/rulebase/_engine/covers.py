@@ -8,14 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulebase._engine.itemsets import ONE, ZERO, bit, member
-from rulebase._engine.jit import inline, kernel, lowest_bit, popcount, step
+from rulebase._engine.intrinsics import lowest_bit, member, popcount
+from rulebase._engine.itemsets import ONE, ZERO, bit
+from rulebase._engine.jit import inline, kernel, step
 from rulebase._engine.table import ABSENT, SetTable, find, hash_of, key_of, only_match
 from rulebase._engine.threads import in_pieces
 from rulebase.arrays import Codes, Ints, Ragged, Words, concatenate, with_capacity
 from rulebase.errors import ModelFileError
 
 _NO_ROOM = -1
+_NOT_A_LATTICE = "This model's concepts do not form a lattice. Mine it again from its data."
 
 
 class _Scratch(NamedTuple):
@@ -121,9 +123,7 @@ def _find_faces(intent: Codes, generators: Ragged, first: int, stop: int, scratc
 
 
 @step
-def _parents_by_faces(
-    intent: Codes, n_faces: int, concepts: SetTable, scratch: _Scratch, parents: Codes
-) -> None:
+def _parents_by_faces(intent: Codes, n_faces: int, concepts: SetTable, scratch: _Scratch, parents: Codes) -> None:
     width, whole = (len(intent) + 63) >> 6, hash_of(intent)
     for face in range(n_faces):
         mask, hashed = scratch.faces[face * width : (face + 1) * width], whole
@@ -189,6 +189,8 @@ def parents_of(intents: Ragged, first_generator: Ints, generators: Ragged, conce
         these = Ragged(intents.offsets[start : stop + 1], intents.values)
         parents = Ragged(np.zeros(n + 1, np.int64), np.empty(0, np.int32))
         while done < n:
+            if room > 4 * parents.offsets[done] + 1024 * concepts.size[0]:
+                raise ModelFileError(_NOT_A_LATTICE)
             masks = np.empty(room * width, np.uint64), np.empty(width, np.uint64), np.empty(width, np.uint64)
             scratch = _Scratch(*masks, np.empty(longest, np.int32))
             parents = Ragged(parents.offsets, with_capacity(parents.values, room))
@@ -198,5 +200,5 @@ def parents_of(intents: Ragged, first_generator: Ints, generators: Ragged, conce
 
     parents = concatenate(in_pieces(piece, generators.n, 8192, "Linking concepts"))
     if parents.values.min(initial=0) == ABSENT:
-        raise ModelFileError("This model's concepts do not form a lattice. Mine it again from its data.")
+        raise ModelFileError(_NOT_A_LATTICE)
     return parents

@@ -2,15 +2,11 @@
 
 import numpy as np
 
-from rulebase._engine.jit import inline, kernel, step, view
-from rulebase.arrays import Codes, Indices, Ints, Ragged, offsets_of
+from rulebase._engine.intrinsics import member
+from rulebase._engine.jit import inline, kernel, step
+from rulebase.arrays import Codes, Flags, Indices, Ints, Ragged, offsets_of
 
 ZERO, ONE = np.uint64(0), np.uint64(1)
-
-
-@view
-def member(sets: Ragged, position: int) -> Codes:
-    return sets.values[sets.offsets[position] : sets.offsets[position + 1]]
 
 
 @inline
@@ -143,7 +139,7 @@ def _take(sets: Ragged, positions: Ints, result: Ragged) -> None:
 def take(sets: Ragged, positions: Indices) -> Ragged:
     """The lists at the given positions."""
     positions = np.ascontiguousarray(positions, np.int64)
-    offsets = offsets_of(sets.offsets[1:][positions] - sets.offsets[positions])
+    offsets = offsets_of(sets.lengths_at(positions))
     result = Ragged(offsets, np.empty(offsets[-1], np.int32))
     _take(sets, positions, result)
     return result
@@ -165,7 +161,7 @@ def _subtract(wholes: Ragged, whole_at: Ints, parts: Ragged, part_at: Ints, resu
 def subtract(wholes: Ragged, whole_at: Indices, parts: Ragged, part_at: Indices) -> Ragged:
     """For each i, the itemset `wholes[whole_at[i]]` less the itemset `parts[part_at[i]]`."""
     whole_at, part_at = np.ascontiguousarray(whole_at, np.int64), np.ascontiguousarray(part_at, np.int64)
-    most = (wholes.offsets[1:][whole_at] - wholes.offsets[whole_at]).sum()
+    most = wholes.lengths_at(whole_at).sum()
     result = Ragged(np.zeros(len(whole_at) + 1, np.int64), np.empty(most + 1, np.int32))
     _subtract(wholes, whole_at, parts, part_at, result)
     return Ragged(result.offsets, result.values[: result.offsets[-1]])
@@ -181,4 +177,20 @@ def count_items(sets: Ragged, n_items: int) -> Ints:
     """For each item, the number of sets that hold it. Unlike `np.bincount`, this makes no wider copy."""
     counts = np.zeros(n_items, np.int64)
     _count_items(sets.values, counts)
+    return counts
+
+
+@kernel
+def _count_marked(sets: Ragged, marked: Flags, counts: Codes) -> None:
+    for position in range(len(counts)):
+        count = 0
+        for item in member(sets, position):
+            count += marked[np.uint32(item)]
+        counts[position] = count
+
+
+def count_marked(sets: Ragged, marked: Flags) -> Codes:
+    """For each set, how many of its items are marked."""
+    counts = np.empty(sets.n, np.int32)
+    _count_marked(sets, marked, counts)
     return counts

@@ -2,18 +2,18 @@
 
 Kernels allocate nothing. Python owns every array, and a kernel that runs out of room or of its work budget
 returns, to be called again. That lets Numba drop reference counting, which would dominate the inner loops.
+Kernels avoid `:=`, which Numba fails to type inside a loop.
 """
 
 import contextlib
 import hashlib
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import caching, event
-from numba.extending import intrinsic
+from numba.experimental import structref
 
 from rulebase.errors import notices
 
@@ -39,20 +39,19 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        checked = "-checked" if os.environ.get("NUMBA_BOUNDSCHECK") == "1" else ""
+        checked = "-checked" if numba.config.BOUNDSCHECK else ""
         self._cache_file = caching.IndexDataCacheFile(self.cache_path, self._impl.filename_base + checked, _SOURCES)
 
 
-def _compiled(function: _Function, **options: bool | str) -> Any:
+def _compiled(function: _Function, **options: bool) -> Any:
     return numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
 
 
-def _cached(function: _Function, **options: bool | str) -> _Function:
+def _cached(function: _Function, **options: bool) -> _Function:
     dispatcher = _compiled(function, **options)
-    if not numba.config.DISABLE_JIT:
-        # With no writable cache folder Numba raises this, and the kernel runs uncached.
-        with contextlib.suppress(RuntimeError):
-            dispatcher._cache = _Cache(function)
+    # With no writable cache folder Numba raises this, and the kernel runs uncached.
+    with contextlib.suppress(RuntimeError):
+        dispatcher._cache = _Cache(function)
     return cast(_Function, dispatcher)
 
 
@@ -76,26 +75,6 @@ def inline(function: _Function) -> _Function:
     return cast(_Function, _compiled(function, _nrt=False, no_cpython_wrapper=True, forceinline=True))
 
 
-def view(function: _Function) -> _Function:
-    """Compile a step that returns a slice. Without reference counting, Numba must paste it into its caller."""
-    return cast(_Function, _compiled(function, _nrt=False, inline="always"))
-
-
-def _popcount(_context: Any, word: Any) -> Any:
-    return numba.int64(numba.uint64), lambda _target, builder, _signature, args: builder.ctpop(args[0])
-
-
-def _lowest_bit(_context: Any, word: Any) -> Any:
-    def lower(target: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        return builder.cttz(args[0], target.get_constant(numba.boolean, False))
-
-    return numba.int64(numba.uint64), lower
-
-
-popcount: Callable[[Any], int] = intrinsic(_popcount)
-lowest_bit: Callable[[Any], int] = intrinsic(_lowest_bit)
-
-
 class _CompileNotice(event.Listener):  # type: ignore[misc]
     """Says once why a first run is slow."""
 
@@ -111,3 +90,20 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
 
 
 event.register("numba:compile", _CompileNotice())
+
+
+@structref.register
+class _BoxType(numba.types.StructRef):  # type: ignore[misc]
+    pass
+
+
+class Box(structref.StructRefProxy):  # type: ignore[misc]
+    """Holds a tuple of arrays as `state`, so that a call need not unpack each array again."""
+
+
+structref.define_proxy(Box, _BoxType, ["state"])
+
+
+@boxed_kernel
+def boxed(state: Any) -> Any:
+    return Box(state)

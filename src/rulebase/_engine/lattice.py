@@ -1,13 +1,15 @@
 """A finished lattice as plain arrays, and its one canonical order."""
 
+from copy import copy
 from functools import cached_property
 
 import numpy as np
 
 from rulebase._engine.covers import parents_of
-from rulebase._engine.itemsets import equal, member, precedes, recode, take
+from rulebase._engine.intrinsics import member
+from rulebase._engine.itemsets import equal, precedes, recode, take
 from rulebase._engine.jit import kernel, step
-from rulebase._engine.table import SetTable, hash_of, table_over
+from rulebase._engine.table import SetTable, find_all, hash_of, intern_all, new_table, table_over
 from rulebase._engine.threads import in_pieces
 from rulebase.arrays import Codes, Indices, Ints, Ragged, offsets_of, ragged
 
@@ -38,6 +40,10 @@ class Lattice:
 
     @cached_property
     def parents(self) -> Ragged:
+        """For each concept, its parents."""
+        return self._find_parents()
+
+    def _find_parents(self) -> Ragged:
         return self.parents_in(table_over(self.intents))
 
     def parents_in(self, concepts: SetTable) -> Ragged:
@@ -57,6 +63,11 @@ class Lattice:
         """For each generator, its concept."""
         return np.repeat(np.arange(self.n, dtype=np.int32), self.n_generators_of)
 
+    def known_counts(self, sets: Ragged) -> Ints:
+        """The count of each itemset that is a generator, and -1 for the others."""
+        numbers = find_all(self.generator_table, sets)
+        return np.where(numbers < 0, -1, self.counts[self.concept_of[numbers]] if self.n else -1)
+
     def reaching(self, min_count: int) -> "Lattice":
         """The concepts with at least this count."""
         if not self.n or self.counts[-1] >= min_count:
@@ -67,8 +78,13 @@ class Lattice:
 
     def recoded(self, new_code: Indices) -> "Lattice":
         """The same concepts at the same positions, in other codes that keep the items' order."""
-        intents, generators = recode(self.intents, new_code), recode(self.generators, new_code)
-        return Lattice(self.counts, intents, self.first_generator, generators)
+        lattice = copy(self)
+        lattice.intents, lattice.generators = (
+            recode(self.intents, new_code),
+            recode(self.generators, new_code),
+        )
+        vars(lattice).pop("generator_table", None)
+        return lattice
 
 
 def empty_lattice() -> Lattice:
@@ -162,3 +178,12 @@ def canonical(counts: Ints, intents: Ragged, generators: Ragged, concept_of: Ind
     order, position = order_concepts(counts, intents)
     offsets, members = group_generators(generators, position[concept_of], len(order))
     return Lattice(counts[order], take(intents, order), offsets, take(generators, members))
+
+
+def dictionary_ranks(sets: Ragged) -> Ints:
+    """For each set, its place in dictionary order. Equal sets get equal places."""
+    table, numbers = intern_all(new_table(), sets)
+    distinct = table.contents
+    # Grouping by the first item leaves short runs to sort.
+    first = np.append(distinct.values, np.int32(0))[distinct.offsets[:-1]] * (distinct.lengths > 0)
+    return np.argsort(group_generators(distinct, first, int(first.max(initial=0)) + 1)[1])[numbers]

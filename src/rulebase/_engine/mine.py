@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from rulebase import progress
-from rulebase._engine.itemsets import count_items, equal, member, precedes, take, without
+from rulebase._engine.intrinsics import member
+from rulebase._engine.itemsets import count_items, equal, precedes, take, without
 from rulebase._engine.jit import DONE, FULL, kernel
 from rulebase._engine.lattice import Lattice, empty_lattice, group_generators, order_concepts
 from rulebase._engine.projection import Database, database_of, new_projection
@@ -48,7 +49,10 @@ class _Searcher:
         found, tree, spare = self.found, self.search.tree, 16_000
         concepts = with_room(found.concepts, spare, 16 * spare + len(self.search.closure))
         generators = roomy(found.generators, self.cursor["n_generators"], spare, 8 * spare)
-        counts, concept_of = with_capacity(found.counts, concepts.sets.n), with_capacity(found.concept_of, generators.n)
+        counts, concept_of = (
+            with_capacity(found.counts, concepts.sets.n),
+            with_capacity(found.concept_of, generators.n),
+        )
         self.found = Found(concepts, counts, generators, concept_of)
         if (needed := self.cursor["n_nodes"] + len(self.database.rank)) >= len(tree):
             self.search = self.search._replace(tree=with_capacity(tree, 3 * needed + spare))
@@ -122,7 +126,10 @@ def mine_lattice(rows: Ragged, n_items: int, min_count: int, limit: int) -> Latt
     if rows.n < min_count:
         return empty_lattice()
     item_counts = count_items(rows, n_items)
-    counts, intents = [np.array([rows.n], np.int64)], [ragged([np.flatnonzero(item_counts == rows.n).tolist()])]
+    counts, intents = (
+        [np.array([rows.n], np.int64)],
+        [ragged([np.flatnonzero(item_counts == rows.n).tolist()])],
+    )
     generators, concept_of = [ragged([[]])], [np.zeros(1, np.int32)]
     searchers = _search(rows, item_counts, min_count, limit)
     rank = searchers[0].database.rank if searchers else np.zeros(0, np.int32)

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulebase._engine.itemsets import ZERO, bit, member, recode, sort_codes
+from rulebase._engine.intrinsics import member
+from rulebase._engine.itemsets import ZERO, bit, recode, sort_codes
 from rulebase._engine.jit import kernel, step
 from rulebase.arrays import Codes, Ints, Ragged, Records, Words, offsets_of
 

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulebase._engine.itemsets import ONE, ZERO, member, position_of, with_item
-from rulebase._engine.jit import DONE, FULL, PAUSED, inline, kernel, lowest_bit, popcount, step
+from rulebase._engine.intrinsics import lowest_bit, member, popcount
+from rulebase._engine.itemsets import ONE, ZERO, position_of, with_item
+from rulebase._engine.jit import DONE, FULL, PAUSED, inline, kernel, step
 from rulebase._engine.projection import NO_COLUMN, Database, Projection, project
 from rulebase._engine.table import SetTable, has_room, hash_of, intern
 from rulebase.arrays import Codes, Ints, Ragged, Records, Words
@@ -192,9 +193,7 @@ def _find_children(projection: Projection, search: Search, depth: int, min_count
 
 
 @step
-def _enter_root(
-    rows: Ragged, holders: Codes, root: int, projection: Projection, search: Search, found: Found
-) -> None:
+def _enter_root(rows: Ragged, holders: Codes, root: int, projection: Projection, search: Search, found: Found) -> None:
     shape, cursor, path, size = projection.shape[0], search.cursor[0], search.path, 0
     generator, n_rows = cursor["n_generators"], shape["n_rows"]
     for item in member(rows, holders[0]):

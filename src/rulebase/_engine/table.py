@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulebase._engine.itemsets import ONE, ZERO, copy, equal, member
+from rulebase._engine.intrinsics import member
+from rulebase._engine.itemsets import ONE, ZERO, copy, equal
 from rulebase._engine.jit import inline, kernel
 from rulebase.arrays import Codes, Ints, Ragged, Words, with_capacity
 
@@ -133,11 +134,12 @@ def roomy(sets: Ragged, size: int, n_sets: int, n_items: int) -> Ragged:
 
 
 def with_room(table: SetTable, n_sets: int, n_items: int) -> SetTable:
-    sets, slots = roomy(table.sets, table.size[0], n_sets, n_items), table.slots
-    if 2 * sets.n >= len(slots):
-        slots = _slots_for(sets.n)
+    size, slots = int(table.size[0]), table.slots
+    if 2 * (size + n_sets) >= len(slots):
+        slots = _slots_for(size + n_sets)
         _rehash(table.slots, slots)
-    return SetTable(slots, sets, table.size)
+    sets = Ragged(with_capacity(table.sets.offsets, len(slots) // 2), table.sets.values)
+    return SetTable(slots, roomy(sets, size, 0, n_items), table.size)
 
 
 @kernel

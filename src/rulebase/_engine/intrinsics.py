@@ -1,0 +1,47 @@
+"""The three operations that kernels need and Numba lacks."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from numba.core import cgutils
+from numba.core.typing import signature
+from numba.extending import intrinsic
+
+from rulebase.arrays import Codes, Ragged
+
+
+def _popcount(_typing: Any, word: Any) -> Any:
+    return numba.int64(numba.uint64), lambda _context, builder, _signature, args: builder.ctpop(args[0])
+
+
+def _lowest_bit(_typing: Any, word: Any) -> Any:
+    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], context.get_constant(numba.boolean, False))
+
+    return numba.int64(numba.uint64), lower
+
+
+def _member(_typing: Any, sets: Any, position: Any) -> Any:
+    """`Ragged.at`. Without reference counting a compiled function may not return a slice, but this may."""
+
+    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        offsets, values = (
+            context.make_array(kind)(context, builder, builder.extract_value(args[0], i)) for i, kind in enumerate(sets)
+        )
+        one = context.get_constant(numba.intp, 1)
+        start, stop = (builder.load(builder.gep(offsets.data, [at])) for at in (args[1], builder.add(args[1], one)))
+        if context.enable_boundscheck:
+            cgutils.do_boundscheck(context, builder, args[1], builder.sub(offsets.nitems, one))
+            cgutils.do_boundscheck(context, builder, stop, builder.add(values.nitems, one))
+        result, step = context.make_array(sets[1])(context, builder), values.itemsize
+        data, size = builder.gep(values.data, [start]), builder.sub(stop, start)
+        context.populate_array(result, data=data, shape=[size], strides=[step], itemsize=step, meminfo=None)
+        return result._getvalue()
+
+    return (signature(sets[1], sets, numba.intp), lower) if all(kind.layout == "C" for kind in sets) else None
+
+
+popcount: Callable[[Any], int] = intrinsic(_popcount)
+lowest_bit: Callable[[Any], int] = intrinsic(_lowest_bit)
+member: Callable[[Ragged, Any], Codes] = intrinsic(_member)

@@ -1,0 +1,215 @@
+"""Merging lattices: Algorithm 2 of the merge paper, without its loop over all pairs of concepts.
+
+Over a union of rows, an itemset's count is the sum and its closure the intersection of those in the parts.
+A generator of the union that a part holds is either a generator there too, or a smaller generator of the union
+and one more item from its closure in that part (Propositions 1 and 2). So the generators are built size by
+size, each with its concept in every part: its genitors.
+
+A part mined at a threshold may have hidden a set. Its count there is below that threshold, which often
+settles that it is infrequent. Only otherwise are that part's rows asked.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rulebase import progress
+from rulebase._engine.intrinsics import member
+from rulebase._engine.itemsets import copy, intersect, subtract, take, with_item, without
+from rulebase._engine.jit import inline, kernel
+from rulebase._engine.lattice import MAX_ROWS, Lattice, canonical, group_by
+from rulebase._engine.mine import LimitExceededError
+from rulebase._engine.table import ABSENT, SetTable, find, hash_of, intern_all, key_of, new_table, table_over
+from rulebase._engine.threads import in_pieces
+from rulebase.arrays import Codes, Flags, Ints, Ragged, concatenate, offsets_of
+
+# Given itemsets and bounds for each part, `close_in` on each part's rows.
+AskRows = Callable[[list[tuple[Ragged, Ragged]]], Sequence[tuple[Ints, Ragged]]]
+
+
+class _Level(NamedTuple):
+    """The union's generators of one size."""
+
+    sets: Ragged
+    genitors: Codes  # [generator, part]: a concept among all the parts', or ABSENT
+    concept_of: Codes  # among this level's
+    counts: Ints
+    intents: Ragged
+
+
+class _Extensions(NamedTuple):
+    items: Codes  # end to end
+    genitors: Codes
+    ceilings: Ints  # the least count among the subsets: a generator's count is below it
+
+
+@inline
+def _least_subset_count(
+    level: _Level, table: SetTable, items: Codes, hashed: np.uint64, added: int, subset: Codes
+) -> int:
+    """The least count among the subsets that keep the added item, or 0 if one is no generator."""
+    least = MAX_ROWS
+    for j in range(len(items)):
+        if items[j] != added:
+            without(items, j, subset)
+            number = find(table, subset, hashed - key_of(items[j]))
+            if number == ABSENT:
+                return 0
+            least = min(least, level.counts[level.concept_of[number]])
+    return least
+
+
+@kernel
+def _extend(
+    level: _Level,
+    table: SetTable,
+    counts: Ints,
+    intents: Ragged,
+    out: _Extensions,
+    subset: Codes,
+    start: int,
+    stop: int,
+) -> int:
+    """Each generator with each item that its closure has in some part, but not in the union."""
+    n, size = 0, len(subset) + 1
+    for number in range(start, stop):
+        generator, closure = member(level.sets, number), member(level.intents, level.concept_of[number])
+        for genitor in level.genitors[number]:
+            if genitor == ABSENT or intents.offsets[genitor + 1] - intents.offsets[genitor] == len(closure):
+                continue
+            hashed, j = hash_of(generator), 0
+            for item in member(intents, genitor):
+                if j < len(closure) and closure[j] == item:
+                    j += 1
+                    continue
+                extended = out.items[n * size : (n + 1) * size]
+                with_item(generator, item, extended)
+                least = _least_subset_count(level, table, extended, hashed + key_of(item), item, subset)
+                out.genitors[n], out.ceilings[n] = genitor, min(least, level.counts[level.concept_of[number]])
+                n += least > counts[genitor]
+    return n
+
+
+@kernel
+def _intersect_genitors(genitors: Ragged, intents: Ragged, closures: Ragged) -> None:
+    for number in range(len(genitors.offsets) - 1):
+        start, size = closures.offsets[number], -1
+        for genitor in member(genitors, number):
+            if genitor != ABSENT and size < 0:
+                size = copy(member(intents, genitor), closures.values, start) - start
+            elif genitor != ABSENT:
+                size = intersect(closures.values[start : start + size], member(intents, genitor))
+        closures.offsets[number + 1] = start + size
+
+
+def _even(cells: Codes, n: int) -> Ragged:
+    """n lists of equal length."""
+    return Ragged(np.arange(n + 1) * (len(cells) // max(n, 1)), cells)
+
+
+class _Merger:
+    def __init__(self, parts: Sequence[Lattice], floors: Sequence[int], min_count: int, ask_rows: AskRows) -> None:
+        self.min_count, self.ask_rows = min_count, ask_rows
+        self.most_hidden = np.array(floors) - 1
+        starts = offsets_of(np.array([part.n for part in parts]))
+        self.part_of = np.repeat(np.arange(len(parts)), np.diff(starts))
+        self.intents = concatenate([part.intents for part in parts])
+        # One more entry serves ABSENT.
+        self.counts = np.concatenate([*(part.counts for part in parts), [0]])
+        self.sizes = np.append(self.intents.lengths, 0)
+        self.generators = concatenate([part.generators for part in parts])
+        self.concept_of = np.concatenate([part.concept_of + np.int32(starts[i]) for i, part in enumerate(parts)])
+        self.by_size = Ragged(*group_by(self.generators.lengths.astype(np.int32), 64))  # type: ignore[arg-type]
+
+    def _extensions(self, level: _Level, size: int) -> list[_Extensions]:
+        table = table_over(level.sets)
+        spare = self.sizes[level.genitors] - level.intents.lengths[level.concept_of][:, np.newaxis]
+        ends = offsets_of(np.maximum(spare, 0).sum(axis=1))
+
+        def piece(first: int, last: int) -> _Extensions:
+            start, stop = np.searchsorted(ends, [first, last])
+            most = ends[stop] - ends[start] + 1
+            out = _Extensions(np.empty(most * size, np.int32), np.empty(most, np.int32), np.empty(most, np.int64))
+            n = _extend(level, table, self.counts, self.intents, out, np.empty(size - 1, np.int32), start, stop)
+            return _Extensions(out.items[: n * size].copy(), out.genitors[:n].copy(), out.ceilings[:n].copy())
+
+        return in_pieces(piece, int(ends[-1]), 1 << 16)
+
+    def _candidates(self, size: int, smaller: _Level | None) -> tuple[Ragged, Codes, Ints]:
+        """Each distinct candidate of this size, its genitors, and the count that it must stay below."""
+        own = self.by_size.at(size)
+        offers = [_Extensions(take(self.generators, own).values, self.concept_of[own], np.full(len(own), MAX_ROWS + 1))]
+        offers += self._extensions(smaller, size) if smaller else []
+        items, concepts, ceilings = map(np.concatenate, zip(*offers, strict=True))
+        table, numbers = intern_all(new_table(), _even(items, len(concepts)))
+        genitors = np.full((table.size[0], len(self.most_hidden)), ABSENT, np.int32)
+        genitors[numbers, self.part_of[concepts]] = concepts
+        ceiling = np.empty(len(genitors), np.int64)
+        ceiling[numbers] = ceilings
+        return table.contents, genitors, ceiling
+
+    def _uncover(self, sets: Ragged, hidden: Flags, bounds: Ragged) -> tuple[Ints, Ragged]:
+        """What the parts that hid these sets add to their counts, and their closures over all parts."""
+        asked = [np.flatnonzero(column) for column in hidden.T]
+        answers = self.ask_rows([(take(sets, these), take(bounds, these)) for these in asked])
+        counts, lost = np.zeros(sets.n, np.int64), np.zeros(len(bounds.values), np.bool_)
+        cells = _cells(bounds, np.arange(sets.n))
+        for these, (found, closures) in zip(asked, answers, strict=True):
+            counts[these] += found
+            dropped = subtract(bounds, these, closures, np.arange(len(these)))
+            lost[np.searchsorted(cells, _cells(dropped, these))] = True
+        return counts, Ragged(offsets_of(~lost)[bounds.offsets], bounds.values[~lost])
+
+    def level(self, size: int, smaller: _Level | None) -> _Level:
+        sets, genitors, ceiling = self._candidates(size, smaller)
+        # Candidates with the same genitors have the same count and closure, as far as the parts show them.
+        pairs, concept_of = intern_all(new_table(), _even(genitors.ravel(), len(genitors)))
+        distinct = pairs.contents.values.reshape(-1, genitors.shape[1])
+        counts, hidden = self.counts[distinct].sum(axis=1), (distinct == ABSENT) & (self.most_hidden > 0)
+        room = self.sizes[distinct].max(axis=1).sum()
+        intents = Ragged(np.zeros(len(distinct) + 1, np.int64), np.empty(room, np.int32))
+        _intersect_genitors(pairs.contents, self.intents, intents)
+        intents = intents.between(0, intents.n)
+
+        in_doubt = hidden.any(axis=1) & (counts + hidden @ self.most_hidden >= self.min_count)
+        if len(doubtful := np.flatnonzero(in_doubt[concept_of])):
+            known = concept_of[doubtful]
+            more, closures = self._uncover(take(sets, doubtful), hidden[known], take(intents, known))
+            concept_of[doubtful] = len(counts) + np.arange(len(doubtful))
+            counts, intents = np.append(counts, counts[known] + more), concatenate([intents, closures])
+        kept = np.flatnonzero((counts[concept_of] >= self.min_count) & (counts[concept_of] < ceiling))
+        used = np.bincount(concept_of[kept], minlength=len(counts)) > 0
+        renumbered = (np.cumsum(used, dtype=np.int32) - 1)[concept_of[kept]]
+        return _Level(take(sets, kept), genitors[kept], renumbered, counts[used], take(intents, np.flatnonzero(used)))
+
+
+def _cells(sets: Ragged, names: Ints) -> Ints:
+    """A rising number for each item of each set."""
+    return np.repeat(names << 32, sets.lengths) | sets.values
+
+
+def merge_lattices(
+    parts: Sequence[Lattice], floors: Sequence[int], min_count: int, ask_rows: AskRows, limit: int
+) -> Lattice:
+    """The lattice of the union, from lattices in the same codes that are whole from their floors up.
+
+    No frequent set may be hidden in all parts: the floors less 1 must sum to less than `min_count`.
+    """
+    merger = _Merger(parts, floors, min_count, ask_rows)
+    levels = [merger.level(0, None)]
+    while levels[-1].sets.n:
+        if sum(level.sets.n for level in levels) > limit:
+            raise LimitExceededError
+        progress.report("Merging", len(levels) / (len(levels) + 3))
+        levels.append(merger.level(len(levels), levels[-1]))
+    starts = offsets_of(np.array([len(level.counts) for level in levels]))
+    lattice = canonical(
+        np.concatenate([level.counts for level in levels]),
+        concatenate([level.intents for level in levels]),
+        concatenate([level.sets for level in levels]),
+        np.concatenate([level.concept_of + start for level, start in zip(levels, starts, strict=False)]),
+    )
+    if lattice.size > limit:
+        raise LimitExceededError
+    return lattice

@@ -1,0 +1,255 @@
+"""Adding one row, and its inverse.
+
+Algorithms 1 and 2 of the incremental paper, with the generators split by Proposition 1 of the merge paper.
+Each function returns 0, or what it needs more of; the caller then undoes the row, makes room and tries again.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rulebase._engine.columns import (
+    NO_ROOM,
+    Columns,
+    count_of,
+    may_imply_outside,
+    open_root,
+    sort_queries,
+    write_closure,
+)
+from rulebase._engine.intrinsics import member
+from rulebase._engine.itemsets import sort_codes, with_item, without
+from rulebase._engine.jit import PAUSED, boxed_kernel, inline, step
+from rulebase._engine.store import (
+    LONGEST_GENERATOR,
+    NEEDS_COLUMNS,
+    NEEDS_ROWS,
+    NEEDS_WALK,
+    Rows,
+    Store,
+    add_concept,
+    add_generator,
+    assign,
+    concept_of,
+    play_to,
+    set_count,
+    set_presence,
+    shortage,
+    store_row,
+)
+from rulebase._engine.table import ABSENT, find, has_room, hash_of, key_of
+from rulebase._engine.walk import Walk, ask, walk_inside, write_query
+from rulebase.arrays import Codes, Ints
+
+
+class State(NamedTuple):
+    store: Store
+    rows: Rows
+    walk: Walk
+    columns: Columns
+
+
+@inline
+def _is_minimal(store: Store, items: Codes, hashed: np.uint64, added: int, genitor: int, subset: Codes) -> bool:
+    """Whether each subset that keeps the added item is a generator of some concept above the genitor."""
+    for j in range(len(items)):
+        if items[j] != added:
+            without(items, j, subset)
+            concept = concept_of(store, subset[: len(items) - 1], hashed - key_of(items[j]))
+            if concept == ABSENT or concept == genitor:  # noqa: SIM109 (Numba would build a tuple)
+                return False
+    return True
+
+
+@step
+def _hand_over(store: Store, walk: Walk, number: int, larger: int, splitting: bool) -> None:
+    """Proposition 1. When a generator leaves `larger` for a new concept, each item that the new concept lacks
+    extends it to a generator of `larger`, where that is minimal. When it comes back, those extensions go."""
+    node = walk.nodes[number]
+    generator, extended = member(store.generator_sets.sets, node["generator"]), walk.items[: node["size"] + 1]
+    for item in member(store.intents.sets, larger):
+        if not walk.place[item]:
+            with_item(generator, item, extended)
+            hashed = node["hash"] + key_of(item)
+            if splitting:
+                if _is_minimal(store, extended, hashed, item, larger, walk.items[LONGEST_GENERATOR + 1 :]):
+                    add_generator(store, extended, larger)
+            else:
+                known = find(store.generator_sets, extended, hashed)
+                if known != ABSENT and store.generators[known]["concept"] != ABSENT:
+                    assign(store, known, np.int64(ABSENT))
+
+
+@step
+def _modify_and_split(store: Store, walk: Walk, intent: Codes) -> int:
+    """A concept inside the row is modified. Any other is a genitor: its part inside the row is a new concept."""
+    for number in range(walk.extent[0]["n_nodes"]):
+        if shortage(store):
+            return shortage(store)
+        node = walk.nodes[number]
+        concept = np.int64(node["concept"])
+        if node["first"] == number:
+            count, items = store.concepts[concept]["count"] + 1, member(store.intents.sets, concept)
+            if node["n_inside"] == len(items):
+                set_count(store, concept, count)
+            else:
+                size = 0
+                for item in items:
+                    intent[size] = item
+                    size += walk.place[item] > 0
+                node["target"] = add_concept(store, intent[:size], count)
+        target = np.int64(walk.nodes[node["first"]]["target"])
+        if target != concept:
+            assign(store, np.int64(node["generator"]), target)
+            _hand_over(store, walk, number, concept, np.bool_(True))
+    return 0
+
+
+@step
+def _admit_row(store: Store, walk: Walk, row: Codes) -> int:
+    """With a floor of 1, the sets that no row held before all generate the new row itself."""
+    concept = ABSENT
+    for query in range(walk.extent[0]["n_queries"]):
+        if shortage(store):
+            return shortage(store)
+        concept = add_concept(store, row, store.totals[0]["floor"]) if concept == ABSENT else concept
+        add_generator(store, walk.items[: write_query(store, walk, row, query)], concept)
+    return 0
+
+
+@inline
+def _lift(store: Store, rows: Rows, walk: Walk, columns: Columns, items: Codes) -> int:
+    """A minimal infrequent set that has just reached the floor is a generator."""
+    count = rows.item_counts[items[0]] if len(items) else store.totals[0]["n_present"]
+    if count >= store.totals[0]["floor"]:
+        count = count_of(rows, walk.place, columns, items)
+    if count == store.totals[0]["floor"]:
+        size = write_closure(rows, walk.place, columns, items, len(items))
+        add_generator(store, items, add_concept(store, columns.closure[:size], count))
+    return NEEDS_COLUMNS if count == NO_ROOM else 0
+
+
+@inline
+def _find_genitor(store: Store, rows: Rows, walk: Walk, columns: Columns, items: Codes, number: int) -> int:
+    """A concept that only the removed row kept closed goes back into the closure it has now."""
+    node = walk.nodes[number]
+    status = may_imply_outside(rows, walk.place, columns, items)
+    if status == 1:
+        closure = columns.closure[: write_closure(rows, walk.place, columns, items, np.int64(node["n_inside"]))]
+        node["target"] = find(store.intents, closure, hash_of(closure))
+    return NEEDS_COLUMNS if status == NO_ROOM else 0
+
+
+@step
+def _consult_rows(store: Store, rows: Rows, walk: Walk, columns: Columns, row: Codes, adding: bool) -> int:
+    sort_queries(store, rows, walk, columns, row)
+    for root in range(len(row) + 1):
+        open_root(store.totals, rows, columns, row, root)
+        query = np.int64(columns.first_query[root])
+        while query != ABSENT:
+            items, lacking = walk.items[: write_query(store, walk, row, query)], shortage(store)
+            if not lacking and adding:
+                lacking = _lift(store, rows, walk, columns, items)
+            elif not lacking:
+                lacking = _find_genitor(store, rows, walk, columns, items, walk.queries[query]["node"])
+            if lacking:
+                return lacking
+            query = np.int64(walk.queries[query]["next"])
+        store.totals[0]["work"] += columns.reader[0]["n_read"] >> 1
+    return 0
+
+
+@inline
+def _drop_or_ask(store: Store, walk: Walk) -> None:
+    for number in range(walk.extent[0]["n_nodes"]):
+        node = walk.nodes[number]
+        if node["first"] == number:
+            if store.concepts[node["concept"]]["count"] > store.totals[0]["floor"]:
+                ask(walk, number, ABSENT)
+            else:
+                node["target"] = ABSENT
+
+
+@step
+def _unmodify_and_join(store: Store, walk: Walk) -> int:
+    for number in range(walk.extent[0]["n_nodes"]):
+        if shortage(store):
+            return shortage(store)
+        node = walk.nodes[number]
+        concept, target = np.int64(node["concept"]), np.int64(walk.nodes[node["first"]]["target"])
+        if node["first"] == number:
+            set_count(store, concept, store.concepts[concept]["count"] - 1 if target == concept else 0)
+        if target != concept:
+            assign(store, np.int64(node["generator"]), target)
+            if target != ABSENT:
+                _hand_over(store, walk, number, target, np.bool_(False))
+    return 0
+
+
+@inline
+def _update(store: Store, rows: Rows, walk: Walk, columns: Columns, row: Codes, adding: bool) -> int:
+    if not walk_inside(store, walk, row, adding):
+        return NEEDS_WALK
+    store.totals[0]["work"] += len(row) + walk.extent[0]["n_nodes"] + walk.extent[0]["n_queries"]
+    if adding:
+        lacking = _modify_and_split(store, walk, columns.closure)
+        if lacking or store.totals[0]["floor"] == 1:
+            return lacking if lacking else _admit_row(store, walk, row)
+    else:
+        _drop_or_ask(store, walk)
+    lacking = _consult_rows(store, rows, walk, columns, row, adding)
+    return lacking if lacking or adding else _unmodify_and_join(store, walk)
+
+
+@step
+def _toggle(state: State, number: int) -> int:
+    """Add a stored row that is absent, or remove one that is present. Without room, nothing changes."""
+    store, rows, walk, columns = state
+    totals, row, adding = store.totals[0], member(rows.sets, number), not rows.present[number]
+    before, lacking = totals["n_edits"], shortage(store)
+    if lacking:
+        return lacking
+    set_presence(store, rows, number, adding)
+    for position in range(len(row)):
+        walk.place[row[position]] = position + 1
+    lacking = _update(store, rows, walk, columns, row, adding)
+    for item in row:
+        walk.place[item] = 0
+    totals["work"] += totals["n_edits"] - before
+    if lacking:
+        play_to(store, rows, before)
+        totals["n_edits"] = before
+    return lacking
+
+
+@boxed_kernel
+def toggle_rows(box: Any, numbers: Ints, cursor: Ints, work_limit: int) -> int:
+    """Toggle the rows from `numbers[cursor[0]]` on. Returns 0, PAUSED at the work limit, or what it needs."""
+    state = box.state
+    while cursor[0] < len(numbers):
+        if state.store.totals[0]["work"] > work_limit:
+            return PAUSED
+        lacking = _toggle(state, numbers[cursor[0]])
+        if lacking:
+            return lacking
+        cursor[0] += 1
+    return 0
+
+
+@boxed_kernel
+def push_row(box: Any, items: Codes, update: int, window: int) -> int:
+    """A whole update in one call: add a row of distinct codes, and remove the oldest if the window is full.
+
+    Returns the model's size, or minus what it needs; the row is stored unless that is NEEDS_ROWS.
+    """
+    state = box.state
+    totals, rows = state.store.totals[0], state.rows
+    if len(items) >= len(state.columns.closure) or not has_room(rows.sets, totals["n_stored"], 1, len(items)):
+        return -NEEDS_ROWS
+    totals["update"], totals["n_edits"], totals["n_applied"], totals["work"] = update, 0, 0, 0
+    sort_codes(items)
+    store_row(state.store.totals, rows, items)
+    lacking = _toggle(state, totals["n_stored"] - 1)
+    if not lacking and totals["n_present"] > window:
+        lacking = _toggle(state, totals["oldest"])
+    return -lacking if lacking else int(totals["n_concepts"] + totals["n_generators"])
