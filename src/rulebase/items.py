@@ -1,10 +1,15 @@
 """Between the user's labels and the engine's codes."""
 
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+
 import nanoarrow
 import numpy as np
 import polars as pl
 
 from rulebase.arrays import Codes, Ints, Ragged
+from rulebase.errors import unknown
 
 Label = str | int
 
@@ -41,3 +46,45 @@ def list_column(offsets: Ints, values: pl.Series) -> pl.Series:
 def itemset_column(sets: Ragged, labels: pl.Series) -> pl.Series:
     """Itemsets as a list column of labels."""
     return list_column(sets.offsets, labels.gather(pl.Series(sets.values.view(np.uint32))))
+
+
+class Vocabulary:
+    """Items as people see them and ask for them: by label, or by the name shown in its place."""
+
+    def __init__(self, labels: pl.Series, names: Mapping[Label, str]) -> None:
+        self.labels, self._names = labels, names
+
+    @cached_property
+    def shown(self) -> pl.Series:
+        """A name that is shared, or is another item's label, gets its label as well."""
+        if not self._names:
+            return self.labels
+        uses = Counter(self._names.values())
+        uses.update(str(label) for label, name in self._names.items() if name != str(label))
+        labels = self.labels.to_list()
+        uses.update(str(label) for label in labels if label not in self._names)
+        names = [(self._names.get(label, str(label)), label) for label in labels]
+        texts = [name if uses[name] == 1 or name == str(label) else f"{name} ({label})" for name, label in names]
+        return pl.Series(texts, dtype=pl.String)
+
+    @cached_property
+    def _codes(self) -> dict[str, int]:
+        columns = (self.labels, self.shown)
+        return {text: code for column in columns for code, text in enumerate(column.cast(pl.String).to_list())}
+
+    def find(self, item: Label) -> int:
+        """The item's code, or -1. On a command line, the item 7 and the item "7" look alike, so either finds it."""
+        return self._codes.get(str(item), -1)
+
+    def find_all(self, items: pl.Series) -> Codes:
+        return np.array([self.find(item) for item in items.to_list()], np.int32)
+
+    def codes(self, items: Iterable[Label]) -> list[int]:
+        """The itemset of known items."""
+        for item in (items := list(items)):
+            if self.find(item) < 0:
+                raise unknown("item", item, self._codes)
+        return sorted({self.find(item) for item in items})
+
+    def column(self, sets: Ragged) -> pl.Series:
+        return itemset_column(sets, self.shown)

@@ -64,9 +64,7 @@ def _column(cells: list[Any]) -> pl.Series:
     try:
         return pl.Series(cells, dtype=pl.Int64 if int in examples else pl.String)
     except (TypeError, OverflowError):
-        raise InputError(
-            "A number is too large for an item, which has 64 bits. Give such items as text."
-        ) from None
+        raise InputError("A number is too large for an item, which has 64 bits. Give such items as text.") from None
 
 
 def as_label(cell: Any) -> Label | None:

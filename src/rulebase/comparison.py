@@ -1,0 +1,136 @@
+"""Two states of a model side by side, in common codes: whole, or only where an update touched them."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+import polars as pl
+
+from rulebase._engine.itemsets import take
+from rulebase._engine.lattice import Lattice
+from rulebase._engine.measure import count_in
+from rulebase._engine.store import PRESENCE
+from rulebase._engine.table import common_numbers
+from rulebase.arrays import Ints, Ragged
+from rulebase.bases.rules import Basis, Conditions
+from rulebase.errors import StaleChangeError
+from rulebase.items import Label, codes_in
+from rulebase.snapshot import Settings, Snapshot
+from rulebase.tracker import Tracker
+from rulebase.transactions import Transactions, all_labels, same_kind_of_id
+from rulebase.updates import Mark
+
+
+class Comparison(Protocol):
+    """Pairs are (before, after)."""
+
+    settings: tuple[Settings, Settings]
+    n_transactions: tuple[int, int]
+
+    @property
+    def labels(self) -> pl.Series: ...
+
+    def lattices(self, basis: Basis, conditions: Conditions, moved: bool) -> tuple[Lattice, Lattice]:
+        """Enough of each lattice to hold every rule of the basis that differs."""
+
+    def counts(self, sets: Ragged) -> tuple[Ints, Ints]: ...
+
+    def rows(self) -> tuple[Transactions, Transactions]:
+        """The transactions that went and those that came, with their ids."""
+
+    def for_basis(self, basis: Basis) -> "Comparison":
+        """A comparison that can show this basis."""
+
+
+def names_in(comparison: Comparison) -> Mapping[Label, str]:
+    before, after = (settings.names for settings in comparison.settings)
+    return after if before is after else {**before, **after}
+
+
+class WholeComparison:
+    def __init__(self, before: Snapshot, after: Snapshot) -> None:
+        self._snapshots = before, after
+        self.settings, self.n_transactions = (before.settings, after.settings), (before.rows.n, after.rows.n)
+
+    @cached_property
+    def labels(self) -> pl.Series:
+        return all_labels([snapshot.labels for snapshot in self._snapshots])
+
+    def for_basis(self, basis: Basis) -> Comparison:
+        return self
+
+    def lattices(self, basis: Basis, conditions: Conditions, moved: bool) -> tuple[Lattice, Lattice]:
+        before, after = (
+            each.lattice(basis.bottom).recoded(codes_in(self.labels, each.labels)) for each in self._snapshots
+        )
+        return before, after
+
+    def counts(self, sets: Ragged) -> tuple[Ints, Ints]:
+        before, after = (snapshot.count_labelled(sets, self.labels) for snapshot in self._snapshots)
+        return before, after
+
+    def rows(self) -> tuple[Transactions, Transactions]:
+        """A transaction stays if its id and its items do."""
+        sides = [Transactions(each.labels, each.rows).coded_by(self.labels) for each in self._snapshots]
+        ids = same_kind_of_id([each.ledger["id"] for each in self._snapshots])
+        keys = [pl.DataFrame({"id": id_, "set": sets}) for id_, sets in zip(ids, common_numbers(*sides), strict=True)]
+        lone = [
+            keys[i].with_row_index().join(keys[1 - i], on=["id", "set"], how="anti")["index"].sort() for i in (0, 1)
+        ]
+        gone, come = (
+            Transactions(self.labels, sides[i], ids[i]).take(lone[i].to_numpy().astype(np.int64)) for i in (0, 1)
+        )
+        return gone, come
+
+
+class LocalComparison:
+    """Reads the journal of a tracker's last update, and so is good only until the next."""
+
+    def __init__(self, tracker: Tracker, mark: Mark) -> None:
+        if tracker.update != mark.update + 1 or tracker.failed:
+            raise StaleChangeError(
+                "The model was updated again after this change. Read a change before the next update, "
+                "or keep model.copy() and use rulebase.diff(copy, model)."
+            )
+        self._tracker = tracker
+        self.settings, self.n_transactions = (mark.settings, tracker.settings), (mark.n, tracker.n)
+        before, after = (
+            each.threshold.count_for(n) for each, n in zip(self.settings, self.n_transactions, strict=True)
+        )
+        self._min_counts = before, after
+        tracker.live.replay()
+
+    @property
+    def labels(self) -> pl.Series:
+        return self._tracker.labels
+
+    def for_basis(self, basis: Basis) -> Comparison:
+        """The bottom at count 0 depends on every row, so it is never local."""
+        if basis.local and min(self._min_counts) > 0:
+            return self
+        with self._tracker.live.as_before():
+            before = self._tracker.freeze(self.settings[0])
+        return WholeComparison(before, self._tracker.snapshot())
+
+    def lattices(self, basis: Basis, conditions: Conditions, moved: bool) -> tuple[Lattice, Lattice]:
+        return self._tracker.links.sides(self._min_counts, conditions.confident if basis.uses_covers else None, moved)
+
+    def _row_numbers(self) -> tuple[Ints, Ints]:
+        live = self._tracker.live
+        edits = live.state.store.journal[: live.totals["n_edits"]]
+        numbers = edits["subject"][edits["kind"] == PRESENCE].astype(np.int64)
+        return numbers[~live.present[numbers]], numbers[live.present[numbers]]
+
+    def counts(self, sets: Ragged) -> tuple[Ints, Ints]:
+        live = self._tracker.live
+        gone, come = (
+            count_in(take(live.rows, each), len(self.labels), sets) if len(each) else 0 for each in self._row_numbers()
+        )
+        after = live.count(sets)
+        return after + gone - come, after
+
+    def rows(self) -> tuple[Transactions, Transactions]:
+        stored = Transactions(self.labels, self._tracker.rows, self._tracker.ledger.frame["id"])
+        gone, come = map(stored.take, self._row_numbers())
+        return gone, come

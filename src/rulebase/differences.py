@@ -1,0 +1,190 @@
+"""What differs between two states of a model, as frames. Sets are matched by their items, never by number."""
+
+import numpy as np
+import polars as pl
+
+from rulebase._engine.itemsets import count_items, recode, subtract, take
+from rulebase._engine.lattice import Lattice, dictionary_ranks, group_generators
+from rulebase._engine.measure import holders_in
+from rulebase._engine.table import common_numbers
+from rulebase.arrays import Codes, Flags, Indices, Ints, Ragged, concatenate, offsets_of, spans
+from rulebase.bases import BASES, basis_named
+from rulebase.bases.rules import Conditions, Rules
+from rulebase.comparison import Comparison, names_in
+from rulebase.frames import generators_column
+from rulebase.items import Vocabulary, label_order, list_column
+from rulebase.listing import basis_rules
+from rulebase.measures import STANDARD, Counts, values_of
+from rulebase.thresholds import Share, exact_share
+
+_STATUSES = pl.Series(["added", "removed", "moved"])
+_ROLES = pl.Series(["new", "modified", "genitor", "removed"])
+
+
+def _partners(mine: Indices, theirs: Indices) -> Ints:
+    """For each of my keys, its position among theirs, which are distinct, or -1."""
+    if not len(theirs):
+        return np.full(len(mine), -1)
+    order = np.argsort(theirs)
+    found = order[np.minimum(np.searchsorted(theirs[order], mine), len(order) - 1)]
+    return np.where(theirs[found] == mine, found, -1)
+
+
+def _shown(comparison: Comparison, *sets: Ragged) -> tuple[Vocabulary, Codes]:
+    """The items in these sets alone, and their codes in label order. A live model's codes are in order of arrival."""
+    labels = comparison.labels
+    used = np.flatnonzero(sum(count_items(each, len(labels)) for each in sets))
+    used = used[label_order(labels.gather(used))]
+    new_code = np.full(len(labels), -1, np.int32)
+    new_code[used] = np.arange(len(used))
+    return Vocabulary(labels.gather(used), names_in(comparison)), new_code
+
+
+def _conditions(comparison: Comparison, min_confidence: Share) -> Conditions:
+    limit = max(settings.max_size for settings in comparison.settings)
+    return Conditions(len(comparison.labels), limit, exact_share("min_confidence", min_confidence))
+
+
+def _select(lattice: Lattice, concepts: Ints, new_code: Codes) -> Lattice:
+    """These concepts, in this order, with their generators in dictionary order of the new codes."""
+    repeats = lattice.n_generators_of[concepts]
+    generators = recode(take(lattice.generators, spans(lattice.first_generator[concepts], repeats)), new_code)
+    offsets, order = group_generators(
+        generators, np.repeat(np.arange(len(concepts), dtype=np.int32), repeats), len(concepts)
+    )
+    return Lattice(
+        lattice.counts[concepts],
+        recode(take(lattice.intents, concepts), new_code),
+        offsets,
+        take(generators, order),
+    )
+
+
+def changed_concepts(comparison: Comparison) -> pl.DataFrame:
+    basis = BASES["generic"]._replace(bottom="concept")
+    comparison = comparison.for_basis(basis)
+    before, after = comparison.lattices(basis, _conditions(comparison, 0), False)
+    old, new = common_numbers(before.intents, after.intents)
+    was = _partners(new, old)
+    staying, gone = np.flatnonzero(was >= 0), np.flatnonzero(_partners(old, new) < 0)
+
+    # A genitor is a concept that stays while generators leave it or come back to it.
+    old_generators, new_generators = common_numbers(before.generators, after.generators)
+    stayed = _partners(new_generators, old_generators)
+    steady = np.append(before.concept_of, -2)[stayed] == was[after.concept_of]
+    n_steady = np.bincount(after.concept_of[steady], minlength=after.n)[staying]
+    genitor, modified = np.zeros(after.n, np.bool_), np.zeros(after.n, np.bool_)
+    genitor[staying] = n_steady < np.maximum(after.n_generators_of[staying], before.n_generators_of[was[staying]])
+    genitor[staying] |= _bottom_split(before, after, was, gone)[staying]
+    modified[staying] = after.counts[staying] != before.counts[was[staying]]
+
+    listed = np.flatnonzero((was < 0) | modified | genitor)
+    roles = np.append(np.where(was < 0, 0, np.where(modified, 1, 2))[listed], np.full(len(gone), 3))
+    intents = concatenate([take(after.intents, listed), take(before.intents, gone)])
+    vocabulary, new_code = _shown(comparison, intents)
+    counts_before, counts = comparison.counts(intents)
+    columns = {
+        "items": vocabulary.column(recode(intents, new_code)),
+        "count": counts,
+        "count_before": counts_before,
+    }
+    sides = {
+        "generators": (after, np.append(listed, np.full(len(gone), -1))),
+        "generators_before": (before, np.append(was[listed], gone)),
+    }
+    for name, (lattice, concepts) in sides.items():
+        chosen = _select(lattice, concepts[concepts >= 0], new_code)
+        at = pl.Series(np.cumsum(concepts >= 0) - 1).set(pl.Series(concepts < 0), None)
+        columns[name] = generators_column(chosen, vocabulary, 0, chosen.n).gather(at)
+    is_genitor = np.append(genitor[listed], np.zeros(len(gone), np.bool_))
+    frame = pl.DataFrame({"status": _ROLES.gather(roles), **columns, "is_genitor": is_genitor})
+    return frame.sort(pl.Series(roles), -pl.col("count"), "items")
+
+
+def _bottom_split(before: Lattice, after: Lattice, was: Ints, gone: Ints) -> Flags:
+    """The bottom at count 0 lists no generators, but it is a genitor whenever its parents change."""
+    split = np.zeros(after.n, np.bool_)
+    if after.n and before.n and after.counts[-1] == 0 and was[-1] == before.n - 1:
+        split[-1] = set(was[after.parents.at(after.n - 1)]) != set(before.parents.at(before.n - 1))
+    return split
+
+
+def _keys(before: Rules, after: Rules) -> list[Ints]:
+    lefts, wholes = common_numbers(before.lefts, after.lefts), common_numbers(before.wholes, after.wholes)
+    return [
+        lefts[i][rules.left].astype(np.int64) << 32 | wholes[i][rules.whole] for i, rules in enumerate((before, after))
+    ]
+
+
+def _breakers(comparison: Comparison, antecedents: Ragged, wholes: Ragged, broken: Flags) -> pl.Series:
+    """For each broken rule, the ids of the new transactions with its antecedent but not its consequent."""
+    _, come = comparison.rows()
+    assert come.ids is not None
+    these = np.flatnonzero(broken)
+    holders = [holders_in(come.rows, len(comparison.labels), take(sets, these)) for sets in (antecedents, wholes)]
+    breakers = subtract(holders[0], np.arange(len(these)), holders[1], np.arange(len(these)))
+    return list_column(breakers.offsets[offsets_of(broken)], come.ids.gather(breakers.values))
+
+
+def changed_rules(comparison: Comparison, basis_name: str, min_confidence: Share, moved: bool) -> pl.DataFrame:
+    basis = basis_named(basis_name)
+    comparison = comparison.for_basis(basis)
+    conditions = _conditions(comparison, min_confidence)
+    before, after = (basis_rules(basis, side, conditions) for side in comparison.lattices(basis, conditions, moved))
+    old, new = _keys(before, after)
+    was, gone = _partners(new, old), np.ones(before.n + 1, np.bool_)
+    gone[was] = False
+    listed = was < 0
+    if moved and before.n:
+        listed |= (before.both_count[was] != after.both_count) | (before.left_count[was] != after.left_count)
+    parts = after.at(listed), before.at(gone[:-1])
+    status = np.append(np.where(was[listed] < 0, 0, 2), np.ones(parts[1].n, np.int64))
+    antecedents = concatenate([part.antecedents() for part in parts])
+    consequents = concatenate([part.consequents() for part in parts])
+    return _rules_frame(
+        comparison,
+        status,
+        antecedents,
+        consequents,
+        concatenate([take(part.wholes, part.whole) for part in parts]),
+    )
+
+
+def _rules_frame(
+    comparison: Comparison, status: Ints, antecedents: Ragged, consequents: Ragged, wholes: Ragged
+) -> pl.DataFrame:
+    """The usual columns hold a removed rule's figures before the change, and any other's after it."""
+    sides = []
+    for n, counts in zip(
+        comparison.n_transactions,
+        comparison.counts(concatenate([wholes, antecedents, consequents])),
+        strict=True,
+    ):
+        both, left, right = counts.reshape(3, -1)
+        sides.append(Counts(n, len(comparison.labels), both, left, right.copy, wholes.lengths))
+    figures = {name: [side.both if name == "count" else values_of(name, side) for side in sides] for name in STANDARD}
+    columns = {name: np.where(status == 1, *pair) for name, pair in figures.items()}
+    columns |= {
+        f"{name}_{when}": pair[i] for name, pair in figures.items() for i, when in enumerate(("before", "after"))
+    }
+    columns["importance"] = np.maximum(*(values_of("evidence", side) for side in sides))
+
+    vocabulary, new_code = _shown(comparison, wholes)
+    lefts, rights = recode(antecedents, new_code), recode(consequents, new_code)
+    broken = (status != 0) & (sides[0].both == sides[0].left) & (sides[1].both < sides[1].left)
+    order = np.lexsort(
+        (
+            *(dictionary_ranks(sets) for sets in (rights, lefts)),
+            -sides[1].both,
+            -columns["importance"],
+            status == 2,
+        )
+    )
+    frame = {
+        "status": _STATUSES.gather(status[order]),
+        "antecedent": vocabulary.column(take(lefts, order)),
+        "consequent": vocabulary.column(take(rights, order)),
+        **{name: pl.Series(values[order], nan_to_null=True) for name, values in columns.items()},
+        "broken_by": _breakers(comparison, take(antecedents, order), take(wholes, order), broken[order]),
+    }
+    return pl.DataFrame(frame)

@@ -1,0 +1,94 @@
+"""Mining within bounds: the size guard, and the choice of a threshold."""
+
+import math
+from contextlib import suppress
+
+import numpy as np
+
+from rulebase._engine.itemsets import count_items, take
+from rulebase._engine.lattice import Lattice, empty_lattice
+from rulebase._engine.mine import LimitExceededError, mine_lattice
+from rulebase.arrays import Ragged
+from rulebase.errors import TooLargeError
+
+# Concepts and generators in a model, or rules in a listing.
+DEFAULT_MAX_SIZE = 10_000_000
+AUTO_CONCEPTS = 100_000
+AUTO_SIZE = 400_000
+# An automatic threshold is raised only this far past its bounds, or every add at the edge would raise it.
+AUTO_TOLERANCE = 1.1
+RAISE_LIMIT = "Or raise the limit with --max-size (max_size= in Python)."
+
+
+def _lowest_fitting(lattice: Lattice, max_concepts: int, max_size: int) -> int | None:
+    """The lowest count at which the lattice is within bounds, or None if all of it is."""
+    sizes = np.arange(lattice.n + 1) + lattice.first_generator
+    n_fitting = min(max_concepts, int(np.searchsorted(sizes, max_size, side="right")) - 1)
+    return int(lattice.counts[n_fitting]) + 1 if n_fitting < lattice.n else None
+
+
+def _next_guess(lattice: Lattice, count: int, wanted: int) -> int:
+    """The count for a little more than `wanted` concepts, if their number goes on growing as a power."""
+    if lattice.n < 100:
+        return count // 2
+    span = math.log(max(lattice.counts[lattice.n // 4], count + 1) / count)
+    return int(count / min(math.exp(span * math.log(1.1 * wanted / lattice.n, 4)), 8))
+
+
+def mine_fitting(rows: Ragged, n_items: int, least: int, max_concepts: int, max_size: int) -> tuple[int, Lattice]:
+    """The lowest count from `least` up whose lattice is within bounds, and that lattice."""
+    too_low, fits, lattice = least - 1, max(rows.n + 1, least), empty_lattice()
+    commonest = np.sort(count_items(rows, n_items))[-30:]
+    guess = int(commonest[0]) if len(rows.values) > 20_000 else least
+    while fits > too_low + 1:
+        count = min(max(guess, too_low + 1), fits - 1)
+        try:
+            found = mine_lattice(rows, n_items, count, 2 * max_size)
+        except LimitExceededError:
+            too_low, guess = count, math.isqrt(count * fits) + 1
+            continue
+        if lowest := _lowest_fitting(found, max_concepts, max_size):
+            return lowest, found.reaching(lowest)
+        fits, lattice, guess = count, found, _next_guess(found, count, max_concepts)
+        if too_low >= least:
+            guess = max(guess, (too_low + fits) // 2)
+    return fits, lattice
+
+
+def mine_automatic(rows: Ragged, n_items: int, least: int, limit: int) -> tuple[int, Lattice]:
+    return mine_fitting(rows, n_items, least, AUTO_CONCEPTS, min(AUTO_SIZE, limit))
+
+
+def mine_guarded(rows: Ragged, n_items: int, min_count: int, limit: int) -> Lattice:
+    with suppress(LimitExceededError):
+        return mine_lattice(rows, n_items, max(min_count, 1), limit)
+    # Outside the handler, so that the failed search has given its memory back.
+    raise refusal(rows, n_items, min_count, limit)
+
+
+def refusal(rows: Ragged, n_items: int, min_count: int, limit: int) -> TooLargeError:
+    """Says what would fit. It looks for a tenth of the default limit at most, to stay quick."""
+    budget = min(limit, DEFAULT_MAX_SIZE // 10)
+    fitting, lattice = mine_fitting(rows, n_items, min_count + 1, budget, budget)
+    return TooLargeError(
+        f"At min count {min_count:,} the lattice passes the limit of {limit:,} concepts and generators. "
+        f"--min-count {fitting} would fit, with {lattice.n:,} concepts. "
+        f"{_blame_long_rows(rows, n_items, max(min_count, 1), fitting, budget)}{RAISE_LIMIT}"
+    )
+
+
+def _blame_long_rows(rows: Ragged, n_items: int, min_count: int, fitting: int, budget: int) -> str:
+    """Names the longest transactions, if the lattice without them fits at a much lower count."""
+    lengths = rows.lengths
+    cut = float(max(np.percentile(lengths, 97, method="lower"), 3 * np.median(lengths), 1))
+    cut = int(round(cut, -int(math.log10(cut))))
+    short = np.flatnonzero(lengths <= cut)
+    if not 0 < rows.n - len(short) <= rows.n // 2:
+        return ""
+    without, _ = mine_fitting(take(rows, short), n_items, min_count, budget, budget)
+    if without > max(min_count, 0.75 * fitting):
+        return ""
+    return (
+        f"The cause is {rows.n - len(short):,} very long transactions of more than {cut} items: "
+        f"--max-items {cut} leaves them out, and then --min-count {without} fits. "
+    )

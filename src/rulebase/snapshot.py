@@ -1,0 +1,108 @@
+"""A model at one moment, as values that never change. Listings, files and merges are made from these."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+
+from rulebase._engine.bottom import WithBottom, lacks_bottom
+from rulebase._engine.itemsets import count_items, recode
+from rulebase._engine.lattice import Lattice, empty_lattice
+from rulebase._engine.measure import count_in, count_with_help
+from rulebase._engine.mine import LimitExceededError
+from rulebase.arrays import Codes, Ints, Ragged, ragged
+from rulebase.errors import TooLargeError
+from rulebase.guard import DEFAULT_MAX_SIZE, RAISE_LIMIT
+from rulebase.items import Label, Vocabulary, codes_in, label_order
+from rulebase.ledger import SCHEMA
+from rulebase.readers import Recipe
+from rulebase.thresholds import AUTOMATIC, Threshold, Window
+
+# How much of the bottom concept at count 0 a reader needs.
+Bottom = Literal["none", "concept", "generators"]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All that a model remembers apart from its transactions and its lattice."""
+
+    threshold: Threshold = AUTOMATIC
+    window: Window | None = None
+    max_size: int = DEFAULT_MAX_SIZE
+    recipe: Recipe = field(default_factory=Recipe)
+    names: Mapping[Label, str] = field(default_factory=dict)
+    declared: frozenset[Label] = frozenset()
+    digests: tuple[str, ...] = ()  # of the files added; empty for one that was removed again
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """`labels` are the items that occur or are declared, in label order.
+
+    `kept` is whole from `floor` up. That can be below the threshold, so that a `min_support` count can fall a
+    little without a new search.
+    """
+
+    settings: Settings = field(default_factory=Settings)
+    labels: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.String))
+    rows: Ragged = field(default_factory=lambda: ragged([]))
+    ledger: pl.DataFrame = field(default_factory=SCHEMA.to_frame)
+    next_id: int = 0
+    kept: Lattice = field(default_factory=empty_lattice)
+    floor: int = 1
+
+    @property
+    def min_count(self) -> int:
+        return self.settings.threshold.count_for(self.rows.n)
+
+    @property
+    def n_items(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.labels, self.settings.names)
+
+    @cached_property
+    def _views(self) -> dict[Bottom, Lattice]:
+        return {"none": self.kept.reaching(self.min_count)}
+
+    def lattice(self, bottom: Bottom = "none") -> Lattice:
+        """The concepts that reach the threshold. `bottom` matters at count 0, if no row holds all items."""
+        views, limit = self._views, self.settings.max_size
+        if bottom == "none" or self.min_count > 0 or not lacks_bottom(views["none"], self.n_items):
+            return views["none"]
+        try:
+            if bottom not in views:
+                views[bottom] = WithBottom(views["none"], self.n_items, limit if bottom == "generators" else None)
+        except LimitExceededError:
+            raise TooLargeError(
+                f"At min count 0 the itemsets that no transaction holds have more than {limit:,} generators. "
+                f"--min-count 1 leaves them out, and would fit. {RAISE_LIMIT}"
+            ) from None
+        return views[bottom]
+
+    def count(self, sets: Ragged) -> Ints:
+        """The counts of any itemsets."""
+        return count_with_help(sets, self.kept.known_counts(sets), lambda rest: count_in(self.rows, self.n_items, rest))
+
+    def count_labelled(self, sets: Ragged, labels: pl.Series) -> Ints:
+        """The counts of itemsets in other codes, whose items need not occur here."""
+        own = recode(sets, codes_in(self.labels, labels))
+        return np.where(own.lengths == sets.lengths, self.count(own), 0)
+
+
+def tidy_labels(labels: pl.Series, rows: Ragged, declared: Iterable[Any]) -> tuple[pl.Series, Codes, Ragged]:
+    """The labels that occur or are declared, in order; each old code's new one or -1; and the rows in those."""
+    used = count_items(rows, len(labels)) > 0
+    if declared:
+        used |= labels.is_in(list(declared)).to_numpy()
+    order = label_order(labels)
+    order = order[used[order]]
+    new_code = np.full(len(labels), -1, np.int32)
+    new_code[order] = np.arange(len(order))
+    unchanged = np.array_equal(new_code, np.arange(len(labels)))
+    return labels.gather(order), new_code, rows if unchanged else recode(rows, new_code)

@@ -1,0 +1,165 @@
+"""Carrying out an edit, all or nothing: row by row on the live lattice, or by mining again, whichever is cheaper."""
+
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from rulebase._engine.itemsets import take
+from rulebase._engine.lattice import MAX_ROWS
+from rulebase._engine.mine import LimitExceededError, mine_lattice
+from rulebase.edits import Edit
+from rulebase.errors import notices
+from rulebase.guard import AUTO_CONCEPTS, mine_automatic, mine_guarded
+from rulebase.ledger import Id, next_id_past, stacked
+from rulebase.snapshot import Settings, Snapshot, tidy_labels
+from rulebase.thresholds import Threshold
+from rulebase.tracker import Tracker, floor_for
+from rulebase.transactions import Transactions, join
+
+# What a rebuild costs, in the steps of an update: to start, for each concept or generator, and for each item in a row.
+_REBUILD_START, _REBUILD_PER_SET, _REBUILD_PER_CELL = 50_000, 8, 2
+
+
+class Mark(NamedTuple):
+    """A tracker just before an update."""
+
+    update: int
+    n: int
+    next_id: int
+    settings: Settings
+
+
+def mark_of(tracker: Tracker) -> Mark:
+    return Mark(tracker.update, tracker.n, tracker.next_id, tracker.settings)
+
+
+def _rebuild_cost(tracker: Tracker, n_more_cells: int) -> int:
+    n_cells = int(tracker.rows.offsets[-1]) + n_more_cells
+    return _REBUILD_START + _REBUILD_PER_SET * sum(tracker.sizes()) + _REBUILD_PER_CELL * n_cells
+
+
+def push(tracker: Tracker, row: Any, given_id: Id | None) -> Mark | None:
+    """Add one plain row with as little Python as can be. None if it takes the general way; nothing has changed then."""
+    settings, ledger, n = tracker.settings, tracker.ledger, tracker.n
+    window = settings.window or MAX_ROWS
+    if type(window) is not int or settings.recipe.max_items or n == MAX_ROWS:
+        return None
+    threshold, n_after, next_id = settings.threshold, min(n + 1, window), tracker.next_id + 1
+    if threshold.kind == "support" and threshold.count_for(n_after) != threshold.count_for(n):
+        return None
+    if given_id is None:
+        id_ = str(tracker.next_id) if ledger.as_text else tracker.next_id
+    elif type(given_id) is not (str if ledger.as_text else int) or ledger.locate([given_id])[0] >= 0:
+        return None
+    else:
+        id_, next_id = given_id, next_id_past(tracker.next_id, given_id)
+    tracker.go_live()
+    mark, done = Mark(tracker.update, n, tracker.next_id, settings), False
+    try:
+        size = tracker.push(row, window)
+        if size is None:
+            return None
+        if (size >= 0 or _finish_push(tracker, window)) and (
+            0 <= size < AUTO_CONCEPTS < settings.max_size or tracker.fits(settings)
+        ):
+            ledger.push(id_, given_id is not None)
+            tracker.n, tracker.next_id, done = n_after, next_id, True
+    finally:
+        if not done and tracker.update != mark.update:
+            tracker.roll_back(*mark)
+    return mark if done else None
+
+
+def _finish_push(tracker: Tracker, window: int) -> bool:
+    """Go on with a push that stopped for want of room."""
+    live, last = tracker.live, tracker.ledger.n
+    if not live.present[last] and not tracker.toggle(np.array([last]), tracker.settings, np.inf):
+        return False
+    oldest = np.array([live.totals["oldest"]])
+    return live.totals["n_present"] <= window or tracker.toggle(oldest, tracker.settings, np.inf)
+
+
+def _suits_live(tracker: Tracker, edit: Edit, min_count: int) -> bool:
+    n_changed, added = edit.added.n + len(edit.removed), edit.added
+    same_kinds = tracker.labels.dtype == added.labels.dtype or added.labels.is_empty()
+    same_kinds &= not added.n or (edit.entries["id"].dtype == pl.String) == tracker.ledger.as_text
+    newly_automatic = (
+        edit.settings.threshold.kind == "auto" and edit.settings.threshold is not tracker.settings.threshold
+    )
+    return same_kinds and not newly_automatic and min_count >= tracker.floor and n_changed <= 16 + tracker.n // 4
+
+
+def update_live(tracker: Tracker, edit: Edit) -> Mark | None:
+    """Apply the edit row by row. None if a rebuild is needed or cheaper; the model is as it was then."""
+    n_after = tracker.n + edit.added.n - len(edit.removed)
+    min_count = max(edit.settings.threshold.count_for(n_after), 1)
+    if not _suits_live(tracker, edit, min_count):
+        return None
+    tracker.go_live()
+    mark, done, live = mark_of(tracker), False, tracker.live
+    max_work = _rebuild_cost(tracker, len(edit.added.rows.values))
+    try:
+        tracker.update += 1
+        live.begin(tracker.update)
+        # Removing first keeps the lattice in between small.
+        if not tracker.toggle(edit.removed, edit.settings, max_work, edit.added.n):
+            return None
+        if edit.added.n or edit.added.declared:
+            numbers = live.store_rows(tracker.encode(edit.added), len(tracker.codes))
+            if not tracker.toggle(numbers, edit.settings, max_work):
+                return None
+        live.show_from(min_count)
+        if not tracker.fits(edit.settings):
+            return None
+        if edit.added.n:
+            tracker.ledger.extend(edit.entries)
+        tracker.n, tracker.next_id, tracker.settings, done = n_after, edit.next_id, edit.settings, True
+    finally:
+        if not done:
+            tracker.roll_back(*mark)
+    return mark
+
+
+def edited(tracker: Tracker, edit: Edit) -> Snapshot:
+    """The transactions after the edit, still without a lattice."""
+    staying = tracker.present.copy()
+    staying[edit.removed] = False
+    numbers = np.flatnonzero(staying)
+    parts, ledger = [edit.added], edit.entries
+    if len(tracker.labels) or len(numbers):
+        parts.insert(0, Transactions(tracker.labels, take(tracker.rows, numbers)))
+        ledger = stacked([tracker.ledger.frame[numbers], ledger])
+    data = join(parts)
+    labels, _, rows = tidy_labels(data.labels, data.rows, edit.settings.declared)
+    return Snapshot(edit.settings, labels, rows, ledger, edit.next_id)
+
+
+def mined(data: Snapshot, may_fall: bool = False) -> Snapshot:
+    """`data` with its lattice. `may_fall` asks for a floor below a `min_support` count, if that fits too."""
+    settings, min_count = data.settings, data.min_count
+    if settings.threshold.kind == "auto":
+        count, lattice = mine_automatic(data.rows, data.n_items, min_count, settings.max_size)
+        settings = replace(settings, threshold=Threshold("auto", Fraction(count)))
+        return replace(data, settings=settings, kept=lattice, floor=count)
+    if may_fall and settings.threshold.kind == "support" and (floor := floor_for(min_count)) < min_count:
+        with suppress(LimitExceededError):
+            return replace(data, kept=mine_lattice(data.rows, data.n_items, floor, settings.max_size), floor=floor)
+    return replace(
+        data,
+        kept=mine_guarded(data.rows, data.n_items, min_count, settings.max_size),
+        floor=max(min_count, 1),
+    )
+
+
+def announce_threshold(snapshot: Snapshot, earlier: int | None = None) -> None:
+    """Say which threshold rulebase chose, or that it had to raise the `earlier` one."""
+    if snapshot.settings.threshold.kind == "auto" and snapshot.rows.n and snapshot.min_count != earlier:
+        count, size = f"{snapshot.min_count:,}", f"{snapshot.lattice().n:,} concepts"
+        if earlier is None:
+            notices.warning("No threshold was given, so rulebase chose min count %s: %s.", count, size)
+        else:
+            notices.warning("The data outgrew min count %s, so rulebase raised it to %s: %s.", earlier, count, size)
