@@ -68,11 +68,7 @@ def _stem(cells: Sequence[str]) -> str | None:
 def _are_numbered(names: Sequence[str]) -> bool:
     """Item 1, Item 2, Item 3."""
     stem = _stem(names)
-    return (
-        stem is not None
-        and _count_up([name[len(stem) :] for name in names])
-        and names[0][len(stem) :] in "01"
-    )
+    return stem is not None and _count_up([name[len(stem) :] for name in names]) and names[0][len(stem) :] in "01"
 
 
 def _is_heading(cell: str) -> bool:
@@ -107,7 +103,7 @@ def _stand_in_runs(cells: Sequence[str]) -> bool:
     return coded and max(2, len(cells) / 50) <= n_runs == len(set(cells)) <= 0.8 * len(cells)
 
 
-def _heads_flags(rows: Sequence[Row]) -> bool:
+def heads_flags(rows: Sequence[Row]) -> bool:
     header, *body = rows
     cells = [cell for row in body for cell in row[1:]]
     fits = width(header) > 1 and all(width(row) <= len(header) + 1 for row in body)
@@ -130,14 +126,14 @@ def reads_like_header(rows: Sequence[Row]) -> bool:
         if body and not any(_stem([cell]) == stem for cell in others or later):
             return all(width(row) <= len(header) + 1 for row in body)
     headings = sum(map(_is_heading, header))
-    return headings >= min(2, max(1, len(header) / 2)) and later.isdisjoint(filter(_is_heading, header))
+    return headings >= min(2, max(1, len(header) / 2)) and not any(map(_is_heading, later.intersection(header)))
 
 
 def is_plainly_a_table(rows: Sequence[Row]) -> bool:
     headings = sum(map(_is_heading, rows[0])) > 1 and not heads_a_list(rows[0], rows[1:])
     return (
         (headings and reads_like_header(rows))
-        or (len(rows) > 3 and _heads_flags(rows))
+        or (len(rows) > 3 and heads_flags(rows))
         or (len(rows) > 50 and has_header(rows) and not reads_like_header(rows))
     )
 
@@ -148,25 +144,20 @@ def is_like_the_rest(rows: Sequence[Row]) -> bool:
     body = [row for row in body if row != first] or body
     columns = _columns(body, len(first))
     alike = [
-        cell in column or (is_number(cell) and are_numbers(column))
-        for cell, column in zip(first, columns, strict=True)
+        cell in column or (is_number(cell) and are_numbers(column)) for cell, column in zip(first, columns, strict=True)
     ]
     return sum(alike) > 0.75 * len(alike)
 
 
 def has_header(rows: Sequence[Row]) -> bool:
     """Whether the first row names the columns, when no option says so."""
-    if reads_like_header(rows) or _heads_flags(rows):
+    if reads_like_header(rows) or heads_flags(rows):
         return True
     header, body = rows[0], [row for row in rows[1:] if row != rows[0]]
     names = list(filter(None, header))
     if len(names) < 2 or not body or are_numbers(names) or not are_distinct(names):
         return False
-    if (
-        not _are_even([header, *body])
-        or any(width(row) > width(header) + 1 for row in body)
-        or rows[1] == header
-    ):
+    if not _are_even([header, *body]) or any(width(row) > width(header) + 1 for row in body) or rows[1] == header:
         return False
     counts = Counter(cell for row in body for cell in row if cell)
     if sum(name in counts for name in names) > len(names) // 5:
@@ -192,36 +183,31 @@ def heads_a_list(header: Row, body: Sequence[Row]) -> bool:
     return longer and (len(names) == 1 or bool(_ITEM.fullmatch(fold(names[-1]).rstrip("0123456789"))))
 
 
-def check_baskets(rows: Sequence[Row], separator: str | None) -> None:
+def check_baskets(rows: Sequence[Row]) -> None:
     """Refuse rows without a header that look more like a table than like baskets."""
     if len(rows) < 3 or len(rows[0]) < 2 or not _are_even(rows):
         return
-    first, *others = _columns(rows, len(rows[0]))
-    cells = [cell for column in others for cell in column]
-    if len(others) > 1 and any(cells) and are_flags(cells) and _repeat_cells(rows):
+    columns = _columns(rows, len(rows[0]))
+    cells = [cell for column in columns[1:] for cell in column]
+    has_fractions = any(is_measure(column) and "." in "".join(column) for column in columns)
+    if len(columns) > 2 and any(cells) and are_flags(cells) and _repeat_cells(rows):
         looks, option = "a one-hot table", "--layout one-hot"
-    elif (
-        len(rows) > 4
-        and (
-            _repeat_cells(rows) or any(is_measure(each) and "." in "".join(each) for each in (first, *others))
-        )
-        and len({width(row) for row in rows}) == 1
-    ):
-        looks, option = "a categorical table", "--layout categorical"
-    elif (
-        _stand_in_runs(first)
-        and all(others[0])
-        and (
-            _stem(first) != _stem(others[0]) or (len(rows) > 20 and len(others) == 1 and len(set(first)) > 9)
-        )
-    ):
+    elif _are_keys_and_items(columns):
         looks, option = "one line per item", "--transaction 1 --item 2"
+    elif len(rows) > 4 and len(set(map(width, rows))) == 1 and (_repeat_cells(rows) or has_fractions):
+        looks, option = "a categorical table", "--layout categorical"
     else:
         return
     raise InputError(
         f"This looks like {looks} without a header. If so, pass --no-header {option}; if each line is a "
         "basket, pass --layout baskets."
     )
+
+
+def _are_keys_and_items(columns: Sequence[Sequence[str]]) -> bool:
+    keys, items = columns[:2]
+    many_pairs = len(columns) == 2 and len(set(keys)) > 9
+    return _stand_in_runs(keys) and all(items) and (_stem(keys) != _stem(items) or many_pairs)
 
 
 def starts_with_row_labels(rows: Sequence[Row], separator: str | None, recipe: Recipe) -> bool:
@@ -249,37 +235,32 @@ def joining_mark(rows: Sequence[Row]) -> str | None:
 
 def row_labels(columns: Columns, layout: str | None) -> list[str]:
     """The columns that only number or name the rows."""
-    names = list(columns)
-    others = [cell for name in names[1:] for cell in set(columns[name])]
-    found = []
-    for name, cells in columns.items():
-        leads = name == names[0] and len(names) > 1
-        if is_unnamed(name):
-            is_label = are_distinct(cells) or not any(cells)
-        elif not are_distinct(cells) or len(names) == 1:
-            is_label = False
-        elif _KEY.fullmatch(fold(name)) or _ROW_NUMBER.fullmatch(fold(name)) or _ID.fullmatch(name):
-            is_label = not _ITEM.fullmatch(fold(name)) or _stem(cells) is not None
-        else:
-            numbers_rows = (
-                len(cells) > 2 and _count_up(cells) and cells[0] in "01" and not _are_numbered(names)
-            )
-            names_rows = len(cells) > _MOST_LEVELS and not are_numbers(cells) and not _are_numbered(names)
-            beside_flags = (layout == "one-hot" or (any(others) and are_flags(others))) and not are_flags(
-                cells
-            )
-            is_label = leads and (
-                numbers_rows
-                or names_rows
-                or (
-                    beside_flags
-                    and layout != "categorical"
-                    and not (layout and are_numbers(cells) and len(cells) < 3)
-                )
-            )
-        if is_label:
-            found.append(name)
-    return found
+    if len(columns) < 2:
+        return []
+    found = [name for name, cells in columns.items() if _is_called_a_label(name, cells)]
+    first = next(iter(columns))
+    return [first, *found] if first not in found and _leads_with_labels(columns, layout) else found
+
+
+def _is_called_a_label(name: str, cells: Sequence[str]) -> bool:
+    if is_unnamed(name):
+        return are_distinct(cells) or not any(cells)
+    if _ITEM.fullmatch(fold(name)) and _stem(cells) is None:
+        return False
+    is_id = _KEY.fullmatch(fold(name)) or _ROW_NUMBER.fullmatch(fold(name)) or _ID.fullmatch(name)
+    return bool(is_id) and are_distinct(cells)
+
+
+def _leads_with_labels(columns: Columns, layout: str | None) -> bool:
+    cells, *others = columns.values()
+    if not are_distinct(cells) or are_flags(cells) or _are_numbered(list(columns)):
+        return False
+    if len(cells) > 2 and _count_up(cells) and cells[0] in "01":
+        return True
+    rest = {cell for column in others for cell in column}
+    if layout != "categorical" and any(rest) and are_flags(rest):
+        return len(cells) > 2 or not (layout and are_numbers(cells))
+    return not are_numbers(cells) and (len(cells) > _MOST_LEVELS or layout in ("one-hot", "context"))
 
 
 def layout_of(columns: Columns, recipe: Recipe) -> str:
@@ -311,7 +292,7 @@ def layout_of(columns: Columns, recipe: Recipe) -> str:
         )
     if measures := [name for name in names if is_measure(columns[name])]:
         raise InputError(
-            f"Each number in {listing(measures, 5)} would be an item of its own. Group them with --bins 4, "
+            f"Each number in {listing(measures, 5)} would be an item. Group them with --bins 4, "
             "leave them out with --columns, or keep them with --layout categorical."
         )
     return "categorical"
@@ -321,29 +302,25 @@ def are_places(names: Sequence[str]) -> bool:
     """Whether headings only count the places in a basket."""
     stem = _stem(names)
     return (
-        _are_numbered(names)
-        and stem is not None
-        and bool(_ITEM.fullmatch(fold(stem)) or fold(stem) in ("", "column"))
+        _are_numbered(names) and stem is not None and bool(_ITEM.fullmatch(fold(stem)) or fold(stem) in ("", "column"))
     )
 
 
 def _refuse_lines(columns: Columns, recipe: Recipe) -> None:
     items = [name for name in columns if _ITEM.fullmatch(fold(name))]
-    keys = list(recipe.transaction) or [
-        name
-        for name, cells in columns.items()
-        if name not in items
-        and not are_flags(cells)
-        and (
-            (_KEY.fullmatch(fold(name)) and (items or _stem(cells[:1]) is not None))
-            or (items and _OTHER_HEADING.fullmatch(fold(name)) and len(columns) == 2)
-            or (_stand_in_runs(cells) and (len(set(cells)) > 5 or len(columns) <= 2 or items))
-        )
+    others = {name: cells for name, cells in columns.items() if name not in items and not are_flags(cells)}
+    keys = [
+        name for name, cells in others.items() if _KEY.fullmatch(fold(name)) and (items or _stem(cells[:1]) is not None)
     ]
-    if keys and (not recipe.transaction or (items and len(columns) > 1)):
-        key = next((name for name in keys if _KEY.fullmatch(fold(name))), keys[0])
+    for name, cells in others.items():
+        in_runs = _stand_in_runs(cells) and (len(set(cells)) > 5 or len(columns) <= 2 or items)
+        if in_runs or (items and len(columns) == 2 and _is_heading(name)):
+            keys.append(name)
+    if recipe.transaction:
+        keys = list(recipe.transaction) if items and len(columns) > 1 else []
+    if keys:
         raise InputError(
-            f"This looks like one line per item. Name its columns, as in --transaction {key!r} --item "
+            f"This looks like one line per item. Name its columns, as in --transaction {keys[0]!r} --item "
             f"{(items or ['COLUMN'])[0]!r}, or pass --layout categorical if each line is a transaction. "
             f"The columns are: {listing(columns)}."
         )

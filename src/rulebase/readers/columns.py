@@ -21,45 +21,44 @@ class Choice(NamedTuple):
 
 
 def choose_columns(table: Table, recipe: Recipe) -> tuple[Choice, Recipe]:
+    """The table's item columns, and the recipe with its layout and these columns."""
     for name in named_columns(recipe):
         table.find(name)
-    if recipe.layout is None and (recipe.item or recipe.bins):
-        holds_lists = (
-            recipe.item
-            and not recipe.transaction
-            and (recipe.item_separator or table.is_list(table.find(recipe.item)))
-        )
-        recipe = replace(
-            recipe, layout="baskets" if holds_lists else "lines" if recipe.item else "categorical"
-        )
+    recipe = replace(recipe, layout=recipe.layout or _implied_layout(table, recipe))
     if recipe.layout == "lines":
         _check_options(table, recipe)
         return Choice({table.find(str(recipe.item)): "item"}, []), recipe
-    if (
-        recipe.seen_columns
-        and recipe.layout != "baskets"
-        and not (
-            table.in_memory
-            and recipe.layout == "one-hot"
-            and not recipe.columns
-            and _all_flags(table, recipe)
-        )
-    ):
+    if recipe.seen_columns and recipe.layout != "baskets" and not _is_encoded_batch(table, recipe):
         _check_options(table, recipe)
         return _as_before(table, recipe), recipe
+    return _afresh(table, recipe)
+
+
+def _implied_layout(table: Table, recipe: Recipe) -> str | None:
+    if recipe.item is None:
+        return "categorical" if recipe.bins else None
+    holds_baskets = recipe.item_separator or table.is_list(table.find(recipe.item))
+    return "baskets" if holds_baskets and not recipe.transaction else "lines"
+
+
+def _afresh(table: Table, recipe: Recipe) -> tuple[Choice, Recipe]:
     names, labels = _candidates(table, recipe)
-    if recipe.layout is None:
-        recipe = replace(recipe, layout=_guess_layout(table, names, labels, recipe))
+    guessed = recipe.layout is None
+    if guessed:
+        recipe = replace(recipe, layout=_guess_layout(table, names, recipe))
     _check_options(table, recipe)
     if not recipe.columns:
         names = _without_filters(table, names, recipe)
-        if recipe.layout == "baskets":
-            names = _basket_columns(table, names, recipe)
     if not names:
         raise InputError(f"No column is left to hold items. The columns are: {listing(table.names)}.")
+    if recipe.layout == "baskets" and not (recipe.columns or recipe.item):
+        _check_basket_columns(table, names, recipe)
+    if guessed and recipe.layout == "baskets" and len(names) == 1 and recipe.item_separator is None:
+        cells = [[cell] for cell in table.sample(names[0])]
+        recipe = replace(recipe, item_separator=clues.joining_mark(cells))
     if not recipe.is_settled or not (recipe.seen_columns or recipe.layout == "baskets"):
-        is_bare = table.from_grid and recipe.layout == "baskets" and table.is_list(names[-1])
-        recipe = replace(recipe, seen_columns=() if is_bare else tuple(names), seen_row_labels=tuple(labels))
+        seen = tuple(names) if table.has_header else ()
+        recipe = replace(recipe, seen_columns=seen, seen_row_labels=tuple(labels))
     return Choice({name: name for name in names}, labels), recipe
 
 
@@ -72,8 +71,10 @@ def _sample(table: Table, names: list[str], recipe: Recipe) -> clues.Columns:
     return {name: ["" if cell in recipe.missing else cell for cell in table.sample(name)] for name in names}
 
 
-def _all_flags(table: Table, recipe: Recipe) -> bool:
+def _is_encoded_batch(table: Table, recipe: Recipe) -> bool:
     """An encoder makes columns for just the items of its batch, so a frame of flags may have any."""
+    if not table.in_memory or recipe.layout != "one-hot" or recipe.columns:
+        return False
     return all(map(are_flags, _sample(table, _unclaimed(table, recipe), recipe).values()))
 
 
@@ -82,41 +83,34 @@ def _candidates(table: Table, recipe: Recipe) -> tuple[list[str], list[str]]:
     if chosen := recipe.columns or ([recipe.item] if recipe.item else []):
         return list(dict.fromkeys(map(table.find, chosen))), []
     names = _unclaimed(table, recipe)
-    binned = {table.find(name) for name in parse_bins(recipe.bins) if name}
     single = [name for name in names if not table.is_list(name)]
     if len(single) < len(names):
-        labels = [name for name in single if not name.isdecimal() or not table.from_grid]
-    elif recipe.is_settled and recipe.seen_columns:
-        labels = [
-            name
-            for name in single
-            if clues.is_unnamed(name) or name in map(table.get, recipe.seen_row_labels)
-        ]
+        labels = [name for name in single if table.has_header or not name.isdecimal()]
+        if table.from_grid and table.has_header and clues.are_places(names):
+            labels = []
+    elif recipe.seen_columns:
+        before = set(map(table.get, recipe.seen_row_labels))
+        labels = [name for name in single if name in before or name == "Unnamed: 0"]
     else:
-        labels = [
-            name
-            for name in clues.row_labels(_sample(table, single, recipe), recipe.layout)
-            if name not in binned
-        ]
+        binned = set(map(table.get, parse_bins(recipe.bins)))
+        labels = clues.row_labels(_sample(table, single, recipe), recipe.layout)
+        labels = [name for name in labels if name not in binned]
     return [name for name in names if name not in labels], labels
 
 
-def _guess_layout(table: Table, names: list[str], labels: list[str], recipe: Recipe) -> str:
+def _guess_layout(table: Table, names: list[str], recipe: Recipe) -> str:
     lists = [name for name in names if table.is_list(name)]
     if len(lists) > 1 and not recipe.columns:
         raise InputError(f"Several columns hold lists: {listing(lists)}. Choose with --columns.")
     if lists or recipe.item_separator or not names:
         return "baskets"
-    if recipe.transaction and table.head.select(map(table.find, recipe.transaction)).is_duplicated().any():
-        return "lines"
+    if recipe.transaction:
+        keys = list(zip(*(table.sample(table.find(name)) for name in recipe.transaction), strict=True))
+        if len(set(keys)) < len(keys):
+            return "lines"
     filters = set() if recipe.columns else {table.find(each.column) for each in conditions_of(recipe)}
     others = [name for name in names if name not in filters] or names
-    try:
-        return clues.layout_of(_sample(table, others, recipe), recipe)
-    except InputError as error:
-        if "The columns are" in str(error) or len(others) == len(table.names):
-            raise
-        raise InputError(f"{error} The columns are: {listing(table.names)}.") from None
+    return clues.layout_of(_sample(table, others, recipe), recipe)
 
 
 def _without_filters(table: Table, names: list[str], recipe: Recipe) -> list[str]:
@@ -125,31 +119,20 @@ def _without_filters(table: Table, names: list[str], recipe: Recipe) -> list[str
     if recipe.layout == "categorical":
         return names
     return [
-        name
-        for name in names
-        if name not in filters or (recipe.layout != "baskets" and are_flags(table.sample(name)))
+        name for name in names if name not in filters or (recipe.layout != "baskets" and are_flags(table.sample(name)))
     ]
 
 
-def _basket_columns(table: Table, names: list[str], recipe: Recipe) -> list[str]:
+def _check_basket_columns(table: Table, names: list[str], recipe: Recipe) -> None:
     """Baskets may get longer from file to file, but may not move to other columns."""
-    before = [name for name in map(table.get, recipe.seen_columns) if name in names]
-    if table.is_list(names[-1]) if names else True:
-        return before if before and not table.from_grid else names
-    if (
-        recipe.is_settled
-        and not before
-        and not clues.are_places(names)
-        and not (len(names) == 1 and not recipe.seen_columns)
-    ):
-        expected = (
-            f"the columns {listing(recipe.seen_columns)}" if recipe.seen_columns else "one basket a line"
-        )
-        raise InputError(
-            f"The earlier data had {expected}, but the columns here are: {listing(table.names)}. "
-            "If they hold baskets, name them with --columns."
-        )
-    return names
+    as_before = any(table.get(name) in names for name in recipe.seen_columns)
+    if not recipe.is_settled or as_before or table.is_list(names[-1]) or clues.are_places(names):
+        return
+    expected = f"the columns {listing(recipe.seen_columns)}" if recipe.seen_columns else "one basket a line"
+    raise InputError(
+        f"The earlier data had {expected}, but the columns here are: {listing(table.names)}. "
+        "If they hold baskets, name them with --columns."
+    )
 
 
 def _as_before(table: Table, recipe: Recipe) -> Choice:
@@ -160,9 +143,7 @@ def _as_before(table: Table, recipe: Recipe) -> Choice:
     expected = {*spelling, *map(table.get, (*recipe.seen_row_labels, *named_columns(recipe)))}
     new = [name for name in table.names if name not in expected and not clues.is_unnamed(name)]
     if lacking or new:
-        faults = [
-            f"{what}: {listing(names)}." for what, names in (("Missing", lacking), ("New", new)) if names
-        ]
+        faults = [f"{what}: {listing(names)}." for what, names in (("Missing", lacking), ("New", new)) if names]
         raise InputError(
             f"The columns differ from those of the earlier data. {' '.join(faults)} "
             "To read it all the same, name the item columns with --columns."
@@ -171,11 +152,9 @@ def _as_before(table: Table, recipe: Recipe) -> Choice:
 
 
 def _check_options(table: Table, recipe: Recipe) -> None:
-    if recipe.layout == "lines":
-        if lacking := [flag(option) for option in ("transaction", "item") if not getattr(recipe, option)]:
-            raise InputError(
-                f"One line per item needs {' and '.join(lacking)} too. The columns are: {listing(table.names)}."
-            )
+    lacking = " and ".join(flag(option) for option in ("transaction", "item") if not getattr(recipe, option))
+    if recipe.layout == "lines" and lacking:
+        raise InputError(f"One line per item needs {lacking} too. The columns are: {listing(table.names)}.")
     fitting = {
         "item": ("lines", "baskets"),
         "item_separator": ("lines", "baskets"),
@@ -185,6 +164,4 @@ def _check_options(table: Table, recipe: Recipe) -> None:
     }
     for option, layouts in fitting.items():
         if getattr(recipe, option) and recipe.layout not in layouts:
-            raise InputError(
-                f"{flag(option)} goes with --layout {' or '.join(layouts)}, not {recipe.layout}."
-            )
+            raise InputError(f"{flag(option)} goes with --layout {' or '.join(layouts)}, not {recipe.layout}.")

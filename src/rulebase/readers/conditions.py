@@ -52,9 +52,7 @@ class Condition(NamedTuple):
             # A date stands for its whole day.
             return pl.Series(compare(times if ":" in value else times.dt.truncate("1d"), moment))
         if not is_number(value):
-            raise InputError(
-                f"--where needs a number or a date like 2024-12-31 after {self.sign}, not {value!r}."
-            )
+            raise InputError(f"--where needs a number or a date like 2024-12-31 after {self.sign}, not {value!r}.")
         number = self._number(recipe)
         return judge_numbers(column, recipe.decimal, lambda numbers: compare(numbers, number))
 

@@ -71,9 +71,7 @@ class File:
 
     def utf8(self) -> Path | bytes:
         """The text as Polars' parsers take it."""
-        return (
-            self.source if self.encoding is None and b"\n" in self._start(_HEAD_BYTES) else self.text.encode()
-        )
+        return self.source if self.encoding is None and b"\n" in self._start(_HEAD_BYTES) else self.text.encode()
 
     def _decoded(self, content: bytes, final: bool) -> str:
         encoding = self.encoding or "utf-8"
@@ -85,12 +83,10 @@ class File:
                 f"Line {line} is not {encoding} text. Name the file's encoding, such as --encoding cp1252 or "
                 "--encoding utf-16, or save it as UTF-8."
             ) from None
-        if "\0" in text:
-            raise InputError(
-                "This is neither text nor a known format. If it is text, try --encoding utf-16-le."
-            )
-        # DOS programs end a file with Ctrl-Z.
-        text = text.removeprefix("\ufeff").removesuffix("\x1a")
+        if text.count("\0") > 1 + len(text) // 1000:
+            raise InputError("This is neither text nor a known format. If it is text, try --encoding utf-16-le.")
+        # Tills leave a stray NUL in their exports, and DOS programs end a file with Ctrl-Z.
+        text = text.replace("\0", "").replace("\ufeff", "").removesuffix("\x1a")
         return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 

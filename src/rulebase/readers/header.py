@@ -48,7 +48,7 @@ def as_table(grid: Grid, recipe: Recipe) -> tuple[Table, Recipe]:
         recipe = replace(recipe, header=False)
     if recipe.layout is None and recipe.item is None and not recipe.bins:
         if not named_columns(recipe):
-            clues.check_baskets([row for row in grid.sample[start.row :] if any(row)], grid.separator)
+            clues.check_baskets([row for row in grid.sample[start.row :] if any(row)])
         recipe = replace(recipe, layout="baskets")
     if recipe.layout == "baskets":
         return _basket_table(grid, start.row, recipe)
@@ -64,9 +64,7 @@ def _find_start(sample: list[Row], recipe: Recipe) -> _Start:
         return _Start(at, True)
     filled = [at for at, row in enumerate(sample) if at >= (recipe.skip_rows or 0) and any(row)]
     if recipe.skip_rows is None:
-        filled = [at for at in filled[:_MOST_TITLE_ROWS] if not _is_comment(sample[at])] + filled[
-            _MOST_TITLE_ROWS:
-        ]
+        filled = [at for at in filled[:_MOST_TITLE_ROWS] if not _is_comment(sample[at])] + filled[_MOST_TITLE_ROWS:]
     if not filled:
         return _Start(max(len(sample), recipe.skip_rows or 0), False)
     rows = [["" if cell in recipe.missing else cell for cell in sample[at]] for at in filled]
@@ -75,11 +73,10 @@ def _find_start(sample: list[Row], recipe: Recipe) -> _Start:
     first = _below_title(rows) if recipe.skip_rows is None else 0
     if recipe.header or _has_header(rows[first:], recipe, by_name):
         return _Start(filled[first], True)
-    if (
-        recipe.skip_rows is None
-        and recipe.layout in (None, "baskets")
-        and (recipe.is_settled or not recipe.layout)
-    ):
+    # A header is as short as a title if it is just `Items`, or has no heading above the row names.
+    if first and (clues.heads_flags(rows[first - 1 :]) or clues.reads_like_header(rows[first - 1 :])):
+        return _Start(filled[first - 1], True)
+    if recipe.skip_rows is None and recipe.layout in (None, "baskets") and (recipe.is_settled or not recipe.layout):
         _refuse_title(sample, filled)
     return _Start(filled[0], False)
 
@@ -120,9 +117,7 @@ def _below_title(rows: list[Row]) -> int:
     first = next(at for at, size in enumerate(sizes) if size >= least)
     # What recurs is data, not a title.
     later = {cell for row in rows[first:] for cell in row if cell}
-    return (
-        first if first < _MOST_TITLE_ROWS and not any(later.intersection(row) for row in rows[:first]) else 0
-    )
+    return first if first < _MOST_TITLE_ROWS and not any(later.intersection(row) for row in rows[:first]) else 0
 
 
 def _refuse_title(sample: list[Row], filled: list[int]) -> None:
@@ -154,9 +149,7 @@ def _with_header(grid: Grid, at: int, recipe: Recipe) -> Table:
     repeated = [name for name, count in Counter(filter(None, header)).items() if count > 1]
     chosen = set(map(fold, named_columns(recipe)))
     if clash := [name for name in repeated if fold(name) in chosen or not (recipe.item or recipe.columns)]:
-        raise InputError(
-            f"Two columns are called {clash[0]!r}. Rename one, or pass --no-header if it is data."
-        )
+        raise InputError(f"Two columns are called {clash[0]!r}. Rename one, or pass --no-header if it is data.")
     names = [name if name and name not in repeated else f"Unnamed: {at}" for at, name in enumerate(header)]
     return _table(grid, at + 1, names)
 
@@ -191,7 +184,7 @@ def _basket_table(grid: Grid, start: int, recipe: Recipe) -> tuple[Table, Recipe
         table = _ragged_table(grid, start, [*(str(position + 1) for position in range(n_named)), ITEMS])
     if recipe.item_separator is None and not recipe.is_settled and recipe.header is None:
         recipe = replace(recipe, item_separator=clues.joining_mark(rows))
-    return table, recipe
+    return replace(table, has_header=False), recipe
 
 
 def _ragged_table(grid: Grid, start: int, names: list[str]) -> Table:

@@ -8,11 +8,10 @@ import polars as pl
 
 from rulebase.errors import InputError
 from rulebase.items import itemset_column
+from rulebase.readers.header import named_columns
 from rulebase.readers.iterables import read_iterable
 from rulebase.readers.recipe import Recipe
-from rulebase.readers.table import SAMPLE_ROWS, Finished, Table
-from rulebase.readers.header import named_columns
-from rulebase.readers.table import fold
+from rulebase.readers.table import SAMPLE_ROWS, Finished, Table, fold
 from rulebase.readers.values import is_list
 from rulebase.transactions import Transactions
 
@@ -59,9 +58,7 @@ def _from_sparse(matrix: Any, labels: pl.Series) -> Finished:
 
 def _from_numpy(array: Any, recipe: Recipe) -> Table | None:
     if array.dtype.names:
-        return Table.of(
-            "an array", pl.DataFrame([_column(name, array[name]) for name in array.dtype.names]), True
-        )
+        return Table.of("an array", pl.DataFrame([_column(name, array[name]) for name in array.dtype.names]), True)
     if array.ndim == 1 or (array.ndim == 2 and not array.shape[1]):
         return None
     labels, array = _column_names(array, recipe), np.asarray(array)
@@ -74,7 +71,7 @@ def _column(name: str, values: Any) -> pl.Series:
 
 
 def _from_objects(name: str, cells: list[Any]) -> pl.Series:
-    """A column of Python objects. Codes that are partly numbers and partly text, as from Excel, become text."""
+    """A column of Python objects. A mix of numbers and text, as from Excel, becomes text."""
     cells = [None if _is_missing(cell) else cell for cell in cells]
     if any(isinstance(cell, list | tuple | set | frozenset | np.ndarray) for cell in cells):
         baskets = read_iterable(() if cell is None else cell for cell in cells)
@@ -93,9 +90,7 @@ def _from_pandas(frame: Any, recipe: Recipe) -> Table | Finished:
 
     named = set(map(fold, named_columns(recipe)))
     if levels := [
-        name
-        for name in frame.index.names
-        if name is not None and fold(str(name)) in named and name not in frame
+        name for name in frame.index.names if name is not None and fold(str(name)) in named and name not in frame
     ]:
         frame = frame.reset_index(levels)
     names, integer_names = list(map(str, frame.columns)), pd.api.types.is_integer_dtype(frame.columns)
@@ -103,9 +98,7 @@ def _from_pandas(frame: Any, recipe: Recipe) -> Table | Finished:
         raise InputError("Two columns of the frame have the same name. Rename one.")
     sparse = [isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in frame.dtypes]
     if names and all(sparse) and recipe.layout in (None, "one-hot", "context"):
-        return _from_sparse(
-            frame.sparse.to_coo(), pl.Series(names).cast(pl.Int64 if integer_names else pl.String)
-        )
+        return _from_sparse(frame.sparse.to_coo(), pl.Series(names).cast(pl.Int64 if integer_names else pl.String))
     position = {name: at for at, name in enumerate(names)}
 
     def convert(part: Any, wanted: list[str]) -> pl.DataFrame:
@@ -134,4 +127,4 @@ def _from_pandas_column(name: str, column: Any) -> pl.Series:
         column = column.astype("string")
     if column.dtype == object and pd.api.types.infer_dtype(column) != "string":
         return _from_objects(name, column.tolist())
-    return pl.from_pandas(column).alias(name)
+    return pl.Series(name, column)

@@ -14,6 +14,9 @@ from rulebase.readers.times import as_times
 from rulebase.readers.values import as_text, whole_if_possible
 from rulebase.transactions import Transactions
 
+# Polars reads a large file itself, so what `File` takes out of text is trimmed here too.
+_BLANKS = " \t\r\n\xa0\u202f\u3000\ufeff\0\x1a"
+
 
 @dataclass(frozen=True)
 class Prepared:
@@ -33,9 +36,7 @@ class Prepared:
         if self.keys is not None:
             transactions = replace(transactions, ids=_ids(self.keys if rows is None else self.keys[rows]))
         if self.times is not None:
-            times, time_format = as_times(
-                self.times if rows is None else self.times[rows], recipe.time_format
-            )
+            times, time_format = as_times(self.times if rows is None else self.times[rows], recipe.time_format)
             if times.has_nulls():
                 raise InputError(
                     f"{times.null_count():,} transactions have no date in column {self.times.name!r}. "
@@ -83,18 +84,14 @@ def prepare(table: Table, choice: Choice, recipe: Recipe, source: str) -> Prepar
 
 
 def _cleaned(frame: pl.DataFrame, table: Table) -> pl.DataFrame:
-    """Empty text and NaN become null. Only files are trimmed: labels given in Python come back as they were."""
+    """Empty text and NaN become null. Only files are trimmed: labels from Python stay as they are."""
     text = pl.selectors.string(include_categorical=True) | pl.selectors.enum()
-    cells = text.cast(pl.String) if table.in_memory else text.cast(pl.String).str.strip_chars()
-    return frame.with_columns(
-        pl.when(cells != "").then(cells).name.keep(), pl.selectors.float().fill_nan(None)
-    )
+    cells = text.cast(pl.String) if table.in_memory else text.cast(pl.String).str.strip_chars(_BLANKS)
+    return frame.with_columns(pl.when(cells != "").then(cells).name.keep(), pl.selectors.float().fill_nan(None))
 
 
 def _without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:
-    if not all(column.has_nulls() or column.dtype == pl.List for column in frame) or frame.dtypes == [
-        pl.List
-    ]:
+    if not all(column.has_nulls() or column.dtype == pl.List for column in frame) or frame.dtypes == [pl.List]:
         return frame
     filled = [
         column.list.join("").str.strip_chars() != "" if column.dtype == pl.List else column.is_not_null()

@@ -14,8 +14,8 @@ from rulebase.readers.columns import Choice, choose_columns
 from rulebase.readers.file import File, name_of
 from rulebase.readers.formats import read_content
 from rulebase.readers.header import as_table, named_columns
-from rulebase.readers.layouts import LAYOUTS
 from rulebase.readers.iterables import read_iterable
+from rulebase.readers.layouts import LAYOUTS
 from rulebase.readers.memory import as_content
 from rulebase.readers.prepare import prepare
 from rulebase.readers.recipe import Recipe
@@ -89,9 +89,7 @@ def _read(content: Content, recipe: Recipe, source: str) -> Reading:
     else:
         table, recipe = as_table(content, recipe) if isinstance(content, Grid) else (content, recipe)
         choice, recipe = choose_columns(table, recipe)
-        transactions, recipe = LAYOUTS[str(recipe.layout)].read(
-            prepare(table, choice, recipe, source), recipe
-        )
+        transactions, recipe = LAYOUTS[str(recipe.layout)].read(prepare(table, choice, recipe, source), recipe)
         how = _description(table, choice, recipe)
     if not recipe.is_settled:
         recipe = replace(recipe, seen_integers=transactions.labels.dtype != pl.String)
@@ -125,9 +123,7 @@ def _of_the_known_kind(transactions: Transactions, recipe: Recipe) -> Transactio
     converted = labels.cast(pl.Int64 if recipe.seen_integers else pl.String, strict=False)
     if (changed := labels.filter(converted.cast(labels.dtype).ne_missing(labels))).len():
         raise InputError(f"The items of the earlier data were integers, but {changed[0]!r} is not one.")
-    return replace(
-        relabelled(transactions, converted), declared=frozenset(converted if transactions.declared else ())
-    )
+    return replace(relabelled(transactions, converted), declared=frozenset(converted if transactions.declared else ()))
 
 
 def _description(table: Table, choice: Choice, recipe: Recipe) -> str:

@@ -22,9 +22,7 @@ def relabelled(transactions: Transactions, labels: pl.Series) -> Transactions:
     """With a new label for each old one. Items that get a null or empty one go."""
     new = Transactions.from_codes(*transactions.rows, labels)
     renamed = dict(zip(transactions.labels, labels, strict=True)) if transactions.names else {}
-    names = {
-        renamed[label]: name for label, name in transactions.names.items() if renamed.get(label) is not None
-    }
+    names = {renamed[label]: name for label, name in transactions.names.items() if renamed.get(label) is not None}
     return replace(transactions, labels=new.labels, rows=new.rows, names=names)
 
 
@@ -78,9 +76,7 @@ def one_row_per_id(transactions: Transactions, unite: bool) -> Transactions:
 def _kept(transactions: Transactions, positions: Indices) -> Transactions:
     """The transactions at rising positions, with each file's count of them."""
     sources = transactions.sources
-    counts = np.diff(
-        np.searchsorted(positions, offsets_of(np.array([each.n_rows for each in sources], np.int64)))
-    )
+    counts = np.diff(np.searchsorted(positions, offsets_of(np.array([each.n_rows for each in sources], np.int64))))
     return replace(
         transactions.take(positions),
         sources=tuple(Source(each.name, int(count)) for each, count in zip(sources, counts, strict=True)),

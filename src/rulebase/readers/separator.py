@@ -24,11 +24,7 @@ def choose_separator(file: File, recipe: Recipe) -> str:
         return declared[1]
     if mark := _by_known_columns(file.first_lines, recipe, (usual or "") + _MARKS + " "):
         return mark
-    if (
-        usual
-        and (given or usual != " ")
-        and _splits(lines, usual) * 2 > max(_splits(lines, mark) for mark in _MARKS)
-    ):
+    if usual and (given or usual != " ") and _splits(lines, usual) * 2 > max(_splits(lines, mark) for mark in _MARKS):
         return usual
     if _splits(lines, " ") and sum(bool(_NUMBERS.fullmatch(line)) for line in lines) >= 0.9 * len(lines):
         return given if given and given != " " and _splits(lines, " ") < len(lines) / 2 else " "

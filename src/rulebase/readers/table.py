@@ -57,6 +57,7 @@ class Table:
     in_memory: bool = False
     integer_names: bool = False
     from_grid: bool = False
+    has_header: bool = True
 
     @classmethod
     def of(cls, kind: str, frame: pl.DataFrame | pl.LazyFrame, in_memory: bool = False) -> Self:

@@ -80,9 +80,7 @@ def _by_format(text: pl.Series, time_format: str) -> pl.Series:
     try:
         times = _naive(text.str.to_datetime(time_format, time_unit="us", strict=False))
     except pl.exceptions.PolarsError as error:
-        raise InputError(
-            f"--time-format {time_format!r} is not usable: {str(error).splitlines()[0]}"
-        ) from None
+        raise InputError(f"--time-format {time_format!r} is not usable: {str(error).splitlines()[0]}") from None
     # %Y also takes the 24 of 1/2/24.
     return pl.select(pl.when(times.dt.year() >= 1000).then(times)).to_series()
 

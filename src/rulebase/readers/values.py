@@ -63,9 +63,7 @@ def as_text(column: pl.Series) -> pl.Series:
     return column.cast(pl.String)
 
 
-def judge_numbers(
-    column: pl.Series, decimal: str | None, judge: Callable[[pl.Series], pl.Series]
-) -> pl.Series:
+def judge_numbers(column: pl.Series, decimal: str | None, judge: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """`judge` of the column as numbers. 1,234 has two readings, which is an error only if it matters."""
     if column.dtype.is_numeric():
         return judge(column.fill_nan(None) if column.dtype.is_float() else column)

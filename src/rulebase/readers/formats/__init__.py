@@ -56,7 +56,7 @@ def _chosen(file: File, recipe: Recipe) -> Format:
     if promised and file.suffix not in found.suffixes and (not found.is_text or file.first_lines):
         seen = "plain text" if found.name == "csv" else found.name
         raise InputError(
-            f"The name says {file.suffix}, but the content is {seen}. If it is not damaged, rename it or pass "
+            f"The name says {file.suffix}, but the content is {seen}. If that is right, rename it or pass "
             f"--format {found.name}."
         )
     return found
@@ -69,9 +69,7 @@ def _recognised(file: File) -> Format:
                 return each
     except InputError:
         if any(file.suffix in each.suffixes and not each.is_text for each in FORMATS):
-            raise InputError(
-                f"The name says {file.suffix}, but the content is damaged or something else."
-            ) from None
+            raise InputError(f"The name says {file.suffix}, but the content is damaged or something else.") from None
         raise
     raise InputError("This is a web page or a document, not data. Export the data, for example as CSV.")
 

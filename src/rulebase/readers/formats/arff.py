@@ -9,8 +9,8 @@ import polars as pl
 from rulebase.errors import InputError, notices
 from rulebase.readers.file import File
 from rulebase.readers.header import named_columns
-from rulebase.readers.reshape import from_pairs
 from rulebase.readers.recipe import Recipe
+from rulebase.readers.reshape import from_pairs
 from rulebase.readers.table import SAMPLE_ROWS, Finished, Table
 from rulebase.readers.values import NO, YES, are_flags, by_distinct
 
@@ -42,11 +42,7 @@ def read(file: File, recipe: Recipe) -> Table | Finished:
     if not names or len(set(names)) < len(names):
         raise InputError("The ARFF file needs @attribute lines, each with a name of its own.")
     n, cells = _cells(lines, starts[0] + 1, attributes)
-    if (
-        _is_sparse_one_hot(cells, attributes)
-        and recipe.layout in (None, "one-hot")
-        and not named_columns(recipe)
-    ):
+    if _is_sparse_one_hot(cells, attributes) and recipe.layout in (None, "one-hot") and not named_columns(recipe):
         held = cells.filter(pl.col("value").str.to_lowercase().is_in(YES))
         transactions = from_pairs(n, held["row"].to_numpy(), held["column"].to_numpy(), pl.Series(names))
         return Finished(transactions, "sparse ARFF", "one-hot")
@@ -84,9 +80,7 @@ def _cells(lines: pl.Series, start: int, attributes: list[_Attribute]) -> tuple[
         .to_frame("tokens")
         .with_row_index("line", 1)
         .slice(start)
-        .with_columns(
-            tokens.list.head(tokens.list.len() - tokens.list.last().str.starts_with("%").fill_null(False))
-        )
+        .with_columns(tokens.list.head(tokens.list.len() - tokens.list.last().str.starts_with("%").fill_null(False)))
         .filter(tokens.list.len() > 0)
         .with_row_index("row")
     )
@@ -116,9 +110,7 @@ def _dense(rows: pl.DataFrame, width: int) -> pl.DataFrame:
 def _sparse(rows: pl.DataFrame, width: int) -> pl.DataFrame:
     tokens, fault = pl.col("tokens"), f"is not like {{0 a, 3 b}}, with positions below {width}"
     _refuse(rows.filter((tokens.list.last() != "}") | (tokens.list.len() % 2 == 1)), fault)
-    inner = rows.with_columns(tokens.list.slice(1, tokens.list.len() - 2)).explode(
-        "tokens", empty_as_null=False
-    )
+    inner = rows.with_columns(tokens.list.slice(1, tokens.list.len() - 2)).explode("tokens", empty_as_null=False)
     cells = inner.gather_every(2).with_columns(
         column=tokens.cast(pl.Int64, strict=False), value=inner["tokens"].gather_every(2, offset=1)
     )
@@ -134,11 +126,7 @@ def _refuse(rows: pl.DataFrame, fault: str) -> None:
 def _is_sparse_one_hot(cells: pl.DataFrame, attributes: list[_Attribute]) -> bool:
     omitted = [attribute.omitted or "" for attribute in attributes]
     is_sparse = cells.height < cells["row"].n_unique() * len(attributes)
-    return (
-        is_sparse
-        and all(each.lower() in NO for each in omitted)
-        and are_flags(cells["value"].drop_nulls().unique())
-    )
+    return is_sparse and all(each.lower() in NO for each in omitted) and are_flags(cells["value"].drop_nulls().unique())
 
 
 def _columns(n: int, cells: pl.DataFrame, attributes: list[_Attribute], wanted: list[str]) -> pl.DataFrame:

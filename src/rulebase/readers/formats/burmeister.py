@@ -22,9 +22,7 @@ def recognises(file: File) -> bool:
 def read(file: File, recipe: Recipe) -> Finished:
     header = _HEADER.match(file.text)
     if header is None:
-        raise InputError(
-            "A formal context starts with B, a title, and the numbers of objects and attributes."
-        )
+        raise InputError("A formal context starts with B, a title, and the numbers of objects and attributes.")
     n_objects, n_attributes = int(header[1]), int(header[2])
     lines = [line.strip() for line in file.text[header.end() :].split("\n") if line.strip()]
     n_names = n_objects + n_attributes

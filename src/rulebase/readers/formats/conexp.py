@@ -24,10 +24,7 @@ def read(file: File, recipe: Recipe) -> Finished:
     attributes, objects = contexts[0].findall("Attributes/Attribute"), contexts[0].findall("Objects/Object")
     position = {attribute.get("Identifier"): at for at, attribute in enumerate(attributes)}
     try:
-        rows = [
-            [position[has.get("AttributeIdentifier")] for has in each.iter("HasAttribute")]
-            for each in objects
-        ]
+        rows = [[position[has.get("AttributeIdentifier")] for has in each.iter("HasAttribute")] for each in objects]
     except KeyError as error:
         raise InputError(f"An object has the attribute {error}, which the context does not list.") from None
     object_names, attribute_names = (

@@ -1,7 +1,6 @@
 """CSV, TSV, FIMI and other text with one separator."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
@@ -14,7 +13,7 @@ from rulebase.readers.recipe import SEPARATORS, Recipe
 from rulebase.readers.separator import choose_separator
 from rulebase.readers.table import Grid, Row, sample_of
 
-# No text holds it: `File` refuses one that does.
+# No text holds it: `File` takes it out.
 _NUL = "\0"
 
 
@@ -35,13 +34,11 @@ class _Text(Grid):
             sample[0] = []
         name = {mark: name for name, mark in SEPARATORS.items()}.get(separator, repr(separator))
         splits = any(len(row) > 1 for row in sample)
-        super().__init__(
-            f"{name}-separated text" if splits else "text", sample, separator if splits else None
-        )
+        super().__init__(f"{name}-separated text" if splits else "text", sample, separator if splits else None)
 
     def _records(self, text: str) -> Iterator[Row]:
-        """The rows by the standard library, which is slower than Polars but takes quotes as people use them."""
-        lines = io.StringIO(text)
+        """The rows by the standard library: slower than Polars, but it takes quotes as people use them."""
+        lines = (line[0] for line in re.finditer(r".*\n|.+", text))
         tidy = (line.replace("\t", " ").strip() + "\n" for line in lines) if self._separator == " " else lines
         reader = csv.reader(chain(tidy, [_NUL]), delimiter=self._separator, skipinitialspace=True)
         start = 1
@@ -70,7 +67,9 @@ class _Text(Grid):
         return lines.str.split(self._separator)
 
     def columns(self, start: int, width: int, positions: Sequence[int]) -> list[pl.Series]:
-        if self._separator != " " and f'{self._separator} "' not in self._file.head:
+        mark = re.escape(self._separator)
+        # To Polars, a quote after a space opens nothing.
+        if self._separator != " " and not re.search(rf'{mark} +"[^{mark}\n"]', self._file.head):
             try:
                 *columns, surplus = self._scan(start, width + 1, [*positions, width])
                 if not (surplus.drop_nulls().str.strip_chars() != "").any():

@@ -9,9 +9,7 @@ from rulebase.readers.table import Table
 
 def recognises(file: File) -> bool:
     # The first page header follows the signature at once, which tells it from an item called PAR1.
-    return file.starts_with(b"PAR1\x15", b"PAR1\x26") or (
-        file.suffix == ".parquet" and file.starts_with(b"PAR1")
-    )
+    return file.starts_with(b"PAR1\x15", b"PAR1\x26") or (file.suffix == ".parquet" and file.starts_with(b"PAR1"))
 
 
 def read(file: File, recipe: Recipe) -> Table:

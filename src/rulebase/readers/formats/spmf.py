@@ -33,9 +33,7 @@ def read(file: File, recipe: Recipe) -> Finished:
     is_data = lines.str.contains("^[^#%@]")
     if (odd := (is_data & ~lines.str.contains(_LINE)).arg_true()).len():
         raise InputError(f"Line {odd[0] + 1} is not a list of item numbers: {lines[odd[0]]:.60}")
-    rows = (
-        lines.filter(is_data).str.replace(":.*", "").str.replace_all(r" -[12]\b", "").str.extract_all(r"\S+")
-    )
+    rows = lines.filter(is_data).str.replace(":.*", "").str.replace_all(r" -[12]\b", "").str.extract_all(r"\S+")
     numbered = Transactions.from_lists(rows)
     # SPMF numbers the items of each file anew, so only the names are the same from file to file.
     names = dict(re.findall(r"^@ITEM=(\d+)=(.*)", file.text, re.MULTILINE))

@@ -26,16 +26,12 @@ def baskets_in(prepared: Prepared, recipe: Recipe) -> Transactions:
     if not columns:
         return Transactions.from_cells(np.zeros(prepared.items.height, np.int64), pl.Series(dtype=pl.String))
     if any(column.dtype in (pl.String, pl.Categorical, pl.Enum) for column in columns):
-        columns = [
-            column.cast(pl.List(pl.String)) if is_list(column) else as_text(column) for column in columns
-        ]
+        columns = [column.cast(pl.List(pl.String)) if is_list(column) else as_text(column) for column in columns]
     lists = [column.arr.to_list() if column.dtype == pl.Array else column for column in columns]
     if len(lists) == 1 and is_list(lists[0]):
         rows = lists[0]
     else:
-        rows = pl.select(
-            pl.concat_list(each.fill_null([]) if is_list(each) else each for each in lists)
-        ).to_series()
+        rows = pl.select(pl.concat_list(each.fill_null([]) if is_list(each) else each for each in lists)).to_series()
     if recipe.item_separator:
         rows = rows.cast(pl.List(pl.String)).list.join(recipe.item_separator).str.split(recipe.item_separator)
     transactions = Transactions.from_lists(rows)

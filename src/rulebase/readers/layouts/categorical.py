@@ -48,7 +48,5 @@ def _cuts(frame: pl.DataFrame, recipe: Recipe) -> dict[str, Cut]:
                 cuts[column.name] = count
     spelling = {fold(name): name for name in frame.columns}
     if others := [name for name in given if fold(name) not in spelling]:
-        raise InputError(
-            f"--bins names {listing(others)}, but the items come from: {listing(frame.columns)}."
-        )
+        raise InputError(f"--bins names {listing(others)}, but the items come from: {listing(frame.columns)}.")
     return cuts | {name if name in frame else spelling[fold(name)]: cut for name, cut in given.items()}

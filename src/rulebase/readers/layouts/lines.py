@@ -33,7 +33,7 @@ def _changes(column: pl.Series) -> pl.Series:
 
 
 def _most_frequent(items: pl.Series, names: pl.Series) -> dict[Label, str]:
-    """Each item's most frequent name. In a tie the first in the alphabet counts, whatever the lines' order."""
+    """Each item's most frequent name. A tie goes by the alphabet, so that the lines' order is of no account."""
     pairs = pl.LazyFrame({"item": items, "name": as_text(names)}).drop_nulls().group_by("item", "name").len()
     best = pairs.sort("len", "name", descending=[True, False]).unique("item", keep="first")
     return dict(best.select("item", "name").collect().iter_rows())

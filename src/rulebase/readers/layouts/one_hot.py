@@ -30,9 +30,7 @@ def _held(column: pl.Series) -> pl.Series:
     if column.dtype.is_numeric() and not (column < 0).any():
         return (column.fill_nan(None) if column.dtype.is_float() else column) > 0
     text = as_text(column)
-    return text.is_in(
-        [cell for cell in text.drop_nulls().unique(maintain_order=True) if _says_yes(cell, column.name)]
-    )
+    return text.is_in([cell for cell in text.drop_nulls().unique(maintain_order=True) if _says_yes(cell, column.name)])
 
 
 def _says_yes(cell: str, column: str) -> bool:
