@@ -80,6 +80,7 @@ def workbook(**sheets):
         ("a.parquet", parquet({"a": [True, None], "b": [1, 1]}), {}, "a,b/b"),
         ("a.xlsx", workbook(empty=[], data=[["a", 7], [], ["a"]]), {}, "a,7/a"),
         ("a.xlsx", workbook(data=[["a", "b"], [True, False], [1, 1]]), {}, "a/a,b"),
+        ("a.xlsx", workbook(notes=[["hi"]], data=[["order", "code"], [1, "a"]]), LINES, "a"),
         ("a.xlsx", workbook(one=[["a"]], two=[["b"]]), {"sheet": "TWO"}, "b"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 12 else "",
@@ -104,6 +105,8 @@ def test_a_context_declares_its_attributes(load):
     assert recipe.is_context
     assert transactions.declared == set(transactions.labels) == {"flies", "barks", "sings"}
     assert transactions.ids.to_list() == ["duck", "dog"]
+    later, same = load("flies,swims\n", recipe)
+    assert (baskets(later), same) == (sets("flies,swims"), recipe)
     assert load(CXT.replace("dog", "duck"), file="a.cxt")[0].ids is None
 
 
@@ -171,6 +174,7 @@ PAIRS = {"order": [5, 6, 5], "code": [10, 10, 20]}
         (pl.Series([[1, 2], None, []]), {}, [{1, 2}, set(), set()]),
         (pl.DataFrame({"basket": [[1, 2], [3]], "shop": ["N", "S"]}), {"where": "shop = S"}, [{3}]),
         (pl.DataFrame({"sky": ["sun", "fog"], "n": [1.0, 2.5]}), {}, sets("sky=sun,n=1/sky=fog,n=2.5")),
+        (pl.DataFrame({"^a$": [1], "*": [1]}), {}, sets("^a$,*")),
         (pl.LazyFrame(PAIRS), LINES, [{10, 20}, {10}]),
         (pa.table(PAIRS), {**LINES, "max_items": 1}, [{10}]),
         (pa.array([["a"], ["b"]]), {}, sets("a/b")),
@@ -225,6 +229,17 @@ def test_damaged_text_gives_a_result_or_a_message(load, seed):
     for _ in range(20):
         with contextlib.suppress(InputError):
             load(mutated(text, rng), rng.choice([settled, Recipe.from_options(**options)]), file="a.txt")
+
+
+@pytest.mark.parametrize("file", ["a.parquet", "a.xlsx"])
+def test_damaged_bytes_give_a_result_or_a_message(load, file):
+    content = parquet(PAIRS) if file == "a.parquet" else workbook(data=[list(PAIRS), [5, 10]])
+    rng = random.Random(0)
+    for _ in range(30):
+        damaged = bytearray(content)
+        damaged[rng.randrange(len(damaged))] = rng.randrange(256)
+        with contextlib.suppress(InputError):
+            load(bytes(damaged), file=file, **LINES)
 
 
 @pytest.mark.skipif("RULEBASE_DATA" not in os.environ, reason="RULEBASE_DATA names no folder of public data")

@@ -49,6 +49,11 @@ def load(tmp_path):
         ("I1,I2,I5\nI2,I4\nI3,I2\n", "I1,I2,I5/I2,I4/I2,I3"),
         ("Item 1,Item 2\na,b\nc,\n", "a,b/c"),
         (",0,1\n0,a,b\n1,c,\n", "a,b/c"),
+        ("date,fig\nfig,kiwi\n", "date,fig/fig,kiwi"),
+        ("a,b\nc,d\nc,d\nc,d\nc,e\n", "a,b/c,d/c,d/c,d/c,e"),
+        ("cafe\u0301,a\xa0b\n\0caf\xe9\n", "caf\xe9,a b/caf\xe9"),
+        (",a,b\n0,1,0\n1,0,1\n0,1,1\n", "a/b/a,b"),
+        ("".join(f"{n % 15},a\n" for n in range(30)), "/".join("a" * 30)),
         ("items\na,b\nc\n", "a,b/c"),
         ("TID,Items\n1,a,b\n2,c\n", "a,b/c"),
         ('TID,Items\n1,"a, b"\n2,"c,a"\n', "a,b/a,c"),
@@ -89,6 +94,7 @@ def test_reads_without_options_and_again_from_the_recipe(load, text, expected):
         (INVOICES, {**LINES, "where": "Day = 2024-01-05"}, "01,02"),
         (INVOICES, {**LINES, "where": "Order = 007"}, "01,02"),
         (INVOICES, {**LINES, "where": "Quantity = 2.0"}, "01"),
+        ("Order,Code,P\n1,a,NA\n2,b,£3\n", {**LINES, "where": "P > 0"}, "b"),
         (INVOICES * 2, LINES, "01,02/NA"),
         ('Order,Code,Name\n1,a,12" pizza\n2,b,3" nail\n3,c,\n', LINES, "a/b/c"),
         ("Order;Code;P\n1;a;2,5\n2;b;1.234,5\n3;c;0,5\n", {**LINES, "where": "P >= 2,5"}, "a/b"),
@@ -118,6 +124,8 @@ def test_options(load, text, options, expected):
         (INVOICES, {**LINES, "where": "Name > 0"}, "'Tea' in column 'Name'"),
         (INVOICES + "9,03,Pie, small,1,2024-01-07\n", LINES, "Row 5 has more"),
         ("1,a\n1,b\n2,a\n2,c\n", {}, "--transaction 1 --item 2"),
+        ("order_id,product\n1,a\n2,b\n", {}, "--transaction 'order_id' --item 'product'"),
+        ("a,b,c,note\n1,0,1,ok\n0,1,1,ok\n", {}, "one-hot table but for note"),
         ("1,0,1\n0,1,1\n0,0,1\n", {}, "--layout one-hot"),
         ("a,b\n2,0\n0,3\n", {}, "--layout one-hot"),
         ("color,size\nred,S\nblue,M\nred,M\n", {}, "--layout categorical"),
@@ -250,3 +258,11 @@ def test_bad_options(options):
     for make in (lambda: Recipe.from_options(**options), lambda: Recipe.from_json(options)):
         with pytest.raises(InputError):
             make()
+
+
+def test_a_file_longer_than_the_part_that_is_sampled(load):
+    text = "Order,Code,Name\n" + "".join(f'{n // 2},c{n % 2} ,"a, \nb"\n' for n in range(70_000))
+    transactions, _ = load(text, **LINES)
+    assert (transactions.n, transactions.labels.to_list()) == (35_000, ["c0", "c1"])
+    with pytest.raises(InputError, match="--encoding"):
+        load(text.encode() + b"1,caf\xe9,x\n", **LINES)

@@ -6,6 +6,7 @@ first use, so that `Recipe` costs neither Numba nor Polars.
 
 from typing import TYPE_CHECKING, Any
 
+from rulebase.errors import notices
 from rulebase.readers.paths import expand_paths
 from rulebase.readers.recipe import Recipe
 
@@ -26,6 +27,8 @@ def read(data: Any, recipe: Recipe) -> "tuple[Transactions, Recipe]":
         transactions, recipe = read_files(paths, recipe)
     elif isinstance(data, list | tuple):
         transactions = without_markers(read_iterable(data), recipe.missing)
+        if data and not recipe.is_settled and (recipe.item or recipe.columns or recipe.where or recipe.bins):
+            notices.warning("A list is read as one transaction a row. Options for columns need a table.")
     else:
         from rulebase.readers.reading import read_object
 

@@ -12,7 +12,7 @@ from itertools import groupby, pairwise
 from rulebase.errors import InputError
 from rulebase.readers.recipe import Recipe
 from rulebase.readers.table import Row, fold, listing
-from rulebase.readers.values import are_flags, is_number
+from rulebase.readers.values import NOT_A_NUMBER, are_flags, is_number
 
 Columns = dict[str, list[str]]
 
@@ -45,18 +45,25 @@ def are_distinct(cells: Sequence[str]) -> bool:
 
 
 def is_measure(cells: Sequence[str]) -> bool:
-    values = set(cells) - {"", "?", "NA"}
+    values = {cell for cell in cells if cell.lower() not in NOT_A_NUMBER}
     fractions = any(re.search(r"[.,]\d*[1-9]", value) for value in values)
     return len(values) > (5 if fractions else _MOST_LEVELS) and all(map(is_number, values))
 
 
 def are_numbers(cells: Sequence[str]) -> bool:
-    return any(cells) and all(map(is_number, filter(None, cells)))
+    values = [cell for cell in cells if cell.lower() not in NOT_A_NUMBER]
+    return bool(values) and all(map(is_number, values))
 
 
 def _count_up(cells: Sequence[str]) -> bool:
     numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 19]
     return len(numbers) == len(cells) and all(high == low + 1 for low, high in pairwise(numbers))
+
+
+def _mostly_count_up(cells: Sequence[str]) -> bool:
+    """Row numbers may have gaps, or start again where files were joined."""
+    steps = pairwise(cell.removesuffix(".0") for cell in cells)
+    return sum(map(_count_up, steps)) >= 0.8 * len(cells)
 
 
 def _stem(cells: Sequence[str]) -> str | None:
@@ -73,7 +80,7 @@ def _are_numbered(names: Sequence[str]) -> bool:
 
 def _is_heading(cell: str) -> bool:
     name = fold(cell)
-    return bool(_KEY.fullmatch(name) or _ITEM.fullmatch(name) or _OTHER_HEADING.fullmatch(name))
+    return bool(is_key(name) or _ITEM.fullmatch(name) or _OTHER_HEADING.fullmatch(name))
 
 
 def _columns(rows: Sequence[Row], n: int) -> list[list[str]]:
@@ -99,7 +106,7 @@ def _share_values(columns: Sequence[Sequence[str]]) -> bool:
 def _stand_in_runs(cells: Sequence[str]) -> bool:
     """Whether these are the numbers of transactions, each on a few lines in a row."""
     n_runs = sum(1 for _ in groupby(cells))
-    coded = all(re.search(r"\d", cell) for cell in cells) and not are_flags(cells)
+    coded = all(re.search(r"\d$", cell) for cell in cells) and not are_flags(cells)
     return coded and max(2, len(cells) / 50) <= n_runs == len(set(cells)) <= 0.8 * len(cells)
 
 
@@ -115,18 +122,21 @@ def heads_flags(rows: Sequence[Row]) -> bool:
 
 def reads_like_header(rows: Sequence[Row]) -> bool:
     """Whether the words of the first row are headings: `id, item`, `Item 1, Item 2`, or pandas' `0, 1, 2`."""
-    header, body = rows[0][: width(rows[0])], rows[1:]
-    later = {cell for row in body if row != rows[0] for cell in row if cell}
-    names = header[1:] if header and (not header[0] or _is_heading(header[0])) else header
-    if len(names) > 1 and _are_numbered(names):
-        stem = _stem(names)
-        others = [cell for row in body for cell in row[1:] if cell]
-        if stem == "" and not header[0]:
-            return True
-        if body and not any(_stem([cell]) == stem for cell in others or later):
-            return all(width(row) <= len(header) + 1 for row in body)
-    headings = sum(map(_is_heading, header))
-    return headings >= min(2, max(1, len(header) / 2)) and not any(map(_is_heading, later.intersection(header)))
+    header, body = rows[0][: width(rows[0])], [row for row in rows[1:] if row != rows[0]]
+    headings = {cell for cell in header if _is_heading(cell)}
+    # A date may be a fruit, so it takes two such words, or one that leaves no doubt.
+    is_sure = len(header) <= 2 and not all(_OTHER_HEADING.fullmatch(fold(cell)) for cell in headings)
+    if (len(headings) > 1 or is_sure) and not any(map(headings.intersection, body)):
+        return True
+    names = header[1:] if header and (not header[0] or header[0] in headings) else header
+    if len(names) < 2 or not _are_numbered(names):
+        return False
+    stem = _stem(names)
+    if stem == "" and not header[0]:
+        return True
+    cells = {cell for row in body for cell in row[1:] if cell} or {row[0] for row in body}
+    fits = all(width(row) <= len(header) + 1 for row in body)
+    return bool(body) and fits and not any(_stem([cell]) == stem for cell in cells)
 
 
 def is_plainly_a_table(rows: Sequence[Row]) -> bool:
@@ -155,25 +165,36 @@ def has_header(rows: Sequence[Row]) -> bool:
         return True
     header, body = rows[0], [row for row in rows[1:] if row != rows[0]]
     names = list(filter(None, header))
-    if len(names) < 2 or not body or are_numbers(names) or not are_distinct(names):
+    if len(names) < 2 or not body or rows[1] == header or are_numbers(names) or not are_distinct(names):
         return False
-    if not _are_even([header, *body]) or any(width(row) > width(header) + 1 for row in body) or rows[1] == header:
+    if not _are_even([header, *body]) or any(width(row) > width(header) + 1 for row in body):
         return False
-    counts = Counter(cell for row in body for cell in row if cell)
-    if sum(name in counts for name in names) > len(names) // 5:
+    cells = {cell for row in body for cell in row}
+    if len(cells.intersection(names)) > len(names) // 5:
         return False
     columns = _columns(body, len(header))
-    numeric = [is_number(name) for name, column in zip(header, columns, strict=True) if are_numbers(column)]
-    if numeric and len(body) > 1:
-        return not any(numeric)
-    # The share of values seen once estimates the chance that a cell of a basket is new (Good and Turing).
-    chance = ((sum(count == 1 for count in counts.values()) + 1) / (counts.total() + 1)) ** len(names)
-    if chance > 0.02 and len(body) > 2 and counts.total() > len(counts) + 1 and not _share_values(columns):
+    above_numbers = [name for name, column in zip(header, columns, strict=True) if are_numbers(column)]
+    if above_numbers and len(body) > 1:
+        return not any(map(is_number, above_numbers))
+    return _is_too_new_for_a_basket([name for name in names if name not in cells], body, columns)
+
+
+def _is_too_new_for_a_basket(names: Row, body: Sequence[Row], columns: Sequence[Sequence[str]]) -> bool:
+    """Whether a first row of values that never recur would be a surprise among these rows."""
+    counts = Counter(cell for row in body for cell in row if cell)
+    is_tabular = not _share_values(columns) or _repeat_cells(body)
+    if len(body) <= 10 and (not is_tabular or len(set(map(tuple, body))) < 2 or max(map(len, names)) == 1):
+        return False
+    # The share of values seen once estimates the chance that a cell is new (Good and Turing).
+    chance = (sum(count == 1 for count in counts.values()) + 1) / (counts.total() + 1)
+    if chance ** len(names) <= 0.02:
+        return True
+    if counts.total() > len(counts) + 1 and not _share_values(columns):
         raise InputError(
             f"The first line ({listing(names, 5)}) may be a header or a basket. Pass --layout categorical or "
             "--layout baskets."
         )
-    return chance <= 0.02 and (len(body) > 10 or not _share_values(columns) or _repeat_cells(body))
+    return False
 
 
 def heads_a_list(header: Row, body: Sequence[Row]) -> bool:
@@ -213,16 +234,17 @@ def _are_keys_and_items(columns: Sequence[Sequence[str]]) -> bool:
 def starts_with_row_labels(rows: Sequence[Row], separator: str | None, recipe: Recipe) -> bool:
     """Whether baskets without a header start with a row number, or an id such as T100."""
     first = [row[0] for row in rows]
+    rest = {cell for row in rows for cell in row[1:] if cell}
+    if len(rows) >= 20 and _mostly_count_up(first) and (separator != " " or not are_numbers(list(rest))):
+        return bool(rest)
     stem = _stem(first)
     if stem is None or not are_distinct(first):
         return False
-    rest = {cell for row in rows for cell in row[1:] if cell}
     stands_out = sum(_stem([cell]) == stem for cell in rest) <= len(rest) // 10
     if recipe.is_settled and recipe.seen_row_labels:
         return stands_out or _count_up(first)
-    if stands_out and rest:
-        return len(rows) >= (10 if recipe.is_settled else 2 if _count_up(first) else 3)
-    return bool(rest) and separator != " " and len(rows) >= 20 and _count_up(first)
+    enough_rows = 10 if recipe.is_settled else 2 if _count_up(first) else 3
+    return stands_out and bool(rest) and len(rows) >= enough_rows
 
 
 def joining_mark(rows: Sequence[Row]) -> str | None:
@@ -244,10 +266,10 @@ def row_labels(columns: Columns, layout: str | None) -> list[str]:
 
 def _is_called_a_label(name: str, cells: Sequence[str]) -> bool:
     if is_unnamed(name):
-        return are_distinct(cells) or not any(cells)
+        return are_distinct(cells) or not any(cells) or (name.endswith(" 0") and are_numbers(cells))
     if _ITEM.fullmatch(fold(name)) and _stem(cells) is None:
         return False
-    is_id = _KEY.fullmatch(fold(name)) or _ROW_NUMBER.fullmatch(fold(name)) or _ID.fullmatch(name)
+    is_id = is_key(name) or _ROW_NUMBER.fullmatch(fold(name)) or _ID.fullmatch(name)
     return bool(is_id) and are_distinct(cells)
 
 
@@ -272,7 +294,7 @@ def layout_of(columns: Columns, recipe: Recipe) -> str:
         raise InputError("There are no rows to tell the layout by. Name it with --layout, or name --item.")
     if are_flags(cells):
         return "one-hot"
-    if are_places(names) and not _repeat_cells(rows):
+    if are_places(names) and not _repeat_cells(rows) and sum("0" in column for column in values) < 2:
         return "baskets"
     if not recipe.columns or recipe.transaction:
         _refuse_lines(columns, recipe)
@@ -290,12 +312,33 @@ def layout_of(columns: Columns, recipe: Recipe) -> str:
             f"The columns {listing(names, 5)} share their values. Pass --layout baskets if the values are the "
             "items, or --layout categorical for items like column=value."
         )
+    _refuse_mixed_flags(columns)
     if measures := [name for name in names if is_measure(columns[name])]:
         raise InputError(
             f"Each number in {listing(measures, 5)} would be an item. Group them with --bins 4, "
             "leave them out with --columns, or keep them with --layout categorical."
         )
     return "categorical"
+
+
+def _refuse_mixed_flags(columns: Columns) -> None:
+    """Read as categories, a one-hot table with a column of notes would give items such as `bread=0`."""
+    others = [name for name, cells in columns.items() if not are_flags(cells)]
+    says_no = any(cell.lower() in ("0", "false") for cells in columns.values() for cell in set(cells))
+    if says_no and len(others) <= len(columns) / 4:
+        raise InputError(
+            f"This looks like a one-hot table but for {listing(others, 5)}. Choose the item columns with "
+            "--columns, or pass --layout categorical for items like column=value."
+        )
+
+
+def is_key(name: str) -> bool:
+    return _KEY.fullmatch(fold(name)) is not None
+
+
+def is_one_item(name: str) -> bool:
+    """Whether a heading is `Product` or the like, and not `Products`."""
+    return _ITEM.fullmatch(fold(name)) is not None and not fold(name).endswith(("s", "list", "basket"))
 
 
 def are_places(names: Sequence[str]) -> bool:
@@ -309,12 +352,13 @@ def are_places(names: Sequence[str]) -> bool:
 def _refuse_lines(columns: Columns, recipe: Recipe) -> None:
     items = [name for name in columns if _ITEM.fullmatch(fold(name))]
     others = {name: cells for name, cells in columns.items() if name not in items and not are_flags(cells)}
-    keys = [
-        name for name, cells in others.items() if _KEY.fullmatch(fold(name)) and (items or _stem(cells[:1]) is not None)
-    ]
+    keys = [name for name, cells in others.items() if is_key(name) and (items or _stem(cells[:1]) is not None)]
     for name, cells in others.items():
-        in_runs = _stand_in_runs(cells) and (len(set(cells)) > 5 or len(columns) <= 2 or items)
-        if in_runs or (items and len(columns) == 2 and _is_heading(name)):
+        in_runs = _stand_in_runs(cells) and (
+            len(set(cells)) > 5 or items or (len(columns) == 2 and name == next(iter(columns)))
+        )
+        owns_items = _is_heading(name) if items else fold(name) in ("customer", "user", "client", "member")
+        if in_runs or (len(columns) == 2 and owns_items):
             keys.append(name)
     if recipe.transaction:
         keys = list(recipe.transaction) if items and len(columns) > 1 else []

@@ -22,6 +22,8 @@ class Choice(NamedTuple):
 
 def choose_columns(table: Table, recipe: Recipe) -> tuple[Choice, Recipe]:
     """The table's item columns, and the recipe with its layout and these columns."""
+    if not table.names:
+        raise InputError("The table has no columns.")
     for name in named_columns(recipe):
         table.find(name)
     recipe = replace(recipe, layout=recipe.layout or _implied_layout(table, recipe))
@@ -108,6 +110,9 @@ def _guess_layout(table: Table, names: list[str], recipe: Recipe) -> str:
         keys = list(zip(*(table.sample(table.find(name)) for name in recipe.transaction), strict=True))
         if len(set(keys)) < len(keys):
             return "lines"
+    elif not recipe.columns and any(map(clues.is_key, table.names)) and any(map(clues.is_one_item, names)):
+        # The keys of the first rows may all differ, and still recur further down.
+        names = _unclaimed(table, recipe)
     filters = set() if recipe.columns else {table.find(each.column) for each in conditions_of(recipe)}
     others = [name for name in names if name not in filters] or names
     return clues.layout_of(_sample(table, others, recipe), recipe)

@@ -161,7 +161,7 @@ def _table(grid: Grid, start: int, names: list[str]) -> Table:
         columns = grid.columns(start, len(names), [position[name] for name in wanted])
         frame = pl.DataFrame(dict(zip(wanted, columns, strict=True)))
         # Files that were joined end to end repeat their header.
-        repeats = [frame[name].eq_missing(name) for name in wanted if not clues.is_unnamed(name)]
+        repeats = [frame.get_column(name).eq_missing(name) for name in wanted if not clues.is_unnamed(name)]
         is_header = pl.select(pl.all_horizontal(repeats)).to_series() if len(repeats) > 1 else None
         return frame.filter(~is_header) if is_header is not None and is_header.any() else frame
 

@@ -22,6 +22,7 @@ _BLANKS = " \t\r\n\xa0\u202f\u3000\ufeff\0\x1a"
 class Prepared:
     """The columns of the rows that count, by their role."""
 
+    source: str
     table: Table
     items: pl.DataFrame
     keys: pl.DataFrame | None
@@ -39,7 +40,7 @@ class Prepared:
             times, time_format = as_times(self.times if rows is None else self.times[rows], recipe.time_format)
             if times.has_nulls():
                 raise InputError(
-                    f"{times.null_count():,} transactions have no date in column {self.times.name!r}. "
+                    f"Column {self.times.name!r} has no date for {times.null_count():,} of the transactions. "
                     f"Leave them out with --where '{self.times.name} != \"\"'."
                 )
             transactions, recipe = (
@@ -62,32 +63,43 @@ def prepare(table: Table, choice: Choice, recipe: Recipe, source: str) -> Prepar
         *labels,
         *(column for column, _ in conditions),
     ]
-    frame = _cleaned(table.load(list(dict.fromkeys(wanted))), table)
+    frame = table.load(list(dict.fromkeys(wanted)))
+    # Labels that were given in Python come back as they were.
+    frame = pl.DataFrame([_cleaned(column, trim=not table.in_memory) for column in frame])
     if table.from_grid:
         frame = _without_blank_rows(frame)
     if recipe.missing:
         frame = pl.DataFrame([_without_markers(column, recipe.missing) for column in frame])
     for column, condition in conditions:
-        frame = frame.filter(condition.holds(frame[column], recipe))
-    if any(frame[key].has_nulls() for key in keys):
-        keyed = frame.drop_nulls(pl.selectors.by_name(keys))
-        notices.warning(f"{source}: Left out {frame.height - keyed.height:,} rows with no {listing(keys)}.")
+        frame = frame.filter(condition.holds(frame.get_column(column), recipe))
+    if any(frame.get_column(key).has_nulls() for key in keys):
+        keyed = frame.filter(*(frame.get_column(key).is_not_null() for key in keys))
+        notices.warning(
+            f"{source}: Left out {frame.height - keyed.height:,} of the rows for having no {listing(keys)}."
+        )
         frame = keyed
     return Prepared(
+        source,
         table,
-        pl.DataFrame({known: frame[own] for own, known in choice.items.items()}),
-        frame[keys] if keys else None,
-        frame[time] if time else None,
-        frame[name] if name else None,
+        pl.DataFrame({known: frame.get_column(own) for own, known in choice.items.items()}),
+        pl.DataFrame([frame.get_column(key) for key in keys]) if keys else None,
+        frame.get_column(time) if time else None,
+        frame.get_column(name) if name else None,
         bool(labels),
     )
 
 
-def _cleaned(frame: pl.DataFrame, table: Table) -> pl.DataFrame:
-    """Empty text and NaN become null. Only files are trimmed: labels from Python stay as they are."""
-    text = pl.selectors.string(include_categorical=True) | pl.selectors.enum()
-    cells = text.cast(pl.String) if table.in_memory else text.cast(pl.String).str.strip_chars(_BLANKS)
-    return frame.with_columns(pl.when(cells != "").then(cells).name.keep(), pl.selectors.float().fill_nan(None))
+def _cleaned(column: pl.Series, trim: bool) -> pl.Series:
+    """Empty text and NaN become null."""
+    if column.dtype.is_float():
+        return column.fill_nan(None)
+    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return column
+    column = column.cast(pl.String)
+    distinct = column.unique()
+    clean = (distinct.str.strip_chars(_BLANKS) if trim else distinct).replace("", None)
+    # Most columns are clean already, and then nothing is copied.
+    return column if clean.equals(distinct) else column.replace_strict(distinct, clean)
 
 
 def _without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:

@@ -43,7 +43,7 @@ def read_files(paths: list[Path], recipe: Recipe) -> tuple[Transactions, Recipe]
         name = name_of(path)
         with _blaming(name):
             part, recipe, how = _read(read_content(File(path, recipe.encoding), recipe), recipe, name)
-            part = _of_the_known_kind(part, recipe)
+            part = _with_uniform_labels(part, recipe)
             if recipe.layout != "lines":
                 part = one_row_per_id(part, unite=False)
         parts.append(replace(part, sources=(Source(name, part.n),)))
@@ -57,10 +57,14 @@ def read_files(paths: list[Path], recipe: Recipe) -> tuple[Transactions, Recipe]
 
 def read_object(data: Any, recipe: Recipe) -> tuple[Transactions, Recipe]:
     """Read a table or a matrix, or else an iterable of transactions."""
-    content = as_content(data, recipe)
-    if not isinstance(content, Table | Finished):
-        return without_markers(read_iterable(data) if content is None else content, recipe.missing), recipe
-    transactions, recipe, how = _read(content, recipe, "The table")
+    try:
+        content = as_content(data, recipe)
+        if not isinstance(content, Table | Finished):
+            transactions = read_iterable(data) if content is None else content
+            return without_markers(transactions, recipe.missing), recipe
+        transactions, recipe, how = _read(content, recipe, "The table")
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"The table cannot be read: {error}") from error
     notices.info(f"Read {how}.")
     return _completed(transactions, recipe), recipe
 
@@ -86,6 +90,10 @@ def _blaming(name: str) -> Iterator[None]:
 def _read(content: Content, recipe: Recipe, source: str) -> Reading:
     if isinstance(content, Finished):
         transactions, recipe, how = _from_finished(content, recipe)
+    elif recipe.is_context and recipe.is_settled and not recipe.seen_columns:
+        # A context's file says nothing about the layout of a table that is added to it.
+        afresh = replace(recipe, layout=None, seen_integers=None)
+        return _read(content, afresh, source)._replace(recipe=recipe)
     else:
         table, recipe = as_table(content, recipe) if isinstance(content, Grid) else (content, recipe)
         choice, recipe = choose_columns(table, recipe)
@@ -115,15 +123,18 @@ def _from_finished(content: Finished, recipe: Recipe) -> Reading:
     return Reading(transactions, replace(recipe, layout=recipe.layout or layout), f"{kind}, {description}")
 
 
-def _of_the_known_kind(transactions: Transactions, recipe: Recipe) -> Transactions:
-    """Item 7 of a Parquet file and item 7 of a CSV file are the same."""
+def _with_uniform_labels(transactions: Transactions, recipe: Recipe) -> Transactions:
+    """An item is the same however a file stores it: 7 as text or as a number, é as one character or two."""
     labels = transactions.labels
-    if (labels.dtype != pl.String) == recipe.seen_integers:
-        return transactions
-    converted = labels.cast(pl.Int64 if recipe.seen_integers else pl.String, strict=False)
-    if (changed := labels.filter(converted.cast(labels.dtype).ne_missing(labels))).len():
+    uniform = labels.cast(pl.Int64 if recipe.seen_integers else pl.String, strict=False)
+    if (changed := labels.filter(uniform.cast(labels.dtype).ne_missing(labels))).len():
         raise InputError(f"The items of the earlier data were integers, but {changed[0]!r} is not one.")
-    return replace(relabelled(transactions, converted), declared=frozenset(converted if transactions.declared else ()))
+    if uniform.dtype == pl.String:
+        uniform = uniform.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
+    if uniform.equals(labels, check_dtypes=True):
+        return transactions
+    declared = frozenset(uniform if transactions.declared else ())
+    return replace(relabelled(transactions, uniform), declared=declared)
 
 
 def _description(table: Table, choice: Choice, recipe: Recipe) -> str:

@@ -29,7 +29,7 @@ def choose_separator(file: File, recipe: Recipe) -> str:
     if _splits(lines, " ") and sum(bool(_NUMBERS.fullmatch(line)) for line in lines) >= 0.9 * len(lines):
         return given if given and given != " " and _splits(lines, " ") < len(lines) / 2 else " "
     mark = max(_MARKS, key=lambda mark: _splits(lines, mark))
-    if _splits(lines, mark):
+    if _splits(lines, mark) > (len(lines) / 2 if given else 0):
         return mark
     if usual:
         return usual

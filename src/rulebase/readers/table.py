@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
+from unicodedata import normalize
 
 import polars as pl
 
@@ -18,7 +19,7 @@ _SAMPLE_CELLS = 50_000
 
 def fold(name: str) -> str:
     """Column names are alike whatever their case, spaces, hyphens and underscores."""
-    return "".join(name.casefold().replace("_", " ").replace("-", " ").split())
+    return "".join(normalize("NFC", name).casefold().replace("_", " ").replace("-", " ").split())
 
 
 def listing(names: Iterable[str], most: int = 30) -> str:
@@ -62,10 +63,12 @@ class Table:
     @classmethod
     def of(cls, kind: str, frame: pl.DataFrame | pl.LazyFrame, in_memory: bool = False) -> Self:
         lazy = frame.lazy()
+        # By position, because Polars takes names such as `*` for patterns.
+        position = {name: at for at, name in enumerate(lazy.collect_schema())}
         return cls(
             kind,
-            lazy.collect_schema().names(),
-            lambda names: lazy.select(pl.selectors.by_name(names)).collect(),
+            list(position),
+            lambda names: lazy.select(pl.nth([position[name] for name in names])).collect(),
             lambda: lazy.head(SAMPLE_ROWS).collect(),
             in_memory,
         )
@@ -76,13 +79,13 @@ class Table:
 
     def sample(self, name: str) -> list[str]:
         """The first cells of a column as text. Lists and the like count as empty."""
-        column = self.head[name]
+        column = self.head.get_column(name)
         if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
             return [""] * len(column)
         return [cell.strip() for cell in as_text(column).fill_null("")]
 
     def is_list(self, name: str) -> bool:
-        return is_list(self.head[name])
+        return is_list(self.head.get_column(name))
 
     def get(self, wanted: str) -> str | None:
         """This table's spelling of a column's name."""

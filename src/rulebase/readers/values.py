@@ -27,6 +27,8 @@ _YES_AND_NO = {
 }
 YES = frozenset(_YES_AND_NO)
 NO = frozenset(_YES_AND_NO.values()) | {"", "?"}
+# Where a number is needed, these can only mean that it is missing.
+NOT_A_NUMBER = frozenset({"", "?", "na", "n/a", "nan", "null", "#n/a"})
 _NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
 
 
@@ -68,6 +70,7 @@ def judge_numbers(column: pl.Series, decimal: str | None, judge: Callable[[pl.Se
     if column.dtype.is_numeric():
         return judge(column.fill_nan(None) if column.dtype.is_float() else column)
     text = as_text(column)
+    text = text.set(text.str.to_lowercase().is_in(NOT_A_NUMBER).fill_null(False), None)
     readings = _readings(text, decimal)
     verdicts = [judge(reading) for reading in readings]
     if (differ := verdicts[0].ne_missing(verdicts[-1])).any():

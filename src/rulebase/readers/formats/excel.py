@@ -6,6 +6,7 @@ import polars as pl
 
 from rulebase.errors import InputError, unknown
 from rulebase.readers.file import File
+from rulebase.readers.header import known_columns
 from rulebase.readers.recipe import Recipe
 from rulebase.readers.table import SAMPLE_ROWS, Grid, fold, listing, sample_of
 
@@ -39,9 +40,12 @@ def read(file: File, recipe: Recipe) -> Grid:
         ) from None
     if not filled:
         raise InputError("The sheet is empty.")
-    if len(filled) > 1:
+    sheets = [_Sheet(name, cells) for name, cells in filled.items()]
+    wanted = set(map(fold, known_columns(recipe)))
+    fitting = [sheet for sheet in sheets if any(wanted.issubset(map(fold, row)) for row in sheet.sample)]
+    if len(fitting or sheets) > 1:
         raise InputError(f"Several sheets hold data: {listing(filled)}. Choose one with --sheet.")
-    return _Sheet(*filled.popitem())
+    return (fitting or sheets)[0]
 
 
 def _cells(book: "ExcelReader", name: str, recipe: Recipe) -> pl.DataFrame:

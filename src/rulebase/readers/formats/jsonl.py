@@ -34,7 +34,8 @@ def _name_the_bad_line(lines: pl.Series) -> None:
     kinds = set()
     for number, line in enumerate(lines, 1):
         try:
-            kinds.update([type(json.loads(line))] if line else [])
+            # int() refuses NaN and Infinity, which Python writes but JSON does not have.
+            kinds.update([type(json.loads(line, parse_constant=int))] if line else [])
         except (ValueError, RecursionError):
             kinds.add(type(None))
         if kinds not in (set(), {dict}, {list}):

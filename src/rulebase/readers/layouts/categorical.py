@@ -33,7 +33,7 @@ def _with_bins(frame: pl.DataFrame, recipe: Recipe) -> tuple[pl.DataFrame, Recip
         return frame, recipe
     kept = []
     for name, cut in _cuts(frame, recipe).items():
-        ranges, edges = binned(frame[name], cut, recipe.decimal)
+        ranges, edges = binned(frame.get_column(name), cut, recipe.decimal)
         frame = frame.with_columns(ranges.alias(name))
         kept.append(edges_text(name, edges) if edges else f"{name}={cut}")
     return frame, replace(recipe, bins=tuple(kept))

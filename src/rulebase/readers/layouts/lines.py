@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from rulebase.errors import notices
 from rulebase.items import Label
 from rulebase.readers.layouts.baskets import baskets_in
 from rulebase.readers.prepare import Prepared
@@ -20,6 +21,8 @@ def read(prepared: Prepared, recipe: Recipe) -> tuple[Transactions, Recipe]:
     if is_list(items) or recipe.item_separator:
         return prepared.identified(without_markers(baskets_in(prepared, recipe), recipe.missing), recipe)
     assert prepared.keys is not None
+    if items.has_nulls():
+        notices.warning(f"{prepared.source}: No {recipe.item} on {items.null_count():,} of the lines.")
     starts = np.flatnonzero(np.logical_or.reduce([_changes(key).to_numpy() for key in prepared.keys]))
     codes, labels = factorize(items)
     transactions = Transactions.from_codes(np.append(starts, len(items)), codes, labels)
@@ -36,4 +39,4 @@ def _most_frequent(items: pl.Series, names: pl.Series) -> dict[Label, str]:
     """Each item's most frequent name. A tie goes by the alphabet, so that the lines' order is of no account."""
     pairs = pl.LazyFrame({"item": items, "name": as_text(names)}).drop_nulls().group_by("item", "name").len()
     best = pairs.sort("len", "name", descending=[True, False]).unique("item", keep="first")
-    return dict(best.select("item", "name").collect().iter_rows())
+    return dict(best.select("item", "name").collect(engine="streaming").iter_rows())
