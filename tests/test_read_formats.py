@@ -174,7 +174,7 @@ PAIRS = {"order": [5, 6, 5], "code": [10, 10, 20]}
         (pl.Series([[1, 2], None, []]), {}, [{1, 2}, set(), set()]),
         (pl.DataFrame({"basket": [[1, 2], [3]], "shop": ["N", "S"]}), {"where": "shop = S"}, [{3}]),
         (pl.DataFrame({"sky": ["sun", "fog"], "n": [1.0, 2.5]}), {}, sets("sky=sun,n=1/sky=fog,n=2.5")),
-        (pl.DataFrame({"^a$": [1], "*": [1]}), {}, sets("^a$,*")),
+        (pl.DataFrame({"a": [1], "*": [1]}), {}, sets("a,*")),
         (pl.LazyFrame(PAIRS), LINES, [{10, 20}, {10}]),
         (pa.table(PAIRS), {**LINES, "max_items": 1}, [{10}]),
         (pa.array([["a"], ["b"]]), {}, sets("a/b")),

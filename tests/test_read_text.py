@@ -95,6 +95,7 @@ def test_reads_without_options_and_again_from_the_recipe(load, text, expected):
         (INVOICES, {**LINES, "where": "Order = 007"}, "01,02"),
         (INVOICES, {**LINES, "where": "Quantity = 2.0"}, "01"),
         ("Order,Code,P\n1,a,NA\n2,b,£3\n", {**LINES, "where": "P > 0"}, "b"),
+        ('Our 12" range\n' + INVOICES, LINES, "01,02/NA"),
         (INVOICES * 2, LINES, "01,02/NA"),
         ('Order,Code,Name\n1,a,12" pizza\n2,b,3" nail\n3,c,\n', LINES, "a/b/c"),
         ("Order;Code;P\n1;a;2,5\n2;b;1.234,5\n3;c;0,5\n", {**LINES, "where": "P >= 2,5"}, "a/b"),

@@ -189,7 +189,8 @@ def _is_too_new_for_a_basket(names: Row, body: Sequence[Row], columns: Sequence[
     chance = (sum(count == 1 for count in counts.values()) + 1) / (counts.total() + 1)
     if chance ** len(names) <= 0.02:
         return True
-    if counts.total() > len(counts) + 1 and not _share_values(columns):
+    values_repeat = counts.total() > max(len(counts) + 1, 1.4 * len(counts))
+    if values_repeat and _stem([*names, *counts]) is None and not _share_values(columns):
         raise InputError(
             f"The first line ({listing(names, 5)}) may be a header or a basket. Pass --layout categorical or "
             "--layout baskets."

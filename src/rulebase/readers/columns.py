@@ -24,6 +24,8 @@ def choose_columns(table: Table, recipe: Recipe) -> tuple[Choice, Recipe]:
     """The table's item columns, and the recipe with its layout and these columns."""
     if not table.names:
         raise InputError("The table has no columns.")
+    if patterns := [name for name in table.names if name.startswith("^") and name.endswith("$")]:
+        raise InputError(f"Polars takes the column name {patterns[0]!r} for a pattern. Rename the column.")
     for name in named_columns(recipe):
         table.find(name)
     recipe = replace(recipe, layout=recipe.layout or _implied_layout(table, recipe))

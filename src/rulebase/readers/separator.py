@@ -65,7 +65,8 @@ def _refuse_names_with_spaces(lines: list[str], suffix: str) -> None:
     if len(lines) < 2 or sum(word.isalpha() and len(word) > 2 for word in words) < 0.7 * len(words):
         return
     lines_repeat = len(lines) > len(distinct) and sum(" " in line for line in distinct) > 1
-    never_mix = len(set(words)) > 0.75 * len(words) and (suffix in (".csv", ".tsv") or lines_repeat)
+    like_names = len(words) <= 2 * len(distinct) or not "".join(words).islower()
+    never_mix = like_names and len(set(words)) > 0.85 * len(words) and (suffix in (".csv", ".tsv") or lines_repeat)
     like_a_catalogue = len(lines) >= 2 * len(distinct) >= 20 and len(set(words)) >= 0.9 * len(distinct)
     if never_mix or like_a_catalogue:
         example = next(line for line in lines if " " in line)

@@ -67,9 +67,7 @@ class _Text(Grid):
         return lines.str.split(self._separator)
 
     def columns(self, start: int, width: int, positions: Sequence[int]) -> list[pl.Series]:
-        mark = re.escape(self._separator)
-        # To Polars, a quote after a space opens nothing.
-        if self._separator != " " and not re.search(rf'{mark} +"[^{mark}\n"]', self._file.head):
+        if self._suits_polars(start):
             try:
                 *columns, surplus = self._scan(start, width + 1, [*positions, width])
                 if not (surplus.drop_nulls().str.strip_chars() != "").any():
@@ -77,6 +75,12 @@ class _Text(Grid):
             except pl.exceptions.PolarsError:
                 pass  # Polars stops at a quote inside a cell, as in 12" pizza, and never names the line.
         return super().columns(start, width, positions)
+
+    def _suits_polars(self, start: int) -> bool:
+        """To Polars, a quote after a space opens nothing, and any quote in the rows that it skips opens a cell."""
+        mark = re.escape(self._separator)
+        spaced = self._separator == " " or re.search(rf'{mark} +"[^{mark}\n"]', self._file.head)
+        return not spaced and not any('"' in cell for row in self.sample[:start] for cell in row)
 
     def _scan(self, start: int, width: int, positions: Sequence[int]) -> list[pl.Series]:
         scan = pl.scan_csv(
