@@ -1,0 +1,33 @@
+"""Short views of a model and a change. Displaying a value must not raise, so a refusal is shown as a sentence."""
+
+from rulebase.change import Change
+from rulebase.errors import StaleChangeError, TooLargeError
+from rulebase.model import Model
+from rulebase.render.summaries import ChangeSummary, change_summary, findings
+from rulebase.render.templates import filled
+
+_ROWS = 5
+
+
+def model_html(model: Model) -> str:
+    model = model.copy()  # Another thread may update the original between two listings.
+    try:
+        strongest = findings(model, _ROWS)
+    except TooLargeError:
+        strongest = None
+    return filled("notebook_model.html", info=model.info(), findings=strongest)
+
+
+def change_html(change: Change) -> str:
+    return filled("notebook_change.html", change=_summary(change))
+
+
+def change_text(change: Change) -> str:
+    return " ".join(_summary(change).sentences)
+
+
+def _summary(change: Change) -> ChangeSummary:
+    try:
+        return change_summary(change, _ROWS)
+    except (StaleChangeError, TooLargeError) as refusal:
+        return ChangeSummary([str(refusal)], [], [])

@@ -1,0 +1,33 @@
+"""The HTML templates and the other files under assets/."""
+
+from functools import cache
+from importlib.resources import files
+from typing import TYPE_CHECKING, Any
+
+from rulebase.render import wording
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+ASSETS = files("rulebase.render") / "assets"
+
+
+@cache
+def _environment() -> "Environment":
+    from jinja2 import Environment, FunctionLoader, StrictUndefined
+
+    environment = Environment(
+        loader=FunctionLoader(lambda name: (ASSETS / name).read_text("utf-8")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    filters = (wording.visible, wording.counted, wording.percent, wording.ratio)
+    environment.filters |= {each.__name__: each for each in filters} | {"number": "{:,}".format}
+    return environment
+
+
+def filled(template: str, **values: Any) -> str:
+    """A template with these values, each escaped unless the template says otherwise."""
+    return _environment().get_template(f"templates/{template}").render(values)
