@@ -1,0 +1,1 @@
+"""One command a file. None imports Polars or Numba before it runs."""

@@ -1,0 +1,26 @@
+from pathlib import Path
+from typing import Annotated
+
+import rulebase
+from rulebase.cli.options import ModelFile, option
+from rulebase.cli.results import Result, exported
+from rulebase.cli.targets import STANDARD_STREAM, check_output
+from rulebase.errors import notices
+
+
+def export(
+    path: ModelFile,
+    *,
+    output: Annotated[Path, option("FILE", "A .cxt file, or a table of ids and items.", None, "--output", "-o")],
+) -> Result:
+    """Write a model's transactions as a formal context."""
+    from rulebase.render.exports import WRITERS, export_context
+
+    if output != STANDARD_STREAM:
+        check_output(output, [path], (".cxt", *WRITERS))
+    model = rulebase.load(path)
+    if output.suffix.lower() != ".cxt":
+        return exported(model.transactions(), output, "transaction")
+    export_context(model, output)
+    notices.info("Wrote the formal context to %s.", output)
+    return []

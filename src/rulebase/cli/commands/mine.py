@@ -1,0 +1,59 @@
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Annotated, Any
+
+import rulebase
+from rulebase.cli.listing import rules_view, whole_listing
+from rulebase.cli.options import Again, Basis, DataFiles, MaxSize, Output, Reading, Threshold, Top, option
+from rulebase.cli.results import HOW_TO_GET_ALL, Result, exported
+from rulebase.cli.targets import STANDARD_STREAM, check_output, check_save, data_files
+from rulebase.errors import InputError, notices
+from rulebase.render.terminal.summary import summary
+
+
+def mine(
+    files: DataFiles,
+    *,
+    threshold: Threshold,
+    save: Annotated[Path | None, option("MODEL", "Save the model, to update it or ask it later.")] = None,
+    output: Output = None,
+    basis: Basis,
+    top: Top = None,
+    window: Annotated[str | None, option("SIZE", "Keep the last N transactions, or a span such as 90d.")] = None,
+    again: Again = False,
+    max_size: MaxSize = None,
+    reading: Reading,
+    scheduler: Annotated[str | None, option("ADDRESS", "Mine on this Dask cluster.", "Dask")] = None,
+    workers: Annotated[int | None, option("N", "Mine on a local Dask cluster.", "Dask", min=1)] = None,
+) -> Result:
+    """Find the rules in files of transactions.
+
+    With no threshold given, rulebase chooses one.
+    """
+    files = data_files(files)
+    check_save(save, files)
+    check_output(output, [*files, save])
+    options = threshold.given() | reading.given()
+    if max_size is not None:
+        options["max_size"] = max_size
+    with _cluster(scheduler, workers) as client:
+        model = rulebase.mine(files, window=window, again=again, client=client, **options)
+    if save:
+        model.save(save)
+        notices.info("Saved the model to %s.", save)
+    if output:
+        result = exported(whole_listing(model, basis.given()), output, "rule")
+        if output == STANDARD_STREAM:
+            return result
+    how_to_get_all = f"All are in {output}." if output else HOW_TO_GET_ALL
+    return summary(model.info()) + rules_view(model, basis.given() | {"top": top}, how_to_get_all)
+
+
+def _cluster(scheduler: str | None, workers: int | None) -> AbstractContextManager[Any]:
+    if scheduler is None and workers is None:
+        return nullcontext()
+    if scheduler is not None and workers is not None:
+        raise InputError("Give either --scheduler for a running cluster or --workers for a local one, not both.")
+    from rulebase.distributed import cluster
+
+    return cluster(scheduler, workers)

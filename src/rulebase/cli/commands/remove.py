@@ -1,0 +1,41 @@
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument
+
+from rulebase.cli.changes import ChangeOptions, update
+from rulebase.cli.options import ModelFile, Reading, option
+from rulebase.cli.results import Result
+from rulebase.cli.targets import data_files
+from rulebase.errors import InputError
+
+if TYPE_CHECKING:
+    from rulebase import Change, Model
+
+
+def remove(
+    path: ModelFile,
+    names: Annotated[list[str] | None, Argument(metavar="ID_OR_FILE", help="What is to go.")] = None,
+    *,
+    ids: Annotated[list[str] | None, option("ID", "An id, even if a file has that name.", None, "--id")] = None,
+    shown: ChangeOptions,
+    reading: Reading,
+) -> Result:
+    """Remove transactions, by id or by file, and show what changed."""
+    names, ids = names or [], ids or []
+    if not names and not ids:
+        raise InputError("Name the ids of the transactions to remove, or the files that hold them.")
+    if not any(name == "-" or os.path.exists(name) for name in names):
+        return update(path, lambda model: model.remove(names + ids), shown)
+    if ids:
+        raise InputError("Remove either ids or files in one run, not both.")
+    files = data_files([Path(name) for name in names])
+
+    def remove_files(model: "Model") -> "Change":
+        known = model.transactions()["id"].cast(str)
+        if len(both := known.filter(known.is_in(names))):
+            raise InputError(f"Is {both[0]} an id or a file? Write --id {both[0]} for an id, ./{both[0]} for a file.")
+        return model.remove_data(files, **reading.given())
+
+    return update(path, remove_files, shown, files)

@@ -1,0 +1,27 @@
+from pathlib import Path
+from typing import Annotated
+
+import rulebase
+from rulebase.cli.options import Basis, Earlier, ModelFile, option
+from rulebase.cli.results import Result
+from rulebase.cli.targets import check_output
+from rulebase.errors import notices
+
+
+def report(
+    path: ModelFile,
+    *,
+    output: Annotated[Path, option("FILE", "The .html file to write.", None, "--output", "-o")],
+    earlier: Earlier = None,
+    title: Annotated[str | None, option("TEXT", "The page's title.")] = None,
+    basis: Basis,
+    max_rules: Annotated[int, option("N", "The most rules that the page holds.", min=1)] = 100_000,
+) -> Result:
+    """Write a page to explore the rules in a browser, offline."""
+    from rulebase.render.report import write_report
+
+    check_output(output, [path, earlier], (".html", ".htm"))
+    model, old = rulebase.load(path), rulebase.load(earlier) if earlier else None
+    write_report(model, output, earlier=old, title=title, max_rules=max_rules, **basis.given())
+    notices.info("Wrote the report to %s.", output)
+    return []

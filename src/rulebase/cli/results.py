@@ -1,0 +1,59 @@
+"""What a command hands back, and how it reaches a file or standard output."""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from rulebase.cli.targets import STANDARD_STREAM
+from rulebase.errors import notices
+from rulebase.render.terminal.layout import View, hint, show
+from rulebase.render.terminal.words import counted
+
+if TYPE_CHECKING:
+    from polars import DataFrame
+
+HOW_TO_GET_ALL = "--top N shows more, and --output FILE writes all."
+
+
+class Csv(NamedTuple):
+    frame: "DataFrame"
+
+
+# Text is printed as it stands.
+Result = View | Csv | str
+
+
+def exported(frame: "DataFrame", output: Path, noun: str, view: View | None = None) -> Result:
+    """Write the frame. The view is what remains to be shown, unless the frame itself goes to standard output."""
+    from rulebase.render.exports import export
+
+    if output == STANDARD_STREAM:
+        return Csv(frame)
+    export(frame, output)
+    notices.info("Wrote %s to %s.", counted(frame.height, noun), output)
+    return view or []
+
+
+def only_part(shown: int, total: int, noun: str) -> View:
+    if shown >= total:
+        return []
+    return hint(f"{shown:,} of {counted(total, noun)}. {HOW_TO_GET_ALL}")
+
+
+def deliver(result: Result) -> None:
+    try:
+        if isinstance(result, Csv):
+            from rulebase.render.exports import write_csv
+
+            write_csv(result.frame, sys.stdout.buffer)
+        elif isinstance(result, str):
+            print(result)
+        else:
+            show(result, sys.stdout)
+        sys.stdout.flush()
+    except OSError as error:
+        # Python flushes again as it exits, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise

@@ -1,0 +1,62 @@
+"""Checks on the files that a command will write, made before any long work."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from rulebase.errors import InputError
+from rulebase.readers import expand_paths
+
+STANDARD_STREAM = Path("-")
+
+
+def data_files(paths: list[Path]) -> list[Path]:
+    """Folders are opened here, so that the files in them are protected too."""
+    return expand_paths(paths) or []
+
+
+def check_output(path: Path | None, keep: Iterable[Path | None], suffixes: tuple[str, ...] = ()) -> None:
+    """`keep` are the command's other files. Without `suffixes`, the output is a table, or - for standard output."""
+    if path is None or (path == STANDARD_STREAM and not suffixes):
+        return
+    from rulebase.render.exports import WRITERS, checked_suffix
+
+    _check_target("--output", path, keep)
+    if _is_model(path):
+        raise InputError(f"--output would overwrite the model {path}. Choose another name.")
+    checked_suffix(path, suffixes or tuple(WRITERS))
+
+
+def check_save(path: Path | None, keep: Iterable[Path]) -> None:
+    if path is None:
+        return
+    if path == STANDARD_STREAM or (path.exists() and not path.is_file() and not path.is_dir()):
+        raise InputError(f"--save needs the name of a file, not {path}.")
+    _check_target("--save", path, keep)
+    if path.is_file() and path.stat().st_size and not _is_model(path):
+        raise InputError(f"--save would overwrite {path}, which is not a model. Choose another name, or delete it.")
+
+
+def _is_model(path: Path) -> bool:
+    from rulebase.storage.container import is_model
+
+    return path.is_file() and is_model(path)
+
+
+def _check_target(option: str, path: Path, keep: Iterable[Path | None]) -> None:
+    if any(_is_same(path, other) for other in keep if other is not None):
+        raise InputError(f"{option} would overwrite {path}, which this command also uses. Choose another name.")
+    folder = Path(os.path.realpath(path)).parent
+    if path.is_dir():
+        raise InputError(f"Cannot write {path}: it is a folder. Name a file.")
+    if not folder.is_dir():
+        raise InputError(f"Cannot write {path}: the folder {folder} does not exist.")
+    if not os.access(path if path.exists() else folder, os.W_OK):
+        raise InputError(f"Cannot write {path}: permission denied.")
+
+
+def _is_same(path: Path, other: Path) -> bool:
+    try:
+        return os.path.samestat(path.stat(), os.fstat(0) if other == STANDARD_STREAM else other.stat())
+    except OSError:
+        return os.path.realpath(path) == os.path.realpath(other)

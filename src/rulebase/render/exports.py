@@ -1,0 +1,148 @@
+"""Results in the forms that other tools take: table files, formal contexts and mlxtend's frame."""
+
+import json
+from collections.abc import Callable, Iterator
+from functools import partial
+from io import BytesIO
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+import numpy as np
+import polars as pl
+
+from rulebase import progress
+from rulebase.errors import InputError
+from rulebase.render.flat import flattened
+from rulebase.render.workbook import write_workbook
+from rulebase.storage.files import PathLike, replacing
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from rulebase.model import Model
+    from rulebase.thresholds import Share
+
+_ROWS_A_PIECE = 1 << 17
+_CROSSES_A_PIECE = 1 << 24
+_FORMULA_START = r"^[=+\-@\t\r]"
+
+
+def _pieces(frame: pl.DataFrame, rows: int = _ROWS_A_PIECE) -> Iterator[pl.DataFrame]:
+    """Text is made a piece at a time, which bounds its memory and lets Ctrl-C through."""
+    for start in range(0, frame.height, rows):
+        progress.report("Writing", start / frame.height)
+        yield frame.slice(start, rows)
+
+
+def write_csv(frame: pl.DataFrame, file: BinaryIO, separator: str = ",") -> None:
+    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    frame = frame.with_columns(pl.col(pl.String).str.replace(_FORMULA_START, "'$0"))
+    file.write(flattened(frame.clear()).write_csv(separator=separator).encode())
+    for piece in _pieces(frame):
+        # Through a buffer, since Polars loses the kind of an error in writing, such as a closed pipe.
+        text = BytesIO()
+        flattened(piece).write_csv(text, separator=separator, include_header=False)
+        file.write(text.getbuffer())
+
+
+def _write_json_lines(frame: pl.DataFrame, file: BinaryIO) -> None:
+    """JSON has no infinity and Polars would write null, so it becomes the text that `float` and `Number` read."""
+
+    def member(name: str) -> pl.Expr:
+        text = pl.struct(name).struct.json_encode().str.strip_prefix("{").str.strip_suffix("}")
+        if not frame.schema[name].is_float():
+            return text
+        infinity = pl.when(pl.col(name) > 0).then(pl.lit('"Infinity"')).otherwise(pl.lit('"-Infinity"'))
+        return pl.when(pl.col(name).is_infinite()).then(f"{json.dumps(name)}:" + infinity).otherwise(text)
+
+    line = "{" + pl.concat_str(map(member, frame.columns), separator=",") + "}"
+    for piece in _pieces(frame):
+        piece.select(line).write_csv(file, include_header=False, quote_style="never")
+
+
+def _write_parquet(frame: pl.DataFrame, file: BinaryIO) -> None:
+    try:
+        frame.write_parquet(file)
+    except pl.exceptions.ComputeError as error:  # What Polars makes of a full disk.
+        raise OSError(str(error)) from None
+
+
+WRITERS: dict[str, Callable[[pl.DataFrame, BinaryIO], None]] = {
+    ".csv": write_csv,
+    ".tsv": partial(write_csv, separator="\t"),
+    ".parquet": _write_parquet,
+    ".jsonl": _write_json_lines,
+    ".ndjson": _write_json_lines,
+    ".xlsx": write_workbook,
+}
+
+
+def checked_suffix(path: PathLike, suffixes: tuple[str, ...] = tuple(WRITERS)) -> str:
+    if (suffix := Path(path).suffix.lower()) not in suffixes:
+        raise InputError(f"Cannot tell which format to write from the name {path}. End it in {' or '.join(suffixes)}.")
+    return suffix
+
+
+def export(frame: pl.DataFrame, path: PathLike) -> None:
+    """Write rules, concepts, changes or any other result as CSV, TSV, Parquet, JSON Lines or Excel, by extension."""
+    write = WRITERS[checked_suffix(path)]
+    if not isinstance(frame, pl.DataFrame):
+        raise InputError(f"Expected a Polars frame such as model.rules(), not {type(frame).__name__}.")
+    with replacing(path) as draft, draft.open("wb") as file:
+        write(frame, file)
+
+
+def export_context(model: "Model", path: PathLike) -> None:
+    """Write the model's transactions as a formal context in Burmeister's format, named by their ids."""
+    transactions, items = model.transactions(), model.items()["item"]
+    names = pl.concat([transactions["id"].cast(pl.String), items.cast(pl.String)])
+    if len(unfit := names.filter(names.str.contains(r"^$|^\s|\s$|[\r\n\x00\x{feff}]"))):
+        raise InputError(
+            f"A .cxt file has one trimmed name a line, so it cannot hold {unfit[0]!r}. Export a table instead."
+        )
+    header = ["B", "", str(transactions.height), str(len(items)), "", *names, ""]
+    with replacing(path) as draft, draft.open("wb") as file:
+        file.write("\n".join(header).encode())
+        for piece in _pieces(transactions, max(_CROSSES_A_PIECE // (len(items) + 1), 1)):
+            file.write(_crosses(piece["items"], items))
+
+
+def _crosses(rows: pl.Series, items: pl.Series) -> bytes:
+    held = rows.to_frame("item").with_row_index("row").explode("item").drop_nulls()
+    cells = held.join(items.to_frame("item").with_row_index("column"), on="item")
+    grid = np.full((len(rows), len(items) + 1), ord("."), np.uint8)
+    grid[cells["row"].to_numpy(), cells["column"].to_numpy()] = ord("X")
+    grid[:, -1] = ord("\n")
+    return grid.tobytes()
+
+
+# mlxtend's columns in its order. It writes 0 or infinity where a measure is undefined.
+_MLXTEND = {
+    "antecedent support": pl.col("antecedent_support"),
+    "consequent support": pl.col("consequent_support"),
+    "support": pl.col("support"),
+    "confidence": pl.col("confidence"),
+    "lift": pl.col("lift"),
+    "representativity": pl.lit(1.0),
+    "leverage": pl.col("leverage"),
+    "conviction": pl.col("conviction").fill_null(np.inf),
+    "zhangs_metric": pl.col("zhang").fill_null(0),
+    "jaccard": pl.col("jaccard"),
+    "certainty": pl.col("certainty").fill_null(0),
+    "kulczynski": pl.col("kulczynski"),
+}
+
+
+def to_mlxtend(model: "Model", basis: str = "all", min_confidence: "Share" = 0.0, **filters: Any) -> "pd.DataFrame":
+    """Rules as mlxtend's `association_rules` returns them. `filters` are those of `Model.rules`."""
+    try:
+        import pandas as pd
+    except ImportError:
+        raise InputError("This needs pandas. Install it with: pip install 'rulebase[pandas]'") from None
+    measures = [name for column in _MLXTEND.values() for name in column.meta.root_names()]
+    rules = model.rules(basis, min_confidence, **filters | {"measures": measures})
+    sides = {
+        f"{side}s": pd.Series(map(frozenset, rules[side].to_list()), dtype=object)
+        for side in ("antecedent", "consequent")
+    }
+    return pd.DataFrame(sides | {column.name: column.to_numpy() for column in rules.select(**_MLXTEND)})

@@ -1,0 +1,50 @@
+"""A model's sizes and settings."""
+
+import shlex
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Any
+
+from rulebase.readers.recipe import flag
+from rulebase.render.terminal.layout import Paragraph, View, facts
+from rulebase.render.terminal.words import counted
+
+
+def summary(info: Mapping[str, Any]) -> View:
+    data = f"{counted(info['transactions'], 'transaction')} with {counted(info['items'], 'item')}"
+    lattice = f"{counted(info['concepts'], 'concept')} and {counted(info['generators'], 'generator')}"
+    window = "" if info["window"] is None else f", in a window of {_window(info['window'])}"
+    return [Paragraph(f"{data}{window}."), Paragraph(f"{lattice} at {threshold(info)}.")]
+
+
+def details(info: Mapping[str, Any]) -> View:
+    sizes = {name: f"{info[name]:,}" for name in ("transactions", "items", "concepts", "generators")}
+    if info["min_count"] == 0:
+        sizes["generators"] += ", without those of a concept of count 0"
+    settings = {
+        "threshold": threshold(info),
+        "window": "none" if info["window"] is None else _window(info["window"]),
+        "size limit": f"{info['max_size']:,}",
+    }
+    return [facts({**sizes, **settings, "reading": _options(info["reading"]) or "no options"})]
+
+
+def threshold(info: Mapping[str, Any]) -> str:
+    text = str(info["threshold"])
+    return f"{text} (count {info['min_count']:,})" if text.startswith("min support") else text
+
+
+def _window(window: int | timedelta) -> str:
+    return counted(window, "transaction") if isinstance(window, int) else str(window).removesuffix(", 0:00:00")
+
+
+def _options(reading: Mapping[str, Any]) -> list[str]:
+    """The remembered reading options as they would be typed."""
+    options = []
+    for name, value in reading.items():
+        if isinstance(value, bool):
+            options.append(flag(name if value else f"no_{name}"))
+        else:
+            values = value if isinstance(value, list) else [value]
+            options += [f"{flag(name)} {shlex.quote(str(each))}" for each in values]
+    return options
