@@ -314,6 +314,7 @@ def test_users_text_stays_text(tmp_path, terminal):
         assert not re.search("[\x1b\x9b\u202e]", out + err)
         assert r"x\x1b[31my" in out + err
     assert ":smile:, [red]a[/]" in command("concepts", model, terminal=terminal).out
+    assert ("\x1b" in command("concepts", model, "--output", "-", terminal=terminal).out) != terminal
     assert "\x1b" not in refusal("rules", model, "--\x1b[2J", terminal=terminal)
 
 

@@ -2,12 +2,13 @@
 
 import os
 import sys
+from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from rulebase.cli.targets import STANDARD_STREAM
 from rulebase.errors import notices
-from rulebase.render.terminal.layout import View, hint, show
+from rulebase.render.terminal.layout import View, hint, printable, show
 from rulebase.render.terminal.words import counted
 
 if TYPE_CHECKING:
@@ -41,12 +42,22 @@ def only_part(shown: int, total: int, noun: str) -> View:
     return hint(f"{shown:,} of {counted(total, noun)}. {HOW_TO_GET_ALL}")
 
 
+def _print_csv(frame: "DataFrame") -> None:
+    """A pipe gets the exact bytes, and a terminal nothing that it would act on."""
+    from rulebase.render.exports import write_csv
+
+    if not sys.stdout.isatty():
+        write_csv(frame, sys.stdout.buffer)
+        return
+    write_csv(frame, content := BytesIO())
+    for line in content.getvalue().decode().split("\n")[:-1]:
+        sys.stdout.buffer.write(f"{printable(line)}\n".encode())
+
+
 def deliver(result: Result) -> None:
     try:
         if isinstance(result, Csv):
-            from rulebase.render.exports import write_csv
-
-            write_csv(result.frame, sys.stdout.buffer)
+            _print_csv(result.frame)
         elif isinstance(result, str):
             print(result)
         else:
