@@ -59,6 +59,12 @@ def mine_automatic(rows: Ragged, n_items: int, least: int, limit: int) -> tuple[
     return mine_fitting(rows, n_items, least, AUTO_CONCEPTS, min(AUTO_SIZE, limit))
 
 
+def cut_to_automatic(lattice: Lattice, count: int, limit: int) -> tuple[int, Lattice]:
+    """A lattice that is whole from `count` up, at that count or the lowest one above that suits."""
+    count = _lowest_fitting(lattice, AUTO_CONCEPTS, min(AUTO_SIZE, limit)) or count
+    return count, lattice.reaching(count)
+
+
 def mine_guarded(rows: Ragged, n_items: int, min_count: int, limit: int) -> Lattice:
     with suppress(LimitExceededError):
         return mine_lattice(rows, n_items, max(min_count, 1), limit)
