@@ -1,0 +1,1 @@
+"""Time rulebase beside its peers: `python -m benchmarks --help`."""

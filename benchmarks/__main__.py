@@ -1,0 +1,21 @@
+import argparse
+import importlib
+import logging
+import os
+
+SUITES = ["scratch", "streams", "merging", "features", "commands", "whole_job", "scale"]
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Prints its results as Markdown.")
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)}; by default all")
+    parser.add_argument("--data", help="the folder of public data sets; without it, only generated data is used")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.suites).difference(SUITES):
+        parser.error(f"unknown suite: {', '.join(unknown)}")
+    if arguments.data:
+        os.environ["RULEBASE_DATA"] = os.path.abspath(arguments.data)
+    logging.getLogger("rulebase").setLevel(logging.ERROR)
+    for name in arguments.suites or SUITES:
+        suite = importlib.import_module(f"benchmarks.{name}")
+        print(f"## {name}\n\n{suite.__doc__}\n")
+        suite.run()

@@ -1,0 +1,76 @@
+"""The data sets: public ones from a folder, and seeded ones made here."""
+
+import os
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from rulebase.items import itemset_column, list_column
+from rulebase.readers import Recipe, read
+
+FILES = {
+    "groceries": ("files/groceries.csv", {}),
+    "supermarket": ("files/supermarket.arff", {}),
+    "foodmart": ("files/foodmart_utility.txt", {}),
+    "invoices": ("files/online_retail_by_day", {"transaction": "InvoiceNo", "item": "StockCode"}),
+}
+
+
+def baskets(n: int, seed: int = 0) -> pl.Series:
+    """Sparse: 5,000 items of skewed popularity, and 600 habits that put several in a basket at once."""
+    shop, rng = np.random.default_rng(7), np.random.default_rng(seed)
+    habits = (5000 * shop.random((600, 5)) ** 2).astype(np.int32)
+    chosen = habits[(600 * rng.random((n, 2), np.float32) ** 2).astype(np.int32) % 600].reshape(n, 10)
+    cells = np.hstack([chosen, (5000 * rng.random((n, 8), np.float32) ** 3).astype(np.int32)])
+    kept = rng.random(cells.shape, np.float32) < 0.55
+    kept[:, 10] = True
+    labels = pl.Series([f"p{item}" for item in range(5001)])
+    return list_column(np.append(0, np.cumsum(kept.sum(axis=1))), labels.gather(cells[kept]))
+
+
+def survey(n: int, seed: int = 0) -> pl.Series:
+    """Dense: 18 questions with 4 answers each, from 8 kinds of people who mostly answer alike."""
+    kinds, rng = np.random.default_rng(11).choice(4, (8, 18), p=[0.6, 0.2, 0.1, 0.1]), np.random.default_rng(seed)
+    strays = rng.random((n, 18)) < np.linspace(0, 0.25, 18)
+    answers = np.where(strays, rng.integers(0, 4, (n, 18)), kinds[rng.integers(0, 8, n)]) + 4 * np.arange(18)
+    labels = pl.Series([f"q{code // 4}={code % 4}" for code in range(72)])
+    return list_column(18 * np.arange(n + 1), labels.gather(answers.ravel()))
+
+
+GENERATED = {
+    "baskets": lambda: baskets(200_000),
+    "survey": lambda: survey(20_000),
+    "tall survey": lambda: survey(300_000),
+}
+
+
+def path_of(name: str) -> Path | None:
+    path = Path(os.environ.get("RULEBASE_DATA", ""), FILES[name][0] if name in FILES else f"fimi/{name}.dat")
+    return path if "RULEBASE_DATA" in os.environ and path.exists() else None
+
+
+def available(cases: list[tuple]) -> list[tuple]:
+    """The cases, each starting with the name of its data, whose data is here."""
+    return [case for case in cases if case[0] in GENERATED or path_of(case[0])]
+
+
+@cache
+def _text_of(name: str) -> str:
+    if name in GENERATED:
+        lists = GENERATED[name]()
+    else:
+        data, _ = read(path_of(name), Recipe.from_options(**FILES.get(name, ("", {}))[1]))
+        lists = itemset_column(data.rows, data.labels)
+    return "\n".join(lists.list.join("\t"))
+
+
+def rows_of(name: str) -> list[list[str]]:
+    """Lists of strings, as a program that splits the lines of a file has them."""
+    return [line.split("\t") if line else [] for line in _text_of(name).split("\n")]
+
+
+def write_baskets(lists: pl.Series, path: Path, separator: str = " ") -> Path:
+    lists.list.join(separator).to_frame().write_csv(path, include_header=False, quote_style="never")
+    return path
