@@ -53,6 +53,8 @@ def mine(
             start, plan_add(start, start.settings, batch, None if ids is None else id_list(ids), again)
         )
 
+    if client is None and hasattr(data, "to_delayed"):
+        raise InputError("A Dask bag or frame needs a cluster: pass client=, or call its compute() first.")
     if client is None:
         snapshot = updates.mined(unmined(*read(data, recipe)))
     else:

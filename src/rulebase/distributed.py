@@ -160,7 +160,7 @@ class _Job:
     def group(
         self, readings: list[Future], summaries: list[_Summary], labels: pl.Series, max_items: int | None, most: int
     ) -> list[Future]:
-        """The rows to mine, in about `most` groups. Transactions whose lines lie in several partitions form one more."""
+        """The rows to mine, in about `most` groups, and one more for transactions that span partitions."""
         known = [each.ids for each in summaries if each.ids is not None]
         ids = pl.concat(same_kind_of_id(known)) if known else pl.Series([])
         split_ids = ids.filter(ids.is_duplicated()).unique() if ids.n_unique() < len(ids) else None

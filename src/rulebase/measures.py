@@ -116,7 +116,7 @@ def p_adjusted(c: Counts) -> Floats:
     k = np.arange(1, c.sizes.max(initial=0) + 1)
     log_itemsets = np.cumsum(np.log(np.maximum(c.n_items - k + 1, 1) / k))
     log_tests = log_itemsets + 2 * (k - 1) * np.log(2) + np.log1p(-(0.5 ** np.maximum(k - 1, 1)))
-    return np.exp(np.minimum(c.log_p + log_tests[c.sizes - 1], 0))
+    return np.exp(np.minimum(c.log_p + np.maximum(log_tests[c.sizes - 1], 0), 0))
 
 
 def count(c: Counts) -> Floats:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from rulebase._engine.covers import NOT_A_LATTICE
 from rulebase._engine.itemsets import count_items, count_marked, recode, take
 from rulebase._engine.lattice import Lattice
 from rulebase._engine.measure import count_in
@@ -14,7 +15,7 @@ from rulebase._engine.recommend import best_offers
 from rulebase._engine.table import find_all, table_over
 from rulebase.arrays import Ints, Ragged, ragged
 from rulebase.bases.rules import Rules
-from rulebase.errors import InputError, notices
+from rulebase.errors import InputError, ModelFileError, notices
 from rulebase.items import Label, Vocabulary
 from rulebase.listing import Items, Query, item_list, rules_frame, select
 from rulebase.measures import MEASURES, STANDARD, Counts, columns_of
@@ -105,7 +106,9 @@ def _chain(lattice: Lattice, top: int, bottom: int, n_items: int) -> list[int]:
     chain, wanted = [bottom], lattice.intents.at(top).tolist()
     while chain[-1] != top:
         parents = lattice.parents.at(chain[-1])
-        chain.append(int(parents[_hold(take(lattice.intents, parents), wanted, n_items)].min()))
+        if not len(onward := parents[_hold(take(lattice.intents, parents), wanted, n_items)]):
+            raise ModelFileError(NOT_A_LATTICE)
+        chain.append(int(onward.min()))
     return chain[::-1]
 
 
@@ -113,9 +116,9 @@ def _steps(snapshot: Snapshot, left: list[int], whole: list[int]) -> Rules:
     lattice, pairs = snapshot.lattice("generators"), []
     closures = ragged(_common_items(snapshot, _hold(snapshot.rows, codes, snapshot.n_items)) for codes in (left, whole))
     top, bottom = find_all(table_over(lattice.intents), closures).tolist()
-    if bottom >= 0:
+    if min(top, bottom) >= 0:
         own = range(lattice.first_generator[top], lattice.first_generator[top + 1])
-        start = next(each for each in own if set(lattice.generators.at(each).tolist()) <= set(left))
+        start = max(own, key=lambda each: set(lattice.generators.at(each).tolist()) <= set(left))
         chain = _chain(lattice, top, bottom, snapshot.n_items)
         pairs = [(start if above == top else lattice.first_generator[above], below) for above, below in pairwise(chain)]
         pairs = pairs or [(start, top)]

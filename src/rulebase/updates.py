@@ -129,7 +129,7 @@ def edited(tracker: Tracker, edit: Edit) -> Snapshot:
     staying = tracker.present.copy()
     staying[edit.removed] = False
     numbers = np.flatnonzero(staying)
-    parts, ledger = [edit.added], edit.entries
+    parts, ledger = [Transactions(edit.added.labels, edit.added.rows)], edit.entries
     if len(tracker.labels) or len(numbers):
         parts.insert(0, Transactions(tracker.labels, take(tracker.rows, numbers)))
         ledger = stacked([tracker.ledger.frame[numbers], ledger])

@@ -17,7 +17,7 @@ from rulebase.arrays import Codes, Ints, Ragged, Words, concatenate, with_capaci
 from rulebase.errors import ModelFileError
 
 _NO_ROOM = -1
-_NOT_A_LATTICE = "This model's concepts do not form a lattice. Mine it again from its data."
+NOT_A_LATTICE = "This model's concepts do not form a lattice. Mine it again from its data."
 
 
 class _Scratch(NamedTuple):
@@ -190,7 +190,7 @@ def parents_of(intents: Ragged, first_generator: Ints, generators: Ragged, conce
         parents = Ragged(np.zeros(n + 1, np.int64), np.empty(0, np.int32))
         while done < n:
             if room > 4 * parents.offsets[done] + 1024 * concepts.size[0]:
-                raise ModelFileError(_NOT_A_LATTICE)
+                raise ModelFileError(NOT_A_LATTICE)
             masks = np.empty(room * width, np.uint64), np.empty(width, np.uint64), np.empty(width, np.uint64)
             scratch = _Scratch(*masks, np.empty(longest, np.int32))
             parents = Ragged(parents.offsets, with_capacity(parents.values, room))
@@ -200,5 +200,5 @@ def parents_of(intents: Ragged, first_generator: Ints, generators: Ragged, conce
 
     parents = concatenate(in_pieces(piece, generators.n, 8192, "Linking concepts"))
     if parents.values.min(initial=0) == ABSENT:
-        raise ModelFileError(_NOT_A_LATTICE)
+        raise ModelFileError(NOT_A_LATTICE)
     return parents

@@ -16,9 +16,9 @@ import numpy as np
 
 from rulebase import progress
 from rulebase._engine.intrinsics import member
-from rulebase._engine.itemsets import copy, intersect, subtract, take, with_item, without
+from rulebase._engine.itemsets import copy, intersect, position_of, subtract, take, with_item, without
 from rulebase._engine.jit import inline, kernel
-from rulebase._engine.lattice import MAX_ROWS, Lattice, canonical, group_by
+from rulebase._engine.lattice import Lattice, canonical, group_by
 from rulebase._engine.mine import LimitExceededError
 from rulebase._engine.table import ABSENT, SetTable, find, hash_of, intern_all, key_of, new_table, table_over
 from rulebase._engine.threads import in_pieces
@@ -38,45 +38,33 @@ class _Level(NamedTuple):
     intents: Ragged
 
 
-class _Extensions(NamedTuple):
+class _Offers(NamedTuple):
+    """Generators of the union, all of one size, each with its concept in one part."""
+
     items: Codes  # end to end
     genitors: Codes
-    ceilings: Ints  # the least count among the subsets: a generator's count is below it
 
 
 @inline
-def _least_subset_count(
-    level: _Level, table: SetTable, items: Codes, hashed: np.uint64, added: int, subset: Codes
-) -> int:
-    """The least count among the subsets that keep the added item, or 0 if one is no generator."""
-    least = MAX_ROWS
+def _is_minimal(level: _Level, table: SetTable, items: Codes, hashed: np.uint64, added: int, subset: Codes) -> bool:
+    """Whether each subset that keeps the added item is a generator whose closure lacks the item left out."""
     for j in range(len(items)):
         if items[j] != added:
             without(items, j, subset)
             number = find(table, subset, hashed - key_of(items[j]))
-            if number == ABSENT:
-                return 0
-            least = min(least, level.counts[level.concept_of[number]])
-    return least
+            if number == ABSENT or position_of(member(level.intents, level.concept_of[number]), items[j]) >= 0:
+                return False
+    return True
 
 
 @kernel
-def _extend(
-    level: _Level,
-    table: SetTable,
-    counts: Ints,
-    intents: Ragged,
-    out: _Extensions,
-    subset: Codes,
-    start: int,
-    stop: int,
-) -> int:
+def _extend(level: _Level, table: SetTable, intents: Ragged, out: _Offers, subset: Codes, start: int, stop: int) -> int:
     """Each generator with each item that its closure has in some part, but not in the union."""
     n, size = 0, len(subset) + 1
     for number in range(start, stop):
         generator, closure = member(level.sets, number), member(level.intents, level.concept_of[number])
         for genitor in level.genitors[number]:
-            if genitor == ABSENT or intents.offsets[genitor + 1] - intents.offsets[genitor] == len(closure):
+            if genitor == ABSENT or len(member(intents, genitor)) == len(closure):
                 continue
             hashed, j = hash_of(generator), 0
             for item in member(intents, genitor):
@@ -85,9 +73,8 @@ def _extend(
                     continue
                 extended = out.items[n * size : (n + 1) * size]
                 with_item(generator, item, extended)
-                least = _least_subset_count(level, table, extended, hashed + key_of(item), item, subset)
-                out.genitors[n], out.ceilings[n] = genitor, min(least, level.counts[level.concept_of[number]])
-                n += least > counts[genitor]
+                out.genitors[n] = genitor
+                n += _is_minimal(level, table, extended, hashed + key_of(item), item, subset)
     return n
 
 
@@ -122,32 +109,30 @@ class _Merger:
         self.concept_of = np.concatenate([part.concept_of + np.int32(starts[i]) for i, part in enumerate(parts)])
         self.by_size = Ragged(*group_by(self.generators.lengths.astype(np.int32), 64))  # type: ignore[arg-type]
 
-    def _extensions(self, level: _Level, size: int) -> list[_Extensions]:
+    def _extensions(self, level: _Level, size: int) -> list[_Offers]:
         table = table_over(level.sets)
         spare = self.sizes[level.genitors] - level.intents.lengths[level.concept_of][:, np.newaxis]
         ends = offsets_of(np.maximum(spare, 0).sum(axis=1))
 
-        def piece(first: int, last: int) -> _Extensions:
+        def piece(first: int, last: int) -> _Offers:
             start, stop = np.searchsorted(ends, [first, last])
             most = ends[stop] - ends[start] + 1
-            out = _Extensions(np.empty(most * size, np.int32), np.empty(most, np.int32), np.empty(most, np.int64))
-            n = _extend(level, table, self.counts, self.intents, out, np.empty(size - 1, np.int32), start, stop)
-            return _Extensions(out.items[: n * size].copy(), out.genitors[:n].copy(), out.ceilings[:n].copy())
+            out = _Offers(np.empty(most * size, np.int32), np.empty(most, np.int32))
+            n = _extend(level, table, self.intents, out, np.empty(size - 1, np.int32), start, stop)
+            return _Offers(out.items[: n * size].copy(), out.genitors[:n].copy())
 
         return in_pieces(piece, int(ends[-1]), 1 << 16)
 
-    def _candidates(self, size: int, smaller: _Level | None) -> tuple[Ragged, Codes, Ints]:
-        """Each distinct candidate of this size, its genitors, and the count that it must stay below."""
+    def _candidates(self, size: int, smaller: _Level | None) -> tuple[Ragged, Codes]:
+        """The sets of this size that are generators if they are frequent, and their genitors."""
         own = self.by_size.at(size)
-        offers = [_Extensions(take(self.generators, own).values, self.concept_of[own], np.full(len(own), MAX_ROWS + 1))]
+        offers = [_Offers(take(self.generators, own).values, self.concept_of[own])]
         offers += self._extensions(smaller, size) if smaller else []
-        items, concepts, ceilings = map(np.concatenate, zip(*offers, strict=True))
+        items, concepts = map(np.concatenate, zip(*offers, strict=True))
         table, numbers = intern_all(new_table(), _even(items, len(concepts)))
         genitors = np.full((table.size[0], len(self.most_hidden)), ABSENT, np.int32)
         genitors[numbers, self.part_of[concepts]] = concepts
-        ceiling = np.empty(len(genitors), np.int64)
-        ceiling[numbers] = ceilings
-        return table.contents, genitors, ceiling
+        return table.contents, genitors
 
     def _uncover(self, sets: Ragged, hidden: Flags, bounds: Ragged) -> tuple[Ints, Ragged]:
         """What the parts that hid these sets add to their counts, and their closures over all parts."""
@@ -162,7 +147,7 @@ class _Merger:
         return counts, Ragged(offsets_of(~lost)[bounds.offsets], bounds.values[~lost])
 
     def level(self, size: int, smaller: _Level | None) -> _Level:
-        sets, genitors, ceiling = self._candidates(size, smaller)
+        sets, genitors = self._candidates(size, smaller)
         # Candidates with the same genitors have the same count and closure, as far as the parts show them.
         pairs, concept_of = intern_all(new_table(), _even(genitors.ravel(), len(genitors)))
         distinct = pairs.contents.values.reshape(-1, genitors.shape[1])
@@ -178,7 +163,7 @@ class _Merger:
             more, closures = self._uncover(take(sets, doubtful), hidden[known], take(intents, known))
             concept_of[doubtful] = len(counts) + np.arange(len(doubtful))
             counts, intents = np.append(counts, counts[known] + more), concatenate([intents, closures])
-        kept = np.flatnonzero((counts[concept_of] >= self.min_count) & (counts[concept_of] < ceiling))
+        kept = np.flatnonzero(counts[concept_of] >= self.min_count)
         used = np.bincount(concept_of[kept], minlength=len(counts)) > 0
         renumbered = (np.cumsum(used, dtype=np.int32) - 1)[concept_of[kept]]
         return _Level(take(sets, kept), genitors[kept], renumbered, counts[used], take(intents, np.flatnonzero(used)))
