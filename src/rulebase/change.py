@@ -7,8 +7,7 @@ import polars as pl
 from rulebase.comparison import Comparison, LocalComparison
 from rulebase.differences import changed_concepts, changed_rules
 from rulebase.thresholds import Share
-from rulebase.tracker import Tracker
-from rulebase.updates import Mark
+from rulebase.tracker import Mark, Tracker
 
 
 class Change:

@@ -17,9 +17,8 @@ from rulebase.bases.rules import Basis, Conditions
 from rulebase.errors import StaleChangeError
 from rulebase.items import Label, codes_in
 from rulebase.snapshot import Settings, Snapshot
-from rulebase.tracker import Tracker
+from rulebase.tracker import Mark, Tracker
 from rulebase.transactions import Transactions, all_labels, same_kind_of_id
-from rulebase.updates import Mark
 
 
 class Comparison(Protocol):
@@ -88,17 +87,15 @@ class LocalComparison:
     """Reads the journal of a tracker's last update, and so is good only until the next."""
 
     def __init__(self, tracker: Tracker, mark: Mark) -> None:
-        if tracker.update != mark.update + 1 or tracker.failed:
+        update, n, _, settings = mark
+        if tracker.update != update + 1 or tracker.failed:
             raise StaleChangeError(
                 "The model was updated again after this change. Read a change before the next update, "
                 "or keep model.copy() and use rulebase.diff(copy, model)."
             )
         self._tracker = tracker
-        self.settings, self.n_transactions = (mark.settings, tracker.settings), (mark.n, tracker.n)
-        before, after = (
-            each.threshold.count_for(n) for each, n in zip(self.settings, self.n_transactions, strict=True)
-        )
-        self._min_counts = before, after
+        self.settings, self.n_transactions = (settings, tracker.settings), (n, tracker.n)
+        self._min_counts = settings.threshold.count_for(n), tracker.min_count
         tracker.live.replay()
 
     @property

@@ -46,17 +46,14 @@ class Model:
     @property
     def n_concepts(self) -> int:
         with self._lock:
-            tracker = self._tracker
-            return tracker.sizes()[0] if not tracker.settings.threshold.is_zero else self._snapshot.lattice("concept").n
+            return self._tracker.n_concepts if self._tracker.min_count else self._snapshot.lattice("concept").n
 
     @property
     def n_generators(self) -> int:
         """At `min_count=0` this asks for the bottom concept's generators, which can be very many."""
         with self._lock:
             tracker = self._tracker
-            if not tracker.settings.threshold.is_zero:
-                return tracker.sizes()[1]
-            return self._snapshot.lattice("generators").generators.n
+            return tracker.n_generators if tracker.min_count else self._snapshot.lattice("generators").generators.n
 
     @property
     def min_count(self) -> int:

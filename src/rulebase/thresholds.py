@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
 from fractions import Fraction
-from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
@@ -68,10 +67,6 @@ class Threshold:
         if min_support is not None:
             return cls("support", exact_share("min_support", min_support))
         return None if min_count is None else cls("count", Fraction(whole_number("min_count", min_count, 0)))
-
-    @cached_property
-    def is_zero(self) -> bool:
-        return self.count_for(0) == 0
 
     def count_for(self, n_transactions: int) -> int:
         if self.kind != "support":

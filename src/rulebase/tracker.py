@@ -1,6 +1,5 @@
 """A model between two snapshots: a base, and the live lattice that has taken updates since."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,13 +11,15 @@ from rulebase._engine.links import Links
 from rulebase._engine.live import Live
 from rulebase._engine.store import NEEDS_ROWS
 from rulebase._engine.update import push_row
-from rulebase.arrays import Flags, Ints, Ragged
+from rulebase.arrays import Flags, Ints, Ragged, ragged
 from rulebase.guard import AUTO_CONCEPTS, AUTO_SIZE, AUTO_TOLERANCE
 from rulebase.items import Label
 from rulebase.ledger import Ledger
 from rulebase.snapshot import Settings, Snapshot, tidy_labels
 from rulebase.transactions import Transactions
 
+# A tracker's `update`, `n`, `next_id` and `settings` just before an update. A named tuple would slow each add.
+Mark = tuple[int, int, int, Settings]
 # Compacting costs about as much as making this many itemsets, however small the model.
 _LEAST_GARBAGE = 100_000
 
@@ -26,6 +27,13 @@ _LEAST_GARBAGE = 100_000
 def floor_for(min_count: int) -> int:
     """A floor for a count that may fall: one search then lasts until 1/32 of the rows have gone."""
     return max(min_count - min_count // 32, 1)
+
+
+def bounds_of(settings: Settings) -> tuple[int, int]:
+    """The most concepts, and the most concepts and generators, that an update may leave."""
+    if settings.threshold.kind != "auto":
+        return settings.max_size, settings.max_size
+    return int(AUTO_CONCEPTS * AUTO_TOLERANCE), min(int(AUTO_SIZE * AUTO_TOLERANCE), settings.max_size)
 
 
 class _Codes(dict[Any, int]):
@@ -55,31 +63,31 @@ class Tracker:
     """Rows are numbered as stored: the base's, then every later one, present or not.
 
     The live lattice is built at the first update that needs it. `update` counts the updates, failed ones too.
+    `n_concepts` and `n_generators` leave out a bottom that no row holds.
     """
 
     def __init__(self, base: Snapshot) -> None:
-        self._base = base
+        self._base, self.floor, self.ledger = base, base.floor, Ledger(base.ledger)
         self._snapshot: tuple[int, Snapshot] | None = None
-        self.settings, self.next_id, self.n = base.settings, base.next_id, base.rows.n
-        self.ledger = Ledger(base.ledger)
-        self.update, self.failed = 0, False
-        self.is_live = False
+        self.update, self.failed, self.is_live = 0, False, False
+        self.n_concepts, self.n_generators, self._n_kept = base.lattice().n, base.lattice().generators.n, 0
+        self._least_kept = 1.5 * (base.kept.size + base.rows.n)
+        self.settle(base.rows.n, base.next_id, base.settings)
+
+    def settle(self, n: int, next_id: int, settings: Settings) -> None:
+        """Take on the state at the end of an update."""
+        self.n, self.next_id, self.settings = n, next_id, settings
+        self.min_count, self.bounds = settings.threshold.count_for(n), bounds_of(settings)
+        if self.is_live:
+            self.live.show_from(max(self.min_count, 1))
+            self.n_concepts, self.n_generators, self._n_kept = self.live.sizes()
 
     def go_live(self) -> None:
         if not self.is_live:
             base = self._base
             self.live, self.codes = Live(base.kept, base.rows, base.n_items, base.floor), _Codes(base.labels)
             self.live.show_from(max(base.min_count, 1))
-            self.links, self._review_at = Links(self.live), 0
-            self.is_live = True
-
-    @property
-    def min_count(self) -> int:
-        return self.settings.threshold.count_for(self.n)
-
-    @property
-    def floor(self) -> int:
-        return self._base.floor
+            self.links, self.is_live = Links(self.live), True
 
     @property
     def labels(self) -> pl.Series:
@@ -92,13 +100,6 @@ class Tracker:
     @property
     def present(self) -> Flags:
         return self.live.present if self.is_live else np.ones(self.n, np.bool_)
-
-    def sizes(self) -> tuple[int, int]:
-        """The numbers of concepts and generators, without a bottom that no row holds."""
-        if self.is_live:
-            return int(self.live.totals["n_concepts"]), int(self.live.totals["n_generators"])
-        lattice = self._base.lattice()
-        return lattice.n, lattice.generators.n
 
     def snapshot(self) -> Snapshot:
         if self.update == 0:
@@ -117,63 +118,49 @@ class Tracker:
         return Snapshot(settings, labels, rows, self.ledger.frame[present], self.next_id, lattice, floor)
 
     def needs_compacting(self) -> bool:
-        """Whether what is no longer in use takes about as much room as what is."""
-        if self.failed or not self.is_live or self.update < self._review_at:
-            return self.failed
-        in_use = sum(self.sizes()) + self.n
-        garbage = self.live.n_kept - in_use
-        # A small model in a stream of short rows would spend most of its time looking.
-        self._review_at = self.update + (16 if self.live.totals["work"] < 2000 else 1)
-        if garbage > in_use + _LEAST_GARBAGE and self.live.n_kept > 1.5 * self.live.size_at_start:
-            return True
-        return self.floor + 1 < 0.75 * self.min_count
+        """Whether what is no longer in use outweighs what is, or the threshold has risen far above the floor."""
+        in_use = self.n_concepts + self.n_generators + self.n
+        wasteful = self._n_kept > 2 * in_use + _LEAST_GARBAGE and self._n_kept > self._least_kept
+        return self.failed or wasteful or (self.is_live and 4 * self.floor + 4 < 3 * self.min_count)
 
-    def size_limit(self, settings: Settings) -> float:
-        automatic = settings.threshold.kind == "auto"
-        return min(settings.max_size, AUTO_SIZE * AUTO_TOLERANCE) if automatic else settings.max_size
-
-    def fits(self, settings: Settings) -> bool:
-        n_concepts, n_generators = self.sizes()
-        outgrown = settings.threshold.kind == "auto" and n_concepts > AUTO_CONCEPTS * AUTO_TOLERANCE
-        return not outgrown and n_concepts + n_generators <= self.size_limit(settings)
+    def fits(self) -> bool:
+        max_concepts, max_size = self.bounds
+        return self.n_concepts <= max_concepts and self.n_concepts + self.n_generators <= max_size
 
     def encode(self, batch: Transactions) -> Ragged:
         return recode(batch.rows, np.array([self.codes[label] for label in batch.labels.to_list()], np.int32))
 
-    def push(self, row: Iterable[Any], window: int) -> int | None:
-        """Start an update with one row, in one call of the engine. Returns what `push_row` does.
-
-        None means that the row is not plain, and nothing has happened.
-        """
-        try:
-            distinct = set(map(self.codes.__getitem__, row))
-        except (KeyError, TypeError):
-            return None
-        items, live = np.fromiter(distinct, np.int32, len(distinct)), self.live
+    def push(self, codes: list[int], window: int) -> bool:
+        """Start an update with one row, mostly in one call of the engine. False if a rebuild would be better."""
+        live, cells, status = self.live, np.array(codes, np.int32), NEEDS_ROWS
         self.update += 1
         if len(self.codes) <= live.item_capacity:
-            outcome = push_row(live.box, items, self.update, window)
-            if outcome != -NEEDS_ROWS:
-                return outcome
-        live.reserve(1024, 16 * 1024 + len(items), len(items), len(self.codes) + 1)
-        return push_row(live.box, items, self.update, window)
+            status, self.n_concepts, self.n_generators, self._n_kept = push_row(live.box, cells, self.update, window)
+        if not status:
+            return True
+        if status == NEEDS_ROWS:
+            live.begin(self.update)
+            live.store_rows(ragged([sorted(set(codes))]), len(self.codes))
+        done = live.present[-1] or self.toggle(np.array([len(live.present) - 1]), np.inf)
+        done = done and (live.totals["n_present"] <= window or self.toggle(np.array([live.totals["oldest"]]), np.inf))
+        self.n_concepts, self.n_generators, self._n_kept = live.sizes()
+        return bool(done)
 
-    def toggle(self, numbers: Ints, settings: Settings, max_work: float, n_later: int = 0) -> bool:
+    def toggle(self, numbers: Ints, max_work: float, n_later: int = 0) -> bool:
         """Add or remove stored rows. False if a rebuild would be cheaper, given that `n_later` more will follow."""
-        live, done = self.live, 0
-        before, max_kept = int(live.totals["work"]), live.n_kept + int(2 * self.size_limit(settings))
-        for done in live.toggle(numbers, max_work, max_kept):
+        live, done, before = self.live, 0, int(self.live.totals["work"])
+        for done in live.toggle(numbers, max_work, self._n_kept + 2 * self.bounds[1]) if len(numbers) else ():
             if done < len(numbers):
                 progress.report("Updating", done / len(numbers))
                 if done > 16 and (live.totals["work"] - before) * (len(numbers) + n_later) / done > max_work:
                     break
         return done == len(numbers)
 
-    def roll_back(self, update: int, n: int, next_id: int, settings: Settings) -> None:
-        """Undo what came after this update. Its rows stay stored, so the tracker must be compacted before the next."""
+    def roll_back(self, mark: Mark) -> None:
+        """Undo the update that began at the mark. Its rows stay stored, so compacting must come before the next."""
         self.failed = True
-        if self.live.totals["update"] > update:
+        if self.live.totals["update"] > mark[0]:
             self.live.rewind()
             self.live.begin(self.update)
-        self.n, self.next_id, self.settings, self._snapshot = n, next_id, settings, None
-        self.live.show_from(max(self.min_count, 1))
+        self._snapshot = None
+        self.settle(*mark[1:])

@@ -1,9 +1,10 @@
 """Carrying out an edit, all or nothing: row by row on the live lattice, or by mining again, whichever is cheaper."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,74 +14,51 @@ from rulebase._engine.lattice import MAX_ROWS
 from rulebase._engine.mine import LimitExceededError, mine_lattice
 from rulebase.edits import Edit
 from rulebase.errors import notices
-from rulebase.guard import AUTO_CONCEPTS, mine_automatic, mine_guarded
+from rulebase.guard import mine_automatic, mine_guarded
 from rulebase.ledger import Id, next_id_past, stacked
-from rulebase.snapshot import Settings, Snapshot, tidy_labels
+from rulebase.snapshot import Snapshot, tidy_labels
 from rulebase.thresholds import Threshold
-from rulebase.tracker import Tracker, floor_for
+from rulebase.tracker import Mark, Tracker, floor_for
 from rulebase.transactions import Transactions, join
 
 # What a rebuild costs, in the steps of an update: to start, for each concept or generator, and for each item in a row.
 _REBUILD_START, _REBUILD_PER_SET, _REBUILD_PER_CELL = 50_000, 8, 2
 
 
-class Mark(NamedTuple):
-    """A tracker just before an update."""
-
-    update: int
-    n: int
-    next_id: int
-    settings: Settings
-
-
-def mark_of(tracker: Tracker) -> Mark:
-    return Mark(tracker.update, tracker.n, tracker.next_id, tracker.settings)
-
-
 def _rebuild_cost(tracker: Tracker, n_more_cells: int) -> int:
-    n_cells = int(tracker.rows.offsets[-1]) + n_more_cells
-    return _REBUILD_START + _REBUILD_PER_SET * sum(tracker.sizes()) + _REBUILD_PER_CELL * n_cells
+    n_cells, n_sets = int(tracker.rows.offsets[-1]) + n_more_cells, tracker.n_concepts + tracker.n_generators
+    return _REBUILD_START + _REBUILD_PER_SET * n_sets + _REBUILD_PER_CELL * n_cells
 
 
-def push(tracker: Tracker, row: Any, given_id: Id | None) -> Mark | None:
-    """Add one plain row with as little Python as can be. None if it takes the general way; nothing has changed then."""
-    settings, ledger, n = tracker.settings, tracker.ledger, tracker.n
-    window = settings.window or MAX_ROWS
-    if type(window) is not int or settings.recipe.max_items or n == MAX_ROWS:
+def push(tracker: Tracker, row: Iterable[Any], given_id: Id | None) -> Mark | None:
+    """Add one plain row with as little Python as can be. None if it must go the general way; nothing has changed."""
+    settings, ledger, n, next_id = tracker.settings, tracker.ledger, tracker.n, tracker.next_id
+    window, threshold = settings.window or MAX_ROWS, settings.threshold
+    if type(window) is not int or settings.recipe.max_items or settings.recipe.missing or n == MAX_ROWS:
         return None
-    threshold, n_after, next_id = settings.threshold, min(n + 1, window), tracker.next_id + 1
-    if threshold.kind == "support" and threshold.count_for(n_after) != threshold.count_for(n):
+    n_after = n + (n < window)
+    if threshold.kind == "support" and threshold.count_for(n_after) != tracker.min_count:
         return None
     if given_id is None:
-        id_ = str(tracker.next_id) if ledger.as_text else tracker.next_id
-    elif type(given_id) is not (str if ledger.as_text else int) or ledger.locate([given_id])[0] >= 0:
-        return None
+        id_, next_id = str(next_id) if ledger.as_text else next_id, next_id + 1
+    elif type(given_id) is (str if ledger.as_text else int) and ledger.locate([given_id])[0] < 0:
+        id_, next_id = given_id, next_id_past(next_id, given_id)
     else:
-        id_, next_id = given_id, next_id_past(tracker.next_id, given_id)
+        return None
     tracker.go_live()
-    mark, done = Mark(tracker.update, n, tracker.next_id, settings), False
     try:
-        size = tracker.push(row, window)
-        if size is None:
-            return None
-        if (size >= 0 or _finish_push(tracker, window)) and (
-            0 <= size < AUTO_CONCEPTS < settings.max_size or tracker.fits(settings)
-        ):
+        codes = [*map(tracker.codes.__getitem__, row)]
+    except (KeyError, TypeError):
+        return None
+    mark, done = (tracker.update, n, tracker.next_id, settings), False
+    try:
+        if tracker.push(codes, window) and tracker.fits():
             ledger.push(id_, given_id is not None)
             tracker.n, tracker.next_id, done = n_after, next_id, True
     finally:
-        if not done and tracker.update != mark.update:
-            tracker.roll_back(*mark)
+        if not done:
+            tracker.roll_back(mark)
     return mark if done else None
-
-
-def _finish_push(tracker: Tracker, window: int) -> bool:
-    """Go on with a push that stopped for want of room."""
-    live, last = tracker.live, tracker.ledger.n
-    if not live.present[last] and not tracker.toggle(np.array([last]), tracker.settings, np.inf):
-        return False
-    oldest = np.array([live.totals["oldest"]])
-    return live.totals["n_present"] <= window or tracker.toggle(oldest, tracker.settings, np.inf)
 
 
 def _suits_live(tracker: Tracker, edit: Edit, min_count: int) -> bool:
@@ -100,28 +78,22 @@ def update_live(tracker: Tracker, edit: Edit) -> Mark | None:
     if not _suits_live(tracker, edit, min_count):
         return None
     tracker.go_live()
-    mark, done, live = mark_of(tracker), False, tracker.live
+    mark, done, live = (tracker.update, tracker.n, tracker.next_id, tracker.settings), False, tracker.live
     max_work = _rebuild_cost(tracker, len(edit.added.rows.values))
     try:
         tracker.update += 1
         live.begin(tracker.update)
         # Removing first keeps the lattice in between small.
-        if not tracker.toggle(edit.removed, edit.settings, max_work, edit.added.n):
-            return None
-        if edit.added.n or edit.added.declared:
-            numbers = live.store_rows(tracker.encode(edit.added), len(tracker.codes))
-            if not tracker.toggle(numbers, edit.settings, max_work):
-                return None
-        live.show_from(min_count)
-        if not tracker.fits(edit.settings):
-            return None
-        if edit.added.n:
+        applied = tracker.toggle(edit.removed, max_work, edit.added.n)
+        if applied and (edit.added.n or edit.added.declared):
+            applied = tracker.toggle(live.store_rows(tracker.encode(edit.added), len(tracker.codes)), max_work)
             tracker.ledger.extend(edit.entries)
-        tracker.n, tracker.next_id, tracker.settings, done = n_after, edit.next_id, edit.settings, True
+        tracker.settle(n_after, edit.next_id, edit.settings)
+        done = applied and tracker.fits()
     finally:
         if not done:
-            tracker.roll_back(*mark)
-    return mark
+            tracker.roll_back(mark)
+    return mark if done else None
 
 
 def edited(tracker: Tracker, edit: Edit) -> Snapshot:

@@ -22,7 +22,7 @@ READER = np.dtype([("root", "i8"), ("next_row", "i8"), ("oldest", "i8"), ("n_rea
 
 class Columns(NamedTuple):
     reader: Records  # one READER; its root is a position in the updating row, or that row's length for all rows
-    bits: Words  # [word of 64 rows, position]; one more position for "a row is here"
+    bits: Words  # [word of 64 rows, place]; a place is a position plus 1, and place 0 says "a row is here"
     rows: Codes
     outside: Words  # for each row read, a signature of its items outside the updating row
     first_query: Codes  # for each root
@@ -58,17 +58,20 @@ def _read_word(rows: Rows, place: Codes, columns: Columns) -> bool:
     start, stop = (n_read >> 6) * n_positions, n_read + 64
     if start + n_positions > len(columns.bits) or stop > len(columns.rows):
         return False
-    # A place is a position plus 1, so place 0 takes the items outside, and then stands for "a row is here".
     bits = columns.bits[start : start + n_positions]
     for i in range(n_positions):
         bits[i] = ZERO
-    while n_read < stop and row >= reader["oldest"]:
+    root, oldest = reader["root"] + 1, reader["oldest"]
+    while n_read < stop and row >= oldest:
         earlier, outside, own = row - 1, ZERO, bit(n_read) if rows.present[row] else ZERO
-        for at in range(rows.sets.offsets[row], rows.sets.offsets[row + 1]):
-            item = np.uint32(rows.sets.values[np.uint64(at)])
-            bits[np.uint32(place[item])] |= own
-            outside |= ZERO if place[item] else bit(np.int64(item))
-            earlier = rows.earlier[np.uint64(at)] - 1 if place[item] == reader["root"] + 1 else earlier
+        items, at = member(rows.sets, row), rows.sets.offsets[row]
+        for i in range(len(items)):
+            here = np.uint32(place[np.uint32(items[i])])
+            if here:
+                bits[here] |= own
+                earlier = rows.earlier[at + i] - 1 if here == root else earlier
+            else:
+                outside |= bit(np.int64(items[i]))
         bits[0] |= own
         columns.rows[n_read], columns.outside[n_read] = row, outside
         n_read += rows.present[row]

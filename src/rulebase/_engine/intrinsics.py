@@ -1,9 +1,10 @@
-"""The three operations that kernels need and Numba lacks."""
+"""The operations that kernels need and Numba lacks."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numba
+from llvmlite import ir
 from numba.core import cgutils
 from numba.core.typing import signature
 from numba.extending import intrinsic
@@ -20,6 +21,19 @@ def _lowest_bit(_typing: Any, word: Any) -> Any:
         return builder.cttz(args[0], context.get_constant(numba.boolean, False))
 
     return numba.int64(numba.uint64), lower
+
+
+def _prefetch(_typing: Any, array: Any, position: Any) -> Any:
+    """Start loading a cell that will be read soon, so that several cache misses overlap."""
+
+    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> None:
+        cell = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        for_reading_data = [cgutils.int32_t(flag) for flag in (0, 3, 1)]
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, [builder.bitcast(cell, cgutils.voidptr_t), *for_reading_data])
+
+    return signature(numba.void, array, numba.intp), lower
 
 
 def _member(_typing: Any, sets: Any, position: Any) -> Any:
@@ -44,4 +58,5 @@ def _member(_typing: Any, sets: Any, position: Any) -> Any:
 
 popcount: Callable[[Any], int] = intrinsic(_popcount)
 lowest_bit: Callable[[Any], int] = intrinsic(_lowest_bit)
+prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
 member: Callable[[Ragged, Any], Codes] = intrinsic(_member)

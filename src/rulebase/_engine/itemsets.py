@@ -102,6 +102,17 @@ def sort_codes(items: Codes) -> None:
         gap //= 3
 
 
+@step
+def sort_distinct(items: Codes) -> int:
+    """Make an itemset at the front of `items`, and return its size."""
+    sort_codes(items)
+    size = min(len(items), 1)
+    for item in items[1:]:
+        items[size] = item
+        size += item != items[size - 1]
+    return size
+
+
 @kernel
 def _recode(sets: Ragged, new_code: Codes, result: Ragged) -> None:
     end = 0
@@ -114,12 +125,7 @@ def _recode(sets: Ragged, new_code: Codes, result: Ragged) -> None:
                 result.values[end] = code
                 end += 1
         if not rising:
-            items = result.values[start:end]
-            sort_codes(items)
-            end = start + 1
-            for code in items[1:]:
-                result.values[end] = code
-                end += code != result.values[end - 1]
+            end = start + sort_distinct(result.values[start:end])
         result.offsets[position + 1] = end
 
 

@@ -47,13 +47,10 @@ class Live:
         self.store_rows(rows, n_items)
         self.totals["n_present"] = rows.n
         self._grow(kernels.NEEDS_TABLES)
-        self.size_at_start = self.n_kept
 
     @property
     def n_kept(self) -> int:
-        """Itemsets and rows that take up memory, in use or not."""
-        store = self.state.store
-        return int(store.intents.size[0] + store.generator_sets.size[0] + self.totals["n_stored"])
+        return kernels.n_kept(self.state.store)
 
     @property
     def rows(self) -> Ragged:
@@ -109,7 +106,7 @@ class Live:
 
     def store_rows(self, rows: Ragged, n_items: int) -> Ints:
         """Append rows that are not yet present, and return their numbers."""
-        self.reserve(rows.n + 1, len(rows.values), int(rows.lengths.max(initial=0)), n_items + 1)
+        self.reserve(rows.n + 1024, len(rows.values) + 16 * 1024, int(rows.lengths.max(initial=0)), n_items + 1)
         kernels.store_rows(self.state.store.totals, self.state.rows, rows)
         return np.arange(self.totals["n_stored"] - rows.n, self.totals["n_stored"])
 
@@ -131,6 +128,10 @@ class Live:
             if status != PAUSED:
                 self._grow(status)
         yield len(numbers)
+
+    def sizes(self) -> tuple[int, int, int]:
+        """The numbers of concepts and generators shown, and of sets and rows kept."""
+        return int(self.totals["n_concepts"]), int(self.totals["n_generators"]), self.n_kept
 
     def show_from(self, min_count: int) -> None:
         """Count as concepts those from this count up, which is at least the floor."""

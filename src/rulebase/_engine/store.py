@@ -140,7 +140,7 @@ def set_count(store: Store, concept: int, count: int) -> None:
     _set_count(store, concept, count)
 
 
-@step
+@inline
 def assign(store: Store, generator: int, concept: int) -> None:
     old = np.int64(store.generators[generator]["concept"])
     _log(store, ASSIGN, generator, old)
@@ -182,20 +182,26 @@ def concept_of(store: Store, items: Codes, hashed: np.uint64) -> int:
     return ABSENT if generator == ABSENT else int(np.int64(store.generators[generator]["concept"]))
 
 
-@step
-def add_generator(store: Store, items: Codes, concept: int) -> None:
+@inline
+def add_generator(store: Store, items: Codes, hashed: np.uint64, concept: int) -> None:
     known = store.generator_sets.size[0]
-    generator = intern(store.generator_sets, items, hash_of(items))
+    generator = intern(store.generator_sets, items, hashed)
     if generator == known:
         store.generators[generator]["concept"] = ABSENT
     assign(store, generator, concept)
 
 
-@step
+@inline
 def add_concept(store: Store, intent: Codes, count: int) -> int:
     concept = intern(store.intents, intent, hash_of(intent))
     set_count(store, concept, count)
     return concept
+
+
+@kernel
+def n_kept(store: Store) -> int:
+    """The itemsets and rows that take up memory, in use or not."""
+    return int(store.intents.size[0] + store.generator_sets.size[0] + store.totals[0]["n_stored"])
 
 
 @inline

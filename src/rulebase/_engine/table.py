@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulebase._engine.intrinsics import member
+from rulebase._engine.intrinsics import member, prefetch
 from rulebase._engine.itemsets import ONE, ZERO, copy, equal
 from rulebase._engine.jit import inline, kernel
 from rulebase.arrays import Codes, Ints, Ragged, Words, with_capacity
 
 ABSENT = -1
+_AHEAD = 8
 _HALF = np.uint64(32)
 _LOW = np.uint64(0xFFFFFFFF)
 _STIR, _STIR_AGAIN = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
@@ -46,7 +47,14 @@ def hash_of(items: Codes) -> np.uint64:
 
 @inline
 def _home(slots: Words, hashed: np.uint64) -> int:
-    return int(np.int64(hashed >> _HALF) & (len(slots) - 1))
+    """The top bits pick the slot, so a table that grows is copied front to back."""
+    return int(np.int64((hashed >> _HALF) * np.uint64(len(slots)) >> _HALF))
+
+
+@inline
+def expect(table: SetTable, hashed: np.uint64) -> None:
+    """Say that this hash will soon be looked up."""
+    prefetch(table.slots, _home(table.slots, hashed))
 
 
 @inline
@@ -142,24 +150,32 @@ def with_room(table: SetTable, n_sets: int, n_items: int) -> SetTable:
     return SetTable(slots, roomy(sets, size, 0, n_items), table.size)
 
 
+@inline
+def _expect_ahead(table: SetTable, sets: Ragged, position: int, n: int, hashes: Words) -> np.uint64:
+    """The hash of the set at `position`, in a loop over n sets that keeps the next few on their way."""
+    for ahead in range(position + _AHEAD - 1 if position else 0, min(position + _AHEAD, n)):
+        hashes[ahead & (_AHEAD - 1)] = hash_of(member(sets, ahead))
+        expect(table, hashes[ahead & (_AHEAD - 1)])
+    return np.uint64(hashes[position & (_AHEAD - 1)])
+
+
 @kernel
-def _number(table: SetTable, sets: Ragged, numbers: Codes, add: bool) -> None:
+def _number(table: SetTable, sets: Ragged, numbers: Codes, add: bool, hashes: Words) -> None:
     for i in range(len(numbers)):
-        items = member(sets, i)
-        hashed = hash_of(items)
+        items, hashed = member(sets, i), _expect_ahead(table, sets, i, len(numbers), hashes)
         numbers[i] = intern(table, items, hashed) if add else find(table, items, hashed)
 
 
 def find_all(table: SetTable, sets: Ragged) -> Codes:
     numbers = np.empty(sets.n, np.int32)
-    _number(table, sets, numbers, False)
+    _number(table, sets, numbers, False, np.empty(_AHEAD, np.uint64))
     return numbers
 
 
 def intern_all(table: SetTable, sets: Ragged) -> tuple[SetTable, Codes]:
     table = with_room(table, sets.n, len(sets.values))
     numbers = np.empty(sets.n, np.int32)
-    _number(table, sets, numbers, True)
+    _number(table, sets, numbers, True, np.empty(_AHEAD, np.uint64))
     return table, numbers
 
 
@@ -170,9 +186,9 @@ def common_numbers(left: Ragged, right: Ragged) -> tuple[Codes, Codes]:
 
 
 @kernel
-def _index(table: SetTable) -> None:
+def _index(table: SetTable, hashes: Words) -> None:
     for number in range(table.size[0]):
-        hashed = hash_of(member(table.sets, number))
+        hashed = _expect_ahead(table, table.sets, number, table.size[0], hashes)
         at = _home(table.slots, hashed)
         while table.slots[at] != ZERO:
             at = (at + 1) & (len(table.slots) - 1)
@@ -182,5 +198,5 @@ def _index(table: SetTable) -> None:
 def table_over(sets: Ragged) -> SetTable:
     """A table of distinct sets, numbered by position. It shares their arrays until it grows."""
     table = SetTable(_slots_for(sets.n), sets, np.array([sets.n], np.int64))
-    _index(table)
+    _index(table, np.empty(_AHEAD, np.uint64))
     return table

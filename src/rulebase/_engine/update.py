@@ -18,7 +18,7 @@ from rulebase._engine.columns import (
     write_closure,
 )
 from rulebase._engine.intrinsics import member
-from rulebase._engine.itemsets import sort_codes, with_item, without
+from rulebase._engine.itemsets import ZERO, sort_distinct, with_item, without
 from rulebase._engine.jit import PAUSED, boxed_kernel, inline, step
 from rulebase._engine.store import (
     LONGEST_GENERATOR,
@@ -31,13 +31,14 @@ from rulebase._engine.store import (
     add_generator,
     assign,
     concept_of,
+    n_kept,
     play_to,
     set_count,
     set_presence,
     shortage,
     store_row,
 )
-from rulebase._engine.table import ABSENT, find, has_room, hash_of, key_of
+from rulebase._engine.table import ABSENT, expect, find, has_room, hash_of, key_of
 from rulebase._engine.walk import Walk, ask, walk_inside, write_query
 from rulebase.arrays import Codes, Ints
 
@@ -50,38 +51,70 @@ class State(NamedTuple):
 
 
 @inline
-def _is_minimal(store: Store, items: Codes, hashed: np.uint64, added: int, genitor: int, subset: Codes) -> bool:
-    """Whether each subset that keeps the added item is a generator of some concept above the genitor."""
-    for j in range(len(items)):
-        if items[j] != added:
-            without(items, j, subset)
-            concept = concept_of(store, subset[: len(items) - 1], hashed - key_of(items[j]))
-            if concept == ABSENT or concept == genitor:  # noqa: SIM109 (Numba would build a tuple)
-                return False
+def _is_minimal(
+    store: Store, generator: Codes, hashed: np.uint64, item: int, genitor: int, first: int, spare: Codes
+) -> bool:
+    """Whether the item and the generator less any one of its own make a generator above the genitor."""
+    size = len(generator)
+    rest, subset = spare[: size - 1], spare[size : 2 * size]
+    for i in range(size):
+        j = first + i - (size if first + i >= size else 0)
+        without(generator, j, rest)
+        with_item(rest, item, subset)
+        concept = concept_of(store, subset, hashed - key_of(generator[j]))
+        if concept == ABSENT or concept == genitor:  # noqa: SIM109 (Numba would build a tuple)
+            return False
     return True
 
 
-@step
-def _hand_over(store: Store, walk: Walk, number: int, larger: int, splitting: bool) -> None:
-    """Proposition 1. When a generator leaves `larger` for a new concept, each item that the new concept lacks
-    extends it to a generator of `larger`, where that is minimal. When it comes back, those extensions go."""
+@inline
+def _extending_items(store: Store, item_counts: Ints, walk: Walk, number: int, genitor: int) -> int:
+    """List in `walk.outside` the genitor's items outside the row, less those that generate it by themselves."""
+    node, n_items = walk.nodes[number], 0
+    too_low = store.concepts[genitor]["count"] if node["size"] else -1
+    for item in member(store.intents.sets, genitor):
+        walk.outside[np.uint32(n_items)] = item
+        n_items += (walk.place[np.uint32(item)] == 0) & (item_counts[np.uint32(item)] > too_low)
+    return n_items
+
+
+@inline
+def _extend_genitor(store: Store, item_counts: Ints, walk: Walk, number: int, genitor: int) -> None:
+    """Proposition 1: a generator that leaves for a new concept, and an item of the genitor that the row lacks,
+    make a generator of the genitor where that is minimal."""
+    node, commonest = walk.nodes[number], 0
+    generator, extended = member(store.generator_sets.sets, node["generator"]), walk.items[: node["size"] + 1]
+    items = walk.outside[: _extending_items(store, item_counts, walk, number, genitor)]
+    # The subset without the commonest item is the likeliest to fail.
+    for j in range(len(generator)):
+        commonest = j if item_counts[generator[j]] > item_counts[generator[commonest]] else commonest
+    first_asked = node["hash"] - (key_of(generator[commonest]) if len(generator) > 1 else ZERO)
+    for item in items:
+        expect(store.generator_sets, first_asked + key_of(item))
+    for item in items:
+        hashed, spare = node["hash"] + key_of(item), walk.items[LONGEST_GENERATOR + 1 :]
+        if len(generator) <= 1 or _is_minimal(store, generator, hashed, item, genitor, commonest, spare):
+            with_item(generator, item, extended)
+            add_generator(store, extended, hashed, genitor)
+
+
+@inline
+def _retract_genitor(store: Store, item_counts: Ints, walk: Walk, number: int, genitor: int) -> None:
+    """The inverse: when a generator comes back to the genitor, its extensions are no longer minimal."""
     node = walk.nodes[number]
     generator, extended = member(store.generator_sets.sets, node["generator"]), walk.items[: node["size"] + 1]
-    for item in member(store.intents.sets, larger):
-        if not walk.place[item]:
-            with_item(generator, item, extended)
-            hashed = node["hash"] + key_of(item)
-            if splitting:
-                if _is_minimal(store, extended, hashed, item, larger, walk.items[LONGEST_GENERATOR + 1 :]):
-                    add_generator(store, extended, larger)
-            else:
-                known = find(store.generator_sets, extended, hashed)
-                if known != ABSENT and store.generators[known]["concept"] != ABSENT:
-                    assign(store, known, np.int64(ABSENT))
+    items = walk.outside[: _extending_items(store, item_counts, walk, number, genitor)]
+    for item in items:
+        expect(store.generator_sets, node["hash"] + key_of(item))
+    for item in items:
+        with_item(generator, item, extended)
+        known = find(store.generator_sets, extended, node["hash"] + key_of(item))
+        if known != ABSENT and store.generators[known]["concept"] != ABSENT:
+            assign(store, known, np.int64(ABSENT))
 
 
 @step
-def _modify_and_split(store: Store, walk: Walk, intent: Codes) -> int:
+def _modify_and_split(store: Store, item_counts: Ints, walk: Walk, intent: Codes) -> int:
     """A concept inside the row is modified. Any other is a genitor: its part inside the row is a new concept."""
     for number in range(walk.extent[0]["n_nodes"]):
         if shortage(store):
@@ -101,7 +134,7 @@ def _modify_and_split(store: Store, walk: Walk, intent: Codes) -> int:
         target = np.int64(walk.nodes[node["first"]]["target"])
         if target != concept:
             assign(store, np.int64(node["generator"]), target)
-            _hand_over(store, walk, number, concept, np.bool_(True))
+            _extend_genitor(store, item_counts, walk, number, concept)
     return 0
 
 
@@ -113,7 +146,8 @@ def _admit_row(store: Store, walk: Walk, row: Codes) -> int:
         if shortage(store):
             return shortage(store)
         concept = add_concept(store, row, store.totals[0]["floor"]) if concept == ABSENT else concept
-        add_generator(store, walk.items[: write_query(store, walk, row, query)], concept)
+        items = walk.items[: write_query(store, walk, row, query)]
+        add_generator(store, items, hash_of(items), concept)
     return 0
 
 
@@ -125,7 +159,7 @@ def _lift(store: Store, rows: Rows, walk: Walk, columns: Columns, items: Codes) 
         count = count_of(rows, walk.place, columns, items)
     if count == store.totals[0]["floor"]:
         size = write_closure(rows, walk.place, columns, items, len(items))
-        add_generator(store, items, add_concept(store, columns.closure[:size], count))
+        add_generator(store, items, hash_of(items), add_concept(store, columns.closure[:size], count))
     return NEEDS_COLUMNS if count == NO_ROOM else 0
 
 
@@ -171,7 +205,7 @@ def _drop_or_ask(store: Store, walk: Walk) -> None:
 
 
 @step
-def _unmodify_and_join(store: Store, walk: Walk) -> int:
+def _unmodify_and_join(store: Store, item_counts: Ints, walk: Walk) -> int:
     for number in range(walk.extent[0]["n_nodes"]):
         if shortage(store):
             return shortage(store)
@@ -182,7 +216,7 @@ def _unmodify_and_join(store: Store, walk: Walk) -> int:
         if target != concept:
             assign(store, np.int64(node["generator"]), target)
             if target != ABSENT:
-                _hand_over(store, walk, number, target, np.bool_(False))
+                _retract_genitor(store, item_counts, walk, number, target)
     return 0
 
 
@@ -192,13 +226,13 @@ def _update(store: Store, rows: Rows, walk: Walk, columns: Columns, row: Codes, 
         return NEEDS_WALK
     store.totals[0]["work"] += len(row) + walk.extent[0]["n_nodes"] + walk.extent[0]["n_queries"]
     if adding:
-        lacking = _modify_and_split(store, walk, columns.closure)
+        lacking = _modify_and_split(store, rows.item_counts, walk, columns.closure)
         if lacking or store.totals[0]["floor"] == 1:
             return lacking if lacking else _admit_row(store, walk, row)
     else:
         _drop_or_ask(store, walk)
     lacking = _consult_rows(store, rows, walk, columns, row, adding)
-    return lacking if lacking or adding else _unmodify_and_join(store, walk)
+    return lacking if lacking or adding else _unmodify_and_join(store, rows.item_counts, walk)
 
 
 @step
@@ -236,20 +270,24 @@ def toggle_rows(box: Any, numbers: Ints, cursor: Ints, work_limit: int) -> int:
     return 0
 
 
-@boxed_kernel
-def push_row(box: Any, items: Codes, update: int, window: int) -> int:
-    """A whole update in one call: add a row of distinct codes, and remove the oldest if the window is full.
+@inline
+def _push(state: State, cells: Codes, update: int, window: int) -> tuple[int, int, int, int]:
+    store, rows, items = state.store, state.rows, cells[: sort_distinct(cells)]
+    totals, lacking = store.totals[0], NEEDS_ROWS
+    if len(items) < len(state.columns.closure) and has_room(rows.sets, totals["n_stored"], 1, len(items)):
+        totals["update"], totals["n_edits"], totals["n_applied"], totals["work"] = update, 0, 0, 0
+        store_row(store.totals, rows, items)
+        lacking = _toggle(state, totals["n_stored"] - 1)
+        if not lacking and totals["n_present"] > window:
+            lacking = _toggle(state, totals["oldest"])
+    return lacking, totals["n_concepts"], totals["n_generators"], n_kept(store)
 
-    Returns the model's size, or minus what it needs; the row is stored unless that is NEEDS_ROWS.
+
+@boxed_kernel
+def push_row(box: Any, cells: Codes, update: int, window: int) -> tuple[int, int, int, int]:
+    """A whole update in one call: add a row, and remove the oldest if the window is full.
+
+    Returns 0 or what it needs, and the numbers of concepts, of generators, and of sets and rows kept.
+    The row is stored unless it NEEDS_ROWS.
     """
-    state = box.state
-    totals, rows = state.store.totals[0], state.rows
-    if len(items) >= len(state.columns.closure) or not has_room(rows.sets, totals["n_stored"], 1, len(items)):
-        return -NEEDS_ROWS
-    totals["update"], totals["n_edits"], totals["n_applied"], totals["work"] = update, 0, 0, 0
-    sort_codes(items)
-    store_row(state.store.totals, rows, items)
-    lacking = _toggle(state, totals["n_stored"] - 1)
-    if not lacking and totals["n_present"] > window:
-        lacking = _toggle(state, totals["oldest"])
-    return -lacking if lacking else int(totals["n_concepts"] + totals["n_generators"])
+    return _push(box.state, cells, update, window)

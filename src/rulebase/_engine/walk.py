@@ -13,7 +13,7 @@ from rulebase._engine.intrinsics import lowest_bit, member, popcount
 from rulebase._engine.itemsets import ONE, ZERO, bit, copy
 from rulebase._engine.jit import inline, kernel
 from rulebase._engine.store import LONGEST_GENERATOR, Store
-from rulebase._engine.table import ABSENT, find, key_of
+from rulebase._engine.table import ABSENT, expect, find, key_of
 from rulebase.arrays import Codes, Records, Words
 
 NODE = np.dtype(
@@ -43,7 +43,8 @@ class Walk(NamedTuple):
     closures: Words  # for each first node, its concept's items
     queries: Records  # the itemsets that the update must look up in the rows
     place: Codes  # for each item, its position in the row plus 1, or 0
-    items: Codes  # room for one itemset
+    items: Codes  # room for three generators
+    outside: Codes  # room for one row
 
 
 @inline
@@ -113,12 +114,20 @@ def ask(walk: Walk, node: int, extra: int) -> None:
 
 
 @inline
+def _expect_all(store: Store, hashed: np.uint64, items: Codes, chosen: np.uint64) -> None:
+    while chosen != ZERO:
+        expect(store.generator_sets, hashed + key_of(items[lowest_bit(chosen)]))
+        chosen &= chosen - ONE
+
+
+@inline
 def _extend(store: Store, walk: Walk, row: Codes, number: int, want_border: bool) -> None:
     node, extent, width = walk.nodes[number], walk.extent[0], width_of(row)
     size, subsets = node["size"], walk.subsets[node["subsets"] : node["subsets"] + node["size"]]
     node["first_child"], loaded = extent["n_nodes"], False
     for word in range(width):
         rest, children = _candidates(walk, number, word, len(row), width), ZERO
+        _expect_all(store, node["hash"], row[64 * word :], rest)
         while rest != ZERO:
             position = 64 * word + lowest_bit(rest)
             rest &= rest - ONE
@@ -202,5 +211,6 @@ def new_walk(n_nodes: int, longest: int, n_items: int) -> Walk:
         np.zeros(2 * n_words, np.uint64),
         np.zeros(2 * n_nodes, QUERY),
         np.zeros(n_items, np.int32),
-        np.zeros(2 * LONGEST_GENERATOR + 2, np.int32),
+        np.zeros(3 * LONGEST_GENERATOR + 3, np.int32),
+        np.zeros(longest + 1, np.int32),
     )
