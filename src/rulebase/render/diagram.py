@@ -17,7 +17,8 @@ from rulebase.model import Model
 from rulebase.render.dot import Node, hasse_dot
 from rulebase.render.lattice_parts import all_concepts, concept_of, covers_among, neighbourhood
 from rulebase.render.layout import laid_out
-from rulebase.render.wording import counted, visible
+from rulebase.render.terminal.words import counted
+from rulebase.render.wording import visible
 from rulebase.storage.files import PathLike, replacing
 from rulebase.thresholds import whole_number
 

@@ -7,13 +7,16 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rulebase.items import Label
-from rulebase.render.wording import first_few, visible
+from rulebase.render.terminal import words
+from rulebase.render.wording import visible
 
 _LINE_LENGTH = 32
 _LONGEST_NAME = 44
 _MOST_ITEMS, _MOST_GENERATORS, _MOST_IDS, _LONGEST_GENERATOR = 12, 6, 4, 8
 # A lattice with a level of more concepts than this reads better on its side.
 _WIDEST_LEVEL = 10
+# Graphviz measures the text and the viewer draws it, so name fonts that agree in their widths.
+_FONT = "Arial,Liberation Sans,Helvetica,sans-serif"
 _INK, _GREY, _GREEN = "#1c2430", "#566172", "#1d6b52"
 
 
@@ -47,13 +50,15 @@ class Node:
 
 
 def hasse_dot(nodes: Sequence[Node], covers: Iterable[tuple[int, int]], caption: Sequence[str]) -> str:
-    sideways = max(Counter(node.level for node in nodes).values(), default=0) > _WIDEST_LEVEL
-    direction = "rankdir=LR, nodesep=0.12, ranksep=1.1" if sideways else "nodesep=0.25, ranksep=0.5"
+    widest = max(Counter(node.level for node in nodes).values(), default=0)
+    sideways = widest > _WIDEST_LEVEL
+    # Wider levels need more room between them, or their lines run together.
+    direction = f"rankdir=LR, nodesep=0.12, ranksep={min(widest / 10, 5)}" if sideways else "nodesep=0.25, ranksep=0.5"
     ports = "tailport=e, headport=w" if sideways else "tailport=s, headport=n"
     lines = [
-        f'graph [{direction}, splines=true, pad=0.2, fontname="Helvetica", labelloc=b, nslimit=20]',
+        f'graph [{direction}, splines=polyline, pad=0.2, fontname="{_FONT}", labelloc=b, nslimit=20]',
         f"graph [label={_legend(nodes, caption, sideways)}]",
-        'node [shape=box, style="rounded,filled", fillcolor="#f6f8fb", color="#8b96a8", fontname="Helvetica"]',
+        f'node [shape=box, style="rounded,filled", fillcolor="#f6f8fb", color="#8b96a8", fontname="{_FONT}"]',
         'node [margin="0.1,0.04", width=0.5, height=0.3]',
         f'edge [dir=none, color="#8b96a8", {ports}]',
         *(f"c{node.id} [{_attributes(node)}]" for node in nodes),
@@ -73,14 +78,10 @@ def _attributes(node: Node) -> str:
 
 def _label(node: Node) -> str:
     count = f"{node.count:,}" if node.count_before is None else f"{node.count_before:,} → {node.count:,}"
-    generators = [
-        "{" + ", ".join(_names(generator, _LONGEST_GENERATOR)) + "}" if generator else "∅"
-        for generator in node.generators[:_MOST_GENERATORS]
-    ]
-    generators = first_few(generators, _MOST_GENERATORS, len(node.generators))
+    pieces = [piece for generator in node.generators[:_MOST_GENERATORS] for piece in _generator_pieces(generator)]
+    if len(node.generators) > _MOST_GENERATORS:
+        pieces.append(f"({len(node.generators):,} generators in all)")
     ids = [f"#{id_}" if isinstance(id_, int) else id_ for id_ in node.ids]
-    # Lines break after an item, inside a long generator too.
-    pieces = [piece for generator in generators for piece in _comma_pieces(generator)]
     cells = [_text(line, 14, _INK, "b") for line in _lines(_listed(_names(node.own_items, _MOST_ITEMS)))]
     cells.append(_text(f"count {count}", 11, _INK))
     cells += [_text(line, 11, _GREY) for line in _lines(pieces)]
@@ -116,23 +117,30 @@ def _table(rows: Iterable[str], spacing: int = 0) -> str:
 
 def _text(text: str, size: int, colour: str, style: str = "") -> str:
     """Graphviz reads a label as XML, and then still expands escapes such as \\N in it."""
-    escaped = html.escape(visible(text)).replace("\\", "\\\\") or " "
+    escaped = html.escape(text).replace("\\", "\\\\")
     styled = f"<{style}>{escaped}</{style}>" if style else escaped
     return f'<font point-size="{size}" color="{colour}">{styled}</font>'
 
 
 def _names(items: Sequence[Label], most: int) -> list[str]:
-    names = [str(item) for item in items[:most]]
+    names = [visible(item) for item in items[:most]]
     short = [name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…" for name in names]
-    return first_few(short, most, len(items))
+    rest = [f"and {len(items) - most:,} more"] if len(items) > most else []
+    return [*map(words.item, short), *rest]
 
 
 def _listed(names: list[str]) -> list[str]:
     return [f"{name}," for name in names[:-1]] + names[-1:]
 
 
-def _comma_pieces(text: str) -> list[str]:
-    return [text] if len(text) <= _LINE_LENGTH else _listed(text.split(", "))
+def _generator_pieces(generator: list[Label]) -> list[str]:
+    """A generator in braces: one piece if it fits on a line, and else several."""
+    if not generator:
+        return ["∅"]
+    pieces = _listed(_names(generator, _LONGEST_GENERATOR))
+    pieces[0] = "{" + pieces[0]
+    pieces[-1] += "}"
+    return _lines(pieces)
 
 
 def _lines(pieces: Iterable[str]) -> list[str]:

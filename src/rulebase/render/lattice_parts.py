@@ -5,7 +5,8 @@ import polars as pl
 from rulebase.errors import InputError, unknown
 from rulebase.items import Label
 from rulebase.model import Model
-from rulebase.render.wording import counted, visible
+from rulebase.render.terminal.words import counted
+from rulebase.render.wording import visible
 
 
 def occurring(model: Model) -> Model:

@@ -46,6 +46,7 @@ def write_report(
         max_concepts=page_data.MAX_CONCEPTS,
         findings=findings(model, _FINDINGS, basis, min_confidence),
         change=None if change is None else change_summary(change, _CHANGED_ROWS, basis, min_confidence, moved=True),
+        earlier=earlier,
         picture=_picture(model, change),
         **(_program(page_data.page_data(model, rules.head(max_rules))) if model.n_concepts else {}),
     )

@@ -9,7 +9,7 @@ from rulebase.change import Change
 from rulebase.errors import TooLargeError
 from rulebase.model import Model
 from rulebase.render.lattice_parts import occurring
-from rulebase.render.wording import counted
+from rulebase.render.terminal.words import counted
 from rulebase.thresholds import Share
 
 Row = dict[str, Any]
@@ -56,14 +56,14 @@ def change_summary(
         _tally("Concepts", {group.heading: group.total for group in concepts}),
     ]
     try:
+        broken = Group.of("broken", change.broken(), n)
         rules = _rules(change.rules(basis, min_confidence, moved=moved), n)
     except TooLargeError:
         return ChangeSummary([*sentences, "The rules are too many to compare."], [], concepts)
-    broken, *others = rules
-    sentences.append(_tally("Rules", {group.heading: group.total for group in others}))
+    sentences.append(_tally("Rules", {group.heading: group.total for group in rules}))
     if broken.total:
         sentences.append(f"The new transactions broke {counted(broken.total, 'exact rule')}.")
-    return ChangeSummary(sentences, rules, concepts)
+    return ChangeSummary(sentences, [broken, *rules], concepts)
 
 
 def _concepts(change: Change, n: int) -> list[Group]:
@@ -74,10 +74,8 @@ def _concepts(change: Change, n: int) -> list[Group]:
 
 
 def _rules(rules: pl.DataFrame, n: int) -> list[Group]:
-    is_broken = pl.col("broken_by").list.len() > 0
-    rules = rules.filter((pl.col("antecedent").list.len() > 0) | (pl.col("confidence") == 1) | is_broken)
-    kinds = {"broken": is_broken} | {status: pl.col("status") == status for status in ("added", "removed", "moved")}
-    return [Group.of(heading, rules.filter(kind), n) for heading, kind in kinds.items()]
+    rules = rules.filter((pl.col("antecedent").list.len() > 0) | (pl.col("confidence") == 1))
+    return [Group.of(status, rules.filter(status=status), n) for status in ("added", "removed", "moved")]
 
 
 def _tally(subject: str, counts: dict[str, int]) -> str:

@@ -5,6 +5,7 @@ from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
 from rulebase.render import wording
+from rulebase.render.terminal.words import counted
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -23,7 +24,7 @@ def _environment() -> "Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    filters = (wording.visible, wording.counted, wording.percent, wording.ratio)
+    filters = (wording.visible, counted, wording.percent, wording.ratio)
     environment.filters |= {each.__name__: each for each in filters} | {"number": "{:,}".format}
     return environment
 

@@ -5,8 +5,11 @@ import { button, byId } from "dom.js";
 import { RulePlot, field } from "plot.js";
 import { counted, itemName } from "wording.js";
 
-const [MOST_ITEMS, MOST_LINKS, MOST_RULES] = [16, 36, 200];
-const LINE_HEIGHT = 22;
+const [MOST_ITEMS, MOST_LINKS, MOST_RULES] = [16, 24, 200];
+const LINE_HEIGHT = 24;
+const HOW_TO_READ =
+  "An arc runs from an item on a rule's left to one on its right, coloured by lift and thicker for a higher count. " +
+  "Click a name to filter, or an arrow for its rule.";
 
 /** Pairs of items from opposite sides of the first rules, each with the first rule that has it. */
 function linksOf(shown) {
@@ -62,8 +65,7 @@ export class Graph extends RulePlot {
     this.marks.data = this.arcs(links, items);
     byId("graph-items").replaceChildren(...items.map(this.label, this));
     byId("graph-note").textContent = links.length
-      ? `${counted(links.length, "link")} from the first rules in the table. An arc runs from an item on a rule's left ` +
-        "to one on its right; a thicker arc has a higher count. Click a name to filter, or an arrow for its rule."
+      ? `${counted(links.length, "link")} from the first rules in the table. ${HOW_TO_READ}`
       : "No items are linked.";
   }
 

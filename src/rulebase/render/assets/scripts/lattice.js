@@ -29,5 +29,6 @@ export function rulesOf(concept) {
   const [items, count] = [groupOf(concepts.items.at(concept)), concepts.count[concept]];
   const starts = (rule) => rules.antecedentCount[rule] === count;
   const ends = (rule) => rules.count[rule] === count && rules.consequent.isWithin(rule, items);
-  return [...range(rules.length).filter((rule) => (starts(rule) || ends(rule)) && rules.antecedent.isWithin(rule, items))];
+  const belongs = (rule) => (starts(rule) || ends(rule)) && rules.antecedent.isWithin(rule, items);
+  return [...range(rules.length).filter(belongs)];
 }

@@ -15,10 +15,8 @@ export class RulePlot {
     this.figure = Bokeh.Plotting.figure({ ...plain, sizing_mode: "stretch_width", ...options });
     const data = Object.fromEntries(["x", "y", "rule", ...columns].map((name) => [name, []]));
     this.marks = new Bokeh.ColumnDataSource({ data });
-    this.figure.js_event_callbacks = {
-      tap: [{ execute: (event) => onSelect(this.ruleNear(event)) }],
-      mousemove: [{ execute: (event) => this.explain(this.ruleNear(event), event) }],
-    };
+    this.figure.on_event("tap", (event) => onSelect(this.ruleNear(event)));
+    this.figure.on_event("mousemove", (event) => this.explain(this.ruleNear(event), event));
     this.host.onpointerleave = this.host.onpointerdown = () => this.explain(null);
   }
 

@@ -9,7 +9,7 @@ const COLUMNS = [
   ["Support", (rule) => percent(rules.support[rule])],
   ["Confidence", (rule) => percent(rules.confidence[rule])],
   ["Lift", (rule) => ratio(rules.lift[rule])],
-  ["Evidence", (rule) => ratio(rules.evidence[rule])],
+  ["Evidence", (rule) => rules.evidence[rule].toFixed(1)],
 ];
 
 /** Items are numbered in the order of their labels. */

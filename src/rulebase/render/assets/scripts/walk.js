@@ -17,7 +17,7 @@ function listing(heading, entries, view, total = entries.length) {
   };
   const more = button(extend, "Show more");
   extend();
-  const missing = total > entries.length ? [note(`${number(total - entries.length)} of them are not on this page.`)] : [];
+  const missing = total > entries.length ? [note(`Not on this page: ${number(total - entries.length)}.`)] : [];
   const box = element("div", { className: "scrolls" }, list, more);
   return [element("h3", {}, `${heading} (${number(total)})`), box, ...missing];
 }
@@ -70,23 +70,26 @@ export class Walk {
   step(target, sign, child, parent) {
     const common = new Set(concepts.items.at(parent));
     const difference = itemsetView(concepts.items.at(child).filter((item) => !common.has(item)));
-    difference.prepend(`${sign} `);
-    return choice(() => this.stepTo(target), difference, `count ${number(concepts.count[target])}`);
+    const step = choice(() => this.stepTo(target), difference, `count ${number(concepts.count[target])}`);
+    step.prepend(sign);
+    return step;
   }
 
   card(concept) {
     const count = concepts.count[concept];
-    const toRule = (rule) => choice(() => this.onRule(rule), ruleView(rule), percent(rules.confidence[rule]));
+    const confidence = (rule) => `conf. ${percent(rules.confidence[rule])}`;
+    const toRule = (rule) => choice(() => this.onRule(rule), ruleView(rule), confidence(rule));
+    const inFull = (items) => itemsetView(items, Infinity);
     const generators = [
-      ...listing("Generators", generatorsOf(concept), (items) => itemsetView(items, 20), concepts.generatorTotal[concept]),
+      ...listing("Generators", generatorsOf(concept), inFull, concepts.generatorTotal[concept]),
       note("Each is a minimal set of items that implies all the others."),
     ];
     return [
       element("h3", {}, concept ? "This concept" : "The top concept: what all transactions share"),
-      element("p", { id: "intent" }, itemsetView(concepts.items.at(concept), 200)),
+      element("p", { id: "intent" }, inFull(concepts.items.at(concept))),
       note(`In ${counted(count, "transaction")} of ${number(transactions)} (${percent(count / transactions)}).`),
       ...(count ? generators : []),
-      ...listing("Rules to or from it, with confidence", rulesOf(concept), toRule),
+      ...listing("Rules to or from it", rulesOf(concept), toRule),
     ];
   }
 }

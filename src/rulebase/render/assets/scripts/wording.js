@@ -2,24 +2,22 @@
 import { names, rules } from "data.js";
 import { element } from "dom.js";
 
-const decimals = [0, 1, 2].map(
-  (digits) => new Intl.NumberFormat("en", { minimumFractionDigits: digits, maximumFractionDigits: digits }),
-);
-
-export const number = decimals[0].format;
+export const number = new Intl.NumberFormat("en", { maximumFractionDigits: 0 }).format;
 
 export function counted(n, noun) {
   return `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 }
 
+/** Only an exact rule shows 100%. */
 export function percent(share) {
   if (!Number.isFinite(share)) return "–";
-  if (share > 0.999 && share < 1) return ">99.9%";
-  return share > 0 && share < 0.0001 ? "<0.01%" : `${Number((100 * share).toFixed(share >= 0.01 ? 1 : 2))}%`;
+  if (share === 0 || share === 1) return `${100 * share}%`;
+  return `${share >= 0.01 ? (100 * Math.min(share, 0.999)).toFixed(1) : (100 * share).toPrecision(2)}%`;
 }
 
 export function ratio(value) {
-  return Number.isFinite(value) ? decimals[Math.abs(value) < 10 ? 2 : 1].format(value) : "–";
+  if (!Number.isFinite(value)) return "–";
+  return Math.abs(value) < 1000 ? value.toFixed(2) : number(value);
 }
 
 export function itemName(item) {
