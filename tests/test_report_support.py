@@ -1,0 +1,35 @@
+"""Models and names that the tests of the page, the diagrams and the notebook views share."""
+
+import rulebase
+
+PAPER = [list(row) for row in ["bcdgh", "ac", "defgh", "g", "efh", "abcd", "bcd", "d", "cdfgh"]]
+
+# Each name, and the text that a reader should see for it.
+HOSTILE = {
+    name: name
+    for name in [
+        "</script><script>window.ran=1</script>",
+        "<img src=x onerror=window.ran=1>",
+        "<!--<script>",
+        "it's &amp; ]]> &#65;",
+        'say "hi", {{ 7*7 }}',
+        "back\\slash \\N \\G \\n \\",
+        "$$x^2$$ @rule $x",
+        "<title>c0</title>",
+        "牛乳 حليب दूध 🥛",
+    ]
+} | {"nul\x00 esc\x1b[31m\nline": "nul\\x00 esc\\x1b[31m\\nline", "flip\u202eped\uffff": "flip\\u202eped\\uffff"}
+
+
+def paper_models(min_count=0):
+    """The incremental paper's lattice before and after its ninth transaction."""
+    return [rulebase.mine(PAPER[:n], min_count=min_count, ids=range(1, n + 1)) for n in (8, 9)]
+
+
+def hostile_models():
+    """Each name makes a rule with "plain". The names are ids too, and the later transactions break exact rules."""
+    rows = [[name, "plain"] for name in HOSTILE] + [["other"]] * 3
+    earlier = rulebase.mine(rows, min_count=1, ids=[f"row {i}" for i in range(len(rows))])
+    model = earlier.copy()
+    model.add([[name] for name in HOSTILE], ids=list(HOSTILE))
+    return earlier, model
