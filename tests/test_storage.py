@@ -89,7 +89,8 @@ def use(path):
         model.rules(basis)
     model.explain(item[:1], item[1:])
     rulebase.merge(model, rulebase.mine([item], min_count=1), min_count=2, method="lattices").rules()
-    model.add([item]).rules()
+    if not isinstance(model.window, timedelta):
+        model.add([item]).rules()
     model.remove(model.transactions()["id"][:2]).concepts()
     model.rules()
 

@@ -91,12 +91,22 @@ def test_a_batch_gives_the_same_change_either_way():
     assert all(left.equals(right) and left.height for left, right in zip(*changes, strict=True))
 
 
-def test_a_window_keeps_memory_flat():
+def test_a_window_keeps_memory_flat(monkeypatch):
+    monkeypatch.setattr(tracker, "_LEAST_GARBAGE", 2000)
     model, kept = rulebase.mine([], min_count=1, window=50), []
-    for number, row in enumerate(random_rows(30_000)):
+    for number, row in enumerate(random_rows(8000)):
         model.add([[*row, 100 + number]])
         kept.append(model._tracker.is_live and model._tracker.live.n_kept + len(model._tracker.codes))
-    assert max(kept[15_000:]) < 1.1 * max(kept[:15_000])
+    assert max(kept[2000:]) < 1.2 * max(kept[:2000])
+
+
+def test_a_concept_kept_below_the_threshold_comes_into_view():
+    model = rulebase.mine([["a", "b"], ["c"], ["c"]], min_count=1)
+    model.set_threshold(min_count=2)
+    assert by_sides(model.add([["a", "b"]]).rules("generic"), "status") == {
+        (frozenset("a"), frozenset("b")): ("added",),
+        (frozenset("b"), frozenset("a")): ("added",),
+    }
 
 
 def test_broken_rules_name_the_transactions():

@@ -47,12 +47,12 @@ class Ragged(NamedTuple):
 
     def owners(self) -> Codes:
         """For each value, the position of its list."""
-        return np.repeat(np.arange(self.n, dtype=np.int32), self.lengths)
+        return np.arange(self.n, dtype=np.int32).repeat(self.lengths)
 
 
 def offsets_of(lengths: NDArray[Any]) -> Ints:
     offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=offsets[1:])
+    np.add.accumulate(lengths, dtype=np.int64, out=offsets[1:])
     return offsets
 
 
@@ -76,7 +76,7 @@ def concatenate(parts: Sequence[Ragged]) -> Ragged:
 def spans(starts: Indices, lengths: Indices) -> Ints:
     """The ranges `start, start + 1, ...` of the given lengths, end to end."""
     offsets = offsets_of(lengths)
-    return np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+    return (starts - offsets[:-1]).repeat(lengths) + np.arange(offsets[-1])
 
 
 def with_capacity(array: NDArray[_Scalar], capacity: int) -> NDArray[_Scalar]:

@@ -40,8 +40,8 @@ class Change:
         """The rules whose `status` is `added` or `removed`, the most important first.
 
         `count`, `support`, `confidence` and `lift` are a removed rule's figures before the change and any other's
-        after it; each also stands with `_before` and `_after`. `importance` is the greater of the rule's evidence
-        before and after. For an exact rule that no longer holds, `broken_by` lists the transactions that broke it.
+        after it; each also stands with `_before` and `_after`. `importance` is the rule's evidence, weighted by how
+        far its figures moved. For an exact rule that no longer holds, `broken_by` lists the transactions that broke it.
         With `moved`, the rules that stayed while their count or confidence changed follow, as `moved`.
         """
         with self._lock:

@@ -9,6 +9,7 @@ import polars as pl
 
 from rulebase._engine.itemsets import take
 from rulebase._engine.lattice import Lattice
+from rulebase._engine.links import Wanted
 from rulebase._engine.measure import count_in
 from rulebase._engine.store import PRESENCE
 from rulebase._engine.table import common_numbers
@@ -18,7 +19,7 @@ from rulebase.errors import StaleChangeError
 from rulebase.items import Label, codes_in
 from rulebase.snapshot import Settings, Snapshot
 from rulebase.tracker import Mark, Tracker
-from rulebase.transactions import Transactions, all_labels, same_kind_of_id
+from rulebase.transactions import Transactions, all_labels
 
 
 class Comparison(Protocol):
@@ -26,12 +27,17 @@ class Comparison(Protocol):
 
     settings: tuple[Settings, Settings]
     n_transactions: tuple[int, int]
+    text_ids: bool
 
     @property
     def labels(self) -> pl.Series: ...
 
-    def lattices(self, basis: Basis, conditions: Conditions, moved: bool) -> tuple[Lattice, Lattice]:
-        """Enough of each lattice to hold every rule of the basis that differs."""
+    @property
+    def n_ordered(self) -> int:
+        """How many of the first labels are in label order."""
+
+    def lattices(self, basis: Basis, conditions: Conditions, moved: bool) -> tuple[Lattice, Lattice] | None:
+        """Enough of each lattice to hold every rule of the basis that differs, or None if none does."""
 
     def counts(self, sets: Ragged) -> tuple[Ints, Ints]: ...
 
@@ -50,16 +56,21 @@ def names_in(comparison: Comparison) -> Mapping[Label, str]:
 class WholeComparison:
     def __init__(self, before: Snapshot, after: Snapshot) -> None:
         self._snapshots = before, after
+        self.text_ids = pl.String in (before.ledger["id"].dtype, after.ledger["id"].dtype)
         self.settings, self.n_transactions = (before.settings, after.settings), (before.rows.n, after.rows.n)
 
     @cached_property
     def labels(self) -> pl.Series:
         return all_labels([snapshot.labels for snapshot in self._snapshots])
 
+    @property
+    def n_ordered(self) -> int:
+        return len(self.labels)
+
     def for_basis(self, basis: Basis) -> Comparison:
         return self
 
-    def lattices(self, basis: Basis, conditions: Conditions, moved: bool) -> tuple[Lattice, Lattice]:
+    def lattices(self, basis: Basis, conditions: Conditions, moved: bool) -> tuple[Lattice, Lattice] | None:
         before, after = (
             each.lattice(basis.bottom).recoded(codes_in(self.labels, each.labels)) for each in self._snapshots
         )
@@ -72,7 +83,7 @@ class WholeComparison:
     def rows(self) -> tuple[Transactions, Transactions]:
         """A transaction stays if its id and its items do."""
         sides = [Transactions(each.labels, each.rows).coded_by(self.labels) for each in self._snapshots]
-        ids = same_kind_of_id([each.ledger["id"] for each in self._snapshots])
+        ids = [each.ledger["id"].cast(pl.String if self.text_ids else pl.Int64) for each in self._snapshots]
         keys = [pl.DataFrame({"id": id_, "set": sets}) for id_, sets in zip(ids, common_numbers(*sides), strict=True)]
         lone = [
             keys[i].with_row_index().join(keys[1 - i], on=["id", "set"], how="anti")["index"].sort() for i in (0, 1)
@@ -94,9 +105,10 @@ class LocalComparison:
                 "or keep model.copy() and use rulebase.diff(copy, model)."
             )
         self._tracker = tracker
+        tracker.live.replay()
         self.settings, self.n_transactions = (settings, tracker.settings), (n, tracker.n)
         self._min_counts = settings.threshold.count_for(n), tracker.min_count
-        tracker.live.replay()
+        self.text_ids, self.n_ordered = tracker.ledger.as_text, tracker.base.n_items
 
     @property
     def labels(self) -> pl.Series:
@@ -110,8 +122,9 @@ class LocalComparison:
             before = self._tracker.freeze(self.settings[0])
         return WholeComparison(before, self._tracker.snapshot())
 
-    def lattices(self, basis: Basis, conditions: Conditions, moved: bool) -> tuple[Lattice, Lattice]:
-        return self._tracker.links.sides(self._min_counts, conditions.confident if basis.uses_covers else None, moved)
+    def lattices(self, basis: Basis, conditions: Conditions, moved: bool) -> tuple[Lattice, Lattice] | None:
+        wanted = Wanted(*self._min_counts, basis.uses_covers, float(conditions.min_confidence), moved)
+        return self._tracker.links.sides(wanted)
 
     def _row_numbers(self) -> tuple[Ints, Ints]:
         live = self._tracker.live

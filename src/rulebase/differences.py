@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 
 from rulebase._engine.itemsets import count_items, recode, subtract, take
-from rulebase._engine.lattice import Lattice, dictionary_ranks, group_generators
+from rulebase._engine.lattice import Lattice, dictionary_ranks, empty_lattice, group_generators
 from rulebase._engine.measure import holders_in
 from rulebase._engine.table import common_numbers
-from rulebase.arrays import Codes, Flags, Indices, Ints, Ragged, concatenate, offsets_of, spans
+from rulebase.arrays import Codes, Flags, Floats, Indices, Ints, Ragged, concatenate, offsets_of, ragged, spans
 from rulebase.bases import BASES, basis_named
 from rulebase.bases.rules import Conditions, Rules
 from rulebase.comparison import Comparison, names_in
@@ -18,6 +18,8 @@ from rulebase.measures import STANDARD, Counts, values_of
 from rulebase.thresholds import Share, exact_share
 
 _STATUSES = pl.Series(["added", "removed", "moved"])
+_ADDED, _REMOVED, _MOVED = range(3)
+_EMPTY: dict[object, pl.DataFrame] = {}
 _ROLES = pl.Series(["new", "modified", "genitor", "removed"])
 
 
@@ -30,14 +32,16 @@ def _partners(mine: Indices, theirs: Indices) -> Ints:
     return np.where(theirs[found] == mine, found, -1)
 
 
-def _shown(comparison: Comparison, *sets: Ragged) -> tuple[Vocabulary, Codes]:
-    """The items in these sets alone, and their codes in label order. A live model's codes are in order of arrival."""
-    labels = comparison.labels
-    used = np.flatnonzero(sum(count_items(each, len(labels)) for each in sets))
-    used = used[label_order(labels.gather(used))]
+def _shown(comparison: Comparison, sets: Ragged) -> tuple[Vocabulary, Codes]:
+    """A vocabulary for these sets, and their items' codes in it. A live model's later codes are not in label order."""
+    labels, names = comparison.labels, names_in(comparison)
+    if not names and sets.values.max(initial=-1) < comparison.n_ordered:
+        return Vocabulary(labels, names), np.arange(len(labels), dtype=np.int32)
+    used = np.flatnonzero(count_items(sets, len(labels)))
+    used = used[label_order(labels[used])]
     new_code = np.full(len(labels), -1, np.int32)
     new_code[used] = np.arange(len(used))
-    return Vocabulary(labels.gather(used), names_in(comparison)), new_code
+    return Vocabulary(labels[used], names), new_code
 
 
 def _conditions(comparison: Comparison, min_confidence: Share) -> Conditions:
@@ -63,7 +67,7 @@ def _select(lattice: Lattice, concepts: Ints, new_code: Codes) -> Lattice:
 def changed_concepts(comparison: Comparison) -> pl.DataFrame:
     basis = BASES["generic"]._replace(bottom="concept")
     comparison = comparison.for_basis(basis)
-    before, after = comparison.lattices(basis, _conditions(comparison, 0), False)
+    before, after = comparison.lattices(basis, _conditions(comparison, 0), True) or (empty_lattice(),) * 2
     old, new = common_numbers(before.intents, after.intents)
     was = _partners(new, old)
     staying, gone = np.flatnonzero(was >= 0), np.flatnonzero(_partners(old, new) < 0)
@@ -118,19 +122,22 @@ def _keys(before: Rules, after: Rules) -> list[Ints]:
 
 def _breakers(comparison: Comparison, antecedents: Ragged, wholes: Ragged, broken: Flags) -> pl.Series:
     """For each broken rule, the ids of the new transactions with its antecedent but not its consequent."""
+    if not len(these := np.flatnonzero(broken)):
+        return list_column(offsets_of(broken), pl.Series(dtype=pl.String if comparison.text_ids else pl.Int64))
     _, come = comparison.rows()
     assert come.ids is not None
-    these = np.flatnonzero(broken)
     holders = [holders_in(come.rows, len(comparison.labels), take(sets, these)) for sets in (antecedents, wholes)]
     breakers = subtract(holders[0], np.arange(len(these)), holders[1], np.arange(len(these)))
-    return list_column(breakers.offsets[offsets_of(broken)], come.ids.gather(breakers.values))
+    return list_column(breakers.offsets[offsets_of(broken)], come.ids[breakers.values])
 
 
 def changed_rules(comparison: Comparison, basis_name: str, min_confidence: Share, moved: bool) -> pl.DataFrame:
     basis = basis_named(basis_name)
     comparison = comparison.for_basis(basis)
     conditions = _conditions(comparison, min_confidence)
-    before, after = (basis_rules(basis, side, conditions) for side in comparison.lattices(basis, conditions, moved))
+    if not (lattices := comparison.lattices(basis, conditions, bool(moved))):
+        return _no_rules(comparison)
+    before, after = (basis_rules(basis, side, conditions) for side in lattices)
     old, new = _keys(before, after)
     was, gone = _partners(new, old), np.ones(before.n + 1, np.bool_)
     gone[was] = False
@@ -138,53 +145,58 @@ def changed_rules(comparison: Comparison, basis_name: str, min_confidence: Share
     if moved and before.n:
         listed |= (before.both_count[was] != after.both_count) | (before.left_count[was] != after.left_count)
     parts = after.at(listed), before.at(gone[:-1])
-    status = np.append(np.where(was[listed] < 0, 0, 2), np.ones(parts[1].n, np.int64))
-    antecedents = concatenate([part.antecedents() for part in parts])
-    consequents = concatenate([part.consequents() for part in parts])
-    return _rules_frame(
-        comparison,
-        status,
-        antecedents,
-        consequents,
-        concatenate([take(part.wholes, part.whole) for part in parts]),
-    )
+    status = np.append(np.where(was[listed] < 0, _ADDED, _MOVED), np.full(parts[1].n, _REMOVED))
+    if not len(status):
+        return _no_rules(comparison)
+    sides = [(part.antecedents(), part.consequents(), take(part.wholes, part.whole)) for part in parts]
+    return _rules_frame(comparison, status, *map(concatenate, zip(*sides, strict=True)))
+
+
+def _no_rules(comparison: Comparison) -> pl.DataFrame:
+    """Most single adds change no rule, and building an empty frame takes longer than the add."""
+    kinds = comparison.labels.dtype, bool(names_in(comparison)), comparison.text_ids
+    if kinds not in _EMPTY:
+        _EMPTY[kinds] = _rules_frame(comparison, np.zeros(0, np.int64), *[ragged([])] * 3)
+    return _EMPTY[kinds].clone()
+
+
+def _importance(before: Counts, after: Counts) -> Floats:
+    """A rule's evidence, weighted by how far its confidence or count moved.
+
+    A strong rule that only gave way to another in the basis then ranks below one that the data changed.
+    """
+    confidences = values_of("confidence", before), values_of("confidence", after)
+    growth = np.abs(after.both - before.both) / np.maximum(np.maximum(after.both, before.both), 1)
+    evidence = np.maximum(values_of("evidence", before), values_of("evidence", after))
+    return np.maximum(evidence, 0) * np.maximum(np.abs(confidences[1] - confidences[0]), growth / 4)
 
 
 def _rules_frame(
     comparison: Comparison, status: Ints, antecedents: Ragged, consequents: Ragged, wholes: Ragged
 ) -> pl.DataFrame:
     """The usual columns hold a removed rule's figures before the change, and any other's after it."""
-    sides = []
-    for n, counts in zip(
-        comparison.n_transactions,
-        comparison.counts(concatenate([wholes, antecedents, consequents])),
-        strict=True,
-    ):
-        both, left, right = counts.reshape(3, -1)
-        sides.append(Counts(n, len(comparison.labels), both, left, right.copy, wholes.lengths))
+    counts = [each.reshape(3, -1) for each in comparison.counts(concatenate([wholes, antecedents, consequents]))]
+    before, after = sides = [
+        Counts(n, len(comparison.labels), both, left, right.copy, wholes.lengths)
+        for n, (both, left, right) in zip(comparison.n_transactions, counts, strict=True)
+    ]
     figures = {name: [side.both if name == "count" else values_of(name, side) for side in sides] for name in STANDARD}
-    columns = {name: np.where(status == 1, *pair) for name, pair in figures.items()}
+    columns = {name: np.where(status == _REMOVED, *pair) for name, pair in figures.items()}
     columns |= {
         f"{name}_{when}": pair[i] for name, pair in figures.items() for i, when in enumerate(("before", "after"))
     }
-    columns["importance"] = np.maximum(*(values_of("evidence", side) for side in sides))
+    columns["importance"] = _importance(before, after)
 
     vocabulary, new_code = _shown(comparison, wholes)
     lefts, rights = recode(antecedents, new_code), recode(consequents, new_code)
-    broken = (status != 0) & (sides[0].both == sides[0].left) & (sides[1].both < sides[1].left)
-    order = np.lexsort(
-        (
-            *(dictionary_ranks(sets) for sets in (rights, lefts)),
-            -sides[1].both,
-            -columns["importance"],
-            status == 2,
-        )
-    )
+    broken = (status != _ADDED) & (before.both == before.left) & (after.both < after.left)
+    by_items = [dictionary_ranks(sets) for sets in (rights, lefts) if sets.n > 1]
+    order = np.lexsort((*by_items, -after.both, -columns["importance"], status == _MOVED))
     frame = {
-        "status": _STATUSES.gather(status[order]),
+        "status": _STATUSES[status[order]],
         "antecedent": vocabulary.column(take(lefts, order)),
         "consequent": vocabulary.column(take(rights, order)),
-        **{name: pl.Series(values[order], nan_to_null=True) for name, values in columns.items()},
+        **{name: pl.Series(name, values[order], nan_to_null=True) for name, values in columns.items()},
         "broken_by": _breakers(comparison, take(antecedents, order), take(wholes, order), broken[order]),
     }
     return pl.DataFrame(frame)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 
 import nanoarrow
 import numpy as np
@@ -34,18 +34,19 @@ def codes_in(known: pl.Series, labels: pl.Series) -> Codes:
 
 def list_column(offsets: Ints, values: pl.Series) -> pl.Series:
     """A list column over `values`, without a copy. Polars itself has no public way to give it offsets."""
-    if values.is_empty():
-        return pl.repeat([], len(offsets) - 1, dtype=pl.List(values.dtype), eager=True)
-    (child,) = nanoarrow.c_array_stream(values.rechunk())
-    lists = nanoarrow.c_array_from_buffers(
-        nanoarrow.large_list(child.schema), len(offsets) - 1, [None, offsets], 0, children=[child]
-    )
-    return pl.Series(lists)
+    (child,) = nanoarrow.c_array_stream(values if values.n_chunks() == 1 else values.rechunk())
+    kind = _list_of(values.dtype)
+    return pl.Series(nanoarrow.c_array_from_buffers(kind, len(offsets) - 1, [None, offsets], 0, children=[child]))
+
+
+@cache
+def _list_of(kind: pl.DataType) -> object:
+    return nanoarrow.c_schema(nanoarrow.large_list(nanoarrow.c_array_stream(pl.Series(dtype=kind)).get_schema()))
 
 
 def itemset_column(sets: Ragged, labels: pl.Series) -> pl.Series:
     """Itemsets as a list column of labels."""
-    return list_column(sets.offsets, labels.gather(pl.Series(sets.values.view(np.uint32))))
+    return list_column(sets.offsets, labels[pl.Series(sets.values.view(np.uint32))])
 
 
 class Vocabulary:

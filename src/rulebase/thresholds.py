@@ -47,10 +47,10 @@ def whole_number(name: str, value: object, least: int) -> int:
 
 def reaches(share: Fraction, parts: Indices, wholes: Indices) -> Flags:
     """Where `part / whole` is at least `share`, exactly. So it is where both are 0."""
-    near = share.limit_denominator(_COUNT_BOUND)
+    near = share if share.denominator < _COUNT_BOUND else share.limit_denominator(_COUNT_BOUND)
     # No ratio of counts lies between `near` and `share`.
     margin = parts.astype(np.int64) * near.denominator - wholes.astype(np.int64) * near.numerator
-    return margin >= 0 if near >= share else (margin > 0) | (wholes == 0)
+    return margin >= 0 if near is share or near >= share else (margin > 0) | (wholes == 0)
 
 
 @dataclass(frozen=True)

@@ -67,7 +67,7 @@ class Tracker:
     """
 
     def __init__(self, base: Snapshot) -> None:
-        self._base, self.floor, self.ledger = base, base.floor, Ledger(base.ledger)
+        self.base, self.floor, self.ledger = base, base.floor, Ledger(base.ledger)
         self._snapshot: tuple[int, Snapshot] | None = None
         self.update, self.failed, self.is_live = 0, False, False
         self.n_concepts, self.n_generators, self._n_kept = base.lattice().n, base.lattice().generators.n, 0
@@ -84,18 +84,18 @@ class Tracker:
 
     def go_live(self) -> None:
         if not self.is_live:
-            base = self._base
+            base = self.base
             self.live, self.codes = Live(base.kept, base.rows, base.n_items, base.floor), _Codes(base.labels)
             self.live.show_from(max(base.min_count, 1))
             self.links, self.is_live = Links(self.live), True
 
     @property
     def labels(self) -> pl.Series:
-        return self.codes.labels if self.is_live else self._base.labels
+        return self.codes.labels if self.is_live else self.base.labels
 
     @property
     def rows(self) -> Ragged:
-        return self.live.rows if self.is_live else self._base.rows
+        return self.live.rows if self.is_live else self.base.rows
 
     @property
     def present(self) -> Flags:
@@ -103,7 +103,8 @@ class Tracker:
 
     def snapshot(self) -> Snapshot:
         if self.update == 0:
-            return self._base
+            return self.base
+        self.live.replay()
         if self._snapshot is None or self._snapshot[0] != self.update:
             self._snapshot = self.update, self.freeze(self.settings)
         return self._snapshot[1]
@@ -121,7 +122,7 @@ class Tracker:
         """Whether what is no longer in use outweighs what is, or the threshold has risen far above the floor."""
         in_use = self.n_concepts + self.n_generators + self.n
         wasteful = self._n_kept > 2 * in_use + _LEAST_GARBAGE and self._n_kept > self._least_kept
-        return self.failed or wasteful or (self.is_live and 4 * self.floor + 4 < 3 * self.min_count)
+        return self.failed or wasteful or (self.is_live and (self.live.rewound or 4 * self.floor + 4 < 3 * self.min_count))
 
     def fits(self) -> bool:
         max_concepts, max_size = self.bounds

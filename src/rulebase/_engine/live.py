@@ -15,7 +15,7 @@ from rulebase._engine.store import CONCEPT, EDIT, GENERATOR, LONGEST_GENERATOR, 
 from rulebase._engine.table import SetTable, find_all, roomy, table_over, with_room
 from rulebase._engine.update import State, toggle_rows
 from rulebase._engine.walk import new_walk
-from rulebase.arrays import Flags, Indices, Ints, Ragged, ragged, with_capacity
+from rulebase.arrays import Codes, Flags, Indices, Ints, Ragged, ragged, with_capacity
 
 # Steps between two looks at Ctrl-C: about a twentieth of a second.
 _WORK_A_CALL = 500_000
@@ -43,7 +43,7 @@ class Live:
         empty = np.zeros(0, np.int32)
         stored = Rows(ragged([]), np.ones(rows.n, np.bool_), count_items(rows, n_items), empty, empty)
         self.state = State(store, stored, new_walk(4096, 0, 0), new_columns(4096, 0))
-        self.item_capacity = 0
+        self.item_capacity, self.rewound = 0, False
         self.store_rows(rows, n_items)
         self.totals["n_present"] = rows.n
         self._grow(kernels.NEEDS_TABLES)
@@ -145,22 +145,25 @@ class Live:
         kernels.play_to(self.state.store, self.state.rows, 0)
 
     def replay(self) -> None:
-        kernels.play_to(self.state.store, self.state.rows, int(self.totals["n_edits"]))
+        if self.rewound:
+            kernels.play_to(self.state.store, self.state.rows, int(self.totals["n_edits"]))
+            self.rewound = False
 
     @contextmanager
     def as_before(self) -> Iterator[None]:
         """The state before the last update, for as long as the block lasts."""
         try:
+            self.rewound = True  # Ctrl-C can strike before the replay, which the next use then makes up for.
             self.rewind()
             yield
         finally:
             self.replay()
 
-    def parts_of(self, concepts: Ints) -> tuple[Ints, Ragged, Ragged, Ints]:
+    def parts_of(self, concepts: Ints) -> tuple[Ints, Ragged, Ragged, Codes]:
         """Counts, intents, generators and each generator's position among `concepts`."""
         store = self.state.store
         records = store.concepts[concepts]
-        owners = np.repeat(np.arange(len(concepts)), records["n_generators"])
+        owners = np.arange(len(concepts), dtype=np.int32).repeat(records["n_generators"])
         numbers = np.empty(len(owners), np.int64)
         kernels.list_generators(store, concepts, numbers)
         counts = records["count"].astype(np.int64)

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from fractions import Fraction
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from rulebase._engine.itemsets import count_marked, subtract, take
 from rulebase._engine.lattice import Lattice
-from rulebase.arrays import Flags, Indices, Ints, Ragged, spans
+from rulebase.arrays import Flags, Indices, Ints, Ragged, offsets_of, spans
 from rulebase.snapshot import Bottom
 from rulebase.thresholds import reaches
 
@@ -127,12 +128,11 @@ class Basis(NamedTuple):
 
 def from_generators(lattice: Lattice, above: Indices, below: Indices) -> Iterator[Rules]:
     """Each generator of a concept `above` to the rest of the matching concept `below`, where there is a rest."""
-    ends = np.cumsum(lattice.n_generators_of[above])
-    cuts = np.searchsorted(ends, np.arange(PIECE, ends[-1] if len(ends) else 0, PIECE))
-    for tops, bottoms in zip(np.split(above, cuts), np.split(below, cuts), strict=True):
-        repeats = lattice.n_generators_of[tops]
-        left, whole = spans(lattice.first_generator[tops], repeats), np.repeat(bottoms, repeats)
-        left_count = np.repeat(lattice.counts[tops], repeats)
+    ends = offsets_of(lattice.n_generators_of[above])
+    for start, stop in pairwise([*ends.searchsorted(range(0, max(ends[-1], 1), PIECE)), len(above)]):
+        tops, bottoms, repeats = above[start:stop], below[start:stop], ends[start + 1 : stop + 1] - ends[start:stop]
+        left, whole = spans(lattice.first_generator[tops], repeats), bottoms.repeat(repeats)
+        left_count = lattice.counts[tops].repeat(repeats)
         rules = Rules(lattice.generators, lattice.intents, left, whole, left_count, lattice.counts[whole])
         if (tops == bottoms).any():
             rules = rules.at(lattice.generators.lengths_at(left) < rules.sizes())
