@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cache, cached_property
+from typing import Any
 
 import nanoarrow
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from rulebase.arrays import Codes, Ints, Ragged
 from rulebase.errors import unknown
@@ -37,6 +39,12 @@ def list_column(offsets: Ints, values: pl.Series) -> pl.Series:
     (child,) = nanoarrow.c_array_stream(values if values.n_chunks() == 1 else values.rechunk())
     kind = _list_of(values.dtype)
     return pl.Series(nanoarrow.c_array_from_buffers(kind, len(offsets) - 1, [None, offsets], 0, children=[child]))
+
+
+def text_column(offsets: Ints, text: NDArray[Any]) -> pl.Series:
+    """A column of strings from their bytes, end to end. The cast checks that they are UTF-8."""
+    cells = nanoarrow.c_array_from_buffers(nanoarrow.large_binary(), len(offsets) - 1, [None, offsets, text])
+    return pl.Series(cells).cast(pl.String)
 
 
 @cache

@@ -122,7 +122,9 @@ class Tracker:
         """Whether what is no longer in use outweighs what is, or the threshold has risen far above the floor."""
         in_use = self.n_concepts + self.n_generators + self.n
         wasteful = self._n_kept > 2 * in_use + _LEAST_GARBAGE and self._n_kept > self._least_kept
-        return self.failed or wasteful or (self.is_live and (self.live.rewound or 4 * self.floor + 4 < 3 * self.min_count))
+        return (
+            self.failed or wasteful or (self.is_live and (self.live.rewound or 4 * self.floor + 4 < 3 * self.min_count))
+        )
 
     def fits(self) -> bool:
         max_concepts, max_size = self.bounds

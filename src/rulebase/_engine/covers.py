@@ -10,8 +10,8 @@ import numpy as np
 
 from rulebase._engine.intrinsics import lowest_bit, member, popcount
 from rulebase._engine.itemsets import ONE, ZERO, bit
-from rulebase._engine.jit import inline, kernel, step
-from rulebase._engine.table import ABSENT, SetTable, find, hash_of, key_of, only_match
+from rulebase._engine.jit import inline, kernel
+from rulebase._engine.table import ABSENT, SetTable, expect, find, hash_of, key_of, only_match
 from rulebase._engine.threads import in_pieces
 from rulebase.arrays import Codes, Ints, Ragged, Words, concatenate, with_capacity
 from rulebase.errors import ModelFileError
@@ -26,26 +26,27 @@ class _Scratch(NamedTuple):
     faces: Words
     generator: Words
     allowed: Words
+    hashes: Words
     parent: Codes
 
 
 @inline
-def _meets(faces: Words, face: int, mask: Words) -> bool:
+def _meets(faces: Words, face: int, mask: Words, width: int) -> bool:
     common = ZERO
-    for word in range(len(mask)):
-        common |= faces[face * len(mask) + word] & mask[word]
+    for word in range(width):
+        common |= faces[np.uint64(face * width + word)] & mask[word]
     return bool(common != ZERO)
 
 
 @inline
 def _move(faces: Words, source: int, target: int, width: int) -> None:
     for word in range(width):
-        faces[target * width + word] = faces[source * width + word]
+        faces[np.uint64(target * width + word)] = faces[np.uint64(source * width + word)]
 
 
 @inline
-def _mask_of(items: Codes, intent: Codes, mask: Words) -> None:
-    for word in range(len(mask)):
+def _mask_of(items: Codes, intent: Codes, mask: Words, width: int) -> None:
+    for word in range(width):
         mask[word] = ZERO
     j = 0
     for i in range(len(intent)):
@@ -55,10 +56,10 @@ def _mask_of(items: Codes, intent: Codes, mask: Words) -> None:
 
 
 @inline
-def _put_meeting_first(faces: Words, n_faces: int, generator: Words) -> int:
-    width, n_meeting = len(generator), 0
+def _put_meeting_first(faces: Words, n_faces: int, generator: Words, width: int) -> int:
+    n_meeting = 0
     for face in range(n_faces):
-        if _meets(faces, face, generator):
+        if _meets(faces, face, generator, width):
             for word in range(width):
                 here, there = face * width + word, n_meeting * width + word
                 faces[here], faces[there] = faces[there], faces[here]
@@ -67,34 +68,32 @@ def _put_meeting_first(faces: Words, n_faces: int, generator: Words) -> int:
 
 
 @inline
-def _allowed_extensions(faces: Words, face: int, n_meeting: int, generator: Words, allowed: Words) -> None:
+def _allowed_extensions(faces: Words, face: int, n_meeting: int, generator: Words, allowed: Words, width: int) -> None:
     """The generator's items that can join `face` without its then containing a face that meets it already."""
-    width = len(generator)
     for word in range(width):
         allowed[word] = generator[word]
     for other in range(n_meeting):
         beyond = 0
         for word in range(width):
-            beyond += popcount(faces[other * width + word] & ~faces[face * width + word])
+            beyond += popcount(faces[np.uint64(other * width + word)] & ~faces[np.uint64(face * width + word)])
         if beyond == 1:
             for word in range(width):
-                allowed[word] &= ~faces[other * width + word]
+                allowed[word] &= ~faces[np.uint64(other * width + word)]
 
 
 @inline
-def _meet_generator(faces: Words, n_faces: int, generator: Words, allowed: Words) -> int:
+def _meet_generator(faces: Words, n_faces: int, generator: Words, allowed: Words, width: int) -> int:
     """Berge's step: from the minimal transversals so far to those that also meet this generator."""
-    width = len(generator)
-    n_meeting, end = _put_meeting_first(faces, n_faces, generator), n_faces
+    n_meeting, end = _put_meeting_first(faces, n_faces, generator, width), n_faces
     for face in range(n_meeting, n_faces):
-        _allowed_extensions(faces, face, n_meeting, generator, allowed)
+        _allowed_extensions(faces, face, n_meeting, generator, allowed, width)
         for word in range(width):
             rest = allowed[word]
             while rest != ZERO:
                 if (end + 1) * width > len(faces):
                     return _NO_ROOM
                 _move(faces, face, end, width)
-                faces[end * width + word] |= rest & ~(rest - ONE)
+                faces[np.uint64(end * width + word)] |= rest & ~(rest - ONE)
                 rest &= rest - ONE
                 end += 1
     for new in range(end - n_faces):
@@ -102,49 +101,73 @@ def _meet_generator(faces: Words, n_faces: int, generator: Words, allowed: Words
     return n_meeting + end - n_faces
 
 
-@step
-def _find_faces(intent: Codes, generators: Ragged, first: int, stop: int, scratch: _Scratch) -> int:
+@inline
+def _find_faces(intent: Codes, generators: Ragged, first: int, stop: int, width: int, scratch: _Scratch) -> int:
     """Fill `scratch.faces`, and return their number.
 
     Backwards through dictionary order, the generators so far are those within the last items. Their
     transversals are traces of the final ones, so the steps between stay as small as the result.
     """
-    width = (len(intent) + 63) >> 6
-    generator, allowed = scratch.generator[:width], scratch.allowed[:width]
+    generator, allowed = scratch.generator, scratch.allowed
     for word in range(width):
         scratch.faces[word] = ZERO
     n_faces = 1
     for position in range(stop - 1, first - 1, -1):
-        _mask_of(member(generators, position), intent, generator)
-        n_faces = _meet_generator(scratch.faces, n_faces, generator, allowed)
+        _mask_of(member(generators, position), intent, generator, width)
+        n_faces = _meet_generator(scratch.faces, n_faces, generator, allowed, width)
         if n_faces == _NO_ROOM:
             break
     return n_faces
 
 
-@step
-def _parents_by_faces(intent: Codes, n_faces: int, concepts: SetTable, scratch: _Scratch, parents: Codes) -> None:
-    width, whole = (len(intent) + 63) >> 6, hash_of(intent)
+@inline
+def _parents_by_faces(
+    intent: Codes, n_faces: int, width: int, concepts: SetTable, scratch: _Scratch, parents: Codes
+) -> None:
+    whole = hash_of(intent)
     for face in range(n_faces):
-        mask, hashed = scratch.faces[face * width : (face + 1) * width], whole
+        hashed = whole
         for word in range(width):
-            rest = mask[word]
+            rest = scratch.faces[face * width + word]
             while rest != ZERO:
                 hashed -= key_of(intent[64 * word + lowest_bit(rest)])
                 rest &= rest - ONE
-        parents[face] = only_match(concepts, hashed)
+        scratch.hashes[face] = hashed
+        expect(concepts, hashed)
+    for face in range(n_faces):
+        parents[face] = only_match(concepts, scratch.hashes[face])
         if parents[face] == ABSENT:
             size = 0
             for i in range(len(intent)):
                 scratch.parent[size] = intent[i]
-                size += mask[i >> 6] & bit(i) == ZERO
-            parents[face] = find(concepts, scratch.parent[:size], hashed)
+                size += scratch.faces[face * width + (i >> 6)] & bit(i) == ZERO
+            parents[face] = find(concepts, scratch.parent[:size], scratch.hashes[face])
+
+
+@inline
+def _parents_by_generators(
+    intent: Codes,
+    generators: Ragged,
+    first: int,
+    stop: int,
+    width: int,
+    concepts: SetTable,
+    scratch: _Scratch,
+    parents: Codes,
+) -> int:
+    n_faces = _find_faces(intent, generators, first, stop, width, scratch)
+    if n_faces == _NO_ROOM or n_faces > len(parents):
+        return _NO_ROOM
+    _parents_by_faces(intent, n_faces, width, concepts, scratch, parents)
+    return n_faces
 
 
 @inline
 def _parents_by_items(intent: Codes, generator: Codes, concepts: SetTable, parents: Codes) -> bool:
     """The common case of one generator, whose items are the faces. False if some hash is not enough."""
     whole, settled = hash_of(intent), True
+    for item in generator:
+        expect(concepts, whole - key_of(item))
     for i in range(len(generator)):
         parents[i] = only_match(concepts, whole - key_of(generator[i]))
         settled &= parents[i] != ABSENT
@@ -169,10 +192,14 @@ def _find_parents(
         if n_faces > len(spare):
             return concept
         if stop - first > 1 or not _parents_by_items(intent, generator, concepts, spare):
-            n_faces = _find_faces(intent, generators, first, stop, scratch)
-            if n_faces == _NO_ROOM or n_faces > len(spare):
+            width = (len(intent) + 63) >> 6
+            # The same call twice, so that the compiler drops the loops over words from the common case.
+            if width == 1:
+                n_faces = _parents_by_generators(intent, generators, first, stop, np.int64(1), concepts, scratch, spare)
+            else:
+                n_faces = _parents_by_generators(intent, generators, first, stop, width, concepts, scratch, spare)
+            if n_faces == _NO_ROOM:
                 return concept
-            _parents_by_faces(intent, n_faces, concepts, scratch, spare)
         parents.offsets[concept + 1] = parents.offsets[concept] + n_faces
     return len(first_generator) - 1
 
@@ -191,14 +218,14 @@ def parents_of(intents: Ragged, first_generator: Ints, generators: Ragged, conce
         while done < n:
             if room > 4 * parents.offsets[done] + 1024 * concepts.size[0]:
                 raise ModelFileError(NOT_A_LATTICE)
-            masks = np.empty(room * width, np.uint64), np.empty(width, np.uint64), np.empty(width, np.uint64)
+            masks = [np.empty(size, np.uint64) for size in (room * width, width, width, room)]
             scratch = _Scratch(*masks, np.empty(longest, np.int32))
             parents = Ragged(parents.offsets, with_capacity(parents.values, room))
             done = _find_parents(these, first_generator[start : stop + 1], generators, concepts, scratch, parents, done)
             room *= 2
         return parents.between(0, n)
 
-    parents = concatenate(in_pieces(piece, generators.n, 8192, "Linking concepts"))
+    parents = concatenate(in_pieces(piece, generators.n, 16_384, "Linking concepts"))
     if parents.values.min(initial=0) == ABSENT:
         raise ModelFileError(NOT_A_LATTICE)
     return parents

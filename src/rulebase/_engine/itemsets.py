@@ -1,10 +1,13 @@
 """Operations on itemsets, which are arrays of codes in rising order, one by one and in bulk."""
 
+from functools import partial
+
 import numpy as np
 
-from rulebase._engine.intrinsics import member
+from rulebase._engine.intrinsics import member, prefetch
 from rulebase._engine.jit import inline, kernel, step
-from rulebase.arrays import Codes, Flags, Indices, Ints, Ragged, offsets_of
+from rulebase._engine.threads import in_pieces
+from rulebase.arrays import Codes, Flags, Indices, Ints, Ragged
 
 ZERO, ONE = np.uint64(0), np.uint64(1)
 
@@ -19,7 +22,7 @@ def bit(position: int) -> np.uint64:
 def copy(source: Codes, target: Codes, at: int) -> int:
     """Write `source` into `target` from `at` on. Returns where it ends."""
     for i in range(len(source)):
-        target[at + i] = source[i]
+        target[np.uint64(at + i)] = source[i]  # Unsigned spares Numba's test for a negative index.
     return at + len(source)
 
 
@@ -73,7 +76,7 @@ def intersect(items: Codes, other: Codes) -> int:
 def without(items: Codes, skipped: int, target: Codes) -> None:
     """Write the itemset less its item at position `skipped` into `target`."""
     for i in range(len(items) - 1):
-        target[i] = items[i + (i >= skipped)]
+        target[i] = items[np.uint64(i + (i >= skipped))]
 
 
 @inline
@@ -81,7 +84,7 @@ def with_item(items: Codes, item: int, target: Codes) -> None:
     """Write the itemset and one more item into `target`."""
     at = 0
     for i in range(len(items)):
-        target[i + (items[i] > item)] = items[i]
+        target[np.uint64(i + (items[i] > item))] = items[i]
         at += items[i] < item
     target[at] = item
 
@@ -95,10 +98,10 @@ def sort_codes(items: Codes) -> None:
     while gap > 0:
         for i in range(gap, len(items)):
             item, j = items[i], i
-            while j >= gap and items[j - gap] > item:
-                items[j] = items[j - gap]
+            while j >= gap and items[np.uint64(j - gap)] > item:
+                items[np.uint64(j)] = items[np.uint64(j - gap)]
                 j -= gap
-            items[j] = item
+            items[np.uint64(j)] = item
         gap //= 3
 
 
@@ -117,13 +120,11 @@ def sort_distinct(items: Codes) -> int:
 def _recode(sets: Ragged, new_code: Codes, result: Ragged) -> None:
     end = 0
     for position in range(len(sets.offsets) - 1):
-        start, rising = end, True
+        start, last, rising = end, -1, True
         for item in member(sets, position):
-            code = new_code[item]
-            if code >= 0:
-                rising &= end == start or result.values[end - 1] < code
-                result.values[end] = code
-                end += 1
+            code = result.values[np.uint64(end)] = new_code[np.uint32(item)]
+            rising &= (code < 0) | (last < code)
+            last, end = max(last, code), end + (code >= 0)
         if not rising:
             end = start + sort_distinct(result.values[start:end])
         result.offsets[position + 1] = end
@@ -137,17 +138,26 @@ def recode(sets: Ragged, new_code: Indices) -> Ragged:
 
 
 @kernel
-def _take(sets: Ragged, positions: Ints, result: Ragged) -> None:
-    for i in range(len(positions)):
+def _take(sets: Ragged, positions: Ints, result: Ragged, start: int, stop: int) -> None:
+    for i in range(start, stop):
+        prefetch(sets.offsets, positions[min(i + 16, stop - 1)])
+        prefetch(sets.values, sets.offsets[positions[min(i + 8, stop - 1)]])
         copy(member(sets, positions[i]), result.values, result.offsets[i])
+
+
+@kernel
+def _offsets_at(sets: Ragged, positions: Ints, offsets: Ints) -> None:
+    offsets[0] = 0
+    for i in range(len(positions)):
+        offsets[i + 1] = offsets[i] + len(member(sets, positions[i]))
 
 
 def take(sets: Ragged, positions: Indices) -> Ragged:
     """The lists at the given positions."""
-    positions = np.ascontiguousarray(positions, np.int64)
-    offsets = offsets_of(sets.lengths_at(positions))
+    positions, offsets = np.ascontiguousarray(positions, np.int64), np.empty(len(positions) + 1, np.int64)
+    _offsets_at(sets, positions, offsets)
     result = Ragged(offsets, np.empty(offsets[-1], np.int32))
-    _take(sets, positions, result)
+    in_pieces(partial(_take, sets, positions, result), len(positions), 1 << 15)
     return result
 
 

@@ -37,7 +37,7 @@ class _Searcher:
             np.zeros((MAX_DEPTH, MAX_DEPTH), np.int32),
             np.empty((MAX_DEPTH, n_words), np.uint64),
             np.empty((MAX_DEPTH, n_words), np.int32),
-            np.zeros((MAX_DEPTH, n_items), np.int32),
+            np.zeros((MAX_DEPTH, n_items + 1), np.int32),
         )
         closure = np.empty(database.rows.lengths.max(), np.int32)
         self.search = Search(np.zeros(1, CURSOR), np.zeros(0, NODE), path, np.zeros(n_items + 1, np.int32), closure)
@@ -103,8 +103,13 @@ def _mark_minimal(offsets: Ints, members: Ints, sets: Ragged, rank: Codes, rest:
     """The last test: a set is no generator if the same concept has that set less its root."""
     for concept in range(len(offsets) - 1):
         first, stop = offsets[concept], offsets[concept + 1]
+        shortest = MAX_DEPTH
+        for i in range(first, stop if stop - first > 1 else first):
+            shortest = min(shortest, len(member(sets, members[i])))
         for i in range(first, stop if stop - first > 1 else first):
             items, root = member(sets, members[i]), 0
+            if len(items) == shortest:
+                continue
             for j in range(len(items)):
                 root = j if rank[items[j]] < rank[items[root]] else root
             without(items, root, rest)

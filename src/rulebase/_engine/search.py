@@ -12,7 +12,7 @@ import numpy as np
 from rulebase._engine.intrinsics import lowest_bit, member, popcount
 from rulebase._engine.itemsets import ONE, ZERO, position_of, with_item
 from rulebase._engine.jit import DONE, FULL, PAUSED, inline, kernel, step
-from rulebase._engine.projection import NO_COLUMN, Database, Projection, project
+from rulebase._engine.projection import Database, Projection, project
 from rulebase._engine.table import SetTable, has_room, hash_of, intern
 from rulebase.arrays import Codes, Ints, Ragged, Records, Words
 
@@ -20,6 +20,8 @@ from rulebase.arrays import Codes, Ints, Ragged, Records, Words
 MAX_DEPTH = 40
 # About a twentieth of a second, in words and items read.
 _BUDGET = 30_000_000
+
+_FEW_WORDS = 15
 
 NODE = np.dtype([("column", "i4"), ("count", "i4"), ("first_child", "i4"), ("child_stop", "i4")])
 LEVEL = np.dtype([("node", "i8"), ("next_child", "i8"), ("n_words", "i8"), ("generator", "i8")])
@@ -31,9 +33,9 @@ class Path(NamedTuple):
 
     levels: Records
     subsets: Codes  # [depth, j]: the node of this generator less its j-th item after the root
-    words: Words  # [depth, i]: the words of the extent that are not zero
+    words: Words  # [depth, i]: the words of the extent, mostly those that are not zero
     word_at: Codes  # [depth, i]: where each stands in a column
-    closed_by: Codes  # [depth, item]: the generator, plus 1, whose closure last held the item
+    closed_by: Codes  # [depth, local item]: the generator, plus 1, whose closure last held the item
 
 
 class Found(NamedTuple):
@@ -47,7 +49,7 @@ class Search(NamedTuple):
     cursor: Records  # one CURSOR; its depth is -1 between roots
     tree: Records
     path: Path
-    tally: Codes  # for each column
+    tally: Codes  # for each local item
     closure: Codes
 
 
@@ -66,9 +68,15 @@ def _child(tree: Records, node: int, column: int) -> int:
 
 @inline
 def _narrow_extent(path: Path, depth: int, column: Words) -> None:
-    words, word_at, size = path.words[depth], path.word_at[depth], 0
-    above, above_at = path.words[depth - 1], path.word_at[depth - 1]
-    for i in range(path.levels[depth - 1]["n_words"]):
+    """An extent keeps all its words while half are in use, as loops over whole columns are vectorised."""
+    words, word_at, n_above = path.words[depth], path.word_at[depth], path.levels[depth - 1]["n_words"]
+    above, above_at, size = path.words[depth - 1], path.word_at[depth - 1], 0
+    if n_above == len(column) > _FEW_WORDS:
+        for i in range(n_above):
+            words[i], word_at[i] = above[i] & column[i], i
+            size += above[i] & column[i] != ZERO
+        size = n_above if 2 * size > n_above else 0
+    for i in range(0 if size else n_above):
         word = above[i] & column[np.uint32(above_at[i])]
         words[np.uint32(size)], word_at[np.uint32(size)] = word, above_at[i]
         size += word != ZERO
@@ -76,42 +84,55 @@ def _narrow_extent(path: Path, depth: int, column: Words) -> None:
 
 
 @inline
-def _in_every_row(item: int, rows: Ragged, holders: Codes, projection: Projection, path: Path, depth: int) -> bool:
-    words, word_at = path.words[depth], path.word_at[depth]
-    start = projection.column_of[item] * projection.shape[0]["n_words"]
+def _in_every_row(local: int, rows: Ragged, holders: Codes, projection: Projection, path: Path, depth: int) -> bool:
+    words, word_at, shape = path.words[depth], path.word_at[depth], projection.shape[0]
+    if local <= shape["n_columns"]:
+        start = local * shape["n_words"]
+        for i in range(path.levels[depth]["n_words"]):
+            if words[i] & ~projection.bits[np.uint64(start + word_at[i])] != ZERO:
+                return False
+        return True
     for i in range(path.levels[depth]["n_words"]):
-        if words[i] & ~projection.bits[np.uint64(start + word_at[i])] != ZERO:
-            return False
-        rest = words[i] if start == NO_COLUMN else ZERO
+        rest = words[i]
         while rest != ZERO:
-            if position_of(member(rows, holders[64 * word_at[i] + lowest_bit(rest)]), item) < 0:
+            row = member(rows, holders[64 * word_at[i] + lowest_bit(rest)])
+            if position_of(row, projection.items[local]["item"]) < 0:
                 return False
             rest &= rest - ONE
     return True
 
 
 @inline
-def _close(
-    rows: Ragged, holders: Codes, projection: Projection, path: Path, depth: int, count: int, closure: Codes
-) -> int:
-    """Write the node's closure, and return its size: the items of its first row that all its rows hold."""
-    last, n_words = path.levels[depth]["n_words"] - 1, projection.shape[0]["n_words"]
-    first_word, first_at = path.words[depth, 0], path.word_at[depth, 0]
-    last_word, last_at = path.words[depth, last], path.word_at[depth, last]
-    # Two words rule out most items, and without a branch.
+def _likely_items(projection: Projection, path: Path, depth: int, count: int, likely: Codes) -> int:
+    """The items of the node's first row that three words of its extent do not rule out. This needs no branch."""
+    words, word_at, bits, first = path.words[depth], path.word_at[depth], projection.bits, 0
+    while words[first] == ZERO:
+        first += 1
+    last = path.levels[depth]["n_words"] - 1
+    middle, n_words, n_columns = (first + last) >> 1, projection.shape[0]["n_words"], projection.shape[0]["n_columns"]
+    tests = (words[first], word_at[first]), (words[middle], word_at[middle]), (words[last], word_at[last])
     n_likely = 0
-    for signed in member(rows, holders[64 * first_at + lowest_bit(first_word)]):
-        item = np.uint32(signed)
-        start = projection.column_of[item] * n_words
-        missing = first_word & ~projection.bits[np.uint64(start + first_at)]
-        missing |= last_word & ~projection.bits[np.uint64(start + last_at)]
-        closure[np.uint32(n_likely)] = item
-        n_likely += (missing == ZERO) & (projection.tally[item] >= count)
-    size, parent, own = 0, path.levels[depth - 1]["generator"] + 1, path.levels[depth]["generator"] + 1
-    for item in closure[:n_likely]:
-        if path.closed_by[depth - 1, item] == parent or _in_every_row(item, rows, holders, projection, path, depth):
-            path.closed_by[depth, item] = own
-            closure[np.uint32(size)] = item
+    for local in member(projection.rows, 64 * word_at[first] + lowest_bit(words[first])):
+        start, missing = local * n_words if local <= n_columns else 0, ZERO
+        for i in range(3):
+            missing |= tests[i][0] & ~bits[np.uint64(start + tests[i][1])]
+        likely[np.uint32(n_likely)] = local
+        n_likely += (missing == ZERO) & (projection.items[np.uint32(local)]["count"] >= count)
+    return n_likely
+
+
+@inline
+def _close(rows: Ragged, holders: Codes, projection: Projection, search: Search, depth: int) -> int:
+    """Write the node's closure, and return its size: the items of its first row that all its rows hold."""
+    path, closure, size = search.path, search.closure, 0
+    node, parent = search.tree[path.levels[depth]["node"]], path.levels[depth - 1]["generator"] + 1
+    closed_above, closed_here = path.closed_by[depth - 1], path.closed_by[depth]
+    for signed in closure[: _likely_items(projection, path, depth, np.int64(node["count"]), closure)]:
+        local = np.uint32(signed)
+        known = (closed_above[local] == parent) | (local == node["column"]) | (node["count"] == 1)
+        if known or _in_every_row(np.int64(local), rows, holders, projection, path, depth):
+            closed_here[local] = path.levels[depth]["generator"] + 1
+            closure[np.uint32(size)] = projection.items[local]["item"]
             size += 1
     return size
 
@@ -127,7 +148,7 @@ def _record(found: Found, generator: int, parent: Codes, item: int, closure: Cod
 
 @inline
 def _tally_rows(projection: Projection, path: Path, depth: int, column: int, tally: Codes) -> None:
-    """Count the later columns in the node's rows. Earlier ones gather counts that nobody reads."""
+    """Count the later extensions in the node's rows. Other items gather counts that nobody reads."""
     later = tally[column + 1 : projection.shape[0]["n_extensions"] + 1]
     for i in range(len(later)):
         later[i] = 0
@@ -142,8 +163,12 @@ def _tally_rows(projection: Projection, path: Path, depth: int, column: int, tal
 @inline
 def _count_by_bits(path: Path, depth: int, column: Words) -> int:
     words, word_at, count = path.words[depth], path.word_at[depth], 0
-    for i in range(path.levels[depth]["n_words"]):
-        count += popcount(words[i] & column[np.uint32(word_at[i])])
+    if path.levels[depth]["n_words"] == len(column) > _FEW_WORDS:
+        for i in range(len(column)):
+            count += popcount(words[i] & column[i])
+    else:
+        for i in range(path.levels[depth]["n_words"]):
+            count += popcount(words[i] & column[np.uint32(word_at[i])])
     return count
 
 
@@ -183,7 +208,7 @@ def _find_children(projection: Projection, search: Search, depth: int, min_count
         if cost_by_rows < cost_by_bits:
             count = search.tally[other]
         else:
-            count = _count_by_bits(path, depth, projection.bits[other * n_words :])
+            count = _count_by_bits(path, depth, projection.bits[other * n_words : (other + 1) * n_words])
         drops = min_count <= count < min(own_count, tree[sibling]["count"])
         if drops and _below_all_subsets(tree, path.subsets[depth, : depth - 1], other, count):
             _add_node(tree, end, other, count)
@@ -193,18 +218,18 @@ def _find_children(projection: Projection, search: Search, depth: int, min_count
 
 
 @step
-def _enter_root(rows: Ragged, holders: Codes, root: int, projection: Projection, search: Search, found: Found) -> None:
+def _enter_root(root: int, projection: Projection, search: Search, found: Found) -> None:
     shape, cursor, path, size = projection.shape[0], search.cursor[0], search.path, 0
     generator, n_rows = cursor["n_generators"], shape["n_rows"]
-    for item in member(rows, holders[0]):
-        if projection.tally[item] == n_rows:
-            search.closure[size], path.closed_by[0, item] = item, generator + 1
+    for local in member(projection.rows, 0):
+        if projection.items[local]["count"] == n_rows:
+            search.closure[size], path.closed_by[0, local] = projection.items[local]["item"], generator + 1
             size += 1
     _record(found, generator, search.closure[:0], root, search.closure[:size], n_rows)
     for i in range(shape["n_words"]):
         path.words[0, i], path.word_at[0, i] = ~ZERO >> np.uint64(max(0, 64 * (i + 1) - n_rows)), i
     for column in range(1, shape["n_extensions"] + 1):
-        _add_node(search.tree, column, column, projection.extensions[column - 1] >> 32)
+        _add_node(search.tree, column, column, np.int64(projection.items[column]["count"]))
     search.tree[0]["first_child"], search.tree[0]["child_stop"] = 1, shape["n_extensions"] + 1
     top = path.levels[0]
     top["node"], top["next_child"] = 0, shape["n_extensions"]
@@ -224,12 +249,10 @@ def _enter_child(
     above["next_child"] -= 1
     level["node"], level["generator"] = node, generator
     column, count = tree[node]["column"], np.int64(tree[node]["count"])
-    item = projection.extensions[column - 1] & 0xFFFFFFFF
+    item, n_words = np.int64(projection.items[column]["item"]), projection.shape[0]["n_words"]
 
-    _narrow_extent(path, depth, projection.bits[column * projection.shape[0]["n_words"] :])
-    path.closed_by[depth - 1, item] = above["generator"] + 1  # True for this child alone, so undone below.
-    size = _close(rows, holders, projection, path, depth, count, search.closure)
-    path.closed_by[depth - 1, item] = 0
+    _narrow_extent(path, depth, projection.bits[column * n_words : (column + 1) * n_words])
+    size = _close(rows, holders, projection, search, depth)
     _record(found, generator, member(found.generators, above["generator"]), item, search.closure[:size], count)
     cursor["n_generators"] += 1
 
@@ -270,7 +293,7 @@ def search_roots(
                 work += _enter_child(database.rows, holders, min_count, projection, search, found)
             else:
                 project(database, root, min_count, projection)
-                _enter_root(database.rows, holders, root, projection, search, found)
+                _enter_root(root, projection, search, found)
                 work += 50 * len(holders)
         cursor["root"] += 1
     return DONE

@@ -2,19 +2,23 @@
 
 import numbers
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from itertools import chain, islice
+from types import NoneType
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from rulebase.arrays import offsets_of
 from rulebase.errors import InputError
 from rulebase.items import Label
-from rulebase.transactions import Transactions, join
+from rulebase.transactions import Transactions, join, number_text
 
 PLAIN_ROWS = frozenset({list, tuple, set, frozenset})
 # A generator is read in pieces, so that its Python objects need not all exist at once.
 _ROWS_A_PIECE = 500_000
+_CELLS_A_STEP = 250_000
 
 
 def read_iterable(data: Iterable[Any]) -> Transactions:
@@ -34,6 +38,15 @@ def _read_rows(rows: list[Any]) -> Transactions:
     if not PLAIN_ROWS.issuperset(map(type, rows)):
         rows = [items_of(row) for row in rows]
     lengths = np.fromiter(map(len, rows), np.int64, len(rows))
+
+    def as_text(start: int, stop: int) -> tuple[bytes, int]:
+        return "\0".join([*map("\0".join, filter(None, rows[start:stop])), ""]).encode(), lengths[start:stop].sum()
+
+    # Joining is by far the quickest way out of Python's strings. It fails at the first cell that is not text.
+    with suppress(TypeError, UnicodeError):
+        step = max(_CELLS_A_STEP * len(rows) // max(lengths.sum(), 1), 1)
+        if numbered := number_text(as_text, len(rows), step):
+            return Transactions.from_codes(offsets_of(lengths), *numbered)
     return Transactions.from_cells(lengths, _column(list(chain.from_iterable(rows))))
 
 
@@ -48,14 +61,10 @@ def items_of(row: Any) -> list[Any]:
 
 
 def _column(cells: list[Any]) -> pl.Series:
-    if cells and type(cells[0]) is str:
-        try:
-            return pl.Series(cells, dtype=pl.String)
-        except TypeError:
-            pass  # Some cell is not text.
-    if set(map(type, cells)) != {int}:
+    if not any(map(set(map(type, cells)).issubset, ({int, NoneType}, {str, NoneType}))):
         cells = [as_label(cell) for cell in cells]
-    examples = {type(cell): cell for cell in cells if cell is not None}
+    examples = dict(zip(map(type, cells), cells, strict=True))
+    examples.pop(NoneType, None)
     if len(examples) > 1:
         raise InputError(
             f"Items must be all text or all integers, but here are both {examples[str]!r} and "
@@ -63,6 +72,8 @@ def _column(cells: list[Any]) -> pl.Series:
         )
     try:
         return pl.Series(cells, dtype=pl.Int64 if int in examples else pl.String)
+    except UnicodeError:
+        raise InputError("An item is not valid Unicode text. Decode the data with its real encoding.") from None
     except (TypeError, OverflowError):
         raise InputError("A number is too large for an item, which has 64 bits. Give such items as text.") from None
 

@@ -5,7 +5,6 @@ from datetime import timedelta
 from fractions import Fraction
 from typing import Any
 
-import nanoarrow
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -14,7 +13,7 @@ from rulebase._engine.lattice import Lattice
 from rulebase._engine.validate import is_sound
 from rulebase.arrays import Ints, Ragged, offsets_of
 from rulebase.errors import ModelFileError
-from rulebase.items import label_order
+from rulebase.items import label_order, text_column
 from rulebase.ledger import SCHEMA, next_id_after
 from rulebase.readers import Recipe
 from rulebase.snapshot import Settings, Snapshot
@@ -81,8 +80,7 @@ def _column(arrays: Arrays, name: str, n: int) -> pl.Series:
     if f"{name}.text" in arrays:
         offsets, text = _offsets(arrays[f"{name}.lengths"]), arrays[f"{name}.text"].astype(np.uint8)
         _require(offsets[-1] == len(text), f"{name} values")
-        cells = nanoarrow.c_array_from_buffers(nanoarrow.large_binary(), len(offsets) - 1, [None, offsets, text])
-        return pl.Series(cells).cast(pl.String)  # The cast checks that it is UTF-8.
+        return text_column(offsets, text)
     column = pl.Series(arrays[name].astype(np.int64))
     if f"{name}.known" not in arrays:
         return column
