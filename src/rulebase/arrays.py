@@ -43,7 +43,7 @@ class Ragged(NamedTuple):
     def between(self, start: int, stop: int) -> "Ragged":
         """The lists from `start` up to `stop`, sharing this array's values."""
         offsets = self.offsets[start : stop + 1]
-        return Ragged(offsets - offsets[0], self.values[offsets[0] : offsets[-1]])
+        return Ragged(offsets - offsets[0] if start else offsets, self.values[offsets[0] : offsets[-1]])
 
     def owners(self) -> Codes:
         """For each value, the position of its list."""
@@ -69,8 +69,11 @@ def singletons(codes: Indices) -> Ragged:
 def concatenate(parts: Sequence[Ragged]) -> Ragged:
     if len(parts) == 1:
         return parts[0]
-    lengths = np.concatenate([part.lengths for part in parts])
-    return Ragged(offsets_of(lengths), np.concatenate([part.values for part in parts]))
+    offsets, at = np.zeros(sum(part.n for part in parts) + 1, np.int64), 0
+    for part in parts:
+        np.add(part.offsets[1:], offsets[at], out=offsets[at + 1 : at + part.n + 1])
+        at += part.n
+    return Ragged(offsets, np.concatenate([part.values for part in parts]))
 
 
 def spans(starts: Indices, lengths: Indices) -> Ints:

@@ -7,7 +7,7 @@ from rulebase._engine.lattice import Lattice
 from rulebase._engine.threads import in_pieces
 from rulebase.items import Vocabulary, list_column
 
-_PIECE = 1 << 14
+_PIECE = 1 << 15
 
 
 def generators_column(lattice: Lattice, vocabulary: Vocabulary, start: int, stop: int) -> pl.Series:

@@ -80,8 +80,8 @@ class Snapshot:
                 views[bottom] = WithBottom(views["none"], self.n_items, limit if bottom == "generators" else None)
         except LimitExceededError:
             raise TooLargeError(
-                f"At min count 0 the itemsets that no transaction holds have more than {limit:,} generators. "
-                f"--min-count 1 leaves them out, and would fit. {RAISE_LIMIT}"
+                f"At min count 0 the generators of the bottom concept pass the limit of {limit:,}. "
+                f"--min-count 1 leaves that concept out, and would fit. {RAISE_LIMIT}"
             ) from None
         return views[bottom]
 

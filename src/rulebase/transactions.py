@@ -1,7 +1,7 @@
 """Transactions in the one form that every reader gives."""
 
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
@@ -9,11 +9,9 @@ import numpy as np
 import polars as pl
 
 from rulebase._engine.itemsets import recode, take
-from rulebase._engine.threads import in_pieces
-from rulebase._engine.tokens import number_tokens
 from rulebase.arrays import Codes, Indices, Ragged, concatenate, offsets_of
 from rulebase.errors import InputError
-from rulebase.items import Label, codes_in, label_order, text_column
+from rulebase.items import Label, codes_in, label_order
 
 
 class Source(NamedTuple):
@@ -94,21 +92,6 @@ class Transactions:
             if column is not None:
                 digest.update(b"\1" + column.to_physical().cast(pl.String).str.join("\0").item().encode())
         return digest.hexdigest()
-
-
-def number_text(piece: Callable[[int, int], tuple[bytes, int]], n: int, step: int) -> tuple[Codes, pl.Series] | None:
-    """A code for each token and the text of each code, which may repeat; or None if a token holds a zero byte.
-
-    `piece(start, stop)` gives the tokens for part of `range(n)`, each ending in a zero byte, and their number.
-    """
-    found = in_pieces(lambda start, stop: number_tokens(*piece(start, stop)), n, step)
-    if len(pieces := [each for each in found if each]) < len(found):
-        return None
-    texts, first = concatenate([texts for _, texts in pieces]), 0
-    for codes, own in pieces:
-        codes += first
-        first += own.n
-    return np.concatenate([codes for codes, _ in pieces]), text_column(*texts)
 
 
 def factorize(cells: pl.Series) -> tuple[Codes, pl.Series]:

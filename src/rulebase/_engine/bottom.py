@@ -38,7 +38,8 @@ def _absent_sets(lattice: Lattice, n_items: int, limit: int) -> Ragged:
         if room > 4 * limit or walk.extent[0]["n_queries"] > limit:
             raise LimitExceededError
         room *= 3
-    n = walk.extent[0]["n_queries"]
+    if lattice.size + 1 + (n := walk.extent[0]["n_queries"]) > limit:
+        raise LimitExceededError
     longest = lattice.generators.lengths.max(initial=0) + 1
     border = Ragged(np.zeros(n + 1, np.int64), np.empty(n * longest, np.int32))
     _write_border(store, walk, row, border)

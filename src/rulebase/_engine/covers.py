@@ -12,7 +12,7 @@ from rulebase._engine.intrinsics import lowest_bit, member, popcount
 from rulebase._engine.itemsets import ONE, ZERO, bit
 from rulebase._engine.jit import inline, kernel
 from rulebase._engine.table import ABSENT, SetTable, expect, find, hash_of, key_of, only_match
-from rulebase._engine.threads import in_pieces
+from rulebase._engine.threads import in_even_pieces
 from rulebase.arrays import Codes, Ints, Ragged, Words, concatenate, with_capacity
 from rulebase.errors import ModelFileError
 
@@ -209,9 +209,7 @@ def parents_of(intents: Ragged, first_generator: Ints, generators: Ragged, conce
     longest = int(intents.lengths.max(initial=0))
     width = longest // 64 + 1
 
-    def piece(first: int, last: int) -> Ragged:
-        """The concepts whose generators start in this range: the work goes by generators."""
-        start, stop = np.searchsorted(first_generator, [first, last])
+    def piece(start: int, stop: int) -> Ragged:
         n, done, room = stop - start, 0, 8 * (stop - start) + 64
         these = Ragged(intents.offsets[start : stop + 1], intents.values)
         parents = Ragged(np.zeros(n + 1, np.int64), np.empty(0, np.int32))
@@ -225,7 +223,7 @@ def parents_of(intents: Ragged, first_generator: Ints, generators: Ragged, conce
             room *= 2
         return parents.between(0, n)
 
-    parents = concatenate(in_pieces(piece, generators.n, 16_384, "Linking concepts"))
+    parents = concatenate(in_even_pieces(piece, first_generator, 8192, "Linking concepts"))
     if parents.values.min(initial=0) == ABSENT:
         raise ModelFileError(NOT_A_LATTICE)
     return parents

@@ -157,7 +157,7 @@ def take(sets: Ragged, positions: Indices) -> Ragged:
     positions, offsets = np.ascontiguousarray(positions, np.int64), np.empty(len(positions) + 1, np.int64)
     _offsets_at(sets, positions, offsets)
     result = Ragged(offsets, np.empty(offsets[-1], np.int32))
-    in_pieces(partial(_take, sets, positions, result), len(positions), 1 << 15)
+    in_pieces(partial(_take, sets, positions, result), len(positions), 1 << 14)
     return result
 
 
@@ -189,11 +189,16 @@ def _count_items(items: Codes, counts: Ints) -> None:
         counts[np.uint32(item)] += 1
 
 
-def count_items(sets: Ragged, n_items: int) -> Ints:
-    """For each item, the number of sets that hold it. Unlike `np.bincount`, this makes no wider copy."""
-    counts = np.zeros(n_items, np.int64)
-    _count_items(sets.values, counts)
+def count_codes(codes: Codes, n_codes: int) -> Ints:
+    """How often each code occurs. Unlike `np.bincount`, this makes no wider copy."""
+    counts = np.zeros(n_codes, np.int64)
+    _count_items(codes, counts)
     return counts
+
+
+def count_items(sets: Ragged, n_items: int) -> Ints:
+    """For each item, the number of sets that hold it."""
+    return count_codes(sets.values, n_items)
 
 
 @kernel

@@ -7,10 +7,10 @@ import numpy as np
 
 from rulebase._engine.covers import parents_of
 from rulebase._engine.intrinsics import member
-from rulebase._engine.itemsets import equal, precedes, recode, take
+from rulebase._engine.itemsets import count_codes, equal, precedes, recode, take
 from rulebase._engine.jit import kernel, step
 from rulebase._engine.table import SetTable, find_all, hash_of, intern_all, new_table, table_over
-from rulebase._engine.threads import in_pieces
+from rulebase._engine.threads import in_even_pieces
 from rulebase.arrays import Codes, Indices, Ints, Ragged, offsets_of, ragged
 
 MAX_ROWS = 2**31 - 1
@@ -101,18 +101,23 @@ def _sort_keys(counts: Ints, intents: Ragged, keys: Ints) -> None:
 
 
 @step
-def _sort_by_items(numbers: Ints, sets: Ragged) -> None:
-    """Shell sort of set numbers into dictionary order."""
+def _sort_by_items(numbers: Ints, keys: Ints, sets: Ragged) -> None:
+    """Shell sort of set numbers by their keys, which move with them, and then into dictionary order."""
     gap = 1
     while gap < len(numbers) // 9:
         gap = 3 * gap + 1
     while gap > 0:
         for i in range(gap, len(numbers)):
-            number, j = numbers[i], i
-            while j >= gap and precedes(member(sets, number), member(sets, numbers[j - gap])):
-                numbers[j] = numbers[j - gap]
+            number, key, j = numbers[i], keys[i], i
+            while j >= gap:
+                other = np.uint64(j - gap)
+                if key > keys[other] or (
+                    key == keys[other] and not precedes(member(sets, number), member(sets, numbers[other]))
+                ):
+                    break
+                numbers[np.uint64(j)], keys[np.uint64(j)] = numbers[other], keys[other]
                 j -= gap
-            numbers[j] = number
+            numbers[np.uint64(j)], keys[np.uint64(j)] = number, key
         gap //= 3
 
 
@@ -125,7 +130,7 @@ def _settle_ties(order: Ints, keys: Ints, intents: Ragged, position: Codes) -> i
         while stop < len(order) and keys[stop] == keys[start]:
             stop += 1
         if stop - start > 1:
-            _sort_by_items(order[start:stop], intents)
+            _sort_by_items(order[start:stop], keys[start:stop], intents)
         for i in range(start, stop):
             concept = order[i]
             if i == start or not equal(member(intents, concept), member(intents, order[kept - 1])):
@@ -145,31 +150,56 @@ def _group(groups: Codes, ends: Ints, members: Ints) -> None:
 
 def group_by(groups: Codes, n_groups: int) -> tuple[Ints, Ints]:
     """Counting sort: the offsets of the groups, and the positions in each."""
-    offsets = offsets_of(np.bincount(groups, minlength=n_groups))
+    offsets = offsets_of(count_codes(groups, n_groups))
     members = np.empty(len(groups), np.int64)
     _group(groups, offsets.copy(), members)
     return offsets, members
 
 
 @kernel
-def _sort_groups(offsets: Ints, members: Ints, sets: Ragged) -> None:
+def _sort_groups(offsets: Ints, members: Ints, sets: Ragged, item_bits: int, keys: Ints) -> None:
+    """A set's key is as many of its first items as fit, which settles most comparisons without a cache miss."""
+    n_packed = min(63 // item_bits, 8)
     for group in range(len(offsets) - 1):
-        if offsets[group + 1] - offsets[group] > 1:
-            _sort_by_items(members[offsets[group] : offsets[group + 1]], sets)
+        numbers = members[offsets[group] : offsets[group + 1]]
+        if len(numbers) > 1:
+            for i in range(len(numbers)):
+                items, key = member(sets, numbers[i]), 0
+                for j in range(min(n_packed, len(items))):
+                    key |= (items[j] + 1) << item_bits * (n_packed - 1 - j)
+                keys[i] = key
+            _sort_by_items(numbers, keys, sets)
 
 
 def group_generators(generators: Ragged, concept_of: Codes, n_concepts: int) -> tuple[Ints, Ints]:
     """The offsets of each concept's generators, and their positions in dictionary order."""
     offsets, members = group_by(concept_of, n_concepts)
-    in_pieces(lambda start, stop: _sort_groups(offsets[start : stop + 1], members, generators), n_concepts, 1 << 15)
+    item_bits = int(generators.values.max(initial=0) + 1).bit_length()
+
+    def sort(start: int, stop: int) -> None:
+        keys = np.empty(offsets[stop] - offsets[start], np.int64)
+        _sort_groups(offsets[start : stop + 1], members, generators, item_bits, keys)
+
+    in_even_pieces(sort, offsets, 1 << 14)
     return offsets, members
+
+
+def _argsort(keys: Ints) -> Ints:
+    """Sorting keys with their positions in the low bits is three times as fast as `np.argsort`."""
+    position_bits, keys = len(keys).bit_length(), keys - keys.min(initial=np.iinfo(np.int64).max)
+    lost_bits = max(int(keys.max(initial=0)).bit_length() + position_bits - 63, 0)
+    packed = keys >> lost_bits << position_bits | np.arange(len(keys))
+    packed.sort()
+    order = packed & (1 << position_bits) - 1
+    # A stable sort is nearly free on keys that are nearly in order.
+    return order[np.argsort(keys[order], kind="stable")] if lost_bits else order
 
 
 def order_concepts(counts: Ints, intents: Ragged) -> tuple[Ints, Codes]:
     """The distinct concepts in canonical order, and where each given one stands in it."""
     keys, position = np.empty(len(counts), np.int64), np.empty(len(counts), np.int32)
     _sort_keys(counts, intents, keys)
-    order = np.argsort(keys)
+    order = _argsort(keys)
     return order[: _settle_ties(order, keys[order], intents, position)], position
 
 

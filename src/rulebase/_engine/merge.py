@@ -20,8 +20,8 @@ from rulebase._engine.itemsets import copy, intersect, position_of, subtract, ta
 from rulebase._engine.jit import inline, kernel
 from rulebase._engine.lattice import Lattice, canonical, group_by
 from rulebase._engine.mine import LimitExceededError
-from rulebase._engine.table import ABSENT, SetTable, find, hash_of, intern_all, key_of, new_table, table_over
-from rulebase._engine.threads import in_pieces
+from rulebase._engine.table import ABSENT, SetTable, expect, find, hash_of, intern_all, key_of, new_table, table_over
+from rulebase._engine.threads import in_even_pieces
 from rulebase.arrays import Codes, Flags, Ints, Ragged, concatenate, offsets_of
 
 # Given itemsets and bounds for each part, `close_in` on each part's rows.
@@ -67,6 +67,8 @@ def _extend(level: _Level, table: SetTable, intents: Ragged, out: _Offers, subse
             if genitor == ABSENT or len(member(intents, genitor)) == len(closure):
                 continue
             hashed, j = hash_of(generator), 0
+            for item in member(intents, genitor) if len(generator) else generator:
+                expect(table, hashed - key_of(generator[0]) + key_of(item))
             for item in member(intents, genitor):
                 if j < len(closure) and closure[j] == item:
                     j += 1
@@ -114,14 +116,13 @@ class _Merger:
         spare = self.sizes[level.genitors] - level.intents.lengths[level.concept_of][:, np.newaxis]
         ends = offsets_of(np.maximum(spare, 0).sum(axis=1))
 
-        def piece(first: int, last: int) -> _Offers:
-            start, stop = np.searchsorted(ends, [first, last])
+        def piece(start: int, stop: int) -> _Offers:
             most = ends[stop] - ends[start] + 1
             out = _Offers(np.empty(most * size, np.int32), np.empty(most, np.int32))
             n = _extend(level, table, self.intents, out, np.empty(size - 1, np.int32), start, stop)
             return _Offers(out.items[: n * size].copy(), out.genitors[:n].copy())
 
-        return in_pieces(piece, int(ends[-1]), 1 << 16)
+        return in_even_pieces(piece, ends, 1 << 16)
 
     def _candidates(self, size: int, smaller: _Level | None) -> tuple[Ragged, Codes]:
         """The sets of this size that are generators if they are frequent, and their genitors."""

@@ -12,7 +12,7 @@ from rulebase._engine.lattice import Lattice, empty_lattice, group_generators, o
 from rulebase._engine.projection import Database, database_of, new_projection
 from rulebase._engine.search import CURSOR, LEVEL, MAX_DEPTH, NODE, Found, Path, Search, search_roots
 from rulebase._engine.table import new_table, roomy, with_room
-from rulebase._engine.threads import in_pieces, n_threads, run_together
+from rulebase._engine.threads import in_even_pieces, n_threads, run_together
 from rulebase.arrays import Codes, Flags, Ints, Ragged, concatenate, offsets_of, ragged, with_capacity
 
 # The search also meets sets that fail the last test, so it may go this far past the limit before it gives up.
@@ -123,6 +123,19 @@ def _mark_minimal(offsets: Ints, members: Ints, sets: Ragged, rank: Codes, rest:
             minimal[i] = not equal(member(sets, members[low]), wanted)
 
 
+def _candidates(searchers: list[_Searcher], top: Ragged, n_rows: int) -> tuple[Ints, Ragged, Ragged, Codes]:
+    """Counts, intents, generators and their concepts from all threads, whose arrays are freed. The top comes first."""
+    counts, intents = [np.array([n_rows], np.int64)], [top]
+    generators, concept_of = [ragged([[]])], [np.zeros(1, np.int32)]
+    while searchers:
+        n_generators, found = searchers[-1].cursor["n_generators"], searchers.pop().found
+        concept_of.append(found.concept_of[:n_generators] + np.int32(sum(map(len, counts))))
+        generators.append(found.generators.between(0, n_generators))
+        intents.append(found.concepts.contents)
+        counts.append(found.counts[: intents[-1].n])
+    return np.concatenate(counts), concatenate(intents), concatenate(generators), np.concatenate(concept_of)
+
+
 def mine_lattice(rows: Ragged, n_items: int, min_count: int, limit: int) -> Lattice:
     """The concepts with a count of at least `min_count`, which is 1 or more.
 
@@ -131,34 +144,22 @@ def mine_lattice(rows: Ragged, n_items: int, min_count: int, limit: int) -> Latt
     if rows.n < min_count:
         return empty_lattice()
     item_counts = count_items(rows, n_items)
-    counts, intents = (
-        [np.array([rows.n], np.int64)],
-        [ragged([np.flatnonzero(item_counts == rows.n).tolist()])],
-    )
-    generators, concept_of = [ragged([[]])], [np.zeros(1, np.int32)]
     searchers = _search(rows, item_counts, min_count, limit)
     rank = searchers[0].database.rank if searchers else np.zeros(0, np.int32)
-    while searchers:
-        n_generators, found = searchers[-1].cursor["n_generators"], searchers.pop().found
-        concept_of.append(found.concept_of[:n_generators] + np.int32(sum(map(len, counts))))
-        generators.append(found.generators.between(0, n_generators))
-        intents.append(found.concepts.contents)
-        counts.append(found.counts[: intents[-1].n])
-        del found
-    all_intents, candidates = concatenate(intents), concatenate(generators)
-    del intents, generators
+    top = ragged([np.flatnonzero(item_counts == rows.n).tolist()])
+    counts, intents, candidates, concept_of = _candidates(searchers, top, rows.n)
 
-    all_counts = np.concatenate(counts)
-    order, position = order_concepts(all_counts, all_intents)
-    all_intents = take(all_intents, order)
-    offsets, members = group_generators(candidates, position[np.concatenate(concept_of)], len(order))
+    order, position = order_concepts(counts, intents)
+    counts, intents = counts[order], take(intents, order)
+    offsets, members = group_generators(candidates, position[concept_of], len(order))
     minimal = np.ones(len(members), np.bool_)
 
     def mark(start: int, stop: int) -> None:
         _mark_minimal(offsets[start : stop + 1], members, candidates, rank, np.empty(MAX_DEPTH, np.int32), minimal)
 
-    in_pieces(mark, len(order), 1 << 15)
-    lattice = Lattice(all_counts[order], all_intents, offsets_of(minimal)[offsets], take(candidates, members[minimal]))
-    if lattice.size > limit:
+    in_even_pieces(mark, offsets, 1 << 14)
+    if not minimal.all():
+        offsets, members = offsets_of(minimal)[offsets], members[minimal]
+    if len(counts) + len(members) > limit:
         raise LimitExceededError
-    return lattice
+    return Lattice(counts, intents, offsets, take(candidates, members))

@@ -9,7 +9,7 @@ from rulebase._engine.itemsets import ZERO, bit, recode, sort_codes
 from rulebase._engine.jit import kernel, step
 from rulebase.arrays import Codes, Ints, Ragged, Records, Words, offsets_of
 
-SHAPE = np.dtype([(name, "i8") for name in ("n_rows", "n_words", "n_extensions", "n_columns", "n_cells")])
+SHAPE = np.dtype([(name, "i8") for name in ("n_rows", "n_words", "n_extensions", "n_columns", "n_local", "n_cells")])
 LOCAL = np.dtype([("item", "i4"), ("count", "i4")])
 _END_OF_ROW = -1
 
@@ -25,7 +25,7 @@ class Projection(NamedTuple):
 
     The first `n_extensions` may extend the root, and come by rising count. The others serve closures only. Those
     in under 1/64 of the rows get no column, so the columns never take much more memory than the rows do.
-    Column 0 is all ones.
+    Two more columns stand in for them: column 0 is all ones, and the one after the last is all zeros.
     """
 
     shape: Records  # one SHAPE
@@ -65,7 +65,7 @@ def database_of(rows: Ragged, item_counts: Ints, min_count: int) -> tuple[Databa
 def new_projection(database: Database, reach: Ints) -> Projection:
     """Room for the projection on any root."""
     n_items, counts = len(database.rank), database.holders.lengths
-    n_columns = 1 + np.minimum(n_items - database.rank + 64 * reach // np.maximum(counts, 1), n_items)
+    n_columns = 2 + np.minimum(n_items - database.rank + 64 * reach // np.maximum(counts, 1), n_items)
     return Projection(
         np.zeros(1, SHAPE),
         np.zeros(n_items + 1, LOCAL),
@@ -105,7 +105,7 @@ def _number_items(rank: Codes, root: int, min_count: int, seen: Codes, projectio
         count, tally[item] = np.int64(tally[item]), 0
         if count >= min_count:
             extends = count < shape["n_rows"] and rank[item] > rank[root]
-            has_column = extends or shape["n_words"] <= count < shape["n_rows"]
+            has_column = extends or count >= shape["n_words"]
             shape["n_extensions"] += extends
             shape["n_columns"] += has_column
             order[n_local] = np.int64(not has_column) << 62 | np.int64(not extends) << 61 | count << 30 | item
@@ -127,16 +127,18 @@ def _fill_columns(projection: Projection) -> None:
         local = projection.tally[np.uint32(cells[i])]
         cells[np.uint64(kept)] = local
         kept += local != 0
-    for i in range((n_columns + 1) * n_words):
+    for i in range((n_columns + 2) * n_words):
         bits[i] = ~ZERO if i < n_words else ZERO
     row = end = 0
     for i in range(kept):
         local = cells[np.uint64(end)] = cells[i]
-        column = local if 0 < local <= n_columns else 0
-        bits[np.uint64(column * n_words + (row >> 6))] |= bit(row)
-        end += local != _END_OF_ROW
-        projection.rows.offsets[np.uint64(row + 1)] = end
-        row += local == _END_OF_ROW
+        if local == _END_OF_ROW:
+            row += 1
+            projection.rows.offsets[row] = end
+        else:
+            end += 1
+            if local <= n_columns:
+                bits[np.uint64(local * n_words + (row >> 6))] |= bit(row)
 
 
 @step
@@ -144,7 +146,7 @@ def project(database: Database, root: int, min_count: int, projection: Projectio
     holders, shape = member(database.holders, root), projection.shape[0]
     shape["n_rows"], shape["n_words"] = len(holders), (len(holders) + 63) >> 6
     seen = projection.seen[: _gather_rows(database.rows, holders, projection)]
-    n_local = _number_items(database.rank, root, min_count, seen, projection)
+    n_local = shape["n_local"] = _number_items(database.rank, root, min_count, seen, projection)
     projection.tally[-1] = _END_OF_ROW
     if shape["n_extensions"] == 0:
         shape["n_cells"] = len(member(database.rows, holders[0])) + 1  # The root's closure needs one row.

@@ -13,7 +13,7 @@ from rulebase._engine.intrinsics import lowest_bit, member, popcount
 from rulebase._engine.itemsets import ONE, ZERO, position_of, with_item
 from rulebase._engine.jit import DONE, FULL, PAUSED, inline, kernel, step
 from rulebase._engine.projection import Database, Projection, project
-from rulebase._engine.table import SetTable, has_room, hash_of, intern
+from rulebase._engine.table import SetTable, expect, has_room, hash_of, intern
 from rulebase.arrays import Codes, Ints, Ragged, Records, Words
 
 # A generator of k items has 2^k subsets that are generators too, so memory ends long before this.
@@ -103,46 +103,56 @@ def _in_every_row(local: int, rows: Ragged, holders: Codes, projection: Projecti
 
 
 @inline
-def _likely_items(projection: Projection, path: Path, depth: int, count: int, likely: Codes) -> int:
-    """The items of the node's first row that three words of its extent do not rule out. This needs no branch."""
+def _likely_items(projection: Projection, path: Path, depth: int, n_tests: int, stand_in: int, likely: Codes) -> int:
+    """The items of the node's first row that a few words of its extent do not rule out. This needs no branch."""
     words, word_at, bits, first = path.words[depth], path.word_at[depth], projection.bits, 0
     while words[first] == ZERO:
         first += 1
     last = path.levels[depth]["n_words"] - 1
     middle, n_words, n_columns = (first + last) >> 1, projection.shape[0]["n_words"], projection.shape[0]["n_columns"]
-    tests = (words[first], word_at[first]), (words[middle], word_at[middle]), (words[last], word_at[last])
+    tests = (words[first], word_at[first]), (words[last], word_at[last]), (words[middle], word_at[middle])
     n_likely = 0
     for local in member(projection.rows, 64 * word_at[first] + lowest_bit(words[first])):
-        start, missing = local * n_words if local <= n_columns else 0, ZERO
-        for i in range(3):
+        start, missing = (local if local <= n_columns else stand_in) * n_words, ZERO
+        for i in range(n_tests):
             missing |= tests[i][0] & ~bits[np.uint64(start + tests[i][1])]
-        likely[np.uint32(n_likely)] = local
-        n_likely += (missing == ZERO) & (projection.items[np.uint32(local)]["count"] >= count)
+        likely[np.uint64(n_likely)] = local
+        n_likely += missing == ZERO
     return n_likely
 
 
 @inline
 def _close(rows: Ragged, holders: Codes, projection: Projection, search: Search, depth: int) -> int:
     """Write the node's closure, and return its size: the items of its first row that all its rows hold."""
-    path, closure, size = search.path, search.closure, 0
-    node, parent = search.tree[path.levels[depth]["node"]], path.levels[depth - 1]["generator"] + 1
-    closed_above, closed_here = path.closed_by[depth - 1], path.closed_by[depth]
-    for signed in closure[: _likely_items(projection, path, depth, np.int64(node["count"]), closure)]:
+    path, closure, shape, size = search.path, search.closure, projection.shape[0], 0
+    node, n_words = search.tree[path.levels[depth]["node"]], path.levels[depth]["n_words"]
+    rare_items_matter = node["count"] < shape["n_words"] and shape["n_local"] > shape["n_columns"]
+    stand_in = 0 if rare_items_matter else shape["n_columns"] + 1
+    # The same call twice, so that the compiler makes a shorter loop for one word.
+    if n_words == 1:
+        likely = closure[: _likely_items(projection, path, depth, np.int64(1), stand_in, closure)]
+    else:
+        likely = closure[: _likely_items(projection, path, depth, np.int64(3), stand_in, closure)]
+    if node["count"] == 1 or (n_words <= 3 and not rare_items_matter):
+        for i in range(len(likely)):
+            closure[i] = projection.items[np.uint32(likely[i])]["item"]
+        return len(likely)
+    closed_above, parent = path.closed_by[depth - 1], path.levels[depth - 1]["generator"] + 1
+    for signed in likely:
         local = np.uint32(signed)
-        known = (closed_above[local] == parent) | (local == node["column"]) | (node["count"] == 1)
+        known = (closed_above[local] == parent) | (local == node["column"])
         if known or _in_every_row(np.int64(local), rows, holders, projection, path, depth):
-            closed_here[local] = path.levels[depth]["generator"] + 1
+            path.closed_by[depth, local] = path.levels[depth]["generator"] + 1
             closure[np.uint32(size)] = projection.items[local]["item"]
             size += 1
     return size
 
 
 @inline
-def _record(found: Found, generator: int, parent: Codes, item: int, closure: Codes, count: int) -> None:
+def _record(found: Found, generator: int, parent: Codes, item: int, concept: int, count: int) -> None:
     start = found.generators.offsets[generator]
     with_item(parent, item, found.generators.values[start:])
     found.generators.offsets[generator + 1] = start + len(parent) + 1
-    concept = intern(found.concepts, closure, hash_of(closure))
     found.counts[concept], found.concept_of[generator] = count, concept
 
 
@@ -225,7 +235,8 @@ def _enter_root(root: int, projection: Projection, search: Search, found: Found)
         if projection.items[local]["count"] == n_rows:
             search.closure[size], path.closed_by[0, local] = projection.items[local]["item"], generator + 1
             size += 1
-    _record(found, generator, search.closure[:0], root, search.closure[:size], n_rows)
+    closure = search.closure[:size]
+    _record(found, generator, closure[:0], root, intern(found.concepts, closure, hash_of(closure)), n_rows)
     for i in range(shape["n_words"]):
         path.words[0, i], path.word_at[0, i] = ~ZERO >> np.uint64(max(0, 64 * (i + 1) - n_rows)), i
     for column in range(1, shape["n_extensions"] + 1):
@@ -252,14 +263,15 @@ def _enter_child(
     item, n_words = np.int64(projection.items[column]["item"]), projection.shape[0]["n_words"]
 
     _narrow_extent(path, depth, projection.bits[column * n_words : (column + 1) * n_words])
-    size = _close(rows, holders, projection, search, depth)
-    _record(found, generator, member(found.generators, above["generator"]), item, search.closure[:size], count)
-    cursor["n_generators"] += 1
-
-    work = 100 + size + above["n_words"]
+    closure = search.closure[: _close(rows, holders, projection, search, depth)]
+    hashed, work = hash_of(closure), 100 + len(closure) + above["n_words"]
+    expect(found.concepts, hashed)
     if count > min_count and node + 1 < tree[above["node"]]["child_stop"]:
         work += _find_children(projection, search, depth, min_count)
         level["next_child"], cursor["depth"] = tree[node]["child_stop"] - 1, depth
+    concept = intern(found.concepts, closure, hashed)
+    _record(found, generator, member(found.generators, above["generator"]), item, concept, count)
+    cursor["n_generators"] += 1
     return int(work)
 
 

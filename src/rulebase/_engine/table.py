@@ -17,11 +17,12 @@ ABSENT = -1
 _AHEAD = 8
 _HALF = np.uint64(32)
 _LOW = np.uint64(0xFFFFFFFF)
+_SHARED = np.uint64(1 << 31)
 _STIR, _STIR_AGAIN = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
 
 
 class SetTable(NamedTuple):
-    slots: Words  # open addressing, at most half full: the upper half of a hash, then the set's number + 1
+    slots: Words  # at most half full: the upper half of a hash, a bit if another set has it too, and the number + 1
     sets: Ragged  # with spare room
     size: Ints  # one cell
 
@@ -59,25 +60,19 @@ def expect(table: SetTable, hashed: np.uint64) -> None:
 
 @inline
 def _number_in(slot: np.uint64) -> int:
-    return int(np.int64(slot & _LOW) - 1)
-
-
-@inline
-def _slot_of(table: SetTable, items: Codes, hashed: np.uint64) -> int:
-    """The slot that holds the itemset, or the empty one where it belongs."""
-    at = _home(table.slots, hashed)
-    while table.slots[at] != ZERO:
-        slot = table.slots[at]
-        if (slot ^ hashed) <= _LOW and equal(member(table.sets, _number_in(slot)), items):
-            break
-        at = (at + 1) & (len(table.slots) - 1)
-    return at
+    return int(np.int64(slot & (_SHARED - ONE)) - 1)
 
 
 @inline
 def find(table: SetTable, items: Codes, hashed: np.uint64) -> int:
     """The itemset's number, or ABSENT."""
-    return _number_in(table.slots[_slot_of(table, items, hashed)])
+    at = _home(table.slots, hashed)
+    while table.slots[np.uint64(at)] != ZERO:
+        slot = table.slots[np.uint64(at)]
+        if (slot ^ hashed) <= _LOW and equal(member(table.sets, _number_in(slot)), items):
+            return _number_in(slot)
+        at = (at + 1) & (len(table.slots) - 1)
+    return ABSENT
 
 
 @inline
@@ -86,25 +81,33 @@ def only_match(table: SetTable, hashed: np.uint64) -> int:
 
     For an itemset known to be in the table, a sole match needs no comparison.
     """
-    at, found, matches = _home(table.slots, hashed), ABSENT, 0
-    while table.slots[at] != ZERO:
-        hit = (table.slots[at] ^ hashed) <= _LOW
-        found = _number_in(table.slots[at]) if hit else found
-        matches += hit
+    at = _home(table.slots, hashed)
+    while (table.slots[np.uint64(at)] ^ hashed) > _LOW and table.slots[np.uint64(at)] != ZERO:
         at = (at + 1) & (len(table.slots) - 1)
-    return found if matches == 1 else ABSENT
+    return ABSENT if table.slots[np.uint64(at)] & _SHARED else _number_in(table.slots[np.uint64(at)])
+
+
+@inline
+def _place(slots: Words, slot: np.uint64) -> None:
+    at = _home(slots, slot)
+    while slots[np.uint64(at)] != ZERO:
+        if (slots[np.uint64(at)] ^ slot) <= _LOW:
+            slots[at] |= _SHARED
+            slot |= _SHARED
+        at = (at + 1) & (len(slots) - 1)
+    slots[np.uint64(at)] = slot
 
 
 @inline
 def intern(table: SetTable, items: Codes, hashed: np.uint64) -> int:
     """The itemset's number, which is the next one if it is new. The caller has checked for room."""
-    at = _slot_of(table, items, hashed)
-    if table.slots[at] == ZERO:
+    number = find(table, items, hashed)
+    if number == ABSENT:
         number = table.size[0]
         table.sets.offsets[number + 1] = copy(items, table.sets.values, table.sets.offsets[number])
-        table.slots[at] = (hashed & ~_LOW) | np.uint64(number + 1)
+        _place(table.slots, (hashed & ~_LOW) | np.uint64(number + 1))
         table.size[0] = number + 1
-    return _number_in(table.slots[at])
+    return number
 
 
 @inline
@@ -116,10 +119,7 @@ def has_room(sets: Ragged, size: int, n_sets: int, n_items: int) -> bool:
 def _rehash(old: Words, new: Words) -> None:
     for slot in old:
         if slot != ZERO:
-            at = _home(new, slot)
-            while new[at] != ZERO:
-                at = (at + 1) & (len(new) - 1)
-            new[at] = slot
+            _place(new, slot)
 
 
 def _slots_for(n_sets: int) -> Words:
@@ -189,10 +189,7 @@ def common_numbers(left: Ragged, right: Ragged) -> tuple[Codes, Codes]:
 def _index(table: SetTable, hashes: Words) -> None:
     for number in range(table.size[0]):
         hashed = _expect_ahead(table, table.sets, number, table.size[0], hashes)
-        at = _home(table.slots, hashed)
-        while table.slots[at] != ZERO:
-            at = (at + 1) & (len(table.slots) - 1)
-        table.slots[at] = (hashed & ~_LOW) | np.uint64(number + 1)
+        _place(table.slots, (hashed & ~_LOW) | np.uint64(number + 1))
 
 
 def table_over(sets: Ragged) -> SetTable:

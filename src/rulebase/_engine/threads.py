@@ -3,13 +3,15 @@
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from itertools import pairwise
 from typing import TypeVar
 
 from rulebase import progress
+from rulebase.arrays import Ints
 from rulebase.errors import InputError
 
 _Result = TypeVar("_Result")
@@ -35,34 +37,51 @@ def single_thread() -> Iterator[None]:
         _chosen.reset(token)
 
 
+@cache
+def _pool(_process: int, size: int) -> ThreadPoolExecutor:
+    """Starting threads anew would cost a small job a twentieth of its time. A forked child needs its own."""
+    return ThreadPoolExecutor(size, "rulebase")
+
+
 def run_together(workers: Sequence[Iterator[None]]) -> None:
     """Exhaust each iterator on a thread of its own. An error in one stops all at their next step."""
     failed = threading.Event()
 
     def exhaust(worker: Iterator[None]) -> None:
         try:
-            for _ in worker:
-                if failed.is_set():
-                    return
+            with single_thread():
+                for _ in worker:
+                    if failed.is_set():
+                        return
         except BaseException:
             failed.set()
             raise
 
-    with ThreadPoolExecutor(len(workers)) as pool:
-        try:
-            others = [pool.submit(exhaust, worker) for worker in workers[1:]]
-            exhaust(workers[0])
-            for other in others:
-                other.result()
-        finally:
-            failed.set()
+    others = []
+    try:
+        for worker in workers[1:]:
+            others.append(_pool(os.getpid(), n_threads()).submit(exhaust, worker))
+        exhaust(workers[0])
+        for other in others:
+            other.result()
+    finally:
+        failed.set()
+        wait(others)
+
+
+def in_even_pieces(work: Callable[[int, int], _Result], offsets: Ints, piece: int, activity: str = "") -> list[_Result]:
+    """`in_pieces` over lists with these offsets, in pieces of about so many values. Empty last lists are left out."""
+    return in_pieces(lambda *bounds: work(*offsets.searchsorted(bounds).tolist()), int(offsets[-1]), piece, activity)
 
 
 def in_pieces(work: Callable[[int, int], _Result], n: int, piece: int, activity: str = "") -> list[_Result]:
     """`work(start, stop)` for each piece of `range(n)`, on all cores. There is always at least one piece."""
     if n <= piece:
         return [work(0, n)]
-    bounds = list(pairwise([*range(0, n, piece), n]))
+    n_workers = min(n_threads(), -(-n // piece))
+    # Equal pieces, and equally many for each thread.
+    n_pieces = min(n, n_workers * -(-n // (piece * n_workers)))
+    bounds = list(pairwise(n * i // n_pieces for i in range(n_pieces + 1)))
     pending = iter(bounds)
     results: dict[int, _Result] = {}
 
@@ -73,5 +92,5 @@ def in_pieces(work: Callable[[int, int], _Result], n: int, piece: int, activity:
                 progress.report(activity, len(results) / len(bounds))
             yield
 
-    run_together([worker() for _ in range(min(n_threads(), len(bounds)))])
+    run_together([worker() for _ in range(n_workers)])
     return [results[start] for start, _ in bounds]

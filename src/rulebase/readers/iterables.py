@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from rulebase._engine.tokens import number_tokens
 from rulebase.arrays import offsets_of
 from rulebase.errors import InputError
-from rulebase.items import Label
-from rulebase.transactions import Transactions, join, number_text
+from rulebase.items import Label, text_column
+from rulebase.transactions import Transactions, join
 
 PLAIN_ROWS = frozenset({list, tuple, set, frozenset})
 # A generator is read in pieces, so that its Python objects need not all exist at once.
 _ROWS_A_PIECE = 500_000
-_CELLS_A_STEP = 250_000
 
 
 def read_iterable(data: Iterable[Any]) -> Transactions:
@@ -38,15 +38,15 @@ def _read_rows(rows: list[Any]) -> Transactions:
     if not PLAIN_ROWS.issuperset(map(type, rows)):
         rows = [items_of(row) for row in rows]
     lengths = np.fromiter(map(len, rows), np.int64, len(rows))
+    offsets = offsets_of(lengths)
 
-    def as_text(start: int, stop: int) -> tuple[bytes, int]:
-        return "\0".join([*map("\0".join, filter(None, rows[start:stop])), ""]).encode(), lengths[start:stop].sum()
+    def as_text(start: int, stop: int) -> bytes:
+        return "\0".join([*map("\0".join, filter(None, rows[start:stop])), ""]).encode()
 
     # Joining is by far the quickest way out of Python's strings. It fails at the first cell that is not text.
     with suppress(TypeError, UnicodeError):
-        step = max(_CELLS_A_STEP * len(rows) // max(lengths.sum(), 1), 1)
-        if numbered := number_text(as_text, len(rows), step):
-            return Transactions.from_codes(offsets_of(lengths), *numbered)
+        if numbered := number_tokens(as_text, offsets):
+            return Transactions.from_codes(offsets, numbered[0], text_column(*numbered[1]))
     return Transactions.from_cells(lengths, _column(list(chain.from_iterable(rows))))
 
 
