@@ -12,7 +12,7 @@ import numpy as np
 from playwright.sync_api import Browser, Page, sync_playwright
 
 import rulebase
-from rulebase.render.report import write_report
+from rulebase.render.report import report
 
 N_RULES = 100_000
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
@@ -66,9 +66,9 @@ def measure() -> dict[str, float]:
     model = rulebase.mine(_baskets(), min_count=10)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "rules.html")
-        write_report(model, path, max_rules=10)  # Compiling the kernels is not part of the figure.
+        report(model, path, max_rules=10)  # Compiling the kernels is not part of the figure.
         start = time.perf_counter()
-        write_report(model, path, max_rules=N_RULES)
+        report(model, path, max_rules=N_RULES)
         written = {"write_seconds": time.perf_counter() - start, "megabytes": path.stat().st_size / 1e6}
         return written | _in_browser(path)
 

@@ -10,19 +10,23 @@ import pytest
 
 import rulebase
 
-SORT = """
-import numpy as np
-from rulebase._engine.lattice import dictionary_ranks
-from rulebase.arrays import ragged
-print(dictionary_ranks(ragged([[1, 3], [1, 2]])))
+ASK = "from rulebase._engine.caller import ask; print(ask())"
+CALLEE = "from rulebase._engine.jit import step\n@step\ndef answer(): return {}"
+CALLER = """
+from rulebase._engine.callee import answer
+from rulebase._engine.jit import kernel
+@kernel
+def ask(): return answer()
 """
 
 
 @pytest.fixture
 def run(tmp_path):
     shutil.copytree(Path(rulebase.__file__).parent, tmp_path / "rulebase", ignore=shutil.ignore_patterns("__pycache__"))
+    (tmp_path / "rulebase/_engine/callee.py").write_text(CALLEE.format(1))
+    (tmp_path / "rulebase/_engine/caller.py").write_text(CALLER)
 
-    def run(code=SORT, **variables):
+    def run(code=ASK, **variables):
         environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")} | variables
         done = subprocess.run(
             [sys.executable, "-c", code], cwd=tmp_path, env=environment, capture_output=True, text=True, check=True
@@ -33,11 +37,10 @@ def run(tmp_path):
 
 
 def test_the_cache_is_reused_until_any_kernel_changes(run, tmp_path):
-    assert run() == ("[1 0]", 1)
-    assert run() == ("[1 0]", 0)
-    callee = tmp_path / "rulebase/_engine/itemsets.py"
-    callee.write_text(callee.read_text().replace("left[i] < right[i]", "left[i] > right[i]"))
-    assert run() == ("[0 1]", 1)
+    assert run() == ("1", 1)
+    assert run() == ("1", 0)
+    (tmp_path / "rulebase/_engine/callee.py").write_text(CALLEE.format(22))
+    assert run() == ("22", 1)
 
 
 def test_bounds_checks_have_their_own_cache(run):
@@ -56,4 +59,4 @@ except IndexError:
 
 def test_without_a_writable_cache_folder(run, tmp_path):
     (blocked := tmp_path / "rulebase/_engine/__pycache__").touch()
-    assert run(HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == ("[1 0]", 1)
+    assert run(HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == ("1", 1)

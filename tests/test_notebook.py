@@ -72,3 +72,11 @@ def test_hostile_names_stay_text():
             assert shown in view.pieces
     view = View(change_html(rulebase.diff(*hostile_models())))
     assert not {"script", "img", "title"} & set(view.tags)
+
+
+def test_models_and_changes_display_themselves():
+    model = rulebase.mine([["tea", "milk"]] * 5 + [["jam"]] * 5, min_count=1)
+    assert "milk" in model._repr_html_()
+    change = model.add([["tea"]])
+    assert "tea" in change._repr_html_()
+    assert "Transactions: 1 added." in repr(change)

@@ -99,6 +99,7 @@ def test_measures_follow_their_textbook_forms(rows):
             "odds_ratio": ratio(table[0][0] * table[1][1], table[0][1] * table[1][0]),
             "certainty": ratio(ab / a - b, 1 - b),
             "evidence": math.copysign(g, ab - a * b),
+            "interest": math.copysign(g, ab - a * b) / k,
             "confidence_floor": stats.binomtest(table[0][0], int(n * a)).proportion_ci(method="wilson").low,
             "p_value": p,
             "p_adjusted": min(1, p * math.comb(len(naive.items), k) * (2 ** (k - 1) - 1) * 2 ** (k - 1)) if left else 1,
@@ -138,7 +139,7 @@ def test_explain(rows, left, right, min_count):
 @given(some_rows, some_rows, st.sampled_from(["compact", "luxenburger", "all"]), st.integers(1, 4))
 def test_recommend(rows, baskets, basis, top):
     model, expected = rulebase.mine(rows, min_count=1), []
-    rules = model.rules(basis, by="confidence", base_rates=False)["antecedent", "consequent"].rows()
+    rules = model.rules(basis, by="confidence", base_rates=False, min_lift=1)["antecedent", "consequent"].rows()
     for number, basket in enumerate(baskets):
         offers = {}
         for left, right in rules:

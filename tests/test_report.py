@@ -6,13 +6,13 @@ import pytest
 from test_report_support import paper_models
 
 import rulebase
-from rulebase.render.report import write_report
+from rulebase.render.report import report
 
 
 @pytest.fixture
 def text_of(tmp_path):
     def text_of(model, **options):
-        write_report(model, tmp_path / "page.html", **options)
+        report(model, tmp_path / "page.html", **options)
         body = re.search(r"<main>.*</main>", (tmp_path / "page.html").read_text("utf-8"), re.DOTALL)[0]
         return " ".join(re.sub(r"<[^>]*>", "", body).split())
 
@@ -30,7 +30,7 @@ def test_a_page_says_when_it_holds_part_of_a_basis(text_of):
     model = paper_models(1)[1]
     n = model.rules(base_rates=False).height
     assert "only part" not in text_of(model, max_rules=n)
-    assert f"only part of the compact basis: the {n - 1} rules with the most evidence." in text_of(
+    assert f"only part of the compact basis: the {n - 1} rules with the most interest." in text_of(
         model, max_rules=n - 1
     )
 
@@ -47,10 +47,10 @@ def test_what_changed_appears_only_with_an_earlier_model(text_of):
 def test_a_bad_option_leaves_the_old_file(tmp_path, options):
     (path := tmp_path / "page.html").write_text("old")
     with pytest.raises(rulebase.InputError):
-        write_report(paper_models()[1], path, **options)
+        report(paper_models()[1], path, **options)
     assert path.read_text() == "old"
 
 
 def test_a_missing_folder_is_explained(tmp_path):
     with pytest.raises(rulebase.InputError, match="Cannot write"):
-        write_report(paper_models()[1], tmp_path / "nowhere" / "page.html")
+        report(paper_models()[1], tmp_path / "nowhere" / "page.html")

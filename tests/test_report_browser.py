@@ -9,7 +9,7 @@ from test_report_support import HOSTILE, hostile_models, paper_models
 
 import rulebase
 from rulebase.render import page_data
-from rulebase.render.report import write_report
+from rulebase.render.report import report
 
 pytest.importorskip("playwright", reason="Playwright, which drives the browser, is not installed")
 DRIVER = runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "page.py"))
@@ -45,7 +45,7 @@ def opened(browser, tmp_path):
     context.on("request", lambda request: request.url.startswith(("file:", "data:")) or faults.append(request.url))
 
     def opened(model, **options):
-        write_report(model, tmp_path / "page.html", **options)
+        report(model, tmp_path / "page.html", **options)
         DRIVER["load"](page := context.new_page(), tmp_path / "page.html")
         return page
 
@@ -61,7 +61,7 @@ def shop():
 
 
 def ranked(model, **filters):
-    return model.rules(base_rates=False, by="evidence", **filters)
+    return model.rules(base_rates=False, by="interest", **filters)
 
 
 def sides(rules):
@@ -91,7 +91,7 @@ def intent(page):
 def test_the_table_lists_the_basis_page_by_page(opened, shop):
     page, rules = opened(shop), ranked(shop)
     assert_lists(page, rules)
-    figures = "{count} {support:.1%} {confidence:.1%} {lift:.2f} {evidence:.1f}".format(**rules.row(0, named=True))
+    figures = "{count} {support:.1%} {confidence:.1%} {lift:.2f} {interest:.1f}".format(**rules.row(0, named=True))
     assert page.locator("#table tbody tr:first-child td").all_text_contents()[1:] == figures.split()
     assert page.is_disabled("#previous")
     page.click("#next")

@@ -8,7 +8,6 @@ from PIL import Image
 
 import rulebase
 from rulebase.render.diagram import diagram
-from rulebase.render.report import write_report
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
@@ -26,7 +25,7 @@ def make_report() -> None:
     driver, picture = runpy.run_path(str(ROOT / "benchmarks" / "page.py")), HERE / "report.png"
     with tempfile.TemporaryDirectory() as folder, driver["chromium"]() as browser:
         report = Path(folder, "report.html")
-        write_report(rulebase.mine(ROOT / "examples" / "baskets.csv", min_support=0.02), report, title="Baskets")
+        report(rulebase.mine(ROOT / "examples" / "baskets.csv", min_support=0.02), report, title="Baskets")
         page = browser.new_page(offline=True, viewport={"width": 1280, "height": 800})
         driver["load"](page, report)
         height = page.evaluate("document.getElementById('lattice').offsetTop")

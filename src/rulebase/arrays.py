@@ -79,7 +79,7 @@ def concatenate(parts: Sequence[Ragged]) -> Ragged:
 def spans(starts: Indices, lengths: Indices) -> Ints:
     """The ranges `start, start + 1, ...` of the given lengths, end to end."""
     offsets = offsets_of(lengths)
-    return (starts - offsets[:-1]).repeat(lengths) + np.arange(offsets[-1])
+    return np.asarray((starts - offsets[:-1]).repeat(lengths) + np.arange(offsets[-1]))
 
 
 def with_capacity(array: NDArray[_Scalar], capacity: int) -> NDArray[_Scalar]:

@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager
 
 import polars as pl
 
+from rulebase import display
 from rulebase.comparison import Comparison, LocalComparison
 from rulebase.differences import changed_concepts, changed_rules
 from rulebase.thresholds import Share
@@ -40,7 +41,7 @@ class Change:
         """The rules whose `status` is `added` or `removed`, the most important first.
 
         `count`, `support`, `confidence` and `lift` are a removed rule's figures before the change and any other's
-        after it; each also stands with `_before` and `_after`. `importance` is the rule's evidence, weighted by how
+        after it; each also stands with `_before` and `_after`. `importance` is the rule's interest, weighted by how
         far its figures moved. For an exact rule that no longer holds, `broken_by` lists the transactions that broke it.
         With `moved`, the rules that stayed while their count or confidence changed follow, as `moved`.
         """
@@ -57,3 +58,9 @@ class Change:
             gone, come = self._comparison.rows()
         sides = (("added", come), ("removed", gone))
         return pl.concat([pl.DataFrame({"id": side.ids}).with_columns(status=pl.lit(status)) for status, side in sides])
+
+    def __repr__(self) -> str:
+        return display.as_text(self)
+
+    def _repr_html_(self) -> str | None:
+        return display.as_html(self)

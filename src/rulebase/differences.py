@@ -161,14 +161,17 @@ def _no_rules(comparison: Comparison) -> pl.DataFrame:
 
 
 def _importance(before: Counts, after: Counts) -> Floats:
-    """A rule's evidence, weighted by how far its confidence or count moved.
+    """A rule's interest, weighted by how far its confidence or count moved. Ceasing to be exact is a long way.
 
     A strong rule that only gave way to another in the basis then ranks below one that the data changed.
     """
-    confidences = values_of("confidence", before), values_of("confidence", after)
+    old, new = values_of("confidence", before), values_of("confidence", after)
     growth = np.abs(after.both - before.both) / np.maximum(np.maximum(after.both, before.both), 1)
-    evidence = np.maximum(values_of("evidence", before), values_of("evidence", after))
-    return np.maximum(evidence, 0) * np.maximum(np.abs(confidences[1] - confidences[0]), growth / 4)
+    # The confidence of a rule whose antecedent never occurs is no figure to move from.
+    shift = (np.abs(new - old) + 0.25 * ((old == 1) & (new < 1))) * (np.minimum(before.left, after.left) > 0)
+    movement = np.maximum(shift, growth / 2)
+    interest = np.maximum(values_of("interest", before), values_of("interest", after))
+    return np.asarray(np.maximum(interest, 0) * movement)
 
 
 def _rules_frame(
@@ -191,7 +194,7 @@ def _rules_frame(
     lefts, rights = recode(antecedents, new_code), recode(consequents, new_code)
     broken = (status != _ADDED) & (before.both == before.left) & (after.both < after.left)
     by_items = [dictionary_ranks(sets) for sets in (rights, lefts) if sets.n > 1]
-    order = np.lexsort((*by_items, -after.both, -columns["importance"], status == _MOVED))
+    order = np.lexsort((*by_items, after.left, -after.both, -columns["importance"], status == _MOVED))
     frame = {
         "status": _STATUSES[status[order]],
         "antecedent": vocabulary.column(take(lefts, order)),

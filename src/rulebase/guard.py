@@ -73,8 +73,8 @@ def mine_guarded(rows: Ragged, n_items: int, min_count: int, limit: int) -> Latt
 
 
 def refusal(rows: Ragged, n_items: int, min_count: int, limit: int) -> TooLargeError:
-    """Says what would fit. It looks for a tenth of the default limit at most, to stay quick."""
-    budget = min(limit, DEFAULT_MAX_SIZE // 10)
+    """Says what would fit. To stay quick, it looks for a lattice of modest size, not for the very largest."""
+    budget = min(limit, AUTO_SIZE)
     fitting, lattice = mine_fitting(rows, n_items, min_count + 1, budget, budget)
     return TooLargeError(
         f"At min count {min_count:,} the lattice passes the limit of {limit:,} concepts and generators. "

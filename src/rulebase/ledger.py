@@ -15,7 +15,7 @@ from rulebase.transactions import same_kind_of_id
 
 Id = int | str
 # `given` is false for a default id, and `source` is a position among the model's file digests.
-SCHEMA = pl.Schema({"id": pl.Int64, "given": pl.Boolean, "source": pl.Int32, "time": pl.Datetime("us")})
+SCHEMA = pl.Schema({"id": pl.Int64(), "given": pl.Boolean(), "source": pl.Int32(), "time": pl.Datetime("us")})
 
 
 def entries(

@@ -94,7 +94,7 @@ class Query:
 
     def order(self) -> str | None:
         """The measure to sort by, if any."""
-        return checked_name(self.by) if self.by else None if self.top is None else "evidence"
+        return checked_name(self.by) if self.by else None if self.top is None else "interest"
 
     def columns(self) -> tuple[str, ...]:
         """The usual measures, and those that the query names."""

@@ -96,11 +96,18 @@ def odds_ratio(c: Counts) -> Floats:
 def evidence(c: Counts) -> Floats:
     """The G statistic of independence, negative where the sides avoid each other. It grows with lift and count."""
 
-    def entropy(*cells: Ints) -> Floats:
-        return np.asarray(sum(cell * np.log(np.maximum(cell, 1)) for cell in cells))
+    def term(cell: Ints | int) -> Floats:
+        return np.multiply(cell, np.log(np.maximum(cell, 1)))
 
-    cells = entropy(c.both, c.left - c.both, c.right - c.both, c.n - c.left - c.right + c.both, np.array([c.n]))
-    return 2 * np.sign(c.excess) * np.maximum(cells - entropy(c.left, c.n - c.left, c.right, c.n - c.right), 0)
+    # Grouped so that a rule and its reverse round alike, and tie.
+    cells = term(c.both) + (term(c.left - c.both) + term(c.right - c.both)) + term(c.n - c.left - c.right + c.both)
+    margins = (term(c.left) + term(c.n - c.left)) + (term(c.right) + term(c.n - c.right))
+    return 2 * np.sign(c.excess) * np.maximum(cells + term(c.n) - margins, 0)
+
+
+def interest(c: Counts) -> Floats:
+    """Evidence per item. Flukes have little evidence, and the long rules of a few huge baskets share theirs out."""
+    return evidence(c) / c.sizes
 
 
 def p_value(c: Counts) -> Floats:
@@ -138,6 +145,7 @@ MEASURES: dict[str, Callable[[Counts], Floats]] = {
         odds_ratio,
         certainty,
         evidence,
+        interest,
         confidence_floor,
         p_value,
         p_adjusted,

@@ -8,10 +8,11 @@ from typing import Any
 
 import polars as pl
 
-from rulebase import queries, storage, updates
+from rulebase import display, queries, storage, updates
 from rulebase.change import Change
 from rulebase.comparison import WholeComparison
 from rulebase.edits import NO_ROWS, Edit, plan_add, plan_removal, rows_of_data, rows_of_ids
+from rulebase.errors import InputError
 from rulebase.frames import concepts_frame, covers_frame
 from rulebase.items import Label
 from rulebase.ledger import Id, id_list
@@ -115,7 +116,7 @@ class Model:
     def highlights(
         self, n: int = 20, basis: str = "compact", min_confidence: Share = 0.0, **filters: Any
     ) -> pl.DataFrame:
-        """The rules to read first: those with the most evidence, less near repeats of a better one."""
+        """The rules to read first: those with the most interest, less near repeats of a better one."""
         return queries.highlights(self._snapshot, n, Query.of(basis=basis, min_confidence=min_confidence, **filters))
 
     def count(self, items: Items) -> int:
@@ -137,19 +138,27 @@ class Model:
         """Any rule's figures, and the rules of the compact basis that it follows from."""
         return queries.explain(self._snapshot, antecedent, consequent)
 
-    def recommend(self, baskets: Any, top: int = 5, *, by: str = "confidence_floor", **filters: Any) -> pl.DataFrame:
+    def recommend(
+        self, baskets: Any, top: int = 5, *, by: str = "confidence_floor", min_lift: float | None = 1, **options: Any
+    ) -> pl.DataFrame:
         """For each `basket`, up to `top` items that it lacks, best first, each with the rule behind it.
 
-        `baskets` is any data that `add` takes, and `filters` are those of `rules`.
+        `baskets` is any data that `add` takes. `options` are the filters of `rules`, and reading options.
         """
-        return queries.recommend(self._snapshot, baskets, top, Query.of(by=by, base_rates=False, **filters))
+        snapshot, (reading, filters) = self._snapshot, _split(options)
+        query = Query.of(**{"base_rates": False, **filters}, by=by, min_lift=min_lift)
+        return queries.recommend(snapshot, queries.read_alike(snapshot, baskets, reading), top, query)
 
-    def score(self, data: Any, rules: pl.DataFrame | None = None, **filters: Any) -> pl.DataFrame:
+    def score(self, data: Any, rules: pl.DataFrame | None = None, **options: Any) -> pl.DataFrame:
         """Rules with their figures on other data, as `test_count`, `test_confidence` and so on.
 
-        They are the given frame of rules, or else those that `rules(**filters)` lists.
+        They are the given frame of rules, or else those that `rules` lists with the filters among the `options`.
         """
-        return queries.score(self._snapshot, data, self.rules(**filters) if rules is None else rules)
+        snapshot, (reading, filters) = self._snapshot, _split(options)
+        if rules is not None and filters:
+            raise InputError(f"Give either a frame of rules or filters such as {min(filters)}, not both.")
+        rules = self.rules(**filters) if rules is None else rules
+        return queries.score(snapshot, queries.read_alike(snapshot, data, reading), rules)
 
     def add(self, data: Any, ids: Iterable[Id] | None = None, *, again: bool = False, **options: Any) -> Change:
         """Add transactions. Files and tables are read as the model's first were, unless `options` say otherwise.
@@ -213,6 +222,9 @@ class Model:
         info = self.info()
         return "<rulebase.Model: {transactions:,} transactions, {concepts:,} concepts, {threshold}>".format(**info)
 
+    def _repr_html_(self) -> str | None:
+        return display.as_html(self)
+
     def _compacted(self) -> Tracker:
         if self._tracker.needs_compacting():
             self._tracker = Tracker(self._tracker.snapshot())
@@ -231,3 +243,9 @@ class Model:
         updates.announce_threshold(after, before.min_count if chosen else None)
         self._tracker = Tracker(after)
         return change
+
+
+def _split(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The reading options, and the others."""
+    reading = {name: value for name, value in options.items() if name in OPTIONS}
+    return reading, {name: value for name, value in options.items() if name not in reading}

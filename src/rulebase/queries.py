@@ -140,13 +140,13 @@ def explain(snapshot: Snapshot, antecedent: Items, consequent: Items) -> Explana
     )
 
 
-def _read_alike(snapshot: Snapshot, data: Any) -> Transactions:
-    """Data to ask about is read as the model's was, but whole."""
-    return read(data, replace(snapshot.settings.recipe, max_items=None))[0]
+def read_alike(snapshot: Snapshot, data: Any, options: dict[str, Any]) -> Transactions:
+    """Data to ask about is read as the model's was, but with its long transactions."""
+    return read(data, replace(snapshot.settings.recipe, max_items=None).updated(**options))[0]
 
 
-def recommend(snapshot: Snapshot, baskets: Any, top: int, query: Query) -> pl.DataFrame:
-    top, batch = whole_number("top", top, 1), _read_alike(snapshot, baskets)
+def recommend(snapshot: Snapshot, batch: Transactions, top: int, query: Query) -> pl.DataFrame:
+    top = whole_number("top", top, 1)
     # A rule that no transaction bears out recommends nothing.
     rules = select(snapshot, query)
     rules = rules.at(rules.both_count > 0)
@@ -158,11 +158,10 @@ def recommend(snapshot: Snapshot, baskets: Any, top: int, query: Query) -> pl.Da
     return pl.DataFrame({"basket": ids, "item": snapshot.vocabulary.shown[items]}).hstack(reasons)
 
 
-def score(snapshot: Snapshot, data: Any, rules: pl.DataFrame) -> pl.DataFrame:
+def score(snapshot: Snapshot, batch: Transactions, rules: pl.DataFrame) -> pl.DataFrame:
     if not isinstance(rules, pl.DataFrame) or not {"antecedent", "consequent"} <= set(rules.columns):
         raise InputError("rules must be a Polars frame with the list columns antecedent and consequent.")
-    batch, known = _read_alike(snapshot, data), snapshot.vocabulary
-    other = Vocabulary(batch.labels, {})
+    known, other = snapshot.vocabulary, Vocabulary(batch.labels, {})
     sides = (pl.concat_list("antecedent", "consequent"), pl.col("antecedent"), pl.col("consequent"))
     counts = []
     for side in (Transactions.from_lists(rules.select(each).to_series()) for each in sides):

@@ -45,7 +45,7 @@ class _Codes(dict[Any, int]):
         self._labels, self._newer = labels, list[Label]()
 
     def __missing__(self, label: Any) -> int:
-        if type(label) is not self.kind or label == "" or (self.kind is int and abs(label) >= 2**63):
+        if type(label) is not self.kind or label == "" or (isinstance(label, int) and abs(label) >= 2**63):
             raise KeyError(label)
         self._newer.append(label)
         code = self[label] = len(self)

@@ -46,7 +46,7 @@ class Transactions:
         if labels.dtype == pl.String:
             distinct = distinct.filter(distinct != "")
         distinct = distinct.gather(label_order(distinct))
-        rows = Ragged(np.require(offsets, np.int64, "CW"), np.require(codes, np.int32, "CW"))
+        rows = Ragged(np.require(offsets, np.int64, ["C", "W"]), np.require(codes, np.int32, ["C", "W"]))
         return cls(distinct, recode(rows, codes_in(distinct, labels)))
 
     @classmethod

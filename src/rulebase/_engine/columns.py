@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulebase._engine.intrinsics import lowest_bit, member, popcount
+from rulebase._engine.intrinsics import lowest_bit, member, popcount, wide
 from rulebase._engine.itemsets import ONE, ZERO, bit, copy, intersect
 from rulebase._engine.jit import inline, step
 from rulebase._engine.store import Rows, Store
@@ -71,7 +71,7 @@ def _read_word(rows: Rows, place: Codes, columns: Columns) -> bool:
                 bits[here] |= own
                 earlier = rows.earlier[at + i] - 1 if here == root else earlier
             else:
-                outside |= bit(np.int64(items[i]))
+                outside |= bit(wide(items[i]))
         bits[0] |= own
         columns.rows[n_read], columns.outside[n_read] = row, outside
         n_read += rows.present[row]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulebase._engine.intrinsics import lowest_bit, member, popcount
+from rulebase._engine.intrinsics import lowest_bit, member, popcount, wide
 from rulebase._engine.itemsets import ONE, ZERO, bit
 from rulebase._engine.jit import inline, kernel
 from rulebase._engine.table import ABSENT, SetTable, expect, find, hash_of, key_of, only_match
@@ -195,7 +195,7 @@ def _find_parents(
             width = (len(intent) + 63) >> 6
             # The same call twice, so that the compiler drops the loops over words from the common case.
             if width == 1:
-                n_faces = _parents_by_generators(intent, generators, first, stop, np.int64(1), concepts, scratch, spare)
+                n_faces = _parents_by_generators(intent, generators, first, stop, wide(1), concepts, scratch, spare)
             else:
                 n_faces = _parents_by_generators(intent, generators, first, stop, width, concepts, scratch, spare)
             if n_faces == _NO_ROOM:
@@ -216,8 +216,9 @@ def parents_of(intents: Ragged, first_generator: Ints, generators: Ragged, conce
         while done < n:
             if room > 4 * parents.offsets[done] + 1024 * concepts.size[0]:
                 raise ModelFileError(NOT_A_LATTICE)
-            masks = [np.empty(size, np.uint64) for size in (room * width, width, width, room)]
-            scratch = _Scratch(*masks, np.empty(longest, np.int32))
+            faces, hashes = np.empty(room * width, np.uint64), np.empty(room, np.uint64)
+            generator, allowed = np.empty((2, width), np.uint64)
+            scratch = _Scratch(faces, generator, allowed, hashes, np.empty(longest, np.int32))
             parents = Ragged(parents.offsets, with_capacity(parents.values, room))
             done = _find_parents(these, first_generator[start : stop + 1], generators, concepts, scratch, parents, done)
             room *= 2

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 from numba.core.typing import signature
@@ -60,3 +61,5 @@ popcount: Callable[[Any], int] = intrinsic(_popcount)
 lowest_bit: Callable[[Any], int] = intrinsic(_lowest_bit)
 prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
 member: Callable[[Ragged, Any], Codes] = intrinsic(_member)
+# A step is compiled again for each integer type, and for each constant, that it is called with. This makes them one.
+wide: Callable[[Any], int] = np.int64  # type: ignore[assignment]

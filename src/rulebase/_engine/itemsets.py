@@ -90,7 +90,7 @@ def with_item(items: Codes, item: int, target: Codes) -> None:
 
 
 @step
-def sort_codes(items: Codes) -> None:
+def sort_codes(items: Indices) -> None:
     """Shell sort, in place: most itemsets are short or in order already."""
     gap = 1
     while gap < len(items) // 9:

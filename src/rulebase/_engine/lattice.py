@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from rulebase._engine.covers import parents_of
-from rulebase._engine.intrinsics import member
+from rulebase._engine.intrinsics import member, wide
 from rulebase._engine.itemsets import count_codes, equal, precedes, recode, take
 from rulebase._engine.jit import kernel, step
 from rulebase._engine.table import SetTable, find_all, hash_of, intern_all, new_table, table_over
@@ -96,7 +96,7 @@ def _sort_keys(counts: Ints, intents: Ragged, keys: Ints) -> None:
     """Falling count, then rising size, then a hash: far quicker to sort by than the items themselves."""
     for concept in range(len(counts)):
         items = member(intents, concept)
-        scatter = np.int64(hash_of(items) >> np.uint64(40))
+        scatter = wide(hash_of(items) >> np.uint64(40))
         keys[concept] = (MAX_ROWS - counts[concept]) << 32 | min(len(items), 255) << 24 | scatter
 
 
@@ -190,7 +190,7 @@ def _argsort(keys: Ints) -> Ints:
     lost_bits = max(int(keys.max(initial=0)).bit_length() + position_bits - 63, 0)
     packed = keys >> lost_bits << position_bits | np.arange(len(keys))
     packed.sort()
-    order = packed & (1 << position_bits) - 1
+    order: Ints = packed & (1 << position_bits) - 1
     # A stable sort is nearly free on keys that are nearly in order.
     return order[np.argsort(keys[order], kind="stable")] if lost_bits else order
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulebase._engine.intrinsics import member
+from rulebase._engine.intrinsics import member, wide
 from rulebase._engine.itemsets import take
 from rulebase._engine.jit import inline, kernel
 from rulebase._engine.lattice import Lattice, group_by, group_generators
@@ -79,10 +79,10 @@ def _read_journal(
         n = _touch(ends, concepts, reading, concept, touched, n)
     for edit in journal[::-1]:
         if edit["kind"] == COUNT:
-            n = _touch(ends, concepts, reading, np.int64(edit["subject"]), touched, n)
+            n = _touch(ends, concepts, reading, wide(edit["subject"]), touched, n)
             ends[edit["subject"]]["count_before"] = edit["other_value"]
         elif edit["kind"] == ASSIGN:
-            for concept in (np.int64(edit["other_value"]), np.int64(generators[edit["subject"]]["concept"])):
+            for concept in (wide(edit["other_value"]), wide(generators[edit["subject"]]["concept"])):
                 if concept != ABSENT:
                     n = _touch(ends, concepts, reading, concept, touched, n)
                     ends[concept]["redone"] = 1
@@ -123,10 +123,10 @@ def _links_that_differ(
         end, later = ends[concept], 0
         for link in range(end["first_up"], end["first_up"] + end["n_up"]):
             found[n] = link
-            n += _may_differ(np.int64(links[link]["parent"]), concept, concepts, ends, reading, wanted)
+            n += _may_differ(wide(links[link]["parent"]), concept, concepts, ends, reading, wanted)
         link = end["last_down"]
         while link:
-            child, sibling = np.int64(links[link]["child"]), links[link]["sibling"]
+            child, sibling = wide(links[link]["child"]), links[link]["sibling"]
             if link >= ends[child]["first_up"]:
                 found[n], later = link, link
                 n += ends[child]["reading"] != reading and _may_differ(concept, child, concepts, ends, reading, wanted)

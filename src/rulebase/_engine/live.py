@@ -99,7 +99,8 @@ class Live:
         else:
             intents = _with_spare(store.intents, 4096, 4096 * 16 + longest + 1)
             sets = _with_spare(store.generator_sets, 4096 + longest, (4096 + longest) * LONGEST_GENERATOR)
-            concepts, reshaped = (with_capacity(each, intents.sets.n) for each in (store.concepts, store.reshaped))
+            concepts = with_capacity(store.concepts, intents.sets.n)
+            reshaped = with_capacity(store.reshaped, intents.sets.n)
             generators = with_capacity(store.generators, sets.sets.n)
             store = Store(store.totals, intents, concepts, sets, generators, store.journal, reshaped)
         self._install(State(store, rows, walk, columns))

@@ -43,7 +43,7 @@ def _load(rows: Ragged, block: _Block) -> None:
             block.filled[column] &= block.filled[column] - ONE
     for row in range(len(rows.offsets) - 1):
         for item in member(rows, row):
-            column = np.uint32(block.column_of[np.uint32(item)])
+            column = block.column_of[np.uint32(item)]
             if column:
                 block.bits[column, row >> 6] |= bit(row)
                 block.filled[column] |= bit(row >> 6)

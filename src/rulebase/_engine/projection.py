@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulebase._engine.intrinsics import member, prefetch
+from rulebase._engine.intrinsics import member, prefetch, wide
 from rulebase._engine.itemsets import ZERO, bit, recode, sort_codes
 from rulebase._engine.jit import kernel, step
 from rulebase.arrays import Codes, Ints, Ragged, Records, Words, offsets_of
@@ -102,13 +102,13 @@ def _number_items(rank: Codes, root: int, min_count: int, seen: Codes, projectio
     shape, tally, order, n_local = projection.shape[0], projection.tally, projection.order, 0
     shape["n_extensions"] = shape["n_columns"] = 0
     for item in seen:
-        count, tally[item] = np.int64(tally[item]), 0
+        count, tally[item] = wide(tally[item]), 0
         if count >= min_count:
             extends = count < shape["n_rows"] and rank[item] > rank[root]
             has_column = extends or count >= shape["n_words"]
             shape["n_extensions"] += extends
             shape["n_columns"] += has_column
-            order[n_local] = np.int64(not has_column) << 62 | np.int64(not extends) << 61 | count << 30 | item
+            order[n_local] = wide(not has_column) << 62 | wide(not extends) << 61 | count << 30 | item
             n_local += 1
     sort_codes(order[:n_local])
     for i in range(n_local):

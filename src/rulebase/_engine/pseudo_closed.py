@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulebase import progress
-from rulebase._engine.intrinsics import member
+from rulebase._engine.intrinsics import member, wide
 from rulebase._engine.itemsets import ZERO, bit, copy, count_items, sort_codes, take
 from rulebase._engine.jit import DONE, FULL, PAUSED, inline, kernel, step
 from rulebase._engine.lattice import Lattice
@@ -50,7 +50,7 @@ def _saturate(start: Codes, concept: int, skipped: int, intents: Ragged, found: 
     size, whole, signature = copy(start, growing.items, 0), len(member(intents, concept)), ZERO
     for item in start:
         growing.holds[item] = True
-        signature |= bit(np.int64(item))
+        signature |= bit(wide(item))
     # Round and round the chains of the items held, until a full turn adds nothing.
     at, quiet, work, complete = -1, 0, 0, size == whole
     while not complete and quiet <= size:
@@ -67,7 +67,7 @@ def _saturate(start: Codes, concept: int, skipped: int, intents: Ragged, found: 
                         growing.items[size] = item
                         size += not growing.holds[item]
                         growing.holds[item] = True
-                        signature |= bit(np.int64(item))
+                        signature |= bit(wide(item))
                 complete = implication["concept"] == concept or size >= whole
         at, quiet = at + 1 if at + 1 < size else -1, quiet + 1 if size == before else 0
     for item in growing.items[:size]:
@@ -82,7 +82,7 @@ def _record(found: _Found, premise: Codes, concept: int) -> None:
     sort_codes(premise)
     for item in premise:
         rarest = item if found.popularity[item] < found.popularity[rarest] else rarest
-        signature |= bit(np.int64(item))
+        signature |= bit(wide(item))
     found.premises.offsets[number + 1] = copy(premise, found.premises.values, found.premises.offsets[number])
     implication = found.implications[number]
     implication["signature"], implication["concept"], implication["next"] = (
@@ -102,8 +102,8 @@ def _find_quasi_closed(generators: Ragged, concept_of: Codes, intents: Ragged, f
             return PAUSED
         if not has_room(found.premises, cursor["n_found"], 1, len(growing.items)):
             return FULL
-        concept = np.int64(concept_of[cursor["generator"]])
-        size = _saturate(member(generators, cursor["generator"]), concept, np.int64(-1), intents, found, growing)
+        concept = wide(concept_of[cursor["generator"]])
+        size = _saturate(member(generators, cursor["generator"]), concept, wide(-1), intents, found, growing)
         if size >= 0:
             _record(found, growing.items[:size], concept)
         cursor["generator"] += 1
@@ -114,7 +114,7 @@ def _find_quasi_closed(generators: Ragged, concept_of: Codes, intents: Ragged, f
 def _mark_minimal(intents: Ragged, found: _Found, growing: _Growing, minimal: Flags, start: int, stop: int) -> None:
     """A quasi-closed set grows only if it contains another one of its own concept."""
     for number in range(start, stop):
-        concept = np.int64(found.implications[number]["concept"])
+        concept = wide(found.implications[number]["concept"])
         minimal[number] = _saturate(member(found.premises, number), concept, number, intents, found, growing) >= 0
 
 

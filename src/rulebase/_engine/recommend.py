@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulebase._engine.intrinsics import member
+from rulebase._engine.intrinsics import member, wide
 from rulebase._engine.itemsets import position_of
 from rulebase._engine.jit import inline, kernel
 from rulebase._engine.lattice import group_by
@@ -64,7 +64,7 @@ def _recommend(trie: _Trie, consequents: Ragged, baskets: Ragged, holds: Flags, 
                     break
                 for item in member(consequents, rule):
                     if not holds[item]:
-                        _offer(best, np.int64(rule) << 32 | item)
+                        _offer(best, wide(rule) << 32 | item)
             onward, first = member(trie.children, node), trie.children.offsets[node] + 1
             if len(onward) <= 8 * len(basket):
                 for i in range(len(onward)):

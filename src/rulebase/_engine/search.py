@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulebase._engine.intrinsics import lowest_bit, member, popcount
+from rulebase._engine.intrinsics import lowest_bit, member, popcount, wide
 from rulebase._engine.itemsets import ONE, ZERO, position_of, with_item
 from rulebase._engine.jit import DONE, FULL, PAUSED, inline, kernel, step
 from rulebase._engine.projection import Database, Projection, project
@@ -56,7 +56,7 @@ class Search(NamedTuple):
 @inline
 def _child(tree: Records, node: int, column: int) -> int:
     """The node's child by this column, or -1."""
-    low, size = np.int64(tree[node]["first_child"]), tree[node]["child_stop"] - tree[node]["first_child"]
+    low, size = wide(tree[node]["first_child"]), tree[node]["child_stop"] - tree[node]["first_child"]
     if size == 0:
         return -1
     while size > 1:
@@ -130,9 +130,9 @@ def _close(rows: Ragged, holders: Codes, projection: Projection, search: Search,
     stand_in = 0 if rare_items_matter else shape["n_columns"] + 1
     # The same call twice, so that the compiler makes a shorter loop for one word.
     if n_words == 1:
-        likely = closure[: _likely_items(projection, path, depth, np.int64(1), stand_in, closure)]
+        likely = closure[: _likely_items(projection, path, depth, wide(1), stand_in, closure)]
     else:
-        likely = closure[: _likely_items(projection, path, depth, np.int64(3), stand_in, closure)]
+        likely = closure[: _likely_items(projection, path, depth, wide(3), stand_in, closure)]
     if node["count"] == 1 or (n_words <= 3 and not rare_items_matter):
         for i in range(len(likely)):
             closure[i] = projection.items[np.uint32(likely[i])]["item"]
@@ -141,7 +141,7 @@ def _close(rows: Ragged, holders: Codes, projection: Projection, search: Search,
     for signed in likely:
         local = np.uint32(signed)
         known = (closed_above[local] == parent) | (local == node["column"])
-        if known or _in_every_row(np.int64(local), rows, holders, projection, path, depth):
+        if known or _in_every_row(wide(local), rows, holders, projection, path, depth):
             path.closed_by[depth, local] = path.levels[depth]["generator"] + 1
             closure[np.uint32(size)] = projection.items[local]["item"]
             size += 1
@@ -214,7 +214,7 @@ def _find_children(projection: Projection, search: Search, depth: int, min_count
     end = search.cursor[0]["n_nodes"]
     tree[node]["first_child"] = end
     for sibling in range(node + 1, tree[parent]["child_stop"]):
-        other = np.int64(tree[sibling]["column"])
+        other = wide(tree[sibling]["column"])
         if cost_by_rows < cost_by_bits:
             count = search.tally[other]
         else:
@@ -240,7 +240,7 @@ def _enter_root(root: int, projection: Projection, search: Search, found: Found)
     for i in range(shape["n_words"]):
         path.words[0, i], path.word_at[0, i] = ~ZERO >> np.uint64(max(0, 64 * (i + 1) - n_rows)), i
     for column in range(1, shape["n_extensions"] + 1):
-        _add_node(search.tree, column, column, np.int64(projection.items[column]["count"]))
+        _add_node(search.tree, column, column, wide(projection.items[column]["count"]))
     search.tree[0]["first_child"], search.tree[0]["child_stop"] = 1, shape["n_extensions"] + 1
     top = path.levels[0]
     top["node"], top["next_child"] = 0, shape["n_extensions"]
@@ -259,8 +259,8 @@ def _enter_child(
     node = above["next_child"]
     above["next_child"] -= 1
     level["node"], level["generator"] = node, generator
-    column, count = tree[node]["column"], np.int64(tree[node]["count"])
-    item, n_words = np.int64(projection.items[column]["item"]), projection.shape[0]["n_words"]
+    column, count = tree[node]["column"], wide(tree[node]["count"])
+    item, n_words = wide(projection.items[column]["item"]), projection.shape[0]["n_words"]
 
     _narrow_extent(path, depth, projection.bits[column * n_words : (column + 1) * n_words])
     closure = search.closure[: _close(rows, holders, projection, search, depth)]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulebase._engine.intrinsics import member
+from rulebase._engine.intrinsics import member, wide
 from rulebase._engine.itemsets import position_of
 from rulebase._engine.jit import inline, kernel, step
 from rulebase._engine.table import ABSENT, SetTable, find, has_room, hash_of, intern
@@ -142,7 +142,7 @@ def set_count(store: Store, concept: int, count: int) -> None:
 
 @inline
 def assign(store: Store, generator: int, concept: int) -> None:
-    old = np.int64(store.generators[generator]["concept"])
+    old = wide(store.generators[generator]["concept"])
     _log(store, ASSIGN, generator, old)
     _mark_reshaped(store, old)
     _mark_reshaped(store, concept)
@@ -152,7 +152,7 @@ def assign(store: Store, generator: int, concept: int) -> None:
 @inline
 def set_presence(store: Store, rows: Rows, row: int, present: bool) -> None:
     _log(store, PRESENCE, row, not present)
-    _set_presence(store.totals, rows, row, np.int64(present))
+    _set_presence(store.totals, rows, row, wide(present))
 
 
 @kernel
@@ -163,7 +163,7 @@ def play_to(store: Store, rows: Rows, n_applied: int) -> None:
         backwards = totals["n_applied"] > n_applied
         edit = store.journal[totals["n_applied"] - backwards]
         totals["n_applied"] += -1 if backwards else 1
-        subject, value = np.int64(edit["subject"]), np.int64(edit["other_value"])
+        subject, value = wide(edit["subject"]), wide(edit["other_value"])
         if edit["kind"] == COUNT:
             edit["other_value"] = store.concepts[subject]["count"]
             _set_count(store, subject, value)
@@ -179,7 +179,7 @@ def play_to(store: Store, rows: Rows, n_applied: int) -> None:
 def concept_of(store: Store, items: Codes, hashed: np.uint64) -> int:
     """The concept that this itemset generates, or ABSENT if it is no generator."""
     generator = find(store.generator_sets, items, hashed)
-    return ABSENT if generator == ABSENT else int(np.int64(store.generators[generator]["concept"]))
+    return ABSENT if generator == ABSENT else wide(store.generators[generator]["concept"])
 
 
 @inline
@@ -238,7 +238,7 @@ def assign_all(store: Store, concepts: Codes) -> None:
     """Give the first generators their concepts, outside the journal."""
     for generator in range(len(concepts)):
         store.generators[generator]["concept"] = ABSENT
-        _assign(store.totals, store.concepts, store.generators, generator, np.int64(concepts[generator]))
+        _assign(store.totals, store.concepts, store.generators, generator, wide(concepts[generator]))
 
 
 @kernel

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulebase._engine.intrinsics import member, prefetch
+from rulebase._engine.intrinsics import member, prefetch, wide
 from rulebase._engine.itemsets import ONE, ZERO, copy, equal
 from rulebase._engine.jit import inline, kernel
 from rulebase.arrays import Codes, Ints, Ragged, Words, with_capacity
@@ -49,7 +49,7 @@ def hash_of(items: Codes) -> np.uint64:
 @inline
 def _home(slots: Words, hashed: np.uint64) -> int:
     """The top bits pick the slot, so a table that grows is copied front to back."""
-    return int(np.int64((hashed >> _HALF) * np.uint64(len(slots)) >> _HALF))
+    return wide((hashed >> _HALF) * np.uint64(len(slots)) >> _HALF)
 
 
 @inline
@@ -60,7 +60,7 @@ def expect(table: SetTable, hashed: np.uint64) -> None:
 
 @inline
 def _number_in(slot: np.uint64) -> int:
-    return int(np.int64(slot & (_SHARED - ONE)) - 1)
+    return wide(slot & (_SHARED - ONE)) - 1
 
 
 @inline

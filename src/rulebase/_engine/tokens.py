@@ -4,6 +4,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,7 @@ from rulebase._engine.table import SetTable, has_room, intern, key_of, new_table
 from rulebase._engine.threads import in_even_pieces
 from rulebase.arrays import Codes, Ints, Ragged, Records, Words, concatenate
 
-Bytes = NDArray[np.uint8]
+Bytes = NDArray[Any]
 _ONES = np.uint64(0x0101010101010101)
 _RECENT = np.dtype([("word", "u8"), ("number", "i8")])
 
@@ -57,7 +58,7 @@ class _Numberer:
 
     def __init__(self) -> None:
         table = new_table()
-        self.table = table._replace(sets=Ragged(table.sets.offsets, np.zeros(0, np.uint8)))  # type: ignore[arg-type]
+        self.table = table._replace(sets=Ragged(table.sets.offsets, np.zeros(0, np.uint8)))
         self.recent, self.pieces = np.zeros(1 << 14, _RECENT), list[Codes]()
 
     def number(self, text: bytes, numbers: Codes) -> bool:

@@ -17,7 +17,7 @@ from rulebase._engine.columns import (
     sort_queries,
     write_closure,
 )
-from rulebase._engine.intrinsics import member
+from rulebase._engine.intrinsics import member, wide
 from rulebase._engine.itemsets import ZERO, sort_distinct, with_item, without
 from rulebase._engine.jit import PAUSED, boxed_kernel, inline, step
 from rulebase._engine.store import (
@@ -110,7 +110,7 @@ def _retract_genitor(store: Store, item_counts: Ints, walk: Walk, number: int, g
         with_item(generator, item, extended)
         known = find(store.generator_sets, extended, node["hash"] + key_of(item))
         if known != ABSENT and store.generators[known]["concept"] != ABSENT:
-            assign(store, known, np.int64(ABSENT))
+            assign(store, known, wide(ABSENT))
 
 
 @step
@@ -120,7 +120,7 @@ def _modify_and_split(store: Store, item_counts: Ints, walk: Walk, intent: Codes
         if shortage(store):
             return shortage(store)
         node = walk.nodes[number]
-        concept = np.int64(node["concept"])
+        concept = wide(node["concept"])
         if node["first"] == number:
             count, items = store.concepts[concept]["count"] + 1, member(store.intents.sets, concept)
             if node["n_inside"] == len(items):
@@ -131,9 +131,9 @@ def _modify_and_split(store: Store, item_counts: Ints, walk: Walk, intent: Codes
                     intent[size] = item
                     size += walk.place[item] > 0
                 node["target"] = add_concept(store, intent[:size], count)
-        target = np.int64(walk.nodes[node["first"]]["target"])
+        target = wide(walk.nodes[node["first"]]["target"])
         if target != concept:
-            assign(store, np.int64(node["generator"]), target)
+            assign(store, wide(node["generator"]), target)
             _extend_genitor(store, item_counts, walk, number, concept)
     return 0
 
@@ -169,7 +169,7 @@ def _find_genitor(store: Store, rows: Rows, walk: Walk, columns: Columns, items:
     node = walk.nodes[number]
     status = may_imply_outside(rows, walk.place, columns, items)
     if status == 1:
-        closure = columns.closure[: write_closure(rows, walk.place, columns, items, np.int64(node["n_inside"]))]
+        closure = columns.closure[: write_closure(rows, walk.place, columns, items, wide(node["n_inside"]))]
         node["target"] = find(store.intents, closure, hash_of(closure))
     return NEEDS_COLUMNS if status == NO_ROOM else 0
 
@@ -179,7 +179,7 @@ def _consult_rows(store: Store, rows: Rows, walk: Walk, columns: Columns, row: C
     sort_queries(store, rows, walk, columns, row)
     for root in range(len(row) + 1):
         open_root(store.totals, rows, columns, row, root)
-        query = np.int64(columns.first_query[root])
+        query = wide(columns.first_query[root])
         while query != ABSENT:
             items, lacking = walk.items[: write_query(store, walk, row, query)], shortage(store)
             if not lacking and adding:
@@ -188,7 +188,7 @@ def _consult_rows(store: Store, rows: Rows, walk: Walk, columns: Columns, row: C
                 lacking = _find_genitor(store, rows, walk, columns, items, walk.queries[query]["node"])
             if lacking:
                 return lacking
-            query = np.int64(walk.queries[query]["next"])
+            query = wide(walk.queries[query]["next"])
         store.totals[0]["work"] += columns.reader[0]["n_read"] >> 1
     return 0
 
@@ -210,11 +210,11 @@ def _unmodify_and_join(store: Store, item_counts: Ints, walk: Walk) -> int:
         if shortage(store):
             return shortage(store)
         node = walk.nodes[number]
-        concept, target = np.int64(node["concept"]), np.int64(walk.nodes[node["first"]]["target"])
+        concept, target = wide(node["concept"]), wide(walk.nodes[node["first"]]["target"])
         if node["first"] == number:
             set_count(store, concept, store.concepts[concept]["count"] - 1 if target == concept else 0)
         if target != concept:
-            assign(store, np.int64(node["generator"]), target)
+            assign(store, wide(node["generator"]), target)
             if target != ABSENT:
                 _retract_genitor(store, item_counts, walk, number, target)
     return 0

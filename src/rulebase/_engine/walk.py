@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulebase._engine.intrinsics import lowest_bit, member, popcount
+from rulebase._engine.intrinsics import lowest_bit, member, popcount, wide
 from rulebase._engine.itemsets import ONE, ZERO, bit, copy
 from rulebase._engine.jit import inline, kernel
 from rulebase._engine.store import LONGEST_GENERATOR, Store
@@ -76,7 +76,7 @@ def _add_node(store: Store, walk: Walk, generator: int, hashed: np.uint64, size:
         walk.closures[number * width + word] = ZERO
     n_inside = 0
     for item in member(store.intents.sets, concept):
-        place = np.int64(walk.place[np.uint32(item)])
+        place = wide(walk.place[np.uint32(item)])
         walk.closures[np.uint64(number * width + (max(place - 1, 0) >> 6))] |= bit(place - 1) if place else ZERO
         n_inside += place > 0
     node["n_inside"] = n_inside

@@ -33,9 +33,9 @@ def best_rules(model: "Model", query: Query) -> "DataFrame":
         rules = model.rules(top=top, **options)
     else:
         rules = model.highlights(top, **options)
-    # Evidence only orders the default view; as a column it would crowd out the rule.
+    # Interest only orders the default view; as a column it would crowd out the rule.
     named = [query.get("by"), *(name for key in ("measures", "at_least", "at_most") for name in query.get(key, ()))]
-    return rules if "evidence" in named else rules.drop("evidence", strict=False)
+    return rules if "interest" in named else rules.drop("interest", strict=False)
 
 
 def rules_view(model: "Model", query: Query, how_to_get_all: str = HOW_TO_GET_ALL) -> View:

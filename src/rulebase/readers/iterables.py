@@ -61,7 +61,7 @@ def items_of(row: Any) -> list[Any]:
 
 
 def _column(cells: list[Any]) -> pl.Series:
-    if not any(map(set(map(type, cells)).issubset, ({int, NoneType}, {str, NoneType}))):
+    if set(map(type, cells)) - {NoneType} not in ({int}, {str}):
         cells = [as_label(cell) for cell in cells]
     examples = dict(zip(map(type, cells), cells, strict=True))
     examples.pop(NoneType, None)

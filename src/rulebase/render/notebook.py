@@ -1,6 +1,7 @@
 """Short views of a model and a change. Displaying a value must not raise, so a refusal is shown as a sentence."""
 
 from rulebase.change import Change
+from rulebase.display import as_html, as_text
 from rulebase.errors import StaleChangeError, TooLargeError
 from rulebase.model import Model
 from rulebase.render.summaries import ChangeSummary, change_summary, findings
@@ -9,6 +10,7 @@ from rulebase.render.templates import filled
 _ROWS = 5
 
 
+@as_html.register
 def model_html(model: Model) -> str:
     model = model.copy()  # Another thread may update the original between two listings.
     try:
@@ -18,10 +20,12 @@ def model_html(model: Model) -> str:
     return filled("notebook_model.html", info=model.info(), findings=strongest)
 
 
+@as_html.register
 def change_html(change: Change) -> str:
     return filled("notebook_change.html", change=_summary(change))
 
 
+@as_text.register
 def change_text(change: Change) -> str:
     return " ".join(_summary(change).sentences)
 

@@ -27,7 +27,7 @@ def page_data(model: Model, rules: pl.DataFrame) -> dict[str, Any]:
     columns = {
         **_itemsets("antecedent", rules["antecedent"], items),
         **_itemsets("consequent", rules["consequent"], items),
-        **{name: rules[name] for name in ("count", "support", "confidence", "lift", "evidence")},
+        **{name: rules[name] for name in ("count", "support", "confidence", "lift", "interest")},
         "antecedentCount": rules.select(antecedent_count(model)).to_series(),
         **_itemsets("intent", concepts["items"], items),
         "conceptCount": concepts["count"],

@@ -16,7 +16,7 @@ from rulebase.thresholds import Share, exact_share, whole_number
 _FINDINGS, _CHANGED_ROWS, _MOST_DRAWN_CONCEPTS = 6, 50, 40
 
 
-def write_report(
+def report(
     model: Model,
     path: PathLike,
     *,
@@ -28,7 +28,7 @@ def write_report(
 ) -> None:
     """Write a page to explore the model's rules and lattice, and what changed since an `earlier` model.
 
-    Of a larger basis, the page holds the `max_rules` rules with the most evidence, and says so.
+    Of a larger basis, the page holds the `max_rules` rules with the most interest, and says so.
     """
     max_rules = whole_number("max_rules", max_rules, 1)
     model = model.copy()  # Another thread may update the original between two listings.

@@ -30,11 +30,7 @@ def write(path: PathLike, header: Mapping[str, Any], arrays: Mapping[str, NDArra
     layout = [[name, array.dtype.str, len(array)] for name, array in arrays.items()]
     text, checksum = json.dumps({**header, "arrays": layout}).encode(), 0
     with replacing(path) as draft, draft.open("wb") as file:
-        for part in (
-            _PREFIX.pack(MAGIC, VERSION, len(text)),
-            text,
-            *(array.data for array in arrays.values()),
-        ):
+        for part in (memoryview(_PREFIX.pack(MAGIC, VERSION, len(text)) + text), *(a.data for a in arrays.values())):
             file.write(part)
             checksum = zlib.crc32(part, checksum)
         file.write(_CHECKSUM.pack(checksum))

@@ -1,9 +1,9 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import rulebase
 from rulebase.cli.listing import known_items, why_no_rules
-from rulebase.cli.options import ROWS_SHOWN, Basis, By, Filters, Items, ModelFile, Output, option
+from rulebase.cli.options import ROWS_SHOWN, Basis, By, Filters, Items, ModelFile, Output, Reading, option
 from rulebase.cli.results import Result, exported
 from rulebase.cli.targets import check_output, data_files
 from rulebase.errors import InputError
@@ -21,6 +21,7 @@ def recommend(
     basis: Basis,
     output: Output = None,
     filters: Filters,
+    reading: Reading,
 ) -> Result:
     """Suggest items for one basket or a file of them, each with the rule behind it."""
     if bool(items) == bool(baskets):
@@ -28,7 +29,8 @@ def recommend(
     files = data_files(baskets or [])
     check_output(output, [path, *files])
     model, query = rulebase.load(path), basis.given() | filters.given()
-    offers = model.recommend(files or [known_items(model, items)], top, **query, **({"by": by} if by else {}))
+    options: dict[str, Any] = query | reading.given() | ({"by": by} if by else {})
+    offers = model.recommend(files or [known_items(model, items)], top, **options)
     if output:
         return exported(offers, output, "recommendation")
     if offers.is_empty():

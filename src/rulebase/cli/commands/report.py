@@ -18,10 +18,8 @@ def report(
     max_rules: Annotated[int, option("N", "The most rules that the page holds.", min=1)] = 100_000,
 ) -> Result:
     """Write a page to explore the rules in a browser, offline."""
-    from rulebase.render.report import write_report
-
     check_output(output, [path, earlier], (".html", ".htm"))
     model, old = rulebase.load(path), rulebase.load(earlier) if earlier else None
-    write_report(model, output, earlier=old, title=title, max_rules=max_rules, **basis.given())
+    rulebase.report(model, output, earlier=old, title=title, max_rules=max_rules, **basis.given())
     notices.info("Wrote the report to %s.", output)
     return []

@@ -24,7 +24,7 @@ def rules(
 ) -> Result:
     """Show, filter or export a model's rules.
 
-    Without --by it shows the rules with the most evidence, less near repeats.
+    Without --by it shows the rules with the most interest, less near repeats.
     """
     check_output(output, [path])
     query = basis.given() | filters.given() | {"by": by, "top": top, "base_rates": base_rates}

@@ -1,6 +1,6 @@
 import rulebase
 from rulebase.cli.listing import best_rules, only_the_best, whole_listing, why_no_rules
-from rulebase.cli.options import Basis, By, DataFiles, Filters, ModelFile, Output, Top
+from rulebase.cli.options import Basis, By, DataFiles, Filters, ModelFile, Output, Reading, Top
 from rulebase.cli.results import Result, exported
 from rulebase.cli.targets import check_output, data_files
 from rulebase.render.terminal import tables
@@ -16,14 +16,15 @@ def score(
     top: Top = None,
     output: Output = None,
     filters: Filters,
+    reading: Reading,
 ) -> Result:
     """See whether a model's rules hold in other data."""
     files = data_files(files)
     check_output(output, [path, *files])
     model, query = rulebase.load(path), basis.given() | filters.given() | {"by": by, "top": top}
     if output:
-        return exported(model.score(files, whole_listing(model, query)), output, "rule")
-    scores = model.score(files, best_rules(model, query))
+        return exported(model.score(files, whole_listing(model, query), **reading.given()), output, "rule")
+    scores = model.score(files, best_rules(model, query), **reading.given())
     if scores.is_empty():
         return [Paragraph(why_no_rules(model, query))]
     view = [*heading("Figures in the model → in the other data"), tables.scores(scores)]

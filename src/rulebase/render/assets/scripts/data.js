@@ -42,7 +42,7 @@ const columns = Object.fromEntries(
 
 export const { names, transactions } = packed;
 
-/** Rules are numbered by falling evidence. */
+/** Rules are numbered by falling interest. */
 export const rules = {
   length: columns.count.length,
   antecedent: new Itemsets("antecedent"),
@@ -52,7 +52,7 @@ export const rules = {
   support: columns.support,
   confidence: columns.confidence,
   lift: columns.lift,
-  evidence: columns.evidence,
+  interest: columns.interest,
 };
 
 /** Concepts are numbered by falling count. The totals also count the generators and children left off the page. */

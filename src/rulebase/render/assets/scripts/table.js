@@ -9,7 +9,7 @@ const COLUMNS = [
   ["Support", (rule) => percent(rules.support[rule])],
   ["Confidence", (rule) => percent(rules.confidence[rule])],
   ["Lift", (rule) => ratio(rules.lift[rule])],
-  ["Evidence", (rule) => rules.evidence[rule].toFixed(1)],
+  ["Interest", (rule) => rules.interest[rule].toFixed(1)],
 ];
 
 /** Items are numbered in the order of their labels. */
@@ -19,7 +19,7 @@ function compareSets({ offsets, items }, a, b) {
   return offsets[a + 1] - i - (offsets[b + 1] - j);
 }
 
-/** Ties go to the rule with more evidence, and undefined values come last. */
+/** Ties go to the rule with more interest, and undefined values come last. */
 function sortedBy(key, ascending) {
   const [values, sign] = [rules[key], ascending ? 1 : -1];
   const compare = values
