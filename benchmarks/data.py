@@ -13,6 +13,7 @@ from rulebase.readers import Recipe, read
 FILES = {
     "groceries": ("files/groceries.csv", {}),
     "supermarket": ("files/supermarket.arff", {}),
+    "market": ("files/Market_Basket_Optimisation_padded.csv", {}),
     "foodmart": ("files/foodmart_utility.txt", {}),
     "invoices": ("files/online_retail_by_day", {"transaction": "InvoiceNo", "item": "StockCode"}),
 }
@@ -39,7 +40,30 @@ def survey(n: int, seed: int = 0) -> pl.Series:
     return list_column(18 * np.arange(n + 1), labels.gather(answers.ravel()))
 
 
+def clicks(n: int, seed: int = 0) -> pl.Series:
+    """Sessions of very unequal length: walks over 20,000 pages that mostly follow one of a page's three links."""
+    site, rng = np.random.default_rng(23), np.random.default_rng(seed)
+    links, lengths = (20_000 * site.random((20_000, 3)) ** 4).astype(np.int32), np.minimum(rng.geometric(0.15, n), 40)
+    pages = (20_000 * rng.random((n, 40)) ** 4).astype(np.int32)
+    for step in range(1, 40):
+        followed = links[pages[:, step - 1], rng.choice(3, n, p=[0.6, 0.3, 0.1])]
+        pages[:, step] = np.where(rng.random(n) < 0.7, followed, pages[:, step])
+    labels = pl.Series([f"/wiki/page-{page}" for page in range(20_000)])
+    return list_column(np.append(0, np.cumsum(lengths)), labels.gather(pages[np.arange(40) < lengths[:, np.newaxis]]))
+
+
+def symptoms(n: int, seed: int = 0) -> pl.Series:
+    """Between sparse and dense: 150 signs, caused by 40 conditions that come independently."""
+    causes, rng = np.random.default_rng(31).random((40, 150)) < 0.04, np.random.default_rng(seed)
+    signs = ((rng.random((n, 40)) < 0.06) @ causes) & (rng.random((n, 150)) < 0.85) | (rng.random((n, 150)) < 0.01)
+    labels = pl.Series([f"sign{number}" for number in range(150)])
+    return list_column(np.append(0, np.cumsum(signs.sum(axis=1))), labels.gather(signs.nonzero()[1]))
+
+
 GENERATED = {
+    "small baskets": lambda: baskets(2000),
+    "clicks": lambda: clicks(150_000),
+    "symptoms": lambda: symptoms(30_000),
     "baskets": lambda: baskets(200_000),
     "survey": lambda: survey(20_000),
     "tall survey": lambda: survey(300_000),
