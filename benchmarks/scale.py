@@ -25,14 +25,14 @@ _READ_LINES = {
     "pl.read_csv(sys.argv[1], infer_schema=False).group_by('Invoice', maintain_order=True).agg('Code')",
 }
 _WINDOW = """
-import json, resource, time, rulebase
+import json, psutil, time, rulebase
 from benchmarks.data import baskets
 model, stages = rulebase.mine([], min_count=5, window=10_000), []
 for seed in range(100):
     rows, start = baskets(10_000, seed).to_list(), time.perf_counter()
     for row in rows:
         model.add([row])
-    stages.append([time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024])
+    stages.append([time.perf_counter() - start, psutil.Process().memory_info().rss / 2**20])
 print(json.dumps(stages))
 """
 
@@ -67,11 +67,8 @@ def _invoice_lines(path: Path) -> Iterator[list]:
 def _window() -> Iterator[list]:
     stages = np.array(json.loads(subprocess.check_output([sys.executable, "-c", _WINDOW])))
     for stop in (20, 100):
-        yield [
-            f"{10_000 * (stop - 10):,} to {10_000 * stop:,}",
-            100 * stages[stop - 10 : stop, 0].mean(),
-            stages[stop - 1, 1],
-        ]
+        seconds, megabytes = stages[stop - 10 : stop].T
+        yield [f"{10_000 * (stop - 10):,} to {10_000 * stop:,}", 100 * seconds.mean(), megabytes.max()]
 
 
 def _mushroom() -> Iterator[list]:
@@ -87,6 +84,6 @@ def run() -> None:
         table(["baskets, from files, at 0.1%", "concepts", "seconds", "peak MB"], _growth(files))
         table(["ten million baskets", "seconds", "×against one worker"], _workers(files), mean=False)
         table(["ten million invoice lines", "seconds", "peak MB"], _invoice_lines(Path(folder, "lines.csv")))
-    table(["rows through a window of 10,000, at count 5", "µs a row", "peak MB"], _window())
+    table(["rows through a window of 10,000, at count 5", "µs a row", "most MB"], _window())
     if path_of("mushroom"):
         table(["all of mushroom at count 1", "MB beyond the imports"], _mushroom())

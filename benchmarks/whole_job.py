@@ -10,7 +10,7 @@ import polars as pl
 from benchmarks.data import available, rows_of, write_baskets
 from benchmarks.timing import COMMAND, process, python, table
 
-CASES = [("groceries", 0.001), ("retail", 0.001), ("mushroom", 0.25), ("clicks", 0.002)]
+CASES = [("groceries", 0.001), ("retail", 0.001), ("mushroom", 0.25), ("symptoms", 0.02)]
 _READ = """
 import csv, sys
 rows, support = list(csv.reader(open(sys.argv[1], newline=""))), float(sys.argv[2])

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import nanoarrow
@@ -47,7 +47,7 @@ def text_column(offsets: Ints, text: NDArray[Any]) -> pl.Series:
     return pl.Series(cells).cast(pl.String)
 
 
-@cache
+@lru_cache(8)
 def _list_of(kind: pl.DataType) -> object:
     return nanoarrow.c_schema(nanoarrow.large_list(nanoarrow.c_array_stream(pl.Series(dtype=kind)).get_schema()))
 

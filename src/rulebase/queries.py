@@ -1,6 +1,7 @@
 """Questions to a model: about an itemset, a rule, baskets or other data."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ import polars as pl
 from rulebase._engine.covers import NOT_A_LATTICE
 from rulebase._engine.itemsets import count_items, count_marked, recode, take
 from rulebase._engine.lattice import Lattice
-from rulebase._engine.measure import count_in
+from rulebase._engine.measure import count_in, count_with_help
 from rulebase._engine.recommend import best_offers
 from rulebase._engine.table import find_all, table_over
 from rulebase.arrays import Ints, Ragged, ragged
@@ -169,7 +170,8 @@ def score(snapshot: Snapshot, batch: Transactions, rules: pl.DataFrame) -> pl.Da
         codes, texts = known.find_all(side.labels), side.labels.cast(pl.String)
         labels = texts.scatter(np.flatnonzero(codes >= 0), known.labels.cast(pl.String)[codes[codes >= 0]])
         sets = recode(side.rows, other.find_all(labels))
-        counts.append(np.where(sets.lengths == side.rows.lengths, count_in(batch.rows, len(batch.labels), sets), 0))
+        known_counts = np.where(sets.lengths == side.rows.lengths, -1, 0)
+        counts.append(count_with_help(sets, known_counts, partial(count_in, batch.rows, len(batch.labels))))
     sizes = rules.select(sides[0].list.len()).to_series().to_numpy()
     figures = Counts(batch.n, len(batch.labels), counts[0], counts[1], counts[2].copy, sizes)
     columns = columns_of(

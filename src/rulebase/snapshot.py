@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -86,8 +86,15 @@ class Snapshot:
         return views[bottom]
 
     def count(self, sets: Ragged) -> Ints:
-        """The counts of any itemsets."""
-        return count_with_help(sets, self.kept.known_counts(sets), lambda rest: count_in(self.rows, self.n_items, rest))
+        """The counts of any itemsets. They come from the lattice, unless the rows are fewer or it lacks them."""
+
+        def count_rest(rest: Ragged) -> Ints:
+            from_rows = partial(count_in, self.rows, self.n_items)
+            if rest.n > self.rows.n:
+                return from_rows(rest)
+            return count_with_help(rest, self.kept.located_counts(rest), from_rows)
+
+        return count_with_help(sets, self.kept.known_counts(sets), count_rest)
 
     def count_labelled(self, sets: Ragged, labels: pl.Series) -> Ints:
         """The counts of itemsets in other codes, whose items need not occur here."""

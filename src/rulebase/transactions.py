@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from rulebase._engine.itemsets import recode, take
+from rulebase._engine.itemsets import count_codes, recode, take
 from rulebase.arrays import Codes, Indices, Ragged, concatenate, offsets_of
 from rulebase.errors import InputError
 from rulebase.items import Label, codes_in, label_order
@@ -59,7 +59,7 @@ class Transactions:
     def from_lists(cls, lists: pl.Series) -> Self:
         """From a list column. A null list is an empty transaction."""
         lengths = lists.list.len().fill_null(0)
-        return cls.from_cells(lengths.to_numpy(), lists.filter(lengths > 0).explode())
+        return cls.from_cells(lengths.to_numpy(), lists.explode(empty_as_null=False, keep_nulls=False))
 
     @property
     def n(self) -> int:
@@ -95,7 +95,10 @@ class Transactions:
 
 
 def factorize(cells: pl.Series) -> tuple[Codes, pl.Series]:
-    """A code for each cell, and the value of each code."""
+    """A code for each cell, and the value of each code, which is null if no cell has it."""
+    if isinstance(cells.dtype, pl.Enum) and not cells.has_nulls():
+        codes, values = cells.to_physical().to_numpy().astype(np.int32), cells.dtype.categories
+        return codes, values.clone().scatter(np.flatnonzero(count_codes(codes, len(values)) == 0), None)
     cells = _as_labels(cells)
     values = cells.unique()
     if values.has_nulls():

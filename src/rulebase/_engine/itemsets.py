@@ -7,7 +7,7 @@ import numpy as np
 from rulebase._engine.intrinsics import member, prefetch
 from rulebase._engine.jit import inline, kernel, step
 from rulebase._engine.threads import in_pieces
-from rulebase.arrays import Codes, Flags, Indices, Ints, Ragged
+from rulebase.arrays import Codes, Flags, Indices, Ints, Ragged, concatenate
 
 ZERO, ONE = np.uint64(0), np.uint64(1)
 
@@ -132,9 +132,18 @@ def _recode(sets: Ragged, new_code: Codes, result: Ragged) -> None:
 
 def recode(sets: Ragged, new_code: Indices) -> Ragged:
     """Itemsets from any lists of codes: each code is mapped, those mapped to -1 go, and repeats count once."""
-    result = Ragged(np.zeros(sets.n + 1, np.int64), np.empty(len(sets.values), np.int32))
-    _recode(sets, new_code.astype(np.int32), result)
-    return Ragged(result.offsets, result.values[: result.offsets[-1]])
+    new_code, result = new_code.astype(np.int32), Ragged(sets.offsets, np.empty(len(sets.values), np.int32))
+
+    def piece(start: int, stop: int) -> Ragged:
+        """Written where the piece stood, so that nothing need move unless a list has shrunk."""
+        own = Ragged(np.zeros(stop - start + 1, np.int64), result.values[sets.offsets[start] :])
+        _recode(Ragged(sets.offsets[start : stop + 1], sets.values), new_code, own)
+        return own.between(0, own.n)
+
+    pieces = in_pieces(piece, sets.n, 1 + (sets.n << 17) // (len(sets.values) + 1))
+    if sum(len(each.values) for each in pieces) == len(sets.values):
+        return result
+    return concatenate(pieces)
 
 
 @kernel

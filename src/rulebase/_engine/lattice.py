@@ -9,7 +9,8 @@ from rulebase._engine.covers import parents_of
 from rulebase._engine.intrinsics import member, wide
 from rulebase._engine.itemsets import count_codes, equal, precedes, recode, take
 from rulebase._engine.jit import kernel, step
-from rulebase._engine.table import SetTable, find_all, hash_of, intern_all, new_table, table_over
+from rulebase._engine.locate import locate
+from rulebase._engine.table import ABSENT, SetTable, find_all, hash_of, intern_all, new_table, table_over
 from rulebase._engine.threads import in_even_pieces
 from rulebase.arrays import Codes, Indices, Ints, Ragged, offsets_of, ragged
 
@@ -65,8 +66,14 @@ class Lattice:
 
     def known_counts(self, sets: Ragged) -> Ints:
         """The count of each itemset that is a generator, and -1 for the others."""
-        numbers = find_all(self.generator_table, sets)
-        return np.where(numbers < 0, -1, self.counts[self.concept_of[numbers]] if self.n else -1)
+        return self._counts_of(find_all(self.generator_table, sets))
+
+    def located_counts(self, sets: Ragged) -> Ints:
+        """The count of nearly every frequent itemset, and -1 for the others."""
+        return self._counts_of(locate(self.generator_table, self.concept_of, self.intents, sets))
+
+    def _counts_of(self, generators: Codes) -> Ints:
+        return np.where(generators == ABSENT, -1, self.counts[self.concept_of[generators]] if self.n else -1)
 
     def reaching(self, min_count: int) -> "Lattice":
         """The concepts with at least this count."""

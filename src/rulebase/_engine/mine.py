@@ -82,7 +82,8 @@ def _search(rows: Ragged, item_counts: Ints, min_count: int, limit: int) -> list
     roots = roots[np.argsort(database.rank[roots])]
     n_searchers = n_threads() if reach.sum() > 10_000 else 1
     effort = np.cumsum(reach[roots])
-    batches = np.split(roots, np.unique(np.searchsorted(effort, np.linspace(0, effort[-1], 48 * n_searchers))))
+    n_batches = min(48 * n_searchers, 4 + effort[-1] // 8000)
+    batches = np.split(roots, np.unique(np.searchsorted(effort, np.linspace(0, effort[-1], n_batches))))
     pending = iter(list(enumerate(batches)))
     searchers = [_Searcher(database, reach, min_count) for _ in range(n_searchers)]
 

@@ -18,6 +18,7 @@ from rulebase.arrays import Codes, Ints, Ragged, Records, Words, concatenate
 
 Bytes = NDArray[Any]
 _ONES = np.uint64(0x0101010101010101)
+_NEWLINE = ord("\n")
 _RECENT = np.dtype([("word", "u8"), ("number", "i8")])
 
 
@@ -93,3 +94,23 @@ def number_tokens(text_of: Callable[[int, int], bytes], offsets: Ints) -> tuple[
         for own in numberer.pieces if first else ():
             own += first
     return numbers, concatenate(texts)
+
+
+@kernel
+def _count_tokens(text: Bytes, ended: Bytes, offsets: Ints, starts: Ints) -> None:
+    """For each line, how many tokens and bytes come before it."""
+    line = n_tokens = 0
+    for i in range(len(text)):
+        n_tokens += ended[i] == 0
+        offsets[np.uint64(line + 1)], starts[np.uint64(line + 1)] = n_tokens, i + 1
+        line += text[i] == _NEWLINE
+
+
+def split_lines(text: bytes, separators: bytes) -> tuple[Ragged, Ragged]:
+    """The numbers of each line's tokens, and the bytes of each number. `text` ends in a newline, and has no zero."""
+    ended = text.translate(bytes.maketrans(separators + b"\n", bytes(len(separators) + 1)))
+    offsets, starts = np.zeros((2, text.count(b"\n") + 1), np.int64)
+    _count_tokens(np.frombuffer(text, np.uint8), np.frombuffer(ended, np.uint8), offsets, starts)
+    numbered = number_tokens(lambda start, stop: ended[starts[start] : starts[stop]], offsets)
+    assert numbered
+    return Ragged(offsets, numbered[0]), numbered[1]

@@ -83,7 +83,9 @@ class Conditions(NamedTuple):
         return marked
 
     def _meet(self, side: Side, sets: Ragged) -> Flags:
-        met = (sets.lengths >= side.min_length) & (sets.lengths <= side.max_length)
+        met = np.ones(sets.n, np.bool_)
+        if side.min_length or side.max_length < ANY_LENGTH:
+            met = (side.min_length <= (lengths := sets.lengths)) & (lengths <= side.max_length)
         if side.required:
             met &= count_marked(sets, self.marks(side.required)) == len(side.required)
         if side.barred:

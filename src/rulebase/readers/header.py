@@ -189,8 +189,8 @@ def _basket_table(grid: Grid, start: int, recipe: Recipe) -> tuple[Table, Recipe
 
 def _ragged_table(grid: Grid, start: int, names: list[str]) -> Table:
     """A table whose last column holds the rest of each row."""
-    rows = grid.rows().slice(start)
     *single, rest = names
+    rows = (grid.rows() if single else grid.baskets()).slice(start)
     columns = {name: rows.list.get(at, null_on_oob=True) for at, name in enumerate(single)}
     frame = pl.DataFrame({**columns, rest: rows.list.slice(len(single)) if single else rows})
     return replace(Table.of(grid.kind, frame), from_grid=True)

@@ -120,6 +120,10 @@ class Grid:
         """All rows, as a list column."""
         raise NotImplementedError
 
+    def baskets(self) -> pl.Series:
+        """`rows`, for cells that repeat: they may come as an Enum."""
+        return self.rows()
+
     def columns(self, start: int, width: int, positions: Sequence[int]) -> list[pl.Series]:
         """Some columns of the rows from `start` on, which must have no more than `width` cells."""
         rows = self.rows().slice(start)

@@ -9,12 +9,16 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from rulebase import progress
+from rulebase._engine.table import intern_all, new_table
 from rulebase.errors import InputError
+from rulebase.items import itemset_column
 from rulebase.render.flat import flattened
 from rulebase.render.workbook import write_workbook
 from rulebase.storage.files import PathLike, replacing
+from rulebase.transactions import Transactions
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -133,16 +137,21 @@ _MLXTEND = {
 }
 
 
+def _frozensets(itemsets: pl.Series) -> NDArray[np.object_]:
+    """Equal itemsets share one object."""
+    data = Transactions.from_lists(itemsets)
+    distinct, numbers = intern_all(new_table(), data.rows)
+    lists = itemset_column(distinct.contents, data.labels).to_list()
+    return np.fromiter(map(frozenset, lists), object, len(lists))[numbers]
+
+
 def to_mlxtend(model: "Model", basis: str = "all", min_confidence: "Share" = 0.0, **filters: Any) -> "pd.DataFrame":
     """Rules as mlxtend's `association_rules` returns them. `filters` are those of `Model.rules`."""
     try:
         import pandas as pd
     except ImportError:
-        raise InputError("This needs pandas. Install it with: pip install 'rulebase[pandas]'") from None
+        raise InputError("This needs pandas. In rulebase's folder, run: pip install '.[pandas]'") from None
     measures = [name for column in _MLXTEND.values() for name in column.meta.root_names()]
     rules = model.rules(basis, min_confidence, **filters | {"measures": measures})
-    sides = {
-        f"{side}s": pd.Series(map(frozenset, rules[side].to_list()), dtype=object)
-        for side in ("antecedent", "consequent")
-    }
+    sides = {f"{side}s": _frozensets(rules[side]) for side in ("antecedent", "consequent")}
     return pd.DataFrame(sides | {column.name: column.to_numpy() for column in rules.select(**_MLXTEND)})

@@ -7,7 +7,9 @@ from itertools import chain
 
 import polars as pl
 
+from rulebase._engine.tokens import split_lines
 from rulebase.errors import InputError
+from rulebase.items import itemset_column, text_column
 from rulebase.readers.file import File
 from rulebase.readers.recipe import SEPARATORS, Recipe
 from rulebase.readers.separator import choose_separator
@@ -65,6 +67,15 @@ class _Text(Grid):
             if "\t" in text or "  " in text:
                 lines = lines.str.replace_all(r"[ \t]+", " ")
         return lines.str.split(self._separator)
+
+    def baskets(self) -> pl.Series:
+        """Numbering the cells where they stand is several times quicker than splitting them out."""
+        text, marks = self._file.text, self._separator + "\t" * (self._separator == " ")
+        if '"' in text or not marks.isascii():
+            return self.rows()
+        rows, cells = split_lines(text.removesuffix("\n").encode() + b"\n", marks.encode())
+        labels = text_column(*cells)
+        return itemset_column(rows, labels.cast(pl.Enum(labels.unique())))
 
     def columns(self, start: int, width: int, positions: Sequence[int]) -> list[pl.Series]:
         if self._suits_polars(start):
