@@ -15,6 +15,8 @@ CASES = [
     ("foodmart", None, {"min_count": 1}),
     ("baskets", None, {"min_support": 0.002}),
     ("tall survey", None, {"min_support": 0.2}),
+    ("clicks", None, {"min_support": 0.0005}),
+    ("symptoms", None, {"min_support": 0.01}),
 ]
 FIGURE = Path(__file__).parent.parent / "docs" / "images" / "merging.svg"
 

@@ -23,6 +23,7 @@ STREAMS = [
 ]
 SHORT_ROWS = [("bms2", 10_000, None, 1, (47_691, 304_013), "CICLAD", 0.22)]
 SINGLE_ADDS = [("retail", 18), ("baskets", 20), ("T10I4D100K", 10), ("groceries", 3), ("survey", 200)]
+SINGLE_ADDS += [("clicks", 10), ("symptoms", 100)]
 
 
 def _stream(name: str, n: int, window: int | None, min_count: int, final: tuple, peer: str, seconds: float) -> list:

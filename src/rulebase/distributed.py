@@ -54,10 +54,15 @@ def cluster(scheduler: str | None, workers: int | None) -> Iterator[Any]:
         raise InputError("Give either --scheduler or --workers, not both.")
     with ExitStack() as stack:
         if scheduler is None:
-            options = {"threads_per_worker": 1, "dashboard_address": None, "silence_logs": logging.CRITICAL}
-            scheduler = stack.enter_context(
-                distributed.LocalCluster(n_workers=whole_number("workers", workers, 1), memory_limit=0, **options)
+            local = distributed.LocalCluster(
+                n_workers=whole_number("workers", workers, 1),
+                threads_per_worker=1,
+                env={"POLARS_MAX_THREADS": "1"},
+                memory_limit=0,
+                dashboard_address=None,
+                silence_logs=logging.CRITICAL,
             )
+            scheduler = stack.enter_context(local)
         try:
             client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError):
@@ -79,7 +84,8 @@ class _Summary(NamedTuple):
 
 def _read(source: Any, recipe: Recipe) -> tuple[Transactions, Recipe] | InputError:
     try:
-        return read(source, recipe)
+        with single_thread():
+            return read(source, recipe)
     except InputError as error:
         return error  # Returned, since Dask would log a raised one with its traceback.
 

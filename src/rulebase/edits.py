@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from datetime import timedelta
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ import polars as pl
 from rulebase._engine.itemsets import take
 from rulebase._engine.lattice import MAX_ROWS
 from rulebase._engine.table import common_numbers
+from rulebase._engine.threads import in_pieces
 from rulebase.arrays import Flags, Ints, offsets_of, ragged
 from rulebase.errors import InputError, notices
 from rulebase.ledger import SCHEMA, Id, entries, next_id_after
@@ -78,10 +78,10 @@ def _known(tracker: Tracker, batch: Transactions, ids: pl.Series) -> Ints:
 
 
 def _digests(batch: Transactions) -> list[str]:
-    if len(batch.sources) == 1:
-        return [batch.digest()]
+    if not batch.sources:
+        return []
     ends = offsets_of(np.array([source.n_rows for source in batch.sources], np.int64))
-    return [batch.take(np.arange(start, stop)).digest() for start, stop in pairwise(ends)]
+    return in_pieces(lambda i, _: batch.between(ends[i], ends[i + 1]).digest(), len(batch.sources), 1)
 
 
 def _register_files(

@@ -75,6 +75,11 @@ class Transactions:
             sources=(),
         )
 
+    def between(self, start: int, stop: int) -> Self:
+        """A run of transactions, without a copy."""
+        ids, times = (None if column is None else column[start:stop] for column in (self.ids, self.times))
+        return replace(self, rows=self.rows.between(start, stop), ids=ids, times=times, sources=())
+
     def coded_by(self, labels: pl.Series) -> Ragged:
         """The rows in the codes of other labels, less the items that those lack."""
         if labels.equals(self.labels):
@@ -84,7 +89,7 @@ class Transactions:
 
     def digest(self) -> str:
         """A fingerprint of the content, the same however a file was laid out or saved."""
-        used = np.bincount(self.rows.values, minlength=len(self.labels)) > 0
+        used = count_codes(self.rows.values, len(self.labels)) > 0
         rows = self.rows if used.all() else self.coded_by(self.labels.filter(used))
         digest = hashlib.sha256(rows.offsets.astype("<i8", copy=False).data)
         digest.update(rows.values.astype("<i4", copy=False).data)

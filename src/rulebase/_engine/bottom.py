@@ -43,7 +43,7 @@ def _absent_sets(lattice: Lattice, n_items: int, limit: int) -> Ragged:
     longest = lattice.generators.lengths.max(initial=0) + 1
     border = Ragged(np.zeros(n + 1, np.int64), np.empty(n * longest, np.int32))
     _write_border(store, walk, row, border)
-    return take(border, group_generators(border, np.zeros(n, np.int32), 1)[1])
+    return take(border, group_generators(border.between(0, n), np.zeros(n, np.int32), 1)[1])
 
 
 class WithBottom(Lattice):

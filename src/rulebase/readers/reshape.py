@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from rulebase._engine.itemsets import count_items
 from rulebase.arrays import Flags, Indices, offsets_of
 from rulebase.errors import InputError, notices
 from rulebase.items import codes_in
@@ -40,8 +41,7 @@ def without_markers(transactions: Transactions, missing: Sequence[str]) -> Trans
 
 
 def without_unused_labels(transactions: Transactions) -> Transactions:
-    used = np.zeros(len(transactions.labels), np.bool_)
-    used[transactions.rows.values] = True
+    used = count_items(transactions.rows, len(transactions.labels)) > 0
     if transactions.declared:
         used |= transactions.labels.is_in(list(transactions.declared)).to_numpy()
     return with_only(transactions, used)
