@@ -12,7 +12,6 @@ import numpy as np
 from playwright.sync_api import Browser, Page, sync_playwright
 
 import rulebase
-from rulebase.render.report import report
 
 N_RULES = 100_000
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
@@ -66,9 +65,9 @@ def measure() -> dict[str, float]:
     model = rulebase.mine(_baskets(), min_count=10)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "rules.html")
-        report(model, path, max_rules=10)  # Compiling the kernels is not part of the figure.
+        rulebase.report(model, path, max_rules=10)  # Compiling is not part of the figure.
         start = time.perf_counter()
-        report(model, path, max_rules=N_RULES)
+        rulebase.report(model, path, max_rules=N_RULES)
         written = {"write_seconds": time.perf_counter() - start, "megabytes": path.stat().st_size / 1e6}
         return written | _in_browser(path)
 
@@ -84,8 +83,3 @@ def _in_browser(path: Path) -> dict[str, float]:
         page.evaluate("document.getElementById('rules').scrollIntoView()")
         rounds = [[page.evaluate(_TIMED_SEARCH, text) for text in _SEARCHES] for _ in range(3)]
     return {"open_seconds": open_seconds, "filter_ms": max(map(statistics.median, zip(*rounds, strict=True)))}
-
-
-if __name__ == "__main__":
-    for name, value in measure().items():
-        print(f"{name}: {value:.2f}")

@@ -20,6 +20,7 @@ from test_read_support import baskets, read_content, sets
 from rulebase.errors import InputError
 from rulebase.readers import Recipe, read
 
+FUZZ_ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 200))
 LINES = {"transaction": "order", "item": "code"}
 ARFF = """% a comment
 @RELATION r
@@ -226,7 +227,7 @@ def mutated(text, rng):
 def test_damaged_text_gives_a_result_or_a_message(load, seed):
     (text, options), rng = SEEDS[seed], random.Random(seed)
     settled = load(text, file="a.txt", **options)[1]
-    for _ in range(20):
+    for _ in range(FUZZ_ROUNDS // 10):
         with contextlib.suppress(InputError):
             load(mutated(text, rng), rng.choice([settled, Recipe.from_options(**options)]), file="a.txt")
 
@@ -235,7 +236,7 @@ def test_damaged_text_gives_a_result_or_a_message(load, seed):
 def test_damaged_bytes_give_a_result_or_a_message(load, file):
     content = parquet(PAIRS) if file == "a.parquet" else workbook(data=[list(PAIRS), [5, 10]])
     rng = random.Random(0)
-    for _ in range(30):
+    for _ in range(FUZZ_ROUNDS // 6):
         damaged = bytearray(content)
         damaged[rng.randrange(len(damaged))] = rng.randrange(256)
         with contextlib.suppress(InputError):
