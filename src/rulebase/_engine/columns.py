@@ -17,7 +17,7 @@ from rulebase._engine.walk import Walk, write_query
 from rulebase.arrays import Codes, Records, Words
 
 NO_ROOM = -1
-READER = np.dtype([("root", "i8"), ("next_row", "i8"), ("oldest", "i8"), ("n_read", "i8"), ("n_positions", "i8")])
+READER = np.dtype([(name, "i8") for name in ("root", "next_row", "oldest", "n_read", "n_positions", "n_compared")])
 
 
 class Columns(NamedTuple):
@@ -47,7 +47,7 @@ def open_root(totals: Records, rows: Rows, columns: Columns, row: Codes, root: i
     reader = columns.reader[0]
     reader["root"], reader["n_read"], reader["n_positions"] = root, 0, len(row) + 1
     reader["next_row"] = (totals[0]["n_stored"] if root == len(row) else rows.latest[row[root]]) - 1
-    reader["oldest"] = totals[0]["oldest"]
+    reader["oldest"], reader["n_compared"] = totals[0]["oldest"], 0
 
 
 @step
@@ -125,18 +125,31 @@ def may_imply_outside(rows: Rows, place: Codes, columns: Columns, items: Codes) 
     return 1 if _all_read(columns) else NO_ROOM
 
 
+@inline
+def _shortest_row(rows: Rows, columns: Columns, word: int, holders: np.uint64) -> int:
+    """A closure that starts from a short row spares most of the work on the long ones."""
+    shortest = wide(columns.rows[64 * word + lowest_bit(holders)])
+    while holders != ZERO:
+        row = wide(columns.rows[64 * word + lowest_bit(holders)])
+        shortest = row if len(member(rows.sets, row)) < len(member(rows.sets, shortest)) else shortest
+        holders &= holders - ONE
+    return shortest
+
+
 @step
 def write_closure(rows: Rows, place: Codes, columns: Columns, items: Codes, least: int) -> int:
     """Write the itemset's closure, known to have at least `least` items, and return its size.
 
     All of the root's rows have been read.
     """
-    size = -1
-    for word in range(columns.reader[0]["n_read"] >> 6):
+    reader, size = columns.reader[0], -1
+    for word in range(reader["n_read"] >> 6):
         holders = _holders(place, columns, items, word)
+        if holders != ZERO and size < 0:
+            size = copy(member(rows.sets, _shortest_row(rows, columns, word, holders)), columns.closure, 0)
         while holders != ZERO and size != least:
-            row = member(rows.sets, columns.rows[64 * word + lowest_bit(holders)])
-            size = copy(row, columns.closure, 0) if size < 0 else intersect(columns.closure[:size], row)
+            reader["n_compared"] += size
+            size = intersect(columns.closure[:size], member(rows.sets, columns.rows[64 * word + lowest_bit(holders)]))
             holders &= holders - ONE
     return max(size, 0)
 

@@ -62,6 +62,11 @@ def position_of(items: Codes, item: int) -> int:
 def intersect(items: Codes, other: Codes) -> int:
     """Keep at the front of `items` those that are in `other`. Returns their number."""
     kept = i = j = 0
+    if len(other) > 8 * len(items):
+        for item in items:
+            items[kept] = item
+            kept += position_of(other, item) >= 0
+        return kept
     while i < len(items) and j < len(other):
         mine, theirs = items[i], other[j]
         if mine == theirs:

@@ -221,6 +221,8 @@ def dictionary_ranks(sets: Ragged) -> Ints:
     """For each set, its place in dictionary order. Equal sets get equal places."""
     table, numbers = intern_all(new_table(), sets)
     distinct = table.contents
-    # Grouping by the first item leaves short runs to sort.
-    first = np.append(distinct.values, np.int32(0))[distinct.offsets[:-1]] * (distinct.lengths > 0)
-    return np.argsort(group_generators(distinct, first, int(first.max(initial=0)) + 1)[1])[numbers]
+    # Grouping by the first two items leaves short runs to sort.
+    padded, starts = np.append(distinct.values + 1, [0, 0]).astype(np.int64), distinct.offsets[:-1]
+    first, second = (padded[starts + i] * (distinct.lengths > i) for i in (0, 1))
+    prefixes, groups = np.unique(first << 32 | second, return_inverse=True)
+    return np.argsort(group_generators(distinct, groups.astype(np.int32), len(prefixes))[1])[numbers]

@@ -189,7 +189,7 @@ def _consult_rows(store: Store, rows: Rows, walk: Walk, columns: Columns, row: C
             if lacking:
                 return lacking
             query = wide(walk.queries[query]["next"])
-        store.totals[0]["work"] += columns.reader[0]["n_read"] >> 1
+        store.totals[0]["work"] += (columns.reader[0]["n_read"] >> 1) + (columns.reader[0]["n_compared"] >> 4)
     return 0
 
 

@@ -60,31 +60,33 @@ def _sections(listing: Listing, top: int) -> View:
     # An inexact rule with an empty antecedent only restates a support, and a broken rule has its own section.
     restates = (rules["antecedent"].list.len() == 0) & (rules["confidence"] < 1)
     repeats = (rules["status"] == "removed") & (rules["broken_by"].list.len() > 0)
-    rules = rules.filter(~restates & ~repeats)
+    listed, status = ~restates & ~repeats, rules["status"]
     sections = {
-        "Exact rules that broke": listing.broken,
-        "Rules added": rules.filter(status="added"),
-        "Other rules removed" if listing.broken.height else "Rules removed": rules.filter(status="removed"),
-        "Rules whose figures moved": rules.filter(status="moved"),
+        "Exact rules that broke": (listing.broken, listing.broken["status"].is_not_null()),
+        "Rules added": (rules, listed & (status == "added")),
+        "Other rules removed" if listing.broken.height else "Rules removed": (rules, listed & (status == "removed")),
+        "Rules whose figures moved": (rules, listed & (status == "moved")),
     }
     view: View = []
-    for title, frame in sections.items():
-        if frame.height:
-            part = f", the {top:,} most important" if frame.height > top else ""
-            view += [*heading(title + part), _table(_varied(frame, top))]
+    for title, (frame, wanted) in sections.items():
+        if wanted.any():
+            # By position, since filtering would copy the itemsets of millions of rules.
+            candidates = frame[wanted.arg_true().head(top * _CANDIDATES_EACH)]
+            part = f", the {top:,} most important" if candidates.height > top else ""
+            view += [*heading(title + part), _table(_varied(candidates, top))]
     hints = {
         "Figures are before → after.": bool(view),
-        "A rule can leave a basis and still hold, when it follows from others.": "removed" in rules["status"],
+        "A rule can leave a basis and still hold, when it follows from others.": "removed" in status.filter(listed),
         "Rules that only restate a support are not shown.": restates.any(),
-        "--top N shows more, and --output FILE writes all.": any(each.height > top for each in sections.values()),
+        "--top N shows more, and --output FILE writes all.": any(each.sum() > top for _, each in sections.values()),
         "--moved lists the rules that stayed while their figures changed.": not view,
     }
     return view + hint(" ".join(text for text, applies in hints.items() if applies))
 
 
-def _varied(rules: "DataFrame", top: int) -> "DataFrame":
+def _varied(candidates: "DataFrame", top: int) -> "DataFrame":
     """One new habit brings hundreds of rules over the same items, so those with news in half their items go first."""
-    candidates, shown, fresh = rules.head(top * _CANDIDATES_EACH), set[object](), []
+    shown, fresh = set[object](), []
     for antecedent, consequent in candidates.select("antecedent", "consequent").iter_rows():
         items = {*antecedent, *consequent}
         fresh.append(2 * len(items - shown) >= len(items))
