@@ -3,6 +3,7 @@ import math
 import random
 from fractions import Fraction
 
+import numpy as np
 import polars as pl
 import pytest
 from checks import PAPER, a_confidence, a_row, by_sides, rules_of, some_rows
@@ -12,6 +13,7 @@ from naive import BASES, Naive
 from scipy import stats
 
 import rulebase
+from rulebase.arrays import ragged
 from rulebase.measures import MEASURES
 
 few_items = st.sets(st.sampled_from("abcdefg"), max_size=2)
@@ -202,3 +204,15 @@ def test_results_cannot_change_the_model():
         frame[0, "parent" if "parent" in frame.columns else "count"] = 5
     assert model.concepts().equals(rulebase.mine(PAPER, min_count=1).concepts())
     assert model.covers().equals(rulebase.mine(PAPER, min_count=1).covers())
+
+
+def test_counts_from_the_lattice_equal_those_from_the_rows():
+    """Items that imply one another make the greedy search for a generator start again."""
+    rng = random.Random(0)
+    seeds = [set(rng.sample(range(10), 6)) for _ in range(14)]
+    rows = [sorted(rng.choice(seeds)) for _ in range(1500)]
+    snapshot = rulebase.mine(rows, min_count=200)._snapshot
+    itemsets = [[item for item in range(10) if mask >> item & 1] for mask in range(1024)]
+    expected = np.array([sum(set(itemset) <= set(row) for row in rows) for itemset in itemsets])
+    assert snapshot.count(ragged(itemsets)).tolist() == expected.tolist()
+    assert (snapshot.kept.located_counts(ragged(itemsets)) == np.where(expected >= 200, expected, -1)).all()

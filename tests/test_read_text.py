@@ -3,6 +3,7 @@
 import gzip
 import io
 import logging
+import random
 import sys
 from functools import partial
 
@@ -58,6 +59,8 @@ def load(tmp_path):
         ("TID,Items\n1,a,b\n2,c\n", "a,b/c"),
         ('TID,Items\n1,"a, b"\n2,"c,a"\n', "a,b/a,c"),
         ("# my shop\na,b\nc\n", "a,b/c"),
+        ("```csv\na,b\nc\n```\n", "a,b/c"),
+        ("```\na,b\n1,0\n0,1\n```", "a/b"),
         ("sep=;\na;b\nc\n", "a,b/c"),
         ("a,b\n1,0\n0,0\n1,1\n", "a//a,b"),
         ("Sales report\n\nid;a;b\n7;TRUE;false\n;;\n9;True;true\n", "a/a,b"),
@@ -267,3 +270,19 @@ def test_a_file_longer_than_the_part_that_is_sampled(load):
     assert (transactions.n, transactions.labels.to_list()) == (35_000, ["c0", "c1"])
     with pytest.raises(InputError, match="--encoding"):
         load(text.encode() + b"1,caf\xe9,x\n", **LINES)
+
+
+@pytest.mark.parametrize("repeats", [False, True])
+@pytest.mark.parametrize("separator", [" ", ","])
+def test_a_basket_file_of_many_pieces(load, separator, repeats):
+    rng = random.Random(0)
+    names = [f"{'é' * (number % 11)}{number}" for number in range(70_000)]
+    draw = rng.choices if repeats else rng.sample
+    rows = [draw(names, k=rng.randint(1, 30)) for _ in range(20_000)]
+    text = "\n".join(map(separator.join, rows))
+    assert baskets(load(text, separator=separator, layout="baskets", header=False)[0]) == list(map(set, rows))
+
+
+def test_skipped_rows_leave_no_items(load):
+    recipe = load(file="a.jsonl", content="[1, 2]\n[3]\n")[1]
+    assert load("Sales\n1,2\n4\n", recipe, skip_rows=1)[0].labels.to_list() == [1, 2, 4]

@@ -62,10 +62,6 @@ def ragged(lists: Iterable[Sequence[int]]) -> Ragged:
     return Ragged(offsets_of(np.array([len(each) for each in lists], np.int64)), values)
 
 
-def singletons(codes: Indices) -> Ragged:
-    return Ragged(np.arange(len(codes) + 1), codes.astype(np.int32))
-
-
 def concatenate(parts: Sequence[Ragged]) -> Ragged:
     if len(parts) == 1:
         return parts[0]

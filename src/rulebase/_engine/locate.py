@@ -37,7 +37,7 @@ def _locate(
 ) -> None:
     for position in range(len(found)):
         size = copy(member(sets, position), items, 0)
-        for _ in range(_TRIES_PER_ITEM * size):
+        for _ in range(1 + _TRIES_PER_ITEM * size):
             found[position] = _grow_generator(generators, concept_of, intents, items[:size], chosen)
             if found[position] != ABSENT:
                 break

@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import re
 import sys
 import zlib
 from functools import cached_property
@@ -71,7 +72,8 @@ class File:
 
     def utf8(self) -> Path | bytes:
         """The text as Polars' parsers take it."""
-        return self.source if self.encoding is None and b"\n" in self._start(_HEAD_BYTES) else self.text.encode()
+        as_it_is = self.encoding is None and b"\n" in self._start(_HEAD_BYTES) and not self.starts_with(b"```")
+        return self.source if as_it_is else self.text.encode()
 
     def _decoded(self, content: bytes, final: bool) -> str:
         encoding = self.encoding or "utf-8"
@@ -87,7 +89,9 @@ class File:
             raise InputError("This is neither text nor a known format. If it is text, try --encoding utf-16-le.")
         # Tills leave a stray NUL in their exports, and DOS programs end a file with Ctrl-Z.
         text = text.replace("\0", "").replace("\ufeff", "").removesuffix("\x1a")
-        return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+        text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+        # Text pasted from Markdown keeps its fences.
+        return re.sub(r"(?m)^```\w*$", "", text) if text.startswith("```") else text
 
 
 def _unzipped(content: bytes) -> bytes:
