@@ -17,7 +17,7 @@ Label = str | int
 
 
 def label_order(labels: pl.Series) -> Ints:
-    """The positions that sort distinct labels. Text of digits alone comes first, shortest first: 2, 10, a."""
+    """The positions that sort labels. Text of digits alone comes first, shortest first: 2, 10, a."""
     if labels.dtype != pl.String:
         return labels.arg_sort().to_numpy().astype(np.int64)
     label = pl.col("label")

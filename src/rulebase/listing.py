@@ -3,7 +3,7 @@
 import numbers
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -188,7 +188,7 @@ def select(snapshot: Snapshot, query: Query) -> Rules:
 def _count_that_fits(snapshot: Snapshot, query: Query, conditions: Conditions) -> int:
     """Doubles the number of concepts for as long as their rules stay well within the limit."""
     lattice, basis, fitting = snapshot.lattice(), basis_named(query.basis), snapshot.rows.n + 1
-    modest = conditions._replace(limit=min(conditions.limit, 1_000_000))
+    modest = replace(conditions, limit=min(conditions.limit, 1_000_000))
     with suppress(TooLargeError):
         for count in np.unique(lattice.counts[lattice.n >> np.arange(1, 33)])[::-1] if lattice.n else ():
             basis_rules(basis, lattice.reaching(count), modest)

@@ -102,12 +102,14 @@ class Snapshot:
         return np.where(own.lengths == sets.lengths, self.count(own), 0)
 
 
-def tidy_labels(labels: pl.Series, rows: Ragged, declared: Iterable[Any]) -> tuple[pl.Series, Codes, Ragged]:
+def tidy_labels(
+    labels: pl.Series, rows: Ragged, declared: Iterable[Any], in_order: bool = True
+) -> tuple[pl.Series, Codes, Ragged]:
     """The labels that occur or are declared, in order; each old code's new one or -1; and the rows in those."""
     used = count_items(rows, len(labels)) > 0
     if declared:
         used |= labels.is_in(list(declared)).to_numpy()
-    order = label_order(labels)
+    order = np.arange(len(labels)) if in_order else label_order(labels)
     order = order[used[order]]
     new_code = np.full(len(labels), -1, np.int32)
     new_code[order] = np.arange(len(order))

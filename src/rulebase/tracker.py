@@ -112,7 +112,8 @@ class Tracker:
     def freeze(self, settings: Settings) -> Snapshot:
         """The live lattice as it stands."""
         present = np.flatnonzero(self.live.present)
-        labels, new_code, rows = tidy_labels(self.labels, take(self.live.rows, present), settings.declared)
+        stored = take(self.live.rows, present)
+        labels, new_code, rows = tidy_labels(self.labels, stored, settings.declared, in_order=False)
         min_count = settings.threshold.count_for(rows.n)
         floor = max(self.floor, floor_for(min_count) if settings.threshold.kind == "support" else min_count)
         lattice = self.live.lattice(floor, new_code)

@@ -42,12 +42,14 @@ class Transactions:
     def from_codes(cls, offsets: Indices, codes: Indices, labels: pl.Series) -> Self:
         """From rows of positions in `labels`, in any order. Labels may repeat; a null or empty one is no item."""
         labels = _as_labels(labels)
-        distinct = labels.drop_nulls().unique()
-        if labels.dtype == pl.String:
-            distinct = distinct.filter(distinct != "")
-        distinct = distinct.gather(label_order(distinct))
+        order = label_order(labels)
+        ordered = labels.gather(order)
+        is_item = (ordered != "").fill_null(False) if labels.dtype == pl.String else ordered.is_not_null()
+        is_first = is_item & ordered.ne_missing(ordered.shift())
+        new_code = np.empty(len(labels), np.int32)
+        new_code[order] = np.where(is_item.to_numpy(), np.cumsum(is_first.to_numpy()) - 1, -1)
         rows = Ragged(np.require(offsets, np.int64, ["C", "W"]), np.require(codes, np.int32, ["C", "W"]))
-        return cls(distinct, recode(rows, codes_in(distinct, labels)))
+        return cls(ordered.filter(is_first), recode(rows, new_code))
 
     @classmethod
     def from_cells(cls, lengths: Indices, cells: pl.Series) -> Self:

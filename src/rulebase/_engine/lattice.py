@@ -11,7 +11,7 @@ from rulebase._engine.itemsets import count_codes, equal, precedes, recode, take
 from rulebase._engine.jit import kernel, step
 from rulebase._engine.locate import locate
 from rulebase._engine.table import ABSENT, SetTable, find_all, hash_of, intern_all, new_table, table_over
-from rulebase._engine.threads import in_even_pieces
+from rulebase._engine.threads import in_even_pieces, in_pieces
 from rulebase.arrays import Codes, Indices, Ints, Ragged, offsets_of, ragged
 
 MAX_ROWS = 2**31 - 1
@@ -205,7 +205,11 @@ def _argsort(keys: Ints) -> Ints:
 def order_concepts(counts: Ints, intents: Ragged) -> tuple[Ints, Codes]:
     """The distinct concepts in canonical order, and where each given one stands in it."""
     keys, position = np.empty(len(counts), np.int64), np.empty(len(counts), np.int32)
-    _sort_keys(counts, intents, keys)
+
+    def piece(start: int, stop: int) -> None:
+        _sort_keys(counts[start:stop], Ragged(intents.offsets[start:], intents.values), keys[start:stop])
+
+    in_pieces(piece, len(counts), 1 << 15)
     order = _argsort(keys)
     return order[: _settle_ties(order, keys[order], intents, position)], position
 

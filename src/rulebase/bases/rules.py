@@ -1,6 +1,7 @@
 """Rules as pairs of positions, and the conditions that a basis applies before it builds any."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import pairwise
 from typing import NamedTuple
@@ -65,13 +66,19 @@ class Side(NamedTuple):
     max_length: int = ANY_LENGTH
 
 
-class Conditions(NamedTuple):
+ANY_SIDE = Side()
+
+
+@dataclass(frozen=True)
+class Conditions:
     n_items: int
     limit: int
     min_confidence: Fraction = Fraction(0)
-    antecedent: Side = Side()
-    consequent: Side = Side()
-    either: Side = Side()
+    antecedent: Side = ANY_SIDE
+    consequent: Side = ANY_SIDE
+    either: Side = ANY_SIDE
+    # The parts of a basis ask about the same itemsets.
+    _answered: list[tuple[Ragged, Flags]] = field(default_factory=list, init=False)
 
     @property
     def max_length(self) -> int:
@@ -94,9 +101,13 @@ class Conditions(NamedTuple):
 
     def possible_wholes(self, sets: Ragged) -> Flags:
         """The itemsets that a wanted rule can be made of."""
+        if self._answered and self._answered[0][0] is sets:
+            return self._answered[0][1]
         required = tuple({*self.antecedent.required, *self.consequent.required, *self.either.required})
         least = max(self.antecedent.min_length + self.consequent.min_length, self.either.min_length)
-        return self._meet(Side(required, self.either.barred, least, self.max_length), sets)
+        possible = self._meet(Side(required, self.either.barred, least, self.max_length), sets)
+        self._answered[:] = [(sets, possible)]
+        return possible
 
     def possible_lefts(self, sets: Ragged) -> Flags:
         return self._meet(self.antecedent._replace(barred=self.antecedent.barred + self.consequent.required), sets)
@@ -108,9 +119,9 @@ class Conditions(NamedTuple):
         """Those of the rules, whose itemsets are possible, that meet the other conditions."""
         if self.min_confidence:
             rules = rules.at(self.confident(rules.both_count, rules.left_count))
-        if self.antecedent != Side() or self.consequent.required:
+        if self.antecedent != ANY_SIDE or self.consequent.required:
             rules = rules.at(self.possible_lefts(rules.antecedents()))
-        if self.consequent._replace(required=()) != Side():
+        if self.consequent._replace(required=()) != ANY_SIDE:
             rules = rules.at(self._meet(self.consequent, rules.consequents()))
         return rules
 
