@@ -160,7 +160,7 @@ def _select(snapshot: Snapshot, lattice: Lattice, query: Query, conditions: Cond
             rules = rules.at(
                 np.all([compare(values_of(name, counts), bound) for name, bound, compare in bounds], axis=0)
             )
-        return _best_first(snapshot, rules, order, top) if order and top else rules
+        return _best_first(snapshot, rules, order, top) if order and top and rules.n > top else rules
 
     rules = basis_rules(basis_named(query.basis), lattice, conditions, keep)
     return _best_first(snapshot, rules, order, top) if order else rules
