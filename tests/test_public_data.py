@@ -37,6 +37,13 @@ def test_mushrooms_implications(public_data, min_count, n_rules):
     )
 
 
+def test_the_merge_papers_experiment(public_data):
+    rows = [line.split() for line in (public_data / "fimi/T25I10D10K.dat").read_text().splitlines()[:1600]]
+    halves = (rulebase.mine(half, min_count=1) for half in (rows[:800], rows[800:]))
+    model = rulebase.merge(*halves, method="lattices")
+    assert (model.n_concepts, model.n_generators) == (86_422, 930_823)
+
+
 def test_groceries_agree_with_mlxtend_and_scipy(public_data):
     import pandas as pd
     from mlxtend.frequent_patterns import association_rules, fpgrowth
