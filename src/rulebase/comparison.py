@@ -12,7 +12,7 @@ from rulebase._engine.lattice import Lattice
 from rulebase._engine.links import Wanted
 from rulebase._engine.measure import count_in
 from rulebase._engine.store import PRESENCE
-from rulebase._engine.table import common_numbers, intern_all, new_table
+from rulebase._engine.table import common_numbers, distinct_sets
 from rulebase.arrays import Ints, Ragged
 from rulebase.bases.rules import Basis, Conditions
 from rulebase.errors import StaleChangeError
@@ -77,8 +77,8 @@ class WholeComparison:
         return before, after
 
     def counts(self, sets: Ragged) -> tuple[Ints, Ints]:
-        table, numbers = intern_all(new_table(), sets)
-        before, after = (each.count_labelled(table.contents, self.labels)[numbers] for each in self._snapshots)
+        distinct, numbers = distinct_sets(sets)
+        before, after = (each.count_labelled(distinct, self.labels)[numbers] for each in self._snapshots)
         return before, after
 
     def rows(self) -> tuple[Transactions, Transactions]:

@@ -84,7 +84,7 @@ class Model:
             "threshold": str(snapshot.settings.threshold),
             "window": snapshot.settings.window,
             "max_size": snapshot.settings.max_size,
-            "reading": {name: value for name, value in snapshot.settings.recipe.to_json().items() if name in OPTIONS},
+            "reading": _split(snapshot.settings.recipe.to_json())[0],
         }
 
     def items(self) -> pl.DataFrame:

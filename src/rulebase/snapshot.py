@@ -1,15 +1,15 @@
 """A model at one moment, as values that never change. Listings, files and merges are made from these."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from rulebase._engine.bottom import WithBottom, lacks_bottom
-from rulebase._engine.itemsets import count_items, recode
+from rulebase._engine.itemsets import recode
 from rulebase._engine.lattice import Lattice, empty_lattice
 from rulebase._engine.measure import count_in, count_with_help
 from rulebase._engine.mine import LimitExceededError
@@ -20,6 +20,7 @@ from rulebase.items import Label, Vocabulary, codes_in, label_order
 from rulebase.ledger import SCHEMA
 from rulebase.readers import Recipe
 from rulebase.thresholds import AUTOMATIC, Threshold, Window
+from rulebase.transactions import used_labels
 
 # How much of the bottom concept at count 0 a reader needs.
 Bottom = Literal["none", "concept", "generators"]
@@ -103,12 +104,10 @@ class Snapshot:
 
 
 def tidy_labels(
-    labels: pl.Series, rows: Ragged, declared: Iterable[Any], in_order: bool = True
+    labels: pl.Series, rows: Ragged, declared: Collection[Label], in_order: bool = True
 ) -> tuple[pl.Series, Codes, Ragged]:
     """The labels that occur or are declared, in order; each old code's new one or -1; and the rows in those."""
-    used = count_items(rows, len(labels)) > 0
-    if declared:
-        used |= labels.is_in(list(declared)).to_numpy()
+    used = used_labels(labels, rows, declared)
     order = np.arange(len(labels)) if in_order else label_order(labels)
     order = order[used[order]]
     new_code = np.full(len(labels), -1, np.int32)

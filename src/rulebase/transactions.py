@@ -1,7 +1,7 @@
 """Transactions in the one form that every reader gives."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from rulebase._engine.itemsets import count_codes, recode, take
-from rulebase.arrays import Codes, Indices, Ragged, concatenate, offsets_of
+from rulebase.arrays import Codes, Flags, Indices, Ragged, concatenate, offsets_of
 from rulebase.errors import InputError
 from rulebase.items import Label, codes_in, label_order
 
@@ -91,7 +91,7 @@ class Transactions:
 
     def digest(self) -> str:
         """A fingerprint of the content, the same however a file was laid out or saved."""
-        used = count_codes(self.rows.values, len(self.labels)) > 0
+        used = used_labels(self.labels, self.rows)
         rows = self.rows if used.all() else self.coded_by(self.labels.filter(used))
         digest = hashlib.sha256(rows.offsets.astype("<i8", copy=False).data)
         digest.update(rows.values.astype("<i4", copy=False).data)
@@ -99,6 +99,14 @@ class Transactions:
             if column is not None:
                 digest.update(b"\1" + column.to_physical().cast(pl.String).str.join("\0").item().encode())
         return digest.hexdigest()
+
+
+def used_labels(labels: pl.Series, rows: Ragged, declared: Collection[Label] = ()) -> Flags:
+    """Marks the labels that a row holds or that are declared."""
+    used = count_codes(rows.values, len(labels)) > 0
+    if declared:
+        used |= labels.is_in(list(declared)).to_numpy()
+    return used
 
 
 def factorize(cells: pl.Series) -> tuple[Codes, pl.Series]:

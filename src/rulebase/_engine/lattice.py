@@ -10,7 +10,7 @@ from rulebase._engine.intrinsics import member, wide
 from rulebase._engine.itemsets import count_codes, equal, precedes, recode, take
 from rulebase._engine.jit import kernel, step
 from rulebase._engine.locate import locate
-from rulebase._engine.table import ABSENT, SetTable, find_all, hash_of, intern_all, new_table, table_over
+from rulebase._engine.table import ABSENT, SetTable, distinct_sets, find_all, hash_of, table_over
 from rulebase._engine.threads import in_even_pieces, in_pieces
 from rulebase.arrays import Codes, Indices, Ints, Ragged, offsets_of, ragged
 
@@ -223,8 +223,7 @@ def canonical(counts: Ints, intents: Ragged, generators: Ragged, concept_of: Ind
 
 def dictionary_ranks(sets: Ragged) -> Ints:
     """For each set, its place in dictionary order. Equal sets get equal places."""
-    table, numbers = intern_all(new_table(), sets)
-    distinct = table.contents
+    distinct, numbers = distinct_sets(sets)
     # Grouping by the first two items leaves short runs to sort.
     padded, starts = np.append(distinct.values + 1, [0, 0]).astype(np.int64), distinct.offsets[:-1]
     first, second = (padded[starts + i] * (distinct.lengths > i) for i in (0, 1))

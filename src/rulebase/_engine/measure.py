@@ -12,7 +12,7 @@ import numpy as np
 from rulebase._engine.intrinsics import lowest_bit, member, popcount
 from rulebase._engine.itemsets import ONE, ZERO, bit, count_items, intersect, take
 from rulebase._engine.jit import inline, kernel
-from rulebase._engine.table import intern_all, new_table
+from rulebase._engine.table import distinct_sets
 from rulebase._engine.threads import in_pieces
 from rulebase.arrays import Codes, Ints, Ragged, Words, offsets_of, ragged, spans
 
@@ -123,6 +123,6 @@ def holders_in(rows: Ragged, n_items: int, sets: Ragged) -> Ragged:
 def count_with_help(sets: Ragged, known: Ints, count_rest: Callable[[Ragged], Ints]) -> Ints:
     """Fill in the counts that `known` has as -1, counting equal itemsets once."""
     if len(unknown := np.flatnonzero(known < 0)):
-        distinct, numbers = intern_all(new_table(), take(sets, unknown))
-        known[unknown] = count_rest(distinct.contents)[numbers]
+        distinct, numbers = distinct_sets(take(sets, unknown))
+        known[unknown] = count_rest(distinct)[numbers]
     return known

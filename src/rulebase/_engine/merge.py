@@ -20,7 +20,16 @@ from rulebase._engine.itemsets import copy, intersect, position_of, subtract, ta
 from rulebase._engine.jit import inline, kernel
 from rulebase._engine.lattice import Lattice, canonical, group_by
 from rulebase._engine.mine import LimitExceededError
-from rulebase._engine.table import ABSENT, SetTable, expect, find, hash_of, intern_all, key_of, new_table, table_over
+from rulebase._engine.table import (
+    ABSENT,
+    SetTable,
+    distinct_sets,
+    expect,
+    find,
+    hash_of,
+    key_of,
+    table_over,
+)
 from rulebase._engine.threads import in_even_pieces
 from rulebase.arrays import Codes, Flags, Ints, Ragged, concatenate, offsets_of
 
@@ -130,10 +139,10 @@ class _Merger:
         offers = [_Offers(take(self.generators, own).values, self.concept_of[own])]
         offers += self._extensions(smaller, size) if smaller else []
         items, concepts = map(np.concatenate, zip(*offers, strict=True))
-        table, numbers = intern_all(new_table(), _even(items, len(concepts)))
-        genitors = np.full((table.size[0], len(self.most_hidden)), ABSENT, np.int32)
+        sets, numbers = distinct_sets(_even(items, len(concepts)))
+        genitors = np.full((sets.n, len(self.most_hidden)), ABSENT, np.int32)
         genitors[numbers, self.part_of[concepts]] = concepts
-        return table.contents, genitors
+        return sets, genitors
 
     def _uncover(self, sets: Ragged, hidden: Flags, bounds: Ragged) -> tuple[Ints, Ragged]:
         """What the parts that hid these sets add to their counts, and their closures over all parts."""
@@ -150,12 +159,12 @@ class _Merger:
     def level(self, size: int, smaller: _Level | None) -> _Level:
         sets, genitors = self._candidates(size, smaller)
         # Candidates with the same genitors have the same count and closure, as far as the parts show them.
-        pairs, concept_of = intern_all(new_table(), _even(genitors.ravel(), len(genitors)))
-        distinct = pairs.contents.values.reshape(-1, genitors.shape[1])
+        pairs, concept_of = distinct_sets(_even(genitors.ravel(), len(genitors)))
+        distinct = pairs.values.reshape(-1, genitors.shape[1])
         counts, hidden = self.counts[distinct].sum(axis=1), (distinct == ABSENT) & (self.most_hidden > 0)
         room = self.sizes[distinct].max(axis=1).sum()
         intents = Ragged(np.zeros(len(distinct) + 1, np.int64), np.empty(room, np.int32))
-        _intersect_genitors(pairs.contents, self.intents, intents)
+        _intersect_genitors(pairs, self.intents, intents)
         intents = intents.between(0, intents.n)
 
         in_doubt = hidden.any(axis=1) & (counts + hidden @ self.most_hidden >= self.min_count)

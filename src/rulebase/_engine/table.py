@@ -179,6 +179,12 @@ def intern_all(table: SetTable, sets: Ragged) -> tuple[SetTable, Codes]:
     return table, numbers
 
 
+def distinct_sets(sets: Ragged) -> tuple[Ragged, Codes]:
+    """Each set once, in order of first occurrence, and for each given set its position among those."""
+    table, numbers = intern_all(new_table(), sets)
+    return table.contents, numbers
+
+
 def common_numbers(left: Ragged, right: Ragged) -> tuple[Codes, Codes]:
     """Numbers for the sets of both sides, equal where the sets are."""
     table, of_left = intern_all(new_table(left.n + right.n, len(left.values) + len(right.values)), left)

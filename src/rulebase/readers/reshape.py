@@ -6,11 +6,10 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from rulebase._engine.itemsets import count_items
 from rulebase.arrays import Flags, Indices, offsets_of
 from rulebase.errors import InputError, notices
 from rulebase.items import codes_in
-from rulebase.transactions import Source, Transactions
+from rulebase.transactions import Source, Transactions, used_labels
 
 
 def from_pairs(n: int, rows: Indices, codes: Indices, labels: pl.Series) -> Transactions:
@@ -41,10 +40,7 @@ def without_markers(transactions: Transactions, missing: Sequence[str]) -> Trans
 
 
 def without_unused_labels(transactions: Transactions) -> Transactions:
-    used = count_items(transactions.rows, len(transactions.labels)) > 0
-    if transactions.declared:
-        used |= transactions.labels.is_in(list(transactions.declared)).to_numpy()
-    return with_only(transactions, used)
+    return with_only(transactions, used_labels(transactions.labels, transactions.rows, transactions.declared))
 
 
 def without_large(transactions: Transactions, max_items: int | None) -> Transactions:

@@ -12,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rulebase import progress
-from rulebase._engine.table import intern_all, new_table
+from rulebase._engine.table import distinct_sets
 from rulebase.errors import InputError
 from rulebase.items import itemset_column
 from rulebase.render.flat import flattened
@@ -140,8 +140,8 @@ _MLXTEND = {
 def _frozensets(itemsets: pl.Series) -> NDArray[np.object_]:
     """Equal itemsets share one object."""
     data = Transactions.from_lists(itemsets)
-    distinct, numbers = intern_all(new_table(), data.rows)
-    lists = itemset_column(distinct.contents, data.labels).to_list()
+    distinct, numbers = distinct_sets(data.rows)
+    lists = itemset_column(distinct, data.labels).to_list()
     return np.fromiter(map(frozenset, lists), object, len(lists))[numbers]
 
 

@@ -19,10 +19,8 @@ def diagram(
     depth: Annotated[int, option("N", "How many steps --around reaches.", min=1)] = 1,
 ) -> Result:
     """Draw the concept lattice, or a part of it."""
-    from rulebase.render.diagram import diagram as draw
-
     check_output(output, [path, earlier], (".svg", ".dot"))
     model, old = rulebase.load(path), rulebase.load(earlier) if earlier else None
-    draw(model, earlier=old, top=top, around=known_items(model, around) or None, depth=depth).save(output)
+    rulebase.diagram(model, earlier=old, top=top, around=known_items(model, around) or None, depth=depth).save(output)
     notices.info("Wrote the diagram to %s.", output)
     return []
