@@ -1,7 +1,6 @@
 """Every command as a process of its own, the first run on a machine, and refusals by the size guard."""
 
 import os
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import chdir
@@ -9,10 +8,9 @@ from pathlib import Path
 from unittest import mock
 
 import rulebase
-from benchmarks.data import GENERATED, path_of, write_baskets
+from benchmarks.data import GENERATED, INPUTS, path_of, write_baskets
 from benchmarks.timing import COMMAND, process, python, table
 
-INPUTS = [("small baskets", 3), ("baskets", 20), ("clicks", 10)]
 COMMANDS = [
     "--help",
     "mine data.txt --min-count {count} --save new.rb",
@@ -50,13 +48,12 @@ def _seconds(name: str, min_count: int) -> list[float]:
 
 
 def _starts() -> Iterator[list]:
-    small = write_baskets(GENERATED["small baskets"]()[:100], Path("small.txt"))
-    more = write_baskets(GENERATED["small baskets"]()[100:103], Path("more.txt"))
+    lists = GENERATED["small baskets"]()
+    small, more = write_baskets(lists[:100], Path("small.txt")), write_baskets(lists[100:103], Path("more.txt"))
     jobs = {"mine": ["mine", small, "--min-count", 2, "--save", "small.rb"], "add": ["add", "small.rb", more]}
     with mock.patch.dict(os.environ, NUMBA_CACHE_DIR=os.path.abspath("cache")):
         for name, arguments in jobs.items():
             yield [f"the first `{name}` on a machine", *process(*COMMAND, *arguments)]
-    shutil.rmtree("cache")
     yield ["`mine` on 100 baskets", *min(process(*COMMAND, *jobs["mine"]) for _ in range(5))]
     yield ["importing Numba and Polars", *min(python("import numba, polars") for _ in range(5))]
 

@@ -68,6 +68,8 @@ GENERATED = {
     "survey": lambda: survey(20_000),
     "tall survey": lambda: survey(300_000),
 }
+# What every feature and command is timed on, each with its min count.
+INPUTS = [("small baskets", 3), ("baskets", 20), ("clicks", 10)]
 
 
 def path_of(name: str) -> Path | None:

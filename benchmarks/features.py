@@ -8,12 +8,11 @@ from pathlib import Path
 
 import rulebase
 from benchmarks import page
-from benchmarks.data import available, path_of, rows_of
+from benchmarks.data import INPUTS, available, path_of, rows_of
 from benchmarks.timing import best, machine_scale, once, table
 from rulebase.bases import BASES
 from rulebase.measures import MEASURES
 
-INPUTS = [("small baskets", 3), ("baskets", 20), ("clicks", 10)]
 LINCBO_THEN = 6.2
 
 
