@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from rulebase.items import itemset_column, list_column
+from rulebase.data.items import itemset_column, list_column
 from rulebase.readers import Recipe, read
 
 FILES = {

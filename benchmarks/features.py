@@ -10,8 +10,8 @@ import rulebase
 from benchmarks import page
 from benchmarks.data import INPUTS, available, path_of, rows_of
 from benchmarks.timing import best, machine_scale, once, table
-from rulebase.bases import BASES
-from rulebase.measures import MEASURES
+from rulebase.rules.bases import BASES
+from rulebase.stats.measures import MEASURES
 
 LINCBO_THEN = 6.2
 

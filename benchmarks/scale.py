@@ -44,7 +44,7 @@ def _growth(files: list[Path]) -> Iterator[list]:
 
 
 def _workers(files: list[Path]) -> Iterator[list]:
-    from rulebase.distributed import cluster
+    from rulebase.cluster.mining import cluster
 
     job = partial(rulebase.mine, files, min_support=0.001)
     with one_thread():

@@ -3,12 +3,11 @@
 import re
 import shlex
 import shutil
-from pathlib import Path
 
 import pytest
-from test_cli_support import EXAMPLES, command
+from support import ROOT
+from support.cli import EXAMPLES, command
 
-ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
@@ -42,7 +41,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_architecture_names_real_code():
-    sources = [*(ROOT / "src").rglob("*.py"), *(ROOT / "tests").glob("*.py"), *(ROOT / "benchmarks").glob("*.py")]
+    sources = [*(ROOT / "src").rglob("*.py"), *(ROOT / "tests").rglob("*.py"), *(ROOT / "benchmarks").glob("*.py")]
     code = "\n".join(map(text_of, sources))
     page = text_of(ROOT / "docs" / "architecture.md")
     for name in re.findall(r"`((?:test)?_[a-z_0-9]+)`", page):

@@ -3,12 +3,12 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from rulebase.errors import InputError, ModelFileError, RulebaseError, StaleChangeError, TooLargeError
+from rulebase._core.errors import InputError, ModelFileError, RulebaseError, StaleChangeError, TooLargeError
 
 if TYPE_CHECKING:
-    from rulebase.api import diff, load, merge, mine, updating
-    from rulebase.change import Change
-    from rulebase.model import Model
+    from rulebase.api.change import Change
+    from rulebase.api.make import diff, load, merge, mine, updating
+    from rulebase.api.model import Model
     from rulebase.render.diagram import diagram
     from rulebase.render.exports import export, export_context, to_mlxtend
     from rulebase.render.report import report
@@ -46,7 +46,7 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'rulebase' has no attribute {name!r}")
     import_module("rulebase.render.notebook")  # Registers how models and changes display.
-    home = f"rulebase.render.{_RENDERERS[name]}" if name in _RENDERERS else "rulebase.api"
+    home = f"rulebase.render.{_RENDERERS[name]}" if name in _RENDERERS else "rulebase.api.make"
     globals()[name] = getattr(import_module(home), name)
     return globals()[name]
 

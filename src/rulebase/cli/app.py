@@ -7,10 +7,10 @@ from typing import Annotated, Any
 
 import typer
 
+from rulebase._core.errors import RulebaseError
 from rulebase.cli.groups import with_groups_spread
 from rulebase.cli.results import Result, deliver
 from rulebase.cli.status import reporting, say
-from rulebase.errors import RulebaseError
 
 # Each is the function of that name in the module of that name in `commands`.
 COMMANDS = {

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import rulebase
+from rulebase._core.errors import TooLargeError, notices
 from rulebase.cli.options import Basis, MaxSize, Output, option, switch
 from rulebase.cli.results import Result, exported
 from rulebase.cli.targets import check_output
-from rulebase.errors import TooLargeError, notices
 from rulebase.render.terminal.changes import Listing, change_view
 
 if TYPE_CHECKING:

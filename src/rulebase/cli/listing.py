@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from rulebase._core.errors import notices, unknown
 from rulebase.cli.options import ROWS_SHOWN
 from rulebase.cli.results import HOW_TO_GET_ALL
-from rulebase.errors import notices, unknown
 from rulebase.readers.recipe import flag
 from rulebase.render.terminal import tables, words
 from rulebase.render.terminal.layout import BLANK, Paragraph, View, heading, hint

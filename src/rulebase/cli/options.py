@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from rulebase._core.errors import InputError
 from rulebase.cli.groups import Group
-from rulebase.errors import InputError
 
 ROWS_SHOWN = 20
 
@@ -54,8 +54,8 @@ class Basis(Group):
 
     def __post_init__(self) -> None:
         """These are used last, so they are checked before the work that they would waste."""
-        from rulebase.bases import basis_named
-        from rulebase.thresholds import exact_share
+        from rulebase.data.thresholds import exact_share
+        from rulebase.rules.bases import basis_named
 
         basis_named(self.basis)
         if self.min_confidence is not None:

@@ -6,8 +6,8 @@ from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from rulebase._core.errors import notices
 from rulebase.cli.targets import STANDARD_STREAM
-from rulebase.errors import notices
 from rulebase.render.terminal.layout import View, hint, printable, show
 from rulebase.render.terminal.words import counted
 

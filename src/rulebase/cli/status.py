@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from rulebase import progress
-from rulebase.errors import notices
+from rulebase._core import progress
+from rulebase._core.errors import notices
 from rulebase.render.terminal.layout import Paragraph, show
 
 if TYPE_CHECKING:

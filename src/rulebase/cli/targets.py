@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from rulebase.errors import InputError
+from rulebase._core.errors import InputError
 from rulebase.readers import expand_paths
 
 STANDARD_STREAM = Path("-")
@@ -38,7 +38,7 @@ def check_save(path: Path | None, keep: Iterable[Path]) -> None:
 
 
 def _is_model(path: Path) -> bool:
-    from rulebase.storage.container import is_model
+    from rulebase.state.storage.container import is_model
 
     return path.is_file() and is_model(path)
 

@@ -6,12 +6,12 @@ first use, so that `Recipe` costs neither Numba nor Polars.
 
 from typing import TYPE_CHECKING, Any
 
-from rulebase.errors import notices
+from rulebase._core.errors import notices
 from rulebase.readers.paths import expand_paths
 from rulebase.readers.recipe import Recipe
 
 if TYPE_CHECKING:
-    from rulebase.transactions import Transactions
+    from rulebase.data.transactions import Transactions
 
 __all__ = ["Recipe", "expand_paths", "read"]
 

@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from rulebase.arrays import Floats
-from rulebase.errors import InputError
+from rulebase._core.arrays import Floats
+from rulebase._core.errors import InputError
 from rulebase.readers.values import by_distinct, judge_numbers
 
 # A number of bins, or the edges between them.

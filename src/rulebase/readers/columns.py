@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from rulebase.errors import InputError
+from rulebase._core.errors import InputError
 from rulebase.readers import clues
 from rulebase.readers.bins import parse_bins
 from rulebase.readers.conditions import conditions_of

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import polars as pl
 
-from rulebase.errors import InputError
+from rulebase._core.errors import InputError
 from rulebase.readers.recipe import Recipe
 from rulebase.readers.times import as_times
 from rulebase.readers.values import as_text, by_distinct, is_number, judge_numbers

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import polars as pl
 
-from rulebase.errors import InputError
+from rulebase._core.errors import InputError
 from rulebase.readers.paths import STANDARD_INPUT
 
 _HEAD_BYTES = 1 << 20

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from rulebase.errors import InputError
+from rulebase._core.errors import InputError
 from rulebase.readers import clues
 from rulebase.readers.bins import parse_bins
 from rulebase.readers.conditions import conditions_of

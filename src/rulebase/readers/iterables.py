@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rulebase._engine.tokens import number_tokens
-from rulebase.arrays import offsets_of
-from rulebase.errors import InputError
-from rulebase.items import Label, text_column
-from rulebase.transactions import Transactions, join
+from rulebase._core.arrays import offsets_of
+from rulebase._core.errors import InputError
+from rulebase._core.tokens import number_tokens
+from rulebase.data.items import Label, text_column
+from rulebase.data.transactions import Transactions, join
 
 PLAIN_ROWS = frozenset({list, tuple, set, frozenset})
 # A generator is read in pieces, so that its Python objects need not all exist at once.

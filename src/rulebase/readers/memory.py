@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rulebase.errors import InputError
-from rulebase.items import itemset_column
+from rulebase._core.errors import InputError
+from rulebase.data.items import itemset_column
+from rulebase.data.transactions import Transactions
 from rulebase.readers.header import named_columns
 from rulebase.readers.iterables import read_iterable
 from rulebase.readers.recipe import Recipe
 from rulebase.readers.table import SAMPLE_ROWS, Finished, Table, fold
 from rulebase.readers.values import is_list
-from rulebase.transactions import Transactions
 
 
 def as_content(data: Any, recipe: Recipe) -> Table | Finished | Transactions | None:

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from rulebase.errors import InputError, notices
+from rulebase._core.errors import InputError, notices
 
 STANDARD_INPUT = Path("-")
 _DATA_SUFFIXES = frozenset(

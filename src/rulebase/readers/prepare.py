@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from rulebase.arrays import Indices
-from rulebase.errors import InputError, notices
+from rulebase._core.arrays import Indices
+from rulebase._core.errors import InputError, notices
+from rulebase.data.transactions import Transactions
 from rulebase.readers.columns import Choice
 from rulebase.readers.conditions import conditions_of
 from rulebase.readers.recipe import Recipe
 from rulebase.readers.table import Table, listing
 from rulebase.readers.times import as_times
 from rulebase.readers.values import as_text, whole_if_possible
-from rulebase.transactions import Transactions
 
 # Polars reads a large file itself, so what `File` takes out of text is trimmed here too.
 _BLANKS = " \t\r\n\xa0\u202f\u3000\ufeff\0\x1a"

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from rulebase.errors import InputError, notices
+from rulebase._core.errors import InputError, notices
+from rulebase.data.transactions import Source, Transactions, join
 from rulebase.readers import clues
 from rulebase.readers.columns import Choice, choose_columns
 from rulebase.readers.file import File, name_of
@@ -27,7 +28,6 @@ from rulebase.readers.reshape import (
     without_unused_labels,
 )
 from rulebase.readers.table import Content, Finished, Grid, Table, listing
-from rulebase.transactions import Source, Transactions, join
 
 
 class Reading(NamedTuple):

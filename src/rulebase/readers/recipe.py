@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
-from rulebase.errors import InputError, unknown
+from rulebase._core.errors import InputError, unknown
 
 LAYOUTS = ("baskets", "lines", "one-hot", "categorical", "context")
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}

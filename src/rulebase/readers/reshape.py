@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from rulebase.arrays import Flags, Indices, offsets_of
-from rulebase.errors import InputError, notices
-from rulebase.items import codes_in
-from rulebase.transactions import Source, Transactions, used_labels
+from rulebase._core.arrays import Flags, Indices, offsets_of
+from rulebase._core.errors import InputError, notices
+from rulebase.data.items import codes_in
+from rulebase.data.transactions import Source, Transactions, used_labels
 
 
 def from_pairs(n: int, rows: Indices, codes: Indices, labels: pl.Series) -> Transactions:

@@ -3,7 +3,7 @@
 import csv
 import re
 
-from rulebase.errors import InputError
+from rulebase._core.errors import InputError
 from rulebase.readers.file import File
 from rulebase.readers.header import known_columns
 from rulebase.readers.recipe import Recipe

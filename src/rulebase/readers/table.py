@@ -8,9 +8,9 @@ from unicodedata import normalize
 
 import polars as pl
 
-from rulebase.errors import InputError
+from rulebase._core.errors import InputError
+from rulebase.data.transactions import Transactions
 from rulebase.readers.values import as_text, is_list
-from rulebase.transactions import Transactions
 
 Row = list[str]
 SAMPLE_ROWS = 1000

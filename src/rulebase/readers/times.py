@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from rulebase.errors import InputError
+from rulebase._core.errors import InputError
 from rulebase.readers.values import as_text
 
 _ISO = "%Y-%m-%d"

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 import polars as pl
 
-from rulebase.errors import InputError
+from rulebase._core.errors import InputError
 
 _YES_AND_NO = {
     "1": "0",

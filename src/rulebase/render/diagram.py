@@ -8,19 +8,19 @@ from pathlib import Path
 
 import polars as pl
 
-from rulebase.api import diff
-from rulebase.change import Change
-from rulebase.errors import InputError, TooLargeError
-from rulebase.items import Label
-from rulebase.listing import Items, item_list
-from rulebase.model import Model
+from rulebase._core.errors import InputError, TooLargeError
+from rulebase.api.change import Change
+from rulebase.api.make import diff
+from rulebase.api.model import Model
+from rulebase.data.items import Label
+from rulebase.data.thresholds import whole_number
 from rulebase.render.dot import Node, hasse_dot
 from rulebase.render.lattice_parts import all_concepts, concept_of, covers_among, neighbourhood
 from rulebase.render.layout import laid_out
 from rulebase.render.terminal.words import counted
 from rulebase.render.wording import visible
-from rulebase.storage.files import PathLike, replacing
-from rulebase.thresholds import whole_number
+from rulebase.rules.listing import Items, item_list
+from rulebase.state.storage.files import PathLike, replacing
 
 MAX_CONCEPTS, MAX_COVERS = 200, 600
 # Beyond this many transactions, their ids are clutter.

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from rulebase.items import Label
+from rulebase.data.items import Label
 from rulebase.render.terminal import words
 from rulebase.render.wording import visible
 

@@ -11,20 +11,20 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rulebase import progress
-from rulebase._engine.table import distinct_sets
-from rulebase.errors import InputError
-from rulebase.items import itemset_column
+from rulebase._core import progress
+from rulebase._core.errors import InputError
+from rulebase._core.table import distinct_sets
+from rulebase.data.items import itemset_column
+from rulebase.data.transactions import Transactions
 from rulebase.render.flat import flattened
 from rulebase.render.workbook import write_workbook
-from rulebase.storage.files import PathLike, replacing
-from rulebase.transactions import Transactions
+from rulebase.state.storage.files import PathLike, replacing
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from rulebase.model import Model
-    from rulebase.thresholds import Share
+    from rulebase.api.model import Model
+    from rulebase.data.thresholds import Share
 
 _ROWS_A_PIECE = 1 << 17
 _CROSSES_A_PIECE = 1 << 24

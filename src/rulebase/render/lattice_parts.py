@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from rulebase.errors import InputError, unknown
-from rulebase.items import Label
-from rulebase.model import Model
+from rulebase._core.errors import InputError, unknown
+from rulebase.api.model import Model
+from rulebase.data.items import Label
 from rulebase.render.terminal.words import counted
 from rulebase.render.wording import visible
 

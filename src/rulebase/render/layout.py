@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from rulebase.errors import RulebaseError
+from rulebase._core.errors import RulebaseError
 
 _DRAW = """
 import sys, pygraphviz

@@ -1,9 +1,9 @@
 """Short views of a model and a change. Displaying a value must not raise, so a refusal is shown as a sentence."""
 
-from rulebase.change import Change
-from rulebase.display import as_html, as_text
-from rulebase.errors import StaleChangeError, TooLargeError
-from rulebase.model import Model
+from rulebase._core.errors import StaleChangeError, TooLargeError
+from rulebase.api.change import Change
+from rulebase.api.display import as_html, as_text
+from rulebase.api.model import Model
 from rulebase.render.summaries import ChangeSummary, change_summary, findings
 from rulebase.render.templates import filled
 

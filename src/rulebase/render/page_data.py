@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rulebase.arrays import offsets_of
-from rulebase.items import codes_in
-from rulebase.model import Model
+from rulebase._core.arrays import offsets_of
+from rulebase.api.model import Model
+from rulebase.data.items import codes_in
 from rulebase.render.lattice_parts import all_concepts, covers_among
 from rulebase.render.summaries import antecedent_count
 from rulebase.render.wording import visible

@@ -3,15 +3,15 @@
 import base64
 from typing import Any
 
-from rulebase.api import diff
-from rulebase.change import Change
-from rulebase.model import Model
+from rulebase.api.change import Change
+from rulebase.api.make import diff
+from rulebase.api.model import Model
+from rulebase.data.thresholds import Share, exact_share, whole_number
 from rulebase.render import page_data
 from rulebase.render.diagram import diagram
 from rulebase.render.summaries import change_summary, findings
 from rulebase.render.templates import ASSETS, filled
-from rulebase.storage.files import PathLike, replacing
-from rulebase.thresholds import Share, exact_share, whole_number
+from rulebase.state.storage.files import PathLike, replacing
 
 _FINDINGS, _CHANGED_ROWS, _MOST_DRAWN_CONCEPTS = 6, 50, 40
 

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from rulebase.change import Change
-from rulebase.errors import TooLargeError
-from rulebase.model import Model
+from rulebase._core.errors import TooLargeError
+from rulebase.api.change import Change
+from rulebase.api.model import Model
+from rulebase.data.thresholds import Share
 from rulebase.render.lattice_parts import occurring
 from rulebase.render.terminal.words import counted
-from rulebase.thresholds import Share
 
 Row = dict[str, Any]
 # The counts of a rule's sides, as shares: what a finding is compared with.

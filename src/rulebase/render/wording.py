@@ -2,7 +2,7 @@
 
 import re
 
-from rulebase.items import Label
+from rulebase.data.items import Label
 from rulebase.render.terminal import words
 
 # Controls, line separators, marks that reorder the text around them, and what XML cannot hold.

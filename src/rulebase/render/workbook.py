@@ -7,8 +7,8 @@ from typing import Any, BinaryIO
 
 import polars as pl
 
-from rulebase import progress
-from rulebase.errors import TooLargeError
+from rulebase._core import progress
+from rulebase._core.errors import TooLargeError
 from rulebase.render.flat import flattened
 
 MAX_ROWS = 1_048_575  # Below the header.

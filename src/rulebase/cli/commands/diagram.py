@@ -2,11 +2,11 @@ from pathlib import Path
 from typing import Annotated
 
 import rulebase
+from rulebase._core.errors import notices
 from rulebase.cli.listing import known_items
 from rulebase.cli.options import Earlier, ModelFile, option
 from rulebase.cli.results import Result
 from rulebase.cli.targets import check_output
-from rulebase.errors import notices
 
 
 def diagram(

@@ -1,7 +1,7 @@
 import rulebase
+from rulebase._core.errors import InputError
 from rulebase.cli.options import Antecedent, Consequent, ModelFile
 from rulebase.cli.results import Result
-from rulebase.errors import InputError
 from rulebase.render.terminal import tables, words
 from rulebase.render.terminal.layout import BLANK, Paragraph, heading, hint
 

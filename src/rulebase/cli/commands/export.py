@@ -2,10 +2,10 @@ from pathlib import Path
 from typing import Annotated
 
 import rulebase
+from rulebase._core.errors import notices
 from rulebase.cli.options import ModelFile, option
 from rulebase.cli.results import Result, exported
 from rulebase.cli.targets import STANDARD_STREAM, check_output
-from rulebase.errors import notices
 
 
 def export(

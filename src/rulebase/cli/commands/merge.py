@@ -4,10 +4,10 @@ from typing import Annotated
 from typer import Argument
 
 import rulebase
+from rulebase._core.errors import notices
 from rulebase.cli.options import MaxSize, Threshold, option
 from rulebase.cli.results import Result
 from rulebase.cli.targets import check_save
-from rulebase.errors import notices
 from rulebase.render.terminal.summary import summary
 
 

@@ -3,11 +3,11 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import rulebase
+from rulebase._core.errors import InputError, notices
 from rulebase.cli.listing import rules_view, whole_listing
 from rulebase.cli.options import Again, Basis, DataFiles, MaxSize, Output, Reading, Threshold, Top, option
 from rulebase.cli.results import HOW_TO_GET_ALL, Result, exported
 from rulebase.cli.targets import STANDARD_STREAM, check_output, check_save, data_files
-from rulebase.errors import InputError, notices
 from rulebase.render.terminal.summary import summary
 
 
@@ -54,6 +54,6 @@ def _cluster(scheduler: str | None, workers: int | None) -> AbstractContextManag
         return nullcontext()
     if scheduler is not None and workers is not None:
         raise InputError("Give either --scheduler for a running cluster or --workers for a local one, not both.")
-    from rulebase.distributed import cluster
+    from rulebase.cluster.mining import cluster
 
     return cluster(scheduler, workers)

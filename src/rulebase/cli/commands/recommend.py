@@ -2,11 +2,11 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import rulebase
+from rulebase._core.errors import InputError
 from rulebase.cli.listing import known_items, why_no_rules
 from rulebase.cli.options import ROWS_SHOWN, Basis, By, Filters, Items, ModelFile, Output, Reading, option
 from rulebase.cli.results import Result, exported
 from rulebase.cli.targets import check_output, data_files
-from rulebase.errors import InputError
 from rulebase.render.terminal import tables
 from rulebase.render.terminal.layout import Paragraph, hint
 

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument
 
+from rulebase._core.errors import InputError
 from rulebase.cli.changes import ChangeOptions, update
 from rulebase.cli.options import ModelFile, Reading, option
 from rulebase.cli.results import Result
 from rulebase.cli.targets import data_files
-from rulebase.errors import InputError
 
 if TYPE_CHECKING:
     from rulebase import Change, Model

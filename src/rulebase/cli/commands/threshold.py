@@ -1,9 +1,9 @@
 from typing import Annotated
 
+from rulebase._core.errors import InputError
 from rulebase.cli.changes import ChangeOptions, update
 from rulebase.cli.options import ModelFile, Threshold, switch
 from rulebase.cli.results import Result
-from rulebase.errors import InputError
 
 
 def threshold(

@@ -1,11 +1,11 @@
 from typing import Annotated
 
 import rulebase
+from rulebase._core.errors import InputError
 from rulebase.cli.listing import known_items
 from rulebase.cli.options import Antecedent, Consequent, Items, ModelFile, Output, Top, switch
 from rulebase.cli.results import Result, exported, only_part
 from rulebase.cli.targets import check_output
-from rulebase.errors import InputError
 from rulebase.render.terminal import tables
 from rulebase.render.terminal.layout import Paragraph
 

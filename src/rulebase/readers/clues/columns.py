@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from rulebase.errors import InputError
+from rulebase._core.errors import InputError
 from rulebase.readers.clues.cells import (
     ITEM_HEADING,
     MOST_LEVELS,

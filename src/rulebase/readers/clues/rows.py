@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from rulebase.errors import InputError
+from rulebase._core.errors import InputError
 from rulebase.readers.clues.cells import (
     ITEM_HEADING,
     OTHER_HEADING,

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from rulebase.errors import InputError, unknown
+from rulebase._core.errors import InputError, unknown
 from rulebase.readers.file import File
 from rulebase.readers.formats import arff, burmeister, conexp, delimited, excel, jsonl, parquet, spmf
 from rulebase.readers.recipe import Recipe

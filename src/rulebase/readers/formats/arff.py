@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from rulebase.errors import InputError, notices
+from rulebase._core.errors import InputError, notices
 from rulebase.readers.file import File
 from rulebase.readers.header import named_columns
 from rulebase.readers.recipe import Recipe

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from rulebase.arrays import Ragged, offsets_of
-from rulebase.errors import InputError
+from rulebase._core.arrays import Ragged, offsets_of
+from rulebase._core.errors import InputError
 from rulebase.readers.file import File
 from rulebase.readers.formats.context import context
 from rulebase.readers.recipe import Recipe

@@ -1,7 +1,7 @@
 """Concept Explorer's XML, which is also found under the names .cxt and .ctx."""
 
-from rulebase.arrays import ragged
-from rulebase.errors import InputError
+from rulebase._core.arrays import ragged
+from rulebase._core.errors import InputError
 from rulebase.readers.file import File
 from rulebase.readers.formats.context import context
 from rulebase.readers.recipe import Recipe

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import polars as pl
 
-from rulebase.arrays import Ragged
-from rulebase.errors import InputError
+from rulebase._core.arrays import Ragged
+from rulebase._core.errors import InputError
+from rulebase.data.transactions import Transactions
 from rulebase.readers.table import Finished
-from rulebase.transactions import Transactions
 
 
 def context(kind: str, objects: list[str], attributes: list[str], rows: Ragged) -> Finished:

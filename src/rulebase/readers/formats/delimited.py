@@ -7,9 +7,9 @@ from itertools import chain
 
 import polars as pl
 
-from rulebase._engine.tokens import split_lines
-from rulebase.errors import InputError
-from rulebase.items import itemset_column, text_column
+from rulebase._core.errors import InputError
+from rulebase._core.tokens import split_lines
+from rulebase.data.items import itemset_column, text_column
 from rulebase.readers.file import File
 from rulebase.readers.recipe import SEPARATORS, Recipe
 from rulebase.readers.separator import choose_separator

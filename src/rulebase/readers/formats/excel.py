@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from rulebase.errors import InputError, unknown
+from rulebase._core.errors import InputError, unknown
 from rulebase.readers.file import File
 from rulebase.readers.header import known_columns
 from rulebase.readers.recipe import Recipe

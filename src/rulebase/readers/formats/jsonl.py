@@ -5,7 +5,7 @@ import re
 
 import polars as pl
 
-from rulebase.errors import InputError
+from rulebase._core.errors import InputError
 from rulebase.readers.file import File
 from rulebase.readers.recipe import Recipe
 from rulebase.readers.table import Table

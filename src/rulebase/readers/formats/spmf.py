@@ -4,11 +4,11 @@ import re
 
 import polars as pl
 
-from rulebase.errors import InputError
+from rulebase._core.errors import InputError
+from rulebase.data.transactions import Transactions
 from rulebase.readers.file import File
 from rulebase.readers.recipe import Recipe
 from rulebase.readers.table import Finished
-from rulebase.transactions import Transactions
 
 _NOT_DATA = ("#", "%", "@")
 _PLAIN = r"[0-9 \t]+"

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from rulebase.data.transactions import Transactions
 from rulebase.readers.layouts import baskets, categorical, lines, one_hot
 from rulebase.readers.prepare import Prepared
 from rulebase.readers.recipe import Recipe
-from rulebase.transactions import Transactions
 
 
 class Layout(NamedTuple):

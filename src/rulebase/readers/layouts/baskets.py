@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
+from rulebase.data.transactions import Transactions
 from rulebase.readers.prepare import Prepared
 from rulebase.readers.recipe import Recipe
 from rulebase.readers.reshape import relabelled, without_markers
 from rulebase.readers.values import as_text, is_list, whole_if_possible
-from rulebase.transactions import Transactions
 
 
 def read(prepared: Prepared, recipe: Recipe) -> tuple[Transactions, Recipe]:

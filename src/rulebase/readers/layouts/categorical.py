@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from rulebase.errors import InputError
+from rulebase._core.errors import InputError
+from rulebase.data.transactions import Transactions, factorize
 from rulebase.readers import clues
 from rulebase.readers.bins import Cut, binned, parse_bins
 from rulebase.readers.prepare import Prepared
 from rulebase.readers.recipe import Recipe, edges_text
 from rulebase.readers.table import fold, listing
 from rulebase.readers.values import as_text
-from rulebase.transactions import Transactions, factorize
 
 
 def read(prepared: Prepared, recipe: Recipe) -> tuple[Transactions, Recipe]:

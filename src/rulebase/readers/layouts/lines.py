@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from rulebase.errors import notices
-from rulebase.items import Label
+from rulebase._core.errors import notices
+from rulebase.data.items import Label
+from rulebase.data.transactions import Transactions, factorize
 from rulebase.readers.layouts.baskets import baskets_in
 from rulebase.readers.prepare import Prepared
 from rulebase.readers.recipe import Recipe
 from rulebase.readers.reshape import without_markers
 from rulebase.readers.values import as_text, is_list, whole_if_possible
-from rulebase.transactions import Transactions, factorize
 
 
 def read(prepared: Prepared, recipe: Recipe) -> tuple[Transactions, Recipe]:

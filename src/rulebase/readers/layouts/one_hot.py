@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from rulebase.errors import InputError
+from rulebase._core.errors import InputError
+from rulebase.data.transactions import Transactions
 from rulebase.readers.prepare import Prepared
 from rulebase.readers.recipe import Recipe
 from rulebase.readers.reshape import from_pairs
 from rulebase.readers.values import NO, YES, as_text, is_number
-from rulebase.transactions import Transactions
 
 
 def read(prepared: Prepared, recipe: Recipe) -> tuple[Transactions, Recipe]:

@@ -1,0 +1,47 @@
+"""The errors that a user can cause, and where notices go."""
+
+import difflib
+import logging
+from collections.abc import Iterable
+
+notices = logging.getLogger("rulebase")
+
+
+class RulebaseError(Exception):
+    """A mistake or a refusal. Its message says what to do."""
+
+
+class InputError(RulebaseError, ValueError):
+    """The data or an option is not usable."""
+
+
+class ModelFileError(RulebaseError, ValueError):
+    """A model file cannot be read or written."""
+
+
+class TooLargeError(RulebaseError):
+    """The size guard stopped a search or a listing."""
+
+
+class StaleChangeError(RulebaseError):
+    """A change was read after a later update of its model."""
+
+
+class LimitExceededError(Exception):
+    """A search passed the size that its caller allows. The caller turns this into advice."""
+
+
+def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
+    """The error for a name that is not among `known`, with the nearest ones."""
+    names = [str(each) for each in known]
+    if len(names) <= 12:
+        advice = f"Choose from: {', '.join(names)}." if names else "There are none."
+    else:
+        advice = "No name is close to it."
+    folded = {each.casefold(): each for each in names}
+    wanted = str(name).casefold()
+    nearest = difflib.get_close_matches(wanted, folded, n=3) or [each for each in folded if wanted in each][:3]
+    if nearest:
+        suggestion = f"Did you mean {' or '.join(repr(folded[each]) for each in nearest)}?"
+        advice = f"{suggestion} {advice}" if len(names) <= 12 else suggestion
+    return InputError(f"Unknown {kind} {name!r}. {advice}")

@@ -1,0 +1,231 @@
+"""Operations on itemsets, which are arrays of codes in rising order, one by one and in bulk."""
+
+from functools import partial
+
+import numpy as np
+
+from rulebase._core.arrays import Codes, Flags, Indices, Ints, Ragged, concatenate
+from rulebase._core.intrinsics import member, prefetch
+from rulebase._core.jit import inline, kernel, step
+from rulebase._core.threads import in_pieces
+
+ZERO, ONE = np.uint64(0), np.uint64(1)
+
+
+@inline
+def bit(position: int) -> np.uint64:
+    """The bit of `position` within its word, which is word `position >> 6`."""
+    return ONE << np.uint64(position & 63)
+
+
+@inline
+def copy(source: Codes, target: Codes, at: int) -> int:
+    """Write `source` into `target` from `at` on. Returns where it ends."""
+    for i in range(len(source)):
+        target[np.uint64(at + i)] = source[i]  # Unsigned spares Numba's test for a negative index.
+    return at + len(source)
+
+
+@inline
+def equal(left: Codes, right: Codes) -> bool:
+    if len(left) != len(right):
+        return False
+    difference = 0
+    for i in range(len(left)):
+        difference |= left[i] ^ right[i]
+    return difference == 0
+
+
+@inline
+def precedes(left: Codes, right: Codes) -> bool:
+    """Dictionary order."""
+    for i in range(min(len(left), len(right))):
+        if left[i] != right[i]:
+            return bool(left[i] < right[i])
+    return len(left) < len(right)
+
+
+@inline
+def position_of(items: Codes, item: int) -> int:
+    """Where `item` stands in the itemset, or -1."""
+    low, size = 0, len(items)
+    if size == 0:
+        return -1
+    while size > 1:
+        half = size >> 1
+        low += half if items[low + half] <= item else 0
+        size -= half
+    return low if items[low] == item else -1
+
+
+@inline
+def intersect(items: Codes, other: Codes) -> int:
+    """Keep at the front of `items` those that are in `other`. Returns their number."""
+    kept = i = j = 0
+    if len(other) > 8 * len(items):
+        for item in items:
+            items[kept] = item
+            kept += position_of(other, item) >= 0
+        return kept
+    while i < len(items) and j < len(other):
+        mine, theirs = items[i], other[j]
+        if mine == theirs:
+            items[kept] = mine
+            kept += 1
+        i += mine <= theirs
+        j += theirs <= mine
+    return kept
+
+
+@inline
+def without(items: Codes, skipped: int, target: Codes) -> None:
+    """Write the itemset less its item at position `skipped` into `target`."""
+    for i in range(len(items) - 1):
+        target[i] = items[np.uint64(i + (i >= skipped))]
+
+
+@inline
+def with_item(items: Codes, item: int, target: Codes) -> None:
+    """Write the itemset and one more item into `target`."""
+    at = 0
+    for i in range(len(items)):
+        target[np.uint64(i + (items[i] > item))] = items[i]
+        at += items[i] < item
+    target[at] = item
+
+
+@step
+def sort_codes(items: Indices) -> None:
+    """Shell sort, in place: most itemsets are short or in order already."""
+    gap = 1
+    while gap < len(items) // 9:
+        gap = 3 * gap + 1
+    while gap > 0:
+        for i in range(gap, len(items)):
+            item, j = items[i], i
+            while j >= gap and items[np.uint64(j - gap)] > item:
+                items[np.uint64(j)] = items[np.uint64(j - gap)]
+                j -= gap
+            items[np.uint64(j)] = item
+        gap //= 3
+
+
+@step
+def sort_distinct(items: Codes) -> int:
+    """Make an itemset at the front of `items`, and return its size."""
+    sort_codes(items)
+    size = min(len(items), 1)
+    for item in items[1:]:
+        items[size] = item
+        size += item != items[size - 1]
+    return size
+
+
+@kernel
+def _recode(sets: Ragged, new_code: Codes, result: Ragged) -> None:
+    end = 0
+    for position in range(len(sets.offsets) - 1):
+        start, last, rising = end, -1, True
+        for item in member(sets, position):
+            code = result.values[np.uint64(end)] = new_code[np.uint32(item)]
+            rising &= (code < 0) | (last < code)
+            last, end = max(last, code), end + (code >= 0)
+        if not rising:
+            end = start + sort_distinct(result.values[start:end])
+        result.offsets[position + 1] = end
+
+
+def recode(sets: Ragged, new_code: Indices) -> Ragged:
+    """Itemsets from any lists of codes: each code is mapped, those mapped to -1 go, and repeats count once."""
+    new_code, result = new_code.astype(np.int32), Ragged(sets.offsets, np.empty(len(sets.values), np.int32))
+
+    def piece(start: int, stop: int) -> Ragged:
+        """Written where the piece stood, so that nothing need move unless a list has shrunk."""
+        own = Ragged(np.zeros(stop - start + 1, np.int64), result.values[sets.offsets[start] :])
+        _recode(Ragged(sets.offsets[start : stop + 1], sets.values), new_code, own)
+        return own.between(0, own.n)
+
+    pieces = in_pieces(piece, sets.n, 1 + (sets.n << 17) // (len(sets.values) + 1))
+    if sum(len(each.values) for each in pieces) == len(sets.values):
+        return result
+    return concatenate(pieces)
+
+
+@kernel
+def _take(sets: Ragged, positions: Ints, result: Ragged, start: int, stop: int) -> None:
+    for i in range(start, stop):
+        prefetch(sets.offsets, positions[min(i + 16, stop - 1)])
+        prefetch(sets.values, sets.offsets[positions[min(i + 8, stop - 1)]])
+        copy(member(sets, positions[i]), result.values, result.offsets[i])
+
+
+@kernel
+def _offsets_at(sets: Ragged, positions: Ints, offsets: Ints) -> None:
+    offsets[0] = 0
+    for i in range(len(positions)):
+        offsets[i + 1] = offsets[i] + len(member(sets, positions[i]))
+
+
+def take(sets: Ragged, positions: Indices) -> Ragged:
+    """The lists at the given positions."""
+    positions, offsets = np.ascontiguousarray(positions, np.int64), np.empty(len(positions) + 1, np.int64)
+    _offsets_at(sets, positions, offsets)
+    result = Ragged(offsets, np.empty(offsets[-1], np.int32))
+    in_pieces(partial(_take, sets, positions, result), len(positions), 1 << 14)
+    return result
+
+
+@kernel
+def _subtract(wholes: Ragged, whole_at: Ints, parts: Ragged, part_at: Ints, result: Ragged) -> None:
+    end = 0
+    for i in range(len(whole_at)):
+        part, j = member(parts, part_at[i]), 0
+        for item in member(wholes, whole_at[i]):
+            while j < len(part) and part[j] < item:
+                j += 1
+            result.values[end] = item
+            end += j == len(part) or part[j] != item
+        result.offsets[i + 1] = end
+
+
+def subtract(wholes: Ragged, whole_at: Indices, parts: Ragged, part_at: Indices) -> Ragged:
+    """For each i, the itemset `wholes[whole_at[i]]` less the itemset `parts[part_at[i]]`."""
+    whole_at, part_at = np.ascontiguousarray(whole_at, np.int64), np.ascontiguousarray(part_at, np.int64)
+    most = wholes.lengths_at(whole_at).sum()
+    result = Ragged(np.zeros(len(whole_at) + 1, np.int64), np.empty(most + 1, np.int32))
+    _subtract(wholes, whole_at, parts, part_at, result)
+    return Ragged(result.offsets, result.values[: result.offsets[-1]])
+
+
+@kernel
+def _count_items(items: Codes, counts: Ints) -> None:
+    for item in items:
+        counts[np.uint32(item)] += 1
+
+
+def count_codes(codes: Codes, n_codes: int) -> Ints:
+    """How often each code occurs. Unlike `np.bincount`, this makes no wider copy."""
+    counts = np.zeros(n_codes, np.int64)
+    _count_items(codes, counts)
+    return counts
+
+
+def count_items(sets: Ragged, n_items: int) -> Ints:
+    """For each item, the number of sets that hold it."""
+    return count_codes(sets.values, n_items)
+
+
+@kernel
+def _count_marked(sets: Ragged, marked: Flags, counts: Codes) -> None:
+    for position in range(len(counts)):
+        count = 0
+        for item in member(sets, position):
+            count += marked[np.uint32(item)]
+        counts[position] = count
+
+
+def count_marked(sets: Ragged, marked: Flags) -> Codes:
+    """For each set, how many of its items are marked."""
+    counts = np.empty(sets.n, np.int32)
+    _count_marked(sets, marked, counts)
+    return counts

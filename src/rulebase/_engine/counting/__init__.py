@@ -1,0 +1,1 @@
+"""Rows, and the questions that a pass over them answers."""

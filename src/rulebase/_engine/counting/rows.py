@@ -1,0 +1,81 @@
+"""Rows in memory, and the questions that rows answer wherever they lie.
+
+Over a union of rows, an itemset's count is the sum of its counts in the parts, and its closure is the intersection
+of its closures there. So whatever is asked of a `Counter` can be asked of its parts, one at a time.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Protocol, TypeVar
+
+from rulebase._core.arrays import Indices, Ints, Ragged
+from rulebase._core.itemsets import count_items, take
+from rulebase._engine.counting.scan import close_in, count_in, holders_in
+
+_Result = TypeVar("_Result")
+
+
+class Closures(NamedTuple):
+    counts: Ints
+    items: Ragged
+
+
+class Counter(Protocol):
+    """Transactions in memory, on disk or on workers, all in the same item codes."""
+
+    @property
+    def n_items(self) -> int: ...
+
+    @property
+    def total(self) -> int:
+        """The number of transactions."""
+
+    @property
+    def item_counts(self) -> Ints: ...
+
+    def count(self, sets: Ragged) -> Ints:
+        """For each itemset, the number of transactions that hold it."""
+
+    def close(self, sets: Ragged, bounds: Ragged) -> Closures:
+        """For each itemset its count, and the items of its bound, a superset, that all its transactions hold."""
+
+    def map(self, work: Callable[["Rows"], _Result]) -> Iterable[_Result]:
+        """`work` on each part, oldest first. It may run in another process, so it must pickle and return little."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Itemsets of codes below `n_items`. Each stands for as many transactions as its weight, or else for one."""
+
+    sets: Ragged
+    n_items: int
+    weights: Ints | None = None
+
+    @property
+    def n(self) -> int:
+        return self.sets.n
+
+    @cached_property
+    def total(self) -> int:
+        return self.n if self.weights is None else int(self.weights.sum())
+
+    @cached_property
+    def item_counts(self) -> Ints:
+        return count_items(self.sets, self.n_items)
+
+    def take(self, positions: Indices) -> "Rows":
+        return Rows(take(self.sets, positions), self.n_items, None if self.weights is None else self.weights[positions])
+
+    def count(self, sets: Ragged) -> Ints:
+        return count_in(self.sets, self.n_items, sets)
+
+    def close(self, sets: Ragged, bounds: Ragged) -> Closures:
+        return Closures(*close_in(self.sets, self.n_items, sets, bounds))
+
+    def holders(self, sets: Ragged) -> Ragged:
+        """For each itemset, the positions of the rows that hold it."""
+        return holders_in(self.sets, self.n_items, sets)
+
+    def map(self, work: Callable[["Rows"], _Result]) -> Iterable[_Result]:
+        return [work(self)]

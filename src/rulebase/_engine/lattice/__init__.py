@@ -1,0 +1,1 @@
+"""A finished lattice, and what can be read from it without any row."""

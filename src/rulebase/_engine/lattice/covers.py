@@ -1,0 +1,230 @@
+"""Covers from generators.
+
+A concept's faces, itself less each parent, are the minimal transversals of its generators (Pfaltz and Taylor;
+JEN, as the merge paper cites them). The transversals are built one generator at a time, by Berge's method.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rulebase._core.arrays import Codes, Ints, Ragged, Words, concatenate, with_capacity
+from rulebase._core.errors import ModelFileError
+from rulebase._core.intrinsics import lowest_bit, member, popcount, wide
+from rulebase._core.itemsets import ONE, ZERO, bit
+from rulebase._core.jit import inline, kernel
+from rulebase._core.table import ABSENT, SetTable, expect, find, hash_of, key_of, only_match
+from rulebase._core.threads import in_even_pieces
+
+_NO_ROOM = -1
+NOT_A_LATTICE = "This model's concepts do not form a lattice. Mine it again from its data."
+
+
+class _Scratch(NamedTuple):
+    """Bit masks over the positions in one intent, each as wide as it needs."""
+
+    faces: Words
+    generator: Words
+    allowed: Words
+    hashes: Words
+    parent: Codes
+
+
+@inline
+def _meets(faces: Words, face: int, mask: Words, width: int) -> bool:
+    common = ZERO
+    for word in range(width):
+        common |= faces[np.uint64(face * width + word)] & mask[word]
+    return bool(common != ZERO)
+
+
+@inline
+def _move(faces: Words, source: int, target: int, width: int) -> None:
+    for word in range(width):
+        faces[np.uint64(target * width + word)] = faces[np.uint64(source * width + word)]
+
+
+@inline
+def _mask_of(items: Codes, intent: Codes, mask: Words, width: int) -> None:
+    for word in range(width):
+        mask[word] = ZERO
+    j = 0
+    for i in range(len(intent)):
+        if j < len(items) and intent[i] == items[j]:
+            mask[i >> 6] |= bit(i)
+            j += 1
+
+
+@inline
+def _put_meeting_first(faces: Words, n_faces: int, generator: Words, width: int) -> int:
+    n_meeting = 0
+    for face in range(n_faces):
+        if _meets(faces, face, generator, width):
+            for word in range(width):
+                here, there = face * width + word, n_meeting * width + word
+                faces[here], faces[there] = faces[there], faces[here]
+            n_meeting += 1
+    return n_meeting
+
+
+@inline
+def _allowed_extensions(faces: Words, face: int, n_meeting: int, generator: Words, allowed: Words, width: int) -> None:
+    """The generator's items that can join `face` without its then containing a face that meets it already."""
+    for word in range(width):
+        allowed[word] = generator[word]
+    for other in range(n_meeting):
+        beyond = 0
+        for word in range(width):
+            beyond += popcount(faces[np.uint64(other * width + word)] & ~faces[np.uint64(face * width + word)])
+        if beyond == 1:
+            for word in range(width):
+                allowed[word] &= ~faces[np.uint64(other * width + word)]
+
+
+@inline
+def _meet_generator(faces: Words, n_faces: int, generator: Words, allowed: Words, width: int) -> int:
+    """Berge's step: from the minimal transversals so far to those that also meet this generator."""
+    n_meeting, end = _put_meeting_first(faces, n_faces, generator, width), n_faces
+    for face in range(n_meeting, n_faces):
+        _allowed_extensions(faces, face, n_meeting, generator, allowed, width)
+        for word in range(width):
+            rest = allowed[word]
+            while rest != ZERO:
+                if (end + 1) * width > len(faces):
+                    return _NO_ROOM
+                _move(faces, face, end, width)
+                faces[np.uint64(end * width + word)] |= rest & ~(rest - ONE)
+                rest &= rest - ONE
+                end += 1
+    for new in range(end - n_faces):
+        _move(faces, n_faces + new, n_meeting + new, width)
+    return n_meeting + end - n_faces
+
+
+@inline
+def _find_faces(intent: Codes, generators: Ragged, first: int, stop: int, width: int, scratch: _Scratch) -> int:
+    """Fill `scratch.faces`, and return their number.
+
+    Backwards through dictionary order, the generators so far are those within the last items. Their
+    transversals are traces of the final ones, so the steps between stay as small as the result.
+    """
+    generator, allowed = scratch.generator, scratch.allowed
+    for word in range(width):
+        scratch.faces[word] = ZERO
+    n_faces = 1
+    for position in range(stop - 1, first - 1, -1):
+        _mask_of(member(generators, position), intent, generator, width)
+        n_faces = _meet_generator(scratch.faces, n_faces, generator, allowed, width)
+        if n_faces == _NO_ROOM:
+            break
+    return n_faces
+
+
+@inline
+def _parents_by_faces(
+    intent: Codes, n_faces: int, width: int, concepts: SetTable, scratch: _Scratch, parents: Codes
+) -> None:
+    whole = hash_of(intent)
+    for face in range(n_faces):
+        hashed = whole
+        for word in range(width):
+            rest = scratch.faces[face * width + word]
+            while rest != ZERO:
+                hashed -= key_of(intent[64 * word + lowest_bit(rest)])
+                rest &= rest - ONE
+        scratch.hashes[face] = hashed
+        expect(concepts, hashed)
+    for face in range(n_faces):
+        parents[face] = only_match(concepts, scratch.hashes[face])
+        if parents[face] == ABSENT:
+            size = 0
+            for i in range(len(intent)):
+                scratch.parent[size] = intent[i]
+                size += scratch.faces[face * width + (i >> 6)] & bit(i) == ZERO
+            parents[face] = find(concepts, scratch.parent[:size], scratch.hashes[face])
+
+
+@inline
+def _parents_by_generators(
+    intent: Codes,
+    generators: Ragged,
+    first: int,
+    stop: int,
+    width: int,
+    concepts: SetTable,
+    scratch: _Scratch,
+    parents: Codes,
+) -> int:
+    n_faces = _find_faces(intent, generators, first, stop, width, scratch)
+    if n_faces == _NO_ROOM or n_faces > len(parents):
+        return _NO_ROOM
+    _parents_by_faces(intent, n_faces, width, concepts, scratch, parents)
+    return n_faces
+
+
+@inline
+def _parents_by_items(intent: Codes, generator: Codes, concepts: SetTable, parents: Codes) -> bool:
+    """The common case of one generator, whose items are the faces. False if some hash is not enough."""
+    whole, settled = hash_of(intent), True
+    for item in generator:
+        expect(concepts, whole - key_of(item))
+    for i in range(len(generator)):
+        parents[i] = only_match(concepts, whole - key_of(generator[i]))
+        settled &= parents[i] != ABSENT
+    return settled
+
+
+@kernel
+def _find_parents(
+    intents: Ragged,
+    first_generator: Ints,
+    generators: Ragged,
+    concepts: SetTable,
+    scratch: _Scratch,
+    parents: Ragged,
+    start: int,
+) -> int:
+    """Fill `parents` from concept `start` on. Returns the first concept for which there was no room."""
+    for concept in range(start, len(first_generator) - 1):
+        intent, first, stop = member(intents, concept), first_generator[concept], first_generator[concept + 1]
+        spare, generator = parents.values[parents.offsets[concept] :], member(generators, first)
+        n_faces = len(generator)
+        if n_faces > len(spare):
+            return concept
+        if stop - first > 1 or not _parents_by_items(intent, generator, concepts, spare):
+            width = (len(intent) + 63) >> 6
+            # The same call twice, so that the compiler drops the loops over words from the common case.
+            if width == 1:
+                n_faces = _parents_by_generators(intent, generators, first, stop, wide(1), concepts, scratch, spare)
+            else:
+                n_faces = _parents_by_generators(intent, generators, first, stop, width, concepts, scratch, spare)
+            if n_faces == _NO_ROOM:
+                return concept
+        parents.offsets[concept + 1] = parents.offsets[concept] + n_faces
+    return len(first_generator) - 1
+
+
+def parents_of(intents: Ragged, first_generator: Ints, generators: Ragged, concepts: SetTable) -> Ragged:
+    """For each concept, the numbers of its parents in `concepts`."""
+    longest = int(intents.lengths.max(initial=0))
+    width = longest // 64 + 1
+
+    def piece(start: int, stop: int) -> Ragged:
+        n, done, room = stop - start, 0, 8 * (stop - start) + 64
+        these = Ragged(intents.offsets[start : stop + 1], intents.values)
+        parents = Ragged(np.zeros(n + 1, np.int64), np.empty(0, np.int32))
+        while done < n:
+            if room > 4 * parents.offsets[done] + 1024 * concepts.size[0]:
+                raise ModelFileError(NOT_A_LATTICE)
+            faces, hashes = np.empty(room * width, np.uint64), np.empty(room, np.uint64)
+            generator, allowed = np.empty((2, width), np.uint64)
+            scratch = _Scratch(faces, generator, allowed, hashes, np.empty(longest, np.int32))
+            parents = Ragged(parents.offsets, with_capacity(parents.values, room))
+            done = _find_parents(these, first_generator[start : stop + 1], generators, concepts, scratch, parents, done)
+            room *= 2
+        return parents.between(0, n)
+
+    parents = concatenate(in_even_pieces(piece, first_generator, 8192, "Linking concepts"))
+    if parents.values.min(initial=0) == ABSENT:
+        raise ModelFileError(NOT_A_LATTICE)
+    return parents

@@ -1,0 +1,58 @@
+"""Checks that make arrays from a file safe to give to the other kernels."""
+
+import numpy as np
+
+from rulebase._core.arrays import Ints, Ragged
+from rulebase._core.intrinsics import member
+from rulebase._core.jit import kernel
+from rulebase._engine.lattice.lattice import Lattice
+from rulebase._engine.live.store import LONGEST_GENERATOR
+
+
+def are_itemsets(sets: Ragged, n_items: int) -> bool:
+    """Whether the offsets are sound and each list rises within the codes. The kernel runs on sound offsets only."""
+    sound = sets.offsets[-1] == len(sets.values) and sets.lengths.min(initial=0) >= 0
+    return bool(sound) and _rise(sets, n_items)
+
+
+@kernel
+def _rise(sets: Ragged, n_items: int) -> bool:
+    rising = True
+    for position in range(len(sets.offsets) - 1):
+        last = -1
+        for item in member(sets, position):
+            rising &= item > last
+            last = item
+        rising &= last < n_items
+    return rising
+
+
+@kernel
+def _inside_intents(intents: Ragged, first_generator: Ints, generators: Ragged, holder: Ints) -> bool:
+    inside = True
+    for concept in range(len(first_generator) - 1):
+        for item in member(intents, concept):
+            holder[np.uint32(item)] = concept
+        start, stop = (
+            generators.offsets[first_generator[concept]],
+            generators.offsets[first_generator[concept + 1]],
+        )
+        for item in generators.values[start:stop]:
+            inside &= holder[np.uint32(item)] == concept
+    return inside
+
+
+def is_sound(lattice: Lattice, rows: Ragged, n_items: int, min_count: int) -> bool:
+    """Whether the lattice has the shape of one mined from these rows. It is not mined again to compare."""
+    counts = lattice.counts
+    return bool(
+        all(are_itemsets(sets, n_items) for sets in (rows, lattice.intents, lattice.generators))
+        and lattice.n == lattice.intents.n == len(lattice.n_generators_of)
+        and lattice.first_generator[-1] == lattice.generators.n
+        and lattice.n_generators_of.min(initial=1) >= 1
+        and lattice.generators.lengths.max(initial=0) < LONGEST_GENERATOR
+        and lattice.intents.lengths.max(initial=0) <= rows.lengths.max(initial=0)
+        and (counts[0] == rows.n and counts[-1] >= min_count if lattice.n else rows.n < min_count)
+        and (counts[:-1] >= counts[1:]).all()
+        and _inside_intents(lattice.intents, lattice.first_generator, lattice.generators, np.full(n_items, -1))
+    )

@@ -1,0 +1,1 @@
+"""A lattice that takes and gives up one row at a time."""

@@ -1,0 +1,215 @@
+"""The covers of a live lattice, and the part of it that an update touched.
+
+These are the NEW-LINK and DROP-LINK steps of the incremental paper (Algorithms 3 and 4). Only a concept whose
+generators changed has new parents, so links are redone for those alone, and only when somebody asks.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rulebase._core.arrays import Indices, Ints, Ragged, Records, offsets_of, with_capacity
+from rulebase._core.intrinsics import member, wide
+from rulebase._core.itemsets import take
+from rulebase._core.jit import inline, kernel
+from rulebase._core.table import ABSENT
+from rulebase._engine.lattice.lattice import Lattice, group_by, group_generators
+from rulebase._engine.live.live import Live
+from rulebase._engine.live.store import ASSIGN, COUNT
+
+# Link 0 stands for none. A link is current if it is among its child's latest.
+LINK = np.dtype([("parent", "i4"), ("child", "i4"), ("sibling", "i4")])
+ENDS = np.dtype(
+    [
+        ("first_up", "i4"),
+        ("n_up", "i4"),
+        ("last_down", "i4"),
+        ("n_down", "i4"),
+        ("reading", "i4"),  # the last reading of a change that found the concept touched; then these hold:
+        ("count_before", "i4"),
+        ("redone", "i4"),  # 1: its generators changed, or it came or went
+    ]
+)
+_FAILS, _PASSES, _TOO_CLOSE = 0, 1, 2
+
+
+class Wanted(NamedTuple):
+    """Which part of a change is asked for."""
+
+    min_count_before: int
+    min_count: int
+    covers: bool
+    min_confidence: float
+    moved: bool  # also what differs in its counts alone
+
+
+class _Covers(NamedTuple):
+    parent: Indices
+    child: Indices
+
+
+@kernel
+def _link(links: Records, ends: Records, n_links: int, children: Ints, parents: Ragged) -> None:
+    for i in range(len(children)):
+        ends[children[i]]["first_up"], ends[children[i]]["n_up"] = n_links, len(member(parents, i))
+        for parent in member(parents, i):
+            link = links[n_links]
+            link["parent"], link["child"], link["sibling"] = parent, children[i], ends[parent]["last_down"]
+            ends[parent]["last_down"] = n_links
+            ends[parent]["n_down"] += 1
+            n_links += 1
+
+
+@inline
+def _touch(ends: Records, concepts: Records, reading: int, concept: int, touched: Ints, n_touched: int) -> int:
+    if concept == ABSENT or ends[concept]["reading"] == reading:
+        return n_touched
+    end, touched[n_touched] = ends[concept], concept
+    end["reading"], end["count_before"], end["redone"] = reading, concepts[concept]["count"], 0
+    return n_touched + 1
+
+
+@kernel
+def _read_journal(
+    journal: Records, concepts: Records, generators: Records, crossers: Ints, ends: Records, reading: int, touched: Ints
+) -> int:
+    """List the concepts in the journal, and those that the threshold crossed. Returns their number."""
+    n = 0
+    for concept in crossers:
+        n = _touch(ends, concepts, reading, concept, touched, n)
+    for edit in journal[::-1]:
+        if edit["kind"] == COUNT:
+            n = _touch(ends, concepts, reading, wide(edit["subject"]), touched, n)
+            ends[edit["subject"]]["count_before"] = edit["other_value"]
+        elif edit["kind"] == ASSIGN:
+            for concept in (wide(edit["other_value"]), wide(generators[edit["subject"]]["concept"])):
+                if concept != ABSENT:
+                    n = _touch(ends, concepts, reading, concept, touched, n)
+                    ends[concept]["redone"] = 1
+    return n
+
+
+@inline
+def _verdict(count: int, parents_count: int, min_count: int, min_confidence: float) -> int:
+    """Whether a cover gives rules. Floats settle only the clear cases; the basis makes the exact test."""
+    margin = count - min_confidence * parents_count
+    if count < min_count or margin < -1e-3:
+        return _FAILS
+    return _PASSES if margin > 1e-3 else _TOO_CLOSE
+
+
+@inline
+def _may_differ(parent: int, child: int, concepts: Records, ends: Records, reading: int, wanted: Wanted) -> bool:
+    above, below, upper, lower = concepts[parent]["count"], concepts[child]["count"], ends[parent], ends[child]
+    now = _verdict(below, above, wanted.min_count, wanted.min_confidence)
+    if lower["reading"] == reading:
+        if lower["redone"]:
+            return now != _FAILS
+        below = lower["count_before"]
+    above = upper["count_before"] if upper["reading"] == reading else above
+    before = _verdict(below, above, wanted.min_count_before, wanted.min_confidence)
+    if now == before == _PASSES:
+        return bool(wanted.moved or (upper["reading"] == reading and upper["redone"] == 1))
+    return now != _FAILS or before != _FAILS
+
+
+@kernel
+def _links_that_differ(
+    links: Records, ends: Records, concepts: Records, touched: Ints, reading: int, wanted: Wanted, found: Ints
+) -> int:
+    """The current links at touched concepts whose rules may differ. Outdated links leave their chains."""
+    n = 0
+    for concept in touched:
+        end, later = ends[concept], 0
+        for link in range(end["first_up"], end["first_up"] + end["n_up"]):
+            found[n] = link
+            n += _may_differ(wide(links[link]["parent"]), concept, concepts, ends, reading, wanted)
+        link = end["last_down"]
+        while link:
+            child, sibling = wide(links[link]["child"]), links[link]["sibling"]
+            if link >= ends[child]["first_up"]:
+                found[n], later = link, link
+                n += ends[child]["reading"] != reading and _may_differ(concept, child, concepts, ends, reading, wanted)
+            else:
+                end["n_down"] -= 1
+                if later:
+                    links[later]["sibling"] = sibling
+                else:
+                    end["last_down"] = sibling
+            link = sibling
+    return n
+
+
+class Links:
+    def __init__(self, live: Live) -> None:
+        self._live, self._reading = live, 0
+        self._links, self._ends, self._n_links = np.zeros(1, LINK), np.zeros(0, ENDS), 1
+
+    def _parents(self, concepts: Ints) -> Ragged:
+        """The parents of concepts as the live lattice stands; none for those that are no concepts now."""
+        alive = self._live.counts[concepts] > 0
+        parents = self._sublattice(concepts[alive]).parents_in(self._live.state.store.intents)
+        return Ragged(parents.offsets[offsets_of(alive)], parents.values)
+
+    def _sublattice(self, concepts: Ints) -> Lattice:
+        counts, intents, generators, owners = self._live.parts_of(concepts)
+        offsets, members = group_generators(generators, owners, len(concepts))
+        return Lattice(counts, intents, offsets, take(generators, members))
+
+    def _catch_up(self) -> None:
+        store, totals = self._live.state.store, self._live.totals
+        children = store.reshaped[: totals["n_reshaped"]].astype(np.int64)
+        parents, first = self._parents(children), self._n_links
+        self._n_links += len(parents.values)
+        if self._n_links > len(self._links):
+            self._links = with_capacity(self._links, 2 * self._n_links)
+        _link(self._links, self._ends, first, children, parents)
+        store.concepts["reshaped"][children], totals["n_reshaped"] = 0, 0
+
+    def _touched(self, wanted: Wanted) -> Ints:
+        live, store, (low, high) = self._live, self._live.state.store, sorted(wanted[:2])
+        crossers = np.flatnonzero((live.counts >= low) & (live.counts < high) if low < high else ())
+        journal = store.journal[: live.totals["n_edits"]]
+        touched = np.empty(2 * len(journal) + len(crossers), np.int64)
+        self._ends, self._reading = with_capacity(self._ends, len(store.concepts)), self._reading + 1
+        n = _read_journal(journal, store.concepts, store.generators, crossers, self._ends, self._reading, touched)
+        touched = touched[:n]
+        was_shown = self._ends["count_before"][touched] >= wanted.min_count_before
+        self._ends["redone"][touched[was_shown != (live.counts[touched] >= wanted.min_count)]] = 1
+        return touched
+
+    def _covers(self, touched: Ints, wanted: Wanted) -> _Covers:
+        if self._live.totals["n_reshaped"]:
+            self._catch_up()
+        ends, concepts = self._ends[touched], self._live.state.store.concepts
+        found = np.empty(ends["n_up"].sum() + ends["n_down"].sum(), np.int64)
+        n = _links_that_differ(self._links, self._ends, concepts, touched, self._reading, wanted, found)
+        return _Covers(self._links["parent"][found[:n]], self._links["child"][found[:n]])
+
+    def sides(self, wanted: Wanted) -> tuple[Lattice, Lattice] | None:
+        """The touched concepts before and after the update, with the covers whose rules may differ, if any may."""
+        touched = self._touched(wanted)
+        redone = touched[self._ends["redone"][touched] == 1]
+        after = before = self._covers(touched, wanted) if wanted.covers else _Covers(touched[:0], touched[:0])
+        listed = touched if wanted.moved else redone
+        if not len(listed) and not len(after.child):
+            return None
+        with self._live.as_before():
+            if wanted.covers and len(redone):
+                ends, old = self._ends[after.child], self._parents(redone)
+                steady = (ends["reading"] != self._reading) | (ends["redone"] == 0)
+                parents = np.append(after.parent[steady], old.values)
+                before = _Covers(parents, np.append(after.child[steady], redone[old.owners()]))
+            concepts = np.sort(np.concatenate([listed, *before, *after]))
+            concepts = concepts[np.diff(concepts, prepend=-1) > 0]
+            earlier = self._side(concepts, wanted.min_count_before, before)
+        return earlier, self._side(concepts, wanted.min_count, after)
+
+    def _side(self, concepts: Ints, min_count: int, covers: _Covers) -> Lattice:
+        counts = self._live.counts
+        concepts, shown = concepts[counts[concepts] >= min_count], counts[covers.child] >= min_count
+        parent, child = (concepts.searchsorted(end[shown]).astype(np.int32) for end in covers)
+        offsets, order = group_by(child, len(concepts))
+        lattice = self._sublattice(concepts)
+        lattice.parents = Ragged(offsets, parent[order])
+        return lattice

@@ -1,0 +1,1 @@
+"""Making a lattice: from rows, or from other lattices."""

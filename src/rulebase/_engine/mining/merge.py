@@ -1,0 +1,210 @@
+"""Merging lattices: Algorithm 2 of the merge paper, without its loop over all pairs of concepts.
+
+Over a union of rows, an itemset's count is the sum and its closure the intersection of those in the parts.
+A generator of the union that a part holds is either a generator there too, or a smaller generator of the union
+and one more item from its closure in that part (Propositions 1 and 2). So the generators are built size by
+size, each with its concept in every part: its genitors.
+
+A part mined at a threshold may have hidden a set. Its count there is below that threshold, which often
+settles that it is infrequent. Only otherwise are that part's rows asked.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rulebase._core import progress
+from rulebase._core.arrays import Codes, Flags, Ints, Ragged, concatenate, offsets_of
+from rulebase._core.errors import LimitExceededError
+from rulebase._core.intrinsics import member
+from rulebase._core.itemsets import copy, intersect, position_of, subtract, take, with_item, without
+from rulebase._core.jit import inline, kernel
+from rulebase._core.table import (
+    ABSENT,
+    SetTable,
+    distinct_sets,
+    expect,
+    find,
+    hash_of,
+    key_of,
+    table_over,
+)
+from rulebase._core.threads import in_even_pieces
+from rulebase._engine.lattice.lattice import Lattice, canonical, group_by
+
+# Given itemsets and bounds for each part, `close_in` on each part's rows.
+AskRows = Callable[[list[tuple[Ragged, Ragged]]], Sequence[tuple[Ints, Ragged]]]
+
+
+class _Level(NamedTuple):
+    """The union's generators of one size."""
+
+    sets: Ragged
+    genitors: Codes  # [generator, part]: a concept among all the parts', or ABSENT
+    concept_of: Codes  # among this level's
+    counts: Ints
+    intents: Ragged
+
+
+class _Offers(NamedTuple):
+    """Generators of the union, all of one size, each with its concept in one part."""
+
+    items: Codes  # end to end
+    genitors: Codes
+
+
+@inline
+def _is_minimal(level: _Level, table: SetTable, items: Codes, hashed: np.uint64, added: int, subset: Codes) -> bool:
+    """Whether each subset that keeps the added item is a generator whose closure lacks the item left out."""
+    for j in range(len(items)):
+        if items[j] != added:
+            without(items, j, subset)
+            number = find(table, subset, hashed - key_of(items[j]))
+            if number == ABSENT or position_of(member(level.intents, level.concept_of[number]), items[j]) >= 0:
+                return False
+    return True
+
+
+@kernel
+def _extend(level: _Level, table: SetTable, intents: Ragged, out: _Offers, subset: Codes, start: int, stop: int) -> int:
+    """Each generator with each item that its closure has in some part, but not in the union."""
+    n, size = 0, len(subset) + 1
+    for number in range(start, stop):
+        generator, closure = member(level.sets, number), member(level.intents, level.concept_of[number])
+        for genitor in level.genitors[number]:
+            if genitor == ABSENT or len(member(intents, genitor)) == len(closure):
+                continue
+            hashed, j = hash_of(generator), 0
+            for item in member(intents, genitor) if len(generator) else generator:
+                expect(table, hashed - key_of(generator[0]) + key_of(item))
+            for item in member(intents, genitor):
+                if j < len(closure) and closure[j] == item:
+                    j += 1
+                    continue
+                extended = out.items[n * size : (n + 1) * size]
+                with_item(generator, item, extended)
+                out.genitors[n] = genitor
+                n += _is_minimal(level, table, extended, hashed + key_of(item), item, subset)
+    return n
+
+
+@kernel
+def _intersect_genitors(genitors: Ragged, intents: Ragged, closures: Ragged) -> None:
+    for number in range(len(genitors.offsets) - 1):
+        start, size = closures.offsets[number], -1
+        for genitor in member(genitors, number):
+            if genitor != ABSENT and size < 0:
+                size = copy(member(intents, genitor), closures.values, start) - start
+            elif genitor != ABSENT:
+                size = intersect(closures.values[start : start + size], member(intents, genitor))
+        closures.offsets[number + 1] = start + size
+
+
+def _even(cells: Codes, n: int) -> Ragged:
+    """n lists of equal length."""
+    return Ragged(np.arange(n + 1) * (len(cells) // max(n, 1)), cells)
+
+
+class _Merger:
+    def __init__(self, parts: Sequence[Lattice], floors: Sequence[int], min_count: int, ask_rows: AskRows) -> None:
+        self.min_count, self.ask_rows = min_count, ask_rows
+        self.most_hidden = np.array(floors) - 1
+        starts = offsets_of(np.array([part.n for part in parts]))
+        self.part_of = np.repeat(np.arange(len(parts)), np.diff(starts))
+        self.intents = concatenate([part.intents for part in parts])
+        # One more entry serves ABSENT.
+        self.counts = np.concatenate([*(part.counts for part in parts), [0]])
+        self.sizes = np.append(self.intents.lengths, 0)
+        self.generators = concatenate([part.generators for part in parts])
+        self.concept_of = np.concatenate([part.concept_of + np.int32(starts[i]) for i, part in enumerate(parts)])
+        self.by_size = Ragged(*group_by(self.generators.lengths.astype(np.int32), 64))  # type: ignore[arg-type]
+
+    def _extensions(self, level: _Level, size: int) -> list[_Offers]:
+        table = table_over(level.sets)
+        spare = self.sizes[level.genitors] - level.intents.lengths[level.concept_of][:, np.newaxis]
+        ends = offsets_of(np.maximum(spare, 0).sum(axis=1))
+
+        def piece(start: int, stop: int) -> _Offers:
+            most = ends[stop] - ends[start] + 1
+            out = _Offers(np.empty(most * size, np.int32), np.empty(most, np.int32))
+            n = _extend(level, table, self.intents, out, np.empty(size - 1, np.int32), start, stop)
+            return _Offers(out.items[: n * size].copy(), out.genitors[:n].copy())
+
+        return in_even_pieces(piece, ends, 1 << 16)
+
+    def _candidates(self, size: int, smaller: _Level | None) -> tuple[Ragged, Codes]:
+        """The sets of this size that are generators if they are frequent, and their genitors."""
+        own = self.by_size.at(size)
+        offers = [_Offers(take(self.generators, own).values, self.concept_of[own])]
+        offers += self._extensions(smaller, size) if smaller else []
+        items, concepts = map(np.concatenate, zip(*offers, strict=True))
+        sets, numbers = distinct_sets(_even(items, len(concepts)))
+        genitors = np.full((sets.n, len(self.most_hidden)), ABSENT, np.int32)
+        genitors[numbers, self.part_of[concepts]] = concepts
+        return sets, genitors
+
+    def _uncover(self, sets: Ragged, hidden: Flags, bounds: Ragged) -> tuple[Ints, Ragged]:
+        """What the parts that hid these sets add to their counts, and their closures over all parts."""
+        asked = [np.flatnonzero(column) for column in hidden.T]
+        answers = self.ask_rows([(take(sets, these), take(bounds, these)) for these in asked])
+        counts, lost = np.zeros(sets.n, np.int64), np.zeros(len(bounds.values), np.bool_)
+        cells = _cells(bounds, np.arange(sets.n))
+        for these, (found, closures) in zip(asked, answers, strict=True):
+            counts[these] += found
+            dropped = subtract(bounds, these, closures, np.arange(len(these)))
+            lost[np.searchsorted(cells, _cells(dropped, these))] = True
+        return counts, Ragged(offsets_of(~lost)[bounds.offsets], bounds.values[~lost])
+
+    def level(self, size: int, smaller: _Level | None) -> _Level:
+        sets, genitors = self._candidates(size, smaller)
+        # Candidates with the same genitors have the same count and closure, as far as the parts show them.
+        pairs, concept_of = distinct_sets(_even(genitors.ravel(), len(genitors)))
+        distinct = pairs.values.reshape(-1, genitors.shape[1])
+        counts, hidden = self.counts[distinct].sum(axis=1), (distinct == ABSENT) & (self.most_hidden > 0)
+        room = self.sizes[distinct].max(axis=1).sum()
+        intents = Ragged(np.zeros(len(distinct) + 1, np.int64), np.empty(room, np.int32))
+        _intersect_genitors(pairs, self.intents, intents)
+        intents = intents.between(0, intents.n)
+
+        in_doubt = hidden.any(axis=1) & (counts + hidden @ self.most_hidden >= self.min_count)
+        if len(doubtful := np.flatnonzero(in_doubt[concept_of])):
+            known = concept_of[doubtful]
+            more, closures = self._uncover(take(sets, doubtful), hidden[known], take(intents, known))
+            concept_of[doubtful] = len(counts) + np.arange(len(doubtful))
+            counts, intents = np.append(counts, counts[known] + more), concatenate([intents, closures])
+        kept = np.flatnonzero(counts[concept_of] >= self.min_count)
+        used = np.bincount(concept_of[kept], minlength=len(counts)) > 0
+        renumbered = (np.cumsum(used, dtype=np.int32) - 1)[concept_of[kept]]
+        return _Level(take(sets, kept), genitors[kept], renumbered, counts[used], take(intents, np.flatnonzero(used)))
+
+
+def _cells(sets: Ragged, names: Ints) -> Ints:
+    """A rising number for each item of each set."""
+    return np.repeat(names << 32, sets.lengths) | sets.values
+
+
+def merge_lattices(
+    parts: Sequence[Lattice], floors: Sequence[int], min_count: int, ask_rows: AskRows, limit: int
+) -> Lattice:
+    """The lattice of the union, from lattices in the same codes that are whole from their floors up.
+
+    No frequent set may be hidden in all parts: the floors less 1 must sum to less than `min_count`.
+    """
+    merger = _Merger(parts, floors, min_count, ask_rows)
+    levels = [merger.level(0, None)]
+    while levels[-1].sets.n:
+        if sum(level.sets.n for level in levels) > limit:
+            raise LimitExceededError
+        progress.report("Merging", len(levels) / (len(levels) + 3))
+        levels.append(merger.level(len(levels), levels[-1]))
+    starts = offsets_of(np.array([len(level.counts) for level in levels]))
+    lattice = canonical(
+        np.concatenate([level.counts for level in levels]),
+        concatenate([level.intents for level in levels]),
+        concatenate([level.sets for level in levels]),
+        np.concatenate([level.concept_of + start for level, start in zip(levels, starts, strict=False)]),
+    )
+    if lattice.size > limit:
+        raise LimitExceededError
+    return lattice

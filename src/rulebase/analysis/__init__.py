@@ -1,0 +1,1 @@
+"""Questions to a model that go beyond listing its rules."""

@@ -1,0 +1,1 @@
+"""The public face, with no algorithm in it."""

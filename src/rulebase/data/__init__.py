@@ -1,0 +1,1 @@
+"""Items, transactions and thresholds, in the one form that all layers share."""

@@ -1,0 +1,99 @@
+"""Between the user's labels and the engine's codes."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import cached_property, lru_cache
+from typing import Any
+
+import nanoarrow
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from rulebase._core.arrays import Codes, Ints, Ragged
+from rulebase._core.errors import unknown
+
+Label = str | int
+
+
+def label_order(labels: pl.Series) -> Ints:
+    """The positions that sort labels. Text of digits alone comes first, shortest first: 2, 10, a."""
+    if labels.dtype != pl.String:
+        return labels.arg_sort().to_numpy().astype(np.int64)
+    label = pl.col("label")
+    digits = pl.when(label.str.contains("^[0-9]+$")).then(label.str.len_bytes())
+    order = labels.to_frame("label").select(pl.arg_sort_by(digits, label, nulls_last=True))
+    return order.to_series().to_numpy().astype(np.int64)
+
+
+def codes_in(known: pl.Series, labels: pl.Series) -> Codes:
+    """The position of each label in `known`, whose values are distinct, or -1."""
+    if known.is_empty() or labels.is_empty():
+        return np.full(len(labels), -1, np.int32)
+    codes = labels.replace_strict(known, np.arange(len(known)), default=-1, return_dtype=pl.Int32)
+    return codes.to_numpy(writable=True)
+
+
+def list_column(offsets: Ints, values: pl.Series) -> pl.Series:
+    """A list column over `values`, without a copy. Polars itself has no public way to give it offsets."""
+    (child,) = nanoarrow.c_array_stream(values if values.n_chunks() == 1 else values.rechunk())
+    kind = _list_of(values.dtype)
+    return pl.Series(nanoarrow.c_array_from_buffers(kind, len(offsets) - 1, [None, offsets], 0, children=[child]))
+
+
+def text_column(offsets: Ints, text: NDArray[Any]) -> pl.Series:
+    """A column of strings from their bytes, end to end. The cast checks that they are UTF-8."""
+    cells = nanoarrow.c_array_from_buffers(nanoarrow.large_binary(), len(offsets) - 1, [None, offsets, text])
+    return pl.Series(cells).cast(pl.String)
+
+
+@lru_cache(8)
+def _list_of(kind: pl.DataType) -> object:
+    return nanoarrow.c_schema(nanoarrow.large_list(nanoarrow.c_array_stream(pl.Series(dtype=kind)).get_schema()))
+
+
+def itemset_column(sets: Ragged, labels: pl.Series) -> pl.Series:
+    """Itemsets as a list column of labels."""
+    return list_column(sets.offsets, labels[pl.Series(sets.values.view(np.uint32))])
+
+
+class Vocabulary:
+    """Items as people see them and ask for them: by label, or by the name shown in its place."""
+
+    def __init__(self, labels: pl.Series, names: Mapping[Label, str]) -> None:
+        self.labels, self._names = labels, names
+
+    @cached_property
+    def shown(self) -> pl.Series:
+        """A name that is shared, or is another item's label, gets its label as well."""
+        if not self._names:
+            return self.labels
+        uses = Counter(self._names.values())
+        uses.update(str(label) for label, name in self._names.items() if name != str(label))
+        labels = self.labels.to_list()
+        uses.update(str(label) for label in labels if label not in self._names)
+        names = [(self._names.get(label, str(label)), label) for label in labels]
+        texts = [name if uses[name] == 1 or name == str(label) else f"{name} ({label})" for name, label in names]
+        return pl.Series(texts, dtype=pl.String)
+
+    @cached_property
+    def _codes(self) -> dict[str, int]:
+        columns = (self.labels, self.shown)
+        return {text: code for column in columns for code, text in enumerate(column.cast(pl.String).to_list())}
+
+    def find(self, item: Label) -> int:
+        """The item's code, or -1. On a command line, the item 7 and the item "7" look alike, so either finds it."""
+        return self._codes.get(str(item), -1)
+
+    def find_all(self, items: pl.Series) -> Codes:
+        return np.array([self.find(item) for item in items.to_list()], np.int32)
+
+    def codes(self, items: Iterable[Label]) -> list[int]:
+        """The itemset of known items."""
+        for item in (items := list(items)):
+            if self.find(item) < 0:
+                raise unknown("item", item, self._codes)
+        return sorted({self.find(item) for item in items})
+
+    def column(self, sets: Ragged) -> pl.Series:
+        return itemset_column(sets, self.shown)

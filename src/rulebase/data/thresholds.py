@@ -1,0 +1,99 @@
+"""Thresholds and windows as users give them. Shares are exact fractions: 0.07 means 7/100."""
+
+import numbers
+import re
+from dataclasses import dataclass
+from datetime import timedelta
+from decimal import Decimal
+from fractions import Fraction
+from typing import Literal, Self
+
+import numpy as np
+
+from rulebase._core.arrays import Flags, Indices
+from rulebase._core.errors import InputError
+
+Share = float | str | Fraction | Decimal
+Window = int | timedelta
+
+# Counts stay below this, so a count times a number below it fits in 64 bits.
+_COUNT_BOUND = 2**31
+_UNITS = {"w": "weeks", "d": "days", "h": "hours", "min": "minutes", "s": "seconds"}
+
+
+def exact_share(name: str, value: Share) -> Fraction:
+    """A share from 0 to 1. A float stands for the simple fraction that it rounds from, so 5/6 is five sixths."""
+    try:
+        # Bare Fraction() would spend minutes on an exponent such as 1e-999999999.
+        if isinstance(value, bool) or re.search(r"[eE][-+]?\d{4}", text := str(value).strip()):
+            raise ValueError
+        share = Fraction(text[:-1].strip()) / 100 if text.endswith("%") else Fraction(text)
+    except (ValueError, ZeroDivisionError):
+        raise InputError(f"{name} must be a share such as 0.05 or 5%, not {value!r}.") from None
+    if isinstance(value, float) and float(simple := share.limit_denominator(10**7)) == value:
+        share = simple
+    if not 0 <= share <= 1:
+        advice = f" For {value} percent write {value}%." if 1 < share <= 100 and not text.endswith("%") else ""
+        advice += " For a number of transactions use min_count (--min-count)." if "support" in name else ""
+        raise InputError(f"{name} must be a share from 0 to 1, not {value}.{advice}")
+    return share
+
+
+def whole_number(name: str, value: object, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not least <= int(value) < 2**62:
+        raise InputError(f"{name} must be a whole number from {least} up, not {value!r}.")
+    return int(value)
+
+
+def reaches(share: Fraction, parts: Indices, wholes: Indices) -> Flags:
+    """Where `part / whole` is at least `share`, exactly. So it is where both are 0."""
+    near = share if share.denominator < _COUNT_BOUND else share.limit_denominator(_COUNT_BOUND)
+    # No ratio of counts lies between `near` and `share`.
+    margin = parts.astype(np.int64) * near.denominator - wholes.astype(np.int64) * near.numerator
+    return margin >= 0 if near is share or near >= share else (margin > 0) | (wholes == 0)
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """A fixed count, a share of the current transactions, or a count that rulebase chose and may raise."""
+
+    kind: Literal["count", "support", "auto"]
+    value: Fraction
+
+    @classmethod
+    def given(cls, min_support: Share | None, min_count: int | None) -> Self | None:
+        if min_support is not None and min_count is not None:
+            raise InputError("Give either min_support (--min-support) or min_count (--min-count), not both.")
+        if min_support is not None:
+            return cls("support", exact_share("min_support", min_support))
+        return None if min_count is None else cls("count", Fraction(whole_number("min_count", min_count, 0)))
+
+    def count_for(self, n_transactions: int) -> int:
+        if self.kind != "support":
+            return self.value.numerator
+        return max(1, -(-self.value.numerator * n_transactions // self.value.denominator))
+
+    def __str__(self) -> str:
+        if self.kind == "support":
+            return f"min support {float(100 * self.value):g}%"
+        return f"min count {self.value}" + (" (chosen automatically)" if self.kind == "auto" else "")
+
+
+AUTOMATIC = Threshold("auto", Fraction(1))
+
+
+def as_window(window: Window | str | None) -> Window | None:
+    """A number of transactions, or a span of time such as `90d`."""
+    if isinstance(window, str):
+        match = re.fullmatch(rf"(\d{{1,18}})|(\d{{1,6}}) ?({'|'.join(_UNITS)})", window.strip())
+        if not match:
+            raise InputError(
+                f"window must be a number of transactions or a span such as 90d (units: {', '.join(_UNITS)}), "
+                f"not {window!r}."
+            )
+        window = int(match[1]) if match[1] else timedelta(**{_UNITS[match[3]]: int(match[2])})
+    if isinstance(window, timedelta):
+        if window <= timedelta(0):
+            raise InputError("A window in time must be longer than zero.")
+        return window
+    return None if window is None else whole_number("window", window, 1)

@@ -1,0 +1,189 @@
+"""Transactions in the one form that every reader gives."""
+
+import hashlib
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+import polars as pl
+
+from rulebase._core.arrays import Codes, Flags, Indices, Ragged, concatenate, offsets_of
+from rulebase._core.errors import InputError
+from rulebase._core.itemsets import count_codes, recode, take
+from rulebase._engine.counting.rows import Rows
+from rulebase.data.items import Label, codes_in, label_order
+
+
+class Source(NamedTuple):
+    """A file, and how many transactions in a row came from it."""
+
+    name: str
+    n_rows: int
+
+
+@dataclass(frozen=True)
+class Transactions:
+    """Rows of item codes, with what is known about them.
+
+    `labels` holds distinct strings or integers in label order, and a code is a position in it. `ids` is Int64
+    or String and `times` is Datetime("us"), both without nulls. `names` are shown in place of labels.
+    `declared` are the items that a formal context lists, whether or not a row holds them.
+    """
+
+    labels: pl.Series
+    rows: Ragged
+    ids: pl.Series | None = None
+    times: pl.Series | None = None
+    names: Mapping[Label, str] = field(default_factory=dict)
+    declared: frozenset[Label] = frozenset()
+    sources: tuple[Source, ...] = ()
+
+    @classmethod
+    def from_codes(cls, offsets: Indices, codes: Indices, labels: pl.Series) -> Self:
+        """From rows of positions in `labels`, in any order. Labels may repeat; a null or empty one is no item."""
+        labels = _as_labels(labels)
+        order = label_order(labels)
+        ordered = labels.gather(order)
+        is_item = (ordered != "").fill_null(False) if labels.dtype == pl.String else ordered.is_not_null()
+        is_first = is_item & ordered.ne_missing(ordered.shift())
+        new_code = np.empty(len(labels), np.int32)
+        new_code[order] = np.where(is_item.to_numpy(), np.cumsum(is_first.to_numpy()) - 1, -1)
+        rows = Ragged(np.require(offsets, np.int64, ["C", "W"]), np.require(codes, np.int32, ["C", "W"]))
+        return cls(ordered.filter(is_first), recode(rows, new_code))
+
+    @classmethod
+    def from_cells(cls, lengths: Indices, cells: pl.Series) -> Self:
+        """From the items of all rows, end to end, and the number in each row."""
+        codes, labels = factorize(cells)
+        return cls.from_codes(offsets_of(lengths), codes, labels)
+
+    @classmethod
+    def from_lists(cls, lists: pl.Series) -> Self:
+        """From a list column. A null list is an empty transaction."""
+        lengths = lists.list.len().fill_null(0)
+        return cls.from_cells(lengths.to_numpy(), lists.explode(empty_as_null=False, keep_nulls=False))
+
+    @property
+    def n(self) -> int:
+        return self.rows.n
+
+    @property
+    def counter(self) -> Rows:
+        return Rows(self.rows, len(self.labels))
+
+    def take(self, positions: Indices) -> Self:
+        """The transactions at these positions."""
+        return replace(
+            self,
+            rows=take(self.rows, positions),
+            ids=None if self.ids is None else self.ids.gather(positions),
+            times=None if self.times is None else self.times.gather(positions),
+            sources=(),
+        )
+
+    def between(self, start: int, stop: int) -> Self:
+        """A run of transactions, without a copy."""
+        ids, times = (None if column is None else column[start:stop] for column in (self.ids, self.times))
+        return replace(self, rows=self.rows.between(start, stop), ids=ids, times=times, sources=())
+
+    def coded_by(self, labels: pl.Series) -> Ragged:
+        """The rows in the codes of other labels, less the items that those lack."""
+        if labels.equals(self.labels):
+            return self.rows
+        check_same_kind(labels, self.labels)
+        return recode(self.rows, codes_in(labels, self.labels))
+
+    def digest(self) -> str:
+        """A fingerprint of the content, the same however a file was laid out or saved."""
+        used = used_labels(self.labels, self.rows)
+        rows = self.rows if used.all() else self.coded_by(self.labels.filter(used))
+        digest = hashlib.sha256(rows.offsets.astype("<i8", copy=False).data)
+        digest.update(rows.values.astype("<i4", copy=False).data)
+        for column in (self.labels.filter(used), self.ids, self.times):
+            if column is not None:
+                digest.update(b"\1" + column.to_physical().cast(pl.String).str.join("\0").item().encode())
+        return digest.hexdigest()
+
+
+def used_labels(labels: pl.Series, rows: Ragged, declared: Collection[Label] = ()) -> Flags:
+    """Marks the labels that a row holds or that are declared."""
+    used = count_codes(rows.values, len(labels)) > 0
+    if declared:
+        used |= labels.is_in(list(declared)).to_numpy()
+    return used
+
+
+def factorize(cells: pl.Series) -> tuple[Codes, pl.Series]:
+    """A code for each cell, and the value of each code, which is null if no cell has it."""
+    if isinstance(cells.dtype, pl.Enum) and not cells.has_nulls():
+        codes, values = cells.to_physical().to_numpy().astype(np.int32), cells.dtype.categories
+        return codes, values.clone().scatter(np.flatnonzero(count_codes(codes, len(values)) == 0), None)
+    cells = _as_labels(cells)
+    values = cells.unique()
+    if values.has_nulls():
+        values = values.drop_nulls()
+        codes = codes_in(values, cells)
+        return np.where(codes < 0, np.int32(len(values)), codes), values.extend_constant(None, 1)
+    return codes_in(values, cells), values
+
+
+def _as_labels(values: pl.Series) -> pl.Series:
+    """`values` as String or Int64. Whole floats are integers that padding with NaN has turned into floats."""
+    values = values.alias("")
+    if values.dtype.is_float():
+        values = values.fill_nan(None)
+        if (odd := values.filter((values != values.round()) | values.is_infinite())).len():
+            raise InputError(f"An item must be text or a whole number, not {odd[0]}. Bin such numbers first.")
+    if values.dtype.is_float() or values.dtype.is_integer():
+        whole = values.cast(pl.Int64, strict=False)
+        if whole.null_count() > values.null_count():
+            raise InputError("A number is too large for an item, which has 64 bits. Give such items as text.")
+        return whole
+    if values.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Null):
+        return values.cast(pl.String)
+    raise InputError(f"An item must be text or a whole number, not {values.dtype}.")
+
+
+def check_same_kind(known: pl.Series, other: pl.Series) -> None:
+    if known.len() and other.len() and known.dtype != other.dtype:
+        raise InputError(
+            f"Items must be all text or all integers, but here are both {known[0]!r} and {other[0]!r}. "
+            "Convert one side; items read from a text file are text."
+        )
+
+
+def all_labels(parts: Sequence[pl.Series]) -> pl.Series:
+    """The labels of all parts, once each and in label order."""
+    filled = [part for part in parts if part.len()] or [parts[0]]
+    for part in filled:
+        check_same_kind(filled[0], part)
+    labels = pl.concat(filled).unique()
+    return labels.gather(label_order(labels))
+
+
+def same_kind_of_id(columns: Sequence[pl.Series]) -> list[pl.Series]:
+    """Ids are integers until one is text. From then on all compare as text."""
+    text = any(column.dtype == pl.String and column.len() for column in columns)
+    return [column.cast(pl.String if text else pl.Int64) for column in columns]
+
+
+def join(parts: Sequence[Transactions]) -> Transactions:
+    """The transactions of all parts, in order. Where parts name an item differently, the first counts."""
+    if len(parts) == 1:
+        return parts[0]
+    labels = all_labels([part.labels for part in parts])
+    ids = [part.ids for part in parts if part.ids is not None]
+    times = [part.times for part in parts if part.times is not None]
+    for what, columns in (("ids", ids), ("times", times)):
+        if columns and sum(map(len, columns)) != sum(part.n for part in parts):
+            raise InputError(f"Some of the data has transaction {what} and some has none. Add them separately.")
+    return Transactions(
+        labels,
+        concatenate([part.coded_by(labels) for part in parts]),
+        pl.concat(same_kind_of_id(ids)) if ids else None,
+        pl.concat(times) if times else None,
+        {label: name for part in reversed(parts) for label, name in part.names.items()},
+        frozenset().union(*(part.declared for part in parts)),
+        tuple(source for part in parts for source in part.sources),
+    )

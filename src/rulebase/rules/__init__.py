@@ -1,0 +1,1 @@
+"""Rules as views of a model: the bases, filters and frames."""

@@ -1,0 +1,20 @@
+"""Every rule with two non-empty sides, as Apriori lists them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from rulebase._engine.lattice.frequent import frequent_itemsets, splits
+from rulebase._engine.lattice.lattice import Lattice
+from rulebase.rules.bases.rules import Conditions, Rules
+
+
+def apriori(lattice: Lattice, conditions: Conditions) -> Iterator[Rules]:
+    barred = conditions.marks(conditions.either.barred)
+    table, counts = frequent_itemsets(lattice, barred, conditions.max_length, conditions.limit)
+    sets, wholes = table.contents, np.flatnonzero(conditions.possible_wholes(table.contents))
+    # Rounded up, so it cuts no confident rule. The exact test comes later.
+    most_left = (counts[wholes] / max(float(conditions.min_confidence), 2.0**-31) + 1).astype(np.int64)
+    yield Rules(sets, sets, wholes[:0], wholes[:0], counts[:0], counts[:0])
+    for whole, left in splits(table, counts, wholes, most_left, conditions.consequent.max_length):
+        yield Rules(sets, sets, left, whole, counts[left], counts[whole])

@@ -1,0 +1,1 @@
+"""What a model holds, the one way to change it, its limits and its file."""

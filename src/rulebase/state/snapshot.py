@@ -1,0 +1,124 @@
+"""A model at one moment, as values that never change. Listings, files and merges are made from these."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from rulebase._core.arrays import Codes, Ints, Ragged, ragged
+from rulebase._core.errors import LimitExceededError, TooLargeError
+from rulebase._core.itemsets import recode
+from rulebase._engine.counting.rows import Rows
+from rulebase._engine.counting.scan import count_with_help
+from rulebase._engine.lattice.lattice import Lattice, empty_lattice
+from rulebase._engine.live.bottom import WithBottom, lacks_bottom
+from rulebase.data.items import Label, Vocabulary, codes_in, label_order
+from rulebase.data.thresholds import AUTOMATIC, Threshold, Window
+from rulebase.data.transactions import used_labels
+from rulebase.readers import Recipe
+from rulebase.state.guard import DEFAULT_MAX_SIZE, RAISE_LIMIT
+from rulebase.state.ledger import SCHEMA
+
+# How much of the bottom concept at count 0 a reader needs.
+Bottom = Literal["none", "concept", "generators"]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All that a model remembers apart from its transactions and its lattice."""
+
+    threshold: Threshold = AUTOMATIC
+    window: Window | None = None
+    max_size: int = DEFAULT_MAX_SIZE
+    recipe: Recipe = field(default_factory=Recipe)
+    names: Mapping[Label, str] = field(default_factory=dict)
+    declared: frozenset[Label] = frozenset()
+    digests: tuple[str, ...] = ()  # of the files added; empty for one that was removed again
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """`labels` are the items that occur or are declared, in label order.
+
+    `kept` is whole from `floor` up. That can be below the threshold, so that a `min_support` count can fall a
+    little without a new search.
+    """
+
+    settings: Settings = field(default_factory=Settings)
+    labels: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.String))
+    rows: Ragged = field(default_factory=lambda: ragged([]))
+    ledger: pl.DataFrame = field(default_factory=SCHEMA.to_frame)
+    next_id: int = 0
+    kept: Lattice = field(default_factory=empty_lattice)
+    floor: int = 1
+
+    @property
+    def min_count(self) -> int:
+        return self.settings.threshold.count_for(self.rows.n)
+
+    @property
+    def n(self) -> int:
+        """The number of transactions."""
+        return self.rows.n
+
+    @cached_property
+    def counter(self) -> Rows:
+        return Rows(self.rows, self.n_items)
+
+    @property
+    def n_items(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.labels, self.settings.names)
+
+    @cached_property
+    def _views(self) -> dict[Bottom, Lattice]:
+        return {"none": self.kept.reaching(self.min_count)}
+
+    def lattice(self, bottom: Bottom = "none") -> Lattice:
+        """The concepts that reach the threshold. `bottom` matters at count 0, if no row holds all items."""
+        views, limit = self._views, self.settings.max_size
+        if bottom == "none" or self.min_count > 0 or not lacks_bottom(views["none"], self.n_items):
+            return views["none"]
+        try:
+            if bottom not in views:
+                views[bottom] = WithBottom(views["none"], self.n_items, limit if bottom == "generators" else None)
+        except LimitExceededError:
+            raise TooLargeError(
+                f"At min count 0 the generators of the bottom concept pass the limit of {limit:,}. "
+                f"--min-count 1 leaves that concept out, and would fit. {RAISE_LIMIT}"
+            ) from None
+        return views[bottom]
+
+    def count(self, sets: Ragged) -> Ints:
+        """The counts of any itemsets. They come from the lattice, unless the rows are fewer or it lacks them."""
+
+        def count_rest(rest: Ragged) -> Ints:
+            if rest.n > self.rows.n:
+                return self.counter.count(rest)
+            return count_with_help(rest, self.kept.located_counts(rest), self.counter.count)
+
+        return count_with_help(sets, self.kept.known_counts(sets), count_rest)
+
+    def count_labelled(self, sets: Ragged, labels: pl.Series) -> Ints:
+        """The counts of itemsets in other codes, whose items need not occur here."""
+        own = recode(sets, codes_in(self.labels, labels))
+        return np.where(own.lengths == sets.lengths, self.count(own), 0)
+
+
+def tidy_labels(
+    labels: pl.Series, rows: Ragged, declared: Collection[Label], in_order: bool = True
+) -> tuple[pl.Series, Codes, Ragged]:
+    """The labels that occur or are declared, in order; each old code's new one or -1; and the rows in those."""
+    used = used_labels(labels, rows, declared)
+    order = np.arange(len(labels)) if in_order else label_order(labels)
+    order = order[used[order]]
+    new_code = np.full(len(labels), -1, np.int32)
+    new_code[order] = np.arange(len(order))
+    unchanged = np.array_equal(new_code, np.arange(len(labels)))
+    return labels.gather(order), new_code, rows if unchanged else recode(rows, new_code)

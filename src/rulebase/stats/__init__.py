@@ -1,0 +1,1 @@
+"""From counts to numbers: measures, tests and corrections."""

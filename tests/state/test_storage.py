@@ -1,0 +1,192 @@
+import errno
+import os
+import pickle
+import random
+import signal
+import stat
+import struct
+import subprocess
+import sys
+import zlib
+from datetime import timedelta
+from unittest import mock
+
+import numpy as np
+import pytest
+from support import ROOT
+from support.checks import PAPER, assert_matches, assert_same_model
+
+import rulebase
+from rulebase.state.storage import container
+
+FIXTURES = ROOT / "tests" / "fixtures"
+
+
+@pytest.fixture
+def saved(tmp_path):
+    rulebase.mine(PAPER, ids=list("rstuvwxyz"), min_count=1).save(tmp_path / "model.rb")
+    return tmp_path / "model.rb"
+
+
+def test_version_1_opens_whole(tmp_path):
+    """Never write these files again: they stand for the ones that users have."""
+    model = rulebase.load(FIXTURES / "version-1-paper.rb")
+    assert (model.min_support, model.window, model.max_size) == (0.2, 9, 5000)
+    assert_matches(model, [[ord(item) for item in row] for row in PAPER[1:]], 2)
+    model.add([[1]])
+    assert model.transactions()["id"].to_list() == list(range(1, 10))
+
+    model = rulebase.load(FIXTURES / "version-1-invoices.rb")
+    assert model.window == timedelta(days=2)
+    assert model.transactions().rows() == [("A1", ["tea", "café"]), ("A2", ["tea"])]
+    (tmp_path / "day.csv").write_text(
+        "Invoice,Code,Name,Qty,Date\nA3,01,tea,1,2026-01-03\nA3,02,café,0,2026-01-03\n", "utf-8"
+    )
+    model.add(tmp_path / "day.csv")
+    assert model.transactions().rows() == [("A2", ["tea"]), ("A3", ["tea"])]
+
+
+@pytest.mark.parametrize(
+    "rows", [[], [[]], [[-(2**63), 2**63 - 1]], [["\0", "日本", "a\nb"], ["日本"]], [range(70_000)]]
+)
+def test_round_trip(rows, tmp_path):
+    model = rulebase.mine(rows, min_count=1)
+    model.save(tmp_path / "model.rb")
+    for twin in (rulebase.load(tmp_path / "model.rb"), pickle.loads(pickle.dumps(model)), model.copy()):
+        assert_same_model(twin, model)
+        assert twin.info() == model.info()
+        twin.add(rows)
+        assert twin.n_transactions == 2 * model.n_transactions
+
+
+def test_any_cut_or_flipped_bit_is_noticed(saved):
+    content = saved.read_bytes()
+    for at in range(0, len(content), 3):
+        for damaged in (content[:at], content[:at] + bytes([content[at] ^ 4]) + content[at + 1 :]):
+            saved.write_bytes(damaged)
+            with pytest.raises(rulebase.ModelFileError, match=r"model\.rb"):
+                rulebase.load(saved)
+
+
+def test_messages(saved):
+    saved.write_bytes(saved.read_bytes()[:8] + struct.pack("<I", 99) + saved.read_bytes()[12:])
+    for path, message in [
+        (saved, "version 99.*Upgrade"),
+        (__file__, "not a rulebase model"),
+        (saved.parent / "no.rb", "No such"),
+    ]:
+        with pytest.raises(rulebase.ModelFileError, match=message):
+            rulebase.load(path)
+    with pytest.raises(rulebase.InputError, match="does not exist"):
+        rulebase.mine([]).save(saved.parent / "nowhere" / "model.rb")
+
+
+def use(path):
+    model = rulebase.load(path)
+    item = model.items()["label"].to_list()[:3]
+    model.concepts(), model.covers(), model.info(), model.highlights(), model.recommend([item])
+    for basis in ("compact", "duquenne-guigues", "min-max", "all"):
+        model.rules(basis)
+    model.explain(item[:1], item[1:])
+    rulebase.merge(model, rulebase.mine([item], min_count=1), min_count=2, method="lattices").rules()
+    if not isinstance(model.window, timedelta):
+        model.add([item]).rules()
+    model.remove(model.transactions()["id"][:2]).concepts()
+    model.rules()
+
+
+@pytest.mark.parametrize("name", ["version-1-paper.rb", "version-1-invoices.rb"])
+def test_fuzzed_files_with_a_right_checksum(name, tmp_path):
+    """Each ends in a result or one of our errors. FUZZ_ROUNDS asks for more."""
+    rng, path, refused = random.Random(0), tmp_path / "model.rb", 0
+    header, arrays = container.read(FIXTURES / name)
+    rounds = int(os.environ.get("FUZZ_ROUNDS", 200))
+    for _ in range(rounds):
+        odd_header, odd = dict(header), {key: array.astype(np.int64) for key, array in arrays.items()}
+        key = rng.choice(sorted(odd))
+        match rng.randrange(8):
+            case 0:
+                odd_header[rng.choice(sorted(header))] = rng.choice(
+                    [None, -1, 0.5, "x", [], {}, [[1, 2]], 10**30, ["auto", 0, 1]]
+                )
+            case 1:
+                odd[key] = rng.choice([odd[key][:-1], odd[key][::-1], np.append(odd[key], 1), odd[key][:0]])
+            case _ if len(odd[key]):
+                odd[key][rng.randrange(len(odd[key]))] += rng.choice([-2, -1, -1, 1, 1, 2, 200, 2**31, 2**32, -(2**62)])
+        container.write(path, odd_header, odd)
+        if rng.random() < 0.1:
+            body = bytearray(path.read_bytes()[:-4])
+            body[rng.randrange(8, len(body))] = rng.choice(b'019",[-')
+            path.write_bytes(body + struct.pack("<I", zlib.crc32(body)))
+        try:
+            use(path)
+        except rulebase.RulebaseError:
+            refused += 1
+    assert 0 < refused < rounds
+
+
+def test_a_full_disk_leaves_the_old_model(saved):
+    content = saved.read_bytes()
+    with (
+        mock.patch("os.fsync", side_effect=OSError(errno.ENOSPC, "No space left on device")),
+        pytest.raises(rulebase.InputError, match="No space left"),
+    ):
+        rulebase.mine([["x"]]).save(saved)
+    assert saved.read_bytes() == content
+    assert not list(saved.parent.glob("*part*"))
+
+
+KILLED_SAVE = """
+import itertools, os, signal, sys
+import rulebase
+
+model, path = rulebase.mine([["x"]], min_count=1), sys.argv[1]
+model.save(path + ".warm")
+old = open(path, "rb").read()
+for fatal in itertools.count():
+    if not (child := os.fork()):
+        calls = itertools.count()
+
+        def watch(frame, event, function):
+            if event == "c_return" and function.__name__ in ("open", "write", "close", "__exit__", "fsync", "replace"):
+                if next(calls) == fatal:
+                    os.kill(os.getpid(), signal.SIGKILL)
+
+        from rulebase.state.storage import container
+        header, arrays = container.read(path + ".warm")
+        sys.setprofile(watch)
+        container.write(path, header, arrays)
+        os._exit(0)
+    killed = os.waitpid(child, 0)[1]
+    print(rulebase.load(path).n_transactions)
+    if not killed:
+        break
+    open(path, "wb").write(old)
+"""
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs fork and SIGKILL")
+def test_a_kill_at_any_point_leaves_the_old_model_or_the_new(saved):
+    done = subprocess.run([sys.executable, "-c", KILLED_SAVE, saved], capture_output=True, text=True, check=True)
+    sizes = done.stdout.split()
+    assert sizes.count("9") > 10
+    assert sizes == ["9"] * sizes.count("9") + ["1"] * sizes.count("1")
+    assert sizes[-1] == "1"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX modes and links")
+def test_saving_keeps_a_files_mode_and_link(saved):
+    saved.chmod(0o600)
+    (link := saved.with_name("link.rb")).symlink_to(saved)
+    with rulebase.updating(link) as model:
+        model.add([["a"]])
+    assert link.is_symlink()
+    assert stat.S_IMODE(saved.stat().st_mode) == 0o600
+    assert rulebase.load(saved).n_transactions == 10
+
+
+def test_a_failed_block_saves_nothing(saved):
+    with pytest.raises(rulebase.InputError), rulebase.updating(saved) as model:
+        model.add([["a"]])
+        model.remove(["unknown"])
+    assert rulebase.load(saved).n_transactions == 9
