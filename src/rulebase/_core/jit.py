@@ -3,18 +3,20 @@
 Kernels allocate nothing. Python owns every array, and a kernel that runs out of room or of its work budget
 returns, to be called again. That lets Numba drop reference counting, which would dominate the inner loops.
 Kernels avoid `:=`, which Numba fails to type inside a loop.
+
+This module alone uses Numba's private names, which is why Numba's version is capped. `test_jit.py` tests each use.
 """
 
-import contextlib
-import hashlib
 from collections.abc import Callable
-from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching, event
+from numba.core import caching, codegen, compiler, event, serialize
+from numba.core.runtime import rtsys
 from numba.experimental import structref
 
+from rulebase._core import kernel_cache
 from rulebase._core.errors import notices
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -23,35 +25,78 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 DONE, PAUSED, FULL = 0, 1, 2
 
 
-def _sources_digest() -> str:
-    digest = hashlib.sha256()
-    root = Path(__file__).parents[1]
-    for source in sorted([*root.glob("_core/*.py"), *root.glob("_engine/**/*.py"), root / "stats/fisher.py"]):
-        digest.update(source.read_bytes())
-    return digest.hexdigest()
-
-
-_SOURCES = _sources_digest()
-
-
-class _Cache(caching.FunctionCache):  # type: ignore[misc]
-    """Numba's own cache misses a changed callee in another file, and ignores bounds checking."""
-
+class _Cache(caching.NullCache):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        checked = "-checked" if numba.config.BOUNDSCHECK else ""
-        self._cache_file = caching.IndexDataCacheFile(self.cache_path, self._impl.filename_base + checked, _SOURCES)
+        self._function = function
+
+    def _file(self, signature: Any, context: Any) -> str:
+        machine = context.codegen().magic_tuple(), numba.__version__, bool(numba.config.BOUNDSCHECK)
+        return kernel_cache.file_name(self._function.__module__, self._function.__name__, str(signature), machine)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Unlike Numba, this does not fill the compiler's registries, which would take a third of a short run."""
+        stored: Any = kernel_cache.load(self._file(signature, context))
+        if stored is None:
+            return None
+        _, _, (machine_code, _) = stored[0]
+        if b"NRT_" in machine_code:
+            rtsys.initialize(context)
+        return compiler.CompileResult._rebuild(context, *stored)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if not compiled.library.has_dynamic_globals:
+            kernel_cache.save(self._file(signature, compiled.target_context), serialize.dumps(compiled._reduce()))
+
+
+class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
+    def _optimize_functions(self, module: Any) -> None:
+        """The passes over the whole kernel repeat these."""
+        module.data_layout = self._codegen._data_layout
+
+
+class _StepLibrary(_Library):
+    """A step's code only goes into its callers, so it is neither optimised nor made into machine code alone."""
+
+    codegen = SimpleNamespace(set_env=lambda name, environment: None)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalize_dynamic_globals()
+        self._finalized = True
+
+
+class _Compiler(compiler.Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        kind = _StepLibrary if self.state.flags.no_cpython_wrapper else _Library
+        self.state.library = kind(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)
+
+
+# Should a release of Numba drop a method that is overridden above, its own compiler does the work, more slowly.
+_CAN_SHORTEN = all(
+    hasattr(codegen.JITCodeLibrary, name)
+    for name in ("_optimize_functions", "_optimize_final_module", "_finalize_final_module", "_finalize_dynamic_globals")
+)
 
 
 def _compiled(function: _Function, **options: bool) -> Any:
-    return numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    pipeline = _Compiler if _CAN_SHORTEN else compiler.Compiler
+    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, pipeline_class=pipeline, **options)(
+        function
+    )
+    if not numba.config.DISABLE_JIT:
+        # Numba would compile a step again for each constant that it is called with.
+        template = dispatcher.get_call_template
+        dispatcher.get_call_template = lambda kinds, named: template(tuple(map(numba.types.unliteral, kinds)), named)
+    return dispatcher
 
 
 def _cached(function: _Function, **options: bool) -> _Function:
     dispatcher = _compiled(function, **options)
-    # With no writable cache folder Numba raises this, and the kernel runs uncached.
-    with contextlib.suppress(RuntimeError):
-        dispatcher._cache = _Cache(function)
+    dispatcher._cache = _Cache(function)
     return cast(_Function, dispatcher)
 
 
@@ -83,7 +128,13 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
     def on_start(self, compilation: Any) -> None:
         if not self.said and compilation.data["dispatcher"].py_func.__module__.startswith("rulebase."):
             self.said = True
-            notices.warning("Compiling the engine for this machine. Later runs reuse it and start at once.")
+            if kernel_cache.writable_folder():
+                notices.warning("Compiling the engine for this machine. Later runs reuse it.")
+            else:
+                notices.warning(
+                    "Compiling the engine for this machine. No cache folder can be written, so every run will do "
+                    "this. Set NUMBA_CACHE_DIR to a folder that you can write to."
+                )
 
     def on_end(self, compilation: Any) -> None:
         pass
