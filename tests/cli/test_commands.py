@@ -1,4 +1,3 @@
-import io
 import re
 import sys
 import time
@@ -7,39 +6,34 @@ from contextlib import nullcontext, redirect_stderr
 from dataclasses import fields
 from importlib.metadata import version
 
-import polars as pl
 import pytest
-from rich.cells import cell_len
-from support.cli import BASKETS, EXAMPLES, MORE_BASKETS, Stream, attempt, command, info, mined, refusal, rows
+from support.cli import (
+    BASKETS,
+    EXAMPLES,
+    MORE_BASKETS,
+    Stream,
+    attempt,
+    baskets,
+    command,
+    listed,
+    mined,
+    refusal,
+    rows,
+    written,
+)
 
 import rulebase
 from rulebase._core import progress
 from rulebase._core.errors import notices
-from rulebase.cli import options, status
+from rulebase.cli import filters, reading, status
 from rulebase.cli.app import COMMANDS
 from rulebase.readers.recipe import OPTIONS
-from rulebase.render.terminal.words import figure
 from rulebase.rules.listing import Query
-
-INVOICE_OPTIONS = ("--transaction", "Invoice", "--item", "Code", "--name", "Description", "--where", "Quantity > 0")
 
 
 @pytest.fixture
 def model(tmp_path):
     return mined(tmp_path, BASKETS, "--min-count", 4)
-
-
-def written(path, text):
-    path.write_text(text, encoding="utf-8")
-    return path
-
-
-def listed(*arguments):
-    return pl.read_csv(io.StringIO(command(*arguments, "--output", "-").out))
-
-
-def baskets(path=BASKETS):
-    return [set(line.split(",")) for line in path.read_text().splitlines()]
 
 
 @pytest.mark.parametrize("name", [name for names in COMMANDS.values() for name in names])
@@ -53,100 +47,9 @@ def test_version():
 
 
 def test_every_library_option_is_an_option_of_the_command():
-    assert {each.name for each in fields(options.Reading)} == set(OPTIONS)
-    offered = {each.name for group in (options.Filters, options.Basis) for each in fields(group)}
+    assert {each.name for each in fields(reading.Reading)} == set(OPTIONS)
+    offered = {each.name for group in (filters.Filters, filters.Basis) for each in fields(group)}
     assert offered | {"top", "by", "base_rates"} == {each.name for each in fields(Query)}
-
-
-def test_mine_shows_a_summary_and_the_highlights():
-    _, out, err = command("mine", BASKETS)
-    assert "400 transactions with 35 items." in out
-    assert "48 12.0% 100% 5.88 tomato sauce → pasta" in rows(out)
-    assert out.count("→") == 20
-    assert "--output FILE writes all" in out
-    assert "one basket a line" in err
-    assert "chose min count" in err
-
-
-def test_output_holds_the_whole_basis_and_views_leave_out_base_rates(model, tmp_path):
-    command("mine", BASKETS, "--min-count", 4, "--output", tmp_path / "rules.parquet")
-    assert pl.read_parquet(tmp_path / "rules.parquet").equals(rulebase.load(model).rules())
-    assert "{}" in listed("mine", BASKETS, "--min-count", 4)["antecedent"]
-    assert "{}" not in command("rules", model, "--by", "count").out
-    assert "{} → milk" in command("rules", model, "--by", "count", "--base-rates").out
-
-
-@pytest.mark.parametrize(
-    ("arguments", "query"),
-    [
-        ("--has milk --has bread --lacks jam", {"has": ["milk", "bread"], "lacks": "jam"}),
-        ("--antecedent-has flour --max-consequent 1", {"antecedent_has": "flour", "max_consequent": 1}),
-        ("--at-least lift=3 --at-least lift=2 --at-most support=7%", {"min_lift": 3, "at_most": {"support": 0.07}}),
-        ("--basis all --min-confidence 80%", {"basis": "all", "min_confidence": 0.8}),
-        ("--by lift --top 7 --measure zhang", {"by": "lift", "top": 7, "measures": "zhang"}),
-    ],
-)
-def test_filters_reach_the_library(model, tmp_path, arguments, query):
-    command("rules", model, *arguments.split(), "--output", tmp_path / "rules.parquet")
-    expected = rulebase.load(model).rules(**query)
-    assert expected.height
-    assert pl.read_parquet(tmp_path / "rules.parquet").equals(expected)
-
-
-def test_add_shows_what_broke_and_exports_the_change(model, tmp_path):
-    old = rulebase.load(model)
-    out = command("add", model, MORE_BASKETS, "--output", tmp_path / "change.parquet", "--moved").out
-    breakers = [
-        400 + n for n, items in enumerate(baskets(MORE_BASKETS)) if "parmesan" in items and "pasta" not in items
-    ]
-    lines = rows(out)
-    assert "transactions 400 → 480 (80 added)" in lines
-    at = lines.index("28 → 29 100% → 93.5% 5.88 → 5.68 parmesan → pasta")
-    assert lines[at + 1] == "broken by {}, {}".format(*breakers)
-    assert "0 → 15 n/a → 88.2% n/a → 20.17 charcoal → sausages" in lines
-    assert "figures moved" in out
-    expected = rulebase.diff(old, rulebase.load(model)).rules(moved=True)
-    assert pl.read_parquet(tmp_path / "change.parquet").equals(expected)
-
-
-def test_diff_shows_what_add_showed(model, tmp_path):
-    later = mined(tmp_path, BASKETS, "--min-count", 4, name="later.rb")
-    assert command("add", later, MORE_BASKETS).out == command("diff", model, later).out
-
-
-def test_a_file_counts_once_unless_asked_again(model):
-    _, out, err = command("add", model, BASKETS)
-    assert "Nothing changed" in out
-    assert "--again" in err
-    command("add", model, BASKETS, "--again")
-    assert info(model)["transactions"] == 800
-
-
-@pytest.mark.parametrize("what", [[MORE_BASKETS], range(400, 480)])
-def test_remove_undoes_add(model, what):
-    before = listed("rules", model)
-    command("add", model, MORE_BASKETS)
-    assert "480 → 400 (80 removed)" in command("remove", model, *what).out
-    assert listed("rules", model).equals(before)
-
-
-def test_remove_asks_when_a_name_is_both_an_id_and_a_file(model, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    written(tmp_path / "7", "milk,bread\n")
-    assert "--id 7" in refusal("remove", model, 7)
-    command("remove", model, "--id", 7)
-    assert 7 not in listed("transactions", model)["id"]
-
-
-def test_add_remembers_the_reading_and_options_override_it(tmp_path):
-    first, second = sorted((EXAMPLES / "invoices").iterdir())
-    model = mined(tmp_path, first, *INVOICE_OPTIONS, "--min-count", 2)
-    renamed = written(tmp_path / "renamed.csv", second.read_text().replace("Code", "Article", 1))
-    assert "Code" in refusal("add", model, renamed)
-    command("add", model, renamed, "--item", "Article")
-    assert listed("rules", model).equals(listed("mine", EXAMPLES / "invoices", *INVOICE_OPTIONS, "--min-count", 2))
-    assert "--where 'Quantity > 0'" in command("info", model).out
-    assert '"Saucer, blue"' in command("count", model, "00112").out
 
 
 def test_threshold_window_and_merge(model, tmp_path):
@@ -157,32 +60,6 @@ def test_threshold_window_and_merge(model, tmp_path):
     command("merge", model, later, "--min-count", 4, "--save", tmp_path / "both.rb")
     assert listed("rules", tmp_path / "both.rb").equals(listed("mine", BASKETS, MORE_BASKETS, "--min-count", 4))
     assert listed("mine", BASKETS, MORE_BASKETS, "--min-count", 4, "--window", 80).equals(listed("rules", later))
-
-
-@pytest.mark.parametrize(
-    "mistake",
-    [
-        ["--basis", "genric"],
-        ["--min-confidence", "60"],
-        ["--output", "change.pdf"],
-        ["--output", "nowhere/change.csv"],
-        ["--max-size", "10"],
-        ["missing.csv"],
-    ],
-)
-def test_a_failed_update_saves_nothing(model, tmp_path, monkeypatch, mistake):
-    monkeypatch.chdir(tmp_path)
-    content = model.read_bytes()
-    refusal("add", model, MORE_BASKETS, *mistake)
-    assert model.read_bytes() == content
-
-
-def test_a_change_too_large_to_list_still_lands(model, tmp_path):
-    _, out, err = command("add", model, MORE_BASKETS, "--basis", "all", "--max-size", 1200)
-    assert "too large to list" in err
-    assert "400 → 480" in out
-    assert "was updated" in refusal("remove", model, MORE_BASKETS, "--basis", "all", "--output", tmp_path / "c.csv")
-    assert info(model)["transactions"] == 400
 
 
 def test_nothing_of_value_is_overwritten(model, tmp_path):
@@ -221,14 +98,6 @@ def test_questions_agree_with_the_file(model):
     explanation = rows(command("explain", model, *rule).out)
     assert f"confidence {1 - len(without_sugar) / len(with_flour):.1%}" in explanation
     assert explanation[-1].endswith("flour → sugar")
-
-
-def test_recommend_and_score(model):
-    assert "because flour → sugar" in rows(command("recommend", model, "flour").out)
-    offers = listed("recommend", model, "--baskets", MORE_BASKETS, "--top", 1)
-    assert offers["item"].equals(rulebase.load(model).recommend(MORE_BASKETS, 1)["item"])
-    assert "48 → 8 100% 5.88 → 7.27 tomato sauce → pasta" in rows(command("score", model, MORE_BASKETS).out)
-    assert listed("score", model, MORE_BASKETS).height == rulebase.load(model).rules().height
 
 
 def test_a_context_goes_out_as_it_came_in(tmp_path):
@@ -288,23 +157,6 @@ def test_cluster_options_reach_the_cluster(monkeypatch):
     assert asked == [(None, 3), ("somewhere", None)]
 
 
-def test_an_empty_result_says_why(model):
-    assert "Loosen --min-lift" in command("rules", model, "--min-lift", 900).out
-    assert "Loosen --min-lift" in command("rules", model, "--min-lift", 900, "--output", "-").err
-    command("threshold", model, "--min-count", 50)
-    assert "'jam' is in 35 transactions only" in command("rules", model, "--has", "jam").out
-    assert "lower --min-count" in command("recommend", model, "jam").out
-    command("remove", model, BASKETS)
-    for name in ("rules", "concepts", "transactions"):
-        assert "no transactions" in command(name, model).out
-
-
-def test_figures_never_mislead(model):
-    assert "infinite" in command("rules", model, "--by", "conviction").out
-    assert "undefined" in command("mine", EXAMPLES / "animals.cxt", "--basis", "generic", "--top", 99).out
-    assert [figure("confidence", share) for share in (1, 0.99999, 0.00002, 0)] == ["100%", "99.9%", "0.0020%", "0%"]
-
-
 @pytest.mark.parametrize("terminal", [False, True])
 def test_users_text_stays_text(tmp_path, terminal):
     data = written(tmp_path / "\x1b[2J.csv", "[red]a[/],:smile:,x\x1b[31my,\u202eb\x9b\n" * 3)
@@ -316,17 +168,6 @@ def test_users_text_stays_text(tmp_path, terminal):
     assert ":smile:, [red]a[/]" in command("concepts", model, terminal=terminal).out
     assert ("\x1b" in command("concepts", model, "--output", "-", terminal=terminal).out) != terminal
     assert "\x1b" not in refusal("rules", model, "--\x1b[2J", terminal=terminal)
-
-
-def test_long_items_wrap_on_a_terminal_and_stay_on_one_line_in_a_pipe(tmp_path):
-    left, right = "very long name " * 8 + "end", "緑茶" * 30
-    model = mined(tmp_path, written(tmp_path / "long.csv", f"{left},{right}\nx,y\n" * 2), "--layout", "baskets")
-    assert f"{left} → {right}" in command("rules", model).out
-    for more in ([], ["--measure", "confidence_floor", "--measure", "antecedent_support"]):
-        wrapped = command("rules", model, *more, terminal=True).out
-        assert max(map(cell_len, wrapped.splitlines())) <= 80
-        assert f"{left}→{right}".replace(" ", "") in "".join(wrapped.split())
-    assert "x -> y" in command("rules", model, encoding="ascii").out
 
 
 @pytest.mark.parametrize("terminal", [False, True])

@@ -7,11 +7,14 @@ from contextlib import redirect_stderr, redirect_stdout
 from typing import NamedTuple
 from unittest import mock
 
+import polars as pl
+
 from rulebase.cli.app import run
 from support import ROOT
 
 EXAMPLES = ROOT / "examples"
 BASKETS, MORE_BASKETS = EXAMPLES / "baskets.csv", EXAMPLES / "more_baskets.csv"
+INVOICE_OPTIONS = ("--transaction", "Invoice", "--item", "Code", "--name", "Description", "--where", "Quantity > 0")
 
 
 class Outcome(NamedTuple):
@@ -66,3 +69,16 @@ def mined(folder, *arguments, name="model.rb"):
 def rows(text):
     """Each line with single spaces between its cells."""
     return [" ".join(line.split()) for line in text.splitlines()]
+
+
+def written(path, text):
+    path.write_text(text, encoding="utf-8")
+    return path
+
+
+def listed(*arguments):
+    return pl.read_csv(io.StringIO(command(*arguments, "--output", "-").out))
+
+
+def baskets(path=BASKETS):
+    return [set(line.split(",")) for line in path.read_text().splitlines()]

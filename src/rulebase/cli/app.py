@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from rulebase._core.errors import RulebaseError
+from rulebase._core.spelling import for_command
 from rulebase.cli.groups import with_groups_spread
 from rulebase.cli.results import Result, deliver
 from rulebase.cli.status import reporting, say
@@ -65,7 +66,8 @@ def run(arguments: Sequence[str]) -> int:
     """Run one command line, and give its exit status."""
     command = typer.main.get_command(build_app())
     try:
-        return command.main(arguments or ["--help"], "rulebase", standalone_mode=False) or 0
+        with for_command():
+            return command.main(arguments or ["--help"], "rulebase", standalone_mode=False) or 0
     except typer.TyperException as error:
         context = getattr(error, "ctx", None)
         advice = f" (see {context.command_path} --help)." if context else "."

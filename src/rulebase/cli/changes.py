@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import rulebase
 from rulebase._core.errors import TooLargeError, notices
-from rulebase.cli.options import Basis, MaxSize, Output, option, switch
+from rulebase.cli.filters import Basis
+from rulebase.cli.options import MaxSize, Output, option, switch
 from rulebase.cli.results import Result, exported
 from rulebase.cli.targets import check_output
 from rulebase.render.terminal.changes import Listing, change_view

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Codes, Flags, Indices, Ragged, concatenate, offsets_of
+from rulebase._core.arrays import Codes, Flags, Indices, Ints, Ragged, concatenate, offsets_of
 from rulebase._core.errors import InputError
 from rulebase._core.itemsets import count_codes, recode, take
 from rulebase._engine.counting.rows import Rows
@@ -38,6 +38,7 @@ class Transactions:
     names: Mapping[Label, str] = field(default_factory=dict)
     declared: frozenset[Label] = frozenset()
     sources: tuple[Source, ...] = ()
+    weights: Ints | None = None
 
     @classmethod
     def from_codes(cls, offsets: Indices, codes: Indices, labels: pl.Series) -> Self:
@@ -70,7 +71,7 @@ class Transactions:
 
     @property
     def counter(self) -> Rows:
-        return Rows(self.rows, len(self.labels))
+        return Rows(self.rows, len(self.labels), self.weights)
 
     def take(self, positions: Indices) -> Self:
         """The transactions at these positions."""

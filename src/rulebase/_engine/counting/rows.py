@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Protocol, TypeVar
 
+import numpy as np
+
 from rulebase._core.arrays import Indices, Ints, Ragged
 from rulebase._core.itemsets import count_items, take
 from rulebase._engine.counting.scan import close_in, count_in, holders_in
@@ -33,6 +35,10 @@ class Counter(Protocol):
 
     @property
     def item_counts(self) -> Ints: ...
+
+    @property
+    def size_counts(self) -> Ints:
+        """For each size from 0 up, the number of transactions with that many items."""
 
     def count(self, sets: Ragged) -> Ints:
         """For each itemset, the number of transactions that hold it."""
@@ -63,6 +69,10 @@ class Rows:
     @cached_property
     def item_counts(self) -> Ints:
         return count_items(self.sets, self.n_items)
+
+    @cached_property
+    def size_counts(self) -> Ints:
+        return np.bincount(self.sets.lengths, self.weights).astype(np.int64)
 
     def take(self, positions: Indices) -> "Rows":
         return Rows(take(self.sets, positions), self.n_items, None if self.weights is None else self.weights[positions])

@@ -1,5 +1,6 @@
 from rulebase.cli.changes import ChangeOptions, update
-from rulebase.cli.options import Again, DataFiles, ModelFile, Reading
+from rulebase.cli.options import Again, DataFiles, ModelFile
+from rulebase.cli.reading import Reading
 from rulebase.cli.results import Result
 from rulebase.cli.targets import data_files
 

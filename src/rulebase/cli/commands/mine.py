@@ -4,8 +4,10 @@ from typing import Annotated, Any
 
 import rulebase
 from rulebase._core.errors import InputError, notices
+from rulebase.cli.filters import Basis
 from rulebase.cli.listing import rules_view, whole_listing
-from rulebase.cli.options import Again, Basis, DataFiles, MaxSize, Output, Reading, Threshold, Top, option
+from rulebase.cli.options import Again, DataFiles, MaxSize, Output, Threshold, Top, option
+from rulebase.cli.reading import Reading
 from rulebase.cli.results import HOW_TO_GET_ALL, Result, exported
 from rulebase.cli.targets import STANDARD_STREAM, check_output, check_save, data_files
 from rulebase.render.terminal.summary import summary

@@ -3,8 +3,10 @@ from typing import Annotated, Any
 
 import rulebase
 from rulebase._core.errors import InputError
+from rulebase.cli.filters import Basis, Filters
 from rulebase.cli.listing import known_items, why_no_rules
-from rulebase.cli.options import ROWS_SHOWN, Basis, By, Filters, Items, ModelFile, Output, Reading, option
+from rulebase.cli.options import ROWS_SHOWN, By, Items, ModelFile, Output, option
+from rulebase.cli.reading import Reading
 from rulebase.cli.results import Result, exported
 from rulebase.cli.targets import check_output, data_files
 from rulebase.render.terminal import tables

@@ -6,7 +6,8 @@ from typer import Argument
 
 from rulebase._core.errors import InputError
 from rulebase.cli.changes import ChangeOptions, update
-from rulebase.cli.options import ModelFile, Reading, option
+from rulebase.cli.options import ModelFile, option
+from rulebase.cli.reading import Reading
 from rulebase.cli.results import Result
 from rulebase.cli.targets import data_files
 

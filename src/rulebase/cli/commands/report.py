@@ -3,7 +3,8 @@ from typing import Annotated
 
 import rulebase
 from rulebase._core.errors import notices
-from rulebase.cli.options import Basis, Earlier, ModelFile, option
+from rulebase.cli.filters import Basis
+from rulebase.cli.options import Earlier, ModelFile, option
 from rulebase.cli.results import Result
 from rulebase.cli.targets import check_output
 

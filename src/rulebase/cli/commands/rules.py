@@ -1,8 +1,9 @@
 from typing import Annotated
 
 import rulebase
+from rulebase.cli.filters import Basis, Filters
 from rulebase.cli.listing import rules_view, whole_listing
-from rulebase.cli.options import Basis, By, Filters, ModelFile, Output, Top, switch
+from rulebase.cli.options import By, ModelFile, Output, Top, switch
 from rulebase.cli.results import Result, exported
 from rulebase.cli.targets import check_output
 

@@ -1,6 +1,8 @@
 import rulebase
+from rulebase.cli.filters import Basis, Filters
 from rulebase.cli.listing import best_rules, only_the_best, whole_listing, why_no_rules
-from rulebase.cli.options import Basis, By, DataFiles, Filters, ModelFile, Output, Reading, Top
+from rulebase.cli.options import By, DataFiles, ModelFile, Output, Top
+from rulebase.cli.reading import Reading
 from rulebase.cli.results import Result, exported
 from rulebase.cli.targets import check_output, data_files
 from rulebase.render.terminal import tables

@@ -1,0 +1,75 @@
+import polars as pl
+import pytest
+from rich.cells import cell_len
+from support.cli import BASKETS, EXAMPLES, command, listed, mined, rows, written
+
+import rulebase
+from rulebase.render.terminal.words import figure
+
+
+@pytest.fixture
+def model(tmp_path):
+    return mined(tmp_path, BASKETS, "--min-count", 4)
+
+
+def test_mine_shows_a_summary_and_the_highlights():
+    _, out, err = command("mine", BASKETS)
+    assert "400 transactions with 35 items." in out
+    assert "48 12.0% 100% 5.88 tomato sauce → pasta" in rows(out)
+    assert out.count("→") == 20
+    assert "--output FILE writes all" in out
+    assert "one basket a line" in err
+    assert "chose min count" in err
+
+
+def test_output_holds_the_whole_basis_and_views_leave_out_base_rates(model, tmp_path):
+    command("mine", BASKETS, "--min-count", 4, "--output", tmp_path / "rules.parquet")
+    assert pl.read_parquet(tmp_path / "rules.parquet").equals(rulebase.load(model).rules())
+    assert "{}" in listed("mine", BASKETS, "--min-count", 4)["antecedent"]
+    assert "{}" not in command("rules", model, "--by", "count").out
+    assert "{} → milk" in command("rules", model, "--by", "count", "--base-rates").out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "query"),
+    [
+        ("--has milk --has bread --lacks jam", {"has": ["milk", "bread"], "lacks": "jam"}),
+        ("--antecedent-has flour --max-consequent 1", {"antecedent_has": "flour", "max_consequent": 1}),
+        ("--at-least lift=3 --at-least lift=2 --at-most support=7%", {"min_lift": 3, "at_most": {"support": 0.07}}),
+        ("--basis all --min-confidence 80%", {"basis": "all", "min_confidence": 0.8}),
+        ("--by lift --top 7 --measure zhang", {"by": "lift", "top": 7, "measures": "zhang"}),
+    ],
+)
+def test_filters_reach_the_library(model, tmp_path, arguments, query):
+    command("rules", model, *arguments.split(), "--output", tmp_path / "rules.parquet")
+    expected = rulebase.load(model).rules(**query)
+    assert expected.height
+    assert pl.read_parquet(tmp_path / "rules.parquet").equals(expected)
+
+
+def test_an_empty_result_says_why(model):
+    assert "Loosen --min-lift" in command("rules", model, "--min-lift", 900).out
+    assert "Loosen --min-lift" in command("rules", model, "--min-lift", 900, "--output", "-").err
+    command("threshold", model, "--min-count", 50)
+    assert "'jam' is in 35 transactions only" in command("rules", model, "--has", "jam").out
+    assert "lower --min-count" in command("recommend", model, "jam").out
+    command("remove", model, BASKETS)
+    for name in ("rules", "concepts", "transactions"):
+        assert "no transactions" in command(name, model).out
+
+
+def test_figures_never_mislead(model):
+    assert "infinite" in command("rules", model, "--by", "conviction").out
+    assert "undefined" in command("mine", EXAMPLES / "animals.cxt", "--basis", "generic", "--top", 99).out
+    assert [figure("confidence", share) for share in (1, 0.99999, 0.00002, 0)] == ["100%", "99.9%", "0.0020%", "0%"]
+
+
+def test_long_items_wrap_on_a_terminal_and_stay_on_one_line_in_a_pipe(tmp_path):
+    left, right = "very long name " * 8 + "end", "緑茶" * 30
+    model = mined(tmp_path, written(tmp_path / "long.csv", f"{left},{right}\nx,y\n" * 2), "--layout", "baskets")
+    assert f"{left} → {right}" in command("rules", model).out
+    for more in ([], ["--measure", "confidence_floor", "--measure", "antecedent_support"]):
+        wrapped = command("rules", model, *more, terminal=True).out
+        assert max(map(cell_len, wrapped.splitlines())) <= 80
+        assert f"{left}→{right}".replace(" ", "") in "".join(wrapped.split())
+    assert "x -> y" in command("rules", model, encoding="ascii").out
