@@ -3,7 +3,7 @@ from html.parser import HTMLParser
 from support.pages import HOSTILE, PAPER, hostile_models, paper_models
 
 import rulebase
-from rulebase.render.notebook import change_html, change_text, model_html
+from rulebase.render.page.notebook import change_html, change_text, model_html
 
 
 class View(HTMLParser):

@@ -6,7 +6,7 @@ import pytest
 from support.pages import paper_models
 
 import rulebase
-from rulebase.render.report import report
+from rulebase.render.page.report import report
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from support import ROOT
 from support.pages import HOSTILE, hostile_models, paper_models
 
 import rulebase
-from rulebase.render import page_data
-from rulebase.render.report import report
+from rulebase.render.page import data as page_data
+from rulebase.render.page.report import report
 
 pytest.importorskip("playwright", reason="Playwright, which drives the browser, is not installed")
 DRIVER = runpy.run_path(str(ROOT / "benchmarks" / "page.py"))

@@ -9,7 +9,7 @@ from rulebase._core.errors import TooLargeError
 from rulebase.api.change import Change
 from rulebase.api.model import Model
 from rulebase.data.thresholds import Share
-from rulebase.render.lattice_parts import occurring
+from rulebase.render.diagrams.lattice_parts import occurring
 from rulebase.render.terminal.words import counted
 
 Row = dict[str, Any]

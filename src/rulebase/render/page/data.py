@@ -10,8 +10,8 @@ import polars as pl
 from rulebase._core.arrays import offsets_of
 from rulebase.api.model import Model
 from rulebase.data.items import codes_in
-from rulebase.render.lattice_parts import all_concepts, covers_among
-from rulebase.render.summaries import antecedent_count
+from rulebase.render.diagrams.lattice_parts import all_concepts, covers_among
+from rulebase.render.page.summaries import antecedent_count
 from rulebase.render.wording import visible
 
 MAX_CONCEPTS = 30_000

@@ -10,7 +10,7 @@ from rulebase.render.terminal.words import counted
 if TYPE_CHECKING:
     from jinja2 import Environment
 
-ASSETS = files("rulebase.render") / "assets"
+ASSETS = files("rulebase.render.page") / "assets"
 
 
 @cache

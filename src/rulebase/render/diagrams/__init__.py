@@ -1,0 +1,1 @@
+"""Hasse diagrams of a lattice, as SVG, DOT and TikZ."""

@@ -1,0 +1,1 @@
+"""The HTML page and the notebook views, which share their templates."""
