@@ -1,54 +1,62 @@
 """Association rules that stay exact, few and current while the data changes."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from rulebase._core.errors import InputError, ModelFileError, RulebaseError, StaleChangeError, TooLargeError
 
-if TYPE_CHECKING:
-    from rulebase.api.change import Change
-    from rulebase.api.make import diff, load, merge, mine, updating
-    from rulebase.api.model import Model
-    from rulebase.render.diagram import diagram
-    from rulebase.render.exports import export, export_context, to_mlxtend
-    from rulebase.render.report import report
-
+# Numba and Polars load at the first use of one of these names, so that `rulebase --help` answers at once.
+_HOMES = {
+    "api.change": ["Change"],
+    "api.contexts": ["clarify", "reduce"],
+    "api.exploration": ["Question", "explore"],
+    "api.make": ["diff", "load", "merge", "mine", "updating"],
+    "api.model": ["Model"],
+    "render.diagrams.diagram": ["diagram"],
+    "render.exports": ["export", "export_context", "to_mlxtend"],
+    "render.page.report": ["report"],
+}
 __all__ = [
     "Change",
     "InputError",
     "Model",
     "ModelFileError",
+    "Question",
     "RulebaseError",
     "StaleChangeError",
     "TooLargeError",
+    "clarify",
     "diagram",
     "diff",
+    "explore",
     "export",
     "export_context",
     "load",
     "merge",
     "mine",
+    "reduce",
     "report",
     "to_mlxtend",
     "updating",
 ]
-_RENDERERS = {
-    "diagram": "diagram",
-    "export": "exports",
-    "export_context": "exports",
-    "report": "report",
-    "to_mlxtend": "exports",
-}
 
+if TYPE_CHECKING:
+    from rulebase.api.change import Change
+    from rulebase.api.contexts import clarify, reduce
+    from rulebase.api.exploration import Question, explore
+    from rulebase.api.make import diff, load, merge, mine, updating
+    from rulebase.api.model import Model
+    from rulebase.render.diagrams.diagram import diagram
+    from rulebase.render.exports import export, export_context, to_mlxtend
+    from rulebase.render.page.report import report
+else:
 
-def __getattr__(name: str) -> Any:
-    """Numba and Polars load at first use, so that `rulebase --help` answers at once."""
-    if name not in __all__:
+    def __getattr__(name: str) -> object:
+        for home, names in _HOMES.items():
+            if name in names:
+                globals()[name] = getattr(import_module(f"rulebase.{home}"), name)
+                return globals()[name]
         raise AttributeError(f"module 'rulebase' has no attribute {name!r}")
-    import_module("rulebase.render.notebook")  # Registers how models and changes display.
-    home = f"rulebase.render.{_RENDERERS[name]}" if name in _RENDERERS else "rulebase.api.make"
-    globals()[name] = getattr(import_module(home), name)
-    return globals()[name]
 
 
 def __dir__() -> list[str]:

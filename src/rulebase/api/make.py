@@ -65,6 +65,11 @@ def mine(
     return Model(snapshot)
 
 
+def mine_context(context: Transactions, max_size: int) -> Model:
+    start = Tracker(Snapshot(Settings(Threshold("count", Fraction(0)), None, max_size, Recipe(layout="context"))))
+    return Model(updates.mined(updates.edited(start, plan_add(start, start.settings, context, None, False))))
+
+
 def _snapshots(models: Iterable[Model]) -> list[Snapshot]:
     for model in (models := list(models)):
         if not isinstance(model, Model):

@@ -11,6 +11,7 @@ import polars as pl
 from rulebase._core.errors import InputError
 from rulebase.analysis import questions
 from rulebase.analysis.changes.comparison import WholeComparison
+from rulebase.analysis.contexts.concepts import concepts_table
 from rulebase.analysis.explain import Explanation, explain
 from rulebase.analysis.recommend import recommend
 from rulebase.analysis.score import score
@@ -21,8 +22,9 @@ from rulebase.data.thresholds import AUTOMATIC, Share, Threshold, Window, whole_
 from rulebase.readers import read
 from rulebase.readers.iterables import PLAIN_ROWS
 from rulebase.readers.recipe import OPTIONS
-from rulebase.rules.frames import concepts_frame, covers_frame
+from rulebase.rules.frames import covers_frame
 from rulebase.rules.highlights import highlights
+from rulebase.rules.itemsets import Kind, itemsets_frame
 from rulebase.rules.listing import Items, Query, rules_frame, select
 from rulebase.state import storage, updates
 from rulebase.state.edits import NO_ROWS, Edit, plan_add, plan_removal, rows_of_data, rows_of_ids
@@ -97,11 +99,30 @@ class Model:
         """Each `item` as results show it, with its `label` in the data and its `count`."""
         return questions.items_frame(self._snapshot)
 
-    def concepts(self, *, generators: bool = True) -> pl.DataFrame:
-        """`id`, `items`, `count`, `support` and `generators`, by falling count. An id is a position in this list."""
-        snapshot = self._snapshot
-        lattice = snapshot.lattice("generators" if generators else "concept")
-        return concepts_frame(lattice, snapshot.vocabulary, snapshot.n, generators)
+    def concepts(
+        self, *, generators: bool = True, extents: bool = False, stability: bool = False, top: int | None = None
+    ) -> pl.DataFrame:
+        """`id`, `items`, `count`, `support` and `generators`, by falling count. An id is a position in this list.
+
+        `extents` adds the ids of each concept's transactions as `extent`. `stability` adds the share of the subsets
+        of those that still have just the concept's items in common. `top` keeps only the first so many.
+
+        >>> shop.concepts(extents=True).select("items", "extent").rows()
+        [([], [0, 1, 2, 3]), (['tea'], [0, 1, 2]), (['milk', 'tea'], [0, 1]), (['jam'], [3])]
+        """
+        return concepts_table(self._snapshot, generators=generators, extents=extents, stability=stability, top=top)
+
+    def itemsets(
+        self, kind: Kind = "frequent", *, min_length: int = 1, max_length: int | None = None, top: int | None = None
+    ) -> pl.DataFrame:
+        """The `frequent`, `closed` or `maximal` itemsets as `items`, `count` and `support`, the commonest first.
+
+        The limits on length choose among these sets: they do not change which are closed or maximal.
+
+        >>> shop.itemsets("maximal").rows()
+        [(['milk', 'tea'], 2, 0.5), (['jam'], 1, 0.25)]
+        """
+        return itemsets_frame(self._snapshot, kind, min_length, max_length, top)
 
     def covers(self) -> pl.DataFrame:
         """The ids of each `parent` and `child` with no concept between them. The child has more items."""

@@ -16,8 +16,9 @@ from rulebase.cli.status import reporting, say
 # Each is the function of that name in the module of that name in `commands`.
 COMMANDS = {
     "Build and update": ("mine", "add", "remove", "threshold", "merge"),
-    "Read": ("rules", "concepts", "info", "diff"),
+    "Read": ("rules", "itemsets", "concepts", "info", "diff"),
     "Ask": ("count", "transactions", "explain", "recommend", "score"),
+    "Formal contexts": ("reduce", "explore"),
     "Hand on": ("report", "diagram", "export"),
 }
 
@@ -46,7 +47,7 @@ def _delivering(command: Callable[..., Result]) -> Callable[..., None]:
 
     @wraps(command)
     def run_and_deliver(**options: Any) -> None:
-        with reporting():
+        with reporting(with_progress=not hasattr(command, "is_interactive")):
             result = command(**options)
         deliver(result)
 

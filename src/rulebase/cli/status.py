@@ -4,9 +4,9 @@ import logging
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from rulebase._core import progress
 from rulebase._core.errors import notices
@@ -14,6 +14,8 @@ from rulebase.render.terminal.layout import Paragraph, show
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
+
+_Command = TypeVar("_Command", bound=Callable[..., object])
 
 QUIET_SECONDS = 1.5
 # Work that has not reported for this long has moved on to a step that does not report.
@@ -76,15 +78,21 @@ class _Status(logging.Handler):
         return line
 
 
+def interactive(command: _Command) -> _Command:
+    """Marks a command that asks questions, over which no progress line may be drawn."""
+    vars(command)["is_interactive"] = True
+    return command
+
+
 @contextmanager
-def reporting() -> Iterator[None]:
+def reporting(with_progress: bool = True) -> Iterator[None]:
     status = _Status()
     with ExitStack() as undo:
         undo.callback(notices.setLevel, notices.level)
         notices.setLevel(logging.INFO)
         notices.addHandler(status)
         undo.callback(notices.removeHandler, status)
-        if sys.stderr.isatty():
+        if with_progress and sys.stderr.isatty():
             progress.listeners.append(status.listen)
             timer = threading.Timer(QUIET_SECONDS, status.draw)
             timer.start()

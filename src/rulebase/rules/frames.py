@@ -15,7 +15,11 @@ def generators_column(lattice: Lattice, vocabulary: Vocabulary, start: int, stop
     return list_column(ends - ends[0], vocabulary.column(lattice.generators.between(ends[0], ends[-1])))
 
 
-def concepts_frame(lattice: Lattice, vocabulary: Vocabulary, n_transactions: int, generators: bool) -> pl.DataFrame:
+def concepts_frame(
+    lattice: Lattice, n: int, vocabulary: Vocabulary, n_transactions: int, generators: bool
+) -> pl.DataFrame:
+    """The first `n` concepts."""
+
     def piece(start: int, stop: int) -> pl.DataFrame:
         counts = lattice.counts[start:stop]
         columns = {
@@ -28,7 +32,7 @@ def concepts_frame(lattice: Lattice, vocabulary: Vocabulary, n_transactions: int
             columns["generators"] = generators_column(lattice, vocabulary, start, stop)
         return pl.DataFrame(columns)
 
-    return pl.concat(in_pieces(piece, lattice.n, _PIECE))
+    return pl.concat(in_pieces(piece, n, _PIECE))
 
 
 def covers_frame(lattice: Lattice) -> pl.DataFrame:

@@ -1,0 +1,1 @@
+"""The working tools of formal concept analysis."""

@@ -1,0 +1,73 @@
+import csv
+import sys
+from typing import TYPE_CHECKING
+
+import rulebase
+from rulebase._core.errors import InputError, notices
+from rulebase.cli.options import ModelFile, Output
+from rulebase.cli.results import Result, exported
+from rulebase.cli.status import interactive, say
+from rulebase.cli.targets import check_output
+from rulebase.render.terminal import tables, words
+from rulebase.render.terminal.layout import Paragraph, heading
+
+if TYPE_CHECKING:
+    from rulebase import Model, Question
+    from rulebase.api.exploration import Answer
+
+
+@interactive
+def explore(path: ModelFile, *, output: Output = None) -> Result:
+    """Ask whether each implication of a context holds, and add the counterexamples that you give.
+
+    Each counterexample is saved at once, so you can stop at any question.
+    """
+    check_output(output, [path])
+    with rulebase.updating(path) as model:
+        known = model.n_transactions
+
+        def ask(question: "Question") -> "Answer":
+            if model.n_transactions > known:
+                model.save(path)
+            try:
+                return _answer(question, model)
+            except EOFError:
+                return False
+
+        accepted = rulebase.explore(model, ask)
+    notices.info("Added %s to %s.", words.counted(model.n_transactions - known, "counterexample"), path)
+    view = [*heading("The implications that you accepted"), tables.rules(accepted["antecedent", "consequent", "count"])]
+    shown = view if accepted.height else [Paragraph("You accepted no implication.")]
+    return exported(accepted, output, "implication", shown) if output else shown
+
+
+def _reply(prompt: str) -> str:
+    say(prompt, "bold")
+    if not (line := sys.stdin.readline()):
+        raise EOFError
+    return line.strip()
+
+
+def _answer(question: "Question", model: "Model") -> "Answer":
+    premise, conclusion = (" ".join(words.itemset(side)) for side in (question.premise, question.conclusion))
+    subject = f"every object with {{{premise}}}" if question.premise else "every object"
+    while (reply := _reply(f"Does {subject} have {{{conclusion}}}? [y]es, [n]o or [q]uit").lower()) not in ("y", "yes"):
+        if reply in ("q", "quit"):
+            return False
+        if reply in ("n", "no"):
+            try:
+                return _counterexample(question, model)
+            except InputError as error:
+                say(str(error), "red")
+    return True
+
+
+def _counterexample(question: "Question", model: "Model") -> "Answer":
+    name = _reply("Name a counterexample:")
+    if name in model.transactions()["id"].cast(str):
+        raise InputError(f"The context has an object named {name!r} already.")
+    others = {str(each): each for each in question.attributes if each not in question.premise}
+    say(f"The other attributes are: {' '.join(words.itemset(list(others)))}")
+    typed = next(csv.reader([_reply("Which of them does it have? Separate them by commas:")], skipinitialspace=True))
+    attributes = question.counterexample(others.get(each.strip(), each.strip()) for each in typed if each.strip())
+    return {name: attributes} if name else attributes
