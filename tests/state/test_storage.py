@@ -190,3 +190,10 @@ def test_a_failed_block_saves_nothing(saved):
         model.add([["a"]])
         model.remove(["unknown"])
     assert rulebase.load(saved).n_transactions == 9
+
+
+def test_a_save_never_replaces_a_file_that_is_no_model(tmp_path):
+    (data := tmp_path / "baskets.csv").write_text("a,b\n")
+    with pytest.raises(rulebase.InputError, match="not a model"):
+        rulebase.mine(data).save(data)
+    assert data.read_text() == "a,b\n"

@@ -59,7 +59,10 @@ def cluster(scheduler: str | None, workers: int | None) -> Iterator[Any]:
                 threads_per_worker=1,
                 env={"POLARS_MAX_THREADS": "1"},
                 memory_limit=0,
-                dashboard_address=None,
+                host="127.0.0.1",
+                # With no address, the scheduler would still serve its status pages on port 8787.
+                dashboard_address="127.0.0.1:0",
+                scheduler_kwargs={"dashboard": False},
                 silence_logs=logging.CRITICAL,
             )
             scheduler = stack.enter_context(local)

@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rulebase._core.arrays import Ints, Ragged, offsets_of
-from rulebase._core.errors import ModelFileError
+from rulebase._core.errors import InputError, ModelFileError
 from rulebase._engine.lattice.lattice import Lattice
 from rulebase._engine.lattice.validate import is_sound
 from rulebase.data.items import label_order, text_column
@@ -59,6 +59,8 @@ def save(snapshot: Snapshot, path: PathLike) -> None:
     for column in (snapshot.labels.alias("labels"), *snapshot.ledger):
         arrays |= _column_arrays(column.name, column)
     with locked(path):
+        if container.is_other_file(path):
+            raise InputError(f"Saving would overwrite {path}, which is not a model. Choose another name, or delete it.")
         container.write(path, header, arrays)
 
 

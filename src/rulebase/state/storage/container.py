@@ -41,6 +41,11 @@ def is_model(path: PathLike) -> bool:
         return file.read(len(MAGIC)) == MAGIC
 
 
+def is_other_file(path: PathLike) -> bool:
+    """Whether a save would destroy something that is no model. An empty file, as from `mktemp`, holds nothing."""
+    return Path(path).is_file() and Path(path).stat().st_size > 0 and not is_model(path)
+
+
 def read(path: PathLike) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     """The header and the arrays. A file that makes no sense raises ValueError, TypeError or a LookupError."""
     try:
