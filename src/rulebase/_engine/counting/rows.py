@@ -13,6 +13,7 @@ import numpy as np
 
 from rulebase._core.arrays import Indices, Ints, Ragged
 from rulebase._core.itemsets import count_items, take
+from rulebase._core.table import distinct_sets
 from rulebase._engine.counting.scan import close_in, count_in, holders_in
 
 _Result = TypeVar("_Result")
@@ -52,7 +53,7 @@ class Counter(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Itemsets of codes below `n_items`. Each stands for as many transactions as its weight, or else for one."""
+    """Itemsets of codes below `n_items`. Each stands for as many transactions as its weight, from 1 up, or for one."""
 
     sets: Ragged
     n_items: int
@@ -68,7 +69,9 @@ class Rows:
 
     @cached_property
     def item_counts(self) -> Ints:
-        return count_items(self.sets, self.n_items)
+        if self.weights is None:
+            return count_items(self.sets, self.n_items)
+        return np.bincount(self.sets.values, self.weights.repeat(self.sets.lengths), self.n_items).astype(np.int64)
 
     @cached_property
     def size_counts(self) -> Ints:
@@ -77,11 +80,16 @@ class Rows:
     def take(self, positions: Indices) -> "Rows":
         return Rows(take(self.sets, positions), self.n_items, None if self.weights is None else self.weights[positions])
 
+    def distinct(self) -> "Rows":
+        """The same transactions, with equal rows joined into one."""
+        sets, numbers = distinct_sets(self.sets)
+        return Rows(sets, self.n_items, np.bincount(numbers, self.weights).astype(np.int64))
+
     def count(self, sets: Ragged) -> Ints:
-        return count_in(self.sets, self.n_items, sets)
+        return count_in(self.sets, self.n_items, sets, self.weights)
 
     def close(self, sets: Ragged, bounds: Ragged) -> Closures:
-        return Closures(*close_in(self.sets, self.n_items, sets, bounds))
+        return Closures(*close_in(self.sets, self.n_items, sets, bounds, self.weights))
 
     def holders(self, sets: Ragged) -> Ragged:
         """For each itemset, the positions of the rows that hold it."""

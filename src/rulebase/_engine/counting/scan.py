@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulebase._core.arrays import Codes, Ints, Ragged, Words, offsets_of, ragged, spans
+from rulebase._core.arrays import Codes, Ints, Ragged, Words, offsets_of, ragged, spans, with_capacity
 from rulebase._core.intrinsics import lowest_bit, member, popcount
 from rulebase._core.itemsets import ONE, ZERO, bit, count_items, intersect, take
 from rulebase._core.jit import inline, kernel
@@ -24,6 +24,7 @@ class _Block(NamedTuple):
     column_of: Codes  # 0, a column that nobody reads, for items that nobody asks about
     bits: Words  # [column, word]
     filled: Words  # for each column, a bit for each word that is not zero
+    planes: Words  # [plane, word]: the rows whose weight, less 1, has this bit
 
 
 class _Answers(NamedTuple):
@@ -86,30 +87,45 @@ def _measure(
             if len(answers.holders) > 0:
                 _list(answers.holders, count, first_row + 64 * word, holders)
             count += popcount(holders)
+            for plane in range(len(block.planes)):
+                count += popcount(holders & block.planes[plane, word]) << plane
             words &= words - ONE
         answers.counts[position] = count
 
 
-def _scan(rows: Ragged, n_items: int, sets: Ragged, answers: _Answers) -> _Answers:
+def _planes_of(weights: Ints) -> Words:
+    surplus = with_capacity(weights - 1, _BLOCK)
+    marks = surplus >> np.arange(int(surplus.max()).bit_length())[:, np.newaxis] & 1
+    return np.packbits(marks, axis=1, bitorder="little").view(np.uint64)
+
+
+def _scan(rows: Ragged, n_items: int, sets: Ragged, answers: _Answers, weights: Ints | None = None) -> _Answers:
     asked = count_items(sets, n_items) > 0
     column_of, n_columns = (np.cumsum(asked) * asked).astype(np.int32), np.count_nonzero(asked) + 1
-    block = _Block(column_of, np.zeros((n_columns, 64), np.uint64), np.zeros(n_columns, np.uint64))
+    bits, no_planes = np.zeros((n_columns, 64), np.uint64), np.zeros((0, 64), np.uint64)
+    block = _Block(column_of, bits, np.zeros(n_columns, np.uint64), no_planes)
     for first in range(0, rows.n if sets.n else 0, _BLOCK):
         these = Ragged(rows.offsets[first : first + _BLOCK + 1], rows.values)
         _load(these, block)
+        if weights is not None:
+            block = block._replace(planes=_planes_of(weights[first : first + _BLOCK]))
         in_pieces(partial(_measure, these, first, block, sets, answers), sets.n, _SETS_A_CALL)
     return answers
 
 
-def count_in(rows: Ragged, n_items: int, sets: Ragged) -> Ints:
+def count_in(rows: Ragged, n_items: int, sets: Ragged, weights: Ints | None = None) -> Ints:
     """For each itemset, the number of rows that hold it."""
-    return _scan(rows, n_items, sets, _Answers(np.zeros(sets.n, np.int64))).counts
+    return _scan(rows, n_items, sets, _Answers(np.zeros(sets.n, np.int64)), weights).counts
 
 
-def close_in(rows: Ragged, n_items: int, sets: Ragged, bounds: Ragged) -> tuple[Ints, Ragged]:
+def close_in(
+    rows: Ragged, n_items: int, sets: Ragged, bounds: Ragged, weights: Ints | None = None
+) -> tuple[Ints, Ragged]:
     """For each itemset its count, and the items of its bound, a superset, that all its rows hold."""
     shrinking = Ragged(bounds.offsets, bounds.values.copy())
-    counts, _, sizes, _ = _scan(rows, n_items, sets, _Answers(np.zeros(sets.n, np.int64), shrinking, bounds.lengths))
+    counts, _, sizes, _ = _scan(
+        rows, n_items, sets, _Answers(np.zeros(sets.n, np.int64), shrinking, bounds.lengths), weights
+    )
     return counts, Ragged(offsets_of(sizes), shrinking.values[spans(bounds.offsets[:-1], sizes)])
 
 

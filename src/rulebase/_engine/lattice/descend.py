@@ -7,7 +7,8 @@ import numpy as np
 from rulebase._core.arrays import Codes, Ints, Ragged
 from rulebase._core.intrinsics import member
 from rulebase._core.jit import kernel
-from rulebase._engine.lattice.lattice import Lattice, group_by
+from rulebase._core.sorting import group_by
+from rulebase._engine.lattice.lattice import Lattice
 
 
 @kernel

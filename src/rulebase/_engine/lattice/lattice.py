@@ -5,16 +5,20 @@ from functools import cached_property
 
 import numpy as np
 
-from rulebase._core.arrays import Codes, Indices, Ints, Ragged, offsets_of, ragged
+from rulebase._core.arrays import Codes, Indices, Ints, Ragged, ragged
 from rulebase._core.intrinsics import member, wide
-from rulebase._core.itemsets import count_codes, equal, precedes, recode, take
-from rulebase._core.jit import kernel, step
-from rulebase._core.table import ABSENT, SetTable, distinct_sets, find_all, hash_of, table_over
-from rulebase._core.threads import in_even_pieces, in_pieces
+from rulebase._core.itemsets import equal, recode, take
+from rulebase._core.jit import kernel
+from rulebase._core.sorting import argsort, group_sets, sort_by_items
+from rulebase._core.sorting import dictionary_ranks as dictionary_ranks
+from rulebase._core.sorting import group_by as group_by
+from rulebase._core.table import ABSENT, SetTable, find_all, hash_of, table_over
+from rulebase._core.threads import in_pieces
 from rulebase._engine.lattice.covers import parents_of
 from rulebase._engine.lattice.locate import locate
 
 MAX_ROWS = 2**31 - 1
+group_generators = group_sets
 
 
 class Lattice:
@@ -107,27 +111,6 @@ def _sort_keys(counts: Ints, intents: Ragged, keys: Ints) -> None:
         keys[concept] = (MAX_ROWS - counts[concept]) << 32 | min(len(items), 255) << 24 | scatter
 
 
-@step
-def _sort_by_items(numbers: Ints, keys: Ints, sets: Ragged) -> None:
-    """Shell sort of set numbers by their keys, which move with them, and then into dictionary order."""
-    gap = 1
-    while gap < len(numbers) // 9:
-        gap = 3 * gap + 1
-    while gap > 0:
-        for i in range(gap, len(numbers)):
-            number, key, j = numbers[i], keys[i], i
-            while j >= gap:
-                other = np.uint64(j - gap)
-                if key > keys[other] or (
-                    key == keys[other] and not precedes(member(sets, number), member(sets, numbers[other]))
-                ):
-                    break
-                numbers[np.uint64(j)], keys[np.uint64(j)] = numbers[other], keys[other]
-                j -= gap
-            numbers[np.uint64(j)], keys[np.uint64(j)] = number, key
-        gap //= 3
-
-
 @kernel
 def _settle_ties(order: Ints, keys: Ints, intents: Ragged, position: Codes) -> int:
     """Order equal keys by their items, and keep each intent once at the front of `order`."""
@@ -137,7 +120,7 @@ def _settle_ties(order: Ints, keys: Ints, intents: Ragged, position: Codes) -> i
         while stop < len(order) and keys[stop] == keys[start]:
             stop += 1
         if stop - start > 1:
-            _sort_by_items(order[start:stop], keys[start:stop], intents)
+            sort_by_items(order[start:stop], keys[start:stop], intents)
         for i in range(start, stop):
             concept = order[i]
             if i == start or not equal(member(intents, concept), member(intents, order[kept - 1])):
@@ -148,60 +131,6 @@ def _settle_ties(order: Ints, keys: Ints, intents: Ragged, position: Codes) -> i
     return kept
 
 
-@kernel
-def _group(groups: Codes, ends: Ints, members: Ints) -> None:
-    for i in range(len(groups)):
-        members[ends[groups[i]]] = i
-        ends[groups[i]] += 1
-
-
-def group_by(groups: Codes, n_groups: int) -> tuple[Ints, Ints]:
-    """Counting sort: the offsets of the groups, and the positions in each."""
-    offsets = offsets_of(count_codes(groups, n_groups))
-    members = np.empty(len(groups), np.int64)
-    _group(groups, offsets.copy(), members)
-    return offsets, members
-
-
-@kernel
-def _sort_groups(offsets: Ints, members: Ints, sets: Ragged, item_bits: int, keys: Ints) -> None:
-    """A set's key is as many of its first items as fit, which settles most comparisons without a cache miss."""
-    n_packed = min(63 // item_bits, 8)
-    for group in range(len(offsets) - 1):
-        numbers = members[offsets[group] : offsets[group + 1]]
-        if len(numbers) > 1:
-            for i in range(len(numbers)):
-                items, key = member(sets, numbers[i]), 0
-                for j in range(min(n_packed, len(items))):
-                    key |= (items[j] + 1) << item_bits * (n_packed - 1 - j)
-                keys[i] = key
-            _sort_by_items(numbers, keys, sets)
-
-
-def group_generators(generators: Ragged, concept_of: Codes, n_concepts: int) -> tuple[Ints, Ints]:
-    """The offsets of each concept's generators, and their positions in dictionary order."""
-    offsets, members = group_by(concept_of, n_concepts)
-    item_bits = int(generators.values.max(initial=0) + 1).bit_length()
-
-    def sort(start: int, stop: int) -> None:
-        keys = np.empty(offsets[stop] - offsets[start], np.int64)
-        _sort_groups(offsets[start : stop + 1], members, generators, item_bits, keys)
-
-    in_even_pieces(sort, offsets, 1 << 14)
-    return offsets, members
-
-
-def _argsort(keys: Ints) -> Ints:
-    """Sorting keys with their positions in the low bits is three times as fast as `np.argsort`."""
-    position_bits, keys = len(keys).bit_length(), keys - keys.min(initial=np.iinfo(np.int64).max)
-    lost_bits = max(int(keys.max(initial=0)).bit_length() + position_bits - 63, 0)
-    packed = keys >> lost_bits << position_bits | np.arange(len(keys))
-    packed.sort()
-    order: Ints = packed & (1 << position_bits) - 1
-    # A stable sort is nearly free on keys that are nearly in order.
-    return order[np.argsort(keys[order], kind="stable")] if lost_bits else order
-
-
 def order_concepts(counts: Ints, intents: Ragged) -> tuple[Ints, Codes]:
     """The distinct concepts in canonical order, and where each given one stands in it."""
     keys, position = np.empty(len(counts), np.int64), np.empty(len(counts), np.int32)
@@ -210,22 +139,12 @@ def order_concepts(counts: Ints, intents: Ragged) -> tuple[Ints, Codes]:
         _sort_keys(counts[start:stop], Ragged(intents.offsets[start:], intents.values), keys[start:stop])
 
     in_pieces(piece, len(counts), 1 << 15)
-    order = _argsort(keys)
+    order = argsort(keys)
     return order[: _settle_ties(order, keys[order], intents, position)], position
 
 
 def canonical(counts: Ints, intents: Ragged, generators: Ragged, concept_of: Indices) -> Lattice:
     """The lattice of concepts given in any order and any number of times, and their distinct generators."""
     order, position = order_concepts(counts, intents)
-    offsets, members = group_generators(generators, position[concept_of], len(order))
+    offsets, members = group_sets(generators, position[concept_of], len(order))
     return Lattice(counts[order], take(intents, order), offsets, take(generators, members))
-
-
-def dictionary_ranks(sets: Ragged) -> Ints:
-    """For each set, its place in dictionary order. Equal sets get equal places."""
-    distinct, numbers = distinct_sets(sets)
-    # Grouping by the first two items leaves short runs to sort.
-    padded, starts = np.append(distinct.values + 1, [0, 0]).astype(np.int64), distinct.offsets[:-1]
-    first, second = (padded[starts + i] * (distinct.lengths > i) for i in (0, 1))
-    prefixes, groups = np.unique(first << 32 | second, return_inverse=True)
-    return np.argsort(group_generators(distinct, groups.astype(np.int32), len(prefixes))[1])[numbers]

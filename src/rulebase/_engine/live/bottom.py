@@ -9,7 +9,8 @@ from rulebase._core.arrays import Codes, Ragged, concatenate, ragged
 from rulebase._core.errors import LimitExceededError
 from rulebase._core.itemsets import copy, take
 from rulebase._core.jit import kernel
-from rulebase._engine.lattice.lattice import Lattice, group_generators
+from rulebase._core.sorting import group_sets
+from rulebase._engine.lattice.lattice import Lattice
 from rulebase._engine.live.live import Live
 from rulebase._engine.live.store import Store
 from rulebase._engine.live.walk import Walk, new_walk, walk_inside, write_query
@@ -43,7 +44,7 @@ def _absent_sets(lattice: Lattice, n_items: int, limit: int) -> Ragged:
     longest = lattice.generators.lengths.max(initial=0) + 1
     border = Ragged(np.zeros(n + 1, np.int64), np.empty(n * longest, np.int32))
     _write_border(store, walk, row, border)
-    return take(border, group_generators(border.between(0, n), np.zeros(n, np.int32), 1)[1])
+    return take(border, group_sets(border.between(0, n), np.zeros(n, np.int32), 1)[1])
 
 
 class WithBottom(Lattice):

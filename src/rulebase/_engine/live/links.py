@@ -12,8 +12,9 @@ from rulebase._core.arrays import Indices, Ints, Ragged, Records, offsets_of, wi
 from rulebase._core.intrinsics import member, wide
 from rulebase._core.itemsets import take
 from rulebase._core.jit import inline, kernel
+from rulebase._core.sorting import group_by, group_sets
 from rulebase._core.table import ABSENT
-from rulebase._engine.lattice.lattice import Lattice, group_by, group_generators
+from rulebase._engine.lattice.lattice import Lattice
 from rulebase._engine.live.live import Live
 from rulebase._engine.live.store import ASSIGN, COUNT
 
@@ -153,7 +154,7 @@ class Links:
 
     def _sublattice(self, concepts: Ints) -> Lattice:
         counts, intents, generators, owners = self._live.parts_of(concepts)
-        offsets, members = group_generators(generators, owners, len(concepts))
+        offsets, members = group_sets(generators, owners, len(concepts))
         return Lattice(counts, intents, offsets, take(generators, members))
 
     def _catch_up(self) -> None:

@@ -20,6 +20,7 @@ from rulebase._core.errors import LimitExceededError
 from rulebase._core.intrinsics import member
 from rulebase._core.itemsets import copy, intersect, position_of, subtract, take, with_item, without
 from rulebase._core.jit import inline, kernel
+from rulebase._core.sorting import group_by
 from rulebase._core.table import (
     ABSENT,
     SetTable,
@@ -31,7 +32,7 @@ from rulebase._core.table import (
     table_over,
 )
 from rulebase._core.threads import in_even_pieces
-from rulebase._engine.lattice.lattice import Lattice, canonical, group_by
+from rulebase._engine.lattice.lattice import Lattice, canonical
 
 # Given itemsets and bounds for each part, `close_in` on each part's rows.
 AskRows = Callable[[list[tuple[Ragged, Ragged]]], Sequence[tuple[Ints, Ragged]]]

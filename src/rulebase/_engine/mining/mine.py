@@ -6,14 +6,15 @@ import numpy as np
 
 from rulebase._core import progress
 from rulebase._core.arrays import Codes, Flags, Ints, Ragged, concatenate, offsets_of, ragged, with_capacity
-from rulebase._core.errors import LimitExceededError
+from rulebase._core.errors import InputError, LimitExceededError
 from rulebase._core.intrinsics import member
 from rulebase._core.itemsets import equal, precedes, take, without
 from rulebase._core.jit import DONE, FULL, kernel
+from rulebase._core.sorting import group_sets
 from rulebase._core.table import new_table, roomy, with_room
 from rulebase._core.threads import in_even_pieces, n_threads, run_together
 from rulebase._engine.counting.rows import Rows
-from rulebase._engine.lattice.lattice import Lattice, empty_lattice, group_generators, order_concepts
+from rulebase._engine.lattice.lattice import MAX_ROWS, Lattice, empty_lattice, order_concepts
 from rulebase._engine.mining.projection import Database, database_of, new_projection
 from rulebase._engine.mining.search import CURSOR, LEVEL, MAX_DEPTH, NODE, Found, Path, Search, search_roots
 
@@ -71,12 +72,12 @@ class _Searcher:
         return float(max(concepts.size[0] + self.cursor["n_generators"], _OVERSHOOT * n_items / ITEMS_PER_SET))
 
 
-def _search(rows: Ragged, item_counts: Ints, min_count: int, limit: int) -> list[_Searcher]:
+def _search(rows: Rows, min_count: int, limit: int) -> list[_Searcher]:
     # An item in every row belongs to every closure and to no generator.
-    roots = np.flatnonzero((item_counts >= min_count) & (item_counts < rows.n))
+    roots = np.flatnonzero((rows.item_counts >= min_count) & (rows.item_counts < rows.total))
     if not len(roots):
         return []
-    database, reach = database_of(rows, item_counts, min_count)
+    database, reach = database_of(rows, min_count)
     roots = roots[np.argsort(database.rank[roots])]
     n_searchers = n_threads() if reach.sum() > 10_000 else 1
     effort = np.cumsum(reach[roots])
@@ -142,15 +143,16 @@ def mine_lattice(rows: Rows, min_count: int, limit: int) -> Lattice:
     """
     if rows.total < min_count:
         return empty_lattice()
-    item_counts = rows.item_counts
-    searchers = _search(rows.sets, item_counts, min_count, limit)
+    if rows.total > MAX_ROWS:
+        raise InputError(f"A model holds at most {MAX_ROWS:,} transactions, and these are {rows.total:,}.")
+    searchers = _search(rows, min_count, limit)
     rank = searchers[0].database.rank if searchers else np.zeros(0, np.int32)
-    top = ragged([np.flatnonzero(item_counts == rows.total).tolist()])
+    top = ragged([np.flatnonzero(rows.item_counts == rows.total).tolist()])
     counts, intents, candidates, concept_of = _candidates(searchers, top, rows.total)
 
     order, position = order_concepts(counts, intents)
     counts, intents = counts[order], take(intents, order)
-    offsets, members = group_generators(candidates, position[concept_of], len(order))
+    offsets, members = group_sets(candidates, position[concept_of], len(order))
     minimal = np.ones(len(members), np.bool_)
 
     def mark(start: int, stop: int) -> None:

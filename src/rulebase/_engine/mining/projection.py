@@ -5,17 +5,36 @@ from typing import NamedTuple
 import numpy as np
 
 from rulebase._core.arrays import Codes, Ints, Ragged, Records, Words, offsets_of
-from rulebase._core.intrinsics import member, prefetch, wide
-from rulebase._core.itemsets import ZERO, bit, recode, sort_codes
-from rulebase._core.jit import kernel, step
+from rulebase._core.intrinsics import lowest_bit, member, prefetch, wide
+from rulebase._core.itemsets import ONE, ZERO, bit, count_items, recode, sort_codes, take
+from rulebase._core.jit import inline, kernel, step
+from rulebase._core.table import distinct_sets
+from rulebase._engine.counting.rows import Rows
 
-SHAPE = np.dtype([(name, "i8") for name in ("n_rows", "n_words", "n_extensions", "n_columns", "n_local", "n_cells")])
+SHAPE = np.dtype(
+    [
+        ("count", "i8"),  # the root's: its rows with their weights
+        ("n_rows", "i8"),
+        ("n_words", "i8"),
+        ("n_planes", "i8"),
+        ("n_extensions", "i8"),
+        ("n_columns", "i8"),
+        ("least_for_column", "i8"),
+        ("n_local", "i8"),
+        ("n_cells", "i8"),
+    ]
+)
 LOCAL = np.dtype([("item", "i4"), ("count", "i4")])
 _END_OF_ROW = -1
+# Fewer rows are searched in less time than it takes to look for equal ones.
+_FEW_ROWS = 4096
+# One row in so many is sampled. If the repeats among those make this share of the work, joining equal rows pays.
+_SAMPLE_GAP, _LEAST_REPEATED = 16, 1 / 8
 
 
 class Database(NamedTuple):
     rows: Ragged  # less the infrequent items, if those are worth a copy
+    weights: Codes  # falling; empty if all are 1
     holders: Ragged  # for each item, its rows
     rank: Codes  # for each item, its place by rising count
 
@@ -26,12 +45,17 @@ class Projection(NamedTuple):
     The first `n_extensions` may extend the root, and come by rising count. The others serve closures only. Those
     in under 1/64 of the rows get no column, so the columns never take much more memory than the rows do.
     Two more columns stand in for them: column 0 is all ones, and the one after the last is all zeros.
+
+    Plane p marks the rows whose weight, less 1, has bit p. Heavy rows come first, so the planes end early.
     """
 
     shape: Records  # one SHAPE
     items: Records  # a LOCAL for each local number
     rows: Ragged  # in local numbers, but in the order of the items' codes
     bits: Words  # column after column, `n_words` each
+    weights: Codes  # for each row, if there are planes
+    planes: Words  # [plane, word]
+    plane_ends: Ints  # in words
     tally: Codes  # for each item, and last for the end of a row: first its count here, then its local number
     seen: Codes
     order: Ints
@@ -48,33 +72,83 @@ def _list_holders(rows: Ragged, ends: Ints, holders: Codes, reach: Ints) -> None
             reach[item] += len(items) + 1
 
 
-def database_of(rows: Ragged, item_counts: Ints, min_count: int) -> tuple[Database, Ints]:
+def _often_repeated(sets: Ragged) -> bool:
+    if sets.n < _FEW_ROWS:
+        return False
+    chosen = np.random.default_rng(0).geometric(1 / _SAMPLE_GAP, sets.n // _SAMPLE_GAP).cumsum()
+    sample = take(sets, chosen[chosen < sets.n])
+    # A row is read once for each of its items.
+    work, distinct_work = ((each.lengths**2).sum() for each in (sample, distinct_sets(sample)[0]))
+    return bool(distinct_work < (1 - _LEAST_REPEATED) * work)
+
+
+def _condensed(rows: Rows, min_count: int) -> Rows:
+    """The rows without infrequent items and with equal ones joined, as far as that pays, and the heaviest first."""
+    frequent = rows.item_counts >= min_count
+    if rows.item_counts[~frequent].sum() * 16 > rows.item_counts.sum():
+        rows = Rows(recode(rows.sets, np.where(frequent, np.arange(rows.n_items), -1)), rows.n_items, rows.weights)
+    if _often_repeated(rows.sets):
+        rows = rows.distinct()
+    return rows if rows.weights is None else rows.take(np.argsort(-rows.weights))
+
+
+def database_of(rows: Rows, min_count: int) -> tuple[Database, Ints]:
     """The database, and for each item the room that its rows take."""
-    frequent = item_counts >= min_count
-    if item_counts[~frequent].sum() * 16 > len(rows.values):
-        rows = recode(rows, np.where(frequent, np.arange(len(frequent)), -1))
-        item_counts = item_counts * frequent
-    offsets, reach = offsets_of(item_counts), np.zeros(len(frequent), np.int64)
-    holders = Ragged(offsets, np.empty(len(rows.values), np.int32))
-    _list_holders(rows, offsets.copy(), holders.values, reach)
-    rank = np.empty(len(frequent), np.int32)
-    rank[np.argsort(item_counts)] = np.arange(len(frequent))
-    return Database(rows, holders, rank), reach
+    searched = _condensed(rows, min_count)
+    n_holders = rows.item_counts if searched is rows else count_items(searched.sets, rows.n_items)
+    offsets, reach = offsets_of(n_holders), np.zeros(rows.n_items, np.int64)
+    holders = Ragged(offsets, np.empty(offsets[-1], np.int32))
+    _list_holders(searched.sets, offsets.copy(), holders.values, reach)
+    rank = np.empty(rows.n_items, np.int32)
+    rank[np.argsort(rows.item_counts)] = np.arange(rows.n_items)
+    weights = np.array([] if searched.weights is None else searched.weights, np.int32)
+    return Database(searched.sets, weights, holders, rank), reach
 
 
 def new_projection(database: Database, reach: Ints) -> Projection:
     """Room for the projection on any root."""
     n_items, counts = len(database.rank), database.holders.lengths
-    n_columns = 2 + np.minimum(n_items - database.rank + 64 * reach // np.maximum(counts, 1), n_items)
+    weighted, n_words = len(database.weights) > 0, (counts + 63) // 64
+    mean_length = database.rows.lengths.max() if weighted else reach // np.maximum(counts, 1) + 1
+    n_columns = 2 + np.minimum(n_items - database.rank + 64 * mean_length, n_items)
+    n_planes = int(database.weights[0] - 1).bit_length() if weighted else 0
     return Projection(
         np.zeros(1, SHAPE),
         np.zeros(n_items + 1, LOCAL),
         Ragged(np.zeros(counts.max() + 1, np.int64), np.empty(reach.max() + 1, np.int32)),
-        np.empty((n_columns * ((counts + 63) // 64)).max(), np.uint64),
+        np.empty((n_columns * n_words).max(), np.uint64),
+        np.empty(counts.max() * weighted, np.int32),
+        np.empty((n_planes, n_words.max()), np.uint64),
+        np.empty(n_planes, np.int64),
         np.zeros(n_items + 1, np.int32),
         np.zeros(n_items + 1, np.int32),
         np.empty(n_items, np.int64),
     )
+
+
+@step
+def _weigh_rows(weights: Codes, holders: Codes, projection: Projection) -> None:
+    shape, n_planes = projection.shape[0], 0
+    shape["count"] = len(holders)
+    while len(weights) and (weights[holders[0]] - 1) >> n_planes:
+        for word in range(shape["n_words"]):
+            projection.planes[n_planes, word] = ZERO
+        projection.plane_ends[n_planes] = 0
+        n_planes += 1
+    shape["n_planes"] = n_planes
+    for row in range(len(holders) if n_planes else 0):
+        weight = projection.weights[row] = weights[holders[row]]
+        shape["count"] += weight - 1
+        surplus = np.uint64(weight - 1)
+        while surplus != ZERO:
+            projection.planes[lowest_bit(surplus), row >> 6] |= bit(row)
+            projection.plane_ends[lowest_bit(surplus)] = (row >> 6) + 1
+            surplus &= surplus - ONE
+
+
+@inline
+def weight_of(projection: Projection, row: int) -> int:
+    return wide(projection.weights[row]) if projection.shape[0]["n_planes"] else 1
 
 
 @step
@@ -84,11 +158,12 @@ def _gather_rows(rows: Ragged, holders: Codes, projection: Projection) -> int:
     for i in range(len(holders)):
         prefetch(rows.offsets, holders[min(i + 8, len(holders) - 1)])
         prefetch(rows.values, rows.offsets[np.uint32(holders[min(i + 4, len(holders) - 1)])])
+        weight = weight_of(projection, i)
         for signed in member(rows, holders[i]):
             item = np.uint32(signed)
             cells[np.uint64(end)] = seen[np.uint64(n_seen)] = item
             n_seen += tally[item] == 0
-            tally[item] += 1
+            tally[item] += weight
             end += 1
         cells[np.uint64(end)] = len(tally) - 1
         end += 1
@@ -104,8 +179,8 @@ def _number_items(rank: Codes, root: int, min_count: int, seen: Codes, projectio
     for item in seen:
         count, tally[item] = wide(tally[item]), 0
         if count >= min_count:
-            extends = count < shape["n_rows"] and rank[item] > rank[root]
-            has_column = extends or count >= shape["n_words"]
+            extends = count < shape["count"] and rank[item] > rank[root]
+            has_column = extends or count >= shape["least_for_column"]
             shape["n_extensions"] += extends
             shape["n_columns"] += has_column
             order[n_local] = wide(not has_column) << 62 | wide(not extends) << 61 | count << 30 | item
@@ -145,6 +220,8 @@ def _fill_columns(projection: Projection) -> None:
 def project(database: Database, root: int, min_count: int, projection: Projection) -> None:
     holders, shape = member(database.holders, root), projection.shape[0]
     shape["n_rows"], shape["n_words"] = len(holders), (len(holders) + 63) >> 6
+    _weigh_rows(database.weights, holders, projection)
+    shape["least_for_column"] = (shape["count"] + 63) >> 6
     seen = projection.seen[: _gather_rows(database.rows, holders, projection)]
     n_local = shape["n_local"] = _number_items(database.rank, root, min_count, seen, projection)
     projection.tally[-1] = _END_OF_ROW

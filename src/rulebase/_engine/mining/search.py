@@ -14,7 +14,7 @@ from rulebase._core.intrinsics import lowest_bit, member, popcount, wide
 from rulebase._core.itemsets import ONE, ZERO, position_of, with_item
 from rulebase._core.jit import DONE, FULL, PAUSED, inline, kernel, step
 from rulebase._core.table import SetTable, expect, has_room, hash_of, intern
-from rulebase._engine.mining.projection import Database, Projection, project
+from rulebase._engine.mining.projection import Database, Projection, project, weight_of
 
 # A generator of k items has 2^k subsets that are generators too, so memory ends long before this.
 MAX_DEPTH = 40
@@ -126,7 +126,7 @@ def _close(rows: Ragged, holders: Codes, projection: Projection, search: Search,
     """Write the node's closure, and return its size: the items of its first row that all its rows hold."""
     path, closure, shape, size = search.path, search.closure, projection.shape[0], 0
     node, n_words = search.tree[path.levels[depth]["node"]], path.levels[depth]["n_words"]
-    rare_items_matter = node["count"] < shape["n_words"] and shape["n_local"] > shape["n_columns"]
+    rare_items_matter = node["count"] < shape["least_for_column"] and shape["n_local"] > shape["n_columns"]
     stand_in = 0 if rare_items_matter else shape["n_columns"] + 1
     # The same call twice, so that the compiler makes a shorter loop for one word.
     if n_words == 1:
@@ -165,8 +165,10 @@ def _tally_rows(projection: Projection, path: Path, depth: int, column: int, tal
     for i in range(path.levels[depth]["n_words"]):
         rest = path.words[depth, i]
         while rest != ZERO:
-            for other in member(projection.rows, 64 * path.word_at[depth, i] + lowest_bit(rest)):
-                tally[np.uint32(other)] += 1
+            row = 64 * path.word_at[depth, i] + lowest_bit(rest)
+            weight = weight_of(projection, row)
+            for other in member(projection.rows, row):
+                tally[np.uint32(other)] += weight
             rest &= rest - ONE
 
 
@@ -180,6 +182,20 @@ def _count_by_bits(path: Path, depth: int, column: Words) -> int:
         for i in range(path.levels[depth]["n_words"]):
             count += popcount(words[i] & column[np.uint32(word_at[i])])
     return count
+
+
+@step
+def _surplus(projection: Projection, path: Path, depth: int, column: Words) -> int:
+    """What the weights add to `_count_by_bits`."""
+    words, word_at, surplus = path.words[depth], path.word_at[depth], 0
+    for plane in range(projection.shape[0]["n_planes"]):
+        marks, end = projection.planes[plane], projection.plane_ends[plane]
+        for i in range(path.levels[depth]["n_words"]):
+            at = np.uint32(word_at[i])
+            if at >= end:
+                break
+            surplus += popcount(words[i] & column[at] & marks[at]) << plane
+    return surplus
 
 
 @inline
@@ -208,7 +224,7 @@ def _find_children(projection: Projection, search: Search, depth: int, min_count
     path.subsets[depth, depth - 1] = parent
 
     cost_by_bits = (tree[parent]["child_stop"] - node - 1) * (path.levels[depth]["n_words"] + 3)
-    cost_by_rows = own_count * (12 + 2 * projection.rows.offsets[shape["n_rows"]] // shape["n_rows"])
+    cost_by_rows = own_count * (12 * shape["n_rows"] + 2 * projection.rows.offsets[shape["n_rows"]]) // shape["count"]
     if cost_by_rows < cost_by_bits:
         _tally_rows(projection, path, depth, column, search.tally)
     end = search.cursor[0]["n_nodes"]
@@ -218,7 +234,10 @@ def _find_children(projection: Projection, search: Search, depth: int, min_count
         if cost_by_rows < cost_by_bits:
             count = search.tally[other]
         else:
-            count = _count_by_bits(path, depth, projection.bits[other * n_words : (other + 1) * n_words])
+            bits = projection.bits[other * n_words : (other + 1) * n_words]
+            count = _count_by_bits(path, depth, bits)
+            if shape["n_planes"]:
+                count += _surplus(projection, path, depth, bits)
         drops = min_count <= count < min(own_count, tree[sibling]["count"])
         if drops and _below_all_subsets(tree, path.subsets[depth, : depth - 1], other, count):
             _add_node(tree, end, other, count)
@@ -232,11 +251,11 @@ def _enter_root(root: int, projection: Projection, search: Search, found: Found)
     shape, cursor, path, size = projection.shape[0], search.cursor[0], search.path, 0
     generator, n_rows = cursor["n_generators"], shape["n_rows"]
     for local in member(projection.rows, 0):
-        if projection.items[local]["count"] == n_rows:
+        if projection.items[local]["count"] == shape["count"]:
             search.closure[size], path.closed_by[0, local] = projection.items[local]["item"], generator + 1
             size += 1
     closure = search.closure[:size]
-    _record(found, generator, closure[:0], root, intern(found.concepts, closure, hash_of(closure)), n_rows)
+    _record(found, generator, closure[:0], root, intern(found.concepts, closure, hash_of(closure)), shape["count"])
     for i in range(shape["n_words"]):
         path.words[0, i], path.word_at[0, i] = ~ZERO >> np.uint64(max(0, 64 * (i + 1) - n_rows)), i
     for column in range(1, shape["n_extensions"] + 1):
