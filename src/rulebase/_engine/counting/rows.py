@@ -47,6 +47,9 @@ class Counter(Protocol):
     def close(self, sets: Ragged, bounds: Ragged) -> Closures:
         """For each itemset its count, and the items of its bound, a superset, that all its transactions hold."""
 
+    def latest(self, n: int) -> "Rows":
+        """The last n rows, or all if there are fewer."""
+
     def map(self, work: Callable[["Rows"], _Result]) -> Iterable[_Result]:
         """`work` on each part, oldest first. It may run in another process, so it must pickle and return little."""
 
@@ -79,6 +82,13 @@ class Rows:
 
     def take(self, positions: Indices) -> "Rows":
         return Rows(take(self.sets, positions), self.n_items, None if self.weights is None else self.weights[positions])
+
+    def latest(self, n: int) -> "Rows":
+        return self if n >= self.n else self.between(self.n - n, self.n)
+
+    def between(self, start: int, stop: int) -> "Rows":
+        weights = None if self.weights is None else self.weights[start:stop]
+        return Rows(self.sets.between(start, stop), self.n_items, weights)
 
     def distinct(self) -> "Rows":
         """The same transactions, with equal rows joined into one."""

@@ -11,7 +11,7 @@ from rulebase._core.itemsets import copy, take
 from rulebase._core.jit import kernel
 from rulebase._core.sorting import group_sets
 from rulebase._engine.lattice.lattice import Lattice
-from rulebase._engine.live.live import Live
+from rulebase._engine.live.holder import Holder
 from rulebase._engine.live.store import Store
 from rulebase._engine.live.walk import Walk, new_walk, walk_inside, write_query
 
@@ -29,7 +29,7 @@ def _write_border(store: Store, walk: Walk, row: Codes, border: Ragged) -> None:
 
 def _absent_sets(lattice: Lattice, n_items: int, limit: int) -> Ragged:
     """The minimal sets that no row holds: the border that a row of all items would meet."""
-    store, row = Live(lattice, ragged([]), n_items, 1).state.store, np.arange(n_items, dtype=np.int32)
+    store, row = Holder(lattice, ragged([]), n_items, 1).state.store, np.arange(n_items, dtype=np.int32)
     room = lattice.generators.n + 1024
     while True:
         walk = new_walk(room, n_items, n_items)

@@ -15,7 +15,7 @@ from rulebase._core.jit import inline, kernel
 from rulebase._core.sorting import group_by, group_sets
 from rulebase._core.table import ABSENT
 from rulebase._engine.lattice.lattice import Lattice
-from rulebase._engine.live.live import Live
+from rulebase._engine.live.holder import Holder
 from rulebase._engine.live.store import ASSIGN, COUNT
 
 # Link 0 stands for none. A link is current if it is among its child's latest.
@@ -42,6 +42,11 @@ class Wanted(NamedTuple):
     covers: bool
     min_confidence: float
     moved: bool  # also what differs in its counts alone
+
+
+class Sides(NamedTuple):
+    before: Lattice
+    after: Lattice
 
 
 class _Covers(NamedTuple):
@@ -142,7 +147,7 @@ def _links_that_differ(
 
 
 class Links:
-    def __init__(self, live: Live) -> None:
+    def __init__(self, live: Holder) -> None:
         self._live, self._reading = live, 0
         self._links, self._ends, self._n_links = np.zeros(1, LINK), np.zeros(0, ENDS), 1
 
@@ -187,7 +192,7 @@ class Links:
         n = _links_that_differ(self._links, self._ends, concepts, touched, self._reading, wanted, found)
         return _Covers(self._links["parent"][found[:n]], self._links["child"][found[:n]])
 
-    def sides(self, wanted: Wanted) -> tuple[Lattice, Lattice] | None:
+    def sides(self, wanted: Wanted) -> Sides | None:
         """The touched concepts before and after the update, with the covers whose rules may differ, if any may."""
         touched = self._touched(wanted)
         redone = touched[self._ends["redone"][touched] == 1]
@@ -204,7 +209,7 @@ class Links:
             concepts = np.sort(np.concatenate([listed, *before, *after]))
             concepts = concepts[np.diff(concepts, prepend=-1) > 0]
             earlier = self._side(concepts, wanted.min_count_before, before)
-        return earlier, self._side(concepts, wanted.min_count, after)
+        return Sides(earlier, self._side(concepts, wanted.min_count, after))
 
     def _side(self, concepts: Ints, min_count: int, covers: _Covers) -> Lattice:
         counts = self._live.counts
