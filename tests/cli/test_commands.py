@@ -184,3 +184,9 @@ def test_progress_shows_only_on_a_terminal(monkeypatch, terminal):
     assert "A notice." in stream.text()
     assert stream.text().count("\x1b[?25l") == stream.text().count("\x1b[?25h")
     assert not progress.listeners
+
+
+def test_a_line_break_in_an_item_cannot_forge_a_row_on_a_terminal(tmp_path):
+    rulebase.mine([["a\nb\x07", 'c"']], min_count=1).save(tmp_path / "model.rb")
+    shown = command("export", tmp_path / "model.rb", "--output", "-", terminal=True).out
+    assert shown.splitlines() == ["id,items", r'0,"{""a\nb\x07"", ""c""""""}"']

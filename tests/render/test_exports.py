@@ -98,6 +98,8 @@ def test_a_refusal_leaves_the_old_file(tmp_path):
         export(pl.select(n=pl.int_range(workbook.MAX_ROWS + 1)), path)
     with pytest.raises(rulebase.TooLargeError, match="32,767 characters"):
         export(pl.DataFrame({"items": [["item"] * 9000]}), path)
+    with pytest.raises(rulebase.TooLargeError, match="needs 40,000"):
+        export(pl.DataFrame({"item": ["🍵" * 20_000]}), path)
     with pytest.raises(rulebase.InputError, match="parquet"):
         export(AWKWARD, tmp_path / "a.pdf")
     assert path.read_text() == "old"

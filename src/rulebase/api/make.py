@@ -8,6 +8,7 @@ from fractions import Fraction
 from typing import Any
 
 from rulebase._core.errors import InputError
+from rulebase._core.forks import refuse_in_forked_child
 from rulebase.analysis.changes.comparison import WholeComparison
 from rulebase.api.change import Change
 from rulebase.api.model import Model
@@ -43,6 +44,7 @@ def mine(
     With `window`, the model holds only the last so many transactions, or a span of time such as "90d".
     With a Dask `client`, partitions of the data are mined on its workers and merged.
     """
+    refuse_in_forked_child()
     threshold, recipe = Threshold.given(min_support, min_count), Recipe.from_options(**options)
     settings = Settings(threshold or AUTOMATIC, as_window(window), whole_number("max_size", max_size, 1))
 
@@ -106,6 +108,7 @@ def diff(old: Model, new: Model) -> Change:
 
 def load(path: str | os.PathLike[str]) -> Model:
     """Read a saved model. It is checked first, and nothing in it is run."""
+    refuse_in_forked_child()
     return Model(storage.load(path))
 
 

@@ -15,7 +15,7 @@ def main() -> None:
         # Imported here, so that Ctrl-C is handled from the start.
         from rulebase.cli.app import run
 
-        status = run(sys.argv[1:])
+        status = run(None if sys.argv[1:] else ["--help"])
     gc.freeze()  # Spares the last collection, of objects that are about to go anyway.
     sys.exit(status)
 

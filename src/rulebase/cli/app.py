@@ -63,12 +63,15 @@ def build_app() -> typer.Typer:
     return app
 
 
-def run(arguments: Sequence[str]) -> int:
-    """Run one command line, and give its exit status."""
+def run(arguments: Sequence[str] | None) -> int:
+    """Run one command line, and give its exit status.
+
+    None stands for the process's own arguments. Only then does Typer expand `*.csv` on Windows, whose shells do not.
+    """
     command = typer.main.get_command(build_app())
     try:
         with for_command():
-            return command.main(arguments or ["--help"], "rulebase", standalone_mode=False) or 0
+            return command.main(arguments, "rulebase", standalone_mode=False) or 0
     except typer.TyperException as error:
         context = getattr(error, "ctx", None)
         advice = f" (see {context.command_path} --help)." if context else "."

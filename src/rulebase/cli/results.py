@@ -1,6 +1,7 @@
 """What a command hands back, and how it reaches a file or standard output."""
 
 import os
+import re
 import sys
 from io import BytesIO
 from pathlib import Path
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from polars import DataFrame
 
 HOW_TO_GET_ALL = "--top N shows more, and --output FILE writes all."
+# A line break between quotes belongs to a cell.
+_CSV_RECORD = re.compile(r'((?:[^"\n]+|"[^"]*")*+)\n')
 
 
 class Csv(NamedTuple):
@@ -50,8 +53,8 @@ def _print_csv(frame: "DataFrame") -> None:
         write_csv(frame, sys.stdout.buffer)
         return
     write_csv(frame, content := BytesIO())
-    for line in content.getvalue().decode().split("\n")[:-1]:
-        sys.stdout.buffer.write(f"{printable(line)}\n".encode())
+    for record in _CSV_RECORD.findall(content.getvalue().decode()):
+        sys.stdout.buffer.write(f"{printable(record)}\n".encode())
 
 
 def deliver(result: Result) -> None:

@@ -34,7 +34,9 @@ def write_workbook(frame: pl.DataFrame, file: BinaryIO) -> None:
 
 
 def _width(column: pl.Series) -> int:
-    longest = column.str.len_chars().max() if column.dtype == pl.String else None
+    # Excel counts in UTF-16 units, of which a character such as an emoji takes two.
+    texts = column.str if column.dtype == pl.String else None
+    longest = texts and (texts.len_chars() + texts.count_matches(r"[\x{10000}-\x{10ffff}]")).max()
     longest = longest if isinstance(longest, int) else 0
     if longest > MAX_CELL_LENGTH:
         raise TooLargeError(
