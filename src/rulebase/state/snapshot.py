@@ -3,15 +3,15 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Codes, Ints, Ragged, ragged
+from rulebase._core.arrays import Codes, Ints, Ragged
 from rulebase._core.errors import LimitExceededError, TooLargeError
 from rulebase._core.itemsets import recode
-from rulebase._engine.counting.rows import Rows
+from rulebase._engine.counting.rows import Counter
 from rulebase._engine.counting.scan import count_with_help
 from rulebase._engine.lattice.lattice import Lattice, empty_lattice
 from rulebase._engine.live.bottom import WithBottom, lacks_bottom
@@ -20,7 +20,7 @@ from rulebase.data.thresholds import AUTOMATIC, Threshold, Window
 from rulebase.data.transactions import used_labels
 from rulebase.readers import Recipe
 from rulebase.state.guard import DEFAULT_MAX_SIZE, RAISE_LIMIT
-from rulebase.state.ledger import SCHEMA
+from rulebase.state.history import Block, History
 
 # How much of the bottom concept at count 0 a reader needs.
 Bottom = Literal["none", "concept", "generators"]
@@ -39,34 +39,50 @@ class Settings:
     digests: tuple[str, ...] = ()  # of the files added; empty for one that was removed again
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, init=False)
 class Snapshot:
-    """`labels` are the items that occur or are declared, in label order.
+    """`kept` is whole from `floor` up, which can be below the threshold.
 
-    `kept` is whole from `floor` up. That can be below the threshold, so that a `min_support` count can fall a
-    little without a new search.
+    That slack lets a count fall a little without a new search, and lets a batch in without a look at the old rows.
     """
 
     settings: Settings = field(default_factory=Settings)
-    labels: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.String))
-    rows: Ragged = field(default_factory=lambda: ragged([]))
-    ledger: pl.DataFrame = field(default_factory=SCHEMA.to_frame)
+    history: History = field(default_factory=History)
     next_id: int = 0
     kept: Lattice = field(default_factory=empty_lattice)
     floor: int = 1
 
+    def __init__(self, *values: Any, **named: Any) -> None:
+        if len(values) > 1 and isinstance(values[1], pl.Series):
+            ledger = values[3] if "added" in values[3] else values[3].with_columns(added=False)
+            values = (values[0], History.of(Block(values[1], values[2], ledger)), *values[4:])
+        empty = {"settings": Settings(), "history": History(), "next_id": 0, "kept": empty_lattice(), "floor": 1}
+        vars(self).update(empty | dict(zip(empty, values, strict=False)) | named)
+
+    @property
+    def rows(self) -> Ragged:
+        return self.history.whole.rows
+
+    @property
+    def ledger(self) -> pl.DataFrame:
+        return self.history.whole.ledger.drop("added")
+
     @property
     def min_count(self) -> int:
-        return self.settings.threshold.count_for(self.rows.n)
+        return self.settings.threshold.count_for(self.n)
 
     @property
     def n(self) -> int:
         """The number of transactions."""
-        return self.rows.n
+        return self.history.total
 
-    @cached_property
-    def counter(self) -> Rows:
-        return Rows(self.rows, self.n_items)
+    @property
+    def counter(self) -> Counter:
+        return self.history.counter
+
+    @property
+    def labels(self) -> pl.Series:
+        return self.history.labels
 
     @property
     def n_items(self) -> int:
@@ -99,7 +115,7 @@ class Snapshot:
         """The counts of any itemsets. They come from the lattice, unless the rows are fewer or it lacks them."""
 
         def count_rest(rest: Ragged) -> Ints:
-            if rest.n > self.rows.n:
+            if rest.n > self.history.n_rows:
                 return self.counter.count(rest)
             return count_with_help(rest, self.kept.located_counts(rest), self.counter.count)
 
