@@ -1,96 +1,95 @@
-"""For each basket, the best items that rules with an antecedent inside it would add."""
+"""For each basket, the best items that rules with an antecedent inside it would add.
+
+The rules pass in their order over a block of baskets, which lies as a bit column for each item. So one step tries a
+rule on 64 baskets, and the first offers that a basket gets are its best.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from rulebase._core.arrays import Codes, Flags, Ints, Ragged, offsets_of
-from rulebase._core.intrinsics import member, wide
-from rulebase._core.itemsets import position_of
+from rulebase._core.arrays import Ints, Ragged, Words
+from rulebase._core.intrinsics import lowest_bit, member, wide
+from rulebase._core.itemsets import ONE, ZERO, bit, count_items, recode
 from rulebase._core.jit import inline, kernel
 from rulebase._core.threads import in_pieces
-from rulebase._engine.lattice.lattice import group_by
 
-NOTHING = np.iinfo(np.int64).max
-
-
-class _Trie(NamedTuple):
-    """The antecedents. Node 0 is the empty one, and the child at place i among all children is node i + 1."""
-
-    children: Ragged  # for each node, the items that lead on
-    rules: Ragged  # for each node, its rules, best first
+# One word then marks the words of a column.
+_BLOCK = 64 * 64
 
 
-def _trie_of(antecedents: Ragged) -> _Trie:
-    node_of, lengths = np.zeros(antecedents.n, np.int64), antecedents.lengths
-    steps, n_nodes = [np.zeros(0, np.int64)], 1
-    for depth in range(lengths.max(initial=0)):
-        going = np.flatnonzero(lengths > depth)
-        taken = node_of[going] << 32 | antecedents.values[antecedents.offsets[going] + depth]
-        distinct, which = np.unique(taken, return_inverse=True)
-        node_of[going] = n_nodes + which
-        steps.append(distinct)
-        n_nodes += len(distinct)
-    edges = np.concatenate(steps)
-    children = Ragged(offsets_of(np.bincount(edges >> 32, minlength=n_nodes)), edges.astype(np.int32))
-    offsets, rules = group_by(node_of.astype(np.int32), n_nodes)
-    return _Trie(children, Ragged(offsets, rules.astype(np.int32)))
+class RuleOffers(NamedTuple):
+    """Items for baskets, basket by basket and best first, each with the position of its rule."""
+
+    baskets: Ints
+    items: Ints
+    rules: Ints
+
+
+class _Block(NamedTuple):
+    holds: Words  # [item, word]
+    filled: Words  # for each item, a bit for each word of `holds` that is not zero
+    offered: Words  # [item, word]
+    has_room: Words  # the baskets that take more offers
+    n_offers: Ints
+    offers: Ints  # [basket, place]: a rule in the upper half and an item in the lower
 
 
 @inline
-def _offer(best: Ints, offer: int) -> None:
-    """Keep the lowest offers, one an item. An offer is a rule in its upper half and an item in its lower."""
-    at = 0
-    while at < len(best) - 1 and best[at] != NOTHING and (best[at] ^ offer) & 0xFFFFFFFF:
-        at += 1
-    if offer < best[at]:
-        while at > 0 and offer < best[at - 1]:
-            best[at] = best[at - 1]
-            at -= 1
-        best[at] = offer
+def _offer(block: _Block, rule: int, item: int, word: int, takers: np.uint64) -> None:
+    block.offered[item, word] |= takers
+    while takers != ZERO:
+        basket = 64 * word + lowest_bit(takers)
+        block.offers[basket, block.n_offers[basket]] = rule << 32 | item
+        block.n_offers[basket] += 1
+        if block.n_offers[basket] == block.offers.shape[1]:
+            block.has_room[word] &= ~bit(basket)
+        takers &= takers - ONE
 
 
 @kernel
-def _recommend(trie: _Trie, consequents: Ragged, baskets: Ragged, holds: Flags, pending: Codes, offers: Ints) -> None:
-    for number in range(len(offers)):
-        basket, best, n_pending, pending[0] = member(baskets, number), offers[number], 1, 0
-        for item in basket:
-            holds[item] = True
-        while n_pending:
-            n_pending -= 1
-            node = pending[n_pending]
-            for rule in member(trie.rules, node):
-                if rule > best[-1] >> 32:
-                    break
+def _apply(antecedents: Ragged, consequents: Ragged, baskets: Ragged, block: _Block) -> None:
+    open_words = ZERO
+    for basket in range(len(block.offers)):
+        block.has_room[basket >> 6] |= bit(basket)
+        open_words |= bit(basket >> 6)
+        for item in member(baskets, basket):
+            block.holds[item, basket >> 6] |= bit(basket)
+            block.filled[item] |= bit(basket >> 6)
+    for rule in range(len(antecedents.offsets) - 1):
+        conditions, words = member(antecedents, rule), open_words
+        for item in conditions:
+            words &= block.filled[np.uint32(item)]
+        while words != ZERO:
+            word = lowest_bit(words)
+            meeting = block.has_room[word]
+            for item in conditions:
+                meeting &= block.holds[np.uint32(item), word]
+            if meeting != ZERO:
                 for item in member(consequents, rule):
-                    if not holds[item]:
-                        _offer(best, wide(rule) << 32 | item)
-            onward, first = member(trie.children, node), trie.children.offsets[node] + 1
-            if len(onward) <= 8 * len(basket):
-                for i in range(len(onward)):
-                    pending[n_pending] = first + i
-                    n_pending += holds[np.uint32(onward[i])]
-            else:
-                for item in basket:
-                    pending[n_pending] = first + position_of(onward, item)
-                    n_pending += pending[n_pending] >= first
-        for item in basket:
-            holds[item] = False
+                    lacking = ~(block.holds[np.uint32(item), word] | block.offered[np.uint32(item), word])
+                    if meeting & lacking != ZERO:
+                        _offer(block, rule, wide(item), word, meeting & lacking & block.has_room[word])
+                if block.has_room[word] == ZERO:
+                    open_words &= ~bit(word)
+            words &= words - ONE
 
 
-def best_offers(
-    antecedents: Ragged, consequents: Ragged, baskets: Ragged, n_items: int, top: int
-) -> tuple[Ints, Ints, Ints]:
-    """Baskets, items and rules: up to `top` items a basket, each by the earliest rule that offers it."""
-    trie, top = _trie_of(antecedents), min(top, max(n_items, 1))
+def best_offers(antecedents: Ragged, consequents: Ragged, baskets: Ragged, n_items: int, top: int) -> RuleOffers:
+    """Up to `top` items a basket, each by the earliest rule that offers it."""
+    in_rules = count_items(antecedents, n_items) + count_items(consequents, n_items) > 0
+    items, new_code = np.flatnonzero(in_rules), np.where(in_rules, np.cumsum(in_rules) - 1, -1)
+    antecedents, consequents, baskets = (recode(sets, new_code) for sets in (antecedents, consequents, baskets))
+    top = max(min(top, len(items)), 1)
 
     def piece(start: int, stop: int) -> tuple[Ints, Ints]:
-        offers, these = np.full((stop - start, top), NOTHING), Ragged(baskets.offsets[start:], baskets.values)
-        pending = np.empty(trie.children.n + 1, np.int32)
-        _recommend(trie, consequents, these, np.zeros(n_items, np.bool_), pending, offers)
-        return start + np.nonzero(offers != NOTHING)[0], offers[offers != NOTHING]
+        n_words = (stop - start + 63) // 64
+        holds, offered = np.zeros((2, len(items), n_words), np.uint64)
+        filled, has_room = np.zeros(len(items), np.uint64), np.zeros(n_words, np.uint64)
+        offers = np.full((stop - start, top), -1)
+        block = _Block(holds, filled, offered, has_room, np.zeros(stop - start, np.int64), offers)
+        _apply(antecedents, consequents, Ragged(baskets.offsets[start:], baskets.values), block)
+        return start + np.nonzero(offers >= 0)[0], offers[offers >= 0]
 
-    # A basket can meet every rule, so many rules make for short pieces.
-    size = int(np.clip(2e8 // (antecedents.n + 1), 64, 4096))
-    numbers, offers = map(np.concatenate, zip(*in_pieces(piece, baskets.n, size, "Recommending"), strict=True))
-    return numbers, offers & 0xFFFFFFFF, offers >> 32
+    numbers, offers = map(np.concatenate, zip(*in_pieces(piece, baskets.n, _BLOCK, "Recommending"), strict=True))
+    return RuleOffers(numbers, items[offers & 0xFFFFFFFF], offers >> 32)
