@@ -1,0 +1,192 @@
+"""Each item's strongest companions, and the items that the links from a basket point to together.
+
+An item's share of the company of `a` is the part of all that lies beside `a` in baskets that is this item. A link
+from `a` to `b` gains by how far that share passes b's share of all items. A basket of many items says less about
+any two of them, so it counts 1 / sqrt(size - 1).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rulebase._core.arrays import Codes, Flags, Floats, Ints, Ragged, offsets_of
+from rulebase._core.intrinsics import member, wide
+from rulebase._core.jit import inline, kernel
+from rulebase._core.sorting import group_by
+from rulebase._core.threads import in_pieces
+from rulebase._engine.counting.rows import Rows
+
+# Every item's company starts with this many ordinary baskets, so that one or two meetings gain little.
+_ORDINARY_BASKETS = 4
+NO_LINK = -1
+
+
+class Links(NamedTuple):
+    """A link is known by its position in `targets.values`."""
+
+    targets: Ragged  # for each item, the items that it leads to
+    squared_gains: Floats
+    counts: Ints  # of the transactions that hold both ends
+    shares: Floats  # each item's share of all items
+    popular: Codes  # the items that occur, by falling share
+
+
+class Choices(NamedTuple):
+    """Items for baskets, basket by basket and best first, each with its strongest link or `NO_LINK`."""
+
+    baskets: Ints
+    items: Codes
+    links: Ints
+
+
+class _Best(NamedTuple):
+    """Each row holds the best few items for something, by falling score. A score of 0 is an empty place."""
+
+    scores: Floats
+    items: Codes
+    notes: Ints
+
+
+class _Tally(NamedTuple):
+    """Room for a sum and a note an item, which is all zeros between uses."""
+
+    sums: Floats
+    notes: Ints
+    touched: Codes
+
+
+class _Shop(NamedTuple):
+    rows: Ragged
+    weights: Ints
+    holders: Ragged
+    shares: Floats
+    supports: Floats
+    ordinary_company: float
+
+
+def _empty_best(n: int, width: int) -> _Best:
+    return _Best(np.zeros((n, width)), np.zeros((n, width), np.int32), np.zeros((n, width), np.int64))
+
+
+def _empty_tally(n_items: int) -> _Tally:
+    return _Tally(np.zeros(n_items), np.zeros(n_items, np.int64), np.zeros(n_items + 1, np.int32))
+
+
+@inline
+def _keep(best: _Best, row: int, score: float, item: int, note: int) -> None:
+    at = best.scores.shape[1] - 1
+    if score > best.scores[row, at]:
+        while at > 0 and score > best.scores[row, at - 1]:
+            best.scores[row, at] = best.scores[row, at - 1]
+            best.items[row, at] = best.items[row, at - 1]
+            best.notes[row, at] = best.notes[row, at - 1]
+            at -= 1
+        best.scores[row, at], best.items[row, at], best.notes[row, at] = score, item, note
+
+
+@kernel
+def _link(shop: _Shop, first: int, tally: _Tally, best: _Best) -> None:
+    """The best links of the items from `first` on, each noted with its count."""
+    for row in range(len(best.scores)):
+        source, n_touched, company = first + row, 0, 0.0
+        for holder in member(shop.holders, source):
+            basket, weight = member(shop.rows, holder), shop.weights[holder]
+            worth = weight / np.sqrt(max(len(basket) - 1, 1))
+            company += worth * (len(basket) - 1)
+            for item in basket:
+                at = np.uint32(item)
+                tally.touched[np.uint64(n_touched)] = item
+                n_touched += tally.notes[at] == 0
+                tally.sums[at] += worth
+                tally.notes[at] += weight
+        count = tally.notes[source]
+        for item in tally.touched[:n_touched]:
+            if item != source and tally.notes[item] >= count * shop.supports[item]:
+                gain = (tally.sums[item] - company * shop.shares[item]) / (company + shop.ordinary_company)
+                _keep(best, row, gain, wide(item), tally.notes[item])
+            tally.sums[item], tally.notes[item] = 0.0, 0
+
+
+def strongest_links(rows: Rows, most: int) -> Links:
+    """Up to `most` links an item, by falling gain. None has a lift below 1."""
+    counts, sizes = rows.item_counts, np.arange(len(rows.size_counts))
+    shares = counts / max(counts.sum(), 1)
+    company = rows.size_counts @ (sizes * np.sqrt(np.maximum(sizes - 1, 1))) / max(counts.sum(), 1)
+    offsets, places = group_by(rows.sets.values, rows.n_items)
+    shop = _Shop(
+        rows.sets,
+        np.ones(rows.n, np.int64) if rows.weights is None else rows.weights,
+        Ragged(offsets, rows.sets.owners()[places]),
+        shares,
+        counts / max(rows.total, 1),
+        _ORDINARY_BASKETS * float(company),
+    )
+
+    def piece(start: int, stop: int) -> tuple[Ints, Codes, Floats, Ints]:
+        best = _empty_best(stop - start, max(min(most, rows.n_items), 1))
+        _link(shop, start, _empty_tally(rows.n_items), best)
+        filled = best.scores > 0
+        return filled.sum(axis=1), best.items[filled], best.scores[filled], best.notes[filled]
+
+    pieces = in_pieces(piece, rows.n_items, 1 + (rows.n_items << 17) // (len(places) + 1), "Linking items")
+    lengths, targets, gains, both = map(np.concatenate, zip(*pieces, strict=True))
+    popular = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].astype(np.int32)
+    return Links(Ragged(offsets_of(lengths), targets), gains**2, both, shares, popular)
+
+
+@inline
+def _gather(links: Links, basket: Codes, tally: _Tally) -> int:
+    """Sum the basket's links by their target, and note the strongest to each. Returns the number of targets."""
+    n_touched = 0
+    for source in basket:
+        for link in range(links.targets.offsets[source], links.targets.offsets[source + 1]):
+            at, strength = np.uint32(links.targets.values[np.uint64(link)]), links.squared_gains[np.uint64(link)]
+            if tally.sums[at] == 0:
+                tally.touched[np.uint64(n_touched)], tally.notes[at] = at, link
+                n_touched += 1
+            elif strength > links.squared_gains[np.uint64(tally.notes[at])]:
+                tally.notes[at] = link
+            tally.sums[at] += strength
+    return n_touched
+
+
+@kernel
+def _choose(links: Links, baskets: Ragged, slot_of: Codes, taken: Flags, tally: _Tally, best: _Best) -> None:
+    last = best.scores.shape[1] - 1
+    for row in range(len(best.scores)):
+        basket = member(baskets, row)
+        for item in basket:
+            taken[slot_of[item]] = True
+        touched = tally.touched[: _gather(links, basket, tally)]
+        for item in touched:
+            at = np.uint32(item)
+            score = links.shares[at] + np.sqrt(tally.sums[at])
+            if score > best.scores[row, last] and not taken[slot_of[at]]:
+                _keep(best, row, score, wide(item), tally.notes[at])
+        for item in links.popular:
+            if links.shares[item] <= best.scores[row, last]:
+                break
+            if tally.sums[item] == 0 and not taken[slot_of[item]]:
+                _keep(best, row, links.shares[item], wide(item), NO_LINK)
+        for item in touched:
+            tally.sums[np.uint32(item)] = 0.0
+        for item in basket:
+            taken[slot_of[item]] = slot_of[item] == len(slot_of)
+
+
+def best_choices(links: Links, baskets: Ragged, slot_of: Codes, barred: Flags, top: int) -> Choices:
+    """Up to `top` items a basket, ranked by their share plus the root of the squared gains of the links to them.
+
+    The squares let one strong link outweigh many weak ones, which mostly repeat each other. An item is passed over
+    if it is `barred`, or if the basket has an item of the same slot.
+    """
+    n_items = len(slot_of)
+    top, slot_of = max(min(top, n_items), 1), np.where(barred, np.int32(n_items), slot_of)
+
+    def piece(start: int, stop: int) -> Choices:
+        best, taken = _empty_best(stop - start, top), np.arange(n_items + 1) == n_items
+        _choose(links, Ragged(baskets.offsets[start:], baskets.values), slot_of, taken, _empty_tally(n_items), best)
+        filled = best.scores > 0
+        return Choices(start + np.nonzero(filled)[0], best.items[filled], best.notes[filled])
+
+    return Choices(*map(np.concatenate, zip(*in_pieces(piece, baskets.n, 1 << 13, "Recommending"), strict=True)))
