@@ -55,7 +55,7 @@ def test_names_stand_for_codes():
     )
     model = rulebase.mine(lines, transaction="order", item="code", name="text", min_count=1)
     assert model.closure("01") == model.closure("tea") == ["tea", "cup (02)"]
-    assert model.recommend([["01"]])["item"].to_list() == ["cup (02)"]
+    assert model.recommend([["01"]], 1)["item"].to_list() == ["cup (02)"]
     assert model.score([["01", "02"], ["01"]], antecedent_has="tea")["test_confidence"].to_list() == [0.5]
 
 

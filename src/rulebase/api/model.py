@@ -13,7 +13,8 @@ from rulebase.analysis import questions
 from rulebase.analysis.changes.comparison import WholeComparison
 from rulebase.analysis.contexts.concepts import concepts_table
 from rulebase.analysis.explain import Explanation, explain
-from rulebase.analysis.recommend import recommend
+from rulebase.analysis.hit_rate import HitRate, hit_rate
+from rulebase.analysis.recommend import recommendations
 from rulebase.analysis.score import score
 from rulebase.api import display
 from rulebase.api.change import Change
@@ -165,21 +166,39 @@ class Model:
         """Any rule's figures, and the rules of the compact basis that it follows from."""
         return explain(self._snapshot, antecedent, consequent)
 
-    def recommend(
-        self, baskets: Any, top: int = 5, *, by: str = "confidence_floor", min_lift: float | None = 1, **options: Any
-    ) -> pl.DataFrame:
-        """For each `basket`, up to `top` items that it lacks, best first, each with the rule behind it.
+    def recommend(self, baskets: Any, top: int = 5, **options: Any) -> pl.DataFrame:
+        """For each `basket`, the `top` items that it lacks, best first, each with the rule behind it.
 
-        `baskets` is any data that `add` takes. `options` are the filters of `rules`, and reading options.
+        The evidence of all a basket's items is combined, whatever the threshold. An item that no rule leads to is
+        marked `popular`. `lacks` and `consequent_lacks` bar items. With `by`, a basis or another filter of `rules`,
+        each item is ranked by its best listed rule alone. `baskets` is any data that `add` takes.
+
+        >>> import rulebase
+        >>> model = rulebase.mine([["tea", "cup"], ["tea", "cup"], ["jam"], ["jam"], ["jam"]])
+        >>> model.recommend([["tea"]])["item", "popular"].rows()
+        [('cup', False), ('jam', True)]
         """
         snapshot, (reading, filters) = self._snapshot, _split(options)
-        query = Query.of(**{"base_rates": False, **filters}, by=by, min_lift=min_lift)
-        return recommend(snapshot, questions.read_alike(snapshot, baskets, reading), top, query)
+        return recommendations(snapshot, questions.read_alike(snapshot, baskets, reading), top, filters)
 
-    def score(self, data: Any, rules: pl.DataFrame | None = None, **options: Any) -> pl.DataFrame:
+    def hit_rate(self, baskets: Any = None, top: int = 10, **options: Any) -> HitRate:
+        """How often `recommend` finds an item that was hidden from a basket, beside how often popularity does.
+
+        Without `baskets`, a fifth of the model's own are held out. `options` are those of `recommend`.
+
+        >>> import rulebase
+        >>> model = rulebase.mine([["tea", "cup"], ["tea", "cup"], ["jam"], ["jam"], ["jam"]])
+        >>> model.hit_rate([["tea", "cup"]], top=1)
+        HitRate(rules=1.0, popularity=0.0, baskets=1, top=1)
+        """
+        snapshot, (reading, filters) = self._snapshot, _split(options)
+        batch = None if baskets is None else questions.read_alike(snapshot, baskets, reading)
+        return hit_rate(snapshot, batch, top, filters)
+
+    def score(self, data: Any, rules: Any = None, **options: Any) -> pl.DataFrame:
         """Rules with their figures on other data, as `test_count`, `test_confidence` and so on.
 
-        They are the given frame of rules, or else those that `rules` lists with the filters among the `options`.
+        They are the given frame of rules, ours or mlxtend's, or else what `rules` lists with the filters in `options`.
         """
         snapshot, (reading, filters) = self._snapshot, _split(options)
         if rules is not None and filters:
