@@ -8,7 +8,8 @@ import polars as pl
 
 from rulebase._core.arrays import Floats, Ints
 from rulebase._core.errors import unknown
-from rulebase.stats.fisher import log_p_values
+from rulebase.stats.corrections import log_itemsets
+from rulebase.stats.tails import log_fisher_tail
 
 
 class Counts:
@@ -34,7 +35,7 @@ class Counts:
 
     @cached_property
     def log_p(self) -> Floats:
-        return log_p_values(self.both, self.left, self.right, self.n)
+        return log_fisher_tail(self.both, self.left, self.right, self.n)
 
 
 def antecedent_support(c: Counts) -> Floats:
@@ -120,10 +121,9 @@ def p_adjusted(c: Counts) -> Floats:
 
     The rules of k items share 1 / 2^(k-1) of the error rate, so short rules do not pay for the many long ones.
     """
-    k = np.arange(1, c.sizes.max(initial=0) + 1)
-    log_itemsets = np.cumsum(np.log(np.maximum(c.n_items - k + 1, 1) / k))
-    log_tests = log_itemsets + 2 * (k - 1) * np.log(2) + np.log1p(-(0.5 ** np.maximum(k - 1, 1)))
-    return np.exp(np.minimum(c.log_p + np.maximum(log_tests[c.sizes - 1], 0), 0))
+    k = c.sizes
+    log_tests = log_itemsets(c.n_items, k) + 2 * (k - 1) * np.log(2) + np.log1p(-(0.5 ** np.maximum(k - 1, 1)))
+    return np.exp(np.minimum(c.log_p + np.maximum(log_tests, 0), 0))
 
 
 def count(c: Counts) -> Floats:
