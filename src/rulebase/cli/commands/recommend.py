@@ -5,11 +5,11 @@ import rulebase
 from rulebase._core.errors import InputError
 from rulebase.cli.filters import Basis, Filters
 from rulebase.cli.listing import known_items, why_no_rules
-from rulebase.cli.options import ROWS_SHOWN, By, Items, ModelFile, Output, option
+from rulebase.cli.options import ROWS_SHOWN, By, Items, ModelFile, Output, option, switch
 from rulebase.cli.reading import Reading
 from rulebase.cli.results import Result, exported
 from rulebase.cli.targets import check_output, data_files
-from rulebase.render.terminal import tables
+from rulebase.render.terminal import predictions
 from rulebase.render.terminal.layout import Paragraph, hint
 
 
@@ -18,25 +18,36 @@ def recommend(
     items: Items = None,
     *,
     baskets: Annotated[list[Path] | None, option("FILE", "Many baskets, read like the model's data.")] = None,
-    top: Annotated[int, option("N", "How many items for each basket.", min=1)] = 5,
-    by: By = "confidence_floor",
+    top: Annotated[int | None, option("N", "How many items for each basket: 5, or 10 for a hit rate.", min=1)] = None,
+    hit_rate: Annotated[bool, switch("--hit-rate", "Measure how often a hidden item is recommended.")] = False,
+    by: By = None,
     basis: Basis,
     output: Output = None,
     filters: Filters,
     reading: Reading,
 ) -> Result:
-    """Suggest items for one basket or a file of them, each with the rule behind it."""
-    if bool(items) == bool(baskets):
+    """Suggest items for one basket or a file of them, each with the rule behind it.
+
+    The evidence of all a basket's items is combined. With --by, another basis or a filter other than --lacks and
+    --consequent-lacks, each item is ranked by its best listed rule alone.
+    """
+    if hit_rate and (items or output):
+        raise InputError("--hit-rate measures on held-out baskets, or on --baskets FILE. It takes no ITEM or --output.")
+    if not hit_rate and bool(items) == bool(baskets):
         raise InputError("Name either the items of one basket, or a file of baskets with --baskets FILE.")
     files = data_files(baskets or [])
     check_output(output, [path, *files])
     model, query = rulebase.load(path), basis.given() | filters.given()
-    options: dict[str, Any] = query | reading.given() | ({"by": by} if by else {})
-    offers = model.recommend(files or [known_items(model, items)], top, **options)
+    options: dict[str, Any] = query | reading.given() | {"by": by} | ({"top": top} if top else {})
+    if options.get("basis") == Basis.basis:
+        del options["basis"]
+    if hit_rate:
+        return predictions.hit_rate(model.hit_rate(files or None, **options), is_own=not files)
+    offers = model.recommend(files or [known_items(model, items)], **options)
     if output:
         return exported(offers, output, "recommendation")
     if offers.is_empty():
         return [Paragraph(f"Nothing to recommend. {why_no_rules(model, query, 'leads from there to another item')}")]
-    shown = offers.head(max(ROWS_SHOWN, top))
+    shown = offers.head(max(ROWS_SHOWN, top or 0))
     rest = f"{shown.height:,} of {offers.height:,} recommendations. --output FILE writes all."
-    return [tables.recommendations(shown, bool(files)), *(hint(rest) if shown.height < offers.height else [])]
+    return [predictions.recommendations(shown, bool(files)), *(hint(rest) if shown.height < offers.height else [])]
