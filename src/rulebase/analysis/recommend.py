@@ -36,10 +36,6 @@ class _Learned(NamedTuple):
 _learned: WeakKeyDictionary[Snapshot, _Learned] = WeakKeyDictionary()
 
 
-def recommend(snapshot: Snapshot, batch: Transactions, top: int, query: Query) -> pl.DataFrame:
-    return recommendations(snapshot, batch, top, vars(query))
-
-
 def recommendations(snapshot: Snapshot, batch: Transactions, top: int, options: Mapping[str, Any]) -> pl.DataFrame:
     """`options` are those of a listing of rules, and None means not given."""
     top, baskets = whole_number("top", top, 1), recode(batch.rows, snapshot.vocabulary.find_all(batch.labels))
