@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property, lru_cache
 from typing import Any
+from unicodedata import normalize
 
 import nanoarrow
 import numpy as np
@@ -14,6 +15,22 @@ from rulebase._core.arrays import Codes, Ints, Ragged
 from rulebase._core.errors import unknown
 
 Label = str | int
+# How often each item came with each name, or with each group. Tallies add up with `+`.
+Tally = Counter[tuple[Label, str]]
+
+
+def commonest(tally: Mapping[tuple[Label, str], int]) -> dict[Label, str]:
+    """Each item's commonest text. A tie goes by the alphabet, so that the order of the data is of no account."""
+    best: dict[Label, tuple[int, str]] = {}
+    for (label, text), count in tally.items():
+        if count > 0 and (label not in best or (-count, text) < best[label]):
+            best[label] = -count, text
+    return {label: text for label, (_, text) in best.items()}
+
+
+def composed(text: str) -> str:
+    """One spelling for text that looks the same: é as one character, and a plain space for a no-break one."""
+    return normalize("NFC", text).replace("\xa0", " ")
 
 
 def label_order(labels: pl.Series) -> Ints:
@@ -57,6 +74,10 @@ def itemset_column(sets: Ragged, labels: pl.Series) -> pl.Series:
     return list_column(sets.offsets, labels[pl.Series(sets.values.view(np.uint32))])
 
 
+def _as_typed(text: str) -> str:
+    return text if text.isascii() and ">" not in text else composed(text).replace(" ≥ ", ">=").replace(" >= ", ">=")
+
+
 class Vocabulary:
     """Items as people see them and ask for them: by label, or by the name shown in its place."""
 
@@ -83,7 +104,12 @@ class Vocabulary:
 
     def find(self, item: Label) -> int:
         """The item's code, or -1. On a command line, the item 7 and the item "7" look alike, so either finds it."""
-        return self._codes.get(str(item), -1)
+        code = self._codes.get(text := str(item), -1)
+        return code if code >= 0 else self._codes_as_typed.get(_as_typed(text), -1)
+
+    @cached_property
+    def _codes_as_typed(self) -> dict[str, int]:
+        return {_as_typed(text): code for text, code in self._codes.items()}
 
     def find_all(self, items: pl.Series) -> Codes:
         return np.array([self.find(item) for item in items.to_list()], np.int32)

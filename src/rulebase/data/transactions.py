@@ -1,8 +1,10 @@
 """Transactions in the one form that every reader gives."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,14 +14,21 @@ from rulebase._core.arrays import Codes, Flags, Indices, Ints, Ragged, concatena
 from rulebase._core.errors import InputError
 from rulebase._core.itemsets import count_codes, recode, take
 from rulebase._engine.counting.rows import Rows
-from rulebase.data.items import Label, codes_in, label_order
+from rulebase.data.items import Label, Tally, codes_in, label_order
+
+# Lines with one key belong together unless this much time lies between them. An invoice may be typed across
+# midnight, but a till that numbers its receipts from 1 each day has been shut for longer.
+SAME_VISIT = timedelta(hours=6)
+_NO_TALLY: Tally = Counter()
 
 
 class Source(NamedTuple):
-    """A file, and how many transactions in a row came from it."""
+    """A file, and how many transactions in a row came from it, with its own part of the tallies."""
 
     name: str
     n_rows: int
+    name_counts: Tally = _NO_TALLY
+    group_counts: Tally = _NO_TALLY
 
 
 @dataclass(frozen=True)
@@ -28,7 +37,8 @@ class Transactions:
 
     `labels` holds distinct strings or integers in label order, and a code is a position in it. `ids` is Int64
     or String and `times` is Datetime("us"), both without nulls. `names` are shown in place of labels.
-    `declared` are the items that a formal context lists, whether or not a row holds them.
+    `declared` are the items that a formal context lists, whether or not a row holds them. `weights` say how often
+    each row occurred, at least once. `extra` is the text of one more column, if a caller asked for it.
     """
 
     labels: pl.Series
@@ -39,6 +49,9 @@ class Transactions:
     declared: frozenset[Label] = frozenset()
     sources: tuple[Source, ...] = ()
     weights: Ints | None = None
+    extra: pl.Series | None = None
+    name_counts: Tally = field(default_factory=Counter)
+    group_counts: Tally = field(default_factory=Counter)
 
     @classmethod
     def from_codes(cls, offsets: Indices, codes: Indices, labels: pl.Series) -> Self:
@@ -75,18 +88,35 @@ class Transactions:
 
     def take(self, positions: Indices) -> Self:
         """The transactions at these positions."""
-        return replace(
-            self,
-            rows=take(self.rows, positions),
-            ids=None if self.ids is None else self.ids.gather(positions),
-            times=None if self.times is None else self.times.gather(positions),
-            sources=(),
-        )
+        return self._part(take(self.rows, positions), positions)
 
     def between(self, start: int, stop: int) -> Self:
         """A run of transactions, without a copy."""
-        ids, times = (None if column is None else column[start:stop] for column in (self.ids, self.times))
-        return replace(self, rows=self.rows.between(start, stop), ids=ids, times=times, sources=())
+        return self._part(self.rows.between(start, stop), slice(start, stop))
+
+    def _part(self, rows: Ragged, at: Indices | slice) -> Self:
+        ids, times, extra = (None if column is None else column[at] for column in (self.ids, self.times, self.extra))
+        weights = None if self.weights is None else self.weights[at]
+        return replace(self, rows=rows, ids=ids, times=times, extra=extra, weights=weights, sources=())
+
+    def relabelled(self, labels: pl.Series) -> Self:
+        """With a new label for each old one. Items that get a null or empty one go."""
+        new = self.from_codes(*self.rows, labels)
+        changed = replace(self, labels=new.labels, rows=new.rows)
+        if not (self.name_counts or self.group_counts or self.declared):
+            return changed
+        renamed = {old: label for old, label in zip(self.labels, labels, strict=True) if label not in (None, "")}
+        sources = (
+            Source(name, n_rows, _renamed(names, renamed), _renamed(groups, renamed))
+            for name, n_rows, names, groups in self.sources
+        )
+        return replace(
+            changed,
+            sources=tuple(sources),
+            name_counts=_renamed(self.name_counts, renamed),
+            group_counts=_renamed(self.group_counts, renamed),
+            declared=frozenset(renamed[label] for label in self.declared if label in renamed),
+        )
 
     def coded_by(self, labels: pl.Series) -> Ragged:
         """The rows in the codes of other labels, less the items that those lack."""
@@ -104,7 +134,22 @@ class Transactions:
         for column in (self.labels.filter(used), self.ids, self.times):
             if column is not None:
                 digest.update(b"\1" + column.to_physical().cast(pl.String).str.join("\0").item().encode())
+        if self.weights is not None:
+            digest.update(b"\2" + self.weights.astype("<i8").tobytes())
         return digest.hexdigest()
+
+
+def _renamed(tally: Tally, renamed: Mapping[Label, Label]) -> Tally:
+    result: Tally = Counter()
+    for (label, text), count in tally.items():
+        if label in renamed:
+            result[renamed[label], text] += count
+    return result
+
+
+def dated_ids(ids: pl.Series, times: pl.Series) -> pl.Series:
+    """The ids of transactions whose key was in use at another time: `17@2026-01-02`, or `17@2026-01-02T08:30:00`."""
+    return ids.cast(pl.String) + "@" + times.dt.to_string("%Y-%m-%dT%H:%M:%S").str.strip_suffix("T00:00:00")
 
 
 def used_labels(labels: pl.Series, rows: Ragged, declared: Collection[Label] = ()) -> Flags:
@@ -179,6 +224,17 @@ def join(parts: Sequence[Transactions]) -> Transactions:
     for what, columns in (("ids", ids), ("times", times)):
         if columns and sum(map(len, columns)) != sum(part.n for part in parts):
             raise InputError(f"Some of the data has transaction {what} and some has none. Add them separately.")
+    extra = [part.extra for part in parts if part.extra is not None]
+    weights = None
+    if any(part.weights is not None for part in parts):
+        weights = np.concatenate(
+            [np.ones(part.n, np.int64) if part.weights is None else part.weights for part in parts]
+        )
+    name_counts: Tally = Counter()
+    group_counts: Tally = Counter()
+    for part in parts:
+        name_counts.update(part.name_counts)
+        group_counts.update(part.group_counts)
     return Transactions(
         labels,
         concatenate([part.coded_by(labels) for part in parts]),
@@ -187,4 +243,8 @@ def join(parts: Sequence[Transactions]) -> Transactions:
         {label: name for part in reversed(parts) for label, name in part.names.items()},
         frozenset().union(*(part.declared for part in parts)),
         tuple(source for part in parts for source in part.sources),
+        weights,
+        pl.concat(extra) if extra else None,
+        name_counts,
+        group_counts,
     )

@@ -152,3 +152,18 @@ def _description(table: Table, choice: Choice, recipe: Recipe) -> str:
     if recipe.where:
         parts.append(f"where {' and '.join(recipe.where)}")
     return ", ".join(parts)
+
+
+def read_by_recipe(data: Any, recipe: Recipe) -> tuple[Transactions, Recipe]:
+    from rulebase.readers.paths import expand_paths
+    from rulebase.readers.reshape import without_large
+
+    if paths := expand_paths(data):
+        transactions, recipe = read_files(paths, recipe)
+    elif isinstance(data, list | tuple):
+        transactions = without_markers(read_iterable(data), recipe.missing)
+        if data and not recipe.is_settled and (recipe.item or recipe.columns or recipe.where or recipe.bins):
+            notices.warning("A list is read as one transaction a row. Options for columns need a table.")
+    else:
+        transactions, recipe = read_object(data, recipe)
+    return without_large(transactions, recipe.max_items), recipe

@@ -1,0 +1,69 @@
+"""One item for one thing, however a file or a program spelt it."""
+
+import polars as pl
+
+from rulebase.data.transactions import Transactions, check_same_kind
+
+# What pandas and spreadsheets add to a whole number, also in an item such as `size=7.0`.
+_ZERO_FRACTION = r"(^|=)(-?[0-9]+)[.,]0{1,2}$"
+_LEADING_ZEROS = r"^0+([0-9]+)$"
+
+
+def composed_labels(labels: pl.Series) -> pl.Series:
+    """`items.composed` for a column."""
+    return labels.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
+
+
+def _essence(labels: pl.Series) -> pl.Series:
+    return composed_labels(labels).str.replace(_ZERO_FRACTION, "${1}${2}")
+
+
+def spelt_once(batch: Transactions) -> Transactions:
+    """Where a file has both `7` and `7.0`, or é as one character and as two, that is one item."""
+    labels = batch.labels
+    if labels.dtype != pl.String or not labels.str.contains(rf"[^ -~]|{_ZERO_FRACTION}").any():
+        return batch
+    spellings = pl.DataFrame({"label": composed_labels(labels), "essence": _essence(labels)})
+    uniform = spellings.select(pl.col("label").min().over("essence")).to_series()
+    return batch if uniform.equals(labels) else batch.relabelled(uniform)
+
+
+def spelt_like(batch: Transactions, known: pl.Series) -> Transactions:
+    """The batch with its items in the kind and the spelling of the `known` ones, as far as they are the same."""
+    labels = batch.labels
+    if known.is_empty() or labels.is_empty() or labels.dtype == known.dtype == pl.Int64:
+        return batch
+    if labels.dtype != known.dtype and not batch.sources:
+        check_same_kind(known, labels)
+    if known.dtype == pl.Int64:
+        return as_integers(batch, known)
+    text = labels.cast(pl.String)
+    is_new = ~text.is_in(known.implode())
+    if is_new.any():
+        own, theirs = _essence(text), _essence(known)
+        if _lost_zeros(labels, known) or _lost_zeros(known, labels):
+            own, theirs = (each.str.replace(_LEADING_ZEROS, "${1}") for each in (own, theirs))
+        sure = theirs.is_unique()
+        if sure.any():
+            found = own.replace_strict(theirs.filter(sure), known.filter(sure), default=None)
+            text = found.zip_with(is_new & found.is_not_null(), text)
+    return batch if text.equals(labels, check_dtypes=True) else batch.relabelled(text)
+
+
+def _lost_zeros(labels: pl.Series, padded: pl.Series) -> bool:
+    """Whether 7 here is the 007 there: it is stored as a number, or only there are all codes filled up with zeros."""
+    if labels.dtype != pl.String:
+        return True
+    if padded.dtype != pl.String or labels.str.contains(_LEADING_ZEROS).any():
+        return False
+    return padded.filter(padded.str.contains("^[0-9]+$")).str.len_bytes().n_unique() == 1
+
+
+def as_integers(batch: Transactions, known: pl.Series) -> Transactions:
+    """A text file cannot say that its items are integers, so after integers they are read as such."""
+    if batch.labels.dtype == pl.Int64:
+        return batch
+    whole = _essence(batch.labels).cast(pl.Int64, strict=False)
+    if whole.has_nulls():
+        check_same_kind(known, batch.labels.filter(whole.is_null()))
+    return batch.relabelled(whole)

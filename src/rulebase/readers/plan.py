@@ -1,0 +1,283 @@
+"""What a model remembers about reading: the options that were given, and the facts that the first data settled."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import combinations, pairwise
+from typing import Any, NamedTuple, Self
+from unicodedata import normalize
+
+from rulebase._core.errors import InputError
+from rulebase._core.spelling import spelt
+from rulebase.readers.options import Options, checked, checked_by, given, layout_name, one_mark, switch, text, texts
+
+# In `Facts.packing`: a cell holds its basket as a list or a set is written in Python or JSON.
+LITERAL = "literal"
+AT_LEAST = " ≥ "
+_MOST_BINS = 1000
+_OF_A_LAYOUT = ("header", "item", "item_separator", "name", "columns", "bins", "scale")
+
+
+def fold(name: str) -> str:
+    """Column names are alike whatever their case, spaces, hyphens and underscores."""
+    return "".join(normalize("NFC", name).casefold().replace("_", " ").replace("-", " ").split())
+
+
+class Cut(NamedTuple):
+    """How the numbers of a column become items.
+
+    `bins` are the ranges between the edges, and a `scale` has an item for each edge that a number reaches. A column
+    with too few values for bins keeps them as `levels`, and later numbers fall into the ranges between those.
+    """
+
+    column: str
+    kind: str
+    edges: tuple[float, ...]
+
+
+class Wish(NamedTuple):
+    """One value of `bins` or `scale`: edges, or else a count of them. The column "" stands for all with numbers."""
+
+    column: str
+    kind: str
+    edges: tuple[float, ...] = ()
+    n_ranges: int = 0
+
+
+def wishes_of(options: Options) -> list[Wish]:
+    return [_wish(kind, each) for kind in ("bins", "scale") for each in getattr(options, kind)]
+
+
+def _wish(kind: str, wanted: str) -> Wish:
+    column, _, cut = (part.strip() for part in wanted.rpartition("="))
+    try:
+        if cut.isdecimal():
+            if 2 <= int(cut) <= _MOST_BINS:
+                return Wish(column, kind, n_ranges=int(cut))
+        elif column:
+            return Wish(column, kind, _rising(cut.removesuffix(",").split(",")))
+    except ValueError:
+        pass
+    raise InputError(
+        f"{spelt(kind, wanted)} is not usable. Give 2 to {_MOST_BINS} ranges, as in age=4, or rising edges, "
+        "as in age=18,40.5,65 or age=18.0."
+    )
+
+
+def _rising(numbers: Iterable[Any]) -> tuple[float, ...]:
+    edges = tuple(map(float, numbers))
+    if not all(low < high for low, high in pairwise([-math.inf, *edges, math.inf])):
+        raise ValueError("the edges of its bins do not rise")
+    return edges
+
+
+def _stored_cuts(name: str, cuts: Any) -> tuple[Cut, ...]:
+    return tuple(Cut(text(name, column), text(name, kind), _rising(edges)) for column, kind, edges in cuts)
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What the first file or table settled, so that a later one is not guessed afresh."""
+
+    layout: str = checked_by(layout_name, "baskets")
+    kind: str = checked_by(text, "data")  # The format, in words.
+    separator: str | None = checked_by(one_mark)
+    header: bool = checked_by(switch, True)
+    key: tuple[str, ...] = checked_by(texts, ())  # The columns that identify a transaction.
+    columns: tuple[str, ...] = checked_by(texts, ())  # Those that hold items; none for bare baskets.
+    ignored: tuple[str, ...] = checked_by(texts, ())
+    packing: str | None = checked_by(text)  # What separates items within a cell, or LITERAL.
+    padded: bool = checked_by(switch, False)  # Baskets are filled up with a bare NA.
+    echoes: bool = checked_by(switch, False)  # A one-hot cell says yes by repeating its heading.
+    integers: bool = checked_by(switch, False)
+    cuts: tuple[Cut, ...] = checked_by(_stored_cuts, ())
+    time_format: str | None = checked_by(text)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How to read data. It has facts once a file or a table has been sniffed."""
+
+    options: Options = field(default_factory=Options)
+    facts: Facts | None = None
+
+    @classmethod
+    def from_options(cls, **options: object) -> Self:
+        return cls(Options(**given(options))) if options else cls()
+
+    @property
+    def is_settled(self) -> bool:
+        return self.facts is not None
+
+    @property
+    def layout(self) -> str | None:
+        return self.facts.layout if self.facts else self.options.layout
+
+    @property
+    def is_context(self) -> bool:
+        return self.layout == "context"
+
+    @property
+    def cuts(self) -> tuple[Cut, ...]:
+        return self.facts.cuts if self.facts else ()
+
+    @property
+    def scaled(self) -> frozenset[str]:
+        """The columns whose items are nested, where those of any other column exclude each other."""
+        return frozenset(cut.column for cut in self.cuts if cut.kind == "scale")
+
+    def columns_of(self, labels: Iterable[object]) -> list[str | None]:
+        """The column of a table that each item is a value of, or None for an item that stands for itself."""
+        columns = self.facts.columns if self.facts else ()
+        if self.layout == "categorical" and not columns:
+            return [str(label).partition("=")[0] if "=" in str(label) else None for label in labels]
+        named = {*self.options.columns, *columns} if self.layout == "categorical" else set(columns[1:])
+        if self.layout not in ("categorical", "lines") or not named:
+            return [None for _ in labels]
+        return [_column_of(str(label), named) for label in labels]
+
+    def updated(self, **options: object) -> Self:
+        """This plan with some options replaced for good. None means not given, and an empty list clears."""
+        return self._with(given(options)) if options else self
+
+    def for_run(self, options: Mapping[str, Any]) -> Self:
+        """The plan for one add or removal. Conditions and markers add to the remembered ones."""
+        own = given(options)
+        for name in own.keys() & {"where", "missing"}:
+            own[name] = tuple(dict.fromkeys(getattr(self.options, name) + own[name]))
+        return self._with(own)
+
+    def without(self, *names: str) -> Self:
+        return replace(self, options=replace(self.options, **{name: getattr(Options, name) for name in names}))
+
+    def _with(self, options: dict[str, Any]) -> Self:
+        if self.facts is not None:
+            self._check_cuts(Options(**options))
+            if options.get("layout", self.layout) != self.layout:
+                # What held for one layout does not hold for another.
+                return type(self)(replace(self.without(*_OF_A_LAYOUT).options, **options))
+            if self.layout == "categorical":
+                options = {name: value for name, value in options.items() if name not in ("bins", "scale")}
+        return replace(self, options=replace(self.options, **options))
+
+    def _check_cuts(self, options: Options) -> None:
+        """A model's numbers are cut once. Other ranges would overlap its items, and each would count only a part."""
+        wished = {(fold(wish.column), wish.kind) for wish in wishes_of(self.options)}
+        edges = {(fold(cut.column), cut.kind): cut.edges for cut in self.cuts}
+        for wish in wishes_of(options) if self.layout == "categorical" else ():
+            at = (fold(wish.column), wish.kind)
+            is_repeat = at in wished or at in edges or (not wish.column and any(kind == wish.kind for _, kind in edges))
+            if not (wish.edges == edges.get(at) if wish.edges else is_repeat):
+                raise InputError(
+                    f"{spelt(wish.kind)} would cut {wish.column or 'the numbers'} otherwise than in the earlier data, "
+                    "so that items would overlap. Leave it out, or mine all the data again with it."
+                )
+
+    def to_json(self) -> dict[str, Any]:
+        return {"options": _plain(self.options), "facts": self.facts and _plain(self.facts)}
+
+    @classmethod
+    def from_json(cls, stored: object) -> Self:
+        if isinstance(stored, dict) and stored.keys() == {"options", "facts"}:
+            facts = None if stored["facts"] is None else Facts(**checked(Facts, stored["facts"]))
+            return cls(Options(**checked(Options, stored["options"])), facts)
+        return cls(*_from_recipe(stored))
+
+    def shown(self) -> dict[str, Any]:
+        """The options that would read the data this way, for people to see."""
+        shown = _plain(self.options)
+        if self.facts is not None:
+            shown = {"layout": self.layout} | shown
+            if self.layout == "lines":
+                shown = {"transaction": list(self.facts.key), "item": list(self.facts.columns)} | shown
+        for kind in ("bins", "scale"):
+            if cuts := [f"{cut.column}={','.join(map(repr, cut.edges))}" for cut in self.cuts if cut.kind == kind]:
+                shown[kind] = cuts
+        if len(shown.get("item", ())) == 1:
+            shown["item"] = shown["item"][0]
+        if isinstance(self.options.group, dict):
+            shown["group"] = f"a mapping of {len(self.options.group):,} items"
+        return shown
+
+
+def _column_of(label: str, columns: set[str]) -> str | None:
+    """A column's name may hold `=` too, so the longest counts."""
+    ends = [at for at in reversed(range(len(label))) if label.startswith(("=", AT_LEAST), at)]
+    return next((label[:end] for end in ends if label[:end] in columns), None)
+
+
+def _plain(record: Options | Facts) -> dict[str, Any]:
+    """The fields that are set, as JSON values."""
+    values = {name: value for name, value in vars(record).items() if value not in (None, ())}
+    return {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
+
+
+def _from_recipe(stored: object) -> tuple[Options, Facts | None]:
+    """Format 1 kept guesses among the options, and four more findings under `seen_`."""
+    if not isinstance(stored, dict):
+        raise InputError(f"Reading options must be a JSON object, not {stored!r:.60}.")
+    options = Options(**checked(Options, {name: each for name, each in stored.items() if not name.startswith("seen_")}))
+    if stored.get("seen_integers") is None:
+        return options, None
+    facts = {
+        "layout": options.layout,
+        "separator": stored.get("seen_separator"),
+        "header": options.header is not False and bool(options.item or stored.get("seen_columns")),
+        "key": options.transaction,
+        "columns": options.item or stored.get("seen_columns"),
+        "ignored": stored.get("seen_row_labels"),
+        "packing": options.item_separator,
+        "integers": stored["seen_integers"],
+        "cuts": [(wish.column, "bins", wish.edges) for wish in wishes_of(options) if wish.edges],
+    }
+    return options, Facts(**checked(Facts, facts))
+
+
+def check_alike(plans: Sequence[Plan], labels: Sequence[Iterable[object]] | None = None) -> Plan:
+    """The plan of the union of several models, unless one thing would be two items in it.
+
+    With each model's `labels`, item columns may have different names if most of their items are the same.
+    """
+    settled = [(at, plan.facts) for at, plan in enumerate(plans) if plan.facts]
+    for (i, left), (j, right) in combinations(settled, 2):
+        if (cause := _unlike_values(left, right)) is None and not (labels and _overlap(labels[i], labels[j])):
+            cause = _unlike_sources(left, right)
+        if cause:
+            raise InputError(f"Models {i + 1} and {j + 1} were read differently: {cause}")
+    if not settled:
+        return plans[0]
+    cuts = {cut.column: cut for _, facts in settled for cut in facts.cuts}
+    return replace(plans[settled[0][0]], facts=replace(settled[0][1], cuts=tuple(cuts.values())))
+
+
+def _unlike_values(left: Facts, right: Facts) -> str | None:
+    if "categorical" in (left.layout, right.layout) and {left.layout, right.layout} & {"one-hot", "context"}:
+        return f"one as {left.layout} and one as {right.layout}. Mine both with the same {spelt('layout')}."
+    if not left.layout == right.layout == "categorical":
+        return None
+    spelling = {fold(name): name for name in right.columns}
+    for name in left.columns:
+        if spelling.get(fold(name), name) != name and name not in right.columns:
+            return f"one calls a column {name!r} and one {spelling[fold(name)]!r}. Rename it, and mine that part again."
+        own, other = ([cut for cut in facts.cuts if cut.column == name] for facts in (left, right))
+        if name in right.columns and own != other:
+            edges = ",".join(map(repr, (own or other)[0].edges))
+            return (
+                f"the numbers of {name!r} are not cut at the same edges, so their items would overlap. "
+                f"Mine both with the same edges, such as {spelt('bins', f'{name}={edges}')}."
+            )
+    return None
+
+
+def _unlike_sources(left: Facts, right: Facts) -> str | None:
+    own, other = (
+        facts.columns[0] if facts.layout == "lines" or len(facts.columns) == 1 else "" for facts in (left, right)
+    )
+    if {left.layout, right.layout} <= {"lines", "baskets"} and own and other and fold(own) != fold(other):
+        return f"one has items from {own!r} and one from {other!r}. Mine both with the same {spelt('item')}."
+    return None
+
+
+def _overlap(left: Iterable[object], right: Iterable[object]) -> bool:
+    own, other = set(map(str, left)), set(map(str, right))
+    return 2 * len(own & other) >= min(len(own), len(other))
