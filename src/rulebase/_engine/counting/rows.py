@@ -6,22 +6,28 @@ of its closures there. So whatever is asked of a `Counter` can be asked of its p
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple, Protocol, TypeVar
+from functools import cached_property, reduce
+from typing import Protocol, TypeVar
 
 import numpy as np
 
 from rulebase._core.arrays import Indices, Ints, Ragged
-from rulebase._core.itemsets import count_items, take
+from rulebase._core.itemsets import count_items, subtract, take
 from rulebase._core.table import distinct_sets
+from rulebase._core.threads import in_pieces, n_threads
+from rulebase._engine.counting.scan import Closures as Closures
 from rulebase._engine.counting.scan import close_in, count_in, holders_in
 
 _Result = TypeVar("_Result")
+# Fewer are read in less time than it takes to wake a thread.
+_CELLS_A_THREAD = 200_000
 
 
-class Closures(NamedTuple):
-    counts: Ints
-    items: Ragged
+def united(left: Closures, right: Closures) -> Closures:
+    """The answers of two sets of rows to one question, as the answer of their union."""
+    each = np.arange(left.items.n)
+    lacking = subtract(left.items, each, right.items, each)
+    return Closures(left.counts + right.counts, subtract(left.items, each, lacking, each))
 
 
 class Counter(Protocol):
@@ -96,10 +102,18 @@ class Rows:
         return Rows(sets, self.n_items, np.bincount(numbers, self.weights).astype(np.int64))
 
     def count(self, sets: Ragged) -> Ints:
-        return count_in(self.sets, self.n_items, sets, self.weights)
+        return np.sum(self._in_shares(lambda rows: count_in(rows.sets, rows.n_items, sets, rows.weights), sets), axis=0)
 
     def close(self, sets: Ragged, bounds: Ragged) -> Closures:
-        return Closures(*close_in(self.sets, self.n_items, sets, bounds, self.weights))
+        shares = self._in_shares(lambda rows: close_in(rows.sets, rows.n_items, sets, bounds, rows.weights), sets)
+        return reduce(united, shares)
+
+    def _in_shares(self, work: Callable[["Rows"], _Result], sets: Ragged) -> list[_Result]:
+        """Threads share the rows if reading those is the larger task. Otherwise the scan shares out the sets."""
+        tall = len(self.sets.values) > max(_CELLS_A_THREAD, len(sets.values))
+        if not tall or not sets.n:
+            return [work(self)]
+        return in_pieces(lambda start, stop: work(self.between(start, stop)), self.n, -(-self.n // n_threads()))
 
     def holders(self, sets: Ragged) -> Ragged:
         """For each itemset, the positions of the rows that hold it."""

@@ -1,0 +1,262 @@
+"""Adding and removing many rows at once.
+
+Adding rows never takes a generator away. It only shrinks closures, which gives more generators beside the old ones
+(Proposition 1 of the merge paper), and it lifts sets from the border: those that were below the floor, while all
+their subsets are generators. A hidden set can rise by no more than the batch holds it (FUP; Cheung et al. 1996), so
+a floor that may rise spares the old rows most questions, or all.
+
+Removing rows never makes a generator. It only joins a concept to a child that is left with the same count.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rulebase._core import progress
+from rulebase._core.arrays import Codes, Indices, Ints, Ragged, concatenate, ragged, with_capacity
+from rulebase._core.errors import LimitExceededError
+from rulebase._core.itemsets import recode, subtract, take
+from rulebase._core.table import ABSENT, distinct_sets, find_all, intern_all, table_over
+from rulebase._engine.counting.rows import Closures, Counter, Rows
+from rulebase._engine.lattice.lattice import Lattice, canonical
+from rulebase._engine.mining.extensions import Generators, Offers, companions, extensions, offers_of
+
+# Sets that a batch holds only a few times by chance are most of the border, so this much slack is always well spent.
+_LEAST_SPENT = 4
+# Trying an item on a generator costs about as much as reading this many items of its rows.
+_CELLS_PER_OFFER = 24
+# A border this large would take about a gigabyte, and longer than mining again.
+MOST_OFFERS = 20_000_000
+
+
+class Batch(NamedTuple):
+    """What is removed is among the old rows and the added ones. New items have codes above the old ones."""
+
+    added: Rows
+    removed: Rows
+
+
+class Updated(NamedTuple):
+    lattice: Lattice
+    floor: int
+
+
+class _Concepts(NamedTuple):
+    """A lattice in any order, perhaps with concepts that no generator leads to."""
+
+    counts: Ints
+    intents: Ragged
+    generators: Ragged
+    concept_of: Codes  # ABSENT for a set that is no generator now
+
+    def in_order(self, new_code: Indices | None = None) -> Lattice:
+        counts, intents, generators, concept_of = self
+        if (concept_of == ABSENT).any():
+            kept = np.flatnonzero(concept_of != ABSENT)
+            generators, concept_of = take(generators, kept), concept_of[kept]
+        used = np.zeros(len(counts), np.bool_)
+        used[concept_of] = True
+        if not used.all():
+            counts, intents = counts[used], take(intents, np.flatnonzero(used))
+            concept_of = (np.cumsum(used, dtype=np.int32) - 1)[concept_of]
+        if new_code is not None and not np.array_equal(new_code, np.arange(len(new_code))):
+            intents, generators = recode(intents, new_code), recode(generators, new_code)
+        return canonical(counts, intents, generators, concept_of)
+
+
+def next_floor(floor: int, n_old: int, n_added: int, min_count: int) -> int:
+    """The floor to aim for. It rises at half the pace of the data, which prunes the border and still saves slack."""
+    return min(floor + max(floor * n_added // (2 * n_old + 1), _LEAST_SPENT * (n_added > 0)), min_count)
+
+
+def _reduced(how: np.ufunc, of_item: Indices, sets: Ragged, if_empty: int) -> Ints:
+    """For each set, the least or greatest of its items' values."""
+    values = how.reduceat(np.append(of_item[sets.values], if_empty), sets.offsets)[:-1]
+    return np.where(sets.lengths > 0, values, if_empty)
+
+
+class _Adder:
+    """Builds the lattice of the old and the added rows, as far as it reaches `floor` once the removed ones are gone."""
+
+    def __init__(self, lattice: Lattice, floor: int, old: Counter, batch: Batch, min_count: int, limit: int) -> None:
+        self.lattice, self.old, self.min_count, self.limit = lattice, old, min_count, limit
+        self.added, self.removed = batch
+        self.most_hidden, self.floor = floor - 1, next_floor(floor, old.total, self.added.total, min_count)
+        self.old_item_counts = with_capacity(old.item_counts, self.added.n_items)
+        self.has_asked = False
+        self.concepts, self.generators = table_over(lattice.intents), table_over(lattice.generators)
+        # For each generator: its count among the added rows, and its count at the end.
+        self.gains = self.added.count(lattice.generators)
+        self.finals = lattice.counts[lattice.concept_of] + self.gains - self.removed.count(lattice.generators)
+        self.concept_of = np.where(self.finals >= self.floor, lattice.concept_of, np.int32(ABSENT))
+        self.concept_gains = self.gains[lattice.first_generator[:-1]]
+        longer = np.flatnonzero(lattice.intents.lengths > lattice.generators.lengths_at(lattice.first_generator[:-1]))
+        self.concept_gains[longer] = self.added.count(take(lattice.intents, longer))
+        self.counts = lattice.counts + self.concept_gains
+
+    def _record(self, sets: Ragged, gains: Ints, closures: Closures) -> Ints:
+        """Enter generators, new or not, with their counts and closures before the removal. Returns their numbers."""
+        self.generators, numbers = intern_all(self.generators, sets)
+        self.concepts, concepts = intern_all(self.concepts, closures.items)
+        n, finals = int(self.generators.size[0]), closures.counts - self.removed.count(sets)
+        # Sets that fall below the floor are here too, so there is some allowance.
+        if n > self.lattice.generators.n + self.limit:
+            raise LimitExceededError
+        if n > len(self.gains):
+            self.gains, self.finals = with_capacity(self.gains, 2 * n), with_capacity(self.finals, 2 * n)
+            self.concept_of = with_capacity(self.concept_of, 2 * n)
+        self.counts = with_capacity(self.counts, self.concepts.sets.n)
+        self.counts[concepts], self.gains[numbers], self.finals[numbers] = closures.counts, gains, finals
+        self.concept_of[numbers] = np.where(finals >= self.floor, concepts, ABSENT)
+        return numbers.astype(np.int64)
+
+    def _extensions(self, offers: Offers, only_new: bool) -> tuple[Ragged, Codes]:
+        if (offers.stops - offers.starts).sum() > MOST_OFFERS:
+            raise LimitExceededError
+        return extensions(Generators(self.generators, self.concept_of, self.concepts.sets), offers, only_new)
+
+    def split(self) -> None:
+        """A generator that an added row holds without its closure loses items of that closure.
+
+        With each lost item it may make a new generator, whose old concept, its genitor, is the same.
+        """
+        lattice = self.lattice
+        moving = np.flatnonzero((self.gains > self.concept_gains[lattice.concept_of]) & (self.concept_of != ABSENT))
+        sizes, size = lattice.generators.lengths_at(moving), 0
+        sets, genitors = ragged([]), np.zeros(0, np.int32)
+        while sets.n or size <= sizes.max(initial=-1):
+            own = moving[sizes == size]
+            sets = concatenate([sets, take(lattice.generators, own)])
+            genitors, size = np.append(genitors, lattice.concept_of[own]), size + 1
+            if not sets.n:
+                continue
+            gains, closures = self.added.close(sets, take(lattice.intents, genitors))
+            numbers = self._record(sets, gains, Closures(lattice.counts[genitors] + gains, closures))
+            kept = np.flatnonzero(self.concept_of[numbers] != ABSENT)
+            lost = subtract(lattice.intents, genitors[kept], closures, kept)
+            larger, origins = self._extensions(offers_of(numbers[kept], lost), only_new=False)
+            sets, distinct = distinct_sets(larger)
+            inherited, genitors = genitors[kept][origins], np.empty(sets.n, np.int32)
+            genitors[distinct] = inherited
+
+    def _border(self, bases: Ints, all_ways: bool) -> Ragged:
+        """The unknown generators one item above these that the added rows may hold often enough.
+
+        If the bases are all the generators, it is enough to reach each set by its commonest item.
+        """
+        added, least = self.added, self.floor - self.most_hidden
+        bases = bases[(self.gains[bases] >= least) & (self.finals[bases] >= self.floor)]
+        item_counts = self.old_item_counts + added.item_counts - self.removed.item_counts
+        items = np.flatnonzero((item_counts >= self.floor) & (added.item_counts >= least)).astype(np.int32)
+        items, rank = items[np.argsort(item_counts[items])], np.full(added.n_items, -1, np.int32)
+        rank[items] = np.arange(len(items))
+        sets = take(self.generators.sets, bases)
+        above = np.full(sets.n, -1) if all_ways else _reduced(np.maximum, rank, sets, -1)
+        starts, stops = above + 1, np.full(sets.n, len(items))
+        # Where many items are left to try, the rows that hold the base tell which are worth it.
+        cells = self.gains[bases] * len(added.sets.values) // max(added.total, 1)
+        if least > 0 and len(sparse := np.flatnonzero(cells < _CELLS_PER_OFFER * (stops - starts))):
+            found = companions(added, take(sets, sparse), least, rank, above[sparse].astype(np.int32))
+            starts[sparse], stops[sparse] = len(items) + found.offsets[:-1], len(items) + found.offsets[1:]
+            items = np.append(items, found.values)
+        border, _ = self._extensions(Offers(bases, starts, stops, items), only_new=True)
+        return distinct_sets(border)[0] if all_ways else border
+
+    def _closures_in_added(self, sets: Ragged) -> Ragged:
+        holders = self.added.holders(sets)
+        first_holders = np.where(holders.lengths > 0, np.append(holders.values, 0)[holders.offsets[:-1]], self.added.n)
+        all_items = np.flatnonzero(self.old_item_counts >= self.floor).tolist() if 0 in holders.lengths else []
+        return self.added.close(sets, take(concatenate([self.added.sets, ragged([all_items])]), first_holders)).items
+
+    def _lift(self, border: Ragged) -> Ints:
+        """Enter the sets of the border that reach the floor, and return their numbers."""
+        old, gains = self.old, self.added.count(border)
+        change = gains - self.removed.count(border)
+        most = np.minimum(_reduced(np.minimum, self.old_item_counts, border, old.total), self.most_hidden)
+        highest = int((most + change)[most > 0].max(initial=0))
+        if highest < self.min_count and not self.has_asked:
+            self.floor = max(self.floor, highest + 1)
+        doubtful = np.flatnonzero((most + change >= self.floor) & (most > 0))
+        self.has_asked |= len(doubtful) > 0
+        # A closure costs far more than a count. With many sets, a second pass for those that rise is the cheaper way.
+        if len(doubtful) * self.added.n_items > self.old_item_counts.sum():
+            most[doubtful] = old.count(take(border, doubtful))
+        rising = np.flatnonzero(most + change >= self.floor)
+        sets, counts = take(border, rising), gains[rising]
+        closures = self._closures_in_added(sets)
+        if len(asked := np.flatnonzero(most[rising] > 0)):
+            only_old = np.where(self.old_item_counts > 0, np.arange(self.added.n_items), -1)
+            in_old = old.close(take(sets, asked), recode(take(closures, asked), only_old))
+            counts[asked] += in_old.counts
+            choice, held = np.arange(sets.n), np.flatnonzero(in_old.counts)
+            choice[asked[held]] = sets.n + held
+            closures = take(concatenate([closures, in_old.items]), choice)
+        return self._record(sets, gains[rising], Closures(counts, closures))
+
+    def lift(self) -> None:
+        """In rounds, since each set that rises brings larger ones to the border."""
+        n = int(self.generators.size[0])
+        border, n_rounds = self._border(np.arange(n), all_ways=False) if n else ragged([[]]), 0
+        while border.n:
+            n_rounds += 1
+            progress.report("Updating", n_rounds / (n_rounds + 2))
+            border = self._border(self._lift(border), all_ways=True)
+
+    def result(self) -> _Concepts:
+        generators, intents = self.generators.contents, self.concepts.contents
+        staying = self.finals[: generators.n] >= self.floor
+        concept_of = np.where(staying, self.concept_of[: generators.n], np.int32(ABSENT))
+        return _Concepts(self.counts[: intents.n], intents, generators, concept_of)
+
+
+def _subsets(sets: Ragged) -> Ragged:
+    """Each set less each of its items in turn."""
+    single_items = Ragged(np.arange(len(sets.values) + 1), sets.values)
+    return subtract(sets, sets.owners(), single_items, np.arange(single_items.n))
+
+
+def _without(lattice: Lattice, removed: Rows, floor: int) -> _Concepts:
+    """The lattice must hold every concept that reaches the floor after the removal."""
+    counts = lattice.counts - removed.count(take(lattice.generators, lattice.first_generator[:-1]))
+    parents, children = lattice.parents.values, lattice.parents.owners()
+    equal = np.flatnonzero((counts[parents] == counts[children]) & (counts[children] >= floor))
+    heir = np.arange(lattice.n, dtype=np.int32)
+    heir[parents[equal]] = children[equal]
+    while not np.array_equal(heir, further := heir[heir]):
+        heir = further
+    concept_of = np.where(counts >= floor, heir, np.int32(ABSENT))[lattice.concept_of]
+    # A generator stops being one if a subset now has its concept, which takes a parent that has joined it.
+    joined = np.zeros(lattice.n, np.bool_)
+    joined[children[equal]] = True
+    if len(doubtful := np.flatnonzero(joined[lattice.concept_of])):
+        sets = take(lattice.generators, doubtful)
+        owners = doubtful[sets.owners()]
+        of_subsets = concept_of[find_all(lattice.generator_table, _subsets(sets))]
+        concept_of[owners[of_subsets == concept_of[owners]]] = ABSENT
+    return _Concepts(counts, lattice.intents, lattice.generators, concept_of)
+
+
+def update_lattice(
+    lattice: Lattice,
+    floor: int,
+    old: Counter,
+    batch: Batch,
+    min_count: int,
+    limit: int,
+    new_code: Indices | None = None,
+) -> Updated:
+    """The lattice after the batch, whole from a floor that is at most `min_count`, and in the codes `new_code`.
+
+    `lattice` is that of the `old` rows, and whole from `floor` up. They are asked only about their own items.
+    Raises LimitExceededError if the result, or the work on the way, is too large.
+    """
+    if batch.added.n or min_count < floor or not batch.removed.n:
+        adder = _Adder(lattice, floor, old, batch, min_count, limit)
+        adder.split()
+        adder.lift()
+        floor, lattice = adder.floor, adder.result().in_order(None if batch.removed.n else new_code)
+    if batch.removed.n:
+        lattice = _without(lattice, batch.removed, floor).in_order(new_code)
+    if lattice.size > limit:
+        raise LimitExceededError
+    return Updated(lattice, floor)

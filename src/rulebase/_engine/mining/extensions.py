@@ -1,0 +1,133 @@
+"""Generators with one item more.
+
+A set is a generator if each subset with one item less is one, and has a closure that lacks the item left out.
+Nothing here knows the count of the larger set: it is a generator provided that it is frequent.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rulebase._core.arrays import Codes, Ints, Ragged, concatenate, offsets_of
+from rulebase._core.intrinsics import member, wide
+from rulebase._core.itemsets import position_of, with_item, without
+from rulebase._core.jit import inline, kernel
+from rulebase._core.table import ABSENT, SetTable, expect, find, hash_of, key_of
+from rulebase._core.threads import in_even_pieces
+from rulebase._engine.counting.rows import Rows
+
+# About a millisecond of work, which is worth a thread.
+_OFFERS_A_PIECE = 1 << 15
+
+
+class Generators(NamedTuple):
+    table: SetTable
+    concept_of: Codes  # ABSENT for a set in the table that is not frequent
+    intents: Ragged
+
+
+class Offers(NamedTuple):
+    """Generator `bases[i]` is to be tried with each of `items[starts[i] : stops[i]]`."""
+
+    bases: Ints
+    starts: Ints
+    stops: Ints
+    items: Codes
+
+
+class Extensions(NamedTuple):
+    sets: Ragged
+    origins: Codes  # for each, its place among the offers' bases
+
+
+def offers_of(bases: Ints, items: Ragged) -> Offers:
+    return Offers(bases, items.offsets[:-1], items.offsets[1:], items.values)
+
+
+@inline
+def _is_minimal(known: Generators, items: Codes, hashed: np.uint64, added: int, subset: Codes) -> bool:
+    """Tests the subsets that keep the added item."""
+    for j in range(len(items)):
+        if items[j] != added:
+            without(items, j, subset)
+            number = find(known.table, subset, hashed - key_of(items[j]))
+            if number == ABSENT or known.concept_of[number] == ABSENT:
+                return False
+            closure = member(known.intents, known.concept_of[number])
+            if len(closure) > len(subset) and position_of(closure, items[j]) >= 0:
+                return False
+    return True
+
+
+@kernel
+def _extend(known: Generators, offers: Offers, only_new: bool, out: Extensions, subset: Codes) -> int:
+    n = 0
+    for i in range(len(offers.bases)):
+        base, items = offers.bases[i], offers.items[offers.starts[i] : offers.stops[i]]
+        generator, closure = member(known.table.sets, base), member(known.intents, known.concept_of[base])
+        hashed, size = hash_of(generator), len(generator)
+        first_asked = hashed if only_new or size == 0 else hashed - key_of(generator[0])
+        for item in items:
+            expect(known.table, first_asked + key_of(item))
+        for item in items:
+            if position_of(closure, item) >= 0:
+                continue
+            end = out.sets.offsets[n + 1] = out.sets.offsets[n] + size + 1
+            extended, out.origins[n] = out.sets.values[end - size - 1 : end], i
+            with_item(generator, item, extended)
+            if not (only_new and find(known.table, extended, hashed + key_of(item)) != ABSENT):
+                n += _is_minimal(known, extended, hashed + key_of(item), item, subset[:size])
+    return n
+
+
+def extensions(known: Generators, offers: Offers, only_new: bool) -> Extensions:
+    """The offered sets that are generators if they are frequent; with `only_new`, less those in the table."""
+    ends = offsets_of(offers.stops - offers.starts)
+    longest = int(known.table.sets.lengths_at(offers.bases).max(initial=0))
+
+    def piece(start: int, stop: int) -> Extensions:
+        most = ends[stop] - ends[start]
+        sets = Ragged(np.zeros(most + 1, np.int64), np.empty(most * (longest + 1), np.int32))
+        out = Extensions(sets, np.empty(most, np.int32))
+        these = Offers(offers.bases[start:stop], offers.starts[start:stop], offers.stops[start:stop], offers.items)
+        n = _extend(known, these, only_new, out, np.empty(longest, np.int32))
+        offsets, values = sets.between(0, n)
+        return Extensions(Ragged(offsets.copy(), values.copy()), out.origins[:n] + np.int32(start))
+
+    sets, origins = zip(*in_even_pieces(piece, ends, _OFFERS_A_PIECE), strict=True)
+    return Extensions(concatenate(sets), np.concatenate(origins))
+
+
+@kernel
+def _list_companions(
+    rows: Ragged, weights: Ints, holders: Ragged, rank: Codes, above: Codes, least: int, tally: Ints, out: Ragged
+) -> None:
+    for i in range(len(above)):
+        start = end = out.offsets[i]
+        for row in member(holders, i):
+            for signed in member(rows, row):
+                item = np.uint32(signed)
+                wanted, out.values[np.uint64(end)] = rank[item] > above[i], signed
+                end += wanted & (tally[item] == 0)
+                tally[item] += weights[row] * wide(wanted)
+        for item in out.values[start:end]:
+            out.values[start] = item
+            start += tally[item] >= least
+            tally[item] = 0
+        out.offsets[i + 1] = start
+
+
+def companions(rows: Rows, sets: Ragged, least: int, rank: Codes, above: Codes) -> Ragged:
+    """For each set, the items ranked higher than its `above` that at least `least` transactions hold with it."""
+    holders = rows.holders(sets)
+    weights = np.ones(rows.n, np.int64) if rows.weights is None else rows.weights
+    cells = offsets_of(rows.sets.lengths[holders.values])[holders.offsets]
+
+    def piece(start: int, stop: int) -> Ragged:
+        out = Ragged(np.zeros(stop - start + 1, np.int64), np.empty(cells[stop] - cells[start] + 1, np.int32))
+        these, tally = holders.between(start, stop), np.zeros(rows.n_items, np.int64)
+        _list_companions(rows.sets, weights, these, rank, above[start:stop], least, tally, out)
+        return Ragged(out.offsets, out.values[: out.offsets[-1]].copy())
+
+    # Counting each set as one cell more keeps the pieces from leaving out the last sets.
+    return concatenate(in_even_pieces(piece, cells + np.arange(len(cells)), 16 * _OFFERS_A_PIECE))
