@@ -15,6 +15,9 @@ FILES = {
     "supermarket": ("files/supermarket.arff", {}),
     "market": ("files/Market_Basket_Optimisation_padded.csv", {}),
     "foodmart": ("files/foodmart_utility.txt", {}),
+    "bakery": ("files/BreadBasket_DMS.csv", {"transaction": "Transaction", "item": "Item"}),
+    "msweb": ("tables/msweb.dat", {}),
+    "epub": ("tables/epub.dat", {}),
     "invoices": ("files/online_retail_by_day", {"transaction": "InvoiceNo", "item": "StockCode"}),
 }
 
