@@ -64,6 +64,11 @@ class Lattice:
         return np.diff(self.first_generator)
 
     @cached_property
+    def n_occurrences(self) -> int:
+        """The counts of all generators together."""
+        return int(self.counts @ self.n_generators_of)
+
+    @cached_property
     def concept_of(self) -> Codes:
         """For each generator, its concept."""
         return np.repeat(np.arange(self.n, dtype=np.int32), self.n_generators_of)

@@ -65,8 +65,8 @@ class _Concepts(NamedTuple):
 
 
 def next_floor(floor: int, n_old: int, n_added: int, min_count: int) -> int:
-    """The floor to aim for. It rises at half the pace of the data, which prunes the border and still saves slack."""
-    return min(floor + max(floor * n_added // (2 * n_old + 1), _LEAST_SPENT * (n_added > 0)), min_count)
+    """The floor to aim for. It rises a little slower than the data grows, which prunes the border and saves slack."""
+    return min(floor + max(3 * floor * n_added // (4 * n_old + 1), _LEAST_SPENT * (n_added > 0)), min_count)
 
 
 def _reduced(how: np.ufunc, of_item: Indices, sets: Ragged, if_empty: int) -> Ints:
