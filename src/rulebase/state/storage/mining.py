@@ -1,0 +1,166 @@
+"""Mining a history in parts, with only some of its rows in memory at a time.
+
+Neighbouring parts form a group. Each group is mined at its share of the threshold, so that a frequent itemset shows
+in at least one, and the merge of the second paper joins their lattices. Rows are read a second time only for the
+itemsets that some group hid.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from rulebase._core.arrays import Ragged
+from rulebase._core.errors import LimitExceededError
+from rulebase._engine.counting.rows import Closures
+from rulebase._engine.lattice.lattice import Lattice, canonical, empty_lattice
+from rulebase._engine.mining.merge import merge_lattices
+from rulebase._engine.mining.mine import mine_lattice
+from rulebase.state.history import Block, History, Part, Summary, joined
+from rulebase.state.history.block import stacked
+
+# Rows and their items in one group. Mining so many takes about 400 MB.
+GROUP_CELLS = 18_000_000
+# Below about this count, chance makes a group's lattice far larger than its part in the result.
+LEAST_SHARE = 16
+# For the same reason a group may have this many concepts and generators, even if the result is allowed fewer.
+_GROUP_ALLOWANCE = 2_000_000
+# Lattices wait for their merge until they have this many concepts and generators together.
+_MOST_WAITING = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class _Group:
+    """Several parts that are read as one."""
+
+    parts: Sequence[Part]
+    labels: pl.Series
+
+    @property
+    def summary(self) -> Summary:
+        return Summary.of(self.entries())
+
+    def read(self) -> Block:
+        return joined([part.read().coded_by(self.labels) for part in self.parts], self.labels)
+
+    def entries(self) -> pl.DataFrame:
+        return stacked([part.entries() for part in self.parts])
+
+
+class Mined(NamedTuple):
+    """Some of the rows, and their lattice, which is whole from `floor` up. Both are in the codes of all rows."""
+
+    history: History
+    lattice: Lattice
+    floor: int
+    n_merges: int = 0  # that the lattice has been through
+
+
+def share_of(min_count: int, size: int, total: int) -> int:
+    """The floor for some of the rows. Less 1 each, the shares of all rows sum to below `min_count`."""
+    return 1 + (min_count - 1) * size // max(total, 1)
+
+
+def merged(pieces: Sequence[Mined], min_count: int, limit: int) -> Lattice:
+    """The lattice of all pieces' rows. Their floors less 1 must sum to below `min_count`."""
+
+    def ask(piece: Mined, question: tuple[Ragged, Ragged]) -> Closures:
+        return piece.history.counter.close(*question)
+
+    def ask_all(questions: list[tuple[Ragged, Ragged]]) -> list[Closures]:
+        if (n_workers := _n_workers(pieces[0].history)) == 1:
+            return list(map(ask, pieces, questions))
+        with ThreadPoolExecutor(n_workers) as waiting:
+            return list(waiting.map(ask, pieces, questions))
+
+    lattices, floors = [piece.lattice for piece in pieces], [piece.floor for piece in pieces]
+    return merge_lattices(lattices, floors, min_count, ask_all, limit)
+
+
+def mine_parts(history: History, floor: int, limit: int) -> Lattice:
+    """The lattice from `floor` up. Raises LimitExceededError if it, or that of a group, is too large."""
+    if history.total < floor:
+        return empty_lattice()
+    # An item that is rare in all rows would only swell the lattice of a group where it happens to be common.
+    codes = np.flatnonzero(history.item_counts >= floor)
+    frequent = replace(history, labels=history.labels.gather(codes), item_counts=history.item_counts[codes])
+    lattice = _mine_frequent(frequent, floor, limit)
+    if len(codes) == len(history.labels):
+        return lattice
+    lattice = lattice.recoded(codes)
+    return canonical(lattice.counts, lattice.intents, lattice.generators, lattice.concept_of)
+
+
+def _n_workers(history: History) -> int:
+    return getattr(history.folder, "n_workers", 1)
+
+
+def _mine_frequent(history: History, floor: int, limit: int) -> Lattice:
+    n_cells = history.n_rows + int(history.item_counts.sum()) * history.n_rows // history.total
+    fewest, n_workers = -(-n_cells // GROUP_CELLS), _n_workers(history)
+    if (to_keep_all_busy := min(n_workers * -(-fewest // n_workers), floor // LEAST_SHARE)) > fewest:
+        # A small group of odd rows can have a huge lattice at its share, where a larger group has not.
+        with suppress(LimitExceededError):
+            return _mine_groups(history, _groups(history, to_keep_all_busy), floor, limit)
+    return _mine_groups(history, _groups(history, fewest), floor, limit)
+
+
+def _groups(history: History, n_groups: int) -> list[Part]:
+    """Each part joins the group in which its middle row lies."""
+    sizes = np.array([part.summary.n_rows for part in history.parts])
+    numbers = (np.cumsum(sizes) - (sizes + 1) // 2) * n_groups // history.n_rows
+    members = ([history.parts[i] for i in np.flatnonzero(numbers == number)] for number in np.unique(numbers))
+    return [parts[0] if len(parts) == 1 else _Group(parts, history.labels) for parts in members]
+
+
+def _floor_of(size: int, total: int, min_count: int) -> int:
+    """A little below the share, so that chance alone seldom hides a frequent itemset and costs a second reading."""
+    share = share_of(min_count, size, total)
+    four_deviations = 4 * math.isqrt(share)
+    return share if size == total else share - min(four_deviations, share // 4)
+
+
+class _GroupResult(NamedTuple):
+    size: int
+    lattice: Lattice | None  # if it is within the limit
+
+
+def _mine_group(labels: pl.Series, total: int, min_count: int, limit: int, group: Part) -> _GroupResult:
+    rows = group.read().coded_by(labels).counter
+    try:
+        return _GroupResult(rows.total, mine_lattice(rows, _floor_of(rows.total, total, min_count), limit))
+    except LimitExceededError:
+        return _GroupResult(rows.total, None)
+
+
+def _mine_groups(history: History, groups: list[Part], min_count: int, limit: int) -> Lattice:
+    allowed = limit if len(groups) == 1 else max(limit, _GROUP_ALLOWANCE)
+    work = partial(_mine_group, history.labels, history.total, min_count, allowed)
+    results: Iterable[_GroupResult] = history.folder.map(work, groups) if history.folder else map(work, groups)
+    waiting: list[Mined] = []
+    sizes: dict[Part, int] = {}
+    for group, (size, lattice) in zip(groups, results, strict=True):
+        if lattice is None:
+            raise LimitExceededError
+        if len(groups) == 1:
+            return lattice
+        # Merging only those that were merged equally often keeps the passes over the rows few.
+        while len(last := _last_alike(waiting)) > 1 and sum(each.lattice.size for each in last) > _MOST_WAITING:
+            parts = tuple(part for each in last for part in each.history.parts)
+            floor = _floor_of(sum(sizes[part] for part in parts), history.total, min_count)
+            floor = max(floor, 1 + sum(each.floor - 1 for each in last))
+            both = Mined(replace(history, parts=parts), merged(last, floor, allowed), floor, last[0].n_merges + 1)
+            waiting[-len(last) :] = [both]
+        sizes[group] = size
+        waiting.append(Mined(replace(history, parts=(group,)), lattice, _floor_of(size, history.total, min_count)))
+    return merged(waiting, min_count, limit)
+
+
+def _last_alike(waiting: list[Mined]) -> list[Mined]:
+    return [each for each in waiting if each.n_merges == waiting[-1].n_merges]

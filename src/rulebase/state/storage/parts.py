@@ -1,0 +1,152 @@
+"""Rows outside the model: Parquet files that never change, each named after its checksum."""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from io import BytesIO
+from itertools import pairwise
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+
+from rulebase._core import progress
+from rulebase._core.arrays import Ragged, offsets_of
+from rulebase._core.errors import InputError, ModelFileError
+from rulebase._core.spelling import spelt
+from rulebase._engine.lattice.validate import are_itemsets
+from rulebase.data.items import itemset_column
+from rulebase.data.transactions import Transactions, used_labels
+from rulebase.state.history import Block, Part, Summary
+from rulebase.state.storage.files import PathLike, replacing
+
+_Result = TypeVar("_Result")
+# Rows and their items in one part. It then reads in a twentieth of a second, and is cheap to write again.
+PART_CELLS = 6_000_000
+# Half of the checksum is plenty to tell parts apart.
+_NAME_DIGITS = 32
+PART_NAME = re.compile(rf"part-[0-9a-f]{{{_NAME_DIGITS}}}\.parquet")
+
+
+@dataclass(frozen=True)
+class StoredPart:
+    folder: Path = field(compare=False)
+    sha256: str
+    n_bytes: int
+    summary: Summary = field(compare=False)
+
+    @property
+    def path(self) -> Path:
+        return self.folder / f"part-{self.sha256[:_NAME_DIGITS]}.parquet"
+
+    def read(self) -> Block:
+        return _block_of(self, self.path, self.stat().st_mtime_ns)
+
+    def entries(self) -> pl.DataFrame:
+        return pl.scan_parquet(self.content()).drop("items").collect()
+
+    def stat(self) -> os.stat_result:
+        """The quick check, that the file is there and has its size."""
+        try:
+            status = self.path.stat()
+        except FileNotFoundError:
+            raise ModelFileError(
+                f"The part {self.path} is missing. Restore it from a backup. If the folder was moved, tell the "
+                f"model with: rulebase parts MODEL --rows-in FOLDER"
+            ) from None
+        if status.st_size != self.n_bytes:
+            raise self.changed()
+        return status
+
+    def content(self) -> bytes:
+        self.stat()
+        content = self.path.read_bytes()
+        if hashlib.sha256(content).hexdigest() != self.sha256:
+            raise self.changed()
+        return content
+
+    def changed(self) -> ModelFileError:
+        return ModelFileError(f"The part {self.path} was changed or damaged. Restore it from a backup.")
+
+
+@lru_cache(2)
+def _block_of(part: StoredPart, _path: Path, _modified: int) -> Block:
+    """An update reads the parts at its edges more than once."""
+    frame = pl.read_parquet(part.content())
+    lists, ledger = frame["items"], frame.drop("items")
+    cells = lists.explode(empty_as_null=False, keep_nulls=False)
+    if isinstance(cells.dtype, pl.Enum):
+        labels = cells.dtype.categories.alias("")
+        rows = Ragged(offsets_of(lists.list.len().to_numpy()), cells.to_physical().to_numpy().astype(np.int32))
+    else:
+        integers = Transactions.from_cells(lists.list.len().to_numpy(), cells)
+        labels, rows = integers.labels, integers.rows
+    if rows.n != part.summary.n_rows or not are_itemsets(rows, len(labels)):
+        raise part.changed()
+    return Block(labels, rows, ledger)
+
+
+def _as_parquet(block: Block) -> bytes:
+    """Text items are a dictionary column, so that their codes are read back without a look at any text."""
+    block = block.coded_by(block.labels.filter(used_labels(block.labels, block.rows)))
+    labels = block.labels.cast(pl.Enum(block.labels)) if block.labels.dtype == pl.String else block.labels
+    frame = block.ledger.with_columns(items=itemset_column(block.rows, labels))
+    frame.write_parquet(content := BytesIO(), compression="lz4", statistics=False)
+    return content.getvalue()
+
+
+def in_even_blocks(block: Block, n_blocks: int) -> list[Block]:
+    """Runs of rows with about equally many cells. None is empty."""
+    cells = block.rows.offsets + np.arange(block.n_rows + 1)
+    bounds = np.unique(np.searchsorted(cells, np.linspace(0, cells[-1], n_blocks + 1)))
+    return [block.between(start, stop) for start, stop in pairwise(bounds.tolist())]
+
+
+@dataclass(frozen=True)
+class PartsFolder:
+    """Goes through parts one at a time, in this process."""
+
+    path: Path
+
+    @property
+    def n_workers(self) -> int:
+        return 1
+
+    def write(self, block: Block) -> Sequence[StoredPart]:
+        n_parts = -(-(block.n_rows + len(block.rows.values)) // PART_CELLS)
+        return [self._write_one(each) for each in in_even_blocks(block, n_parts)]
+
+    def _write_one(self, block: Block) -> StoredPart:
+        content = _as_parquet(block)
+        part = StoredPart(self.path, hashlib.sha256(content).hexdigest(), len(content), block.summary)
+        with replacing(part.path) as draft:
+            draft.write_bytes(content)
+        return part
+
+    def map(self, work: Callable[[Part], _Result], parts: Sequence[Part]) -> Iterator[_Result]:
+        for done, part in enumerate(parts):
+            progress.report("Going through the parts", done / len(parts))
+            yield work(part)
+
+
+def new_folder(path: PathLike, data: object = None) -> PartsFolder:
+    """The folder for a new model's rows, which is made if need be. `data` is what the model is mined from."""
+    if not isinstance(path, str | os.PathLike) or not os.fspath(path):
+        raise InputError(f"{spelt('rows_in')} needs the name of a folder, not {path!r:.60}.")
+    folder = Path(path).expanduser().resolve()
+    for source in data if isinstance(data, list | tuple) else [data]:
+        if not isinstance(source, str | os.PathLike):
+            break
+        if folder in ((named := Path(source).expanduser().resolve()), named.parent):
+            raise InputError(
+                f"{spelt('rows_in')} needs another folder than the data's, where its parts would later be read as data."
+            )
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {path}: {error.strerror}.") from None
+    return PartsFolder(folder)
