@@ -1,9 +1,8 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import rulebase
 from rulebase._core.errors import notices
-from rulebase.cli.listing import known_items
 from rulebase.cli.options import Earlier, ModelFile, option
 from rulebase.cli.results import Result
 from rulebase.cli.targets import check_output
@@ -12,15 +11,24 @@ from rulebase.cli.targets import check_output
 def diagram(
     path: ModelFile,
     *,
-    output: Annotated[Path, option("FILE", "The .svg or .dot file to write.", None, "--output", "-o")],
+    output: Annotated[Path, option("FILE", "The file to write: .svg, .dot, or .tex for TikZ.", None, "--output", "-o")],
     earlier: Earlier = None,
     top: Annotated[int | None, option("N", "Draw only the N most frequent concepts.", min=1)] = None,
+    stable: Annotated[int | None, option("N", "Draw only the N most stable concepts.", min=1)] = None,
     around: Annotated[list[str] | None, option("ITEM", "Draw around these items' concept. Repeatable.")] = None,
     depth: Annotated[int, option("N", "How many steps --around reaches.", min=1)] = 1,
+    style: Annotated[
+        Literal["boxes", "textbook"] | None, option("NAME", "textbook (the default for contexts) or boxes.")
+    ] = None,
 ) -> Result:
     """Draw the concept lattice, or a part of it."""
-    check_output(output, [path, earlier], (".svg", ".dot"))
+    from rulebase.render.diagrams.diagram import FORMATS
+
+    check_output(output, [path, earlier], tuple(FORMATS))
     model, old = rulebase.load(path), rulebase.load(earlier) if earlier else None
-    rulebase.diagram(model, earlier=old, top=top, around=known_items(model, around) or None, depth=depth).save(output)
+    drawn = rulebase.diagram(
+        model, earlier=old, top=top, stable=stable, around=around or None, depth=depth, style=style
+    )
+    drawn.save(output)
     notices.info("Wrote the diagram to %s.", output)
     return []

@@ -1,57 +1,57 @@
-"""Hasse diagrams of a lattice, of its top, or of the neighbourhood of a concept."""
+"""Hasse diagrams of a lattice or of a part of it."""
 
-import html
-import re
-from collections import defaultdict
 from functools import cached_property
-from pathlib import Path
+from typing import Literal, get_args
 
 import polars as pl
 
-from rulebase._core.errors import InputError, TooLargeError
+from rulebase._core.errors import InputError, TooLargeError, unknown
+from rulebase._core.spelling import spelt
 from rulebase.api.change import Change
 from rulebase.api.make import diff
 from rulebase.api.model import Model
 from rulebase.data.items import Label
 from rulebase.data.thresholds import whole_number
-from rulebase.render.diagrams.dot import Node, hasse_dot
-from rulebase.render.diagrams.lattice_parts import all_concepts, concept_of, covers_among, neighbourhood
-from rulebase.render.diagrams.layout import laid_out
+from rulebase.render.diagrams import boxes, textbook
+from rulebase.render.diagrams.choosing import Choice, concepts_around, stable_concepts, top_concepts
+from rulebase.render.diagrams.drawing import Drawing, Line, Node
+from rulebase.render.diagrams.tikz import as_tikz
+from rulebase.render.exports import checked_suffix
 from rulebase.render.terminal.words import counted
-from rulebase.render.wording import visible
 from rulebase.rules.listing import Items, item_list
+from rulebase.state.snapshot import Snapshot
 from rulebase.state.storage.files import PathLike, replacing
 
-MAX_CONCEPTS, MAX_COVERS = 200, 600
-# Beyond this many transactions, their ids are clutter.
-_MOST_NAMED_TRANSACTIONS = 100
+Style = Literal["boxes", "textbook"]
+FORMATS = {".svg": "svg", ".dot": "dot", ".tex": "tikz", ".tikz": "tikz"}
+MAX_CONCEPTS, MAX_LINES = 200, 600
+# Beyond this many transactions, their ids are clutter. The objects of a context have names worth showing.
+_MOST_NAMED_TRANSACTIONS, _MOST_NAMED_OBJECTS = 100, 10_000
 
 
 class Diagram:
-    """A Hasse diagram. `dot` is its source, and `svg` the picture, which a notebook displays."""
+    """A Hasse diagram as the texts `svg`, `dot` and `tikz`. A notebook displays it as a picture."""
 
-    def __init__(self, nodes: list[Node], covers: list[tuple[int, int]], caption: list[str]) -> None:
-        self.dot = hasse_dot(nodes, covers, caption)
-        self._items, self._caption = {node.id: node.items for node in nodes}, caption
+    def __init__(self, drawing: Drawing, style: Style) -> None:
+        self._drawing, self._style = drawing, boxes if style == "boxes" else textbook
 
     @cached_property
     def svg(self) -> str:
         """Pointing at a concept shows all its items."""
+        return str(self._style.as_svg(self._drawing))
 
-        def tooltip(found: re.Match[str]) -> str:
-            names = ", ".join(map(visible, self._items[int(found[1])]))
-            return f"<title>{html.escape(names) or 'no items'}</title>"
+    @cached_property
+    def dot(self) -> str:
+        return str(self._style.as_dot(self._drawing))
 
-        # Graphviz titles each shape with its identifier.
-        picture = re.sub(r"<title>(lattice|c\d+&#45;&gt;c\d+)</title>\n", "", laid_out(self.dot))
-        return re.sub(r"<title>c(\d+)</title>", tooltip, picture)
+    @cached_property
+    def tikz(self) -> str:
+        """A `tikzpicture`, always in the textbook style."""
+        return as_tikz(self._drawing)
 
     def save(self, path: PathLike) -> None:
-        """Write a .svg or a .dot file."""
-        suffix = Path(path).suffix.lower()
-        if suffix not in (".svg", ".dot"):
-            raise InputError(f"Cannot write a diagram to {path}: the name must end in .svg or .dot.")
-        text = self.svg if suffix == ".svg" else self.dot
+        """Write a .svg file, a .dot file, or TikZ as .tex or .tikz."""
+        text = getattr(self, FORMATS[checked_suffix(path, tuple(FORMATS))])
         with replacing(path) as draft:
             draft.write_bytes(text.encode())
 
@@ -59,7 +59,7 @@ class Diagram:
         return self.svg
 
     def __repr__(self) -> str:
-        return f"<rulebase.Diagram: {' '.join(self._caption)}>"
+        return f"<rulebase.Diagram: {' '.join(self._drawing.caption)}>"
 
 
 def diagram(
@@ -68,86 +68,113 @@ def diagram(
     earlier: Model | None = None,
     change: Change | None = None,
     top: int | None = None,
+    stable: int | None = None,
     around: Items | None = None,
     depth: int = 1,
+    style: Style | None = None,
 ) -> Diagram:
-    """The model's lattice with reduced labels, counts and generators.
+    """The model's lattice, in the `textbook` style for a formal context and else as `boxes` with counts and generators.
 
     With an `earlier` model, or the `change` that led to this one, the new, modified and genitor concepts are marked.
-    `top` draws so many concepts of highest count. `around` draws the closure of some items and the concepts up to
-    `depth` covers above and below it; `top` then keeps the nearest of those.
+    `top` draws so many concepts of highest count, and `stable` so many of highest stability. `around` draws the
+    closure of some items and the concepts up to `depth` covers above and below it; `top` then keeps the nearest.
+
+    >>> import rulebase
+    >>> rulebase.diagram(rulebase.mine([["tea", "milk"], ["tea"], ["jam"]], min_count=1), top=3)
+    <rulebase.Diagram: The top 3 of 4 concepts, by count. 3 transactions, min count 1.>
     """
-    top, depth = None if top is None else whole_number("top", top, 1), whole_number("depth", depth, 1)
     if earlier is not None and change is not None:
         raise InputError("Give either an earlier model or a change, not both.")
+    if style is not None and style not in get_args(Style):
+        raise unknown("style", style, get_args(Style))
     model = model.copy()  # Another thread may update the original between two listings.
-    concepts, covers = all_concepts(model), model.covers()
-    centre = None if around is None else concept_of(model, concepts, item_list(around))
-    candidates = concepts if centre is None else concepts[neighbourhood(covers, centre, depth)]
-    drawn = (candidates if top is None else candidates.head(top)).sort("id")
-    covers = covers_among(covers, drawn["id"])
-    _check_size(drawn, covers)
-    nodes = _nodes(model, drawn, covers, centre)
-    caption = [_scope(drawn.height, candidates.height, concepts.height, None if centre is None else depth)]
-    caption.append(f"{counted(model.n_transactions, 'transaction')}, {model.info()['threshold']}.")
+    snapshot = model._snapshot
+    is_context = snapshot.settings.recipe.is_context
+    choice = _choice(model, top, stable, around, depth)
+    _check_size(len(choice.ids), MAX_CONCEPTS, "concepts")
+    drawing = _drawing(snapshot, choice)
+    _check_size(len(drawing.lines), MAX_LINES, "lines")
+    drawing.caption.append(_sizes(snapshot, is_context))
+    if snapshot.n <= (_MOST_NAMED_OBJECTS if is_context else _MOST_NAMED_TRANSACTIONS):
+        _name_transactions(drawing, model.transactions())
     if (change := change if earlier is None else diff(earlier, model)) is not None:
-        changed = change.concepts()
-        _mark(nodes, drawn, changed)
-        if n_gone := (changed["status"] == "removed").sum():
-            caption.append(f"Not drawn: {counted(int(n_gone), 'concept')} that went away.")
-    return Diagram(nodes, covers.rows(), caption)
+        _mark(drawing, change.concepts())
+    return Diagram(drawing, style or ("textbook" if is_context else "boxes"))
 
 
-def _check_size(drawn: pl.DataFrame, covers: pl.DataFrame) -> None:
-    if drawn.height > MAX_CONCEPTS or covers.height > MAX_COVERS:
+def _choice(model: Model, top: int | None, stable: int | None, around: Items | None, depth: int) -> Choice:
+    top, depth = None if top is None else whole_number("top", top, 1), whole_number("depth", depth, 1)
+    if stable is not None:
+        if top is not None or around is not None:
+            raise InputError(f"{spelt('stable')} cannot be combined with {spelt('top')} or {spelt('around')}.")
+        return stable_concepts(model, whole_number("stable", stable, 1))
+    if around is not None:
+        return concepts_around(model, item_list(around), depth, top)
+    return top_concepts(model._snapshot.lattice("concept"), top)
+
+
+def _check_size(size: int, limit: int, noun: str) -> None:
+    if size > limit:
         raise TooLargeError(
-            f"{drawn.height:,} concepts and {covers.height:,} covers are too many to draw; the limits are "
-            f"{MAX_CONCEPTS} and {MAX_COVERS}. Use --top N for the N concepts of highest count, --around ITEM for "
-            "the neighbourhood of one concept, or both (in Python, top= and around=). --top 30 would fit."
+            f"{size:,} {noun} are too many to draw; the limit is {limit}. Draw the concepts of highest count with "
+            f"{spelt('top', 30)}, the most stable with {spelt('stable', 30)}, or those near an item with "
+            f"{spelt('around', 'ITEM')}."
         )
 
 
-def _scope(n_drawn: int, n_candidates: int, n_concepts: int, depth: int | None) -> str:
-    if not n_concepts:
-        return "The model has no concepts."
-    if n_drawn == n_concepts:
-        return f"The whole lattice: {counted(n_concepts, 'concept')}."
-    if depth is None:
-        return f"The top {n_drawn:,} of {n_concepts:,} concepts, by count."
-    part = f"{n_drawn:,} of the {n_candidates:,}" if n_drawn < n_candidates else f"The {n_drawn:,}"
-    return f"{part} concepts within {counted(depth, 'step')} of the outlined one; the lattice has {n_concepts:,}."
+def _sizes(snapshot: Snapshot, is_context: bool) -> str:
+    if not is_context:
+        return f"{counted(snapshot.n, 'transaction')}, {snapshot.settings.threshold}."
+    threshold = f", {snapshot.settings.threshold}" if snapshot.min_count else ""
+    return f"{counted(snapshot.n, 'object')} and {counted(snapshot.n_items, 'attribute')}{threshold}."
 
 
-def _nodes(model: Model, drawn: pl.DataFrame, covers: pl.DataFrame, centre: int | None) -> list[Node]:
-    """A parent has a higher count than its child, and so comes before it."""
-    parents_of, ids_of, nodes = defaultdict(list), _ids_by_items(model), dict[int, Node]()
-    for parent, child in covers.iter_rows():
-        parents_of[child].append(parent)
-    for id_, items, count, generators in drawn.select("id", "items", "count", "generators").iter_rows():
-        parents = [nodes[parent] for parent in parents_of[id_]]
-        inherited = {item for parent in parents for item in parent.items}
-        own_items = [item for item in items if item not in inherited]
-        level = max((parent.level + 1 for parent in parents), default=0)
-        nodes[id_] = Node(id_, items, own_items, count, generators, ids_of[tuple(items)], level, id_ == centre)
-    return list(nodes.values())
+def _drawing(snapshot: Snapshot, choice: Choice) -> Drawing:
+    """Lines come from the items, since concepts between two drawn ones may be missing. Ids rise from the top."""
+    lattice, names = snapshot.lattice("concept"), snapshot.vocabulary.shown
+    nodes, lines, item_sets = dict[int, Node](), list[Line](), dict[int, set[Label]]()
+    for id_ in choice.ids.tolist():
+        items = names.gather(lattice.intents.at(id_)).to_list()
+        item_sets[id_], parents = set(items), list[int]()
+        for other in reversed(nodes):
+            if item_sets[other] < item_sets[id_] and not any(item_sets[other] < item_sets[each] for each in parents):
+                parents.append(other)
+        inherited = set[Label]().union(*(item_sets[parent] for parent in parents))
+        generators = range(*lattice.first_generator[id_ : id_ + 2])
+        lines += [Line(parent, id_) for parent in reversed(parents)]
+        nodes[id_] = Node(
+            id=id_,
+            items=items,
+            own_items=[item for item in items if item not in inherited],
+            count=int(lattice.counts[id_]),
+            generators=[names.gather(lattice.generators.at(i)).to_list() for i in generators[: boxes.MOST_GENERATORS]],
+            n_generators=len(generators),
+            level=max((nodes[parent].level + 1 for parent in parents), default=0),
+            is_centre=id_ == choice.centre,
+            stability=choice.stability[id_] if choice.stability else None,
+        )
+    return Drawing(list(nodes.values()), lines, [choice.scope])
 
 
-def _ids_by_items(model: Model) -> defaultdict[tuple[Label, ...], list[Label]]:
-    ids = defaultdict[tuple[Label, ...], list[Label]](list)
-    if model.n_transactions <= _MOST_NAMED_TRANSACTIONS:
-        for id_, items in model.transactions().iter_rows():
-            ids[tuple(items)].append(id_)
-    return ids
+def _name_transactions(drawing: Drawing, transactions: pl.DataFrame) -> None:
+    by_items = {tuple(node.items): node for node in drawing.nodes}
+    for id_, items in transactions.select("id", "items").iter_rows():
+        if node := by_items.get(tuple(items)):
+            node.ids.append(id_)
+    drawing.names_all = sum(len(node.ids) for node in drawing.nodes) == transactions.height
 
 
-def _mark(nodes: list[Node], drawn: pl.DataFrame, changed: pl.DataFrame) -> None:
+def _mark(drawing: Drawing, changed: pl.DataFrame) -> None:
+    by_items = {tuple(map(str, node.items)): node for node in drawing.nodes}
     as_text = pl.col("items").cast(pl.List(pl.String))
-    by_id = {node.id: node for node in nodes}
-    for row in changed.with_columns(as_text).join(drawn.select("id", as_text), on="items").iter_rows(named=True):
-        node = by_id[row["id"]]
+    drawn = pl.DataFrame({"items": list(map(list, by_items))}, schema={"items": pl.List(pl.String)})
+    for row in changed.with_columns(as_text).join(drawn, on="items").iter_rows(named=True):
+        node = by_items[tuple(row["items"])]
         if row["status"] == "removed" or row["count"] != node.count:
             raise InputError("This change did not lead to the model as it is now. Give an earlier model instead.")
         node.marks = [row["status"]]
         if row["status"] == "modified":
             node.count_before = row["count_before"]
             node.marks += ["genitor"] if row["is_genitor"] else []
+    if n_gone := (changed["status"] == "removed").sum():
+        drawing.caption.append(f"Not drawn: {counted(int(n_gone), 'concept')} that went away.")

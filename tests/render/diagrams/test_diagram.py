@@ -8,7 +8,7 @@ from support.pages import HOSTILE, PAPER, hostile_models, paper_models
 
 import rulebase
 from rulebase.render.diagrams.diagram import diagram
-from rulebase.render.diagrams.layout import laid_out
+from rulebase.render.diagrams.graphviz import laid_out
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -107,6 +107,9 @@ def test_integer_items_are_found_by_their_text():
         ({"around": "z"}, "Unknown item 'z'"),
         ({"around": ["a", "b"]}, "in 1 transaction, and the model's min count is 3"),
         ({"top": 0}, "top must be"),
+        ({"stable": 0}, "stable must be"),
+        ({"stable": 3, "top": 3}, "cannot be combined"),
+        ({"style": "textbok"}, "textbook"),
         ({"around": "d", "depth": 0}, "depth must be"),
     ],
 )
@@ -116,9 +119,9 @@ def test_bad_options_are_explained(options, message):
 
 
 def test_a_large_lattice_names_the_options_that_make_it_drawable(powerset):
-    with pytest.raises(rulebase.TooLargeError, match=r"512 concepts.*--top.*--around") as refusal:
+    with pytest.raises(rulebase.TooLargeError, match=r"512 concepts.*top=.*stable=.*around=") as refusal:
         diagram(powerset)
-    advised = int(re.search(r"--top (\d+) would fit", str(refusal.value))[1])
+    advised = int(re.search(r"top=(\d+)", str(refusal.value))[1])
     assert len(boxes(diagram(powerset, top=advised))) == advised
     assert len(boxes(diagram(powerset, around="a"))) == 10
 
@@ -156,6 +159,8 @@ def test_saving_goes_by_the_suffix(tmp_path):
     drawing.save(str(tmp_path / "a.DOT"))
     assert (tmp_path / "a.svg").read_text("utf-8") == drawing._repr_svg_()
     assert (tmp_path / "a.DOT").read_text("utf-8") == drawing.dot
+    drawing.save(tmp_path / "a.tex")
+    assert (tmp_path / "a.tex").read_text("utf-8") == drawing.tikz
     with pytest.raises(rulebase.InputError, match=r"\.svg or \.dot"):
         drawing.save(tmp_path / "a.png")
 
@@ -168,4 +173,4 @@ def test_layout_needs_no_program_on_the_path_and_prints_nothing(monkeypatch, cap
 
 def test_a_failed_layout_is_explained():
     with pytest.raises(rulebase.RulebaseError, match="could not lay out"):
-        laid_out("digraph {")
+        laid_out("digraph {", "svg")

@@ -1,1 +1,0 @@
-from rulebase.render.diagrams.diagram import diagram as diagram

@@ -1,0 +1,128 @@
+"""The line diagram of the textbooks: dots, straight lines, attributes above a dot and objects below it."""
+
+import html
+import textwrap
+import unicodedata
+from itertools import chain
+from typing import NamedTuple
+
+from rulebase.data.items import Label
+from rulebase.render.diagrams.drawing import FONT, GREEN, GREY, INK, MARKS, Drawing, Node, listed, wrapped
+from rulebase.render.diagrams.graphviz import dot_graph, dot_table, dot_text
+from rulebase.render.diagrams.placing import Point, Room, placed
+
+# In pixels.
+_RADIUS, _FONT_SIZE, _LINE_HEIGHT, _MARGIN = 6, 13, 15, 16
+_LINE_LENGTH, _LONGEST_LINE, _MOST_NAMES = 18, 26, 6
+# The mean width of a letter in the font, with a little to spare, as a share of its size.
+_LETTER_WIDTH = 0.56
+
+
+class Labels(NamedTuple):
+    """Lines of text above and below a dot, and a short note to its right."""
+
+    attributes: list[str]
+    objects: list[str]
+    note: str
+
+
+def labels_of(node: Node, drawing: Drawing) -> Labels:
+    """Where some objects have no dot to stand at, the others would mislead, and each dot shows its count instead."""
+    objects = _lines(node.ids) if drawing.names_all else [f"{node.count:,}"]
+    notes = node.marks + ([] if node.stability is None else [f"{node.stability:.2f}"])
+    return Labels(_lines(node.own_items), objects, ", ".join(notes))
+
+
+def _lines(names: list[Label]) -> list[str]:
+    pieces = (textwrap.wrap(name, _LONGEST_LINE, break_long_words=False) for name in listed(names, _MOST_NAMES))
+    return wrapped(chain.from_iterable(pieces), _LINE_LENGTH)
+
+
+def points_of(drawing: Drawing) -> dict[int, Point]:
+    return placed(drawing, {node.id: _room(labels_of(node, drawing)) for node in drawing.nodes})
+
+
+def footnotes(drawing: Drawing) -> list[str]:
+    notes = list(drawing.caption)
+    if not drawing.names_all:
+        notes.append("Below a dot stands its count.")
+    if any(node.stability is not None for node in drawing.nodes):
+        notes.append("Beside a dot stands its stability.")
+    return notes + [f"{name}: {mark.meaning}." for name, mark in drawing.marks.items()]
+
+
+def _width(text: str) -> float:
+    """Capitals are wider than other letters, and the characters of East Asian scripts are square."""
+    shares = (1 if unicodedata.east_asian_width(c) in "WF" else 0.7 if c.isupper() else _LETTER_WIDTH for c in text)
+    return _FONT_SIZE * sum(shares)
+
+
+def _room(labels: Labels) -> Room:
+    width = max([4 * _RADIUS + 2 * _width(labels.note), *map(_width, labels.attributes + labels.objects)])
+    return Room(width, *(2 * _RADIUS + _LINE_HEIGHT * len(lines) for lines in (labels.attributes, labels.objects)))
+
+
+def as_svg(drawing: Drawing) -> str:
+    points, notes = points_of(drawing), footnotes(drawing)
+    rooms = {node.id: _room(labels_of(node, drawing)) for node in drawing.nodes}
+    right = max((points[id_].x + room.width / 2 for id_, room in rooms.items()), default=0)
+    bottom = max((points[id_].y + room.below for id_, room in rooms.items()), default=0) + _MARGIN
+    width = round(max(right, *map(_width, notes))) + 2 * _MARGIN
+    height = round(bottom) + _LINE_HEIGHT * len(notes) + 2 * _MARGIN
+    strokes = "".join("M{},{}L{},{}".format(*points[line.parent], *points[line.child]) for line in drawing.lines)
+    shapes = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" '
+        f'font-family="{FONT}" font-size="{_FONT_SIZE}" text-anchor="middle" stroke-linejoin="round">',
+        f'<rect width="{width}" height="{height}" fill="white"/>',
+        f'<g transform="translate({(width - right) / 2:.0f} {_MARGIN})">',
+        f'<path class="lines" d="{strokes}" fill="none" stroke="{GREY}"/>',
+        *(_svg_node(node, labels_of(node, drawing), points[node.id]) for node in drawing.nodes),
+        "</g>",
+        *(_svg_text(note, width / 2, bottom + _LINE_HEIGHT * (i + 2), GREY) for i, note in enumerate(notes)),
+        "</svg>\n",
+    ]
+    return "\n".join(shapes)
+
+
+def _svg_node(node: Node, labels: Labels, point: Point) -> str:
+    x, y = point
+    fill, border = (MARKS[node.marks[0]].fill, MARKS[node.marks[-1]].border) if node.marks else ("white", INK)
+    # Text stands on its baseline, so it needs less of a step above a dot than below it.
+    last_above, first_below = y - 2 * _RADIUS, y + _RADIUS + _LINE_HEIGHT
+    shapes = [f'<g class="node" id="concept-{node.id}"><title>{html.escape(node.tooltip)}</title>']
+    for i, text in enumerate(labels.attributes, 1 - len(labels.attributes)):
+        shapes.append(_svg_text(text, x, last_above + _LINE_HEIGHT * i, INK, 'class="attribute"'))
+    for i, text in enumerate(labels.objects):
+        shapes.append(_svg_text(text, x, first_below + _LINE_HEIGHT * i, GREEN, 'class="object" font-style="italic"'))
+    if labels.note:
+        shapes.append(_svg_text(labels.note, x + _RADIUS + 4, y + 4, border, 'text-anchor="start" font-size="12"'))
+    stroke = f'stroke="{border}" stroke-width="{4 if node.is_centre else 1.6}"'
+    return "".join([*shapes, f'<circle cx="{x}" cy="{y}" r="{_RADIUS}" fill="{fill}" {stroke}/></g>'])
+
+
+def _svg_text(text: str, x: float, y: float, colour: str, attributes: str = "") -> str:
+    """A white outline keeps the lines off the letters."""
+    paint = f'fill="{colour}" stroke="white" stroke-width="5" paint-order="stroke"'
+    return f'<text x="{x:.1f}" y="{y:.1f}" {paint} {attributes}>{html.escape(text)}</text>'
+
+
+def as_dot(drawing: Drawing) -> str:
+    """The same labels, for Graphviz to place."""
+
+    def label(node: Node) -> str:
+        labels = labels_of(node, drawing)
+        rows = [f"<td>{dot_text(text, _FONT_SIZE, INK)}</td>" for text in labels.attributes]
+        dot = f"{'◉' if node.is_centre else '●'} {labels.note}".strip()
+        rows.append(f'<td port="dot">{dot_text(dot, _FONT_SIZE, INK)}</td>')
+        return dot_table(rows + [f"<td>{dot_text(text, _FONT_SIZE, GREEN, 'i')}</td>" for text in labels.objects])
+
+    notes = dot_table(f"<td>{dot_text(note, _FONT_SIZE, GREY)}</td>" for note in footnotes(drawing))
+    return dot_graph(
+        [
+            f'graph [splines=line, fontname="{FONT}", label={notes}]',
+            f'node [shape=plain, fontname="{FONT}"]',
+            f'edge [dir=none, color="{GREY}", tailport="dot:c", headport="dot:c", tailclip=false, headclip=false]',
+            *(f"c{node.id} [label={label(node)}]" for node in drawing.nodes),
+            *(f"c{line.parent} -> c{line.child}" for line in drawing.lines),
+        ]
+    )

@@ -1,1 +1,0 @@
-from rulebase.render.page import notebook as notebook

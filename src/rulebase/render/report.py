@@ -1,1 +1,0 @@
-from rulebase.render.page.report import report as report
