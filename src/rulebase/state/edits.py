@@ -1,5 +1,6 @@
 """What an add or a removal amounts to, worked out before anything changes: ids, re-runs and windows."""
 
+from collections import Counter
 from dataclasses import replace
 from datetime import timedelta
 from typing import NamedTuple
@@ -159,8 +160,9 @@ def plan_add(tracker: Tracker, settings: Settings, batch: Transactions, ids: lis
         chosen, new = chosen[inside], new.filter(inside)
     if tracker.n + len(chosen) > MAX_ROWS:
         raise InputError(f"A model holds at most {MAX_ROWS:,} transactions. Use a window or a sample.")
-    names, declared = {**batch.names, **settings.names}, settings.declared | batch.declared
-    settings = replace(settings, names=names, declared=declared, digests=digests)
+    names = {**batch.names, **settings.names}
+    declared = settings.declared | batch.declared
+    settings = replace(settings, name_counts=Counter(names.items()), declared=declared, digests=digests)
     return Edit(settings, next_id, removed, batch if len(chosen) == batch.n else batch.take(chosen), new)
 
 

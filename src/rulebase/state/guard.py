@@ -2,27 +2,78 @@
 
 import math
 from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rulebase._core.errors import LimitExceededError, TooLargeError
-from rulebase._engine.counting.rows import Rows
+from rulebase._core.errors import LimitExceededError, TooLargeError, notices
+from rulebase._core.spelling import spelt
 from rulebase._engine.lattice.lattice import Lattice, empty_lattice
 from rulebase._engine.mining.mine import mine_lattice
+from rulebase.state.history import Block, History
+from rulebase.state.snapshot import DEFAULT_MAX_SIZE as DEFAULT_MAX_SIZE
+from rulebase.state.snapshot import Settings, Snapshot
 
-# Concepts and generators in a model, or rules in a listing.
-DEFAULT_MAX_SIZE = 10_000_000
 AUTO_CONCEPTS = 100_000
 AUTO_SIZE = 400_000
-# An automatic threshold is raised only this far past its bounds, or every add at the edge would raise it.
-AUTO_TOLERANCE = 1.1
+# An automatic count is raised only this far past its bounds, and lowered only this far within them. So it never flaps.
+AUTO_TOLERANCE, _ROOM_TO_LOWER = 1.1, 0.75
+# Up to this many items in all rows, the search for a count starts at the bottom. Else it starts where this many
+# items are frequent.
+_FEW_CELLS, _FIRST_ITEMS = 20_000, 30
 RAISE_LIMIT = "Or raise the limit with --max-size (max_size= in Python)."
 
 
-def _lowest_fitting(lattice: Lattice, max_concepts: int, max_size: int) -> int | None:
+class Bounds(NamedTuple):
+    concepts: int
+    size: int  # concepts and generators
+
+
+class Fitting(NamedTuple):
+    """A count, and a lattice that is whole from a floor at or below it."""
+
+    count: int  # type: ignore[assignment]
+    kept: Lattice
+    floor: int
+
+
+def _automatic_bounds(limit: int, scale: float = 1) -> Bounds:
+    return Bounds(int(AUTO_CONCEPTS * scale), min(int(AUTO_SIZE * scale), int(limit * min(scale, 1))))
+
+
+def bounds_of(settings: Settings) -> Bounds:
+    """What an update may leave."""
+    if settings.threshold.kind == "auto":
+        return _automatic_bounds(settings.max_size, AUTO_TOLERANCE)
+    return Bounds(settings.max_size, settings.max_size)
+
+
+def search_limit(settings: Settings) -> int:
+    """A search under an automatic count may overshoot, since its lattice can be cut afterwards."""
+    return bounds_of(settings).size * (2 if settings.threshold.kind == "auto" else 1)
+
+
+def has_outgrown(snapshot: Snapshot) -> bool:
+    return _lowest_fitting(snapshot.lattice(), bounds_of(snapshot.settings)) is not None
+
+
+def may_come_down(settings: Settings, n_concepts: int, n_generators: int) -> bool:
+    """Whether a count that rulebase chose leaves so much room that a lower one is worth a search."""
+    if settings.threshold.kind != "auto" or settings.threshold.value.numerator == 1:
+        return False
+    room = _automatic_bounds(settings.max_size, _ROOM_TO_LOWER)
+    return n_concepts < room.concepts and n_concepts + n_generators < room.size
+
+
+def automatic_count(snapshot: Snapshot) -> int:
+    """The lowest count that suits, from the snapshot's own up."""
+    return _lowest_fitting(snapshot.lattice(), _automatic_bounds(snapshot.settings.max_size)) or snapshot.min_count
+
+
+def _lowest_fitting(lattice: Lattice, bounds: Bounds) -> int | None:
     """The lowest count at which the lattice is within bounds, or None if all of it is."""
     sizes = np.arange(lattice.n + 1) + lattice.first_generator
-    n_fitting = min(max_concepts, int(np.searchsorted(sizes, max_size, side="right")) - 1)
+    n_fitting = min(bounds.concepts, int(np.searchsorted(sizes, bounds.size, side="right")) - 1)
     return int(lattice.counts[n_fitting]) + 1 if n_fitting < lattice.n else None
 
 
@@ -34,66 +85,110 @@ def _next_guess(lattice: Lattice, count: int, wanted: int) -> int:
     return int(count / min(math.exp(span * math.log(1.1 * wanted / lattice.n, 4)), 8))
 
 
-def mine_fitting(rows: Rows, least: int, max_concepts: int, max_size: int) -> tuple[int, Lattice]:
-    """The lowest count from `least` up whose lattice is within bounds, and that lattice."""
-    too_low, fits, lattice = least - 1, max(rows.total + 1, least), empty_lattice()
-    commonest = np.sort(rows.item_counts)[-30:]
-    guess = int(commonest[0]) if len(rows.sets.values) > 20_000 else least
+def mine_history(history: History, floor: int, limit: int) -> Lattice:
+    """Raises LimitExceededError past the limit."""
+    if history.folder is None:
+        return mine_lattice(history.whole.counter, floor, limit)
+    from rulebase.state.storage.mining import mine_parts
+
+    return mine_parts(history, floor, limit)
+
+
+def mine_fitting(history: History, least: int, bounds: Bounds) -> Fitting:
+    """The lowest count from `least` up whose lattice is within bounds."""
+    too_low, fits, lattice = least - 1, max(history.total + 1, least), empty_lattice()
+    is_small = history.item_counts.sum() <= _FEW_CELLS
+    guess = least if is_small else int(np.sort(history.item_counts)[-_FIRST_ITEMS:][0])
     while fits > too_low + 1:
         count = min(max(guess, too_low + 1), fits - 1)
         try:
-            found = mine_lattice(rows, count, 2 * max_size)
+            found = mine_history(history, count, 2 * bounds.size)
         except LimitExceededError:
             too_low, guess = count, math.isqrt(count * fits) + 1
             continue
-        if lowest := _lowest_fitting(found, max_concepts, max_size):
-            return lowest, found.reaching(lowest)
-        fits, lattice, guess = count, found, _next_guess(found, count, max_concepts)
+        if lowest := _lowest_fitting(found, bounds):
+            return Fitting(lowest, found, count)
+        fits, lattice, guess = count, found, _next_guess(found, count, bounds.concepts)
         if too_low >= least:
             guess = max(guess, (too_low + fits) // 2)
-    return fits, lattice
+    return Fitting(fits, lattice, fits)
 
 
-def mine_automatic(rows: Rows, least: int, limit: int) -> tuple[int, Lattice]:
-    return mine_fitting(rows, least, AUTO_CONCEPTS, min(AUTO_SIZE, limit))
+def choose_count(history: History, least: int, limit: int) -> Fitting:
+    return mine_fitting(history, least, _automatic_bounds(limit))
 
 
-def cut_to_automatic(lattice: Lattice, count: int, limit: int) -> tuple[int, Lattice]:
-    """A lattice that is whole from `count` up, at that count or the lowest one above that suits."""
-    count = _lowest_fitting(lattice, AUTO_CONCEPTS, min(AUTO_SIZE, limit)) or count
-    return count, lattice.reaching(count)
-
-
-def mine_guarded(rows: Rows, min_count: int, limit: int) -> Lattice:
+def mine_or_refuse(history: History, min_count: int, limit: int) -> Lattice:
     with suppress(LimitExceededError):
-        return mine_lattice(rows, max(min_count, 1), limit)
+        return mine_history(history, max(min_count, 1), limit)
     # Outside the handler, so that the failed search has given its memory back.
-    raise refusal(rows, min_count, limit)
+    raise refusal(history, min_count, limit)
 
 
-def refusal(rows: Rows, min_count: int, limit: int) -> TooLargeError:
+def refusal(history: History, min_count: int, limit: int) -> TooLargeError:
     """Says what would fit. To stay quick, it looks for a lattice of modest size, not for the very largest."""
-    budget = min(limit, AUTO_SIZE)
-    fitting, lattice = mine_fitting(rows, min_count + 1, budget, budget)
+    budget = Bounds(min(limit, AUTO_SIZE), min(limit, AUTO_SIZE))
+    fitting = mine_fitting(history, min_count + 1, budget)
     return TooLargeError(
         f"At min count {min_count:,} the lattice passes the limit of {limit:,} concepts and generators. "
-        f"--min-count {fitting} would fit, with {lattice.n:,} concepts. "
-        f"{_blame_long_rows(rows, max(min_count, 1), fitting, budget)}{RAISE_LIMIT}"
+        f"{spelt('min_count', fitting.count)} would fit, with {fitting.kept.reaching(fitting.count).n:,} concepts. "
+        f"{_blame_long_rows(history, max(min_count, 1), fitting.count, budget)}"
+        f"Or raise the limit with {spelt('max_size')}."
     )
 
 
-def _blame_long_rows(rows: Rows, min_count: int, fitting: int, budget: int) -> str:
-    """Names the longest transactions, if the lattice without them fits at a much lower count."""
-    lengths = rows.sets.lengths
-    cut = float(max(np.percentile(lengths, 97, method="lower"), 3 * np.median(lengths), 1))
+def _blame_long_rows(history: History, min_count: int, fitting: int, budget: Bounds) -> str:
+    """Names the longest transactions, if the lattice without them fits at a much lower count.
+
+    Long are those beyond 97% of all and three times the median, rounded. Rows on disk are too many to try without.
+    """
+    up_to_size = np.cumsum(history.size_counts)
+    median, most = np.searchsorted(up_to_size, np.array([0.5, 0.97]) * (history.total - 1), side="right").tolist()
+    cut = max(most, 3 * median, 1)
     cut = int(round(cut, -int(math.log10(cut))))
-    short = np.flatnonzero(lengths <= cut)
-    if not 0 < rows.n - len(short) <= rows.n // 2:
+    n_long = int(history.size_counts[cut + 1 :].sum())
+    if history.folder is not None or not 0 < n_long <= history.total // 2:
         return ""
-    without, _ = mine_fitting(rows.take(short), min_count, budget, budget)
+    short = history.whole.take(np.flatnonzero(history.whole.rows.lengths <= cut))
+    without = mine_fitting(History.of(short), min_count, budget).count
     if without > max(min_count, 0.75 * fitting):
         return ""
     return (
-        f"The cause is {rows.n - len(short):,} very long transactions of more than {cut} items: "
-        f"--max-items {cut} leaves them out, and then --min-count {without} fits. "
+        f"The cause is {n_long:,} very long transactions of more than {cut} items: "
+        f"{spelt('max_items', cut)} leaves them out, and then {spelt('min_count', without)} fits. "
     )
+
+
+def announce_threshold(snapshot: Snapshot, before: Snapshot | None = None) -> None:
+    """Say which threshold rulebase chose, or that it has moved the one that it chose `before`."""
+    earlier = before.min_count if before and before.settings.threshold.kind == "auto" else None
+    if snapshot.settings.threshold.kind != "auto" or not snapshot.n or snapshot.min_count == earlier:
+        return
+    count, size = f"{snapshot.min_count:,}", f"{snapshot.n_concepts:,} concepts"
+    if earlier is None:
+        notices.warning("No threshold was given, so rulebase chose min count %s: %s.", count, size)
+    elif earlier < snapshot.min_count:
+        notices.warning("The data outgrew min count %s, so rulebase raised it to %s: %s.", earlier, count, size)
+    else:
+        notices.warning(
+            "The data allows less than min count %s, so rulebase lowered it to %s: %s.", earlier, count, size
+        )
+
+
+def _history_of(rows: Any) -> History:
+    import polars as pl
+
+    from rulebase.state.history.block import new_ledger
+
+    ledger = new_ledger(pl.int_range(rows.n, eager=True), rows.weights)
+    return History.of(Block(pl.int_range(rows.n_items, eager=True), rows.sets, ledger))
+
+
+def mine_automatic(rows: Any, least: int, limit: int) -> tuple[int, Lattice]:
+    count, lattice, _ = choose_count(_history_of(rows), least, limit)
+    return count, lattice.reaching(count)
+
+
+def cut_to_automatic(lattice: Lattice, count: int, limit: int) -> tuple[int, Lattice]:
+    count = _lowest_fitting(lattice, _automatic_bounds(limit)) or count
+    return count, lattice.reaching(count)

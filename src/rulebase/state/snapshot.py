@@ -1,7 +1,10 @@
 """A model at one moment, as values that never change. Listings, files and merges are made from these."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+import collections
+import operator
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from functools import cached_property
 from typing import Any, Literal
 
@@ -11,32 +14,90 @@ import polars as pl
 from rulebase._core.arrays import Codes, Ints, Ragged
 from rulebase._core.errors import LimitExceededError, TooLargeError
 from rulebase._core.itemsets import recode
+from rulebase._core.spelling import spelt
 from rulebase._engine.counting.rows import Counter
 from rulebase._engine.counting.scan import count_with_help
 from rulebase._engine.lattice.lattice import Lattice, empty_lattice
 from rulebase._engine.live.bottom import WithBottom, lacks_bottom
-from rulebase.data.items import Label, Vocabulary, codes_in, label_order
+from rulebase.data.items import Label, Tally, Vocabulary, codes_in, commonest, label_order
 from rulebase.data.thresholds import AUTOMATIC, Threshold, Window
-from rulebase.data.transactions import used_labels
-from rulebase.readers import Recipe
-from rulebase.state.guard import DEFAULT_MAX_SIZE, RAISE_LIMIT
+from rulebase.data.transactions import Source, Transactions, used_labels
+from rulebase.readers import Plan
 from rulebase.state.history import Block, History
 
+# Concepts and generators in a model, or rules in a listing.
+DEFAULT_MAX_SIZE = 10_000_000
 # How much of the bottom concept at count 0 a reader needs.
 Bottom = Literal["none", "concept", "generators"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Settings:
     """All that a model remembers apart from its transactions and its lattice."""
 
     threshold: Threshold = AUTOMATIC
     window: Window | None = None
     max_size: int = DEFAULT_MAX_SIZE
-    recipe: Recipe = field(default_factory=Recipe)
-    names: Mapping[Label, str] = field(default_factory=dict)
+    plan: Plan = field(default_factory=Plan)
+    name_counts: Tally = field(default_factory=collections.Counter)
+    group_counts: Tally = field(default_factory=collections.Counter)
     declared: frozenset[Label] = frozenset()
-    digests: tuple[str, ...] = ()  # of the files added; empty for one that was removed again
+    digests: tuple[str, ...] = ()  # of every file seen, whether or not any of its rows are left
+
+    def __init__(self, *values: Any, **named: Any) -> None:
+        empty = {"threshold": AUTOMATIC, "window": None, "max_size": DEFAULT_MAX_SIZE, "plan": Plan()}
+        empty |= {"name_counts": collections.Counter(), "group_counts": collections.Counter()}
+        empty |= {"declared": frozenset(), "digests": ()}
+        if len(values) == 7 and isinstance(values[5], frozenset):
+            values = (*values[:4], collections.Counter(values[4].items()), collections.Counter(), *values[5:])
+        own = empty | dict(zip(empty, values, strict=False)) | named
+        own["plan"] = own.pop("recipe", own["plan"])
+        if not isinstance(own["plan"], Plan):
+            own["plan"] = Plan.from_json(own["plan"].to_json())
+        vars(self).update(own)
+
+    @property
+    def recipe(self) -> Any:
+        from rulebase import readers
+
+        if getattr(readers, "Recipe", Plan) is Plan:
+            return self.plan
+        flat = self.plan.shown()
+        if facts := self.plan.facts:
+            flat |= {"seen_columns": facts.columns if facts.layout != "lines" else (), "seen_row_labels": facts.ignored}
+            flat |= {
+                "seen_separator": facts.separator,
+                "seen_integers": facts.integers,
+                "item_separator": facts.packing,
+            }
+        return readers.Recipe.from_json(flat)
+
+    @cached_property
+    def names(self) -> Mapping[Label, str]:
+        """What is shown in place of a label: the commonest name over all the data."""
+        return commonest(self.name_counts)
+
+    @cached_property
+    def groups(self) -> Mapping[Label, str]:
+        return commonest(self.group_counts)
+
+    def counting(self, data: Iterable[Source | Transactions]) -> "Settings":
+        """With the names and groups that this data gives its items."""
+        return self._tallied(data, operator.add)
+
+    def discounting(self, data: Iterable[Source]) -> "Settings":
+        return self._tallied(data, operator.sub)
+
+    def _tallied(self, data: Iterable[Source | Transactions], change: Callable[[Tally, Tally], Tally]) -> "Settings":
+        if not (data := [each for each in data if each.name_counts or each.group_counts]):
+            return self
+        names, groups = collections.Counter[tuple[Label, str]](), collections.Counter[tuple[Label, str]]()
+        for each in data:
+            names.update(each.name_counts)
+            groups.update(each.group_counts)
+        return replace(
+            self, name_counts=change(self.name_counts, names), group_counts=change(self.group_counts, groups)
+        )
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -88,6 +149,21 @@ class Snapshot:
     def n_items(self) -> int:
         return len(self.labels)
 
+    @property
+    def n_concepts(self) -> int:
+        """Without a bottom concept that no row holds."""
+        return self.lattice().n
+
+    @property
+    def n_generators(self) -> int:
+        return self.lattice().generators.n
+
+    def with_lattice(self, kept: Lattice, floor: int) -> "Snapshot":
+        return replace(self, kept=kept, floor=floor)
+
+    def at_automatic(self, count: int) -> "Snapshot":
+        return replace(self, settings=replace(self.settings, threshold=Threshold("auto", Fraction(count))))
+
     @cached_property
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(self.labels, self.settings.names)
@@ -107,7 +183,8 @@ class Snapshot:
         except LimitExceededError:
             raise TooLargeError(
                 f"At min count 0 the generators of the bottom concept pass the limit of {limit:,}. "
-                f"--min-count 1 leaves that concept out, and would fit. {RAISE_LIMIT}"
+                f"{spelt('min_count', 1)} leaves that concept out, and would fit. "
+                f"Or raise the limit with {spelt('max_size')}."
             ) from None
         return views[bottom]
 
@@ -120,6 +197,12 @@ class Snapshot:
             return count_with_help(rest, self.kept.located_counts(rest), self.counter.count)
 
         return count_with_help(sets, self.kept.known_counts(sets), count_rest)
+
+    def known_counts(self, sets: Ragged, labels: pl.Series) -> Ints:
+        """For itemsets in other codes, the counts that take no look at the rows, and -1 for the others."""
+        own = recode(sets, codes_in(self.labels, labels))
+        counts = count_with_help(own, self.kept.known_counts(own), self.kept.located_counts)
+        return np.where(own.lengths == sets.lengths, counts, 0)
 
     def count_labelled(self, sets: Ragged, labels: pl.Series) -> Ints:
         """The counts of itemsets in other codes, whose items need not occur here."""

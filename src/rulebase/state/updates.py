@@ -1,25 +1,20 @@
 """Carrying out an edit, all or nothing: row by row on the live lattice, or by mining again, whichever is cheaper."""
 
 from collections.abc import Iterable
-from contextlib import suppress
-from dataclasses import replace
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from rulebase._core.errors import LimitExceededError, notices
 from rulebase._core.itemsets import take
 from rulebase._engine.lattice.lattice import MAX_ROWS
-from rulebase._engine.mining.mine import mine_lattice
-from rulebase.data.thresholds import Threshold
 from rulebase.data.transactions import Transactions, join
+from rulebase.state import guard
 from rulebase.state.edits import Edit
-from rulebase.state.guard import mine_automatic, mine_guarded
 from rulebase.state.ledger import Id, next_id_past, stacked
+from rulebase.state.routes import mined as mined
 from rulebase.state.snapshot import Snapshot, tidy_labels
-from rulebase.state.tracker import Mark, Tracker, floor_for
+from rulebase.state.tracker import Mark, Tracker
 
 # What a rebuild costs, in the steps of an update: to start, for each concept or generator, and for each item in a row.
 _REBUILD_START, _REBUILD_PER_SET, _REBUILD_PER_CELL = 50_000, 8, 2
@@ -110,28 +105,5 @@ def edited(tracker: Tracker, edit: Edit) -> Snapshot:
     return Snapshot(edit.settings, labels, rows, ledger, edit.next_id)
 
 
-def mined(data: Snapshot, may_fall: bool = False) -> Snapshot:
-    """`data` with its lattice. `may_fall` asks for a floor below a `min_support` count, if that fits too."""
-    settings, min_count = data.settings, data.min_count
-    if settings.threshold.kind == "auto":
-        count, lattice = mine_automatic(data.counter, min_count, settings.max_size)
-        settings = replace(settings, threshold=Threshold("auto", Fraction(count)))
-        return replace(data, settings=settings, kept=lattice, floor=count)
-    if may_fall and settings.threshold.kind == "support" and (floor := floor_for(min_count)) < min_count:
-        with suppress(LimitExceededError):
-            return replace(data, kept=mine_lattice(data.counter, floor, settings.max_size), floor=floor)
-    return replace(
-        data,
-        kept=mine_guarded(data.counter, min_count, settings.max_size),
-        floor=max(min_count, 1),
-    )
-
-
 def announce_threshold(snapshot: Snapshot, earlier: int | None = None) -> None:
-    """Say which threshold rulebase chose, or that it had to raise the `earlier` one."""
-    if snapshot.settings.threshold.kind == "auto" and snapshot.rows.n and snapshot.min_count != earlier:
-        count, size = f"{snapshot.min_count:,}", f"{snapshot.lattice().n:,} concepts"
-        if earlier is None:
-            notices.warning("No threshold was given, so rulebase chose min count %s: %s.", count, size)
-        else:
-            notices.warning("The data outgrew min count %s, so rulebase raised it to %s: %s.", earlier, count, size)
+    guard.announce_threshold(snapshot, None if earlier is None else snapshot.at_automatic(earlier))

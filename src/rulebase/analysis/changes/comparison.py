@@ -1,6 +1,7 @@
 """Two states of a model side by side, in common codes: whole, or only where an update touched them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Protocol
 
@@ -9,6 +10,7 @@ import polars as pl
 
 from rulebase._core.arrays import Ints, Ragged
 from rulebase._core.errors import StaleChangeError
+from rulebase._core.itemsets import take
 from rulebase._core.table import common_numbers, distinct_sets
 from rulebase._engine.counting.rows import Rows
 from rulebase._engine.lattice.lattice import Lattice
@@ -17,16 +19,22 @@ from rulebase._engine.live.store import PRESENCE
 from rulebase.data.items import Label, codes_in
 from rulebase.data.transactions import Transactions, all_labels
 from rulebase.rules.bases.rules import Basis, Conditions
+from rulebase.state.history import Block, joined
+from rulebase.state.history.block import weights_in
+from rulebase.state.owner import Leap, Update
+from rulebase.state.planning import Turnover
 from rulebase.state.snapshot import Settings, Snapshot
+from rulebase.state.stream import Step
 from rulebase.state.tracker import Mark, Tracker
 
 
 class Comparison(Protocol):
-    """Pairs are (before, after)."""
+    """Pairs are (before, after). `tally` is None for two models that no one update connects."""
 
     settings: tuple[Settings, Settings]
     n_transactions: tuple[int, int]
     text_ids: bool
+    tally: Turnover | None
 
     @property
     def labels(self) -> pl.Series: ...
@@ -43,8 +51,25 @@ class Comparison(Protocol):
     def rows(self) -> tuple[Transactions, Transactions]:
         """The transactions that went and those that came, with their ids."""
 
+    def snapshots(self) -> tuple[Snapshot, Snapshot]:
+        """The whole models, each in its own codes."""
+
     def for_basis(self, basis: Basis) -> "Comparison":
         """A comparison that can show this basis."""
+
+
+@contextmanager
+def reading(source: Update | Comparison) -> Iterator[Comparison]:
+    """The comparison that shows an update. A stream waits while its last step is read."""
+    if isinstance(source, Step):
+        with source.after.history.lock:
+            yield StepComparison(source) if source.is_latest else WholeComparison.of(_as_leap(source))
+    else:
+        yield WholeComparison.of(source) if isinstance(source, Leap) else source
+
+
+def _as_leap(step: Step) -> Leap:
+    return Leap(*step.snapshots(), *step.moved(), step.turnover)
 
 
 def names_in(comparison: Comparison) -> Mapping[Label, str]:
@@ -53,45 +78,127 @@ def names_in(comparison: Comparison) -> Mapping[Label, str]:
 
 
 class WholeComparison:
-    def __init__(self, before: Snapshot, after: Snapshot) -> None:
-        self._snapshots = before, after
-        self.text_ids = pl.String in (before.ledger["id"].dtype, after.ledger["id"].dtype)
+    def __init__(
+        self,
+        before: Snapshot,
+        after: Snapshot,
+        moved: tuple[Block, Block] | None = None,
+        tally: Turnover | None = None,
+    ) -> None:
+        self._snapshots, self._given, self.tally = (before, after), moved, tally
+        self.text_ids = before.history.text_ids or after.history.text_ids
         self.settings, self.n_transactions = (before.settings, after.settings), (before.n, after.n)
+
+    @classmethod
+    def of(cls, leap: Leap) -> "WholeComparison":
+        return cls(leap.before, leap.after, (leap.gone, leap.come), leap.turnover)
 
     @cached_property
     def labels(self) -> pl.Series:
-        return all_labels([snapshot.labels for snapshot in self._snapshots])
+        before, after = (snapshot.labels for snapshot in self._snapshots)
+        return after if before is after else all_labels([before, after])
 
     @property
     def n_ordered(self) -> int:
         return len(self.labels)
+
+    def snapshots(self) -> tuple[Snapshot, Snapshot]:
+        return self._snapshots
 
     def for_basis(self, basis: Basis) -> Comparison:
         return self
 
     def lattices(self, basis: Basis, conditions: Conditions, moved: bool) -> tuple[Lattice, Lattice] | None:
         before, after = (
-            each.lattice(basis.bottom).recoded(codes_in(self.labels, each.labels)) for each in self._snapshots
+            each.lattice(basis.bottom)
+            if each.n_items == len(self.labels)
+            else each.lattice(basis.bottom).recoded(codes_in(self.labels, each.labels))
+            for each in self._snapshots
         )
         return before, after
 
     def counts(self, sets: Ragged) -> tuple[Ints, Ints]:
         distinct, numbers = distinct_sets(sets)
-        before, after = (each.count_labelled(distinct, self.labels)[numbers] for each in self._snapshots)
-        return before, after
+        if self._given is None:
+            before, after = (each.count_labelled(distinct, self.labels) for each in self._snapshots)
+            return before[numbers], after[numbers]
+        # One side's count and the rows that moved give the other's, so the old rows are seldom asked.
+        before, after = (each.known_counts(distinct, self.labels) for each in self._snapshots)
+        neither = np.flatnonzero((before < 0) & (after < 0))
+        after[neither] = self._snapshots[1].count_labelled(take(distinct, neither), self.labels)
+        one = np.flatnonzero((before < 0) | (after < 0))
+        lost, gained = (block.counter.count(take(distinct, one)) for block in self._moved)
+        before[one] = np.where(before[one] < 0, after[one] + lost - gained, before[one])
+        after[one] = before[one] - lost + gained
+        return before[numbers], after[numbers]
+
+    @cached_property
+    def _moved(self) -> tuple[Block, Block]:
+        sides = [block.coded_by(self.labels) for block in self._given or self._unshared()]
+        kind = pl.String if self.text_ids else pl.Int64
+        gone, come = (side.with_columns(id=side.ledger["id"].cast(kind)) for side in sides)
+        return (gone, come) if self._given else _particular(gone, come)
+
+    def _unshared(self) -> list[Block]:
+        """The rows of the parts that only one side has."""
+        sides = [each.history.parts for each in self._snapshots]
+        shared = set(sides[0]).intersection(sides[1])
+        return [joined([part.read() for part in side if part not in shared], self.labels) for side in sides]
 
     def rows(self) -> tuple[Transactions, Transactions]:
-        """A transaction stays if its id and its items do."""
-        sides = [Transactions(each.labels, each.rows).coded_by(self.labels) for each in self._snapshots]
-        ids = [each.ledger["id"].cast(pl.String if self.text_ids else pl.Int64) for each in self._snapshots]
-        keys = [pl.DataFrame({"id": id_, "set": sets}) for id_, sets in zip(ids, common_numbers(*sides), strict=True)]
-        lone = [
-            keys[i].with_row_index().join(keys[1 - i], on=["id", "set"], how="anti")["index"].sort() for i in (0, 1)
-        ]
-        gone, come = (
-            Transactions(self.labels, sides[i], ids[i]).take(lone[i].to_numpy().astype(np.int64)) for i in (0, 1)
-        )
-        return gone, come
+        gone, come = self._moved
+        return gone.transactions, come.transactions
+
+
+def _particular(old: Block, new: Block) -> tuple[Block, Block]:
+    """What each side has beyond the other. A transaction is shared if its id and its items are."""
+    keys = [
+        pl.DataFrame({"id": side.ledger["id"], "set": sets, "weight": weights_in(side.ledger)})
+        for side, sets in zip((old, new), common_numbers(old.rows, new.rows), strict=True)
+    ]
+    surplus = (pl.col("weight") - pl.col("weight_right").fill_null(0)).clip(0)
+    gone, come = (
+        side.weighing(mine.join(theirs, ["id", "set"], "left", maintain_order="left").select(surplus).to_numpy()[:, 0])
+        for side, mine, theirs in ((old, *keys), (new, *keys[::-1]))
+    )
+    return gone, come
+
+
+class StepComparison:
+    """Reads the live lattice after a stream's last step, and so is good only while the stream waits."""
+
+    def __init__(self, step: Step) -> None:
+        before, after = step.before, step.after
+        self._step, self._stream = step, after.history
+        self._stream.live.replay()
+        self.settings, self.n_transactions = (before.settings, after.settings), (before.n, after.n)
+        self._min_counts = before.min_count, after.min_count
+        self.text_ids, self.n_ordered = self._stream.text_ids, self._stream.base.n_items
+        self.tally: Turnover | None = step.turnover
+
+    @property
+    def labels(self) -> pl.Series:
+        return self._stream.labels
+
+    def snapshots(self) -> tuple[Snapshot, Snapshot]:
+        return self._step.snapshots()
+
+    def for_basis(self, basis: Basis) -> Comparison:
+        """The bottom at count 0 depends on every row, so it is never local."""
+        return self if basis.local and min(self._min_counts) > 0 else WholeComparison.of(_as_leap(self._step))
+
+    def lattices(self, basis: Basis, conditions: Conditions, moved: bool) -> tuple[Lattice, Lattice] | None:
+        wanted = Wanted(*self._min_counts, basis.uses_covers, float(conditions.min_confidence), moved)
+        return self._stream.live.sides(wanted)
+
+    def counts(self, sets: Ragged) -> tuple[Ints, Ints]:
+        lost, gained = (self._stream.count_in(rows, sets) for rows in self._stream.live.moved_rows())
+        after = self._stream.live.count(sets)
+        return after + lost - gained, after
+
+    def rows(self) -> tuple[Transactions, Transactions]:
+        gone, come = self._step.moved()
+        return gone.transactions, come.transactions
 
 
 class LocalComparison:

@@ -20,7 +20,19 @@ from rulebase.data.transactions import all_labels
 from rulebase.state.history.block import SCHEMA, Block, Id, Summary, codes_among, joined, weights_in
 from rulebase.state.history.counter import PartsCounter
 
-__all__ = ["SCHEMA", "Block", "Cut", "Folder", "History", "Id", "Part", "PartCounts", "Summary", "joined"]
+__all__ = [
+    "SCHEMA",
+    "Block",
+    "Cut",
+    "Folder",
+    "History",
+    "Id",
+    "Part",
+    "PartCounts",
+    "Summary",
+    "joined",
+    "spelt_numbers",
+]
 
 _Result = TypeVar("_Result")
 # Rows wait in memory until a save, or until they hold this many items, so that small adds make few files.
@@ -59,6 +71,19 @@ class Cut(NamedTuple):
     @property
     def total(self) -> int:
         return int(self.weights.sum())
+
+    @classmethod
+    def of(cls, entries: pl.DataFrame, weights: Ints) -> Self:
+        """So much of each row of a ledger that `History.entries` gave."""
+        chosen = np.flatnonzero(weights)
+        return cls(entries["row"].to_numpy()[chosen].astype(np.int64), weights[chosen])
+
+    @classmethod
+    def joined(cls, cuts: Sequence[Self]) -> Self:
+        """Cuts of different rows, as one."""
+        rows, weights = map(np.concatenate, zip(cls(), *cuts, strict=True))
+        order = np.argsort(rows, kind="stable")
+        return cls(rows[order], weights[order])
 
 
 class PartCounts(NamedTuple):
@@ -159,7 +184,7 @@ class History:
     def text_ids(self) -> bool:
         """Ids are integers until one is text. From then on all compare as text."""
         return any(
-            part.ledger["id"].dtype == pl.String if isinstance(part, Block) else isinstance(part.summary.first_id, str)
+            part.has_text_ids if isinstance(part, Block) else isinstance(part.summary.first_id, str)
             for part in self.parts
         )
 
@@ -167,6 +192,11 @@ class History:
     def latest(self) -> int | None:
         """The newest time, in microseconds since 1970."""
         return max((part.summary.latest for part in self.parts if part.summary.latest is not None), default=None)
+
+    @property
+    def sources(self) -> set[int]:
+        """The numbers of the files that still have rows."""
+        return {number for part in self.parts for number in part.summary.sources}
 
     @cached_property
     def whole(self) -> Block:
@@ -183,7 +213,10 @@ class History:
             and all(part.read().labels.equals(self.labels) for part in self.parts)
         ):
             return self.whole.counter
-        return PartsCounter(self.total, self.item_counts, self.size_counts, self._map_rows)
+        return PartsCounter(self.total, self.item_counts, self.size_counts, self._map_rows, self._latest_rows)
+
+    def _latest_rows(self, n: int) -> Rows:
+        return self.take(np.arange(max(self.n_rows - n, 0), self.n_rows)).counter
 
     def _map_rows(self, work: Callable[[Rows], _Result]) -> Iterable[_Result]:
         return self.map(partial(_on_rows, work))
@@ -240,6 +273,10 @@ class History:
         pieces = [part.read().take(rows[at] - start) for part, start, at in self._by_part(rows) if len(rows[at])]
         return joined(pieces, self.labels)
 
+    def cut_out(self, cut: Cut) -> Block:
+        block = self.take(cut.rows)
+        return block.weighing(cut.weights) if "weight" in block.ledger else block
+
     def edited(self, cut: Cut, gone: Block, come: Block, declared: Collection[Label]) -> "History":
         """Without the cut, which holds `gone`, and with `come` at the end. Only the parts that are cut are read."""
         parts: list[Part] = []
@@ -254,6 +291,8 @@ class History:
                 weights[cut.rows[at] - start] -= cut.weights[at]
                 rest = block.weighing(weights)
                 parts.extend([rest] if self.folder is None or part is block else self.folder.write(rest))
+        if come.n_rows and come.has_text_ids and not self.text_ids and self.folder is None:
+            parts = [block.with_columns(id=block.ledger["id"].cast(pl.String)) for block in (p.read() for p in parts)]
         changes = [PartCounts.of(come), PartCounts.of(gone).negated()]
         after = History.of_parts(parts, [self.counts, *changes], self.folder, declared)
         return after._extended(come) if come.n_rows else after

@@ -118,6 +118,15 @@ class Block:
         times = None if self.ledger["time"].has_nulls() else self.ledger["time"]
         return Transactions(self.labels, self.rows, self.ledger["id"], times, weights=self.counter.weights)
 
+    @property
+    def has_text_ids(self) -> bool:
+        return self.ledger["id"].dtype == pl.String
+
+    def with_columns(self, **columns: pl.Series | None) -> "Block":
+        """With other columns in its ledger. None leaves one as it is."""
+        given = {name: column for name, column in columns.items() if column is not None}
+        return Block(self.labels, self.rows, self.ledger.with_columns(**given)) if given else self
+
     def read(self) -> Self:
         return self
 

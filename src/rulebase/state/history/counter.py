@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from typing import TypeVar
 
 import numpy as np
 
 from rulebase._core.arrays import Ints, Ragged
-from rulebase._core.itemsets import subtract
-from rulebase._engine.counting.rows import Closures, Rows
+from rulebase._engine.counting.rows import Closures, Rows, united
 
 _Result = TypeVar("_Result")
 
@@ -22,6 +21,7 @@ class PartsCounter:
     item_counts: Ints
     size_counts: Ints
     go_through: Callable[[Callable[[Rows], object]], Iterable[object]]
+    latest: Callable[[int], Rows]
 
     @property
     def n_items(self) -> int:
@@ -37,9 +37,5 @@ class PartsCounter:
         return counts
 
     def close(self, sets: Ragged, bounds: Ragged) -> Closures:
-        counts, common, each = np.zeros(sets.n, np.int64), bounds, np.arange(sets.n)
-        for more in self.map(partial(Rows.close, sets=sets, bounds=bounds)) if sets.n else ():
-            counts += more.counts
-            lost = subtract(common, each, more.items, each)
-            common = subtract(common, each, lost, each)
-        return Closures(counts, common)
+        answers = self.map(partial(Rows.close, sets=sets, bounds=bounds)) if sets.n else ()
+        return reduce(united, answers, Closures(np.zeros(sets.n, np.int64), bounds))

@@ -1,0 +1,61 @@
+"""A model's first snapshot."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+from rulebase._core import progress
+from rulebase.data.thresholds import AUTOMATIC, Threshold
+from rulebase.data.transactions import Transactions
+from rulebase.readers import Plan, expand_paths, read
+from rulebase.state.history import Block, Folder, History, Id
+from rulebase.state.planning import Edit, windows
+from rulebase.state.planning.adding import plan_add
+from rulebase.state.routes import mined
+from rulebase.state.snapshot import Settings, Snapshot
+
+# Files are read together up to this many bytes. Reading takes about ten times as much memory.
+_BYTES_A_GROUP = 32 << 20
+
+
+def start(
+    data: Any, settings: Settings, ids: list[Id] | None = None, again: bool = False, folder: Folder | None = None
+) -> Snapshot:
+    """Read and mine. With a `folder`, files are read a few at a time, and their rows are written there."""
+    snapshot = Snapshot(settings, History(folder=folder))
+    paths = expand_paths(data) if folder is not None and ids is None else None
+    for group in _groups(paths) if paths else [data]:
+        batch, plan = read(group, snapshot.settings.plan, known=snapshot.labels)
+        snapshot = taken_in(snapshot, batch, plan, ids, again)
+    return mined(replace(snapshot, history=snapshot.history.written()))
+
+
+def _groups(paths: list[Path]) -> Iterator[list[Path]]:
+    group, size = list[Path](), 0
+    for number, path in enumerate(paths):
+        more = os.path.getsize(path) if path.is_file() else 0
+        if group and size + more > _BYTES_A_GROUP:
+            yield group
+            progress.report("Reading", number / len(paths))
+            group, size = [], 0
+        group, size = [*group, path], size + more
+    yield group
+
+
+def taken_in(
+    snapshot: Snapshot, batch: Transactions, plan: Plan, ids: list[Id] | None = None, again: bool = False
+) -> Snapshot:
+    """A snapshot that is yet to be mined, with more transactions. A context with no threshold is taken whole."""
+    edit = plan_add(snapshot, batch, plan, ids, again, mining=True)
+    if plan.is_context and edit.settings.threshold is AUTOMATIC:
+        edit = edit._replace(settings=replace(edit.settings, threshold=Threshold("count", Fraction(0))))
+    return edit.applied_to(snapshot).data
+
+
+def within_window(snapshot: Snapshot) -> Snapshot:
+    """A snapshot that is yet to be mined, without what lies outside its window."""
+    cut = windows.expiring(snapshot.history, snapshot.settings.window, Block())
+    return Edit(snapshot.settings, snapshot.next_id, cut).applied_to(snapshot).data
