@@ -5,9 +5,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from rulebase._core.errors import unknown
 from rulebase._engine.mining.costs import Costs
 from rulebase.data.thresholds import AUTOMATIC, Threshold
 from rulebase.readers import read
+from rulebase.readers.options import OPTIONS
 from rulebase.state import guard, routes
 from rulebase.state.history import Block, Id
 from rulebase.state.planning import Edit, Turnover
@@ -95,10 +97,12 @@ class Owner:
     def set_max_size(self, limit: int) -> Update:
         return self._set(max_size=limit)
 
-    def remember(self, options: Mapping[str, Any]) -> Update:
+    def remember(self, options: Mapping[str, Any], forget: list[str]) -> Update:
         """Change how later data is read."""
+        if strangers := [name for name in forget if name not in OPTIONS]:
+            raise unknown("option", strangers[0], OPTIONS)
         with self._lock:
-            return self._set(plan=self.now.settings.plan.updated(**options))
+            return self._set(plan=self.now.settings.plan.without(*forget).updated(**options))
 
     def _set(self, **settings: Any) -> Update:
         with self._lock:
