@@ -1,31 +1,26 @@
 """What an update did to a model."""
 
-from contextlib import AbstractContextManager
+from typing import Any
 
 import polars as pl
 
-from rulebase.analysis.changes.comparison import Comparison, LocalComparison
+from rulebase.analysis.changes.comparison import Comparison, LocalComparison, reading
 from rulebase.analysis.changes.differences import changed_concepts, changed_rules
 from rulebase.api import display
 from rulebase.data.thresholds import Share
-from rulebase.state.tracker import Mark, Tracker
+from rulebase.state.owner import Update
 
 
 class Change:
     """The net effect of an add, a removal or a new threshold, or the difference between two models.
 
-    It is worked out when it is read. After a later update of its model it is still right or raises
-    StaleChangeError.
+    It is worked out when it is read, which is quickest before the model's next update.
     """
 
-    __slots__ = ("_lock", "_source")
+    __slots__ = ("_source",)
 
-    def __init__(self, lock: AbstractContextManager[object], source: Comparison | tuple[Tracker, Mark]) -> None:
-        self._lock, self._source = lock, source
-
-    @property
-    def _comparison(self) -> Comparison:
-        return LocalComparison(*self._source) if isinstance(self._source, tuple) else self._source
+    def __init__(self, source: Update | Comparison, earlier: Any = None) -> None:
+        self._source = source if earlier is None else LocalComparison(*earlier) if type(earlier) is tuple else earlier
 
     def concepts(self) -> pl.DataFrame:
         """The concepts whose `status` is `new`, `modified`, `genitor` or `removed`.
@@ -34,8 +29,8 @@ class Change:
         listed as modified, with `is_genitor` set. `count` and `generators` are those after the change, beside
         `count_before` and `generators_before`.
         """
-        with self._lock:
-            return changed_concepts(self._comparison)
+        with reading(self._source) as comparison:
+            return changed_concepts(comparison)
 
     def rules(self, basis: str = "compact", min_confidence: Share = 0.0, *, moved: bool = False) -> pl.DataFrame:
         """The rules whose `status` is `added` or `removed`, the most important first.
@@ -45,8 +40,8 @@ class Change:
         far its figures moved. For an exact rule that no longer holds, `broken_by` lists the transactions that broke it.
         With `moved`, the rules that stayed while their count or confidence changed follow, as `moved`.
         """
-        with self._lock:
-            return changed_rules(self._comparison, basis, min_confidence, moved)
+        with reading(self._source) as comparison:
+            return changed_rules(comparison, basis, min_confidence, moved)
 
     def broken(self, basis: str = "generic") -> pl.DataFrame:
         """The exact rules that no longer hold, with the ids of the transactions that broke them in `broken_by`."""
@@ -54,8 +49,8 @@ class Change:
 
     def transactions(self) -> pl.DataFrame:
         """The `id` of each transaction that came or went, with the `status` `added` or `removed`."""
-        with self._lock:
-            gone, come = self._comparison.rows()
+        with reading(self._source) as comparison:
+            gone, come = comparison.rows()
         sides = (("added", come), ("removed", gone))
         return pl.concat([pl.DataFrame({"id": side.ids}).with_columns(status=pl.lit(status)) for status, side in sides])
 
