@@ -3,8 +3,6 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import replace
-from fractions import Fraction
 from typing import Any
 
 from rulebase._core.errors import InputError
@@ -14,15 +12,16 @@ from rulebase.api.change import Change
 from rulebase.api.model import Model
 from rulebase.data.thresholds import AUTOMATIC, Share, Threshold, Window, as_window, whole_number
 from rulebase.data.transactions import Transactions, check_same_kind
-from rulebase.readers import Recipe, read
-from rulebase.state import storage, updates
-from rulebase.state.edits import plan_add
-from rulebase.state.guard import DEFAULT_MAX_SIZE
-from rulebase.state.ledger import Id, id_list
+from rulebase.readers import Plan, Recipe
+from rulebase.state import storage
+from rulebase.state.guard import announce_threshold
+from rulebase.state.history import Id
 from rulebase.state.merging import merge_snapshots
-from rulebase.state.snapshot import Settings, Snapshot
+from rulebase.state.planning.ids import id_list
+from rulebase.state.routes import mined
+from rulebase.state.snapshot import DEFAULT_MAX_SIZE, Settings, Snapshot
+from rulebase.state.start import start, taken_in
 from rulebase.state.storage.files import locked
-from rulebase.state.tracker import Tracker
 
 
 def mine(
@@ -45,31 +44,28 @@ def mine(
     With a Dask `client`, partitions of the data are mined on its workers and merged.
     """
     refuse_in_forked_child()
-    threshold, recipe = Threshold.given(min_support, min_count), Recipe.from_options(**options)
-    settings = Settings(threshold or AUTOMATIC, as_window(window), whole_number("max_size", max_size, 1))
+    threshold, plan = Threshold.given(min_support, min_count) or AUTOMATIC, Plan.from_options(**options)
+    settings = Settings(threshold, as_window(window), whole_number("max_size", max_size, 1), plan)
+    given = None if ids is None else id_list(ids)
 
     def unmined(batch: Transactions, recipe: Recipe) -> Snapshot:
-        default = Threshold("count", Fraction(0)) if recipe.is_context else AUTOMATIC
-        start = Tracker(Snapshot(replace(settings, threshold=threshold or default, recipe=recipe)))
-        return updates.edited(
-            start, plan_add(start, start.settings, batch, None if ids is None else id_list(ids), again)
-        )
+        return taken_in(Snapshot(settings), batch, Plan.from_json(recipe.to_json()), given, again)
 
     if client is None and hasattr(data, "to_delayed"):
         raise InputError("A Dask bag or frame needs a cluster: pass client=, or call its compute() first.")
     if client is None:
-        snapshot = updates.mined(unmined(*read(data, recipe)))
+        snapshot = start(data, settings, given, again)
     else:
         from rulebase.cluster.mining import mine_on_cluster
 
-        snapshot = mine_on_cluster(client, data, recipe, settings, unmined)
-    updates.announce_threshold(snapshot)
+        snapshot = mine_on_cluster(client, data, Recipe.from_options(**options), settings, unmined)
+    announce_threshold(snapshot)
     return Model(snapshot)
 
 
 def mine_context(context: Transactions, max_size: int) -> Model:
-    start = Tracker(Snapshot(Settings(Threshold("count", Fraction(0)), None, max_size, Recipe(layout="context"))))
-    return Model(updates.mined(updates.edited(start, plan_add(start, start.settings, context, None, False))))
+    empty = Snapshot(Settings(max_size=max_size))
+    return Model(mined(taken_in(empty, context, Plan.from_options(layout="context"))))
 
 
 def _snapshots(models: Iterable[Model]) -> list[Snapshot]:
@@ -95,7 +91,7 @@ def merge(
         raise InputError("Give at least one model to merge.")
     limit = None if max_size is None else whole_number("max_size", max_size, 1)
     snapshot = merge_snapshots(_snapshots(models), Threshold.given(min_support, min_count), method, limit)
-    updates.announce_threshold(snapshot)
+    announce_threshold(snapshot)
     return Model(snapshot)
 
 
@@ -103,7 +99,7 @@ def diff(old: Model, new: Model) -> Change:
     """What changed from one model to another."""
     before, after = _snapshots([old, new])
     check_same_kind(before.labels, after.labels)
-    return Change(nullcontext(), WholeComparison(before, after))
+    return Change(WholeComparison(before, after))
 
 
 def load(path: str | os.PathLike[str]) -> Model:

@@ -1,7 +1,6 @@
 """The model: the public face of rulebase, with no algorithm in it."""
 
 import os
-import threading
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -10,7 +9,6 @@ import polars as pl
 
 from rulebase._core.errors import InputError
 from rulebase.analysis import questions
-from rulebase.analysis.changes.comparison import WholeComparison
 from rulebase.analysis.contexts.concepts import concepts_table
 from rulebase.analysis.explain import Explanation, explain
 from rulebase.analysis.hit_rate import HitRate, hit_rate
@@ -19,19 +17,17 @@ from rulebase.analysis.score import score
 from rulebase.api import display
 from rulebase.api.change import Change
 from rulebase.data.items import Label
-from rulebase.data.thresholds import AUTOMATIC, Share, Threshold, Window, whole_number
-from rulebase.readers import read
-from rulebase.readers.iterables import PLAIN_ROWS
+from rulebase.data.thresholds import Share, Threshold, Window, whole_number
 from rulebase.readers.recipe import OPTIONS
 from rulebase.rules.frames import covers_frame
 from rulebase.rules.highlights import highlights
 from rulebase.rules.itemsets import Kind, itemsets_frame
 from rulebase.rules.listing import Items, Query, rules_frame, select
-from rulebase.state import storage, updates
-from rulebase.state.edits import NO_ROWS, Edit, plan_add, plan_removal, rows_of_data, rows_of_ids
-from rulebase.state.ledger import Id, id_list
+from rulebase.state import storage
+from rulebase.state.history import Id
+from rulebase.state.owner import Owner
+from rulebase.state.planning.ids import id_list
 from rulebase.state.snapshot import Snapshot
-from rulebase.state.tracker import Tracker
 
 
 class Model:
@@ -41,45 +37,41 @@ class Model:
     """
 
     def __init__(self, snapshot: Snapshot) -> None:
-        self._lock, self._tracker = threading.RLock(), Tracker(snapshot)
+        self._owner = Owner(snapshot)
 
     @property
     def _snapshot(self) -> Snapshot:
-        with self._lock:
-            return self._tracker.snapshot()
+        return self._owner.snapshot
 
     @property
     def n_transactions(self) -> int:
-        with self._lock:
-            return self._tracker.n
+        return self._owner.now.n
 
     @property
     def n_concepts(self) -> int:
-        with self._lock:
-            return self._tracker.n_concepts if self._tracker.min_count else self._snapshot.lattice("concept").n
+        now = self._owner.now
+        return now.n_concepts if now.min_count else self._snapshot.lattice("concept").n
 
     @property
     def n_generators(self) -> int:
         """At `min_count=0` this asks for the bottom concept's generators, which can be very many."""
-        with self._lock:
-            tracker = self._tracker
-            return tracker.n_generators if tracker.min_count else self._snapshot.lattice("generators").generators.n
+        now = self._owner.now
+        return now.n_generators if now.min_count else self._snapshot.lattice("generators").generators.n
 
     @property
     def min_count(self) -> int:
         """The count that a concept needs now."""
-        with self._lock:
-            return self._tracker.min_count
+        return self._owner.now.min_count
 
     @property
     def min_support(self) -> float | None:
         """The share that the count follows, or None if the count is fixed."""
-        threshold = self._tracker.settings.threshold
+        threshold = self._owner.now.settings.threshold
         return float(threshold.value) if threshold.kind == "support" else None
 
     @property
     def window(self) -> Window | None:
-        return self._tracker.settings.window
+        return self._owner.now.settings.window
 
     def info(self) -> dict[str, Any]:
         """The model's sizes and settings. `generators` leaves out those of a bottom that no transaction holds."""
@@ -93,7 +85,7 @@ class Model:
             "threshold": str(snapshot.settings.threshold),
             "window": snapshot.settings.window,
             "max_size": snapshot.settings.max_size,
-            "reading": _split(snapshot.settings.recipe.to_json())[0],
+            "reading": snapshot.settings.plan.shown(),
         }
 
     def items(self) -> pl.DataFrame:
@@ -207,52 +199,45 @@ class Model:
         return score(snapshot, questions.read_alike(snapshot, data, reading), rules)
 
     def add(self, data: Any, ids: Iterable[Id] | None = None, *, again: bool = False, **options: Any) -> Change:
-        """Add transactions. Files and tables are read as the model's first were, unless `options` say otherwise.
+        """Add transactions. Files and tables are read as the model's first were. `options` hold for this add.
 
         A known id with the same items is skipped. So is a file whose content was already added, unless `again`.
         """
-        given = None if ids is None else id_list(ids)
-        with self._lock:
-            tracker = self._compacted()
-            single = type(data) is list and len(data) == 1 and type(data[0]) in PLAIN_ROWS
-            if single and not options and (given is None or len(given) == 1):
-                if mark := updates.push(tracker, data[0], given[0] if given else None):
-                    return Change(self._lock, (tracker, mark))
-                tracker = self._compacted()
-            batch, recipe = read(data, tracker.settings.recipe.updated(**options))
-            return self._apply(plan_add(tracker, replace(tracker.settings, recipe=recipe), batch, given, again))
+        return Change(self._owner.add(data, None if ids is None else id_list(ids), again, options))
 
     def remove(self, ids: Iterable[Id]) -> Change:
-        """Remove the transactions with these ids: the exact inverse of adding them."""
-        given = id_list(ids)
-        with self._lock:
-            tracker = self._compacted()
-            return self._apply(plan_removal(tracker, rows_of_ids(tracker, given)))
+        """Remove the transactions with these ids: the inverse of adding them, but expired ones do not return."""
+        return Change(self._owner.remove(id_list(ids)))
 
-    def remove_data(self, data: Any, **options: Any) -> Change:
-        """Remove the transactions in `data`: by their ids if they have any, and else by their content."""
-        with self._lock:
-            tracker = self._compacted()
-            batch, _ = read(data, tracker.settings.recipe.updated(**options))
-            return self._apply(plan_removal(tracker, rows_of_data(tracker, batch)))
+    def remove_data(self, data: Any, *, again: bool = False, **options: Any) -> Change:
+        """Remove the transactions in `data`: by their ids if they have any, and else by their content.
+
+        A file that was removed already removes nothing more, unless `again`.
+        """
+        return Change(self._owner.remove_data(data, again, options))
 
     def set_threshold(self, *, min_support: Share | None = None, min_count: int | None = None) -> Change:
         """Move to a new threshold. With neither given, rulebase chooses one."""
-        threshold = Threshold.given(min_support, min_count) or AUTOMATIC
-        with self._lock:
-            tracker = self._compacted()
-            return self._apply(Edit(replace(tracker.settings, threshold=threshold), tracker.next_id, NO_ROWS))
+        return Change(self._owner.set_threshold(Threshold.given(min_support, min_count)))
+
+    def set_reading(self, *, forget: Iterable[str] = (), **options: Any) -> None:
+        """Change how later data is read. `forget` names options to drop. The model's transactions stay as they are.
+
+        >>> model = rulebase.mine([["tea"]], min_count=1)
+        >>> model.set_reading(max_items=50)
+        >>> model.info()["reading"]
+        {'max_items': 50}
+        """
+        self._owner.remember(options, [forget] if isinstance(forget, str) else list(forget))
 
     @property
     def max_size(self) -> int:
         """The size guard's limit on concepts and generators together, and on the rules in one listing."""
-        return self._tracker.settings.max_size
+        return self._owner.now.settings.max_size
 
     @max_size.setter
     def max_size(self, limit: int) -> None:
-        with self._lock:
-            settings = replace(self._tracker.settings, max_size=whole_number("max_size", limit, 1))
-            self._tracker = Tracker(replace(self._snapshot, settings=settings))
+        self._owner.set_max_size(whole_number("max_size", limit, 1))
 
     def copy(self) -> "Model":
         return Model(self._snapshot)
@@ -262,7 +247,7 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file. Whatever happens, the file is afterwards the old one or the new one."""
-        storage.save(self._snapshot, path)
+        storage.save(self._owner.written(), path)
 
     def __repr__(self) -> str:
         info = self.info()
@@ -270,25 +255,6 @@ class Model:
 
     def _repr_html_(self) -> str | None:
         return display.as_html(self)
-
-    def _compacted(self) -> Tracker:
-        if self._tracker.needs_compacting():
-            self._tracker = Tracker(self._tracker.snapshot())
-        return self._tracker
-
-    def _apply(self, edit: Edit) -> Change:
-        tracker = self._tracker
-        if mark := updates.update_live(tracker, edit):
-            return Change(self._lock, (tracker, mark))
-        before = tracker.snapshot()
-        after = updates.mined(updates.edited(tracker, edit), may_fall=len(edit.removed) > edit.added.n)
-        change, chosen = (
-            Change(self._lock, WholeComparison(before, after)),
-            before.settings.threshold.kind == "auto",
-        )
-        updates.announce_threshold(after, before.min_count if chosen else None)
-        self._tracker = Tracker(after)
-        return change
 
 
 def _split(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
