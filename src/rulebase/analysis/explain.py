@@ -12,7 +12,7 @@ from rulebase._core.itemsets import take
 from rulebase._core.table import find_all, table_over
 from rulebase._engine.lattice.covers import NOT_A_LATTICE
 from rulebase._engine.lattice.lattice import Lattice
-from rulebase.analysis.questions import common_items, holding
+from rulebase.analysis.questions import closures_of, holding
 from rulebase.rules.bases.rules import Rules
 from rulebase.rules.listing import Items, item_list, rules_frame
 from rulebase.state.snapshot import Snapshot
@@ -43,10 +43,7 @@ def _chain(lattice: Lattice, top: int, bottom: int, n_items: int) -> list[int]:
 
 def _steps(snapshot: Snapshot, left: list[int], whole: list[int]) -> Rules:
     lattice, pairs = snapshot.lattice("generators"), []
-    closures = ragged(
-        common_items(snapshot, holding(snapshot.rows, codes, snapshot.n_items)) for codes in (left, whole)
-    )
-    top, bottom = find_all(table_over(lattice.intents), closures).tolist()
+    top, bottom = find_all(table_over(lattice.intents), closures_of(snapshot, [left, whole])).tolist()
     if min(top, bottom) >= 0:
         own = range(lattice.first_generator[top], lattice.first_generator[top + 1])
         start = max(own, key=lambda each: set(lattice.generators.at(each).tolist()) <= set(left))

@@ -1,24 +1,26 @@
 """Questions to a model about items and itemsets."""
 
-from dataclasses import replace
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Ints, Ragged
+from rulebase._core.arrays import Ints, Ragged, ragged
 from rulebase._core.errors import InputError, notices
-from rulebase._core.itemsets import count_items, count_marked, take
+from rulebase._core.itemsets import count_marked
 from rulebase.data.items import Label
 from rulebase.data.transactions import Transactions
 from rulebase.readers import read
 from rulebase.rules.listing import Items, item_list
+from rulebase.state.history.block import weights_in
 from rulebase.state.snapshot import Snapshot
 
 
 def items_frame(snapshot: Snapshot) -> pl.DataFrame:
-    counts = snapshot.counter.item_counts
-    return pl.DataFrame({"item": snapshot.vocabulary.shown, "label": snapshot.labels, "count": counts})
+    counts, groups = snapshot.counter.item_counts.copy(), snapshot.settings.groups
+    frame = pl.DataFrame({"item": snapshot.vocabulary.shown, "label": snapshot.labels, "count": counts})
+    return frame.with_columns(group=pl.Series(map(groups.get, snapshot.labels), dtype=pl.String)) if groups else frame
 
 
 def holding(sets: Ragged, codes: list[int], n_items: int) -> Ints:
@@ -28,36 +30,44 @@ def holding(sets: Ragged, codes: list[int], n_items: int) -> Ints:
     return np.flatnonzero(count_marked(sets, marked) == len(codes))
 
 
-def holders(snapshot: Snapshot, items: Items) -> Ints:
-    """The rows that hold the items. None holds an unknown item, but that is more often a slip, so it is noted."""
+def _known_codes(snapshot: Snapshot, items: Items) -> list[int] | None:
+    """No transaction holds an unknown item, but that is more often a slip, so it is noted."""
     labels = item_list(items)
     try:
-        return holding(snapshot.rows, snapshot.vocabulary.codes(labels), snapshot.n_items)
+        return snapshot.vocabulary.codes(labels)
     except InputError as error:
         notices.warning("%s", error)
-        return np.zeros(0, np.int64)
+        return None
 
 
-def common_items(snapshot: Snapshot, rows: Ints) -> list[int]:
-    counts = count_items(take(snapshot.rows, rows), snapshot.n_items)
-    return np.flatnonzero(counts == len(rows)).tolist()
+def count(snapshot: Snapshot, items: Items) -> int:
+    codes = _known_codes(snapshot, items)
+    return 0 if codes is None else int(snapshot.count(ragged([codes]))[0])
+
+
+def closures_of(snapshot: Snapshot, itemsets: list[list[int]]) -> Ragged:
+    return snapshot.counter.close(ragged(itemsets), ragged([range(snapshot.n_items)] * len(itemsets))).items
 
 
 def closure(snapshot: Snapshot, items: Items) -> list[Label]:
     labels, vocabulary = item_list(items), snapshot.vocabulary
-    strangers = [label for label in dict.fromkeys(labels) if vocabulary.find(label) < 0]
-    return vocabulary.shown.gather(common_items(snapshot, holders(snapshot, labels))).to_list() + strangers
+    if (codes := _known_codes(snapshot, labels)) is None:
+        return vocabulary.shown.to_list() + [label for label in dict.fromkeys(labels) if vocabulary.find(label) < 0]
+    return vocabulary.shown.gather(closures_of(snapshot, [codes]).values).to_list()
 
 
 def transactions_frame(snapshot: Snapshot, items: Items, without: Items) -> pl.DataFrame:
-    rows = holders(snapshot, items)
-    if lacking := item_list(without):
-        rows = np.setdiff1d(rows, holders(snapshot, lacking), assume_unique=True)
-    return pl.DataFrame(
-        {"id": snapshot.ledger["id"][rows], "items": snapshot.vocabulary.column(take(snapshot.rows, rows))}
+    codes, history = _known_codes(snapshot, items), snapshot.history
+    found = (
+        history.take(np.zeros(0, np.int64))
+        if codes is None
+        else history.holding(codes, _known_codes(snapshot, without))
     )
+    ids = found.ledger["id"].cast(pl.String if history.text_ids else pl.Int64)
+    frame = pl.DataFrame({"id": ids, "items": snapshot.vocabulary.column(found.rows)})
+    return frame.with_columns(weight=weights_in(found.ledger)) if history.weighted else frame
 
 
-def read_alike(snapshot: Snapshot, data: Any, options: dict[str, Any]) -> Transactions:
-    """Data to ask about is read as the model's was, but with its long transactions."""
-    return read(data, replace(snapshot.settings.recipe, max_items=None).updated(**options))[0]
+def read_alike(snapshot: Snapshot, data: Any, options: Mapping[str, Any]) -> Transactions:
+    """Data to ask about is read as the model's was, but it may lack columns, and its long transactions stay."""
+    return read(data, snapshot.settings.plan.without("max_items"), options, known=snapshot.labels, partial=True)[0]

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from rulebase._core.errors import InputError
+from rulebase._core.forks import refuse_in_forked_child
 from rulebase.analysis import questions
 from rulebase.analysis.contexts.concepts import concepts_table
 from rulebase.analysis.explain import Explanation, explain
@@ -18,7 +19,7 @@ from rulebase.api import display
 from rulebase.api.change import Change
 from rulebase.data.items import Label
 from rulebase.data.thresholds import Share, Threshold, Window, whole_number
-from rulebase.readers.recipe import OPTIONS
+from rulebase.readers.options import OPTIONS
 from rulebase.rules.frames import covers_frame
 from rulebase.rules.highlights import highlights
 from rulebase.rules.itemsets import Kind, itemsets_frame
@@ -41,6 +42,7 @@ class Model:
 
     @property
     def _snapshot(self) -> Snapshot:
+        refuse_in_forked_child()
         return self._owner.snapshot
 
     @property
@@ -141,7 +143,7 @@ class Model:
 
     def count(self, items: Items) -> int:
         """The number of transactions that hold these items, frequent or not."""
-        return len(questions.holders(self._snapshot, items))
+        return questions.count(self._snapshot, items)
 
     def closure(self, items: Items) -> list[Label]:
         """The items common to the transactions that hold these. If none does, that is all items."""
@@ -203,10 +205,12 @@ class Model:
 
         A known id with the same items is skipped. So is a file whose content was already added, unless `again`.
         """
+        refuse_in_forked_child()
         return Change(self._owner.add(data, None if ids is None else id_list(ids), again, options))
 
     def remove(self, ids: Iterable[Id]) -> Change:
         """Remove the transactions with these ids: the inverse of adding them, but expired ones do not return."""
+        refuse_in_forked_child()
         return Change(self._owner.remove(id_list(ids)))
 
     def remove_data(self, data: Any, *, again: bool = False, **options: Any) -> Change:
@@ -214,10 +218,12 @@ class Model:
 
         A file that was removed already removes nothing more, unless `again`.
         """
+        refuse_in_forked_child()
         return Change(self._owner.remove_data(data, again, options))
 
     def set_threshold(self, *, min_support: Share | None = None, min_count: int | None = None) -> Change:
         """Move to a new threshold. With neither given, rulebase chooses one."""
+        refuse_in_forked_child()
         return Change(self._owner.set_threshold(Threshold.given(min_support, min_count)))
 
     def set_reading(self, *, forget: Iterable[str] = (), **options: Any) -> None:
@@ -247,6 +253,7 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file. Whatever happens, the file is afterwards the old one or the new one."""
+        refuse_in_forked_child()
         storage.save(self._owner.written(), path)
 
     def __repr__(self) -> str:

@@ -1,17 +1,21 @@
 """A model's concepts as a table, with what formal concept analysis adds to them: extents and stability."""
 
+from functools import partial
+
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Floats, Ints
+from rulebase._core.arrays import Floats, Ints, Ragged
 from rulebase._core.errors import LimitExceededError, TooLargeError
 from rulebase._core.spelling import spelt
 from rulebase._engine.lattice.lattice import Lattice
 from rulebase._engine.lattice.stability import REACH, stabilities
-from rulebase._engine.mining.mine import ITEMS_PER_SET, mine_lattice
+from rulebase._engine.mining.mine import ITEMS_PER_SET
 from rulebase.data.items import list_column
 from rulebase.data.thresholds import whole_number
 from rulebase.rules.frames import concepts_frame
+from rulebase.state.guard import mine_history
+from rulebase.state.history import Block
 from rulebase.state.snapshot import Snapshot
 
 
@@ -36,8 +40,13 @@ def _extents(snapshot: Snapshot, lattice: Lattice, n: int) -> pl.Series:
         raise TooLargeError(
             f"The extents hold {size:,} ids, and the limit is {limit:,}. Ask for fewer concepts with {spelt('top')}."
         )
-    holders = snapshot.counter.holders(lattice.intents.between(0, n))
-    return list_column(holders.offsets, snapshot.ledger["id"].gather(holders.values))
+    first, *others = snapshot.history.map(partial(_ids_holding, lattice.intents.between(0, n)))
+    return pl.select(pl.concat_list(first, *others)).to_series() if others else first
+
+
+def _ids_holding(sets: Ragged, block: Block) -> pl.Series:
+    holders = block.counter.holders(sets)
+    return list_column(holders.offsets, block.ledger["id"].gather(holders.values))
 
 
 def _stabilities(snapshot: Snapshot, counts: Ints) -> Floats:
@@ -45,7 +54,7 @@ def _stabilities(snapshot: Snapshot, counts: Ints) -> Floats:
     floor, lattice = max(int(counts.min(initial=snapshot.n)) - REACH, 1), snapshot.lattice()
     if floor < snapshot.min_count:
         try:
-            lattice = mine_lattice(snapshot.counter, floor, snapshot.settings.max_size)
+            lattice = mine_history(snapshot.history, floor, snapshot.settings.max_size)
         except LimitExceededError:
             raise TooLargeError(
                 f"Exact stability needs the concepts down to count {floor:,}, and those pass the size limit. "
