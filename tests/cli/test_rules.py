@@ -52,7 +52,7 @@ def test_an_empty_result_says_why(model):
     assert "Loosen --min-lift" in command("rules", model, "--min-lift", 900, "--output", "-").err
     command("threshold", model, "--min-count", 50)
     assert "'jam' is in 35 transactions only" in command("rules", model, "--has", "jam").out
-    assert "lower --min-count" in command("recommend", model, "jam").out
+    assert "lower --min-count" in command("recommend", model, "jam", "--by", "lift").out
     command("remove", model, BASKETS)
     for name in ("rules", "concepts", "transactions"):
         assert "no transactions" in command(name, model).out

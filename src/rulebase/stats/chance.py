@@ -43,6 +43,8 @@ class _Fit(NamedTuple):
     shares: _Complex  # [node], in transactions
     singles: Floats  # [kind], the fitted count of an item
     twins: Floats  # [kind], the fitted count of two items of that kind
+    sizes: Ints
+    held: Floats  # [kind, size], the chance that a transaction of that size holds an item
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +88,14 @@ class Chance:
             these = np.flatnonzero(lengths == length)
             expected[these] = self.expected_alike(sets.values[sets.offsets[these, None] + np.arange(length)])
         return expected
+
+    def expected_among(self, items: Indices, size_counts: Ints) -> Floats:
+        """For each item, its expected count in a part of the transactions that has these sizes."""
+        if self._fit is None:
+            return np.asarray(self.item_counts[items] * (size_counts.sum() / self.total))
+        sizes = np.flatnonzero(size_counts[1:]) + 1
+        shares = np.array([np.interp(sizes, self._fit.sizes, each) for each in np.eye(len(self._fit.sizes))])
+        return np.asarray(self._fit.held[self._kind_of[items]] @ (shares @ size_counts[sizes]))
 
     def expected_alike(self, sets: Indices) -> Floats:
         """The same for itemsets of one length, one a row."""
@@ -133,7 +143,7 @@ def _fit(counts: Ints, n_alike: Ints, size_counts: Ints) -> _Fit:
         weights = fitted
     factors, shares = factors.reshape(len(counts), -1), (shares * transactions[:, None]).ravel()
     singles, twins = (np.einsum("kn,n->k", each, shares).real for each in (factors, factors**2))
-    return _Fit(weights, factors, shares, singles, twins)
+    return _Fit(weights, factors, shares, singles, twins, sizes, held)
 
 
 def _coarse_sizes(size_counts: Ints) -> tuple[Ints, Floats]:
