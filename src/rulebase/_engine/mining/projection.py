@@ -22,10 +22,15 @@ SHAPE = np.dtype(
         ("least_for_column", "i8"),
         ("n_local", "i8"),
         ("n_cells", "i8"),
+        ("row_cost", "f8"),  # of reading the rows of one transaction's worth, in words of a column
     ]
 )
 LOCAL = np.dtype([("item", "i4"), ("count", "i4")])
 _END_OF_ROW = -1
+# Few items have higher counts than this in one projection.
+_N_BUCKETS = 512
+# What it costs to find a row, and to read one of its items, in words of a column.
+_ROW_COST, _CELL_COST = 12, 2
 # Fewer rows are searched in less time than it takes to look for equal ones.
 _FEW_ROWS = 4096
 # One row in so many is sampled. If the repeats among those make this share of the work, joining equal rows pays.
@@ -59,6 +64,7 @@ class Projection(NamedTuple):
     tally: Codes  # for each item, and last for the end of a row: first its count here, then its local number
     seen: Codes
     order: Ints
+    ends: Codes  # of the buckets that sort the items
 
 
 @kernel
@@ -83,19 +89,22 @@ def _often_repeated(sets: Ragged) -> bool:
 
 
 def _condensed(rows: Rows, min_count: int) -> Rows:
-    """The rows without infrequent items and with equal ones joined, as far as that pays, and the heaviest first."""
+    """The rows without infrequent items and with equal ones joined, as far as that pays, heaviest and shortest first."""
     frequent = rows.item_counts >= min_count
     if rows.item_counts[~frequent].sum() * 16 > rows.item_counts.sum():
         rows = Rows(recode(rows.sets, np.where(frequent, np.arange(rows.n_items), -1)), rows.n_items, rows.weights)
     if _often_repeated(rows.sets):
         rows = rows.distinct()
-    return rows if rows.weights is None else rows.take(np.argsort(-rows.weights))
+    # A closure starts from the first of its rows, which had better be short. And large itemsets lie in long rows,
+    # which take few words if they are together.
+    order = np.argsort(np.minimum(rows.sets.lengths, 255).astype(np.uint8), kind="stable")
+    return rows.take(order if rows.weights is None else order[np.argsort(-rows.weights[order], kind="stable")])
 
 
 def database_of(rows: Rows, min_count: int) -> tuple[Database, Ints]:
     """The database, and for each item the room that its rows take."""
     searched = _condensed(rows, min_count)
-    n_holders = rows.item_counts if searched is rows else count_items(searched.sets, rows.n_items)
+    n_holders = count_items(searched.sets, rows.n_items)
     offsets, reach = offsets_of(n_holders), np.zeros(rows.n_items, np.int64)
     holders = Ragged(offsets, np.empty(offsets[-1], np.int32))
     _list_holders(searched.sets, offsets.copy(), holders.values, reach)
@@ -123,6 +132,7 @@ def new_projection(database: Database, reach: Ints) -> Projection:
         np.zeros(n_items + 1, np.int32),
         np.zeros(n_items + 1, np.int32),
         np.empty(n_items, np.int64),
+        np.empty(_N_BUCKETS, np.int32),
     )
 
 
@@ -171,24 +181,39 @@ def _gather_rows(rows: Ragged, holders: Codes, projection: Projection) -> int:
     return n_seen
 
 
+@inline
+def _bucket(database: Database, root: int, item: int, count: int, n_exact: int, projection: Projection) -> int:
+    """Extensions by count, up to `n_exact`, which takes all the rest; then other items with a column; then without."""
+    shape = projection.shape[0]
+    extends = (count < shape["count"]) & (database.rank[item] > database.rank[root])
+    return min(count, n_exact) if extends else n_exact + 1 + (count < shape["least_for_column"])
+
+
 @step
-def _number_items(rank: Codes, root: int, min_count: int, seen: Codes, projection: Projection) -> int:
-    """Turn the tallies into local numbers, or 0. Returns how many there are."""
-    shape, tally, order, n_local = projection.shape[0], projection.tally, projection.order, 0
-    shape["n_extensions"] = shape["n_columns"] = 0
-    for item in seen:
-        count, tally[item] = wide(tally[item]), 0
-        if count >= min_count:
-            extends = count < shape["count"] and rank[item] > rank[root]
-            has_column = extends or count >= shape["least_for_column"]
-            shape["n_extensions"] += extends
-            shape["n_columns"] += has_column
-            order[n_local] = wide(not has_column) << 62 | wide(not extends) << 61 | count << 30 | item
-            n_local += 1
-    sort_codes(order[:n_local])
+def _number_items(database: Database, root: int, min_count: int, seen: Codes, projection: Projection) -> int:
+    """Turn the tallies into local numbers, or 0, mostly by a counting sort. Returns how many there are."""
+    shape, tally, order, ends, n_local = projection.shape[0], projection.tally, projection.order, projection.ends, 0
+    for signed in seen:
+        item = seen[np.uint64(n_local)] = np.uint32(signed)
+        frequent = tally[item] >= min_count
+        tally[item] *= frequent
+        n_local += frequent
+    n_exact = min(min_count + n_local, shape["count"], len(ends) - 4)
+    for bucket in range(n_exact + 4):
+        ends[bucket] = 0
+    for item in seen[:n_local]:
+        ends[_bucket(database, root, item, wide(tally[item]), n_exact, projection) + 1] += 1
+    for bucket in range(1, n_exact + 3):
+        ends[bucket] += ends[bucket - 1]
+    for item in seen[:n_local]:
+        bucket = _bucket(database, root, item, wide(tally[item]), n_exact, projection)
+        order[ends[bucket]] = wide(tally[item]) << 32 | item
+        ends[bucket] += 1
+    sort_codes(order[ends[n_exact - 1] : ends[n_exact]])
+    shape["n_extensions"], shape["n_columns"] = ends[n_exact], ends[n_exact + 1]
     for i in range(n_local):
         local = projection.items[i + 1]
-        local["item"], local["count"] = order[i] & (2**30 - 1), order[i] >> 30 & (2**31 - 1)
+        local["item"], local["count"] = order[i] & 0xFFFFFFFF, order[i] >> 32
         tally[local["item"]] = i + 1
     return n_local
 
@@ -197,7 +222,7 @@ def _number_items(rank: Codes, root: int, min_count: int, seen: Codes, projectio
 def _fill_columns(projection: Projection) -> None:
     """Flat loops without a branch for each cell: most cells hold items that are infrequent here."""
     shape, cells, bits, kept = projection.shape[0], projection.rows.values, projection.bits, 0
-    n_words, n_columns = shape["n_words"], shape["n_columns"]
+    n_words, n_columns, offsets = shape["n_words"], shape["n_columns"], projection.rows.offsets
     for i in range(shape["n_cells"]):
         local = projection.tally[np.uint32(cells[i])]
         cells[np.uint64(kept)] = local
@@ -207,13 +232,12 @@ def _fill_columns(projection: Projection) -> None:
     row = end = 0
     for i in range(kept):
         local = cells[np.uint64(end)] = cells[i]
-        if local == _END_OF_ROW:
-            row += 1
-            projection.rows.offsets[row] = end
-        else:
-            end += 1
-            if local <= n_columns:
-                bits[np.uint64(local * n_words + (row >> 6))] |= bit(row)
+        # What has no column goes to column 0, which is all ones anyway.
+        column = local if np.uint32(local) <= n_columns else 0
+        bits[np.uint64(column * n_words + (row >> 6))] |= bit(row)
+        end += local != _END_OF_ROW
+        offsets[np.uint64(row + 1)] = end
+        row += local == _END_OF_ROW
 
 
 @step
@@ -223,10 +247,12 @@ def project(database: Database, root: int, min_count: int, projection: Projectio
     _weigh_rows(database.weights, holders, projection)
     shape["least_for_column"] = (shape["count"] + 63) >> 6
     seen = projection.seen[: _gather_rows(database.rows, holders, projection)]
-    n_local = shape["n_local"] = _number_items(database.rank, root, min_count, seen, projection)
+    n_local = shape["n_local"] = _number_items(database, root, min_count, seen, projection)
     projection.tally[-1] = _END_OF_ROW
     if shape["n_extensions"] == 0:
         shape["n_cells"] = len(member(database.rows, holders[0])) + 1  # The root's closure needs one row.
     _fill_columns(projection)
+    n_kept = projection.rows.offsets[len(holders)]
+    shape["row_cost"] = (_ROW_COST * len(holders) + _CELL_COST * n_kept) / shape["count"]
     for i in range(n_local):
         projection.tally[projection.items[i + 1]["item"]] = 0

@@ -208,42 +208,51 @@ def _below_all_subsets(tree: Records, subsets: Codes, column: int, count: int) -
 
 
 @inline
-def _add_node(tree: Records, node: int, column: int, count: int) -> None:
+def _add_node(tree: Records, node: np.uint64, column: int, count: int) -> None:
     tree[node]["column"], tree[node]["count"] = column, count
     tree[node]["first_child"] = tree[node]["child_stop"] = 0
 
 
 @inline
+def _count_siblings(projection: Projection, search: Search, depth: int, siblings: Records) -> int:
+    """Tally the node's rows that hold each sibling's item, in the cheaper of two ways. Returns the work."""
+    path, shape, tally = search.path, projection.shape[0], search.tally
+    node, n_words = search.tree[path.levels[depth]["node"]], shape["n_words"]
+    cost_by_bits, cost_by_rows = len(siblings) * (path.levels[depth]["n_words"] + 2), node["count"] * shape["row_cost"]
+    if cost_by_rows < cost_by_bits:
+        _tally_rows(projection, path, depth, node["column"], tally)
+        return int(cost_by_rows)
+    for sibling in siblings:
+        other = np.uint32(sibling["column"])
+        column = projection.bits[other * n_words : (other + 1) * n_words]
+        tally[other] = _count_by_bits(path, depth, column)
+        if shape["n_planes"]:
+            tally[other] += _surplus(projection, path, depth, column)
+    return int(cost_by_bits)
+
+
+@inline
 def _find_children(projection: Projection, search: Search, depth: int, min_count: int) -> int:
     """Extend the node by each later sibling's item, where that makes a frequent generator. Returns the work."""
-    tree, path, shape = search.tree, search.path, projection.shape[0]
+    tree, path = search.tree, search.path
     node, parent = path.levels[depth]["node"], path.levels[depth - 1]["node"]
-    column, own_count, n_words = tree[node]["column"], tree[node]["count"], shape["n_words"]
-    for j in range(depth - 1):
-        path.subsets[depth, j] = _child(tree, path.subsets[depth - 1, j], column)
+    siblings, own_count = tree[node + 1 : tree[parent]["child_stop"]], tree[node]["count"]
+    work = _count_siblings(projection, search, depth, siblings)
+    first = end = stop = search.cursor[0]["n_nodes"]
+    for sibling in siblings:
+        count = search.tally[np.uint32(sibling["column"])]
+        _add_node(tree, np.uint64(stop), wide(sibling["column"]), wide(count))
+        stop += (min_count <= count) & (count < min(own_count, sibling["count"]))
+    for j in range(depth - 1 if stop > first else 0):
+        path.subsets[depth, j] = _child(tree, path.subsets[depth - 1, j], tree[node]["column"])
     path.subsets[depth, depth - 1] = parent
-
-    cost_by_bits = (tree[parent]["child_stop"] - node - 1) * (path.levels[depth]["n_words"] + 3)
-    cost_by_rows = own_count * (12 * shape["n_rows"] + 2 * projection.rows.offsets[shape["n_rows"]]) // shape["count"]
-    if cost_by_rows < cost_by_bits:
-        _tally_rows(projection, path, depth, column, search.tally)
-    end = search.cursor[0]["n_nodes"]
-    tree[node]["first_child"] = end
-    for sibling in range(node + 1, tree[parent]["child_stop"]):
-        other = wide(tree[sibling]["column"])
-        if cost_by_rows < cost_by_bits:
-            count = search.tally[other]
-        else:
-            bits = projection.bits[other * n_words : (other + 1) * n_words]
-            count = _count_by_bits(path, depth, bits)
-            if shape["n_planes"]:
-                count += _surplus(projection, path, depth, bits)
-        drops = min_count <= count < min(own_count, tree[sibling]["count"])
-        if drops and _below_all_subsets(tree, path.subsets[depth, : depth - 1], other, count):
-            _add_node(tree, end, other, count)
-            end += 1
+    for child in tree[first:stop]:
+        column, count = wide(child["column"]), wide(child["count"])
+        _add_node(tree, np.uint64(end), column, count)
+        end += _below_all_subsets(tree, path.subsets[depth, : depth - 1], column, count)
+    tree[node]["first_child"] = first
     tree[node]["child_stop"] = search.cursor[0]["n_nodes"] = end
-    return int(min(cost_by_rows, cost_by_bits))
+    return work
 
 
 @step
@@ -259,7 +268,7 @@ def _enter_root(root: int, projection: Projection, search: Search, found: Found)
     for i in range(shape["n_words"]):
         path.words[0, i], path.word_at[0, i] = ~ZERO >> np.uint64(max(0, 64 * (i + 1) - n_rows)), i
     for column in range(1, shape["n_extensions"] + 1):
-        _add_node(search.tree, column, column, wide(projection.items[column]["count"]))
+        _add_node(search.tree, np.uint64(column), column, wide(projection.items[column]["count"]))
     search.tree[0]["first_child"], search.tree[0]["child_stop"] = 1, shape["n_extensions"] + 1
     top = path.levels[0]
     top["node"], top["next_child"] = 0, shape["n_extensions"]
