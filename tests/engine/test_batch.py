@@ -10,7 +10,7 @@ from support.lattices import N_ITEMS, assert_equal, assert_is_lattice_of, itemse
 
 from rulebase._core.errors import LimitExceededError
 from rulebase._engine.mining.batch import Batch, update_lattice
-from rulebase._engine.mining.mine import mine_lattice
+from rulebase._engine.mining.mine import mine_lattice, mine_with_slack
 
 LIMIT = 10**7
 OLD_ITEMS = N_ITEMS - 2
@@ -88,3 +88,17 @@ def test_the_limit_holds():
     all_but_one = [set(range(20)) - {item} for item in range(20)]
     with pytest.raises(LimitExceededError):
         updated([{0}], all_but_one, [], 1, 1, 20, limit=1000)
+
+
+@pytest.mark.parametrize(("n_items", "longest", "min_count", "floor"), [(300, 8, 400, 350), (40, 20, 160, 160)])
+def test_slack_is_kept_only_beside_a_small_lattice(n_items, longest, min_count, floor):
+    rows = rows_from(baskets(40_000, n_items, longest, 0), None, n_items)
+    kept = mine_with_slack(rows, min_count, LIMIT)
+    assert kept.floor == floor
+    assert_equal(kept.lattice, mine_lattice(rows, floor, LIMIT))
+
+
+def test_slack_never_passes_the_limit():
+    rows = rows_from(baskets(40_000, 300, 8, 0), None, 300)
+    lattice = mine_lattice(rows, 400, LIMIT)
+    assert_equal(mine_with_slack(rows, 400, lattice.size).lattice, lattice)

@@ -70,9 +70,9 @@ def _sort_groups(offsets: Ints, members: Ints, sets: Ragged, item_bits: int, key
             sort_by_items(numbers, keys, sets)
 
 
-def group_sets(sets: Ragged, groups: Codes, n_groups: int) -> Groups:
-    """`group_by` for itemsets, which come in dictionary order within each group."""
-    offsets, members = group_by(groups, n_groups)
+def sort_groups(groups: Groups, sets: Ragged) -> None:
+    """Put the members of each group, which are positions of itemsets, into the dictionary order of those."""
+    offsets, members = groups
     item_bits = int(sets.values.max(initial=0) + 1).bit_length()
 
     def sort(start: int, stop: int) -> None:
@@ -80,7 +80,13 @@ def group_sets(sets: Ragged, groups: Codes, n_groups: int) -> Groups:
         _sort_groups(offsets[start : stop + 1], members, sets, item_bits, keys)
 
     in_even_pieces(sort, offsets, 1 << 14)
-    return Groups(offsets, members)
+
+
+def group_sets(sets: Ragged, groups: Codes, n_groups: int) -> Groups:
+    """`group_by` for itemsets, which come in dictionary order within each group."""
+    grouped = group_by(groups, n_groups)
+    sort_groups(grouped, sets)
+    return grouped
 
 
 def argsort(keys: Ints) -> Ints:

@@ -99,14 +99,27 @@ def _place(slots: Words, slot: np.uint64) -> None:
 
 
 @inline
+def append(table: SetTable, items: Codes) -> int:
+    """The next number, for an itemset that nobody will look up. The caller has checked for room."""
+    number = table.size[0]
+    table.sets.offsets[number + 1] = copy(items, table.sets.values, table.sets.offsets[number])
+    table.size[0] = number + 1
+    return int(number)
+
+
+@inline
+def enter(table: SetTable, number: int, hashed: np.uint64) -> None:
+    """Let the table find the set that has this number."""
+    _place(table.slots, (hashed & ~_LOW) | np.uint64(number + 1))
+
+
+@inline
 def intern(table: SetTable, items: Codes, hashed: np.uint64) -> int:
     """The itemset's number, which is the next one if it is new. The caller has checked for room."""
     number = find(table, items, hashed)
     if number == ABSENT:
-        number = table.size[0]
-        table.sets.offsets[number + 1] = copy(items, table.sets.values, table.sets.offsets[number])
-        _place(table.slots, (hashed & ~_LOW) | np.uint64(number + 1))
-        table.size[0] = number + 1
+        number = append(table, items)
+        enter(table, number, hashed)
     return number
 
 
@@ -195,7 +208,7 @@ def common_numbers(left: Ragged, right: Ragged) -> tuple[Codes, Codes]:
 def _index(table: SetTable, hashes: Words) -> None:
     for number in range(table.size[0]):
         hashed = _expect_ahead(table, table.sets, number, table.size[0], hashes)
-        _place(table.slots, (hashed & ~_LOW) | np.uint64(number + 1))
+        enter(table, number, hashed)
 
 
 def table_over(sets: Ragged) -> SetTable:

@@ -2,6 +2,7 @@
 
 from copy import copy
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -101,6 +102,13 @@ class Lattice:
         )
         vars(lattice).pop("generator_table", None)
         return lattice
+
+
+class Kept(NamedTuple):
+    """A lattice that is whole from its floor up."""
+
+    lattice: Lattice
+    floor: int
 
 
 def empty_lattice() -> Lattice:

@@ -43,16 +43,20 @@ def _inside_intents(intents: Ragged, first_generator: Ints, generators: Ragged, 
 
 
 def is_sound(lattice: Lattice, rows: Ragged, n_items: int, min_count: int) -> bool:
-    """Whether the lattice has the shape of one mined from these rows. It is not mined again to compare."""
-    counts = lattice.counts
+    return are_itemsets(rows, n_items) and has_sound_shape(lattice, np.bincount(rows.lengths), n_items, min_count)
+
+
+def has_sound_shape(lattice: Lattice, size_counts: Ints, n_items: int, floor: int) -> bool:
+    """Whether the lattice has the shape of one mined from rows of these sizes. It is not mined again to compare."""
+    counts, total = lattice.counts, size_counts.sum()
     return bool(
-        all(are_itemsets(sets, n_items) for sets in (rows, lattice.intents, lattice.generators))
+        all(are_itemsets(sets, n_items) for sets in (lattice.intents, lattice.generators))
         and lattice.n == lattice.intents.n == len(lattice.n_generators_of)
         and lattice.first_generator[-1] == lattice.generators.n
         and lattice.n_generators_of.min(initial=1) >= 1
         and lattice.generators.lengths.max(initial=0) < LONGEST_GENERATOR
-        and lattice.intents.lengths.max(initial=0) <= rows.lengths.max(initial=0)
-        and (counts[0] == rows.n and counts[-1] >= min_count if lattice.n else rows.n < min_count)
+        and lattice.intents.lengths.max(initial=0) <= max(len(size_counts) - 1, 0)
+        and (counts[0] == total and counts[-1] >= floor if lattice.n else total < floor)
         and (counts[:-1] >= counts[1:]).all()
         and _inside_intents(lattice.intents, lattice.first_generator, lattice.generators, np.full(n_items, -1))
     )

@@ -18,7 +18,7 @@ from rulebase._core.errors import LimitExceededError
 from rulebase._core.itemsets import recode, subtract, take
 from rulebase._core.table import ABSENT, distinct_sets, find_all, intern_all, table_over
 from rulebase._engine.counting.rows import Closures, Counter, Rows
-from rulebase._engine.lattice.lattice import Lattice, canonical
+from rulebase._engine.lattice.lattice import Kept, Lattice, canonical
 from rulebase._engine.mining.extensions import Generators, Offers, companions, extensions, offers_of
 
 # Sets that a batch holds only a few times by chance are most of the border, so this much slack is always well spent.
@@ -34,11 +34,6 @@ class Batch(NamedTuple):
 
     added: Rows
     removed: Rows
-
-
-class Updated(NamedTuple):
-    lattice: Lattice
-    floor: int
 
 
 class _Concepts(NamedTuple):
@@ -244,7 +239,7 @@ def update_lattice(
     min_count: int,
     limit: int,
     new_code: Indices | None = None,
-) -> Updated:
+) -> Kept:
     """The lattice after the batch, whole from a floor that is at most `min_count`, and in the codes `new_code`.
 
     `lattice` is that of the `old` rows, and whole from `floor` up. They are asked only about their own items.
@@ -259,4 +254,4 @@ def update_lattice(
         lattice = _without(lattice, batch.removed, floor).in_order(new_code)
     if lattice.size > limit:
         raise LimitExceededError
-    return Updated(lattice, floor)
+    return Kept(lattice, floor)

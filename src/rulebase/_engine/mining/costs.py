@@ -12,6 +12,7 @@ from rulebase._core.arrays import with_capacity
 from rulebase._engine.counting.rows import Counter
 from rulebase._engine.lattice.lattice import Lattice
 from rulebase._engine.mining.batch import MOST_OFFERS, Batch, next_floor
+from rulebase._engine.mining.slack import floor_with_slack as floor_with_slack
 
 _MINE_A_CELL, _MINE_A_SET = 25e-9, 160e-9
 # The start of a bulk update is set above its true cost, so that a small model never compiles it.
@@ -24,24 +25,12 @@ _LIVE_START, _LIVE_A_SET, _LIVE_A_CELL = 5e-3, 50e-9, 4e-9
 # A row of a live update: for each generator inside it, and for each item of the old rows that it reads.
 _LIVE_ROW, _LIVE_STEP, _LIVE_READ = 3e-6, 150e-9, 6e-9
 
-# A floor lies this share below its count. More would seldom save another pass, and makes the lattice much larger.
-_SLACK = 1 / 8
-# Lower counts, and fewer rows, have lattices that are large beside the rows, where slack costs more than it saves.
-_LEAST_COUNT_FOR_SLACK, _LEAST_CELLS_FOR_SLACK = 32, 200_000
-
 
 class Costs(NamedTuple):
     mining: float
     bulk: float
     row_by_row: float
     going_live: float  # to be paid once before rows can be added one by one
-
-
-def floor_with_slack(rows: Counter, min_count: int) -> int:
-    """The count to mine from, so that later batches need not ask these rows."""
-    if min_count < _LEAST_COUNT_FOR_SLACK or rows.item_counts.sum() < _LEAST_CELLS_FOR_SLACK:
-        return max(min_count, 1)
-    return min_count - int(min_count * _SLACK)
 
 
 def _border_size(lattice: Lattice, old: Counter, batch: Batch, floor: int, least: int) -> float:

@@ -5,23 +5,37 @@ from collections.abc import Iterator
 import numpy as np
 
 from rulebase._core import progress
-from rulebase._core.arrays import Codes, Flags, Ints, Ragged, concatenate, offsets_of, ragged, with_capacity
+from rulebase._core.arrays import Codes, Flags, Ints, Ragged, Words, concatenate, offsets_of, ragged, with_capacity
 from rulebase._core.errors import InputError, LimitExceededError
 from rulebase._core.intrinsics import member
-from rulebase._core.itemsets import equal, precedes, take, without
-from rulebase._core.jit import DONE, FULL, kernel
-from rulebase._core.sorting import group_sets
-from rulebase._core.table import new_table, roomy, with_room
+from rulebase._core.itemsets import ZERO, take, without
+from rulebase._core.jit import DONE, FULL, inline, kernel
+from rulebase._core.sorting import Groups, group_by, sort_groups
+from rulebase._core.table import ABSENT, SetTable, enter, find, hash_of, key_of, new_table, roomy, with_room
 from rulebase._core.threads import in_even_pieces, n_threads, run_together
 from rulebase._engine.counting.rows import Rows
-from rulebase._engine.lattice.lattice import MAX_ROWS, Lattice, empty_lattice, order_concepts
+from rulebase._engine.lattice.lattice import MAX_ROWS, Kept, Lattice, empty_lattice, order_concepts
 from rulebase._engine.mining.projection import Database, database_of, new_projection
-from rulebase._engine.mining.search import CURSOR, LEVEL, MAX_DEPTH, NODE, Found, Path, Search, search_roots
+from rulebase._engine.mining.search import (
+    CURSOR,
+    LEVEL,
+    MAX_DEPTH,
+    N_RECENT,
+    NODE,
+    RECENT,
+    Found,
+    Path,
+    Search,
+    search_roots,
+)
+from rulebase._engine.mining.slack import floor_with_slack
 
 # The search also meets sets that fail the last test, so it may go this far past the limit before it gives up.
 _OVERSHOOT = 2
 # Long closures take memory too. The guard allows this many items for each concept or generator that it admits.
 ITEMS_PER_SET = 24
+# Slack is kept while the rows hold this many items for each generator: reading them is then most of the search.
+_CELLS_PER_GENERATOR = 16
 
 
 class _Searcher:
@@ -39,7 +53,14 @@ class _Searcher:
             np.zeros((MAX_DEPTH, n_items + 1), np.int32),
         )
         closure = np.empty(database.rows.lengths.max(), np.int32)
-        self.search = Search(np.zeros(1, CURSOR), np.zeros(0, NODE), path, np.zeros(n_items + 1, np.int32), closure)
+        self.search = Search(
+            np.zeros(1, CURSOR),
+            np.zeros(0, NODE),
+            path,
+            np.zeros(n_items + 1, np.int32),
+            closure,
+            np.zeros(N_RECENT, RECENT),
+        )
         self.cursor = self.search.cursor[0]
         self.found = Found(new_table(), np.zeros(0, np.int64), ragged([]), np.zeros(0, np.int32))
         self._make_room()
@@ -72,25 +93,29 @@ class _Searcher:
         return float(max(concepts.size[0] + self.cursor["n_generators"], _OVERSHOOT * n_items / ITEMS_PER_SET))
 
 
-def _search(rows: Rows, min_count: int, limit: int) -> list[_Searcher]:
+def _search(rows: Rows, floor: int, min_count: int, limit: int) -> list[_Searcher]:
+    """Searches from the floor, and goes on from `min_count` if the lattice is too large for slack."""
     # An item in every row belongs to every closure and to no generator.
-    roots = np.flatnonzero((rows.item_counts >= min_count) & (rows.item_counts < rows.total))
+    roots = np.flatnonzero((rows.item_counts >= floor) & (rows.item_counts < rows.total))
     if not len(roots):
         return []
-    database, reach = database_of(rows, min_count)
+    database, reach = database_of(rows, floor)
     roots = roots[np.argsort(database.rank[roots])]
     n_searchers = n_threads() if reach.sum() > 10_000 else 1
     effort = np.cumsum(reach[roots])
     n_batches = min(48 * n_searchers, 4 + effort[-1] // 8000)
     batches = np.split(roots, np.unique(np.searchsorted(effort, np.linspace(0, effort[-1], n_batches))))
     pending = iter(list(enumerate(batches)))
-    searchers = [_Searcher(database, reach, min_count) for _ in range(n_searchers)]
+    searchers = [_Searcher(database, reach, floor) for _ in range(n_searchers)]
+    most_with_slack = min(len(rows.sets.values) // _CELLS_PER_GENERATOR, limit // 2 - 1)
 
     def work(searcher: _Searcher) -> Iterator[None]:
         for number, batch in pending:
             for _ in searcher.explore(batch):
                 if sum(each.size for each in searchers) > _OVERSHOOT * limit:
                     raise LimitExceededError
+                if sum(each.cursor["n_generators"] for each in searchers) > most_with_slack:
+                    searcher.min_count = min_count
                 progress.report("Mining", number / len(batches))
                 yield
 
@@ -98,29 +123,54 @@ def _search(rows: Rows, min_count: int, limit: int) -> list[_Searcher]:
     return searchers
 
 
+@inline
+def _root_of(items: Codes, rank: Codes) -> int:
+    root = 0
+    for j in range(len(items)):
+        root = j if rank[np.uint32(items[j])] < rank[np.uint32(items[root])] else root
+    return root
+
+
 @kernel
-def _mark_minimal(offsets: Ints, members: Ints, sets: Ragged, rank: Codes, rest: Codes, minimal: Flags) -> None:
+def _mark_minimal(groups: Groups, table: SetTable, rank: Codes, hashes: Words, rest: Codes, minimal: Flags) -> None:
     """The last test: a set is no generator if the same concept has that set less its root."""
-    for concept in range(len(offsets) - 1):
-        first, stop = offsets[concept], offsets[concept + 1]
-        shortest = MAX_DEPTH
-        for i in range(first, stop if stop - first > 1 else first):
-            shortest = min(shortest, len(member(sets, members[i])))
-        for i in range(first, stop if stop - first > 1 else first):
-            items, root = member(sets, members[i]), 0
-            if len(items) == shortest:
-                continue
-            for j in range(len(items)):
-                root = j if rank[items[j]] < rank[items[root]] else root
-            without(items, root, rest)
-            wanted, low, high = rest[: len(items) - 1], first, stop - 1
-            while low < high:
-                middle = (low + high) >> 1
-                if precedes(member(sets, members[middle]), wanted):
-                    low = middle + 1
-                else:
-                    high = middle
-            minimal[i] = not equal(member(sets, members[low]), wanted)
+    for concept in range(len(groups.offsets) - 1):
+        first, stop = groups.offsets[concept], groups.offsets[concept + 1]
+        numbers, shortest, longest, n_slots = groups.members[first:stop], MAX_DEPTH, 0, 4
+        for number in numbers if stop - first > 1 else numbers[:0]:
+            size = len(member(table.sets, number))
+            shortest, longest = min(shortest, size), max(longest, size)
+        if shortest >= longest:
+            continue
+        while n_slots < 2 * len(numbers):
+            n_slots *= 2
+        own = SetTable(table.slots[:n_slots], table.sets, table.size)
+        for i in range(n_slots):
+            own.slots[i] = ZERO
+        for i in range(len(numbers)):
+            hashes[i] = hash_of(member(own.sets, numbers[i]))
+            if len(member(own.sets, numbers[i])) < longest:
+                enter(own, numbers[i], hashes[i])
+        for i in range(len(numbers)):
+            items = member(own.sets, numbers[i])
+            if len(items) > shortest:
+                root = _root_of(items, rank)
+                without(items, root, rest)
+                minimal[first + i] = find(own, rest[: len(items) - 1], hashes[i] - key_of(items[root])) == ABSENT
+
+
+def _only_minimal(groups: Groups, candidates: Ragged, rank: Codes) -> Groups:
+    offsets, members = groups
+    minimal = np.ones(len(members), np.bool_)
+
+    def mark(start: int, stop: int) -> None:
+        most = np.diff(offsets[start : stop + 1]).max(initial=0)
+        table = SetTable(np.empty(4 * most, np.uint64), candidates, np.zeros(1, np.int64))
+        hashes, rest = np.empty(most, np.uint64), np.empty(MAX_DEPTH, np.int32)
+        _mark_minimal(Groups(offsets[start : stop + 1], members), table, rank, hashes, rest, minimal)
+
+    in_even_pieces(mark, offsets, 1 << 14)
+    return groups if minimal.all() else Groups(offsets_of(minimal)[offsets], members[minimal])
 
 
 def _candidates(searchers: list[_Searcher], top: Ragged, n_rows: int) -> tuple[Ints, Ragged, Ragged, Codes]:
@@ -136,31 +186,35 @@ def _candidates(searchers: list[_Searcher], top: Ragged, n_rows: int) -> tuple[I
     return np.concatenate(counts), concatenate(intents), concatenate(generators), np.concatenate(concept_of)
 
 
-def mine_lattice(rows: Rows, min_count: int, limit: int) -> Lattice:
-    """The concepts with a count of at least `min_count`, which is 1 or more.
-
-    Raises LimitExceededError, early, if concepts and generators together pass `limit`.
-    """
-    if rows.total < min_count:
-        return empty_lattice()
+def _mine(rows: Rows, floor: int, min_count: int, limit: int) -> Kept:
+    if rows.total < floor:
+        return Kept(empty_lattice(), floor)
     if rows.total > MAX_ROWS:
         raise InputError(f"A model holds at most {MAX_ROWS:,} transactions, and these are {rows.total:,}.")
-    searchers = _search(rows, min_count, limit)
+    searchers = _search(rows, floor, min_count, limit)
+    floor = max((searcher.min_count for searcher in searchers), default=floor)
     rank = searchers[0].database.rank if searchers else np.zeros(0, np.int32)
     top = ragged([np.flatnonzero(rows.item_counts == rows.total).tolist()])
     counts, intents, candidates, concept_of = _candidates(searchers, top, rows.total)
 
     order, position = order_concepts(counts, intents)
     counts, intents = counts[order], take(intents, order)
-    offsets, members = group_sets(candidates, position[concept_of], len(order))
-    minimal = np.ones(len(members), np.bool_)
-
-    def mark(start: int, stop: int) -> None:
-        _mark_minimal(offsets[start : stop + 1], members, candidates, rank, np.empty(MAX_DEPTH, np.int32), minimal)
-
-    in_even_pieces(mark, offsets, 1 << 14)
-    if not minimal.all():
-        offsets, members = offsets_of(minimal)[offsets], members[minimal]
-    if len(counts) + len(members) > limit:
+    groups = _only_minimal(group_by(position[concept_of], len(order)), candidates, rank)
+    sort_groups(groups, candidates)
+    lattice = Lattice(counts, intents, groups.offsets, take(candidates, groups.members)).reaching(floor)
+    if lattice.size > limit:
         raise LimitExceededError
-    return Lattice(counts, intents, offsets, take(candidates, members))
+    return Kept(lattice, floor)
+
+
+def mine_lattice(rows: Rows, min_count: int, limit: int) -> Lattice:
+    """The concepts with a count of at least `min_count`, which is 1 or more.
+
+    Raises LimitExceededError, early, if concepts and generators together pass `limit`.
+    """
+    return _mine(rows, min_count, min_count, limit).lattice
+
+
+def mine_with_slack(rows: Rows, min_count: int, limit: int) -> Kept:
+    """`mine_lattice` from a lower floor, unless that would add much to its cost."""
+    return _mine(rows, floor_with_slack(rows, min_count), min_count, limit)

@@ -13,7 +13,7 @@ from rulebase._core.arrays import Codes, Ints, Ragged, Records, Words
 from rulebase._core.intrinsics import lowest_bit, member, popcount, wide
 from rulebase._core.itemsets import ONE, ZERO, position_of, with_item
 from rulebase._core.jit import DONE, FULL, PAUSED, inline, kernel, step
-from rulebase._core.table import SetTable, expect, has_room, hash_of, intern
+from rulebase._core.table import ABSENT, SetTable, append, expect, has_room, hash_of, intern, key_of
 from rulebase._engine.mining.projection import Database, Projection, project, weight_of
 
 # A generator of k items has 2^k subsets that are generators too, so memory ends long before this.
@@ -25,6 +25,9 @@ _FEW_WORDS = 15
 
 NODE = np.dtype([("column", "i4"), ("count", "i4"), ("first_child", "i4"), ("child_stop", "i4")])
 LEVEL = np.dtype([("node", "i8"), ("next_child", "i8"), ("n_words", "i8"), ("generator", "i8")])
+# An extent of one word and its concept. Where generators far outnumber concepts, most closures are found here.
+RECENT = np.dtype([("word", "u8"), ("word_at", "i4"), ("root", "i4"), ("concept", "i8")])
+N_RECENT = 1024
 CURSOR = np.dtype([("root", "i8"), ("depth", "i8"), ("n_nodes", "i8"), ("n_generators", "i8")])
 
 
@@ -51,6 +54,7 @@ class Search(NamedTuple):
     path: Path
     tally: Codes  # for each local item
     closure: Codes
+    recent: Records  # N_RECENT of them
 
 
 @inline
@@ -146,6 +150,24 @@ def _close(rows: Ragged, holders: Codes, projection: Projection, search: Search,
             closure[np.uint32(size)] = projection.items[local]["item"]
             size += 1
     return size
+
+
+@inline
+def _slot_of(path: Path, depth: int) -> int:
+    return wide(key_of(path.words[depth, 0]) & np.uint64(N_RECENT - 1))
+
+
+@inline
+def _is_recent(recent: np.void, path: Path, depth: int) -> bool:
+    same_word = (recent["word"] == path.words[depth, 0]) & (recent["word_at"] == path.word_at[depth, 0])
+    return bool(same_word & (recent["root"] == path.levels[0]["generator"]) & (path.levels[depth]["n_words"] == 1))
+
+
+@inline
+def _remember(recent: np.void, path: Path, depth: int, concept: int) -> None:
+    if path.levels[depth]["n_words"] == 1:
+        recent["word"], recent["word_at"] = path.words[depth, 0], path.word_at[depth, 0]
+        recent["root"], recent["concept"] = path.levels[0]["generator"], concept
 
 
 @inline
@@ -291,13 +313,23 @@ def _enter_child(
     item, n_words = wide(projection.items[column]["item"]), projection.shape[0]["n_words"]
 
     _narrow_extent(path, depth, projection.bits[column * n_words : (column + 1) * n_words])
-    closure = search.closure[: _close(rows, holders, projection, search, depth)]
-    hashed, work = hash_of(closure), 100 + len(closure) + above["n_words"]
-    expect(found.concepts, hashed)
+    recent = search.recent[_slot_of(path, depth)]
+    concept, closure, hashed = wide(recent["concept"]), search.closure[:0], ZERO
+    if not _is_recent(recent, path, depth):
+        concept, closure = ABSENT, search.closure[: _close(rows, holders, projection, search, depth)]
+    # A closure that is its own generator has no other, and need not be looked up.
+    if len(closure) > depth + 1:
+        hashed = hash_of(closure)
+        expect(found.concepts, hashed)
+    work = 100 + len(closure) + above["n_words"]
     if count > min_count and node + 1 < tree[above["node"]]["child_stop"]:
         work += _find_children(projection, search, depth, min_count)
         level["next_child"], cursor["depth"] = tree[node]["child_stop"] - 1, depth
-    concept = intern(found.concepts, closure, hashed)
+    if len(closure) > depth + 1:
+        concept = intern(found.concepts, closure, hashed)
+        _remember(recent, path, depth, concept)
+    elif concept == ABSENT:
+        concept = append(found.concepts, closure)
     _record(found, generator, member(found.generators, above["generator"]), item, concept, count)
     cursor["n_generators"] += 1
     return int(work)

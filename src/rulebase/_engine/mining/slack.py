@@ -1,0 +1,15 @@
+"""Slack: concepts below the threshold, kept so that a batch can tell what has become frequent without the old rows."""
+
+from rulebase._engine.counting.rows import Counter
+
+# A floor lies this share below its count. More would seldom save another pass, and makes the lattice much larger.
+_SLACK = 1 / 8
+# Lower counts, and fewer rows, have lattices that are large beside the rows, where slack costs more than it saves.
+_LEAST_COUNT_FOR_SLACK, _LEAST_CELLS_FOR_SLACK = 32, 200_000
+
+
+def floor_with_slack(rows: Counter, min_count: int) -> int:
+    """The count to mine from, so that later batches need not ask these rows."""
+    if min_count < _LEAST_COUNT_FOR_SLACK or rows.item_counts.sum() < _LEAST_CELLS_FOR_SLACK:
+        return max(min_count, 1)
+    return min_count - int(min_count * _SLACK)
