@@ -92,13 +92,13 @@ def test_the_limit_holds():
 
 @pytest.mark.parametrize(("n_items", "longest", "min_count", "floor"), [(300, 8, 400, 350), (40, 20, 160, 160)])
 def test_slack_is_kept_only_beside_a_small_lattice(n_items, longest, min_count, floor):
-    rows = rows_from(baskets(40_000, n_items, longest, 0), None, n_items)
+    rows = rows_from(baskets(50_000, n_items, longest, 0), None, n_items)
     kept = mine_with_slack(rows, min_count, LIMIT)
     assert kept.floor == floor
     assert_equal(kept.lattice, mine_lattice(rows, floor, LIMIT))
 
 
 def test_slack_never_passes_the_limit():
-    rows = rows_from(baskets(40_000, 300, 8, 0), None, 300)
+    rows = rows_from(baskets(50_000, 300, 8, 0), None, 300)
     lattice = mine_lattice(rows, 400, LIMIT)
     assert_equal(mine_with_slack(rows, 400, lattice.size).lattice, lattice)

@@ -89,7 +89,7 @@ def _often_repeated(sets: Ragged) -> bool:
 
 
 def _condensed(rows: Rows, min_count: int) -> Rows:
-    """The rows without infrequent items and with equal ones joined, as far as that pays, heaviest and shortest first."""
+    """The rows, heaviest and shortest first. Infrequent items go and equal rows join, as far as that pays."""
     frequent = rows.item_counts >= min_count
     if rows.item_counts[~frequent].sum() * 16 > rows.item_counts.sum():
         rows = Rows(recode(rows.sets, np.where(frequent, np.arange(rows.n_items), -1)), rows.n_items, rows.weights)
