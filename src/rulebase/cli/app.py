@@ -42,14 +42,14 @@ def _root(
     """
 
 
-def _delivering(command: Callable[..., Result]) -> Callable[..., None]:
+def _delivering(command: Callable[..., Result]) -> Callable[..., int]:
     """Results are printed once the progress line has gone."""
 
     @wraps(command)
-    def run_and_deliver(**options: Any) -> None:
+    def run_and_deliver(**options: Any) -> int:
         with reporting(with_progress=not hasattr(command, "is_interactive")):
             result = command(**options)
-        deliver(result)
+        return deliver(result)
 
     return run_and_deliver
 

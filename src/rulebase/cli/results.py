@@ -24,8 +24,15 @@ class Csv(NamedTuple):
     frame: "DataFrame"
 
 
+class Exiting(NamedTuple):
+    """A result that ends the command with a status of its own."""
+
+    result: "Result"
+    status: int
+
+
 # Text is printed as it stands.
-Result = View | Csv | str
+Result = View | Csv | str | Exiting
 
 
 def exported(frame: "DataFrame", output: Path, noun: str, view: View | None = None) -> Result:
@@ -57,7 +64,11 @@ def _print_csv(frame: "DataFrame") -> None:
         sys.stdout.buffer.write(f"{printable(record)}\n".encode())
 
 
-def deliver(result: Result) -> None:
+def deliver(result: Result) -> int:
+    """Print the result, and give the exit status."""
+    if isinstance(result, Exiting):
+        deliver(result.result)
+        return result.status
     try:
         if isinstance(result, Csv):
             _print_csv(result.frame)
@@ -71,3 +82,4 @@ def deliver(result: Result) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if not isinstance(error, BrokenPipeError):
             raise
+    return 0
