@@ -1,12 +1,15 @@
 import logging
 import random
 import re
+from itertools import pairwise
 
 import pytest
 from support.checks import assert_same_model
+from support.routes import always, routed
 
 import rulebase
-from rulebase.state import guard, tracker
+from rulebase.state import guard
+from rulebase.state.policy import Route
 
 # Each row lacks one item: 2^40 concepts. Each row lacks one group of items: few concepts, 8^10 generators.
 MANY_CONCEPTS = [[item for item in range(40) if item != lacking] for lacking in range(40)]
@@ -19,14 +22,14 @@ def shoppers(n, seed=0):
 
 
 def advised(error, option):
-    return int(re.search(rf"{option} (\d+)", str(error.value))[1])
+    return int(re.search(rf"(?:--{option.replace('_', '-')} |{option}=)(\d+)", str(error.value))[1])
 
 
 @pytest.mark.parametrize("rows", [MANY_CONCEPTS, MANY_GENERATORS])
 def test_an_explosion_is_refused_with_a_count_that_fits(rows):
-    with pytest.raises(rulebase.TooLargeError, match="--max-size") as error:
+    with pytest.raises(rulebase.TooLargeError, match="max_size=") as error:
         rulebase.mine(rows, min_count=1, max_size=50_000)
-    assert rulebase.mine(rows, min_count=advised(error, "--min-count"), max_size=50_000).n_concepts > 1
+    assert rulebase.mine(rows, min_count=advised(error, "min_count"), max_size=50_000).n_concepts > 1
 
 
 def test_the_limit_is_exact():
@@ -43,15 +46,15 @@ def test_long_transactions_are_named_as_the_cause():
     with pytest.raises(rulebase.TooLargeError, match="25 very long transactions") as error:
         rulebase.mine(rows, min_count=2, max_size=50_000)
     assert (
-        rulebase.mine(rows, min_count=2, max_size=50_000, max_items=advised(error, "--max-items")).n_transactions
-        == 1000
+        rulebase.mine(rows, min_count=2, max_size=50_000, max_items=advised(error, "max_items")).n_transactions == 1000
     )
 
 
 @pytest.mark.parametrize("rows", [MANY_CONCEPTS, MANY_GENERATORS])
 @pytest.mark.parametrize("step", [1, 3])
-def test_a_refused_add_changes_nothing(rows, step):
-    model = rulebase.mine([[0]], min_count=1, max_size=30_000)
+@pytest.mark.parametrize("route", Route)
+def test_a_refused_add_changes_nothing(rows, step, route):
+    model = routed(rulebase.mine([[0]], min_count=1, max_size=30_000), always(route))
     with pytest.raises(rulebase.TooLargeError):
         for start in range(0, len(rows), step):
             model.add(rows[start : start + step])
@@ -63,7 +66,7 @@ def test_a_refused_add_changes_nothing(rows, step):
 
 def test_a_merge_is_guarded():
     parts = [rulebase.mine(MANY_CONCEPTS[i::4], min_count=1, max_size=20_000) for i in range(4)]
-    with pytest.raises(rulebase.TooLargeError, match="--min-count"):
+    with pytest.raises(rulebase.TooLargeError, match="min_count="):
         rulebase.merge(*parts, method="lattices")
 
 
@@ -72,7 +75,7 @@ def test_a_listing_is_guarded(basis):
     model = rulebase.mine(shoppers(300), min_count=1)
     with pytest.raises(rulebase.TooLargeError, match="1,000 rules") as error:
         model.rules(basis, max_size=1000)
-    model.set_threshold(min_count=advised(error, "--min-count"))
+    model.set_threshold(min_count=advised(error, "min_count"))
     assert 0 < model.rules(basis, max_size=1000).height <= 1000
 
 
@@ -86,14 +89,13 @@ def test_lengths_tame_all_rules_of_one_long_row():
 def test_the_bottoms_generators_wait_until_asked_for():
     model = rulebase.mine([[item] for item in range(500)], min_count=0, max_size=5000)
     assert (model.n_concepts, model.covers().height, model.concepts(generators=False).height) == (502, 1000, 502)
-    with pytest.raises(rulebase.TooLargeError, match="--min-count 1"):
+    with pytest.raises(rulebase.TooLargeError, match="min_count=1"):
         model.concepts()
 
 
 @pytest.fixture
 def small_automatic(monkeypatch):
-    for module in (guard, tracker):
-        monkeypatch.setattr(module, "AUTO_CONCEPTS", 500)
+    monkeypatch.setattr(guard, "AUTO_CONCEPTS", 500)
 
 
 @pytest.mark.usefixtures("small_automatic")
@@ -118,3 +120,27 @@ def test_only_an_automatic_count_is_raised(caplog):
     assert f"raised it to {automatic.min_count}" in caplog.text
     assert fixed.min_count == 1
     assert_same_model(automatic, rulebase.mine(shoppers(1500), min_count=automatic.min_count))
+
+
+@pytest.mark.usefixtures("small_automatic")
+@pytest.mark.parametrize("route", Route)
+@pytest.mark.parametrize("step", [1, 20])
+def test_an_automatic_count_comes_down_after_a_burst(route, step, caplog):
+    model = routed(rulebase.mine(shoppers(60)), always(route))
+    model.add([[100 + item for item in range(20) if item != lacking] for lacking in range(20)])
+    assert model.min_count > 10
+    for first in range(60, 80, step):
+        model.remove(range(first, first + step))
+    assert "lowered it to 1" in caplog.text
+    assert_same_model(model, rulebase.mine(shoppers(60), min_count=1))
+
+
+@pytest.mark.usefixtures("small_automatic")
+def test_an_automatic_count_does_not_flap():
+    rows = shoppers(2500)
+    model, counts = rulebase.mine(rows[:1000], window=1000), []
+    for row in rows[1000:]:
+        model.add([row])
+        counts.append(model.min_count)
+    assert sum(earlier != later for earlier, later in pairwise(counts)) <= 2
+    assert_same_model(model, rulebase.mine(rows[-1000:], min_count=model.min_count))

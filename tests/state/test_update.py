@@ -1,18 +1,17 @@
-import contextlib
-import logging
 import random
 import threading
-from datetime import datetime, timedelta
 from unittest import mock
 
-import polars as pl
 import pytest
 from support.checks import PAPER, assert_matches, assert_same_model, by_sides, concepts_of, words
+from support.routes import always, routed, watched
 
 import rulebase
-from rulebase._engine.live import live, store
-from rulebase.state import tracker, updates
-from rulebase.state.ledger import Ledger
+from rulebase._engine.live.live import Live
+from rulebase.state import routes, stream
+from rulebase.state.history import History
+from rulebase.state.policy import Route
+from rulebase.state.stream.growing import GrowingLedger
 
 
 def random_rows(n, n_items=30, longest=9, seed=0):
@@ -25,8 +24,9 @@ def roles(change):
 
 
 @pytest.mark.parametrize(("min_count", "bottom"), [(1, set()), (0, {"abcdefgh"})])
-def test_transaction_9_of_the_paper(min_count, bottom):
-    model = rulebase.mine(PAPER[:8], min_count=min_count)
+@pytest.mark.parametrize("route", Route)
+def test_transaction_9_of_the_paper(min_count, bottom, route):
+    model = routed(rulebase.mine(PAPER[:8], min_count=min_count), always(route))
     assert words(concepts_of(model)[frozenset("bcdgh")][1]) == {"bg", "bh", "cg", "ch"}
     assert roles(model.add([PAPER[8]])) == {
         "new": {"cd", "fh", "cdgh", "dfgh", "cdfgh"},
@@ -61,47 +61,67 @@ def test_a_long_stream_equals_mining(threshold, window):
     assert_same_model(model, rulebase.mine(rows[-(window or len(rows)) : 3300] + rows[3900:], **threshold))
 
 
-def test_rows_of_very_many_items():
+@pytest.mark.parametrize("route", Route)
+def test_rows_of_very_many_items(route):
     rows = [list(range(300)), list(range(100, 500)), list(range(0, 600, 3)), [1, 2, 599]]
-    model = rulebase.mine([[0]], min_count=1)
+    model = routed(rulebase.mine([[0]], min_count=1), always(route))
     for row in rows:
         model.add([row])
     model.remove([0, 2])
     assert_same_model(model, rulebase.mine([rows[0], *rows[2:]], min_count=1))
 
 
-def test_an_add_never_mines_again():
-    rows = random_rows(3000)
-    model = rulebase.mine(rows[:2900], min_support=0.002)
-    with mock.patch.object(updates, "mined", side_effect=AssertionError):
-        model.add(rows[2900:2950])
-        for row in rows[2950:]:
-            model.add([row])
-        model.remove(range(2900, 2920))
-    assert_same_model(model, rulebase.mine(rows[:2900] + rows[2920:], min_support=0.002))
+def test_a_few_updates_never_build_the_live_lattice():
+    model = rulebase.mine(PAPER, min_count=1)
+    taken = watched(model)
+    for row in PAPER[:4]:
+        model.add([row])
+    model.remove([0])
+    assert taken == [Route.MINE] * 5
 
 
-def test_a_batch_gives_the_same_change_either_way():
+def test_a_stream_goes_live_and_then_needs_no_plan():
+    rows = random_rows(3200)
+    model = rulebase.mine(rows[:3000], min_count=5)
+    taken = watched(model)
+    for row in rows[3000:]:
+        model.add([row])
+    assert Route.LIVE in taken
+    assert len(taken) < 20
+
+
+def test_a_batch_into_many_rows_goes_in_bulk():
+    rows = random_rows(101_000)
+    model = rulebase.mine(rows[:100_000], min_support=0.005)
+    taken = watched(model)
+    model.add(rows[100_000:])
+    model.remove(range(1000))
+    assert taken == [Route.BULK] * 2
+    assert_same_model(model, rulebase.mine(rows[1000:], min_support=0.005))
+
+
+def test_a_batch_gives_the_same_change_by_every_route():
     rows, changes = random_rows(400), []
-    for way in (updates._suits_live, lambda *_: False):
-        model = rulebase.mine(rows[:380], min_count=2, window=390)
-        with mock.patch.object(updates, "_suits_live", way):
-            change = model.add([*rows[380:], [-5, 99], [-5, 99, 3]])
+    for route in Route:
+        model = routed(rulebase.mine(rows[:380], min_count=2, window=390), always(route))
+        change = model.add([*rows[380:], [-5, 99], [-5, 99, 3]])
         changes.append([change.concepts(), change.rules(moved=True), change.transactions()])
-    assert all(left.equals(right) and left.height for left, right in zip(*changes, strict=True))
+    assert all(one.height and one.equals(two) and one.equals(three) for one, two, three in zip(*changes, strict=True))
 
 
 def test_a_window_keeps_memory_flat(monkeypatch):
-    monkeypatch.setattr(tracker, "_LEAST_GARBAGE", 2000)
-    model, kept = rulebase.mine([], min_count=1, window=50), []
+    monkeypatch.setattr(stream, "LEAST_GARBAGE", 2000)
+    model, kept = routed(rulebase.mine([[0]], min_count=1, window=50), always(Route.LIVE)), []
     for number, row in enumerate(random_rows(8000)):
         model.add([[*row, 100 + number]])
-        kept.append(model._tracker.is_live and model._tracker.live.n_kept + len(model._tracker.codes))
+        held = model._owner.now.history
+        kept.append(held.live.n_kept + len(held.labels))
     assert max(kept[2000:]) < 1.2 * max(kept[:2000])
 
 
 def test_a_concept_kept_below_the_threshold_comes_into_view():
-    model = rulebase.mine([["a", "b"], ["c"], ["c"]], min_count=1)
+    model = routed(rulebase.mine([["a", "b"], ["c"], ["c"]], min_count=1), always(Route.LIVE))
+    model.add([["c"]])
     model.set_threshold(min_count=2)
     assert by_sides(model.add([["a", "b"]]).rules("generic"), "status") == {
         (frozenset("a"), frozenset("b")): ("added",),
@@ -115,67 +135,6 @@ def test_broken_rules_name_the_transactions():
     assert by_sides(change.broken(), "broken_by", "confidence_after") == {
         (frozenset("a"), frozenset("b")): (["x", "z"], 4 / 6)
     }
-
-
-def test_ids():
-    model = rulebase.mine([["a"], ["b"]], min_count=1)
-    model.remove([1])
-    model.add([["c"]])
-    model.add([["d"]], ids=[10])
-    model.add([["e"]])
-    assert model.add([["d"], ["d"], ["a"]], ids=[10, 10, 0]).transactions().is_empty()
-    assert model.transactions()["id"].to_list() == [0, 2, 10, 11]
-    model.add([["f"]], ids=["12"])
-    model.add([["g"]])
-    model.remove([2])
-    assert model.transactions()["id"].to_list() == ["0", "10", "11", "12", "13"]
-
-
-def test_a_rerun_larger_than_the_window_changes_nothing():
-    model = rulebase.mine(PAPER, ids=range(9), min_count=1, window=4)
-    model.add(PAPER, ids=range(9))
-    assert_matches(model, PAPER[5:], 1)
-
-
-def test_a_file_counts_once(tmp_path, caplog):
-    monday, copy, tuesday = (tmp_path / name for name in ("monday.csv", "copy.csv", "tuesday.csv"))
-    monday.write_text("milk,bread\ntea\nbread,jam,tea\n")
-    copy.write_bytes(b"bread,milk\r\ntea\r\nbread,jam,tea\r\n")
-    tuesday.write_text("tea\njam,milk\n")
-    model = rulebase.mine([monday, tuesday], min_count=1)
-    with caplog.at_level(logging.WARNING):
-        model.add(copy)
-    assert model.n_transactions == 5
-    assert "copy.csv" in caplog.text
-    model.add(monday, again=True)
-    model.remove_data(monday)
-    assert model.transactions()["id"].to_list() == [0, 1, 2, 3, 4]
-    model.remove_data(tuesday)
-    model.remove([0, 1, 2])
-    model.add([tuesday, monday])
-    assert model.n_transactions == 5
-
-
-def test_removing_by_content():
-    model = rulebase.mine([["a"], ["b"], ["a"], ["a", "b"]], min_count=1)
-    with pytest.raises(rulebase.InputError, match="'b'"):
-        model.remove_data([["b"], ["b"]])
-    model.remove_data([["a"], ["b", "a"]])
-    assert model.transactions()["id"].to_list() == [1, 2]
-
-
-def test_a_window_in_time():
-    def day(number, *items):
-        return pl.DataFrame({"order": number, "item": items, "when": datetime(2026, 1, 1) + timedelta(days=number)})
-
-    model = rulebase.mine(
-        pl.concat([day(0, "a"), day(1, "b")]), transaction="order", item="item", time="when", window="3d"
-    )
-    model.add(day(3, "c", "d"))
-    model.add(day(0, "a"))
-    assert model.transactions()["id"].to_list() == [1, 3]
-    with pytest.raises(rulebase.InputError, match="--time"):
-        model.add([["a"]])
 
 
 @pytest.mark.parametrize(
@@ -192,8 +151,9 @@ def test_a_window_in_time():
         (lambda model: model.set_threshold(min_support=2), "share"),
     ],
 )
-def test_a_bad_update_changes_nothing(update, message):
-    model = rulebase.mine(PAPER[:8], min_count=1)
+@pytest.mark.parametrize("route", [Route.LIVE, Route.MINE])
+def test_a_bad_update_changes_nothing(update, message, route):
+    model = routed(rulebase.mine(PAPER[:8], min_count=1), always(route))
     model.add(PAPER[8:])
     with pytest.raises(rulebase.InputError, match=message):
         update(model)
@@ -208,43 +168,48 @@ def interrupted_after(function):
     return wrapper
 
 
-@pytest.mark.parametrize("n_rows", [1, 5, 300])
 @pytest.mark.parametrize(
-    ("owner", "name"),
+    ("route", "n_rows", "owner", "name"),
     [
-        (live, "toggle_rows"),
-        (store, "store_rows"),
-        (tracker, "push_row"),
-        (Ledger, "push"),
-        (Ledger, "extend"),
-        (updates, "mined"),
+        (Route.LIVE, 1, Live, "push"),
+        (Route.LIVE, 1, GrowingLedger, "push"),
+        (Route.LIVE, 1, stream.Stream, "advance"),
+        (Route.LIVE, 5, Live, "apply"),
+        (Route.LIVE, 300, GrowingLedger, "extend"),
+        (Route.LIVE, 5, stream.Stream, "advance"),
+        (Route.BULK, 5, History, "edited"),
+        (Route.BULK, 5, routes, "in_bulk"),
+        (Route.MINE, 300, routes, "mined"),
     ],
 )
-def test_ctrl_c_changes_nothing(owner, name, n_rows):
+def test_ctrl_c_changes_nothing(route, n_rows, owner, name):
     rows = random_rows(100 + n_rows, longest=12)
-    model = rulebase.mine(rows[:99], min_count=2, window=100)
-    model.add(rows[99:100])
-    try:
-        with mock.patch.object(owner, name, interrupted_after(getattr(owner, name))):
-            model.add(rows[100:])
-    except KeyboardInterrupt:
-        assert_same_model(model, rulebase.mine(rows[:100], min_count=2))
+    model = routed(rulebase.mine(rows[:99], min_count=2, window=100), always(route))
+    earlier = model.add(rows[99:100])
+    with mock.patch.object(owner, name, interrupted_after(getattr(owner, name))), pytest.raises(KeyboardInterrupt):
         model.add(rows[100:])
+    assert_same_model(model, rulebase.mine(rows[:100], min_count=2))
+    assert earlier.transactions().rows() == [(99, "added")]
+    model.add(rows[100:])
     assert_same_model(model, rulebase.mine(rows[-100:], min_count=2))
     assert model.transactions()["id"].to_list() == list(range(n_rows, 100 + n_rows))
 
 
-def test_a_change_read_too_late_raises():
-    model = rulebase.mine(PAPER, min_count=1)
-    change = model.add([["a"]])
-    model.add([["b"]])
-    for read in (change.concepts, change.rules, change.transactions):
-        with pytest.raises(rulebase.StaleChangeError):
-            read()
+@pytest.mark.parametrize("window", [None, 30])
+def test_a_change_can_be_read_after_later_updates(window):
+    def read(change):
+        return change.concepts().drop("is_genitor"), change.rules(moved=True), change.transactions()
+
+    model, changes = routed(rulebase.mine(random_rows(28), min_count=2, window=window), always(Route.LIVE)), []
+    for number, row in enumerate(random_rows(12, seed=1)):
+        change = model.remove([20 + number]) if number % 4 == 3 else model.add([row])
+        changes.append((change, read(change)))
+    for change, at_once in changes:
+        assert all(late.equals(early) for late, early in zip(read(change), at_once, strict=True))
 
 
 def test_a_change_outlives_reading_saving_and_compacting(tmp_path):
-    model = rulebase.mine(PAPER[:8], min_count=1)
+    model = routed(rulebase.mine(PAPER[:8], min_count=1), always(Route.LIVE))
     change = model.add(PAPER[8:])
     first = change.rules()
     model.save(tmp_path / "model.rb")
@@ -253,18 +218,18 @@ def test_a_change_outlives_reading_saving_and_compacting(tmp_path):
 
 
 def test_threads_share_a_model():
-    rows, model, errors = random_rows(1200), rulebase.mine([], min_count=2), []
+    rows, model, errors = random_rows(400), rulebase.mine([], min_count=2), []
 
     def work(share):
         try:
             for id_ in range(share, len(rows), 4):
                 change = model.add([rows[id_]], ids=[id_])
+                assert change.transactions().rows() == [(id_, "added")]
                 if id_ % 3 == 0:
                     model.remove([id_])
                 if id_ % 50 == 0:
                     model.rules()
-                    with contextlib.suppress(rulebase.StaleChangeError):
-                        change.rules()
+                    assert all(ids == [id_] for ids in change.broken()["broken_by"].to_list())
         except Exception as error:
             errors.append(error)
 

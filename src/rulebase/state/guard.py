@@ -1,7 +1,6 @@
 """Mining within bounds: the size guard, and the choice of a threshold."""
 
 import math
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -116,13 +115,6 @@ def mine_fitting(history: History, least: int, bounds: Bounds) -> Fitting:
 
 def choose_count(history: History, least: int, limit: int) -> Fitting:
     return mine_fitting(history, least, _automatic_bounds(limit))
-
-
-def mine_or_refuse(history: History, min_count: int, limit: int) -> Lattice:
-    with suppress(LimitExceededError):
-        return mine_history(history, max(min_count, 1), limit)
-    # Outside the handler, so that the failed search has given its memory back.
-    raise refusal(history, min_count, limit)
 
 
 def refusal(history: History, min_count: int, limit: int) -> TooLargeError:

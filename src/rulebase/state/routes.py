@@ -1,10 +1,6 @@
-"""The three routes from one lattice to the next, and the choice among them before any work is done."""
+"""From one snapshot's lattice to the next: by mining, or in bulk. The third route is that of a stream."""
 
-from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
-from enum import Enum
-from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -12,7 +8,9 @@ import polars as pl
 from rulebase._core.errors import LimitExceededError
 from rulebase._engine.counting.rows import Rows
 from rulebase._engine.mining.batch import Batch, update_lattice
-from rulebase._engine.mining.costs import Costs, estimate, floor_with_slack
+from rulebase._engine.mining.costs import Costs, estimate
+from rulebase._engine.mining.mine import mine_with_slack
+from rulebase._engine.mining.slack import floor_with_slack
 from rulebase.state import guard
 from rulebase.state.history import Block
 from rulebase.state.history.block import codes_among
@@ -20,75 +18,42 @@ from rulebase.state.snapshot import Snapshot
 
 # With this much slack below a count that follows a share, one search lasts until as much of the rows has gone.
 _FALLING_SLACK = 1 / 32
-# A live lattice takes an edit of this many rows in less time than an estimate takes.
-_FEW_ROWS = 4
-# Small updates must have cost this many seconds before they count as a stream, whose kernels may need compiling.
-_STREAM_SECONDS = 0.01
-# What an update by any other route costs at least, in seconds.
-_OVERHEAD = 0.001
+# A lattice of more concepts and generators than this costs each update more than its slack saves.
+_MOST_WITH_SLACK = 2_000_000
 
 
-class Route(Enum):
-    LIVE = "row by row on the live lattice"
-    BULK = "the whole batch against the old lattice"
-    MINE = "mining again"
-
-
-@dataclass
-class Job:
-    """What a policy knows of an edit. `spent` is the seconds that a live lattice would have saved of late."""
-
-    n_rows: int
-    may_be_live: bool
-    is_live: bool
-    spent: float
-    estimate: Callable[[], Costs]
-
-    @cached_property
-    def costs(self) -> Costs:
-        return self.estimate()
-
-    @property
-    def live_saving(self) -> float:
-        return _OVERHEAD + min(self.costs.bulk, self.costs.mining) - self.costs.row_by_row
-
-
-Policy = Callable[[Job], Route]
-
-
-def cheapest(job: Job) -> Route:
-    """Going live pays only if more small updates follow. So it waits until earlier ones have cost as much."""
-    if job.may_be_live and job.is_live and (job.n_rows <= _FEW_ROWS or job.live_saving > 0):
-        return Route.LIVE
-    if job.may_be_live and job.live_saving > 0 and job.spent >= max(job.costs.going_live, _STREAM_SECONDS):
-        return Route.LIVE
-    return Route.BULK if job.costs.bulk < job.costs.mining else Route.MINE
-
-
-def floor_to_keep(data: Snapshot, may_fall: bool = False) -> int:
-    """The count down to which a lattice is worth keeping. `may_fall` says that rows are leaving."""
+def _falling_floor(data: Snapshot) -> int:
     min_count = max(data.min_count, 1)
-    floor = floor_with_slack(data.counter, min_count)
-    if may_fall and data.settings.threshold.kind == "support":
-        return min(floor, min_count - int(min_count * _FALLING_SLACK))
-    return floor
+    return min_count - int(min_count * _FALLING_SLACK) * (data.settings.threshold.kind == "support")
+
+
+def floor_to_keep(data: Snapshot) -> int:
+    """The count down to which a lattice is worth keeping."""
+    return min(floor_with_slack(data.counter, data.min_count), _falling_floor(data))
 
 
 def mined(data: Snapshot, may_fall: bool = False) -> Snapshot:
-    """`data` with its lattice, and with slack if that fits too."""
+    """`data` with its lattice, and with slack if that is cheap. `may_fall` says that rows are leaving."""
     history, limit, min_count = data.history, data.settings.max_size, max(data.min_count, 1)
     if data.settings.threshold.kind == "auto":
         fitting = guard.choose_count(history, min_count, limit)
         return trimmed(data.at_automatic(fitting.count).with_lattice(fitting.kept, fitting.floor))
-    if (floor := floor_to_keep(data, may_fall)) < min_count:
+    with suppress(LimitExceededError):
+        if history.folder is None:
+            least = _falling_floor(data) if may_fall else min_count
+            return data.with_lattice(*mine_with_slack(history.whole.counter, least, limit))
+        if (floor := floor_to_keep(data)) < min_count:
+            return data.with_lattice(guard.mine_history(history, floor, min(limit, _MOST_WITH_SLACK)), floor)
+    # Outside the handler, so that a failed search has given its memory back.
+    if history.folder is not None or (may_fall and _falling_floor(data) < min_count):
         with suppress(LimitExceededError):
-            return data.with_lattice(guard.mine_history(history, floor, limit), floor)
-    return data.with_lattice(guard.mine_or_refuse(history, data.min_count, limit), min_count)
+            return data.with_lattice(guard.mine_history(history, min_count, limit), min_count)
+    raise guard.refusal(history, data.min_count, limit)
 
 
 def trimmed(snapshot: Snapshot) -> Snapshot:
     """Without the slack that a rising threshold has left behind."""
-    floor = max(snapshot.floor, floor_to_keep(snapshot, may_fall=True))
+    floor = max(snapshot.floor, floor_to_keep(snapshot))
     return snapshot.with_lattice(snapshot.kept.reaching(floor), floor)
 
 

@@ -7,13 +7,19 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from rulebase._core import progress
+from rulebase._core.itemsets import take
 from rulebase.data.thresholds import AUTOMATIC, Threshold
 from rulebase.data.transactions import Transactions
 from rulebase.readers import Plan, expand_paths, read
-from rulebase.state.history import Block, Folder, History, Id
-from rulebase.state.planning import Edit, windows
+from rulebase.state.history import Block, Folder, History, Id, joined
+from rulebase.state.planning import Edit
 from rulebase.state.planning.adding import plan_add
+from rulebase.state.planning.ids import held_at, located
+from rulebase.state.planning.removing import whole_rows
+from rulebase.state.planning.windows import within_window as within_window
 from rulebase.state.routes import mined
 from rulebase.state.snapshot import Settings, Snapshot
 
@@ -29,6 +35,8 @@ def start(
     paths = expand_paths(data) if folder is not None and ids is None else None
     for group in _groups(paths) if paths else [data]:
         batch, plan = read(group, snapshot.settings.plan, known=snapshot.labels)
+        if plan.layout == "lines":
+            snapshot, batch = _continued(snapshot, batch)
         snapshot = taken_in(snapshot, batch, plan, ids, again)
     return mined(replace(snapshot, history=snapshot.history.written()))
 
@@ -50,12 +58,24 @@ def taken_in(
 ) -> Snapshot:
     """A snapshot that is yet to be mined, with more transactions. A context with no threshold is taken whole."""
     edit = plan_add(snapshot, batch, plan, ids, again, mining=True)
-    if plan.is_context and edit.settings.threshold is AUTOMATIC:
+    if plan.is_context and edit.settings.threshold == AUTOMATIC:
         edit = edit._replace(settings=replace(edit.settings, threshold=Threshold("count", Fraction(0))))
     return edit.applied_to(snapshot).data
 
 
-def within_window(snapshot: Snapshot) -> Snapshot:
-    """A snapshot that is yet to be mined, without what lies outside its window."""
-    cut = windows.expiring(snapshot.history, snapshot.settings.window, Block())
-    return Edit(snapshot.settings, snapshot.next_id, cut).applied_to(snapshot).data
+def _continued(snapshot: Snapshot, batch: Transactions) -> tuple[Snapshot, Transactions]:
+    """Lines of a transaction that began in an earlier group of files: its items so far move over to the batch."""
+    history = snapshot.history
+    if batch.ids is None or not history.total:
+        return snapshot, batch
+    rows = located(history, Block.of(batch, batch.ids)).rows
+    if not len(known := np.flatnonzero(rows >= 0)):
+        return snapshot, batch
+    begun = held_at(history, rows[known])
+    both = joined([Block.of(batch, batch.ids), begun])
+    partners = np.arange(batch.n)
+    partners[known] = batch.n + np.arange(len(known))
+    pairs = take(both.rows, np.column_stack([np.arange(batch.n), partners]).ravel())
+    united = Transactions.from_codes(pairs.offsets[::2], pairs.values, both.labels)
+    without = Edit(snapshot.settings, snapshot.next_id, whole_rows(history, rows[known])).applied_to(snapshot).data
+    return without, replace(batch, labels=united.labels, rows=united.rows)

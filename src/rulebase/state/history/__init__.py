@@ -32,6 +32,7 @@ __all__ = [
     "Summary",
     "joined",
     "spelt_numbers",
+    "summed",
 ]
 
 _Result = TypeVar("_Result")
@@ -101,7 +102,7 @@ class PartCounts(NamedTuple):
         return PartCounts(self.labels, -self.item_counts, -self.size_counts)
 
 
-def _summed(counts: Sequence[PartCounts], declared: Collection[Label]) -> PartCounts:
+def summed(counts: Sequence[PartCounts], declared: Collection[Label] = ()) -> PartCounts:
     """The totals, for the items that occur or are declared."""
     first = counts[0].labels
     is_known = all(each.labels is first or (codes_among(first, each.labels) >= 0).all() for each in counts[1:])
@@ -156,7 +157,7 @@ class History:
         folder: Folder | None = None,
         declared: Collection[Label] = (),
     ) -> Self:
-        labels, item_counts, size_counts = _summed(counts, declared)
+        labels, item_counts, size_counts = summed(counts, declared)
         return cls(labels, tuple(parts), item_counts, size_counts, folder)
 
     @property

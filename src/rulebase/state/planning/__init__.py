@@ -80,6 +80,10 @@ class Edit(NamedTuple):
     def total_after(self, total: int) -> int:
         return total + self.turnover.added - self.turnover.removed - self.turnover.expired
 
+    def chooses_afresh(self, before: Settings) -> bool:
+        """Whether rulebase is asked to choose a threshold, whatever it chose before."""
+        return self.settings.threshold.kind == "auto" and self.settings.threshold != before.threshold
+
     def applied_to(self, snapshot: Snapshot) -> Applied:
         gone = snapshot.history.cut_out(self.cut)
         history = snapshot.history.edited(self.cut, gone, self.come, self.settings.declared)

@@ -51,13 +51,23 @@ def plan_add(
         # The batch's known rows take up room too, or a re-run would bring in what the first run left out.
         come = new.weighing(windows.inside(window, block.ledger.filter(is_first))[is_new[is_first]])
     cut = windows.expiring(held, window, come)
-    if held.total - cut.total + come.counter.total > MAX_ROWS:
-        raise InputError(f"A model holds at most {MAX_ROWS:,} transactions. Use a window or a sample.")
+    check_room(held.total - cut.total + come.counter.total)
 
     n_new, n_added = new.counter.total, come.counter.total
     turnover = Turnover(n_added, expired=cut.total, too_old=n_new - n_added, skipped=block.counter.total - n_new)
     settings = replace(files.settled(come), plan=plan, declared=settings.declared | batch.declared)
     return Edit(settings, next_id_after(model.next_id, new.ledger["id"]), cut, come, turnover)
+
+
+def check_room(total: int) -> None:
+    if total > MAX_ROWS:
+        raise InputError(f"A model holds at most {MAX_ROWS:,} transactions. Use a window or a sample.")
+
+
+def say_skipped(names: list[str]) -> None:
+    if names:
+        files = names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1:,} more"
+        notices.warning("Skipped %s: the content was already added. %s adds it anyway.", files, spelt("again", True))
 
 
 def _counting(first: int, n: int) -> pl.Series:
@@ -89,11 +99,7 @@ class _Files:
             numbers[file.rows] = number
             met.add(file.digest)
         self.numbers = pl.Series(numbers)
-        if skipped:
-            names = skipped[0] if len(skipped) == 1 else f"{skipped[0]} and {len(skipped) - 1:,} more"
-            notices.warning(
-                "Skipped %s: the content was already added. %s adds it anyway.", names, spelt("again", True)
-            )
+        say_skipped(skipped)
 
     def _still_held(self, file: File, number: int) -> Flags | bool:
         """A window in time may have dropped the start of a file, which can come back if there is room again."""

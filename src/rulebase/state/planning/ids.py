@@ -110,7 +110,7 @@ def distinct(block: Block) -> Distinct:
     return Distinct(block, first)
 
 
-def _held_at(held: Held, rows: Ints) -> Block:
+def held_at(held: Held, rows: Ints) -> Block:
     """The held rows at positions in any order."""
     rising, back = np.unique(rows, return_inverse=True)
     return held.take(rising).take(back)
@@ -121,7 +121,7 @@ class Recognised(NamedTuple):
     rows: Ints
 
 
-def recognised(held: Held, block: Block, may_be_cut: bool) -> Recognised:
+def located(held: Held, block: Block) -> Recognised:
     """The block with a date on each id that the model uses for another time, and each row's position there or -1."""
     ids, times = block.ledger["id"], block.ledger["time"]
     if times.has_nulls() or held.latest is None:
@@ -130,11 +130,17 @@ def recognised(held: Held, block: Block, may_be_cut: bool) -> Recognised:
         plain = _undated(ids, times)
         rows, reused = held.locate(plain), np.zeros(len(ids), np.bool_)
         if len(known := np.flatnonzero(rows >= 0)):
-            reused[known] = _far_apart(times[known], _held_at(held, rows[known]).ledger["time"]).to_numpy()
+            reused[known] = _far_apart(times[known], held_at(held, rows[known]).ledger["time"]).to_numpy()
         rows[reused] = -1
         if held.text_ids:
             rows = np.maximum(rows, held.locate(dated_ids(plain, times)))
         block = block.with_columns(id=_with_dates(ids, times, pl.Series(reused)))
+    return Recognised(block, rows)
+
+
+def recognised(held: Held, block: Block, may_be_cut: bool) -> Recognised:
+    """`located`, where a known id must stand for the same transaction."""
+    block, rows = located(held, block)
     if len(known := np.flatnonzero(rows >= 0)):
-        _check_agreement(_held_at(held, rows[known]), block.take(known), may_be_cut)
+        _check_agreement(held_at(held, rows[known]), block.take(known), may_be_cut)
     return Recognised(block, rows)

@@ -21,7 +21,7 @@ def plan_removal(model: Standing, ids: list[Id]) -> Edit:
     rows = model.history.locate(id_column(ids))
     if len(rows) and rows.min() < 0:
         raise _no_such_id(ids[int(rows.argmin())])
-    cut = _whole_rows(model.history, rows)
+    cut = whole_rows(model.history, rows)
     return Edit(model.settings, model.next_id, cut, turnover=Turnover(removed=cut.total))
 
 
@@ -55,7 +55,7 @@ def plan_data_removal(model: Standing, batch: Transactions, again: bool) -> Edit
         block, rows = recognised(held, block, may_be_cut=isinstance(model.settings.window, int))
         if (lacking := (rows < 0) & ~is_seen).any():
             raise _no_such_id(block.ledger["id"][int(lacking.argmax())])
-        cut = _whole_rows(held, rows[rows >= 0])
+        cut = whole_rows(held, rows[rows >= 0])
     settings = replace(model.settings.discounting(leaving.values()), digests=tuple(register.digests))
     turnover = Turnover(removed=cut.total, skipped=block.counter.total - cut.total)
     return Edit(settings, model.next_id, cut, turnover=turnover)
@@ -65,7 +65,7 @@ def _no_such_id(id_: Id) -> InputError:
     return InputError(f"No transaction in the model has the id {id_!r}. Nothing was removed.")
 
 
-def _whole_rows(held: Held, rows: Ints) -> Cut:
+def whole_rows(held: Held, rows: Ints) -> Cut:
     rows = np.unique(rows) if len(rows) > 1 else rows
     return Cut(rows, weights_in(held.take(rows).ledger) if held.weighted else np.ones(len(rows), np.int64))
 

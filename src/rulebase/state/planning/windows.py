@@ -1,6 +1,8 @@
 """Windows: the last so many transactions, or those within a span of the newest time."""
 
 import math
+from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
@@ -12,7 +14,7 @@ from rulebase._core.errors import InputError
 from rulebase._core.spelling import spelt
 from rulebase._engine.counting.rows import Counter
 from rulebase.data.thresholds import Window, as_window
-from rulebase.state.history import Block, Cut, History, Part, PartCounts
+from rulebase.state.history import Block, Cut, History, Part, PartCounts, summed
 from rulebase.state.history.block import weights_in
 from rulebase.state.planning import Held
 from rulebase.state.snapshot import Snapshot
@@ -22,7 +24,9 @@ _DAY = timedelta(days=1) // _TICK
 # Time zones and a clock that is a little wrong put no real transaction further ahead than this.
 _FUTURE = timedelta(days=2)
 # A gap is a jump if it spans this share of the window, and stands out if it is so many times as long as the others.
-_JUMP_SHARE, _STANDS_OUT = 1 / 4, 4
+_JUMP_SHARE, _STANDS_OUT = 1 / 2, 4
+# However short the window is, a night or a long weekend sets nothing apart.
+_USUAL_GAP = 4 * _DAY
 # However small a file is, this many transactions can be slips of the hand.
 _SLIPS = 2
 
@@ -83,26 +87,41 @@ class Periods(NamedTuple):
     recent: Counter
 
 
-def split(snapshot: Snapshot, since: Window | str) -> Periods:
-    """A model's transactions outside and inside a window, in its codes."""
-    history, window = snapshot.history, as_window(since)
-    latest = _latest_of(history) if isinstance(window, timedelta) else 0
-    earlier, recent, counts = list[Part](), list[Part](), [PartCounts.of(Block())]
+def _divided(history: History, window: Window) -> Iterator[tuple[list[Part], list[Part], PartCounts]]:
+    """For each part from the newest back: what of it lies outside the window, what inside, and the counts of that."""
+    latest = _latest_of(history) if isinstance(window, timedelta) and history.parts else 0
     for part in reversed(history.parts):
-        summary = part.summary
-        if _has_expired(summary.latest, window, latest) if isinstance(window, timedelta) else window == 0:
-            earlier.append(part)
+        if _has_expired(part.summary.latest, window, latest) if isinstance(window, timedelta) else window == 0:
+            yield [part], [], PartCounts.of(Block())
             continue
         block = part.read()
         weights = inside(window, block.ledger, latest)
         within, without = block.weighing(weights), block.weighing(weights_in(block.ledger) - weights)
-        recent += [within if without.n_rows else part] * (within.n_rows > 0)
-        earlier += [without] * (without.n_rows > 0)
-        counts.append(PartCounts.of(within))
-        window = max(window - summary.total, 0) if isinstance(window, int) else window
-    inner = History.of_parts(recent[::-1], counts, history.folder)
-    outer = History.of_parts(earlier[::-1], [history.counts, inner.counts.negated()], history.folder)
-    return Periods(outer.coded_by(history.labels).counter, inner.coded_by(history.labels).counter)
+        if without.n_rows:
+            yield [without], [within] if within.n_rows else [], PartCounts.of(within)
+        else:
+            yield [], [part], PartCounts.of(within)
+        window = max(window - part.summary.total, 0) if isinstance(window, int) else window
+
+
+def split(snapshot: Snapshot, since: Window | str) -> Periods:
+    """A model's transactions outside and inside a window, in its codes."""
+    history, earlier, recent, counts = snapshot.history, list[Part](), list[Part](), PartCounts.of(Block())
+    for outer, inner, more in _divided(history, as_window(since) or 0):
+        earlier[:0], recent[:0], counts = outer, inner, summed([counts, more])
+    sides = (earlier, [history.counts, counts.negated()]), (recent, [counts])
+    return Periods(*(History.of_parts(*side, history.folder).coded_by(history.labels).counter for side in sides))
+
+
+def within_window(snapshot: Snapshot) -> Snapshot:
+    """A snapshot that is yet to be mined, without what lies outside its window. One part at a time is in memory."""
+    history, settings, recent, counts = snapshot.history, snapshot.settings, list[Part](), PartCounts.of(Block())
+    if settings.window is None:
+        return snapshot
+    for _, inner, more in _divided(history, settings.window):
+        recent[:0], counts = replace(history, parts=tuple(inner)).written().parts, summed([counts, more])
+    no_items = PartCounts(history.labels, 0 * history.item_counts, history.size_counts[:0])
+    return replace(snapshot, history=History.of_parts(recent, [no_items, counts], history.folder, settings.declared))
 
 
 def check_times(held: Held, span: timedelta, come: Block) -> None:
@@ -133,7 +152,7 @@ def _stands_apart(ledger: pl.DataFrame, before: int, after: int) -> bool:
     ticks, files = _ticks(ledger), ledger["source"].fill_null(-1).to_numpy()
     late = ticks >= after
     rest = np.sort(ticks[~late & np.isin(files, files[late])])
-    if late.sum() > len(rest) or after - before < _STANDS_OUT * np.diff(rest).max(initial=0):
+    if late.sum() > len(rest) or after - before <= max(_STANDS_OUT * np.diff(rest).max(initial=0), _USUAL_GAP):
         return False
     return bool(late.sum() <= max(_SLIPS, math.ceil(len(rest) / len(np.unique(rest // _DAY)))))
 
@@ -152,7 +171,7 @@ def _shown(ticks: int) -> str:
 
 
 def _jump(come: Block, row: int, before: int, in_future: bool) -> InputError:
-    id_, time = come.ledger["id"][row], _shown(_ticks(come.ledger)[row])
+    id_, time = come.ledger["id"][row], _shown(int(_ticks(come.ledger)[row]))
     which = f"The transaction {id_!r}" if come.ledger["given"][row] else "A transaction"
     cause = "in the future" if in_future else "far from the rest of its data"
     advice = "" if in_future else " If it is right, add the transactions from that day on in a run of their own."

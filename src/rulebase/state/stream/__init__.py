@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
+from datetime import timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,8 @@ from rulebase.state.stream.growing import GrowingCodes, GrowingLedger
 
 # Starting afresh costs about as much as making this many itemsets, however small the model.
 LEAST_GARBAGE = 100_000
+# A stream may always grow by this factor, since its base may hold much that is below the threshold.
+_GROWTH_BEFORE_WASTE = 1.5
 
 
 class Mark(NamedTuple):
@@ -66,8 +69,14 @@ class Stream:
         self.live.show_from(max(base.min_count, 1))
         self.is_wasteful = False
         self._codes, self._ledger, self._cut = GrowingCodes(base.labels), GrowingLedger(whole.ledger), list[int]()
-        self._bounds, self._least_kept = bounds_of(base.settings), 1.5 * (base.kept.size + base.n)
-        self._frozen = 0, base
+        self._frozen, self._least_kept = (0, base), _GROWTH_BEFORE_WASTE * (base.kept.size + base.n)
+        self._follow(base.settings)
+
+    def _follow(self, settings: Settings) -> None:
+        """Work out once what each single row would have to."""
+        options, window = settings.plan.options, settings.window
+        self._bounds, self._window = bounds_of(settings), window if isinstance(window, int) else MAX_ROWS
+        self._takes_rows = not (options.max_items or options.missing or isinstance(window, timedelta))
 
     def first_mark(self) -> Mark:
         base = self.base
@@ -107,12 +116,13 @@ class Stream:
         """The counts of itemsets among some stored rows."""
         return Rows(take(self.live.rows, rows), len(self._codes)).count(sets) if len(rows) else 0
 
-    def plan_row(self, mark: Mark, row: Any, given: Id | None) -> RowEdit | None:
-        """None unless the row plainly needs no reading, no check of its id and no time."""
-        settings, ledger = mark.settings, self._ledger
-        options, is_counted = settings.plan.options, type(settings.window or 0) is int
-        if type(row) not in PLAIN_ROWS or options.max_items or options.missing or not is_counted or mark.n == MAX_ROWS:
+    def plan_row(self, mark: Mark, data: Any, ids: list[Id] | None) -> RowEdit | None:
+        """None unless the data is one row that plainly needs no reading, no check of its id and no time."""
+        if type(data) is not list or len(data) != 1 or type(row := data[0]) not in PLAIN_ROWS or not self._takes_rows:
             return None
+        if mark.n == MAX_ROWS or (ids is not None and len(ids) != 1):
+            return None
+        ledger, given = self._ledger, ids[0] if ids else None
         if given is None:
             id_, next_id = str(mark.next_id) if ledger.text_ids else mark.next_id, mark.next_id + 1
         elif type(given) is (str if ledger.text_ids else int) and ledger.locate([given])[0] < 0:
@@ -128,21 +138,20 @@ class Stream:
         if live.rewound:
             live.replay()
         self.update = update = mark.update + 1
-        if type(edit) is RowEdit:
-            settings = mark.settings
-            window: int = settings.window or MAX_ROWS  # type: ignore[assignment]
-            n = mark.n + (mark.n < window)
-            done = live.push(update, edit.codes, len(self._codes), window, 2 * self._bounds.size)
+        if isinstance(edit, RowEdit):
+            settings, n = mark.settings, mark.n + (mark.n < self._window)
+            done = live.push(update, edit.codes, len(self._codes), self._window, 2 * self._bounds.size)
             ledger.push(edit.id, edit.given)
         else:
-            assert isinstance(edit, Edit)
-            settings, n, self._bounds = edit.settings, edit.total_after(mark.n), bounds_of(edit.settings)
+            settings, n = edit.settings, edit.total_after(mark.n)
+            self._follow(settings)
             done = live.apply(update, edit.cut.rows, self._encoded(edit.come), 2 * self._bounds.size)
             self._cut += edit.cut.rows.tolist()
             if edit.come.n_rows:
                 ledger.extend(edit.come.ledger)
         if (min_count := settings.threshold.count_for(n)) != mark.min_count:
             live.show_from(max(min_count, 1))
+            # A threshold far above the floor leaves most of the lattice unused.
             self.is_wasteful = 4 * self.base.floor + 4 < 3 * min_count
         n_concepts, n_generators, bounds = live.n_concepts, live.n_generators, self._bounds
         if not done or n_concepts > bounds.concepts or n_concepts + n_generators > bounds.size:
@@ -206,22 +215,24 @@ class Stream:
         if by_mining:
             floor = max(mark.min_count, 1)
             return data.with_lattice(mine_lattice(data.history.whole.counter, floor, MAX_ROWS), floor)
-        floor = max(self.base.floor, floor_to_keep(data, may_fall=True))
+        floor = max(self.base.floor, floor_to_keep(data))
         return data.with_lattice(self.live.lattice(floor, new_code), floor)
 
 
 class Step:
     """One update of a stream. Its effect can be read from the live lattice until the next."""
 
-    __slots__ = ("_snapshots", "_turnover", "after", "before")
+    __slots__ = ("_edit", "_snapshots", "after", "before")
 
-    def __init__(self, before: Mark, after: Mark, turnover: Turnover | None) -> None:
-        self.before, self.after, self._turnover = before, after, turnover
+    def __init__(self, before: Mark, after: Mark, edit: Edit | RowEdit) -> None:
+        self.before, self.after, self._edit = before, after, edit
         self._snapshots: tuple[Snapshot, Snapshot] | None = None
 
     @property
     def turnover(self) -> Turnover:
-        return self._turnover or Turnover(added=1, expired=self.before.n + 1 - self.after.n)
+        if isinstance(self._edit, Edit):
+            return self._edit.turnover
+        return Turnover(added=1, expired=self.before.n + 1 - self.after.n)
 
     @property
     def is_latest(self) -> bool:

@@ -1,0 +1,223 @@
+"""Ids, files, windows and names: the bookkeeping around the lattice."""
+
+from datetime import date, datetime, timedelta
+
+import polars as pl
+import pytest
+from support.checks import PAPER, assert_matches
+from support.cli import command, info, mined, refusal, written
+from support.routes import always, routed
+
+import rulebase
+from rulebase.analysis.changes.comparison import reading
+from rulebase.state.planning import Turnover
+from rulebase.state.planning.files import lost_by_replacing
+from rulebase.state.planning.windows import split
+from rulebase.state.policy import Route
+
+LINES = {"transaction": "Inv", "item": "Code", "min_count": 1}
+DATED = LINES | {"time": "Date"}
+
+
+def ids_of(model):
+    return model.transactions()["id"].to_list()
+
+
+def turnover(change):
+    with reading(change._source) as comparison:
+        return comparison.tally
+
+
+def lines(*rows):
+    return pl.DataFrame(rows, ["Inv", "Code", "Date"], orient="row")
+
+
+def day(number, n=1, first_id=None):
+    when = datetime(2020, 1, 1) + timedelta(days=number)
+    return lines(*[((100 * number if first_id is None else first_id) + i, "a", when) for i in range(n)])
+
+
+@pytest.fixture
+def x1(tmp_path):
+    return written(tmp_path / "x1.csv", "a,b\na,c\na,b\nb,c\n")
+
+
+@pytest.fixture
+def x2(tmp_path):
+    return written(tmp_path / "x2.csv", "a,b\nb,c\n")
+
+
+@pytest.mark.parametrize("route", Route)
+def test_ids(route):
+    model = routed(rulebase.mine([["a"], ["b"]], min_count=1), always(route))
+    model.remove([1])
+    model.add([["c"]])
+    model.add([["d"]], ids=[10])
+    model.add([["e"]])
+    assert turnover(model.add([["d"], ["d"], ["a"]], ids=[10, 10, 0])) == Turnover(skipped=3)
+    assert ids_of(model) == [0, 2, 10, 11]
+    model.add([["f"]], ids=["12"])
+    model.add([["g"]])
+    model.remove([2])
+    assert ids_of(model) == ["0", "10", "11", "12", "13"]
+
+
+def test_receipt_numbers_may_start_again_each_day():
+    days = [lines((1, item, datetime(2020, 1, number))) for number, item in enumerate("axa", 1)]
+    model = rulebase.mine(days[0], **DATED)
+    for data in [*days, *days]:
+        model.add(data)
+    assert ids_of(model) == ["1", "1@2020-01-02", "1@2020-01-03"]
+    model.remove_data(days[0])
+    assert turnover(model.add(days[2])) == Turnover(skipped=1)
+    model.remove_data(days[2])
+    assert model.transactions().rows() == [("1@2020-01-02", ["x"])]
+
+
+def test_an_invoice_of_a_few_minutes_later_is_the_same():
+    model = rulebase.mine(lines((1, "a", datetime(2020, 1, 1, 23, 59))), **DATED)
+    assert turnover(model.add(lines((1, "a", datetime(2020, 1, 2, 0, 1))))) == Turnover(skipped=1)
+
+
+def test_a_rerun_larger_than_the_window_changes_nothing(x1, x2):
+    model = rulebase.mine(PAPER, ids=range(9), min_count=1, window=4)
+    assert turnover(model.add(PAPER, ids=range(9))) == Turnover(too_old=5, skipped=4)
+    assert_matches(model, PAPER[5:], 1)
+    model = rulebase.mine([x1, x2], min_count=1, window=2)
+    model.add([x1, x2])
+    assert ids_of(model) == [4, 5]
+
+
+def test_a_file_counts_once(tmp_path, caplog):
+    monday = written(tmp_path / "monday.csv", "milk,bread\ntea\nbread,jam,tea\n")
+    tuesday = written(tmp_path / "tuesday.csv", "tea\njam,milk\n")
+    (tmp_path / "copy.csv").write_bytes(b"bread,milk\r\ntea\r\nbread,jam,tea\r\n")
+    model = rulebase.mine([monday, tuesday, monday], min_count=1)
+    assert turnover(model.add(tmp_path / "copy.csv")) == Turnover(skipped=3)
+    assert "copy.csv" in caplog.text
+    model.add(monday, again=True)
+    model.remove_data(monday)
+    assert ids_of(model) == [0, 1, 2, 3, 4]
+    model.remove_data(tuesday)
+    model.remove([0, 1, 2])
+    model.add([tuesday, monday])
+    assert model.n_transactions == 5
+
+
+def test_a_file_that_has_expired_can_be_put_back(x1, x2):
+    model = rulebase.mine(x2, min_count=1, window=4)
+    assert turnover(model.add(x1)) == Turnover(added=4, expired=2)
+    assert turnover(model.remove_data(x2)) == Turnover(skipped=2)
+    model.remove_data(x1)
+    assert turnover(model.add(x2)) == Turnover(added=2)
+
+
+@pytest.mark.parametrize("was_added", [True, False])
+def test_removing_a_file_twice_changes_nothing(x1, x2, tmp_path, was_added):
+    path = mined(tmp_path, x1, *[x2] * was_added, "--min-count", 1)
+    for _ in range(2):
+        command("remove", path, x2)
+        assert info(path)["transactions"] == 2 + 2 * was_added
+    model = rulebase.load(path)
+    model.add([["a", "b"], ["b", "c"]])
+    assert turnover(model.remove_data(x2, again=True)) == Turnover(removed=2)
+
+
+def test_removing_by_content():
+    model = rulebase.mine([["a"], ["b"], ["a"], ["a", "b"]], min_count=1)
+    for wanted in ([["b"], ["b"]], [["b", "z"]]):
+        with pytest.raises(rulebase.InputError, match="'b'"):
+            model.remove_data(wanted)
+    model.remove_data([["a"], ["b", "a"]])
+    assert ids_of(model) == [1, 2]
+
+
+def test_a_window_in_time():
+    model = rulebase.mine(pl.concat([day(0), day(1)]), window="3d", **DATED)
+    assert turnover(model.add(day(3))) == Turnover(added=1, expired=1)
+    assert turnover(model.add(day(0, 2))) == Turnover(too_old=2)
+    assert ids_of(model) == [100, 300]
+    with pytest.raises(rulebase.InputError, match="time="):
+        model.add([["a"]])
+
+
+FUTURE = (date.today() - date(2020, 1, 1)).days + 400
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (pl.concat([day(5, 9), day(FUTURE)]), "in the future"),
+        (day(FUTURE, 50), "in the future"),
+        (pl.concat([day(5, 9), day(370)]), "far from the rest"),
+        (pl.concat([day(5), day(370)]), "far from the rest"),
+        (pl.concat([day(5, 90), day(370, 8), day(740)]), "far from the rest"),
+    ],
+)
+def test_a_mistyped_date_is_refused(data, cause):
+    history = pl.concat([day(number, 9) for number in range(5)])
+    model = rulebase.mine(history, window="90d", **DATED)
+    with pytest.raises(rulebase.InputError, match=cause):
+        model.add(data)
+    assert model.n_transactions == 45
+    with pytest.raises(rulebase.InputError, match=cause):
+        rulebase.mine(pl.concat([history, data]).filter(pl.col("Inv") % 100 < 9), window="90d", **DATED)
+
+
+def test_a_real_gap_is_possible():
+    before = pl.concat([day(number, 9) for number in range(5)])
+    assert turnover(rulebase.mine(before, window="90d", **DATED).add(day(370))) == Turnover(added=1, expired=45)
+    after = pl.concat([day(370, 9), day(371, 9)])
+    assert rulebase.mine(pl.concat([before, after]), window="90d", **DATED).n_transactions == 18
+    assert rulebase.mine(pl.concat([day(0, 9), day(3)]), window="1d", **DATED).n_transactions == 1
+
+
+def test_a_model_in_the_future_does_not_swallow_later_days():
+    model = rulebase.mine(day(FUTURE), window="90d", **DATED)
+    with pytest.raises(rulebase.InputError, match="Remove that transaction"):
+        model.add(day(5))
+
+
+@pytest.mark.parametrize(("since", "totals"), [(4, (11, 4)), ("2d", (9, 6)), (99, (0, 15))])
+def test_splitting_into_periods(since, totals):
+    model = rulebase.mine(pl.concat([day(number, 3) for number in range(5)]), **DATED)
+    periods = split(model._snapshot, since)
+    assert tuple(each.total for each in periods) == totals
+    assert tuple(sum(each.map(lambda rows: rows.total)) for each in periods) == totals
+
+
+def test_options_of_an_add_hold_for_that_run(tmp_path):
+    def night(number):
+        rows = [f"{number}{i},a,{q},{c}" for i, (q, c) in enumerate([(1, "UK"), (0, "UK"), (1, "FR"), (0, "FR")])]
+        return written(tmp_path / f"{number}.csv", "\n".join(["Inv,Code,Q,C", *rows, ""]))
+
+    path = mined(tmp_path, night(1), "--transaction", "Inv", "--item", "Code", "--where", "Q > 0")
+    command("add", path, night(2), "--where", "C = UK")
+    command("add", path, night(3))
+    command("reading", path, "--where", "C = FR")
+    command("add", path, night(4))
+    command("reading", path, "--forget", "where")
+    command("add", path, night(5))
+    assert [int(each) for each in ids_of(rulebase.load(path))] == [10, 12, 20, 30, 32, 42, 43, 50, 51, 52, 53]
+    assert "where" in refusal("reading", path, "--forget", "were")
+
+
+@pytest.mark.parametrize(("known", "later"), [("café", "cafe\u0301"), ("7", "7.0"), ("7.0", "7")])
+def test_a_stream_knows_an_item_in_another_spelling(known, later):
+    model = routed(rulebase.mine([[known]], min_count=1), always(Route.LIVE))
+    for row in ([known], [later]):
+        model.add([row])
+    assert model.items()["count"].to_list() == [3]
+
+
+def test_what_replacing_a_model_would_lose(x1, x2):
+    old = rulebase.mine(x1, min_count=1)
+
+    def lost(*files):
+        return lost_by_replacing(old._snapshot, rulebase.mine(list(files), min_count=2)._snapshot)
+
+    assert lost(x2) == 0
+    old.add(x2)
+    assert (lost(x1), lost(x1, x2)) == (2, 0)
+    old.add([["a"]])
+    assert lost(x1, x2) == 1
