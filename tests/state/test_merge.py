@@ -1,14 +1,17 @@
 import math
 import random
+from datetime import date
 from fractions import Fraction
 from unittest import mock
 
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.checks import PAPER, a_row, assert_matches, assert_same_model, concepts_of, words
 
 import rulebase
+from rulebase._engine.counting.rows import Rows
 from rulebase.state import merging
 
 FIRST = [list(row) for row in ["abcdefgh", "abcef", "cdfgh", "efgh"]]
@@ -21,7 +24,7 @@ some_parts = st.lists(st.lists(a_row, max_size=7), min_size=2, max_size=5)
 
 def merge_lattices(*models, **options):
     """Fails rather than fall back on mining the union."""
-    with mock.patch.object(merging, "mined", side_effect=AssertionError):
+    with mock.patch.object(merging.routes, "mined", side_effect=AssertionError):
         return rulebase.merge(*models, method="lattices", **options)
 
 
@@ -68,10 +71,11 @@ def test_parts_larger_than_one_piece(threshold):
 def test_whole_lattices_need_no_rows():
     parts = rulebase.mine(FIRST, min_count=1), rulebase.mine(SECOND, min_count=1)
     with (
-        mock.patch.object(merging.Rows, "close", side_effect=AssertionError),
-        mock.patch.object(merging, "mine_lattice", side_effect=AssertionError),
+        mock.patch.object(Rows, "close", side_effect=AssertionError),
+        mock.patch.object(merging.guard, "mine_history", side_effect=AssertionError),
     ):
-        assert_same_model(merge_lattices(*parts, min_count=2), rulebase.mine(FIRST + SECOND, min_count=2))
+        merged = merge_lattices(*parts, min_count=2)
+    assert_same_model(merged, rulebase.mine(FIRST + SECOND, min_count=2))
 
 
 def test_default_ids_are_renumbered_and_given_ones_kept():
@@ -87,15 +91,87 @@ def test_a_transaction_in_two_parts_counts_once():
     assert_matches(rulebase.merge(first, second), PAPER, 1)
 
 
-def test_a_shared_window_is_kept():
-    merged = rulebase.merge(*(rulebase.mine(part, min_count=1, window=6) for part in (FIRST, SECOND)))
-    assert_matches(merged, (FIRST + SECOND)[-6:], 1)
+def written(path, rows):
+    path.write_text("".join(",".join(row) + "\n" for row in rows))
+    return path
+
+
+X1, X2 = [list(row) for row in ["ab", "ac", "ab", "bc"]], [list(row) for row in ["ab", "bc"]]
+
+
+@pytest.mark.parametrize("on_disk", [False, True])
+def test_a_file_in_several_models_counts_once(tmp_path, on_disk):
+    x1, x2 = written(tmp_path / "x1.csv", X1), written(tmp_path / "x2.csv", X2)
+
+    def mine(*files, **options):
+        return rulebase.mine(files, min_count=1, rows_in=tmp_path / "rows" if on_disk else None, **options)
+
+    for models in ([mine(x1), mine(x1, x2)], [mine(x2, x1), mine(x1), mine(x2)]):
+        assert_matches(merged := rulebase.merge(*models), X1 + X2, 1, bases=[])
+        merged.remove_data(x1)
+        assert_matches(merged, X2, 1, bases=[])
+    assert_matches(rulebase.merge(mine(x1), mine(x1, x2), again=True), X1 * 2 + X2, 1, bases=[])
+    assert_matches(rulebase.merge(mine(x1), mine(x1, x1, again=True)), X1 * 2, 1, bases=[])
+    first, second = mine(x1), mine(x1)
+    first.remove([0, 1]), second.remove([0, 3])
+    assert_matches(rulebase.merge(first, second), X1[1:], 1, bases=[])
+
+
+def test_a_window_of_so_many_drops_rows_only_on_request():
+    models = [rulebase.mine(part, min_count=1, window=4) for part in (FIRST, SECOND[:4])]
+    with pytest.raises(rulebase.InputError, match=r"would drop 4 of their 8.*window=8"):
+        rulebase.merge(*models)
+    for window, kept in [(6, 6), (8, 8), ("none", None)]:
+        assert_matches(merged := rulebase.merge(*models, window=window), (FIRST + SECOND[:4])[-(kept or 8) :], 1)
+        assert merged.window == kept
+    assert rulebase.merge(*(rulebase.mine(part, min_count=1, window=9) for part in (FIRST, SECOND))).window == 9
+    with pytest.raises(rulebase.InputError, match="different windows"):
+        rulebase.merge(models[0], rulebase.mine(SECOND, min_count=1))
+
+
+def on_days(shop, days, ids=None, **options):
+    lines = {"id": ids or [f"{shop}{day}" for day in days], "item": shop, "day": [date(2026, 1, day) for day in days]}
+    return rulebase.mine(pl.DataFrame(lines), transaction="id", item="item", time="day", min_count=1, **options)
+
+
+def test_windows_go_by_time_where_there_is_one():
+    merged = rulebase.merge(on_days("n", [1, 3, 5], window=3), on_days("s", [2, 4, 6], window=3), window=3)
+    assert merged.transactions()["id"].to_list() == ["s4", "n5", "s6"]
+    north = on_days("n", [1, 2, 3], window="3d")
+    assert rulebase.merge(north, on_days("s", [2, 3, 4], window="3d")).n_transactions == 5
+    with pytest.raises(rulebase.InputError, match="would drop 3"):
+        rulebase.merge(north, on_days("s", [20, 21], window="3d"))
+
+
+def test_receipt_numbers_that_recur_on_other_days():
+    merged = rulebase.merge(on_days("a", [1, 1], ids=[1, 2]), on_days("a", [2, 1], ids=[1, 2]))
+    assert merged.transactions()["id"].to_list() == ["1", "2", "1@2026-01-02"]
+
+
+def test_models_that_were_read_differently():
+    ages = [pl.DataFrame({"age": range(start, start + 40), "sex": ["f", "m"] * 20}) for start in (10, 30)]
+    with pytest.raises(rulebase.InputError, match="same edges"):
+        rulebase.merge(*(rulebase.mine(each, bins={"age": 2}, min_count=1) for each in ages))
+    merged = rulebase.merge(*(rulebase.mine(each, bins={"age": [40]}, min_count=1) for each in ages))
+    assert_same_model(merged, rulebase.mine(pl.concat(ages), bins={"age": [40]}, min_count=1))
+    lines = pl.DataFrame({"id": [1, 2], "code": ["01", "02"], "name": ["tea", "jam"]})
+    with pytest.raises(rulebase.InputError, match="read differently"):
+        rulebase.merge(*(rulebase.mine(lines, transaction="id", item=item) for item in ("code", "name")))
+
+
+def test_a_small_model_joins_a_large_one_at_a_shared_count_without_mining():
+    rng = random.Random(4)
+    rows = [rng.sample(range(40), rng.randrange(10)) for _ in range(60_000)]
+    small, large = (rulebase.mine(part, min_count=400) for part in (rows[:500], rows[500:]))
+    with mock.patch.object(merging.routes, "mined", side_effect=AssertionError):
+        merged = rulebase.merge(small, large)
+    assert_same_model(merged, rulebase.mine(rows, min_count=400))
 
 
 def test_refusals():
     model = rulebase.mine([["a"]], ids=["x"], min_count=1)
     for other, message in [
-        (rulebase.mine([["a"]], min_count=2), "different thresholds.*--min-count"),
+        (rulebase.mine([["a"]], min_count=2), "different thresholds.*min_count="),
         (rulebase.mine([["b"]], ids=["x"], min_count=1), "id 'x'"),
         (rulebase.mine([[1]], min_count=1), "all text or all integers"),
         ("model.rb", "rulebase.load"),

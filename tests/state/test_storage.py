@@ -99,7 +99,7 @@ def use(path):
 def test_fuzzed_files_with_a_right_checksum(name, tmp_path):
     """Each ends in a result or one of our errors. FUZZ_ROUNDS asks for more."""
     rng, path, refused = random.Random(0), tmp_path / "model.rb", 0
-    header, arrays = container.read(FIXTURES / name)
+    version, header, arrays = container.read(FIXTURES / name)
     rounds = int(os.environ.get("FUZZ_ROUNDS", 200))
     for _ in range(rounds):
         odd_header, odd = dict(header), {key: array.astype(np.int64) for key, array in arrays.items()}
@@ -113,7 +113,7 @@ def test_fuzzed_files_with_a_right_checksum(name, tmp_path):
                 odd[key] = rng.choice([odd[key][:-1], odd[key][::-1], np.append(odd[key], 1), odd[key][:0]])
             case _ if len(odd[key]):
                 odd[key][rng.randrange(len(odd[key]))] += rng.choice([-2, -1, -1, 1, 1, 2, 200, 2**31, 2**32, -(2**62)])
-        container.write(path, odd_header, odd)
+        container.write(path, container.Content(version, odd_header, odd))
         if rng.random() < 0.1:
             body = bytearray(path.read_bytes()[:-4])
             body[rng.randrange(8, len(body))] = rng.choice(b'019",[-')
@@ -153,9 +153,9 @@ for fatal in itertools.count():
                     os.kill(os.getpid(), signal.SIGKILL)
 
         from rulebase.state.storage import container
-        header, arrays = container.read(path + ".warm")
+        content = container.read(path + ".warm")
         sys.setprofile(watch)
-        container.write(path, header, arrays)
+        container.write(path, content)
         os._exit(0)
     killed = os.waitpid(child, 0)[1]
     print(rulebase.load(path).n_transactions)

@@ -31,8 +31,8 @@ from rulebase.readers import Recipe, expand_paths, read
 from rulebase.readers.paths import STANDARD_INPUT
 from rulebase.readers.reshape import one_row_per_id, without_large
 from rulebase.state.guard import cut_to_automatic, mine_automatic
-from rulebase.state.merging import share_out
 from rulebase.state.snapshot import Settings, Snapshot
+from rulebase.state.storage.mining import share_of
 from rulebase.state.updates import mined
 
 try:
@@ -190,7 +190,7 @@ class _Job:
         if settings.threshold.kind == "auto" and max(sizes):
             sample = self.submit(_automatic_count, groups[int(np.argmax(sizes))], n_items, limit).result()
             min_count = 1 + (sample - 1) * sum(sizes) // max(sizes)
-        floors = share_out(min_count, sizes)
+        floors = [share_of(min_count, size, sum(sizes)) for size in sizes]
         mining = [self.submit(_mine, rows, n_items, floor, limit) for rows, floor in zip(groups, floors, strict=True)]
         parts = self.gather(mining, "Mining")
 

@@ -1,117 +1,145 @@
 """Joining models into the model of all their transactions."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from datetime import timedelta
 
-import numpy as np
-import polars as pl
-
-from rulebase._core.arrays import Flags, Ints, Ragged, concatenate, offsets_of
-from rulebase._core.errors import InputError, LimitExceededError, unknown
-from rulebase._core.itemsets import take
-from rulebase._core.threads import in_pieces
-from rulebase._engine.counting.rows import Rows
-from rulebase._engine.lattice.lattice import Lattice
-from rulebase._engine.mining.merge import merge_lattices
-from rulebase._engine.mining.mine import mine_lattice
+from rulebase._core.errors import InputError, LimitExceededError, notices, unknown
+from rulebase._core.spelling import spelt
+from rulebase._engine.mining.slack import floor_with_slack
 from rulebase.data.items import codes_in
-from rulebase.data.thresholds import Threshold
-from rulebase.data.transactions import Transactions, all_labels
-from rulebase.state.edits import first_of_each_id, inside_window
-from rulebase.state.ledger import next_id_after, stacked
-from rulebase.state.snapshot import Settings, Snapshot, tidy_labels
-from rulebase.state.updates import mined
+from rulebase.data.thresholds import Threshold, Window, as_window
+from rulebase.readers import check_alike
+from rulebase.state import guard, routes
+from rulebase.state.history import Block, Folder, History, joined
+from rulebase.state.planning import windows
+from rulebase.state.snapshot import Settings, Snapshot
+from rulebase.state.start import within_window
+from rulebase.state.storage.mining import Mined, merged, share_of
+from rulebase.state.storage.parts import PART_CELLS
+from rulebase.state.union import united
 
 METHODS = ("auto", "lattices", "rows")
+NO_WINDOW = "none"
 # Merging beats mining again if the rows hold this many items for each concept or generator of the parts.
 _CELLS_PER_SET = 8
 
 
-def _shared_threshold(parts: Sequence[Settings]) -> Threshold:
-    thresholds = [part.threshold for part in parts]
+def merge_snapshots(
+    models: Sequence[Snapshot],
+    threshold: Threshold | None,
+    method: str,
+    max_size: int | None,
+    window: Window | str | None = None,
+    folder: Folder | None = None,
+    again: bool = False,
+) -> Snapshot:
+    """None stands for what the models share, and for the folder of the first that has one."""
+    if method not in METHODS:
+        raise unknown("method", method, METHODS)
+    parts = [model.settings for model in models]
+    settings = Settings(
+        threshold=threshold or _shared_threshold([part.threshold for part in parts]),
+        window=_window([part.window for part in parts], window),
+        max_size=max_size or max(part.max_size for part in parts),
+        plan=check_alike([part.plan for part in parts], [model.labels for model in models]),
+        name_counts=sum((part.name_counts for part in parts), Counter()),
+        group_counts=sum((part.group_counts for part in parts), Counter()),
+        declared=frozenset().union(*(part.declared for part in parts)),
+    )
+    folder = folder or next((model.history.folder for model in models if model.history.folder), None)
+    union = _inside_window(united(models, settings, folder, again), models, is_wanted=window is not None)
+    # Where rows were left out, the models' lattices count what the union lacks.
+    if union.n == sum(model.n for model in models) and settings.threshold.kind != "auto" and method != "rows":
+        # A model can be too large at a lower floor where the union is not; mining the union then decides.
+        with suppress(LimitExceededError):
+            if result := _from_lattices(models, union, at_any_cost=method == "lattices"):
+                return result
+    return routes.mined(union)
+
+
+def _shared_threshold(thresholds: Sequence[Threshold]) -> Threshold:
     if all(threshold.kind == "auto" for threshold in thresholds):
         return max(thresholds, key=lambda threshold: threshold.value)
     if len(set(thresholds)) > 1:
         raise InputError(
             f"The models have different thresholds ({'; '.join(dict.fromkeys(map(str, thresholds)))}). "
-            "Give the merged one with --min-count or --min-support (min_count= or min_support= in Python)."
+            f"Give the merged one with {spelt('min_count')} or {spelt('min_support')}."
         )
     return thresholds[0]
 
 
-def _merged_settings(parts: Sequence[Settings], threshold: Threshold | None, max_size: int | None) -> Settings:
-    """A window is kept if all parts share it. Reading options are those of the first part that has any."""
-    return Settings(
-        threshold or _shared_threshold(parts),
-        parts[0].window if len({part.window for part in parts}) == 1 else None,
-        max_size or max(part.max_size for part in parts),
-        next((part.recipe for part in parts if part.recipe.layout), parts[0].recipe),
-        {label: name for part in reversed(parts) for label, name in part.names.items()},
-        frozenset().union(*(part.declared for part in parts)),
-        tuple(digest for part in parts for digest in part.digests),
-    )
+def _window(own: Sequence[Window | None], wanted: Window | str | None) -> Window | None:
+    if wanted is not None:
+        return None if wanted == NO_WINDOW else as_window(wanted)
+    if len(set(own)) > 1:
+        raise InputError(
+            f"The models have different windows ({'; '.join(dict.fromkeys(map(_shown, own)))}). Give the merged "
+            f"one with {spelt('window')}, or {spelt('window', NO_WINDOW)} to keep every transaction."
+        )
+    return own[0]
 
 
-def _merged_ledger(parts: Sequence[Snapshot], data: Transactions) -> tuple[pl.DataFrame, Flags, int]:
-    """All entries with default ids renumbered, which of them are no repeats, and the next default id."""
-    starts = offsets_of(np.array([len(part.settings.digests) for part in parts]))
-    ledger = stacked([part.ledger.with_columns(pl.col("source") + int(starts[i])) for i, part in enumerate(parts)])
-    given, distinct = np.flatnonzero(ledger["given"].to_numpy()), np.ones(ledger.height, np.bool_)
-    ids = ledger["id"][given]
-    if ids.n_unique() < len(ids):
-        distinct[given] = first_of_each_id(data.take(given), ids)
-    first = next_id_after(0, ids)
-    numbers = ((~pl.col("given")).cum_sum().cast(pl.Int64) + (first - 1)).cast(ids.dtype)
-    ledger = ledger.with_columns(id=pl.when("given").then("id").otherwise(numbers))
-    return ledger, distinct, first + ledger.height - len(given)
+def _shown(window: Window | None) -> str:
+    if window is None:
+        return NO_WINDOW
+    return f"{window:,} transactions" if isinstance(window, int) else str(window).removesuffix(", 0:00:00")
 
 
-def share_out(min_count: int, sizes: Sequence[int], floors: Sequence[int] | None = None) -> list[int]:
-    """Floors at which no frequent set is hidden in every part: less 1 each, they sum to below `min_count`.
-
-    Parts that have `floors` keep those if that is enough, and else go down to their share by size.
-    """
-    if floors and sum(floors) - len(floors) < min_count:
-        return list(floors)
-    shares = [1 + (min_count - 1) * size // max(sum(sizes), 1) for size in sizes]
-    return list(map(min, shares, floors)) if floors else shares
-
-
-def _merge(parts: Sequence[Snapshot], rows: Sequence[Ragged], union: Snapshot, floors: Sequence[int]) -> Lattice:
-    limit, lattices = union.settings.max_size, []
-    for part, floor in zip(parts, floors, strict=True):
-        lattice = part.kept if floor >= min(part.floor, part.rows.n + 1) else mine_lattice(part.counter, floor, limit)
-        same_codes = part.labels.equals(union.labels)
-        lattices.append(lattice if same_codes else lattice.recoded(codes_in(union.labels, part.labels)))
-
-    def ask_rows(questions: list[tuple[Ragged, Ragged]]) -> list[tuple[Ints, Ragged]]:
-        return in_pieces(lambda i, _: Rows(rows[i], union.n_items).close(*questions[i]), len(rows), 1)
-
-    return merge_lattices(lattices, floors, max(union.min_count, 1), ask_rows, limit)
+def _inside_window(union: Snapshot, models: Sequence[Snapshot], is_wanted: bool) -> Snapshot:
+    """A window that the models merely share may trim their ends in time, but must not drop rows at large."""
+    history, window = union.history, union.settings.window
+    if isinstance(window, int) and history.folder is None and not history.whole.ledger["time"].has_nulls():
+        by_time = history.whole.ledger.with_row_index().sort("time", maintain_order=True)["index"]
+        history = History.of(history.whole.take(by_time.to_numpy().astype("int64")))
+    cut = windows.expiring(history, window, Block())
+    if not cut.total:
+        return replace(union, history=history)
+    trims_ends = isinstance(window, timedelta) and 2 * cut.total <= min(model.n for model in models if model.n)
+    if not (is_wanted or trims_ends):
+        roomy = spelt("window", union.n) if isinstance(window, int) else f"a longer {spelt('window')}"
+        raise InputError(
+            f"The models' window of {_shown(window)} would drop {cut.total:,} of their {union.n:,} transactions. "
+            f"Keep all with {roomy} or {spelt('window', NO_WINDOW)}, or give the same window to drop them."
+        )
+    notices.warning("Left out %s of %s transactions, which are outside the window.", f"{cut.total:,}", f"{union.n:,}")
+    return within_window(replace(union, history=history))
 
 
-def merge_snapshots(
-    parts: Sequence[Snapshot], threshold: Threshold | None, method: str, max_size: int | None
-) -> Snapshot:
-    if method not in METHODS:
-        raise unknown("method", method, METHODS)
-    settings = _merged_settings([part.settings for part in parts], threshold, max_size)
-    labels = all_labels([part.labels for part in parts])
-    rows = [Transactions(part.labels, part.rows).coded_by(labels) for part in parts]
-    data = Transactions(labels, concatenate(rows))
-    ledger, staying, next_id = _merged_ledger(parts, data)
-    staying[staying] = inside_window(settings.window, ledger["time"].filter(staying))
-    if not staying.all():
-        # The parts' lattices count rows that the union lacks.
-        labels, _, kept = tidy_labels(labels, take(data.rows, np.flatnonzero(staying)), settings.declared)
-        return mined(Snapshot(settings, labels, kept, ledger.filter(staying), next_id))
-    union = Snapshot(settings, labels, data.rows, ledger, next_id)
-    held = [min(part.floor, part.rows.n + 1) for part in parts]
-    floors = share_out(max(union.min_count, 1), [part.rows.n for part in parts], held)
-    cheaper = floors == held and len(data.rows.values) > _CELLS_PER_SET * sum(part.kept.size for part in parts)
-    if settings.threshold.kind != "auto" and (method == "lattices" or (method == "auto" and cheaper)):
-        # A part can be too large at its lower floor where the union is not; mining the union then decides.
-        with suppress(LimitExceededError):
-            return replace(union, kept=_merge(parts, rows, union, floors), floor=max(union.min_count, 1))
-    return mined(union)
+def _from_lattices(models: Sequence[Snapshot], union: Snapshot, at_any_cost: bool) -> Snapshot | None:
+    """The union with a lattice that builds on the models', unless mining it is cheaper."""
+    min_count, on_disk = max(union.min_count, 1), union.history.folder is not None
+    floors = [min(model.floor, model.n + 1) for model in models]
+    if (whole_from := 1 + sum(floor - 1 for floor in floors)) <= min_count:
+        is_cheaper = union.history.item_counts.sum() > _CELLS_PER_SET * sum(model.kept.size for model in models)
+        # Slack costs a merge one more look at the rows, which pays where later adds would have to read them.
+        floor = max(whole_from, floor_with_slack(union.counter, min_count)) if on_disk else min_count
+        return _merged(models, floors, union, floor) if is_cheaper or on_disk or at_any_cost else None
+    if at_any_cost:
+        shares = [share_of(min_count, model.n, union.n) for model in models]
+        return _merged(models, list(map(min, floors, shares)), union, min_count)
+    return _added_to_largest(models, union)
+
+
+def _merged(models: Sequence[Snapshot], floors: Sequence[int], union: Snapshot, min_count: int) -> Snapshot:
+    """By the merge paper. A model is mined again if its lattice does not reach down to its floor."""
+    limit, pieces = union.settings.max_size, []
+    for model, floor in zip(models, floors, strict=True):
+        reaches = floor >= min(model.floor, model.n + 1)
+        lattice = model.kept if reaches else guard.mine_history(model.history, floor, limit)
+        if not model.labels.equals(union.labels):
+            lattice = lattice.recoded(codes_in(union.labels, model.labels))
+        pieces.append(Mined(model.history.coded_by(union.labels), lattice, floor))
+    return union.with_lattice(merged(pieces, min_count, limit), min_count)
+
+
+def _added_to_largest(models: Sequence[Snapshot], union: Snapshot) -> Snapshot | None:
+    """With a shared count, an itemset can be hidden in every model. The largest lattice can still take the rest in."""
+    *others, largest = sorted(models, key=lambda model: model.n)
+    if not others or (union.history.folder and sum(other.history.item_counts.sum() for other in others) > PART_CELLS):
+        return None
+    come = joined([other.history.whole for other in others])
+    costs = routes.estimated(largest, Block(), come, union.min_count)
+    return routes.in_bulk(largest, union, Block(), come) if costs.bulk < costs.mining else None

@@ -3,9 +3,10 @@
 import json
 import struct
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,26 +14,61 @@ from numpy.typing import NDArray
 from rulebase._core.errors import ModelFileError
 from rulebase.state.storage.files import PathLike, replacing
 
+Arrays = Mapping[str, NDArray[Any]]
 MAGIC = b"rulebase"
-VERSION = 1
+VERSION = 2
 _PREFIX = struct.Struct("<8sIQ")  # the magic, the version and the header's length
 _CHECKSUM = struct.Struct("<I")
 _TYPES = [np.dtype(code) for code in ("u1", "<u2", "<i4", "<i8")]
+# So many numbers stay in the processor's cache while they are narrowed, summed and written.
+_PIECE = 1 << 17
 
 
-def _narrowed(array: NDArray[Any]) -> NDArray[Any]:
-    low, high = int(array.min(initial=0)), int(array.max(initial=0))
-    return np.ascontiguousarray(array, next(t for t in _TYPES if np.iinfo(t).min <= low and high <= np.iinfo(t).max))
+class Content(NamedTuple):
+    version: int
+    header: Mapping[str, Any]
+    arrays: Arrays
 
 
-def write(path: PathLike, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> None:
-    arrays = {name: _narrowed(array) for name, array in arrays.items()}
-    layout = [[name, array.dtype.str, len(array)] for name, array in arrays.items()]
-    text, checksum = json.dumps({**header, "arrays": layout}).encode(), 0
+def require(condition: object, what: str) -> None:
+    if not condition:
+        raise ValueError(f"its {what} are not valid")
+
+
+@contextmanager
+def blaming(path: PathLike, *more_faults: type[Exception]) -> Iterator[None]:
+    """Turn the errors of a file that makes no sense into one message that names it."""
+    faults = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError, *more_faults)
+    try:
+        yield
+    except ModelFileError:
+        raise
+    except faults as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0].rstrip(".")
+        raise ModelFileError(f"The model {path} is damaged: {cause}. Restore a backup, or mine it again.") from None
+
+
+def _narrowest(array: NDArray[Any]) -> np.dtype[Any]:
+    bits = int(np.bitwise_or.reduce(array))  # One pass gives both the sign and the highest bit.
+    return next(kind for kind in _TYPES if 0 <= bits <= np.iinfo(kind).max or kind is _TYPES[-1])
+
+
+def _pieces(content: Content) -> Iterator[memoryview]:
+    kinds = {name: _narrowest(array) for name, array in content.arrays.items()}
+    layout = [[name, kinds[name].str, len(array)] for name, array in content.arrays.items()]
+    text = json.dumps({**content.header, "arrays": layout}, separators=(",", ":")).encode()
+    yield memoryview(_PREFIX.pack(MAGIC, content.version, len(text)) + text)
+    for name, array in content.arrays.items():
+        for start in range(0, len(array), _PIECE):
+            yield np.ascontiguousarray(array[start : start + _PIECE], kinds[name]).data
+
+
+def write(path: PathLike, content: Content) -> None:
+    checksum = 0
     with replacing(path) as draft, draft.open("wb") as file:
-        for part in (memoryview(_PREFIX.pack(MAGIC, VERSION, len(text)) + text), *(a.data for a in arrays.values())):
-            file.write(part)
-            checksum = zlib.crc32(part, checksum)
+        for piece in _pieces(content):
+            file.write(piece)
+            checksum = zlib.crc32(piece, checksum)
         file.write(_CHECKSUM.pack(checksum))
 
 
@@ -46,8 +82,8 @@ def is_other_file(path: PathLike) -> bool:
     return Path(path).is_file() and Path(path).stat().st_size > 0 and not is_model(path)
 
 
-def read(path: PathLike) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-    """The header and the arrays. A file that makes no sense raises ValueError, TypeError or a LookupError."""
+def read(path: PathLike) -> Content:
+    """To be called while `blaming` the file."""
     try:
         if not is_model(path):
             raise ModelFileError(f"{path} is not a rulebase model. Make one with: rulebase mine FILE --save MODEL")
@@ -73,4 +109,4 @@ def read(path: PathLike) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
             raise ValueError(f"its array {name} does not fit")
         arrays[name] = np.frombuffer(body, kind, size, at)
         at += size * kind.itemsize
-    return header, arrays
+    return Content(version, header, arrays)

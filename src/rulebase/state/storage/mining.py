@@ -18,6 +18,7 @@ import polars as pl
 
 from rulebase._core.arrays import Ragged
 from rulebase._core.errors import LimitExceededError
+from rulebase._core.threads import in_pieces
 from rulebase._engine.counting.rows import Closures
 from rulebase._engine.lattice.lattice import Lattice, canonical, empty_lattice
 from rulebase._engine.mining.merge import merge_lattices
@@ -53,6 +54,10 @@ class _Group:
         return stacked([part.entries() for part in self.parts])
 
 
+def lies_in_memory(part: Part) -> bool:
+    return any(map(lies_in_memory, part.parts)) if isinstance(part, _Group) else isinstance(part, Block)
+
+
 class Mined(NamedTuple):
     """Some of the rows, and their lattice, which is whole from `floor` up. Both are in the codes of all rows."""
 
@@ -74,6 +79,8 @@ def merged(pieces: Sequence[Mined], min_count: int, limit: int) -> Lattice:
         return piece.history.counter.close(*question)
 
     def ask_all(questions: list[tuple[Ragged, Ragged]]) -> list[Closures]:
+        if not any(piece.history.folder for piece in pieces):
+            return in_pieces(lambda i, _: ask(pieces[i], questions[i]), len(pieces), 1)
         if (n_workers := _n_workers(pieces[0].history)) == 1:
             return list(map(ask, pieces, questions))
         with ThreadPoolExecutor(n_workers) as waiting:

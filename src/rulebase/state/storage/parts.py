@@ -2,14 +2,13 @@
 
 import hashlib
 import os
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from io import BytesIO
 from itertools import pairwise
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import polars as pl
@@ -21,15 +20,16 @@ from rulebase._core.spelling import spelt
 from rulebase._engine.lattice.validate import are_itemsets
 from rulebase.data.items import itemset_column
 from rulebase.data.transactions import Transactions, used_labels
-from rulebase.state.history import Block, Part, Summary
+from rulebase.state.history import Block, History, Part, Summary
+from rulebase.state.storage.container import require
 from rulebase.state.storage.files import PathLike, replacing
+from rulebase.state.storage.header import part_name
 
 _Result = TypeVar("_Result")
 # Rows and their items in one part. It then reads in a twentieth of a second, and is cheap to write again.
 PART_CELLS = 6_000_000
-# Half of the checksum is plenty to tell parts apart.
-_NAME_DIGITS = 32
-PART_NAME = re.compile(rf"part-[0-9a-f]{{{_NAME_DIGITS}}}\.parquet")
+# When a whole folder is gone, more names would only bury the advice.
+_FAULTS_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,16 @@ class StoredPart:
 
     @property
     def path(self) -> Path:
-        return self.folder / f"part-{self.sha256[:_NAME_DIGITS]}.parquet"
+        return self.folder / part_name(self.sha256)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"sha256": self.sha256, "bytes": self.n_bytes, **self.summary.to_json()}
+
+    @classmethod
+    def from_json(cls, folder: Path, stored: Mapping[str, Any]) -> Self:
+        summary = Summary.from_json({name: each for name, each in stored.items() if name not in ("sha256", "bytes")})
+        require(0 < summary.n_rows <= summary.total and type(summary.first_id) is type(summary.last_id), "parts")
+        return cls(folder, stored["sha256"], stored["bytes"], summary)
 
     def read(self) -> Block:
         return _block_of(self, self.path, self.stat().st_mtime_ns)
@@ -56,7 +65,7 @@ class StoredPart:
         except FileNotFoundError:
             raise ModelFileError(
                 f"The part {self.path} is missing. Restore it from a backup. If the folder was moved, tell the "
-                f"model with: rulebase parts MODEL --rows-in FOLDER"
+                "model with: rulebase parts MODEL --rows-in FOLDER"
             ) from None
         if status.st_size != self.n_bytes:
             raise self.changed()
@@ -131,6 +140,25 @@ class PartsFolder:
         for done, part in enumerate(parts):
             progress.report("Going through the parts", done / len(parts))
             yield work(part)
+
+
+def stored_parts(history: History) -> list[StoredPart]:
+    """The files of a history that has a folder. What is still in memory is written first."""
+    return [part for part in history.written().parts if isinstance(part, StoredPart)]
+
+
+def check_parts(history: History, thoroughly: bool) -> None:
+    """Name each part that is missing or changed: by its size, or `thoroughly` by its checksum."""
+    parts, faults = stored_parts(history), []
+    for done, part in enumerate(parts):
+        progress.report("Checking", done / len(parts))
+        try:
+            part.content() if thoroughly else part.stat()
+        except ModelFileError as fault:
+            faults.append(str(fault))
+    if faults:
+        more = f" The same goes for {len(faults) - _FAULTS_NAMED:,} more." if len(faults) > _FAULTS_NAMED else ""
+        raise ModelFileError(" ".join(faults[:_FAULTS_NAMED]) + more)
 
 
 def new_folder(path: PathLike, data: object = None) -> PartsFolder:

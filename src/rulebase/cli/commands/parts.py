@@ -1,0 +1,41 @@
+from pathlib import Path
+from typing import Annotated
+
+from rulebase._core.errors import notices
+from rulebase.cli.options import ModelFile, option, switch
+from rulebase.cli.results import Result
+from rulebase.render.terminal.layout import Phrase, facts
+from rulebase.render.terminal.words import counted
+
+
+def parts(
+    path: ModelFile,
+    *,
+    check: Annotated[bool, switch("--check", "Read every part, and name those that are missing or changed.")] = False,
+    rows_in: Annotated[Path | None, option("FOLDER", "Tell the model that its folder was moved here.")] = None,
+) -> Result:
+    """Show or check the parts of a model that was mined with --rows-in."""
+    from rulebase.state import storage
+    from rulebase.state.storage.files import locked
+    from rulebase.state.storage.parts import check_parts, stored_parts
+    from rulebase.state.storage.users import unused_parts
+
+    if rows_in:
+        with locked(path):
+            storage.save(storage.load(path, rows_in), path)
+    history = storage.load(path).history
+    check_parts(history, thoroughly=check)
+    if check and history.folder:
+        notices.info("Every part matches its checksum.")
+    own, unused = stored_parts(history), unused_parts(path)
+    shown: dict[str, str | Phrase] = {
+        "folder": str(unused.folder),
+        "this model": sized(len(own), sum(part.n_bytes for part in own)),
+        "used by": ", ".join(map(str, unused.models)) or "no model",
+        "unused": sized(len(unused.parts), unused.n_bytes),
+    }
+    return [facts(shown)]
+
+
+def sized(n_parts: int, n_bytes: int) -> str:
+    return f"{counted(n_parts, 'part')}, {n_bytes / 1e6:,.1f} MB"

@@ -1,0 +1,123 @@
+"""From a file to its snapshot, with a check of everything that the kernels rely on."""
+
+from collections import Counter
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rulebase._core.errors import ModelFileError
+from rulebase._engine.lattice.lattice import MAX_ROWS, Lattice
+from rulebase._engine.lattice.validate import are_itemsets, has_sound_shape
+from rulebase.data.items import Tally, label_order
+from rulebase.data.thresholds import whole_number
+from rulebase.readers import Plan
+from rulebase.state.history import SCHEMA, Block, History
+from rulebase.state.planning.ids import next_id_after
+from rulebase.state.snapshot import Settings, Snapshot
+from rulebase.state.storage.columns import column_from, offsets_from, sets_from
+from rulebase.state.storage.container import Arrays, Content, blaming, require
+from rulebase.state.storage.files import PathLike
+from rulebase.state.storage.header import Header, folder_of, read, threshold_of, window_of
+from rulebase.state.storage.parts import PartsFolder, StoredPart
+
+
+def load(path: PathLike, rows_in: PathLike | None = None) -> Snapshot:
+    with blaming(path, pl.exceptions.PolarsError):
+        content = read(path)
+        folder = folder_of(content.header, path)
+        if rows_in is not None and folder is None:
+            raise ModelFileError(f"The model {path} holds its transactions itself, and has no folder of parts.")
+        return _snapshot(content, folder if rows_in is None else Path(rows_in).expanduser().resolve())
+
+
+def _snapshot(content: Content, folder: Path | None) -> Snapshot:
+    _, header, arrays = content
+    labels = column_from(arrays, "labels", header["sizes"]["items"])
+    require(labels.n_unique() == len(labels) and np.array_equal(label_order(labels), np.arange(len(labels))), "labels")
+    settings = _settings(header, str if labels.dtype == pl.String else int)
+    next_id, floor = whole_number("next_id", header["next_id"], 0), whole_number("floor", header["floor"], 1)
+    if folder is None:
+        history = _history_inside(content, labels, settings, next_id)
+    else:
+        history = _history_outside(content, labels, folder)
+    require(history.total <= (settings.window if isinstance(settings.window, int) else MAX_ROWS), "transactions")
+    require(floor <= max(settings.threshold.count_for(history.total), 1), "thresholds")
+    if content.version == 1:
+        settings = replace(settings, name_counts=_as_often_as_their_items(settings.name_counts, history))
+    return Snapshot(settings, history, next_id, _lattice(arrays, history, floor), floor)
+
+
+def _settings(header: Header, kind: type) -> Settings:
+    declared, digests = frozenset(header["declared"]), tuple(header["digests"])
+    require(all(type(each) is str for each in digests) and all(type(each) is kind for each in declared), "names")
+    return Settings(
+        threshold=threshold_of(header),
+        window=window_of(header),
+        max_size=whole_number("max_size", header["max_size"], 1),
+        plan=Plan.from_json(header["plan"]),
+        name_counts=_tally(header["names"]),
+        group_counts=_tally(header["groups"]),
+        declared=declared,
+        digests=digests,
+    )
+
+
+def _tally(triples: Any) -> Tally:
+    kinds = {(type(label), type(text), type(count)) for label, text, count in triples}
+    require(kinds <= {(str, str, int), (int, str, int)}, "names")
+    return Counter({(label, text): count for label, text, count in triples})
+
+
+def _as_often_as_their_items(names: Tally, history: History) -> Tally:
+    """Version 1 did not count names. This way, one mistyped line does not rename an item."""
+    counts = dict(zip(history.labels.to_list(), history.item_counts.tolist(), strict=True))
+    return Counter({(label, name): max(counts.get(label, 0), 1) for label, name in names})
+
+
+def _history_inside(content: Content, labels: pl.Series, settings: Settings, next_id: int) -> History:
+    rows = sets_from(content.arrays, "rows")
+    require(are_itemsets(rows, len(labels)), "transactions")
+    ledger = _ledger(content, rows.n)
+    ids, sources = ledger["id"], ledger["source"]
+    require(ledger.height == rows.n and not any(ledger[name].has_nulls() for name in ("id", "given", "added")), "ids")
+    require((ids[1:] > ids[:-1]).all() or ids.n_unique() == rows.n, "ids")
+    require(next_id_after(next_id, ids) == next_id, "ids")
+    require(sources.is_between(0, len(settings.digests) - 1).all(), "files")
+    require(not isinstance(settings.window, timedelta) or not ledger["time"].has_nulls(), "times")
+    if "weight" in ledger:
+        require(ledger["weight"].is_between(1, MAX_ROWS).all(ignore_nulls=False), "weights")
+    return History.of(Block(labels, rows, ledger))
+
+
+def _ledger(content: Content, n_rows: int) -> pl.DataFrame:
+    version, _, arrays = content
+    kinds: dict[str, pl.DataType | None] = {**SCHEMA, "id": None}
+    if "weight" in arrays:
+        kinds["weight"] = pl.Int64()
+    if version == 1:
+        del kinds["added"]
+    ledger = pl.DataFrame({name: column_from(arrays, name, n_rows, kind) for name, kind in kinds.items()})
+    # Version 1 did not note what came after mining. Only its first file certainly did not.
+    return ledger.with_columns(added=pl.col("source").ne_missing(0)) if version == 1 else ledger
+
+
+def _history_outside(content: Content, labels: pl.Series, folder: Path) -> History:
+    parts = tuple(StoredPart.from_json(folder, each) for each in content.header["parts"])
+    items, sizes = (content.arrays[name].astype(np.int64) for name in ("item_counts", "size_counts"))
+    total = sum(part.summary.total for part in parts)
+    require(
+        len(items) == len(labels) and all(((each >= 0) & (each <= total)).all() for each in (items, sizes)), "counts"
+    )
+    require(sizes.sum() == total and sizes @ np.arange(len(sizes)) == items.sum(), "counts")
+    return History(labels, parts, items, sizes, PartsFolder(folder))
+
+
+def _lattice(arrays: Arrays, history: History, floor: int) -> Lattice:
+    counts, first_generator = arrays["counts"].astype(np.int64), offsets_from(arrays["n_generators"])
+    lattice = Lattice(counts, sets_from(arrays, "intents"), first_generator, sets_from(arrays, "generators"))
+    require(has_sound_shape(lattice, history.size_counts, len(history.labels), floor), "concepts")
+    return lattice

@@ -1,0 +1,84 @@
+"""From a snapshot to its file."""
+
+from contextlib import nullcontext
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from rulebase._core.errors import InputError
+from rulebase.data.items import Tally
+from rulebase.state.history import History
+from rulebase.state.snapshot import Snapshot
+from rulebase.state.storage import container, users
+from rulebase.state.storage.columns import column_as_arrays, sets_as_arrays
+from rulebase.state.storage.container import Arrays, Content
+from rulebase.state.storage.files import PathLike, locked
+from rulebase.state.storage.header import MICROSECOND, ways_to
+from rulebase.state.storage.parts import PartsFolder, stored_parts
+
+
+def folder_of(history: History) -> Path | None:
+    return history.folder.path if isinstance(history.folder, PartsFolder) else None
+
+
+def outline(snapshot: Snapshot) -> dict[str, Any]:
+    """The part of the header that `info` shows."""
+    settings, window = snapshot.settings, snapshot.settings.window
+    return {
+        "sizes": {
+            "transactions": snapshot.n,
+            "items": snapshot.n_items,
+            "concepts": snapshot.lattice("concept").n,
+            "generators": snapshot.lattice().generators.n,
+        },
+        "threshold": [settings.threshold.kind, *settings.threshold.value.as_integer_ratio()],
+        "window": {"microseconds": window // MICROSECOND} if isinstance(window, timedelta) else window,
+        "max_size": settings.max_size,
+        "plan": settings.plan.to_json(),
+    }
+
+
+def _triples(tally: Tally) -> list[tuple[Any, str, int]]:
+    return [(label, text, count) for (label, text), count in tally.items() if count > 0]
+
+
+def _header(snapshot: Snapshot) -> dict[str, Any]:
+    settings = snapshot.settings
+    return outline(snapshot) | {
+        "floor": int(snapshot.floor),
+        "next_id": snapshot.next_id,
+        "names": _triples(settings.name_counts),
+        "groups": _triples(settings.group_counts),
+        "declared": sorted(settings.declared),
+        "digests": settings.digests,
+        "rows_in": None,
+    }
+
+
+def _arrays(snapshot: Snapshot) -> Arrays:
+    history, lattice = snapshot.history, snapshot.kept
+    arrays = {"counts": lattice.counts, "n_generators": lattice.n_generators_of}
+    arrays |= sets_as_arrays("intents", lattice.intents)
+    arrays |= sets_as_arrays("generators", lattice.generators)
+    arrays |= column_as_arrays("labels", history.labels)
+    if folder_of(history):
+        return arrays | {"item_counts": history.item_counts, "size_counts": history.size_counts}
+    arrays |= sets_as_arrays("rows", history.whole.rows)
+    for column in history.whole.ledger:
+        arrays |= column_as_arrays(column.name, column)
+    return arrays
+
+
+def save(snapshot: Snapshot, path: PathLike) -> None:
+    """New parts are on the disk before the file that names them, so a kill leaves the old model or the new."""
+    header, arrays, folder = _header(snapshot), _arrays(snapshot), folder_of(snapshot.history)
+    with locked(path), users.joining(folder, path) if folder else nullcontext():
+        if container.is_other_file(path):
+            raise InputError(f"Saving would overwrite {path}, which is not a model. Choose another name, or delete it.")
+        if folder:
+            parts = stored_parts(snapshot.history)
+            for part in parts:
+                part.stat()
+            header["rows_in"] = ways_to(folder, Path(path).resolve().parent)
+            header["parts"] = [part.to_json() for part in parts]
+        container.write(path, Content(container.VERSION, header, arrays))
