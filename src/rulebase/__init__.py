@@ -10,7 +10,7 @@ _HOMES = {
     "api.change": ["Change"],
     "api.contexts": ["clarify", "reduce"],
     "api.exploration": ["Question", "explore"],
-    "api.make": ["diff", "load", "merge", "mine", "updating"],
+    "api.make": ["diff", "load", "merge", "mine", "prune", "updating"],
     "api.model": ["Model"],
     "render.diagrams.diagram": ["diagram"],
     "render.exports": ["export", "export_context", "to_mlxtend"],
@@ -34,6 +34,7 @@ __all__ = [
     "load",
     "merge",
     "mine",
+    "prune",
     "reduce",
     "report",
     "to_mlxtend",
@@ -44,7 +45,7 @@ if TYPE_CHECKING:
     from rulebase.api.change import Change
     from rulebase.api.contexts import clarify, reduce
     from rulebase.api.exploration import Question, explore
-    from rulebase.api.make import diff, load, merge, mine, updating
+    from rulebase.api.make import diff, load, merge, mine, prune, updating
     from rulebase.api.model import Model
     from rulebase.render.diagrams.diagram import diagram
     from rulebase.render.exports import export, export_context, to_mlxtend

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from typing import Any
 
 from rulebase._core.errors import InputError
@@ -22,6 +23,8 @@ from rulebase.state.routes import mined
 from rulebase.state.snapshot import DEFAULT_MAX_SIZE, Settings, Snapshot
 from rulebase.state.start import start, taken_in
 from rulebase.state.storage.files import locked
+from rulebase.state.storage.parts import new_folder
+from rulebase.state.storage.users import unused_parts
 
 
 def mine(
@@ -33,6 +36,7 @@ def mine(
     window: Window | str | None = None,
     max_size: int = DEFAULT_MAX_SIZE,
     again: bool = False,
+    rows_in: str | os.PathLike[str] | None = None,
     client: Any = None,
     **options: Any,
 ) -> Model:
@@ -41,6 +45,7 @@ def mine(
     `data` is an iterable of transactions, a table, or one or more paths; `options` say how to read it.
     `min_support` is a share of the transactions and `min_count` a number of them; with neither, rulebase chooses.
     With `window`, the model holds only the last so many transactions, or a span of time such as "90d".
+    With `rows_in`, the transactions live as Parquet files in that folder, and need not fit in memory.
     With a Dask `client`, partitions of the data are mined on its workers and merged.
     """
     refuse_in_forked_child()
@@ -54,7 +59,7 @@ def mine(
     if client is None and hasattr(data, "to_delayed"):
         raise InputError("A Dask bag or frame needs a cluster: pass client=, or call its compute() first.")
     if client is None:
-        snapshot = start(data, settings, given, again)
+        snapshot = start(data, settings, given, again, None if rows_in is None else new_folder(rows_in, data))
     else:
         from rulebase.cluster.mining import mine_on_cluster
 
@@ -79,18 +84,26 @@ def merge(
     *models: Model,
     min_support: Share | None = None,
     min_count: int | None = None,
+    window: Window | str | None = None,
     max_size: int | None = None,
+    again: bool = False,
+    rows_in: str | os.PathLike[str] | None = None,
     method: str = "auto",
 ) -> Model:
-    """The model of all these models' transactions, at the threshold they share or the one given.
+    """The model of all these models' transactions, with the threshold and window they share or those given.
 
-    Given ids are kept, and count once if they repeat; default ids are renumbered. `method` is "lattices" to merge
+    A transaction that several models hold counts once, if it has a given id or came in the same file; `again` counts
+    such a file for each. Default ids are renumbered, and `window="none"` keeps every transaction. The rows go to
+    `rows_in`, or else to the folder of the first model that has one.
+
+    `method` is "lattices" to merge
     the lattices, "rows" to mine the rows again, or "auto" for the cheaper. The result is the same.
     """
     if not models:
         raise InputError("Give at least one model to merge.")
     limit = None if max_size is None else whole_number("max_size", max_size, 1)
-    snapshot = merge_snapshots(_snapshots(models), Threshold.given(min_support, min_count), method, limit)
+    threshold, folder = Threshold.given(min_support, min_count), None if rows_in is None else new_folder(rows_in)
+    snapshot = merge_snapshots(_snapshots(models), threshold, method, limit, window, folder, again)
     announce_threshold(snapshot)
     return Model(snapshot)
 
@@ -102,10 +115,18 @@ def diff(old: Model, new: Model) -> Change:
     return Change(WholeComparison(before, after))
 
 
-def load(path: str | os.PathLike[str]) -> Model:
-    """Read a saved model. It is checked first, and nothing in it is run."""
+def load(path: str | os.PathLike[str], *, rows_in: str | os.PathLike[str] | None = None) -> Model:
+    """Read a saved model. It is checked first, and nothing in it is run. `rows_in` names a moved folder."""
     refuse_in_forked_child()
-    return Model(storage.load(path))
+    return Model(storage.load(path, rows_in))
+
+
+def prune(path: str | os.PathLike[str], *copies: str | os.PathLike[str]) -> list[Path]:
+    """Delete the parts in a saved model's folder that no model uses any more, and give their paths.
+
+    Parts stay if a model needs them that was saved with this folder, lies beside this one, or is among the `copies`.
+    """
+    return unused_parts(path, copies, delete=True).parts
 
 
 @contextmanager

@@ -77,18 +77,7 @@ class Model:
 
     def info(self) -> dict[str, Any]:
         """The model's sizes and settings. `generators` leaves out those of a bottom that no transaction holds."""
-        snapshot = self._snapshot
-        return {
-            "transactions": snapshot.n,
-            "items": snapshot.n_items,
-            "concepts": snapshot.lattice("concept").n,
-            "generators": snapshot.lattice().generators.n,
-            "min_count": snapshot.min_count,
-            "threshold": str(snapshot.settings.threshold),
-            "window": snapshot.settings.window,
-            "max_size": snapshot.settings.max_size,
-            "reading": snapshot.settings.plan.shown(),
-        }
+        return storage.describe(self._snapshot)
 
     def items(self) -> pl.DataFrame:
         """Each `item` as results show it, with its `label` in the data and its `count`."""

@@ -19,6 +19,7 @@ COMMANDS = {
     "Read": ("rules", "itemsets", "concepts", "info", "diff"),
     "Ask": ("count", "transactions", "explain", "recommend", "score"),
     "Formal contexts": ("reduce", "explore"),
+    "Rows in a folder": ("parts", "prune"),
     "Hand on": ("report", "diagram", "export"),
 }
 

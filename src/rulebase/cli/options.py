@@ -34,6 +34,10 @@ Output = Annotated[
 Top = Annotated[int | None, option("N", "How many to list.", min=1)]
 By = Annotated[str | None, option("MEASURE", "Rank by this measure, such as lift or confidence.")]
 Again = Annotated[bool, switch("--again", "Take a file even if its content was already added.")]
+Force = Annotated[bool, switch("--force", "Replace the saved model even if that loses transactions added to it.")]
+RowsIn = Annotated[
+    Path | None, option("FOLDER", "Keep the transactions in this folder, not in the model or in memory.")
+]
 MaxSize = Annotated[int | None, option("N", "The limit on concepts and generators, and on rules listed.", min=1)]
 Earlier = Annotated[Path | None, option("MODEL", "An earlier model, to show what changed.")]
 

@@ -3,13 +3,13 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import rulebase
-from rulebase._core.errors import InputError, notices
+from rulebase._core.errors import InputError
 from rulebase.cli.filters import Basis
 from rulebase.cli.listing import rules_view, whole_listing
-from rulebase.cli.options import Again, DataFiles, MaxSize, Output, Threshold, Top, option
+from rulebase.cli.options import Again, DataFiles, Force, MaxSize, Output, RowsIn, Threshold, Top, option
 from rulebase.cli.reading import Reading
 from rulebase.cli.results import HOW_TO_GET_ALL, Result, exported
-from rulebase.cli.targets import STANDARD_STREAM, check_output, check_save, data_files
+from rulebase.cli.targets import STANDARD_STREAM, check_output, check_save, data_files, save_new
 from rulebase.render.terminal.summary import summary
 
 
@@ -18,6 +18,8 @@ def mine(
     *,
     threshold: Threshold,
     save: Annotated[Path | None, option("MODEL", "Save the model, to update it or ask it later.")] = None,
+    force: Force = False,
+    rows_in: RowsIn = None,
     output: Output = None,
     basis: Basis,
     top: Top = None,
@@ -32,6 +34,8 @@ def mine(
 
     With no threshold given, rulebase chooses one.
     """
+    if rows_in and not save:
+        raise InputError("--rows-in keeps the transactions of a saved model. Name that model with --save.")
     files = data_files(files)
     check_save(save, files)
     check_output(output, [*files, save])
@@ -39,10 +43,9 @@ def mine(
     if max_size is not None:
         options["max_size"] = max_size
     with _cluster(scheduler, workers) as client:
-        model = rulebase.mine(files, window=window, again=again, client=client, **options)
+        model = rulebase.mine(files, window=window, again=again, rows_in=rows_in, client=client, **options)
     if save:
-        model.save(save)
-        notices.info("Saved the model to %s.", save)
+        save_new(model, save, force)
     if output:
         result = exported(whole_listing(model, basis.given()), output, "rule")
         if output == STANDARD_STREAM:
