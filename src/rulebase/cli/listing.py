@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from rulebase._core.errors import notices, unknown
+from rulebase._core.spelling import flag
 from rulebase.cli.options import ROWS_SHOWN
 from rulebase.cli.results import HOW_TO_GET_ALL
-from rulebase.readers.recipe import flag
 from rulebase.render.terminal import tables, words
+from rulebase.render.terminal.findings import findings
 from rulebase.render.terminal.layout import BLANK, Paragraph, View, heading, hint
 
 if TYPE_CHECKING:
@@ -16,35 +17,92 @@ if TYPE_CHECKING:
     from rulebase import Model
 
 Query = Mapping[str, Any]
-_NOT_FILTERS = ("basis", "by", "top", "measures", "max_size", "base_rates")
+_NOT_FILTERS = ("basis", "by", "top", "measures", "max_size", "base_rates", "alpha", "between_groups")
+
+
+def with_basis(model: "Model", query: Query, is_whole: bool = False) -> Query:
+    """With no basis named, people see findings, unless the query is about something that findings never are."""
+    from rulebase.rules.highlights import first_basis
+
+    query = {name: value for name, value in query.items() if value is not None}
+    if "basis" in query:
+        return query
+    if {"alpha", "between_groups"} & query.keys() or {"expected", "p_chance"} & set(_named_measures(query)):
+        return query | {"basis": "findings"}
+    several_right = query.get("min_consequent", 0) > 1 or len(query.get("consequent_has", ())) > 1
+    is_exact = is_whole or query.get("by") or query.get("base_rates") or several_right
+    return query | {"basis": "compact" if is_exact else first_basis(model._snapshot)}
+
+
+def _named_measures(query: Query) -> list[str]:
+    named = [name for key in ("measures", "at_least", "at_most") for name in query.get(key, ())]
+    named += ["lift"] * (query.get("min_lift") is not None) + [query.get("by")] * bool(query.get("by"))
+    return list(dict.fromkeys(named))
 
 
 def whole_listing(model: "Model", query: Query) -> "DataFrame":
-    if (rules := model.rules(**query)).is_empty():
+    query = with_basis(model, query, is_whole=True)
+    return _noting_none(model, query, model.rules(**query))
+
+
+def screen_listing(model: "Model", query: Query) -> "DataFrame":
+    """The rules of the screen, for a file."""
+    query = with_basis(model, query)
+    return _noting_none(model, query, _best(model, query))
+
+
+def _noting_none(model: "Model", query: Query, rules: "DataFrame") -> "DataFrame":
+    if rules.is_empty():
         notices.warning("%s", why_no_rules(model, query))
     return rules
 
 
-def best_rules(model: "Model", query: Query) -> "DataFrame":
+def _best(model: "Model", query: Query) -> "DataFrame":
     """The highlights, unless the query asks for a ranking of its own."""
     options = {name: value for name, value in query.items() if value is not None}
     top = options.pop("top", ROWS_SHOWN)
     if options.setdefault("base_rates", False) or options.get("by"):
-        rules = model.rules(top=top, **options)
-    else:
-        rules = model.highlights(top, **options)
+        return model.rules(top=top, **options)
+    return model.highlights(top, **options)
+
+
+def best_rules(model: "Model", query: Query) -> "DataFrame":
     # Interest only orders the default view; as a column it would crowd out the rule.
-    named = [query.get("by"), *(name for key in ("measures", "at_least", "at_most") for name in query.get(key, ()))]
-    return rules if "interest" in named else rules.drop("interest", strict=False)
+    return _best(model, query).drop({"interest", "family"} - set(_named_measures(query)), strict=False)
 
 
 def rules_view(model: "Model", query: Query, how_to_get_all: str = HOW_TO_GET_ALL) -> View:
+    query = with_basis(model, query)
+    if query["basis"] == "findings" and not query.get("by"):
+        return _findings_view(model, query)
     rules = best_rules(model, query)
     if rules.is_empty():
         return [BLANK, Paragraph(why_no_rules(model, query))]
     ranking = f"by {query['by']}" if query.get("by") else "to read first"
-    view = [*heading(f"Rules {ranking}, from the {query['basis']} basis"), tables.rules(rules)]
-    return view + only_the_best(rules, query, how_to_get_all)
+    title = (
+        f"Rules {ranking}, from the {query['basis']} basis" if query["basis"] != "findings" else f"Findings {ranking}"
+    )
+    return [*heading(title), tables.rules(rules), *only_the_best(rules, query, how_to_get_all)]
+
+
+def _findings_view(model: "Model", query: Query) -> View:
+    from rulebase.render.summary import summary_of
+    from rulebase.rules.query import Query
+
+    summary = summary_of(model._snapshot, query.get("top", ROWS_SHOWN), Query.of(**query))
+    if not summary.entries:
+        return [BLANK, *map(Paragraph, [why_no_rules(model, query), *summary.notes[1:]])]
+    like = "" if summary.noun == "row" else ", even allowing for basket size"
+    view = [
+        *heading(f"Findings: together more often than chance{like}"),
+        findings(summary.entries, _named_measures(query)),
+    ]
+    if summary.n_findings > len(summary.entries):
+        total = "many" if summary.has_more else f"{summary.n_findings:,}"
+        view += hint(
+            f"These are the best of {total} findings. --top N shows more, and --basis findings --output FILE writes all."
+        )
+    return view + [block for note in summary.notes for block in hint(note)]
 
 
 def only_the_best(rules: "DataFrame", query: Query, how_to_get_all: str = HOW_TO_GET_ALL) -> View:
@@ -58,9 +116,18 @@ def why_no_concepts(model: "Model") -> str:
     return f"The min count of {model.min_count:,} is above the number of transactions. Lower it."
 
 
+def _why_no_findings(model: "Model", filters: list[str]) -> str:
+    from rulebase.render.summary import nothing_stands_out
+
+    return nothing_stands_out(model._snapshot, filters)
+
+
 def why_no_rules(model: "Model", query: Query, purpose: str = "links items") -> str:
     if not model.n_transactions or not model.n_concepts:
         return f"No rules. {why_no_concepts(model)}"
+    filters = [flag(name) for name, value in query.items() if name not in _NOT_FILTERS and value is not None]
+    if query["basis"] == "findings":
+        return _why_no_findings(model, filters)
     lower = "a lower --min-count or --min-support (see rulebase threshold)"
     for item in (item for key in ("has", "antecedent_has", "consequent_has") for item in query.get(key, ())):
         if (count := model.count([item])) < model.min_count:
@@ -68,7 +135,7 @@ def why_no_rules(model: "Model", query: Query, purpose: str = "links items") -> 
     advice = [f"try {lower}"] if model.min_count > 1 else []
     if query["basis"] in ("generic", "duquenne-guigues"):
         advice.insert(0, "try --basis compact, which has inexact rules too")
-    if filters := [flag(name) for name, value in query.items() if name not in _NOT_FILTERS and value is not None]:
+    if filters:
         cause = f"{purpose} and passes the filters"
         advice.insert(0, f"loosen {' or '.join(filters)}")
         advice += ["try --basis all, which lists every rule"] if query["basis"] != "all" else []

@@ -1,34 +1,158 @@
-"""The rules to read first."""
+"""The rules to read first: the best ones, with each family as one entry and without near repeats."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from rulebase._core.itemsets import take
+from rulebase._core.arrays import ragged
+from rulebase._core.errors import notices
+from rulebase._core.spelling import spelt
 from rulebase.data.thresholds import whole_number
-from rulebase.rules.listing import Query, rules_frame, select
+from rulebase.rules.bases import FINDINGS
+from rulebase.rules.bases.rules import Rules
+from rulebase.rules.figures import rules_frame
+from rulebase.rules.groups import Subject
+from rulebase.rules.listing import search, select, subject_of
+from rulebase.rules.query import Query
 from rulebase.state.snapshot import Snapshot
 
-# Highlights are chosen among this many times as many rules.
-_CANDIDATES_EACH = 250
+# Highlights are chosen among this many times as many rules of a basis, which repeat each other a lot.
+_RULES_EACH = 250
+# Or among this many times as many findings, and then as many times more again, until there are enough.
+_FINDINGS_EACH, _GROWTH, _MOST_ROUNDS = 15, 8, 3
+# So that short lists are the heads of longer ones, up to this length.
+_USUAL_LENGTH = 20
+# A first look spends about a third of a second on each length of rule.
+_STEPS_OF_A_LOOK = 3e8
+
+
+class Highlights(NamedTuple):
+    """`frame` is of findings, with a column `family`, or else of a basis.
+
+    At least `n_findings` exist, and no more unless `has_more`. `searched_to` is as in `Findings`.
+    """
+
+    frame: pl.DataFrame
+    n_findings: int = 0
+    has_more: bool = False
+    searched_to: int | None = None
+
+
+def first_basis(snapshot: Snapshot) -> str:
+    """A formal context is no sample, so chance does not come into it."""
+    return "compact" if snapshot.settings.plan.is_context else FINDINGS
+
+
+def without_repeats(itemsets: Iterable[Iterable[object]], n: int) -> list[int]:
+    """The positions of the first n itemsets that are not at least half the same as an earlier one.
+
+    With too few of those, near repeats are better than a short list.
+    """
+    shown: dict[int, frozenset[object]] = {}
+    repeats: list[int] = []
+    for position, items in enumerate(map(frozenset, itemsets)):
+        if any(items is other or 3 * len(items & other) >= len(items) + len(other) for other in shown.values()):
+            repeats.append(position)
+        else:
+            shown[position] = items
+            if len(shown) == n:
+                break
+    return sorted([*shown, *repeats[: n - len(shown)]])
+
+
+def _itemsets(rules: Rules) -> Iterator[frozenset[int]]:
+    """Rules of one itemset share one set, which may be very long."""
+    known: dict[int, frozenset[int]] = {}
+    for whole in rules.whole.tolist():
+        if whole not in known:
+            known[whole] = frozenset(rules.wholes.at(whole).tolist())
+        yield known[whole]
+
+
+def _entries(findings: Rules) -> dict[int, frozenset[int]]:
+    """For each finding that is not within a better one's family, its own family, or else its items.
+
+    In a family every two items are a finding. It grows by the item whose weakest link to the members is strongest.
+    """
+    itemsets = list(_itemsets(findings))
+    links: defaultdict[int, dict[int, int]] = defaultdict(dict)
+    for position, (one, other, *more) in enumerate(itemsets):
+        if not more:
+            links[one][other] = links[other][one] = position
+    entries: dict[int, frozenset[int]] = {}
+    families_of: defaultdict[int, list[frozenset[int]]] = defaultdict(list)
+    for position, items in enumerate(itemsets):
+        if any(items <= family for family in families_of[min(items)]):
+            continue
+        entries[position] = items
+        if all(items - {item} <= links[item].keys() for item in items):
+            entries[position] = family = _grown(items, links)
+            for item in family:
+                families_of[item].append(family)
+    return entries
+
+
+def _grown(items: frozenset[int], links: dict[int, dict[int, int]]) -> frozenset[int]:
+    family, joining = set(items), list(items)
+    weakest = dict(links[joining.pop()])
+    while True:
+        for member in joining:
+            weakest = {item: max(link, links[member][item]) for item, link in weakest.items() if item in links[member]}
+        if not weakest:
+            return frozenset(family)
+        joining = [min(weakest, key=weakest.__getitem__)]
+        family.update(joining)
+
+
+def _of_findings(subject: Subject, n: int, query: Query) -> Highlights:
+    top = _FINDINGS_EACH * max(n, _USUAL_LENGTH)
+    for _ in range(_MOST_ROUNDS):
+        findings, searched_to = search(subject, replace(query, top=top), _steps_for(query))
+        entries = _entries(findings)
+        if len(entries) >= n or findings.n < top:
+            break
+        top *= _GROWTH
+    chosen = np.array(list(entries), np.int64)[without_repeats(entries.values(), n)]
+    rules = findings.at(chosen)
+    families = [
+        sorted(entries[each]) if len(entries[each]) > size else []
+        for each, size in zip(chosen, rules.sizes(), strict=True)
+    ]
+    frame = rules_frame(subject, rules, query.columns()).with_columns(
+        family=subject.vocabulary.column(ragged(families))
+    )
+    return Highlights(frame, findings.n, findings.n >= top, searched_to)
+
+
+def _steps_for(query: Query) -> float:
+    """A length or a limit that the user gave is searched to its end."""
+    is_given = (query.min_antecedent, query.max_antecedent, query.max_size) != (0, Query.max_antecedent, None)
+    return np.inf if is_given else _STEPS_OF_A_LOOK
+
+
+def choose_highlights(snapshot: Snapshot, n: int, query: Query) -> Highlights:
+    n = whole_number("n", n, 1)
+    if query.is_for_findings:
+        return _of_findings(subject_of(snapshot, query), n, query)
+    query = replace(query, top=n * _RULES_EACH, base_rates=False)
+    rules = select(snapshot, query)
+    chosen = np.array(without_repeats(_itemsets(rules), n), np.int64)
+    return Highlights(rules_frame(snapshot, rules.at(chosen), query.columns(), query.max_size))
+
+
+def stopped_short(searched_to: int) -> str:
+    return (
+        f"Rules with more than {searched_to} item{'s' * (searched_to > 1)} on the left would take long to search, and "
+        f"were left out. Ask for them with {spelt('max_antecedent', searched_to + 1)}."
+    )
 
 
 def highlights(snapshot: Snapshot, n: int, query: Query) -> pl.DataFrame:
-    n = whole_number("n", n, 1)
-    query = replace(query, top=n * _CANDIDATES_EACH, base_rates=False)
-    rules = select(snapshot, query)
-    itemsets, shown, repeats = take(rules.wholes, rules.whole), list[set[int]](), []
-    chosen: list[int] = []
-    for position in range(rules.n):
-        items = set(itemsets.at(position).tolist())
-        if any(2 * len(items & other) >= len(items | other) for other in shown):
-            repeats.append(position)
-        else:
-            shown.append(items)
-            chosen.append(position)
-            if len(chosen) == n:
-                break
-    # With too few distinct findings, near repeats are better than a short list.
-    chosen = sorted(chosen + repeats[: n - len(chosen)])
-    return rules_frame(snapshot, rules.at(np.array(chosen, np.int64)), query.columns())
+    chosen = choose_highlights(snapshot, n, query)
+    if chosen.searched_to is not None:
+        notices.warning("%s", stopped_short(chosen.searched_to))
+    return chosen.frame

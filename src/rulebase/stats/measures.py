@@ -2,27 +2,50 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Floats, Ints
-from rulebase._core.errors import unknown
+from rulebase._core.errors import InputError, unknown
+from rulebase._core.spelling import spelt
 from rulebase.stats.corrections import log_itemsets
 from rulebase.stats.tails import log_fisher_tail
+
+
+class Tested(NamedTuple):
+    expected: Floats
+    log_chance: Floats
 
 
 class Counts:
     """Of `n` transactions, `left` hold a rule's antecedent, `right` its consequent, and `both` both.
 
-    The consequents take work to count, so `count_right` is called only if a measure needs them.
+    What takes work to count is a function, called only if a measure needs it. Only findings have been `tested`.
     """
 
     def __init__(
-        self, n: int, n_items: int, both: Ints, left: Ints, count_right: Callable[[], Ints], sizes: Ints
+        self,
+        n: int,
+        n_items: int,
+        both: Ints,
+        left: Ints,
+        count_right: Callable[[], Ints],
+        sizes: Ints,
+        best_shorter: Callable[[], Floats] | None = None,
+        tested: Tested | None = None,
     ) -> None:
         self.n, self.n_items, self.both, self.left, self.sizes = n, n_items, both, left, sizes
-        self._count_right = count_right
+        self._count_right, self.best_shorter, self._tested = count_right, best_shorter, tested
+
+    @property
+    def tested(self) -> Tested:
+        if self._tested is None:
+            raise InputError(
+                f"Only findings have expected and p_chance. Ask for them with {spelt('basis', 'findings')}."
+            )
+        return self._tested
 
     @cached_property
     def right(self) -> Ints:
@@ -126,6 +149,19 @@ def p_adjusted(c: Counts) -> Floats:
     return np.exp(np.minimum(c.log_p + np.maximum(log_tests, 0), 0))
 
 
+def improvement(c: Counts) -> Floats:
+    """The gain in confidence over the best rule with a part of the antecedent, be it none."""
+    return confidence(c) - c.best_shorter() if c.best_shorter else np.full(len(c.both), np.nan)
+
+
+def expected(c: Counts) -> Floats:
+    return c.tested.expected
+
+
+def p_chance(c: Counts) -> Floats:
+    return np.exp(c.tested.log_chance)
+
+
 def count(c: Counts) -> Floats:
     return c.both.astype(np.float64)
 
@@ -147,31 +183,36 @@ MEASURES: dict[str, Callable[[Counts], Floats]] = {
         evidence,
         interest,
         confidence_floor,
+        improvement,
         p_value,
         p_adjusted,
         antecedent_support,
         consequent_support,
     )
 }
-LOWER_IS_BETTER = frozenset({"p_value", "p_adjusted"})
+FINDINGS_ONLY: dict[str, Callable[[Counts], Floats]] = {"expected": expected, "p_chance": p_chance}
+_ALL = MEASURES | FINDINGS_ONLY
+LOWER_IS_BETTER = frozenset({"p_value", "p_adjusted", "p_chance"})
 STANDARD = ("count", "support", "confidence", "lift")
 
 
 def checked_name(name: str) -> str:
-    if name not in MEASURES:
-        raise unknown("measure", name, MEASURES)
+    if name not in _ALL:
+        raise unknown("measure", name, _ALL)
     return name
 
 
 def values_of(name: str, counts: Counts) -> Floats:
     with np.errstate(divide="ignore", invalid="ignore"):
-        return MEASURES[name](counts)
+        return _ALL[name](counts)
 
 
 def badness(name: str, counts: Counts) -> Floats:
     """Lowest for the best rules by this measure, and NaN, which sorts last, where it is undefined."""
     if name == "p_value":
         return counts.log_p
+    if name == "p_chance":
+        return counts.tested.log_chance
     return values_of(name, counts) if name in LOWER_IS_BETTER else -values_of(name, counts)
 
 

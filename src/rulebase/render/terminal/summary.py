@@ -1,11 +1,10 @@
 """A model's sizes and settings."""
 
-import shlex
 from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any
 
-from rulebase.readers.recipe import flag
+from rulebase._core.spelling import spelt
 from rulebase.render.terminal.layout import Paragraph, View, facts
 from rulebase.render.terminal.words import counted
 
@@ -40,11 +39,4 @@ def _window(window: int | timedelta) -> str:
 
 def _options(reading: Mapping[str, Any]) -> list[str]:
     """The remembered reading options as they would be typed."""
-    options = []
-    for name, value in reading.items():
-        if isinstance(value, bool):
-            options.append(flag(name if value else f"no_{name}"))
-        else:
-            values = value if isinstance(value, list) else [value]
-            options += [f"{flag(name)} {shlex.quote(str(each))}" for each in values]
-    return options
+    return [spelt(name, value) for name, value in reading.items()]

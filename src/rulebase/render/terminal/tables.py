@@ -4,13 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rulebase.render.terminal import words
-from rulebase.render.terminal.layout import Phrase, Row, Table, facts
+from rulebase.render.terminal.layout import Row, Table, facts
 
 if TYPE_CHECKING:
     from polars import DataFrame
 
 _SIDES = ("antecedent", "consequent")
-_GENERATORS_SHOWN = 5
 
 
 def _figures(row: Mapping[str, Any], measures: Sequence[str]) -> list[str]:
@@ -18,7 +17,7 @@ def _figures(row: Mapping[str, Any], measures: Sequence[str]) -> list[str]:
 
 
 def rules(frame: "DataFrame") -> Table:
-    measures = [name for name in frame.columns if name not in _SIDES]
+    measures = [name for name in frame.columns if name not in (*_SIDES, "family")]
     rows = [Row(_figures(row, measures), words.rule(row)) for row in frame.iter_rows(named=True)]
     return Table([*measures, "rule"], rows)
 
@@ -28,41 +27,8 @@ def measures_of_rule(frame: "DataFrame") -> Table:
     return facts({name: words.figure(name, value) for name, value in figures.items()})
 
 
-def concepts(frame: "DataFrame") -> Table:
-    rows = [
-        Row([str(row["id"]), *_figures(row, ("count", "support"))], words.itemset(row["items"]), _generators(row))
-        for row in frame.iter_rows(named=True)
-    ]
-    return Table(["id", "count", "support", "items"], rows)
-
-
-def _generators(concept: Mapping[str, Any]) -> list[Phrase]:
-    """A concept that is its own generator needs no note."""
-    generators = concept.get("generators") or []
-    if generators == [concept["items"]]:
-        return []
-    notes: list[Phrase] = [["  generator:", *words.itemset(each)] for each in generators[:_GENERATORS_SHOWN]]
-    more = len(generators) - len(notes)
-    return [*notes, [f"  and {more:,} more, which --output writes"]] if more else notes
-
-
 def transactions(frame: "DataFrame") -> Table:
     return Table(["id", "items"], [Row([str(id_)], words.itemset(items)) for id_, items in frame.iter_rows()])
-
-
-def recommendations(frame: "DataFrame", with_basket: bool) -> Table:
-    measures = [
-        name for name in frame.columns if name not in ("basket", "item", "support", "confidence_floor", *_SIDES)
-    ]
-    rows = [
-        Row(
-            [str(row["basket"])] * with_basket + _figures(row, measures),
-            [words.item(row["item"])],
-            [["  because", *words.rule(row)]],
-        )
-        for row in frame.iter_rows(named=True)
-    ]
-    return Table(["basket"] * with_basket + [*measures, "item"], rows)
 
 
 def scores(frame: "DataFrame") -> Table:

@@ -9,6 +9,8 @@ from rulebase.render.quoting import NEEDS_QUOTES
 from rulebase.render.terminal.layout import ARROW
 
 _SHARES = frozenset({"support", "confidence", "confidence_floor", "antecedent_support", "consequent_support"})
+# Nobody reads more items on a screen. Files get them all.
+_LONGEST_SIDE = 100
 _needs_quotes = re.compile(NEEDS_QUOTES).search
 
 
@@ -23,6 +25,8 @@ def figure(measure: str, value: float | None) -> str:
         return "infinite"
     if measure in _SHARES:
         return percent(value)
+    if measure == "improvement":
+        return f"{value:+.1%}"
     if measure.startswith("p_"):
         return f"{value:.2g}" if value > 1e-300 else "<1e-300"
     if isinstance(value, int) or abs(value) >= 1000:
@@ -52,6 +56,12 @@ def itemset(labels: Sequence[object]) -> list[str]:
     return [f"{item(label)}," for label in labels[:-1]] + [item(labels[-1]) if labels else "{}"]
 
 
+def _side(labels: Sequence[object]) -> list[str]:
+    if len(labels) <= _LONGEST_SIDE:
+        return itemset(labels)
+    return [*itemset(labels[:_LONGEST_SIDE]), f"and {len(labels) - _LONGEST_SIDE:,} more"]
+
+
 def rule(row: Mapping[str, Any]) -> list[str]:
-    first, *rest = itemset(row["consequent"])
-    return [*itemset(row["antecedent"]), ARROW + first, *rest]
+    first, *rest = _side(row["consequent"])
+    return [*_side(row["antecedent"]), ARROW + first, *rest]

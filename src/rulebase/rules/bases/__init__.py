@@ -1,6 +1,6 @@
 """The rule bases, one a file. Each is a view of a lattice, whole or in part."""
 
-from rulebase._core.errors import unknown
+from rulebase._core.errors import InputError, unknown
 from rulebase.rules.bases.apriori import apriori
 from rulebase.rules.bases.compact import compact
 from rulebase.rules.bases.duquenne_guigues import duquenne_guigues
@@ -19,9 +19,17 @@ BASES = {
     "min-max": Basis(min_max, "generators"),
     "all": Basis(apriori, "none"),
 }
+# Findings are asked for like a basis, but come from a search of the rows.
+FINDINGS = "findings"
+
+
+def checked_basis(name: str) -> str:
+    if name != FINDINGS and name not in BASES:
+        raise unknown("basis", name, [FINDINGS, *BASES])
+    return name
 
 
 def basis_named(name: str) -> Basis:
-    if name not in BASES:
-        raise unknown("basis", name, BASES)
+    if checked_basis(name) == FINDINGS:
+        raise InputError(f"This needs a basis of the lattice, not findings. Choose from: {', '.join(BASES)}.")
     return BASES[name]

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rulebase._core.arrays import Flags, Indices, Ints, Ragged, offsets_of, spans
-from rulebase._core.itemsets import count_marked, subtract, take
+from rulebase._core.arrays import Codes, Flags, Floats, Indices, Ints, Ragged, offsets_of, spans
+from rulebase._core.itemsets import count_marked, recode, subtract, take
 from rulebase._engine.lattice.lattice import Lattice
 from rulebase.data.thresholds import reaches
 from rulebase.state.snapshot import Bottom
@@ -19,7 +19,10 @@ ANY_LENGTH = 2**31 - 1
 
 
 class Rules(NamedTuple):
-    """Rule i leads from `lefts[left[i]]` to the rest of `wholes[whole[i]]`."""
+    """Rule i leads from `lefts[left[i]]` to the rest of `wholes[whole[i]]`.
+
+    The right sides take work to count, so their counts may be missing. Only findings have the last two columns.
+    """
 
     lefts: Ragged
     wholes: Ragged
@@ -27,9 +30,13 @@ class Rules(NamedTuple):
     whole: Indices
     left_count: Ints
     both_count: Ints
+    right_count: Ints | None = None
+    expected: Floats | None = None
+    log_chance: Floats | None = None
 
     def at(self, chosen: Indices | Flags | slice) -> "Rules":
-        return Rules(self.lefts, self.wholes, *(column[chosen] for column in self[2:]))
+        columns: list[Any] = [None if column is None else column[chosen] for column in self[2:]]
+        return Rules(self.lefts, self.wholes, *columns)
 
     @property
     def n(self) -> int:
@@ -50,11 +57,17 @@ def joined(pieces: list[Rules]) -> Rules:
     """Pieces of one listing, which share their itemsets."""
     if len(pieces) == 1:
         return pieces[0]
-    return Rules(
-        pieces[0].lefts,
-        pieces[0].wholes,
-        *map(np.concatenate, zip(*(piece[2:] for piece in pieces), strict=True)),
-    )
+    columns = zip(*(piece[2:] for piece in pieces), strict=True)
+    joint: list[Any] = [None if any(each is None for each in column) else np.concatenate(column) for column in columns]
+    return Rules(pieces[0].lefts, pieces[0].wholes, *joint)
+
+
+def unite(first: Ragged, second: Ragged) -> Ragged:
+    """Each itemset of `first` with the one at its position in `second`."""
+    offsets, values = first.offsets + second.offsets, np.empty(len(first.values) + len(second.values), np.int32)
+    values[spans(offsets[:-1], first.lengths)] = first.values
+    values[spans(offsets[:-1] + first.lengths, second.lengths)] = second.values
+    return recode(Ragged(offsets, values), np.arange(values.max(initial=0) + 1))
 
 
 class Side(NamedTuple):
@@ -64,19 +77,23 @@ class Side(NamedTuple):
     barred: tuple[int, ...] = ()
     min_length: int = 0
     max_length: int = ANY_LENGTH
+    choices: tuple[tuple[int, ...], ...] = ()  # at least one item of each
 
 
 ANY_SIDE = Side()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Conditions:
+    """With `group_of`, no item on the right may share its group with one on the left."""
+
     n_items: int
     limit: int
     min_confidence: Fraction = Fraction(0)
     antecedent: Side = ANY_SIDE
     consequent: Side = ANY_SIDE
     either: Side = ANY_SIDE
+    group_of: Codes | None = None
     # The parts of a basis ask about the same itemsets.
     _answered: list[tuple[Ragged, Flags]] = field(default_factory=list, init=False)
 
@@ -97,20 +114,48 @@ class Conditions:
             met &= count_marked(sets, self.marks(side.required)) == len(side.required)
         if side.barred:
             met &= count_marked(sets, self.marks(side.barred)) == 0
+        for choice in side.choices:
+            met &= count_marked(sets, self.marks(choice)) > 0
         return met
 
     def possible_wholes(self, sets: Ragged) -> Flags:
         """The itemsets that a wanted rule can be made of."""
         if self._answered and self._answered[0][0] is sets:
             return self._answered[0][1]
-        required = tuple({*self.antecedent.required, *self.consequent.required, *self.either.required})
-        least = max(self.antecedent.min_length + self.consequent.min_length, self.either.min_length)
-        possible = self._meet(Side(required, self.either.barred, least, self.max_length), sets)
-        self._answered[:] = [(sets, possible)]
+        self._answered[:] = [(sets, possible := self.allow_itemsets(sets))]
         return possible
+
+    def allow_itemsets(self, sets: Ragged) -> Flags:
+        sides = self.antecedent, self.consequent, self.either
+        required = tuple({item for side in sides for item in side.required})
+        choices = tuple(choice for side in sides for choice in side.choices)
+        least = max(self.antecedent.min_length + self.consequent.min_length, self.either.min_length)
+        return self._meet(Side(required, self.either.barred, least, self.max_length, choices), sets)
 
     def possible_lefts(self, sets: Ragged) -> Flags:
         return self._meet(self.antecedent._replace(barred=self.antecedent.barred + self.consequent.required), sets)
+
+    def possible_on_left(self) -> Flags:
+        """The items that an antecedent may hold."""
+        return ~self.marks(self.either.barred + self.antecedent.barred + self.consequent.required)
+
+    def possible_alone_on_right(self) -> Flags:
+        """The items that may be a consequent by themselves."""
+        singles = Ragged(np.arange(self.n_items + 1), np.arange(self.n_items, dtype=np.int32))
+        return self._meet(self.consequent, singles) & ~self.marks(self.either.barred + self.antecedent.required)
+
+    def allow_rules(self, antecedents: Ragged, consequents: Ragged) -> Flags:
+        """Which rules, from anywhere, meet the conditions on items and lengths."""
+        allowed = self._meet(self.antecedent, antecedents) & self._meet(self.consequent, consequents)
+        return (
+            allowed & self._meet(self.either, unite(antecedents, consequents)) & self._cross(antecedents, consequents)
+        )
+
+    def _cross(self, antecedents: Ragged, consequents: Ragged) -> Flags:
+        if self.group_of is None:
+            return np.ones(antecedents.n, np.bool_)
+        left, right = (recode(side, self.group_of) for side in (antecedents, consequents))
+        return unite(left, right).lengths == left.lengths + right.lengths
 
     def confident(self, counts: Indices, left_counts: Indices) -> Flags:
         return reaches(self.min_confidence, counts, left_counts)
@@ -123,6 +168,8 @@ class Conditions:
             rules = rules.at(self.possible_lefts(rules.antecedents()))
         if self.consequent._replace(required=()) != ANY_SIDE:
             rules = rules.at(self._meet(self.consequent, rules.consequents()))
+        if self.group_of is not None:
+            rules = rules.at(self._cross(rules.antecedents(), rules.consequents()))
         return rules
 
 

@@ -1,0 +1,129 @@
+"""The counts of all pairs of items that meet, in bounded memory."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from rulebase._core.arrays import Codes, Ints, Ragged, spans
+from rulebase._core.intrinsics import member
+from rulebase._core.jit import kernel
+from rulebase._core.threads import in_even_pieces
+from rulebase._engine.counting.rows import Counter, Rows
+from rulebase._engine.findings.levels import Level, as_itemsets
+
+# The pairs of the commonest items come first, and few of them, since what they show may spare counting the others.
+_FIRST_PAIRS, _GROWTH, _MOST_PAIRS = 1 << 15, 8, 1 << 22
+_STEPS_A_CALL = 1 << 22
+# Asking for one pair's count costs about as much as this many steps, and one more for each 64 rows.
+_STEPS_TO_ASK = 30
+
+
+class _Tally(NamedTuple):
+    """A pair's key is its first rank times the number of ranks, plus its second."""
+
+    keys: Ints
+    counts: Ints
+
+
+class _Slab(NamedTuple):
+    """The pairs whose rarer item has a rank from `start` up to `stop`, and which reach a count."""
+
+    items: Codes  # by rank
+    start: int
+    stop: int
+    least: int
+    total: int
+
+
+@kernel
+def _tally(
+    rows: Ragged,
+    weights: Ints,
+    holders: Ragged,
+    rank_of: Codes,
+    first: int,
+    n_ranks: int,
+    least: int,
+    scratch: _Tally,
+    out: _Tally,
+) -> int:
+    """Pair each rank from `first` on with the higher ranks in the rows that hold it. Returns the number written."""
+    met, counts, n = scratch.keys, scratch.counts, 0
+    for position in range(len(holders.offsets) - 1):
+        rank, n_met = first + position, 0
+        for row in member(holders, position):
+            weight = weights[row]
+            for item in member(rows, row):
+                met[np.uint64(n_met)] = item
+                n_met += counts[np.uint32(item)] == 0
+                counts[np.uint32(item)] += weight
+        for other in met[:n_met]:
+            if rank_of[other] > rank and counts[other] >= least:
+                out.keys[n], out.counts[n] = rank * n_ranks + rank_of[other], counts[other]
+                n += 1
+            counts[other] = 0
+    return n
+
+
+def _tally_part(slab: _Slab, rows: Rows) -> _Tally:
+    n_ranks, rank_of = len(slab.items), np.full(rows.n_items, -1, np.int32)
+    rank_of[slab.items] = np.arange(n_ranks)
+    holders = rows.holders(as_itemsets(slab.items[slab.start : slab.stop, None]))
+    weights = np.ones(rows.n, np.int64) if rows.weights is None else rows.weights
+    # A pair may fall short here by as much as all other parts could add.
+    least, longest = slab.least - (slab.total - rows.total), int(rows.sets.lengths.max(initial=1))
+
+    def piece(start: int, stop: int) -> _Tally:
+        these, scratch = holders.between(start, stop), _Tally(*np.zeros((2, rows.n_items + 1), np.int64))
+        out = _Tally(*np.empty((2, np.minimum(these.lengths * longest, n_ranks).sum()), np.int64))
+        n = _tally(rows.sets, weights, these, rank_of, slab.start + start, n_ranks, least, scratch, out)
+        return _Tally(out.keys[:n].copy(), out.counts[:n].copy())
+
+    pieces = in_even_pieces(piece, holders.offsets, 1 + _STEPS_A_CALL // max(longest, 1))
+    return _Tally(*map(np.concatenate, zip(*pieces, strict=True)))
+
+
+def _summed(tallies: list[_Tally]) -> _Tally:
+    """Each key once, in order."""
+    keys, counts = map(np.concatenate, zip(*tallies, strict=True))
+    order = keys.argsort()
+    starts = np.flatnonzero(np.diff(keys := keys[order], prepend=-1))
+    return _Tally(keys[starts], np.add.reduceat(counts[order], starts))
+
+
+def _by_reading_rows(counter: Counter, slab: _Slab) -> _Tally:
+    tallies = [_Tally(*np.zeros((2, 0), np.int64))]
+    for tally in counter.map(partial(_tally_part, slab)):
+        tallies.append(tally)
+        if sum(len(each.keys) for each in tallies[1:]) > _MOST_PAIRS:
+            tallies = [_summed(tallies)]
+    return _summed(tallies)
+
+
+def _by_asking_for_each(counter: Counter, slab: _Slab) -> _Tally:
+    ranks, n_ranks = np.arange(slab.start, slab.stop), len(slab.items)
+    first, second = ranks.repeat(n_ranks - 1 - ranks), spans(ranks + 1, n_ranks - 1 - ranks)
+    return _Tally(first * n_ranks + second, counter.count(as_itemsets(slab.items[np.column_stack([first, second])])))
+
+
+def pairs(counter: Counter, items: Codes, least_count: Callable[[], int]) -> Iterator[Level]:
+    """The pairs of `items`, which come rarest first, as ranks in that list. The pieces come last first.
+
+    Pairs below `least_count()` are left out. It may rise from one piece to the next.
+    """
+    counts, sizes = counter.item_counts[items], np.arange(len(counter.size_counts), dtype=np.float64)
+    # The size of the transaction that an item typically finds itself in.
+    company = (counter.size_counts @ sizes**2) / max(counter.size_counts @ sizes, 1)
+    partners, steps = np.arange(len(items))[::-1], counts * company
+    pairs_from = np.append(np.minimum(partners, steps)[::-1].cumsum()[::-1], 0)
+    stop, budget = len(items) - 1, _FIRST_PAIRS
+    while stop > (rarest := int(counts.searchsorted(least := least_count()))):
+        start = max(min(int(np.count_nonzero(pairs_from > pairs_from[stop] + budget)), stop - 1), rarest)
+        is_dense = partners[start:stop].sum() * (_STEPS_TO_ASK + counter.total / 64) < steps[start:stop].sum()
+        route = _by_asking_for_each if is_dense else _by_reading_rows
+        keys, found = route(counter, _Slab(items, start, stop, least, counter.total))
+        sets = np.column_stack(np.divmod(keys[found >= least], len(items))).astype(np.int32)
+        yield Level(sets, sets[:, ::-1].copy(), found[found >= least])
+        stop, budget = start, min(budget * _GROWTH, _MOST_PAIRS)

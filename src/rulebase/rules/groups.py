@@ -1,0 +1,121 @@
+"""Items' groups and columns, and a model's transactions seen as sets of groups."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial, reduce
+from typing import NamedTuple, Protocol, TypeVar
+
+import numpy as np
+import polars as pl
+
+from rulebase._core.arrays import Codes, Ints, Ragged
+from rulebase._core.errors import InputError, unknown
+from rulebase._core.itemsets import recode
+from rulebase._core.spelling import spelt
+from rulebase._engine.counting.rows import Closures, Counter, Rows, united
+from rulebase.data.items import Vocabulary
+from rulebase.state.snapshot import Settings, Snapshot
+
+_Result = TypeVar("_Result")
+
+
+class Subject(Protocol):
+    """What rules are about: a snapshot, or its groups."""
+
+    @property
+    def n(self) -> int: ...
+
+    @property
+    def n_items(self) -> int: ...
+
+    @property
+    def settings(self) -> Settings: ...
+
+    @property
+    def vocabulary(self) -> Vocabulary: ...
+
+    @property
+    def counter(self) -> Counter: ...
+
+    def count(self, sets: Ragged) -> Ints: ...
+
+
+class Sorting(NamedTuple):
+    """Items sorted into groups, or into columns."""
+
+    kind: str
+    names: list[str]
+    number_of: Codes  # -1 for an item that is in none
+
+    def items_of(self, names: Iterable[object]) -> tuple[int, ...]:
+        for name in (names := [str(name) for name in names]):
+            if name not in self.names:
+                raise unknown(self.kind, name, self.names)
+        return tuple(np.flatnonzero(np.isin(self.number_of, [self.names.index(name) for name in names])).tolist())
+
+
+def _sorting(kind: str, name_of_each: list[str | None]) -> Sorting:
+    numbers = {name: number for number, name in enumerate(sorted({name for name in name_of_each if name is not None}))}
+    return Sorting(
+        kind, list(numbers), np.array([-1 if name is None else numbers[name] for name in name_of_each], np.int32)
+    )
+
+
+def groups_of(vocabulary: Vocabulary, settings: Settings) -> Sorting:
+    if not (groups := settings.groups):
+        raise InputError(f"The model's items have no groups. Mine it with {spelt('group', 'COLUMN')}.")
+    return _sorting("group", [groups.get(label) for label in vocabulary.labels.to_list()])
+
+
+def columns_of(vocabulary: Vocabulary, settings: Settings) -> Sorting:
+    return _sorting("column", settings.plan.columns_of(vocabulary.labels.to_list()))
+
+
+def is_table(subject: Subject) -> bool:
+    """Whether some items are the values of a column."""
+    return not isinstance(subject, Grouped) and any(subject.settings.plan.columns_of(subject.vocabulary.labels))
+
+
+def _in_groups(groups: Sorting, work: Callable[[Rows], _Result], rows: Rows) -> _Result:
+    return work(Rows(recode(rows.sets, groups.number_of), len(groups.names), rows.weights))
+
+
+def _margins(rows: Rows) -> tuple[Ints, Ints]:
+    return rows.item_counts, np.pad(rows.size_counts, (0, rows.n_items + 1 - len(rows.size_counts)))
+
+
+class Grouped:
+    """The transactions with each item replaced by its group. It is its own counter, and reads the model's parts."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._items, self._groups = snapshot.counter, groups_of(snapshot.vocabulary, snapshot.settings)
+        self.n = self.total = snapshot.n
+        self.n_items, self.settings = len(self._groups.names), snapshot.settings
+        self.vocabulary = Vocabulary(pl.Series(self._groups.names, dtype=pl.String), {})
+
+    @property
+    def counter(self) -> Counter:
+        return self
+
+    @cached_property
+    def _margins(self) -> list[Ints]:
+        return [np.sum(each, axis=0) for each in zip(*self.map(_margins), strict=True)]
+
+    @property
+    def item_counts(self) -> Ints:
+        return self._margins[0]
+
+    @property
+    def size_counts(self) -> Ints:
+        return self._margins[1]
+
+    def count(self, sets: Ragged) -> Ints:
+        return sum(self.map(partial(Rows.count, sets=sets)), np.zeros(sets.n, np.int64))
+
+    def close(self, sets: Ragged, bounds: Ragged) -> Closures:
+        return reduce(united, self.map(partial(Rows.close, sets=sets, bounds=bounds)))
+
+    def latest(self, n: int) -> Rows:
+        return _in_groups(self._groups, lambda rows: rows, self._items.latest(n))
+
+    def map(self, work: Callable[[Rows], _Result]) -> Iterable[_Result]:
+        return self._items.map(partial(_in_groups, self._groups, work))
