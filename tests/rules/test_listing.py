@@ -65,6 +65,6 @@ def test_highlights_put_a_real_pattern_before_flukes():
     rows = [rng.sample(range(100, 400), 6) for _ in range(2000)] + [[1, 2]] * 60 + [[1], [2]] * 40 + [[3, 4]] * 2
     model = rulebase.mine(rows, min_count=2)
     assert model.rules(by="lift")["count"][0] == 2
-    first, second = model.highlights(2)["antecedent", "consequent"].rows()
+    first, second = model.highlights(2, "compact")["antecedent", "consequent"].rows()
     assert first == ([1], [2]) or first == ([2], [1])
     assert not {1, 2} & {*second[0], *second[1]}

@@ -89,7 +89,7 @@ def _findings_view(model: "Model", query: Query) -> View:
     from rulebase.render.summary import summary_of
     from rulebase.rules.query import Query
 
-    summary = summary_of(model._snapshot, query.get("top", ROWS_SHOWN), Query.of(**query))
+    summary = summary_of(model._snapshot, top := query.get("top", ROWS_SHOWN), Query.of(**query))
     if not summary.entries:
         return [BLANK, *map(Paragraph, [why_no_rules(model, query), *summary.notes[1:]])]
     like = "" if summary.noun == "row" else ", even allowing for basket size"
@@ -98,10 +98,9 @@ def _findings_view(model: "Model", query: Query) -> View:
         findings(summary.entries, _named_measures(query)),
     ]
     if summary.n_findings > len(summary.entries):
-        total = "many" if summary.has_more else f"{summary.n_findings:,}"
-        view += hint(
-            f"These are the best of {total} findings. --top N shows more, and --basis findings --output FILE writes all."
-        )
+        total = "many findings" if summary.has_more else words.counted(summary.n_findings, "finding")
+        more = "--top N shows more, and " if len(summary.entries) == top else ""
+        view += hint(f"This sums up the best of {total}: {more}--basis findings --output FILE writes all.")
     return view + [block for note in summary.notes for block in hint(note)]
 
 

@@ -1,14 +1,16 @@
 """The rules to read first: the best ones, with each family as one entry and without near repeats."""
 
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import ragged
+from rulebase._core.arrays import Floats, ragged
 from rulebase._core.errors import notices
 from rulebase._core.spelling import spelt
 from rulebase.data.thresholds import whole_number
@@ -28,6 +30,10 @@ _FINDINGS_EACH, _GROWTH, _MOST_ROUNDS = 15, 8, 3
 _USUAL_LENGTH = 20
 # A first look spends about a third of a second on each length of rule.
 _STEPS_OF_A_LOOK = 3e8
+# In a family, each link is at least this close, or this share as close as the best one. See `_closeness`.
+_CLOSE_LINK, _SHARE_OF_BEST_LINK = 0.25, 0.5
+# An item that goes with everything, such as coffee in a café, gives way to others after so many findings.
+_ENTRIES_AN_ITEM = 3
 
 
 class Highlights(NamedTuple):
@@ -47,18 +53,21 @@ def first_basis(snapshot: Snapshot) -> str:
     return "compact" if snapshot.settings.plan.is_context else FINDINGS
 
 
-def without_repeats(itemsets: Iterable[Iterable[object]], n: int) -> list[int]:
+def without_repeats(itemsets: Iterable[Iterable[object]], n: int, most_with_an_item: float = math.inf) -> list[int]:
     """The positions of the first n itemsets that are not at least half the same as an earlier one.
 
     With too few of those, near repeats are better than a short list.
     """
     shown: dict[int, frozenset[object]] = {}
     repeats: list[int] = []
+    uses: Counter[object] = Counter()
     for position, items in enumerate(map(frozenset, itemsets)):
-        if any(items is other or 3 * len(items & other) >= len(items) + len(other) for other in shown.values()):
+        is_near = any(items is other or 2 * len(items & other) >= len(items | other) for other in shown.values())
+        if is_near or any(uses[item] >= most_with_an_item for item in items):
             repeats.append(position)
         else:
             shown[position] = items
+            uses.update(items)
             if len(shown) == n:
                 break
     return sorted([*shown, *repeats[: n - len(shown)]])
@@ -73,38 +82,44 @@ def _itemsets(rules: Rules) -> Iterator[frozenset[int]]:
         yield known[whole]
 
 
-def _entries(findings: Rules) -> dict[int, frozenset[int]]:
-    """For each finding that is not within a better one's family, its own family, or else its items.
+def _closeness(findings: Rules) -> Floats:
+    """How far each count has come from what chance gives towards the count of its commoner side."""
+    assert findings.expected is not None and findings.right_count is not None
+    commoner = np.maximum(findings.left_count, findings.right_count)
+    return np.asarray((findings.both_count - findings.expected) / (commoner - findings.expected))
 
-    In a family every two items are a finding. It grows by the item whose weakest link to the members is strongest.
-    """
-    itemsets = list(_itemsets(findings))
-    links: defaultdict[int, dict[int, int]] = defaultdict(dict)
-    for position, (one, other, *more) in enumerate(itemsets):
+
+def _entries(findings: Rules) -> dict[int, frozenset[int]]:
+    """For each finding that is not within a better one's family, its own family, or else its items."""
+    itemsets, links = list(_itemsets(findings)), defaultdict[int, dict[int, float]](dict)
+    for (one, other, *more), closeness in zip(itemsets, _closeness(findings).tolist(), strict=True):
         if not more:
-            links[one][other] = links[other][one] = position
+            links[one][other] = links[other][one] = closeness
     entries: dict[int, frozenset[int]] = {}
     families_of: defaultdict[int, list[frozenset[int]]] = defaultdict(list)
     for position, items in enumerate(itemsets):
-        if any(items <= family for family in families_of[min(items)]):
-            continue
-        entries[position] = items
-        if all(items - {item} <= links[item].keys() for item in items):
-            entries[position] = family = _grown(items, links)
-            for item in family:
+        if not any(items <= family for family in families_of[min(items)]):
+            entries[position] = family = _family(items, links)
+            for item in family if family != items else ():
                 families_of[item].append(family)
     return entries
 
 
-def _grown(items: frozenset[int], links: dict[int, dict[int, int]]) -> frozenset[int]:
-    family, joining = set(items), list(items)
-    weakest = dict(links[joining.pop()])
+def _family(items: frozenset[int], links: dict[int, dict[int, float]]) -> frozenset[int]:
+    """In a family every two items are a finding. It grows by the item whose weakest link to the members is closest."""
+    within = [links[one].get(other, 0) for one, other in combinations(items, 2)]
+    least = min(_CLOSE_LINK, _SHARE_OF_BEST_LINK * max(within))
+    if min(within) <= least:
+        return items
+    family, joining, weakest = set(items), list(items), dict(links[min(items)])
     while True:
         for member in joining:
-            weakest = {item: max(link, links[member][item]) for item, link in weakest.items() if item in links[member]}
+            weakest = {
+                item: min(link, own) for item, link in weakest.items() if (own := links[member].get(item, 0)) > least
+            }
         if not weakest:
             return frozenset(family)
-        joining = [min(weakest, key=weakest.__getitem__)]
+        joining = [max(weakest, key=weakest.__getitem__)]
         family.update(joining)
 
 
@@ -116,7 +131,7 @@ def _of_findings(subject: Subject, n: int, query: Query) -> Highlights:
         if len(entries) >= n or findings.n < top:
             break
         top *= _GROWTH
-    chosen = np.array(list(entries), np.int64)[without_repeats(entries.values(), n)]
+    chosen = np.array(list(entries), np.int64)[without_repeats(entries.values(), n, _ENTRIES_AN_ITEM)]
     rules = findings.at(chosen)
     families = [
         sorted(entries[each]) if len(entries[each]) > size else []
@@ -131,7 +146,7 @@ def _of_findings(subject: Subject, n: int, query: Query) -> Highlights:
 def _steps_for(query: Query) -> float:
     """A length or a limit that the user gave is searched to its end."""
     is_given = (query.min_antecedent, query.max_antecedent, query.max_size) != (0, Query.max_antecedent, None)
-    return np.inf if is_given else _STEPS_OF_A_LOOK
+    return math.inf if is_given else _STEPS_OF_A_LOOK
 
 
 def choose_highlights(snapshot: Snapshot, n: int, query: Query) -> Highlights:
