@@ -190,3 +190,12 @@ def test_a_line_break_in_an_item_cannot_forge_a_row_on_a_terminal(tmp_path):
     rulebase.mine([["a\nb\x07", 'c"']], min_count=1).save(tmp_path / "model.rb")
     shown = command("export", tmp_path / "model.rb", "--output", "-", terminal=True).out
     assert shown.splitlines() == ["id,items", r'0,"{""a\nb\x07"", ""c""""""}"']
+
+
+def test_other_tools_limit_on_length_is_not_taken_for_max_items(model):
+    for attempt_in_python in (lambda: rulebase.mine([], max_len=2), lambda: rulebase.load(model).rules(maxlen=2)):
+        with pytest.raises(rulebase.InputError, match="max_antecedent= and max_consequent=") as caught:
+            attempt_in_python()
+        assert "max_items" not in str(caught.value)
+    message = refusal("mine", BASKETS, "--max-len", 2)
+    assert "--max-antecedent" in message and "--max-items" not in message

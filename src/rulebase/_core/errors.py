@@ -2,7 +2,10 @@
 
 import difflib
 import logging
+import re
 from collections.abc import Iterable
+
+from rulebase._core.spelling import spelt
 
 notices = logging.getLogger("rulebase")
 
@@ -31,8 +34,18 @@ class LimitExceededError(Exception):
     """A search passed the size that its caller allows. The caller turns this into advice."""
 
 
+def advice_on_lengths(option: str) -> str:
+    """For other tools' `max_len`. The nearest of our names is `max_items`, which would drop transactions."""
+    if not (match := re.fullmatch(r"-*(min|max)[-_]?len(gth)?", option)):
+        return ""
+    sides = " and ".join(spelt(f"{match[1]}_{side}") for side in ("antecedent", "consequent"))
+    return f"Lengths are limited in a listing: by {sides} for rules, and {spelt(match[1] + '_length')} for itemsets."
+
+
 def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
     """The error for a name that is not among `known`, with the nearest ones."""
+    if kind == "option" and (advice := advice_on_lengths(str(name))):
+        return InputError(f"Unknown option {name!r}. {advice}")
     names = [str(each) for each in known]
     if len(names) <= 12:
         advice = f"Choose from: {', '.join(names)}." if names else "There are none."

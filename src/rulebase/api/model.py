@@ -21,9 +21,10 @@ from rulebase.data.items import Label
 from rulebase.data.thresholds import Share, Threshold, Window, whole_number
 from rulebase.readers.options import OPTIONS
 from rulebase.rules.frames import covers_frame
-from rulebase.rules.highlights import highlights
+from rulebase.rules.highlights import first_basis, highlights
 from rulebase.rules.itemsets import Kind, itemsets_frame
-from rulebase.rules.listing import Items, Query, rules_frame, select
+from rulebase.rules.listing import rules_table
+from rulebase.rules.query import Items, Query
 from rulebase.state import storage
 from rulebase.state.history import Id
 from rulebase.state.owner import Owner
@@ -120,15 +121,18 @@ class Model:
         `at_least` and `at_most` as `{measure: bound}`; `base_rates=False` to drop inexact rules with an empty
         antecedent; `by` a measure to sort, and `top` to keep the best. `measures` names more columns.
         """
-        snapshot, query = self._snapshot, Query.of(basis=basis, min_confidence=min_confidence, **filters)
-        columns = query.columns()
-        return rules_frame(snapshot, select(snapshot, query), columns)
+        return rules_table(self._snapshot, Query.of(basis=basis, min_confidence=min_confidence, **filters))
 
     def highlights(
-        self, n: int = 20, basis: str = "compact", min_confidence: Share = 0.0, **filters: Any
+        self, n: int = 20, basis: str | None = None, min_confidence: Share = 0.0, **filters: Any
     ) -> pl.DataFrame:
-        """The rules to read first: those with the most interest, less near repeats of a better one."""
-        return highlights(self._snapshot, n, Query.of(basis=basis, min_confidence=min_confidence, **filters))
+        """The rules to read first: the best findings, where a `family` of items that all go together is one row.
+
+        A named basis, or the compact one of a formal context, is ranked by interest. Near repeats are left out.
+        """
+        snapshot = self._snapshot
+        query = Query.of(basis=basis or first_basis(snapshot), min_confidence=min_confidence, **filters)
+        return highlights(snapshot, n, query)
 
     def count(self, items: Items) -> int:
         """The number of transactions that hold these items, frequent or not."""

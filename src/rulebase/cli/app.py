@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from rulebase._core.errors import RulebaseError
+from rulebase._core.errors import RulebaseError, advice_on_lengths
 from rulebase._core.spelling import for_command
 from rulebase.cli.groups import with_groups_spread
 from rulebase.cli.results import Result, deliver
@@ -74,6 +74,9 @@ def run(arguments: Sequence[str] | None) -> int:
         with for_command():
             return command.main(arguments, "rulebase", standalone_mode=False) or 0
     except typer.TyperException as error:
+        with for_command():
+            if lengths := advice_on_lengths(getattr(error, "option_name", "")):
+                return _fail(f"{error.message}. {lengths}", error.exit_code)
         context = getattr(error, "ctx", None)
         advice = f" (see {context.command_path} --help)." if context else "."
         return _fail(error.format_message().rstrip(".") + advice, error.exit_code)

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import rulebase
 from rulebase._core.errors import InputError
-from rulebase.cli.filters import Basis
+from rulebase.cli.filters import FirstBasis
 from rulebase.cli.listing import rules_view, whole_listing
 from rulebase.cli.options import Again, DataFiles, Force, MaxSize, Output, RowsIn, Threshold, Top, option
 from rulebase.cli.reading import Reading
@@ -21,7 +21,7 @@ def mine(
     force: Force = False,
     rows_in: RowsIn = None,
     output: Output = None,
-    basis: Basis,
+    basis: FirstBasis,
     top: Top = None,
     window: Annotated[str | None, option("SIZE", "Keep the last N transactions, or a span such as 90d.")] = None,
     again: Again = False,
