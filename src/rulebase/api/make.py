@@ -4,16 +4,18 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from rulebase._core.errors import InputError
 from rulebase._core.forks import refuse_in_forked_child
 from rulebase.analysis.changes.comparison import WholeComparison
 from rulebase.api.change import Change
+from rulebase.api.keywords import checked
 from rulebase.api.model import Model
 from rulebase.data.thresholds import AUTOMATIC, Share, Threshold, Window, as_window, whole_number
 from rulebase.data.transactions import Transactions, check_same_kind
 from rulebase.readers import Plan, Recipe
+from rulebase.readers.options import ReadingOptions
 from rulebase.state import storage
 from rulebase.state.guard import announce_threshold
 from rulebase.state.history import Id
@@ -38,7 +40,7 @@ def mine(
     again: bool = False,
     rows_in: str | os.PathLike[str] | None = None,
     client: Any = None,
-    **options: Any,
+    **options: Unpack[ReadingOptions],
 ) -> Model:
     """Find every concept of the data with its count, generators and covers.
 
@@ -47,8 +49,12 @@ def mine(
     With `window`, the model holds only the last so many transactions, or a span of time such as "90d".
     With `rows_in`, the transactions live as Parquet files in that folder, and need not fit in memory.
     With a Dask `client`, partitions of the data are mined on its workers and merged.
+
+    >>> rulebase.mine([["tea", "milk"], ["tea"], ["jam"]], min_count=1)
+    <rulebase.Model: 3 transactions, 4 concepts, min count 1>
     """
     refuse_in_forked_child()
+    checked(mine, options)
     threshold, plan = Threshold.given(min_support, min_count) or AUTOMATIC, Plan.from_options(**options)
     settings = Settings(threshold, as_window(window), whole_number("max_size", max_size, 1), plan)
     given = None if ids is None else id_list(ids)
@@ -96,8 +102,11 @@ def merge(
     such a file for each. Default ids are renumbered, and `window="none"` keeps every transaction. The rows go to
     `rows_in`, or else to the folder of the first model that has one.
 
-    `method` is "lattices" to merge
-    the lattices, "rows" to mine the rows again, or "auto" for the cheaper. The result is the same.
+    `method` is "lattices" to merge the lattices, "rows" to mine the rows again, or "auto" for the cheaper. The result
+    is the same.
+
+    >>> rulebase.merge(shop, rulebase.mine([["jam"]], min_count=1)).count("jam")
+    2
     """
     if not models:
         raise InputError("Give at least one model to merge.")
@@ -109,14 +118,24 @@ def merge(
 
 
 def diff(old: Model, new: Model) -> Change:
-    """What changed from one model to another."""
+    """What changed from one model to another.
+
+    >>> later = rulebase.merge(shop, rulebase.mine([["milk"]], min_count=1))
+    >>> rulebase.diff(shop, later).broken()["antecedent", "consequent"].rows()
+    [(['milk'], ['tea'])]
+    """
     before, after = _snapshots([old, new])
     check_same_kind(before.labels, after.labels)
     return Change(WholeComparison(before, after))
 
 
 def load(path: str | os.PathLike[str], *, rows_in: str | os.PathLike[str] | None = None) -> Model:
-    """Read a saved model. It is checked first, and nothing in it is run. `rows_in` names a moved folder."""
+    """Read a saved model. It is checked first, and nothing in it is run. `rows_in` names a moved folder.
+
+    >>> shop.save("shop.rb")
+    >>> rulebase.load("shop.rb").n_transactions
+    4
+    """
     refuse_in_forked_child()
     return Model(storage.load(path, rows_in))
 
@@ -125,13 +144,24 @@ def prune(path: str | os.PathLike[str], *copies: str | os.PathLike[str]) -> list
     """Delete the parts in a saved model's folder that no model uses any more, and give their paths.
 
     Parts stay if a model needs them that was saved with this folder, lies beside this one, or is among the `copies`.
+
+    >>> rulebase.mine([["tea"], ["jam"]], min_count=1, rows_in="rows").save("shop.rb")
+    >>> rulebase.prune("shop.rb")
+    []
     """
     return unused_parts(path, copies, delete=True).parts
 
 
 @contextmanager
 def updating(path: str | os.PathLike[str]) -> Iterator[Model]:
-    """Load a model, and save it when the block ends without an error. Other updaters of the file wait their turn."""
+    """Load a model, and save it when the block ends without an error. Other updaters of the file wait their turn.
+
+    >>> shop.save("shop.rb")
+    >>> with rulebase.updating("shop.rb") as model:
+    ...     change = model.add([["jam"]])
+    >>> rulebase.load("shop.rb").count("jam")
+    2
+    """
     with locked(path) if os.path.isfile(path) else nullcontext():
         model = load(path)
         yield model

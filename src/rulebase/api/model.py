@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import polars as pl
 
@@ -17,14 +17,15 @@ from rulebase.analysis.recommend import recommendations
 from rulebase.analysis.score import score
 from rulebase.api import display
 from rulebase.api.change import Change
+from rulebase.api.keywords import RecommendOptions, ScoreOptions, checked, split
 from rulebase.data.items import Label
 from rulebase.data.thresholds import Share, Threshold, Window, whole_number
-from rulebase.readers.options import OPTIONS
+from rulebase.readers.options import ReadingOptions
 from rulebase.rules.frames import covers_frame
 from rulebase.rules.highlights import first_basis, highlights
 from rulebase.rules.itemsets import Kind, itemsets_frame
 from rulebase.rules.listing import rules_table
-from rulebase.rules.query import Items, Query
+from rulebase.rules.query import Filters, Items, Query
 from rulebase.state import storage
 from rulebase.state.history import Id
 from rulebase.state.owner import Owner
@@ -35,7 +36,9 @@ from rulebase.state.snapshot import Snapshot
 class Model:
     """Transactions with their concepts, generators and covers. Get one from `mine`, `load` or `merge`.
 
-    Every update is all or nothing, and threads may share a model.
+    Every update is all or nothing, and threads may share a model. The examples in its methods use this one:
+
+    >>> shop = rulebase.mine([["tea", "milk"], ["tea", "milk"], ["tea"], ["jam"]], min_count=1)
     """
 
     def __init__(self, snapshot: Snapshot) -> None:
@@ -77,11 +80,19 @@ class Model:
         return self._owner.now.settings.window
 
     def info(self) -> dict[str, Any]:
-        """The model's sizes and settings. `generators` leaves out those of a bottom that no transaction holds."""
+        """The model's sizes and settings. `generators` leaves out those of a bottom that no transaction holds.
+
+        >>> shop.info()["threshold"]
+        'min count 1'
+        """
         return storage.describe(self._snapshot)
 
     def items(self) -> pl.DataFrame:
-        """Each `item` as results show it, with its `label` in the data and its `count`."""
+        """Each `item` as results show it, with its `label` in the data and its `count`.
+
+        >>> shop.items().rows()
+        [('jam', 'jam', 1), ('milk', 'milk', 2), ('tea', 'tea', 3)]
+        """
         return questions.items_frame(self._snapshot)
 
     def concepts(
@@ -110,116 +121,161 @@ class Model:
         return itemsets_frame(self._snapshot, kind, min_length, max_length, top)
 
     def covers(self) -> pl.DataFrame:
-        """The ids of each `parent` and `child` with no concept between them. The child has more items."""
+        """The ids of each `parent` and `child` with no concept between them. The child has more items.
+
+        >>> shop.covers().rows()
+        [(0, 1), (1, 2), (0, 3)]
+        """
         return covers_frame(self._snapshot.lattice("concept"))
 
-    def rules(self, basis: str = "compact", min_confidence: Share = 0.0, **filters: Any) -> pl.DataFrame:
+    def rules(self, basis: str = "compact", min_confidence: Share = 0.0, **filters: Unpack[Filters]) -> pl.DataFrame:
         """A basis as `antecedent`, `consequent`, `count`, `support`, `confidence` and `lift`.
 
-        Filters: `has`, `lacks`, `antecedent_has`, `antecedent_lacks`, `consequent_has`, `consequent_lacks` (items);
-        `min_antecedent`, `max_antecedent`, `min_consequent`, `max_consequent` (lengths); `min_lift`, and
-        `at_least` and `at_most` as `{measure: bound}`; `base_rates=False` to drop inexact rules with an empty
-        antecedent; `by` a measure to sort, and `top` to keep the best. `measures` names more columns.
+        The basis `findings` holds only the rules that chance does not explain, best first, with `expected` and
+        `p_chance`. The filters are on items (`has`, `lacks`, `consequent_has`, …), on lengths (`max_antecedent`, …)
+        and on measures (`min_lift`, and `at_least` and `at_most` as `{measure: bound}`). `by` names a measure to sort
+        by, `top` keeps the best, and `measures` adds columns. `docs/rules.md` lists them all.
+
+        >>> shop.rules(min_confidence=1).select("antecedent", "consequent", "count").rows()
+        [(['milk'], ['tea'], 2)]
         """
         return rules_table(self._snapshot, Query.of(basis=basis, min_confidence=min_confidence, **filters))
 
     def highlights(
-        self, n: int = 20, basis: str | None = None, min_confidence: Share = 0.0, **filters: Any
+        self, n: int = 20, basis: str | None = None, min_confidence: Share = 0.0, **filters: Unpack[Filters]
     ) -> pl.DataFrame:
         """The rules to read first: the best findings, where a `family` of items that all go together is one row.
 
         A named basis, or the compact one of a formal context, is ranked by interest. Near repeats are left out.
+
+        >>> model = rulebase.mine([["tea", "milk"]] * 50 + [["jam"]] * 50)
+        >>> model.highlights().select("antecedent", "consequent", "count").rows()
+        [(['milk'], ['tea'], 50)]
         """
         snapshot = self._snapshot
         query = Query.of(basis=basis or first_basis(snapshot), min_confidence=min_confidence, **filters)
         return highlights(snapshot, n, query)
 
     def count(self, items: Items) -> int:
-        """The number of transactions that hold these items, frequent or not."""
+        """The number of transactions that hold these items, frequent or not.
+
+        >>> shop.count(["tea", "milk"])
+        2
+        """
         return questions.count(self._snapshot, items)
 
     def closure(self, items: Items) -> list[Label]:
-        """The items common to the transactions that hold these. If none does, that is all items."""
+        """The items common to the transactions that hold these. If none does, that is all items.
+
+        >>> shop.closure("milk")
+        ['milk', 'tea']
+        """
         return questions.closure(self._snapshot, items)
 
     def transactions(self, items: Items = (), *, without: Items = ()) -> pl.DataFrame:
         """The `id` and `items` of the transactions that hold `items` but not all of `without`.
 
         A rule's exceptions are `transactions(antecedent, without=consequent)`.
+
+        >>> shop.transactions("tea", without="milk").rows()
+        [(2, ['tea'])]
         """
         return questions.transactions_frame(self._snapshot, items, without)
 
     def explain(self, antecedent: Items, consequent: Items) -> Explanation:
-        """Any rule's figures, and the rules of the compact basis that it follows from."""
+        """Any rule's figures, and the rules of the compact basis that it follows from.
+
+        >>> shop.explain("tea", "milk").rule.select("count", "antecedent_support").row(0)
+        (2, 0.75)
+        """
         return explain(self._snapshot, antecedent, consequent)
 
-    def recommend(self, baskets: Any, top: int = 5, **options: Any) -> pl.DataFrame:
+    def recommend(self, baskets: Any, top: int = 5, **options: Unpack[RecommendOptions]) -> pl.DataFrame:
         """For each `basket`, the `top` items that it lacks, best first, each with the rule behind it.
 
         The evidence of all a basket's items is combined, whatever the threshold. An item that no rule leads to is
         marked `popular`. `lacks` and `consequent_lacks` bar items. With `by`, a basis or another filter of `rules`,
         each item is ranked by its best listed rule alone. `baskets` is any data that `add` takes.
 
-        >>> import rulebase
         >>> model = rulebase.mine([["tea", "cup"], ["tea", "cup"], ["jam"], ["jam"], ["jam"]])
         >>> model.recommend([["tea"]])["item", "popular"].rows()
         [('cup', False), ('jam', True)]
         """
-        snapshot, (reading, filters) = self._snapshot, _split(options)
+        snapshot, (reading, filters) = self._snapshot, split(checked(Model.recommend, options))
         return recommendations(snapshot, questions.read_alike(snapshot, baskets, reading), top, filters)
 
-    def hit_rate(self, baskets: Any = None, top: int = 10, **options: Any) -> HitRate:
+    def hit_rate(self, baskets: Any = None, top: int = 10, **options: Unpack[RecommendOptions]) -> HitRate:
         """How often `recommend` finds an item that was hidden from a basket, beside how often popularity does.
 
         Without `baskets`, a fifth of the model's own are held out. `options` are those of `recommend`.
 
-        >>> import rulebase
         >>> model = rulebase.mine([["tea", "cup"], ["tea", "cup"], ["jam"], ["jam"], ["jam"]])
         >>> model.hit_rate([["tea", "cup"]], top=1)
         HitRate(rules=1.0, popularity=0.0, baskets=1, top=1)
         """
-        snapshot, (reading, filters) = self._snapshot, _split(options)
+        snapshot, (reading, filters) = self._snapshot, split(checked(Model.hit_rate, options))
         batch = None if baskets is None else questions.read_alike(snapshot, baskets, reading)
         return hit_rate(snapshot, batch, top, filters)
 
-    def score(self, data: Any, rules: Any = None, **options: Any) -> pl.DataFrame:
+    def score(self, data: Any, rules: Any = None, **options: Unpack[ScoreOptions]) -> pl.DataFrame:
         """Rules with their figures on other data, as `test_count`, `test_confidence` and so on.
 
         They are the given frame of rules, ours or mlxtend's, or else what `rules` lists with the filters in `options`.
+
+        >>> shop.score([["milk", "tea"], ["milk"]], min_confidence=1)["test_confidence"].to_list()
+        [0.5]
         """
-        snapshot, (reading, filters) = self._snapshot, _split(options)
+        snapshot, (reading, filters) = self._snapshot, split(checked(Model.score, options))
         if rules is not None and filters:
             raise InputError(f"Give either a frame of rules or filters such as {min(filters)}, not both.")
         rules = self.rules(**filters) if rules is None else rules
         return score(snapshot, questions.read_alike(snapshot, data, reading), rules)
 
-    def add(self, data: Any, ids: Iterable[Id] | None = None, *, again: bool = False, **options: Any) -> Change:
+    def add(
+        self, data: Any, ids: Iterable[Id] | None = None, *, again: bool = False, **options: Unpack[ReadingOptions]
+    ) -> Change:
         """Add transactions. Files and tables are read as the model's first were. `options` hold for this add.
 
         A known id with the same items is skipped. So is a file whose content was already added, unless `again`.
+
+        >>> shop.add([["milk"]]).broken().select("antecedent", "consequent", "broken_by").rows()
+        [(['milk'], ['tea'], [4])]
         """
         refuse_in_forked_child()
+        if options:
+            checked(Model.add, options)
         return Change(self._owner.add(data, None if ids is None else id_list(ids), again, options))
 
     def remove(self, ids: Iterable[Id]) -> Change:
-        """Remove the transactions with these ids: the inverse of adding them, but expired ones do not return."""
+        """Remove the transactions with these ids: the inverse of adding them, but expired ones do not return.
+
+        >>> shop.remove([3]).transactions().rows()
+        [(3, 'removed')]
+        """
         refuse_in_forked_child()
         return Change(self._owner.remove(id_list(ids)))
 
-    def remove_data(self, data: Any, *, again: bool = False, **options: Any) -> Change:
+    def remove_data(self, data: Any, *, again: bool = False, **options: Unpack[ReadingOptions]) -> Change:
         """Remove the transactions in `data`: by their ids if they have any, and else by their content.
 
         A file that was removed already removes nothing more, unless `again`.
+
+        >>> shop.remove_data([["tea"]]).transactions().rows()
+        [(2, 'removed')]
         """
         refuse_in_forked_child()
-        return Change(self._owner.remove_data(data, again, options))
+        return Change(self._owner.remove_data(data, again, checked(Model.remove_data, options)))
 
     def set_threshold(self, *, min_support: Share | None = None, min_count: int | None = None) -> Change:
-        """Move to a new threshold. With neither given, rulebase chooses one."""
+        """Move to a new threshold. With neither given, rulebase chooses one.
+
+        >>> shop.set_threshold(min_count=2).concepts().select("status", "items").rows()
+        [('removed', ['jam'])]
+        """
         refuse_in_forked_child()
         return Change(self._owner.set_threshold(Threshold.given(min_support, min_count)))
 
-    def set_reading(self, *, forget: Iterable[str] = (), **options: Any) -> None:
+    def set_reading(self, *, forget: Iterable[str] = (), **options: Unpack[ReadingOptions]) -> None:
         """Change how later data is read. `forget` names options to drop. The model's transactions stay as they are.
 
         >>> model = rulebase.mine([["tea"]], min_count=1)
@@ -227,7 +283,7 @@ class Model:
         >>> model.info()["reading"]
         {'max_items': 50}
         """
-        self._owner.remember(options, [forget] if isinstance(forget, str) else list(forget))
+        self._owner.remember(checked(Model.set_reading, options), [forget] if isinstance(forget, str) else list(forget))
 
     @property
     def max_size(self) -> int:
@@ -239,13 +295,22 @@ class Model:
         self._owner.set_max_size(whole_number("max_size", limit, 1))
 
     def copy(self) -> "Model":
+        """A model that later updates of this one leave alone.
+
+        >>> earlier, _ = shop.copy(), shop.add([["jam"]])
+        >>> earlier.n_transactions
+        4
+        """
         return Model(self._snapshot)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (replace(self._snapshot),)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model to a file. Whatever happens, the file is afterwards the old one or the new one."""
+        """Write the model to a file. Whatever happens, the file is afterwards the old one or the new one.
+
+        >>> shop.save("shop.rb")
+        """
         refuse_in_forked_child()
         storage.save(self._owner.written(), path)
 
@@ -255,9 +320,3 @@ class Model:
 
     def _repr_html_(self) -> str | None:
         return display.as_html(self)
-
-
-def _split(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The reading options, and the others."""
-    reading = {name: value for name, value in options.items() if name in OPTIONS}
-    return reading, {name: value for name, value in options.items() if name not in reading}

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, Unpack
 
 import numpy as np
 import polars as pl
@@ -18,6 +18,7 @@ from rulebase.data.items import itemset_column
 from rulebase.data.transactions import Transactions
 from rulebase.render.flat import flattened
 from rulebase.render.workbook import write_workbook
+from rulebase.rules.query import Filters
 from rulebase.state.storage.files import PathLike, replacing
 
 if TYPE_CHECKING:
@@ -88,7 +89,12 @@ def checked_suffix(path: PathLike, suffixes: tuple[str, ...] = tuple(WRITERS)) -
 
 
 def export(frame: pl.DataFrame, path: PathLike) -> None:
-    """Write rules, concepts, changes or any other result as CSV, TSV, Parquet, JSON Lines or Excel, by extension."""
+    """Write rules, concepts, changes or any other result as CSV, TSV, Parquet, JSON Lines or Excel, by extension.
+
+    >>> rulebase.export(shop.itemsets("maximal"), "sets.csv")
+    >>> Path("sets.csv").read_text().splitlines()
+    ['items,count,support', '"{milk, tea}",2,0.5', '{jam},1,0.25']
+    """
     write = WRITERS[checked_suffix(path)]
     if not isinstance(frame, pl.DataFrame):
         raise InputError(f"Expected a Polars frame such as model.rules(), not {type(frame).__name__}.")
@@ -97,7 +103,12 @@ def export(frame: pl.DataFrame, path: PathLike) -> None:
 
 
 def export_context(model: "Model", path: PathLike) -> None:
-    """Write the model's transactions as a formal context in Burmeister's format, named by their ids."""
+    """Write the model's transactions as a formal context in Burmeister's format, named by their ids.
+
+    >>> rulebase.export_context(shop, "shop.cxt")
+    >>> Path("shop.cxt").read_text().splitlines()[-4:]
+    ['.XX', '.XX', '..X', 'X..']
+    """
     transactions, items = model.transactions(), model.items()["item"]
     names = pl.concat([transactions["id"].cast(pl.String), items.cast(pl.String)])
     if len(unfit := names.filter(names.str.contains(r"^$|^\s|\s$|[\r\n\x00\x{feff}]"))):
@@ -145,13 +156,20 @@ def _frozensets(itemsets: pl.Series) -> NDArray[np.object_]:
     return np.fromiter(map(frozenset, lists), object, len(lists))[numbers]
 
 
-def to_mlxtend(model: "Model", basis: str = "all", min_confidence: "Share" = 0.0, **filters: Any) -> "pd.DataFrame":
-    """Rules as mlxtend's `association_rules` returns them. `filters` are those of `Model.rules`."""
+def to_mlxtend(
+    model: "Model", basis: str = "all", min_confidence: "Share" = 0.0, **filters: Unpack[Filters]
+) -> "pd.DataFrame":
+    """Rules as mlxtend's `association_rules` returns them. `filters` are those of `Model.rules`.
+
+    >>> rulebase.to_mlxtend(shop, min_confidence=0.8)["antecedents"].tolist()
+    [frozenset({'milk'})]
+    """
     try:
         import pandas as pd
     except ImportError:
         raise InputError("This needs pandas. In rulebase's folder, run: pip install '.[pandas]'") from None
     measures = [name for column in _MLXTEND.values() for name in column.meta.root_names()]
-    rules = model.rules(basis, min_confidence, **filters | {"measures": measures})
+    filters["measures"] = measures
+    rules = model.rules(basis, min_confidence, **filters)
     sides = {f"{side}s": _frozensets(rules[side]) for side in ("antecedent", "consequent")}
     return pd.DataFrame(sides | {column.name: column.to_numpy() for column in rules.select(**_MLXTEND)})

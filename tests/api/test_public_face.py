@@ -1,0 +1,49 @@
+"""Every public function shows an example that runs, and takes keywords that an editor can complete."""
+
+import doctest
+import inspect
+from pathlib import Path
+from typing import Unpack, get_origin
+
+import pytest
+
+import rulebase
+
+FUNCTIONS = {name: value for name in rulebase.__all__ if inspect.isfunction(value := getattr(rulebase, name))}
+FUNCTIONS |= {
+    f"{kind.__name__}.{name}": value
+    for kind in (rulebase.Model, rulebase.Change)
+    for name, value in vars(kind).items()
+    if inspect.isfunction(value) and not name.startswith("_")
+}
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_its_example_runs(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {"rulebase": rulebase, "Path": Path}
+    exec(doctest.script_from_examples(rulebase.Model.__doc__), names)
+    example = doctest.DocTestParser().get_doctest(FUNCTIONS[name].__doc__, names, name, None, None)
+    failed, tried = doctest.DocTestRunner().run(example)
+    assert tried and not failed
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_its_keywords_are_typed(name):
+    parameters = inspect.signature(FUNCTIONS[name]).parameters.values()
+    assert all(get_origin(each.annotation) is Unpack for each in parameters if each.kind is each.VAR_KEYWORD)
+
+
+@pytest.mark.parametrize(
+    ("call", "advice"),
+    [
+        (lambda: rulebase.mine([], min_suport=0.1), "Did you mean 'min_support'"),
+        (lambda: rulebase.mine([], skiprows=1), "Did you mean 'skip_rows'"),
+        (lambda: rulebase.mine([]).add([], agian=True), "Did you mean 'again'"),
+        (lambda: rulebase.mine([]).score([], seperator=";"), "Did you mean 'separator'"),
+        (lambda: rulebase.mine([], skip_rows=-1), "^skip_rows="),
+    ],
+)
+def test_a_slip_is_answered_in_pythons_spelling(call, advice):
+    with pytest.raises(rulebase.InputError, match=advice):
+        call()
