@@ -1,12 +1,14 @@
 """The data sets: public ones from a folder, and seeded ones made here."""
 
 import os
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+import rulebase
 from rulebase.data.items import itemset_column, list_column
 from rulebase.readers import Recipe, read
 
@@ -76,8 +78,17 @@ INPUTS = [("small baskets", 3), ("baskets", 20), ("clicks", 10)]
 
 
 def path_of(name: str) -> Path | None:
-    path = Path(os.environ.get("RULEBASE_DATA", ""), FILES[name][0] if name in FILES else f"fimi/{name}.dat")
+    """A name that is not in FILES is that of a FIMI file, in the folder `fimi` unless it names another."""
+    file = FILES[name][0] if name in FILES else f"{name}.dat" if "/" in name else f"fimi/{name}.dat"
+    path = Path(os.environ.get("RULEBASE_DATA", ""), file)
     return path if "RULEBASE_DATA" in os.environ and path.exists() else None
+
+
+def second_set() -> Iterator[tuple[str, int]]:
+    """Whatever FIMI files are in the folder `second`, each at the min count that rulebase chooses for it."""
+    for path in sorted(Path(folder, "second").glob("*.dat")) if (folder := os.environ.get("RULEBASE_DATA")) else ():
+        name = f"second/{path.stem}"
+        yield name, rulebase.mine(rows_of(name)).min_count
 
 
 def available(cases: list[tuple]) -> list[tuple]:

@@ -1,11 +1,12 @@
 """Merging two halves, and the experiment of the merge paper's Figure 6."""
 
+from fractions import Fraction
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
 
 import rulebase
-from benchmarks.data import available, path_of, rows_of
+from benchmarks.data import available, path_of, rows_of, second_set
 from benchmarks.timing import best, once, pyfim_both, table
 
 CASES = [
@@ -26,8 +27,8 @@ def _row(name: str, n: int | None, threshold: dict) -> list:
     halves = [rulebase.mine(half, **threshold) for half in (rows[: len(rows) // 2], rows[len(rows) // 2 :])]
     whole = rulebase.mine(rows, **threshold)
     assert rulebase.merge(*halves, method="lattices").concepts().equals(whole.concepts())
-    lattices, default = (best(partial(rulebase.merge, *halves, method=method), 5) for method in ("lattices", "auto"))
-    theirs, ours = pyfim_both(rows, whole.min_count), best(partial(rulebase.mine, rows, **threshold), 5)
+    lattices, default = (best(partial(rulebase.merge, *halves, method=method)) for method in ("lattices", "auto"))
+    theirs, ours = pyfim_both(rows, whole.min_count), best(partial(rulebase.mine, rows, **threshold))
     return [
         name,
         whole.min_count,
@@ -68,6 +69,8 @@ def _figure(rows: list) -> None:
 def run() -> None:
     headings = ["data", "min count", "concepts", "lattices, s", "×against pyfim", "default, s", "×against pyfim"]
     table([*headings, "×against our mine"], (_row(*case) for case in available(CASES)))
+    shares = ((name, None, {"min_support": Fraction(count, len(rows_of(name)))}) for name, count in second_set())
+    table(["second set", *headings[1:], "×against our mine"], (_row(*case) for case in shares))
     if path_of("T25I10D10K"):
         rows = rows_of("T25I10D10K")[:1600]
         rulebase.mine(rows[:1], min_count=1).add(rows[:1])  # Loads the update kernels.

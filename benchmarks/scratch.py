@@ -1,7 +1,7 @@
-"""`mine` + `concepts()` + `covers()` against pyfim, both from lists of strings."""
+"""`mine` + `concepts()` + `covers()` against pyfim's closed sets alone, both from lists of strings."""
 
 import rulebase
-from benchmarks.data import available, rows_of
+from benchmarks.data import available, rows_of, second_set
 from benchmarks.timing import best, one_thread, pyfim, table
 
 TUNED = [("mushroom", 81), ("mushroom", 1), ("chess", 1918), ("retail", 18), ("retail", 5), ("bms2", 8)]
@@ -21,12 +21,11 @@ def _row(name: str, min_count: int) -> list:
     n_concepts, ours = job()[0].n_concepts, best(job, 4)
     with one_thread():
         alone = best(job, 4)
-    closed, generators = pyfim(rows, min_count, "c"), pyfim(rows, min_count, "g")
-    return [name, min_count, n_concepts, ours, closed, closed / ours, closed / alone, (closed + generators) / ours]
+    closed = pyfim(rows, min_count, "c")
+    return [name, min_count, n_concepts, ours, closed, closed / ours, closed / alone]
 
 
 def run() -> None:
-    headings = ["min count", "concepts", "rulebase, s", "pyfim closed, s"]
-    headings += ["×against closed", "×on one thread", "×against closed + generators"]
-    for title, cases in (("tuned on", TUNED), ("not tuned on", HELD_OUT)):
+    headings = ["min count", "concepts", "rulebase, s", "pyfim, s", "×faster", "×on one thread"]
+    for title, cases in (("tuned on", TUNED), ("not tuned on", HELD_OUT), ("second set", list(second_set()))):
         table([title, *headings], (_row(*case) for case in available(cases)))

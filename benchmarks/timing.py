@@ -111,5 +111,6 @@ def table(headings: list[str], rows: Iterable[list], mean: bool = True) -> None:
     ratios = [heading.startswith("×") for heading in headings]
     if mean and len(seen) > 1 and any(ratios):
         columns = zip(zip(*seen, strict=True), ratios, strict=True)
-        show(["geometric mean", *[geometric_mean(column) if ratio else None for column, ratio in columns][1:]])
+        means = [geometric_mean(column) if ratio and None not in column else None for column, ratio in columns]
+        show(["geometric mean", *means[1:]])
     print()
