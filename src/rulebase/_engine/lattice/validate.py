@@ -42,10 +42,6 @@ def _inside_intents(intents: Ragged, first_generator: Ints, generators: Ragged, 
     return inside
 
 
-def is_sound(lattice: Lattice, rows: Ragged, n_items: int, min_count: int) -> bool:
-    return are_itemsets(rows, n_items) and has_sound_shape(lattice, np.bincount(rows.lengths), n_items, min_count)
-
-
 def has_sound_shape(lattice: Lattice, size_counts: Ints, n_items: int, floor: int) -> bool:
     """Whether the lattice has the shape of one mined from rows of these sizes. It is not mined again to compare."""
     counts, total = lattice.counts, size_counts.sum()

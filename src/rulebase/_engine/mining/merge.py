@@ -18,23 +18,18 @@ from rulebase._core import progress
 from rulebase._core.arrays import Codes, Flags, Ints, Ragged, concatenate, offsets_of
 from rulebase._core.errors import LimitExceededError
 from rulebase._core.intrinsics import member
-from rulebase._core.itemsets import copy, intersect, position_of, subtract, take, with_item, without
-from rulebase._core.jit import inline, kernel
+from rulebase._core.itemsets import copy, intersect, subtract, take
+from rulebase._core.jit import kernel
 from rulebase._core.sorting import group_by
 from rulebase._core.table import (
     ABSENT,
-    SetTable,
     distinct_sets,
-    expect,
-    find,
-    hash_of,
-    key_of,
     table_over,
 )
-from rulebase._core.threads import in_even_pieces
 from rulebase._engine.lattice.lattice import Lattice, canonical
+from rulebase._engine.mining.extensions import Generators, Offers, extensions
 
-# Given itemsets and bounds for each part, `close_in` on each part's rows.
+# Given itemsets and bounds for each part, `Rows.close` on each part's rows.
 AskRows = Callable[[list[tuple[Ragged, Ragged]]], Sequence[tuple[Ints, Ragged]]]
 
 
@@ -48,46 +43,11 @@ class _Level(NamedTuple):
     intents: Ragged
 
 
-class _Offers(NamedTuple):
+class _Proposals(NamedTuple):
     """Generators of the union, all of one size, each with its concept in one part."""
 
     items: Codes  # end to end
     genitors: Codes
-
-
-@inline
-def _is_minimal(level: _Level, table: SetTable, items: Codes, hashed: np.uint64, added: int, subset: Codes) -> bool:
-    """Whether each subset that keeps the added item is a generator whose closure lacks the item left out."""
-    for j in range(len(items)):
-        if items[j] != added:
-            without(items, j, subset)
-            number = find(table, subset, hashed - key_of(items[j]))
-            if number == ABSENT or position_of(member(level.intents, level.concept_of[number]), items[j]) >= 0:
-                return False
-    return True
-
-
-@kernel
-def _extend(level: _Level, table: SetTable, intents: Ragged, out: _Offers, subset: Codes, start: int, stop: int) -> int:
-    """Each generator with each item that its closure has in some part, but not in the union."""
-    n, size = 0, len(subset) + 1
-    for number in range(start, stop):
-        generator, closure = member(level.sets, number), member(level.intents, level.concept_of[number])
-        for genitor in level.genitors[number]:
-            if genitor == ABSENT or len(member(intents, genitor)) == len(closure):
-                continue
-            hashed, j = hash_of(generator), 0
-            for item in member(intents, genitor) if len(generator) else generator:
-                expect(table, hashed - key_of(generator[0]) + key_of(item))
-            for item in member(intents, genitor):
-                if j < len(closure) and closure[j] == item:
-                    j += 1
-                    continue
-                extended = out.items[n * size : (n + 1) * size]
-                with_item(generator, item, extended)
-                out.genitors[n] = genitor
-                n += _is_minimal(level, table, extended, hashed + key_of(item), item, subset)
-    return n
 
 
 @kernel
@@ -121,25 +81,20 @@ class _Merger:
         self.concept_of = np.concatenate([part.concept_of + np.int32(starts[i]) for i, part in enumerate(parts)])
         self.by_size = Ragged(*group_by(self.generators.lengths.astype(np.int32), 64))  # type: ignore[arg-type]
 
-    def _extensions(self, level: _Level, size: int) -> list[_Offers]:
-        table = table_over(level.sets)
-        spare = self.sizes[level.genitors] - level.intents.lengths[level.concept_of][:, np.newaxis]
-        ends = offsets_of(np.maximum(spare, 0).sum(axis=1))
-
-        def piece(start: int, stop: int) -> _Offers:
-            most = ends[stop] - ends[start] + 1
-            out = _Offers(np.empty(most * size, np.int32), np.empty(most, np.int32))
-            n = _extend(level, table, self.intents, out, np.empty(size - 1, np.int32), start, stop)
-            return _Offers(out.items[: n * size].copy(), out.genitors[:n].copy())
-
-        return in_even_pieces(piece, ends, 1 << 16)
+    def _extensions(self, level: _Level) -> _Proposals:
+        """Each generator with each item that its closure has in some part, but not in the union."""
+        bases, parts = np.nonzero(self.sizes[level.genitors] > level.intents.lengths[level.concept_of][:, np.newaxis])
+        genitors, (starts, items) = level.genitors[bases, parts], self.intents
+        offers = Offers(np.ascontiguousarray(bases), starts[genitors], starts[genitors + 1], items)
+        sets, origins = extensions(Generators(table_over(level.sets), level.concept_of, level.intents), offers, False)
+        return _Proposals(sets.values, genitors[origins])
 
     def _candidates(self, size: int, smaller: _Level | None) -> tuple[Ragged, Codes]:
         """The sets of this size that are generators if they are frequent, and their genitors."""
         own = self.by_size.at(size)
-        offers = [_Offers(take(self.generators, own).values, self.concept_of[own])]
-        offers += self._extensions(smaller, size) if smaller else []
-        items, concepts = map(np.concatenate, zip(*offers, strict=True))
+        proposals = [_Proposals(take(self.generators, own).values, self.concept_of[own])]
+        proposals += [self._extensions(smaller)] if smaller else []
+        items, concepts = map(np.concatenate, zip(*proposals, strict=True))
         sets, numbers = distinct_sets(_even(items, len(concepts)))
         genitors = np.full((sets.n, len(self.most_hidden)), ABSENT, np.int32)
         genitors[numbers, self.part_of[concepts]] = concepts
