@@ -1,0 +1,223 @@
+"""The pairs and triples of items that one set of rows holds more often than another.
+
+Each itemset is found from its rarest item, the anchor. One pass over the anchor's rows counts its partners. The
+partners that are common enough then become bit columns over those rows alone, which count the triples: sparse data
+gives short columns, and dense data full words.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulebase._core.arrays import Codes, Floats, Ints, Ragged, Words, concatenate, offsets_of
+from rulebase._core.intrinsics import lowest_bit, member, popcount
+from rulebase._core.itemsets import ONE, ZERO, bit, recode
+from rulebase._core.jit import inline, kernel, step
+from rulebase._core.sorting import group_by
+from rulebase._core.threads import in_pieces
+from rulebase._engine.counting.rows import Rows
+
+# Triples grow with the square of an anchor's partners, so it keeps no more than so many of its commonest.
+MOST_PARTNERS = 200
+_ANCHORS_A_CALL, _FIRST_ROOM = 256, 4096
+_PAIRS, _TRIPLES, _NO_ITEM = 0, 1, -1
+
+
+class Screen(NamedTuple):
+    """What an itemset needs, as [pairs or triples, the side that holds it more often]."""
+
+    least_count: Ints
+    least_chi_square: Floats
+
+
+class _Data(NamedTuple):
+    rows: Ragged  # of both sides, in codes that rise with the count of the item
+    weights: Ints  # empty if all are 1
+    holders: Ragged  # for item i and side s, list 2i + s
+    item_counts: Ints  # [item, side]
+    totals: Ints
+
+
+class _Work(NamedTuple):
+    """What is known about the partners of one anchor."""
+
+    together: Ints  # [item, side]
+    met: Codes  # the items whose `together` is not zero
+    partners: Codes
+    column_of: Codes  # from 1 up, and 0 for an item that is no partner
+    bits: Words
+    found: Codes  # [itemset, 3]
+
+
+@inline
+def _differs(screen: Screen, level: int, first: int, second: int, among_first: int, among_second: int) -> bool:
+    """Whether two shares differ by enough, in Pearson's statistic."""
+    total, held = float(among_first + among_second), float(first + second)
+    excess = float(second) * among_first - float(first) * among_second
+    side = int(excess > 0)
+    spread = held * (total - held) * among_first * among_second
+    return bool(
+        excess != 0
+        and (second if side else first) >= screen.least_count[level, side]
+        and total * excess * excess >= screen.least_chi_square[level, side] * spread
+    )
+
+
+@inline
+def _note(found: Codes, n_found: int, anchor: int, second: int, third: int) -> int:
+    if n_found < len(found):
+        found[n_found, 0], found[n_found, 1], found[n_found, 2] = anchor, second, third
+    return n_found + 1
+
+
+@step
+def _count_partners(data: _Data, anchor: int, work: _Work) -> int:
+    """Returns the number of items met."""
+    n_met = 0
+    for side in range(2):
+        for row in member(data.holders, 2 * anchor + side):
+            weight = data.weights[row] if len(data.weights) else 1
+            at = data.rows.offsets[row + 1] - 1
+            while data.rows.values[at] > anchor:
+                item = np.uint32(data.rows.values[at])
+                work.met[n_met] = item
+                n_met += work.together[item, 0] + work.together[item, 1] == 0
+                work.together[item, side] += weight
+                at -= 1
+    return n_met
+
+
+@step
+def _choose_partners(screen: Screen, n_met: int, work: _Work) -> int:
+    """A triple can only differ beyond its pairs if both sides hold them. Returns the number of partners."""
+    strictness = 1.0
+    while True:
+        n_partners = 0
+        for item in work.met[:n_met]:
+            first, second = work.together[item, 0], work.together[item, 1]
+            common = max(first / screen.least_count[_TRIPLES, 0], second / screen.least_count[_TRIPLES, 1])
+            work.partners[n_partners] = item
+            n_partners += min(first, second) > 0 and common >= strictness
+        if n_partners <= MOST_PARTNERS:
+            return n_partners
+        strictness *= 1.1
+
+
+@step
+def _load_columns(data: _Data, anchor: int, first_words: int, n_words: int, work: _Work) -> None:
+    """The second side's bits start at a word of their own."""
+    for side in range(2):
+        position = 64 * first_words * side
+        for row in member(data.holders, 2 * anchor + side):
+            at = data.rows.offsets[row + 1] - 1
+            while data.rows.values[at] > anchor:
+                column = work.column_of[np.uint32(data.rows.values[at])]
+                work.bits[np.uint64(column * n_words + (position >> 6))] |= bit(position)
+                at -= 1
+            position += 1
+
+
+@inline
+def _count_shared(bits: Words, one: int, other: int, rows: Codes, weights: Ints) -> int:
+    """The weight of the rows whose bits are set both from word `one` on and from word `other` on."""
+    count = 0
+    if len(weights) == 0:
+        for word in range((len(rows) + 63) >> 6):
+            count += popcount(bits[np.uint64(one + word)] & bits[np.uint64(other + word)])
+        return count
+    for word in range((len(rows) + 63) >> 6):
+        shared = bits[one + word] & bits[other + word]
+        while shared != ZERO:
+            count += weights[rows[64 * word + lowest_bit(shared)]]
+            shared &= shared - ONE
+    return count
+
+
+@step
+def _search_triples(data: _Data, screen: Screen, anchor: int, n_partners: int, work: _Work, n_found: int) -> int:
+    first_rows, second_rows = member(data.holders, 2 * anchor), member(data.holders, 2 * anchor + 1)
+    first_words = (len(first_rows) + 63) >> 6
+    n_words = first_words + ((len(second_rows) + 63) >> 6)
+    for word in range((n_partners + 1) * n_words):
+        work.bits[word] = ZERO
+    for i in range(n_partners):
+        work.column_of[work.partners[i]] = i + 1
+    _load_columns(data, anchor, first_words, n_words, work)
+    for i in range(n_partners):
+        one, start = np.int64(work.partners[i]), (i + 1) * n_words
+        work.column_of[one] = 0
+        for j in range(i):
+            other, others_start = np.int64(work.partners[j]), (j + 1) * n_words
+            first = _count_shared(work.bits, start, others_start, first_rows, data.weights)
+            second = _count_shared(
+                work.bits, start + first_words, others_start + first_words, second_rows, data.weights
+            )
+            if (
+                _differs(screen, _TRIPLES, first, second, data.totals[0], data.totals[1])
+                and _differs(screen, _TRIPLES, first, second, work.together[one, 0], work.together[one, 1])
+                and _differs(screen, _TRIPLES, first, second, work.together[other, 0], work.together[other, 1])
+            ):
+                n_found = _note(work.found, n_found, anchor, one, other)
+    return n_found
+
+
+@kernel
+def _search(data: _Data, screen: Screen, work: _Work, start: int, stop: int) -> int:
+    """Returns the number of itemsets found, of which `work.found` holds as many as fit."""
+    n_found, counts = 0, data.item_counts
+    for anchor in range(start, stop):
+        n_met = _count_partners(data, anchor, work)
+        n_partners = _choose_partners(screen, n_met, work)
+        if n_partners > 1:
+            n_found = _search_triples(data, screen, anchor, n_partners, work, n_found)
+        for item in work.met[:n_met]:
+            first, second = work.together[item, 0], work.together[item, 1]
+            work.together[item, 0] = work.together[item, 1] = 0
+            if (
+                _differs(screen, _PAIRS, first, second, data.totals[0], data.totals[1])
+                and _differs(screen, _PAIRS, first, second, counts[anchor, 0], counts[anchor, 1])
+                and _differs(screen, _PAIRS, first, second, counts[item, 0], counts[item, 1])
+            ):
+                n_found = _note(work.found, n_found, anchor, np.int64(item), _NO_ITEM)
+    return n_found
+
+
+def _laid_out(first: Rows, second: Rows, items: Ints) -> _Data:
+    """Both sides in the codes that are positions among `items`."""
+    new_code = np.full(first.n_items, -1)
+    new_code[items] = np.arange(len(items))
+    rows = concatenate([recode(side.sets, new_code) for side in (first, second)])
+    owners = rows.owners()
+    offsets, members = group_by(2 * rows.values + (owners >= first.n), 2 * len(items))
+    weights = np.zeros(0, np.int64)
+    if first.weights is not None or second.weights is not None:
+        weights = np.concatenate(
+            [np.ones(side.n, np.int64) if side.weights is None else side.weights for side in (first, second)]
+        )
+    item_counts = np.column_stack([first.item_counts[items], second.item_counts[items]])
+    return _Data(rows, weights, Ragged(offsets, owners[members]), item_counts, np.array([first.total, second.total]))
+
+
+def differing_sets(first: Rows, second: Rows, screen: Screen) -> Ragged:
+    """The pairs and triples whose share passes the screen, among all rows and among those with the rest of the set.
+
+    Of a triple's three pairs, only the two with its anchor are tried.
+    """
+    counts = np.column_stack([first.item_counts, second.item_counts])
+    items = np.flatnonzero((counts >= screen.least_count.min(axis=0)).any(axis=1) & counts.all(axis=1))
+    # Ties go by code, so weighted rows give the anchors of the same rows repeated.
+    items = items[np.argsort(counts[items].sum(axis=1), kind="stable")]
+    data, n = _laid_out(first, second, items), len(items)
+
+    def piece(start: int, stop: int) -> NDArray[np.int32]:
+        most_rows = data.holders.lengths[2 * start : 2 * stop].max(initial=0)
+        bits = np.empty((min(n, MOST_PARTNERS) + 1) * 2 * (most_rows // 64 + 1), np.uint64)
+        lists = np.zeros((3, n + 1), np.int32)
+        work = _Work(np.zeros((n, 2), np.int64), *lists, bits, np.empty((_FIRST_ROOM, 3), np.int32))
+        while (n_found := _search(data, screen, work, start, stop)) > len(work.found):
+            work = work._replace(found=np.empty((n_found, 3), np.int32))
+        return work.found[:n_found]
+
+    found = np.concatenate(in_pieces(piece, n, _ANCHORS_A_CALL, "Looking for shifts"))
+    return recode(Ragged(offsets_of((found != _NO_ITEM).sum(axis=1)), found[found != _NO_ITEM]), items)

@@ -1,0 +1,1 @@
+"""Shifts: the differences between two sets of transactions that chance does not explain."""

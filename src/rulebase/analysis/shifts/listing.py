@@ -1,0 +1,108 @@
+"""The shifts between two sides, as a frame."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+import polars as pl
+
+from rulebase._core.arrays import Flags, Ints
+from rulebase.analysis.shifts.repeats import Repeats, Told
+from rulebase.analysis.shifts.search import Shifts, shifted_items, shifted_links
+from rulebase.analysis.shifts.sides import Sides
+from rulebase.data.items import Vocabulary
+from rulebase.rules.bases.rules import Conditions
+from rulebase.rules.groups import columns_of
+from rulebase.rules.query import Query
+from rulebase.state.snapshot import Settings
+from rulebase.stats.corrections import DEFAULT_ALPHA, checked_alpha
+from rulebase.stats.measures import Counts, values_of
+from rulebase.stats.tails import log_binomial_tail
+
+KINDS = pl.Series(
+    [
+        *("less common", "more common", "vanished", "appeared"),
+        *("link weakened", "link strengthened", "link ended", "link appeared"),
+    ]
+)
+# Only to choose between "appeared" and "strengthened": a link is there if it stands out this surely, and this far.
+_LINKED_CHANCE, _LINKED_RATIO = 0.01, 1.25
+
+
+class Wanted(NamedTuple):
+    """`subjects` gives each item a number, which the values of one column of a table share."""
+
+    vocabulary: Vocabulary
+    subjects: Ints
+    conditions: Conditions
+    alpha: float
+
+    @classmethod
+    def of(cls, vocabulary: Vocabulary, settings: Settings, query: Query) -> Self:
+        columns = columns_of(vocabulary, settings).number_of
+        _, subjects = np.unique(np.where(columns < 0, ~np.arange(len(columns)), columns), return_inverse=True)
+        alpha = DEFAULT_ALPHA if query.alpha is None else checked_alpha(query.alpha)
+        return cls(vocabulary, subjects, query.conditions(vocabulary, settings), alpha)
+
+
+def shifts_frame(sides: Sides, wanted: Wanted) -> pl.DataFrame:
+    """The surest first."""
+    conditions, alpha = wanted.conditions, wanted.alpha
+    items, links = shifted_items(sides, alpha), shifted_links(sides, conditions, alpha)
+    items, links = (_best_readings(each, conditions) for each in (items, links))
+    repeats = Repeats(sides, wanted.subjects, alpha)
+    told_links = repeats.links(links)
+    frame = pl.concat(
+        [_frame(told, sides, wanted.vocabulary) for told in (repeats.items(items, told_links), told_links)]
+    )
+    return frame.sort("p_chance", maintain_order=True).with_columns(pl.col("p_chance").exp())
+
+
+def _best_readings(shifts: Shifts, conditions: Conditions) -> Shifts:
+    """For each itemset the most confident rule that the filters allow, on the side that holds it more often."""
+    shifts = shifts.at(conditions.allow_rules(shifts.antecedents(), shifts.consequents()))
+    left_counts = np.where(shifts.rises, shifts.left_counts[1], shifts.left_counts[0])
+    order = np.lexsort((-shifts.consequent, left_counts, shifts.itemset))
+    return shifts.at(order[np.unique(shifts.itemset[order], return_index=True)[1]])
+
+
+def _is_there(shifts: Shifts, is_link: Flags) -> Flags:
+    """Whether the item or link is there on the side that holds it less often, and on the other."""
+    counts, chances = shifts.counts, shifts.expected / shifts.left_counts.clip(1)
+    log_p = log_binomial_tail(counts.ravel(), shifts.left_counts.ravel(), chances.ravel()).reshape(2, -1)
+    is_linked = (log_p <= np.log(_LINKED_CHANCE)) & (counts >= _LINKED_RATIO * shifts.expected)
+    is_there = np.where(is_link, is_linked, counts > 0)
+    return np.where(shifts.rises, is_there, is_there[::-1])
+
+
+def _frame(told: Told, sides: Sides, vocabulary: Vocabulary) -> pl.DataFrame:
+    """Its `p_chance` is still a log."""
+    shifts, sizes = told.shifts, told.shifts.wholes().lengths
+    on_lesser_side, on_greater_side = _is_there(shifts, sizes > 1)
+    kinds = 4 * (sizes > 1) + 2 * (on_greater_side & ~on_lesser_side) + shifts.rises
+    rights = sides.item_counts[:, shifts.consequent]
+    figures = [
+        Counts(
+            int(sides.totals[i]), len(vocabulary.labels), shifts.counts[i], shifts.left_counts[i], rights[i].copy, sizes
+        )
+        for i in (0, 1)
+    ]
+    pairs = {
+        "count": shifts.counts,
+        "antecedent_count": shifts.left_counts,
+        **{name: np.array([values_of(name, each) for each in figures]) for name in ("support", "confidence", "lift")},
+    }
+    unchanged = shifts.counts[0] * shifts.expected[1] / shifts.expected[0]
+    columns = {
+        "kind": KINDS.gather(kinds),
+        "antecedent": vocabulary.column(shifts.antecedents()),
+        "consequent": vocabulary.column(shifts.consequents()),
+        **{
+            f"{name}_{when}": pl.Series(pair[i], nan_to_null=True)
+            for name, pair in pairs.items()
+            for i, when in enumerate(("before", "after"))
+        },
+        "expected": np.minimum(unchanged, shifts.left_counts[1]),
+        "p_chance": shifts.log_p + shifts.log_tests,
+        "also": vocabulary.column(told.also),
+    }
+    return pl.DataFrame(columns)

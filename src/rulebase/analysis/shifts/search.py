@@ -1,0 +1,100 @@
+"""Which items, pairs and triples shifted. Each must survive every simpler explanation.
+
+1. Its share of all transactions moved. That exact test alone bounds the error rate.
+2. For each of its items, that item's share moved likewise among the transactions that hold the others. So a link
+   does not shift because one of its items, or one of its pairs, became more or less common.
+3. It moved likewise against its expected count. So larger or smaller transactions are no shift.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rulebase._core.arrays import Codes, Flags, Floats, Indices, Ints, Ragged, concatenate
+from rulebase._core.itemsets import subtract, take
+from rulebase._core.unions import each_left_out, singletons
+from rulebase._engine.counting.differing import Screen, differing_sets
+from rulebase.analysis.shifts.sides import Sides
+from rulebase.rules.bases.rules import Conditions
+from rulebase.stats.differences import Corrections, corrections_for, log_p_of_rates, log_p_of_shares
+
+
+class Shifts(NamedTuple):
+    """Itemsets, each read as a rule with one of its items on the right. Pairs of counts are [before or after, rule]."""
+
+    itemsets: Ragged
+    itemset: Indices
+    consequent: Codes
+    counts: Ints
+    left_counts: Ints
+    expected: Floats  # given the left count, if the consequent had no link to the antecedent
+    rises: Flags
+    log_p: Floats  # of the itemset's weakest test
+    log_tests: Floats  # the correction for the whole search
+
+    @property
+    def n(self) -> int:
+        return len(self.itemset)
+
+    def at(self, chosen: Indices | Flags) -> "Shifts":
+        return Shifts(self.itemsets, *(column[..., chosen] for column in self[1:]))
+
+    def wholes(self) -> Ragged:
+        return take(self.itemsets, self.itemset)
+
+    def consequents(self) -> Ragged:
+        return singletons(self.consequent)
+
+    def antecedents(self) -> Ragged:
+        return subtract(self.itemsets, self.itemset, self.consequents(), np.arange(self.n))
+
+    def surviving(self, log_p: Floats, alpha: float) -> "Shifts":
+        """Those whose itemset is still significant, if it must also pass this test in each of its rules."""
+        weakest = np.full(self.itemsets.n, -np.inf)
+        np.maximum.at(weakest, self.itemset, np.maximum(self.log_p, log_p))
+        log_p = weakest[self.itemset]
+        return self._replace(log_p=log_p).at(log_p + self.log_tests <= np.log(alpha))
+
+
+def _corrections(sides: Sides, alpha: float) -> Corrections:
+    return corrections_for(sides.item_counts, sides.size_counts, alpha)
+
+
+def _by_shares(sets: Ragged, sides: Sides, alpha: float) -> Shifts:
+    """Tests 1 and 2, for every rule of the sets."""
+    owners, totals = sets.owners(), sides.totals[:, None]
+    counts, left_counts = np.split(sides.count(concatenate([sets, each_left_out(sets)])), [sets.n], axis=1)
+    counts = counts[:, owners]
+    rises = counts[1] * totals[0] > counts[0] * totals[1]
+    least_count, log_tests = (each[sets.lengths[owners] - 1, rises.astype(int)] for each in _corrections(sides, alpha))
+    log_p = np.where(np.where(rises, counts[1], counts[0]) >= least_count, log_p_of_shares(counts, totals, rises), 0)
+    shifts = Shifts(sets, owners, sets.values, counts, left_counts, np.zeros(counts.shape), rises, log_p, log_tests)
+    return shifts.surviving(log_p_of_shares(counts, left_counts, rises), alpha)
+
+
+def _by_sizes(shifts: Shifts, expected: Floats, alpha: float) -> Shifts:
+    """Test 3."""
+    log_p = log_p_of_rates(shifts.counts, shifts.left_counts, expected, shifts.rises)
+    return shifts._replace(expected=expected).surviving(log_p, alpha)
+
+
+def shifted_items(sides: Sides, alpha: float) -> Shifts:
+    """They follow from the item and size counts alone."""
+    common = (sides.item_counts >= _corrections(sides, alpha).least_count[0, :, None]).any(axis=0)
+    shifts = _by_shares(singletons(np.flatnonzero(common)), sides, alpha)
+    return _by_sizes(shifts, sides.expected_items(shifts.consequent), alpha) if shifts.n else shifts
+
+
+def shifted_links(sides: Sides, conditions: Conditions, alpha: float) -> Shifts:
+    """Every rule of each shifted pair and triple. Older rows are asked only about what shifted in the latest."""
+    least_count, log_tests = _corrections(sides.sample, alpha)
+    # Pearson's statistic is at least minus the log of the exact p-value, and about twice that for large counts.
+    sets = differing_sets(*sides.latest_rows, Screen(least_count[1:], log_tests[1:] - np.log(alpha)))
+    shifts = _by_shares(take(sets, np.flatnonzero(conditions.allow_itemsets(sets))), sides.sample, alpha)
+    if sides.sample is not sides:
+        shifts = _by_shares(take(shifts.itemsets, np.unique(shifts.itemset)), sides, alpha)
+    if not shifts.n:
+        return shifts
+    with np.errstate(divide="ignore", invalid="ignore"):
+        chances = sides.expected(shifts.wholes()) / sides.expected(shifts.antecedents())
+    return _by_sizes(shifts, shifts.left_counts * np.nan_to_num(chances).clip(0, 1), alpha)

@@ -1,0 +1,43 @@
+"""Each segment of the transactions against all the others."""
+
+import numpy as np
+import polars as pl
+
+from rulebase._core import progress
+from rulebase._core.arrays import Flags, Ints, Ragged, with_capacity
+from rulebase._core.sorting import group_by
+from rulebase._engine.counting.rows import Rows
+from rulebase.analysis.shifts.listing import Wanted, shifts_frame
+from rulebase.analysis.shifts.sides import Side, Sides
+from rulebase.data.transactions import factorize
+
+
+def segment_shifts(rows: Rows, segments: pl.Series, wanted: Wanted, is_table: bool) -> pl.DataFrame:
+    """The shifts from the others to each `group`, the surest first. Rows with no value are only ever others."""
+    codes, values = factorize(segments)
+    offsets, members = group_by(codes, len(values))
+    groups = [group for group in values.arg_sort().to_list() if values[group] is not None]
+    each = wanted._replace(alpha=wanted.alpha / len(groups))
+    # A file is often sorted by its segments, so its last rows would be no fair sample of the others.
+    mixed = np.random.default_rng(0).permutation(rows.n)
+    frames = []
+    for done, group in enumerate(groups):
+        progress.report("Comparing groups", done / len(groups))
+        own = rows.take(members[offsets[group] : offsets[group + 1]])
+        others = _others(rows, own, mixed, codes[mixed] != group)
+        frame = shifts_frame(Sides(others, Side.of(own), is_table), each)
+        frames.append(frame.with_columns(pl.col("p_chance") * len(groups), group=pl.lit(values[group])))
+    return pl.concat(frames).sort("p_chance", maintain_order=True)
+
+
+def _others(rows: Rows, own: Rows, mixed: Ints, is_other: Flags) -> Side:
+    """All rows less a segment's own, without a copy."""
+
+    def count(sets: Ragged) -> Ints:
+        return rows.count(sets) - own.count(sets)
+
+    def latest(n: int) -> Rows:
+        return rows.take(np.sort(mixed[is_other][:n]))
+
+    size_counts = rows.size_counts - with_capacity(own.size_counts, len(rows.size_counts))
+    return Side(rows.item_counts - own.item_counts, size_counts, count, latest)

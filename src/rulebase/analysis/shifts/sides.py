@@ -1,0 +1,90 @@
+"""The two sets of transactions that are compared, and the little that a comparison asks of them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from rulebase._core.arrays import Floats, Ints, Ragged, with_capacity
+from rulebase._engine.counting.rows import Counter, Rows
+from rulebase._engine.counting.scan import count_with_help
+from rulebase.stats.chance import Chance
+
+# Links are looked for among the latest rows of a side, so that an ordinary add costs the same however long the
+# history is. At four rows to one, a share's standard error is within 12% of what any number of rows could give.
+_ROWS_TO_ONE, _LEAST_ROWS, _MOST_ROWS = 4, 50_000, 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """`count` can be a pass over all rows, while `latest` reads only as many as it is asked for."""
+
+    item_counts: Ints
+    size_counts: Ints
+    count: Callable[[Ragged], Ints]
+    latest: Callable[[int], Rows]
+
+    @classmethod
+    def of(cls, counter: Counter, count: Callable[[Ragged], Ints] | None = None) -> Self:
+        return cls(counter.item_counts, counter.size_counts, count or counter.count, counter.latest)
+
+    @cached_property
+    def total(self) -> int:
+        return int(self.size_counts.sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Sides:
+    """Both in the same item codes. Arrays are [before or after, ...]."""
+
+    before: Side
+    after: Side
+    is_table: bool = False
+
+    @cached_property
+    def totals(self) -> Ints:
+        return np.array([self.before.total, self.after.total])
+
+    @cached_property
+    def item_counts(self) -> Ints:
+        return np.array([self.before.item_counts, self.after.item_counts])
+
+    @cached_property
+    def size_counts(self) -> Ints:
+        one, other = self.before.size_counts, self.after.size_counts
+        return np.array([with_capacity(one, len(other)), with_capacity(other, len(one))])
+
+    @cached_property
+    def latest_rows(self) -> tuple[Rows, Rows]:
+        n_rows = min(max(_ROWS_TO_ONE * int(self.totals.min()), _LEAST_ROWS), _MOST_ROWS)
+        return self.before.latest(n_rows), self.after.latest(n_rows)
+
+    @cached_property
+    def sample(self) -> "Sides":
+        """The latest rows of both sides. Most sides are no longer than that, and are their own sample."""
+        before, after = map(Side.of, self.latest_rows)
+        is_whole = (before.total, after.total) == (self.before.total, self.after.total)
+        return self if is_whole else Sides(before, after, self.is_table)
+
+    def count(self, sets: Ragged) -> Ints:
+        counts, lengths = np.full((2, sets.n), -1), sets.lengths
+        counts[:, lengths == 0] = self.totals[:, None]
+        counts[:, lengths == 1] = self.item_counts[:, sets.values[sets.offsets[:-1][lengths == 1]]]
+        for side, known in zip((self.before, self.after), counts, strict=True):
+            count_with_help(sets, known, side.count)
+        return counts
+
+    def expected_items(self, items: Ints) -> Floats:
+        """The counts that the sizes of each side's transactions would give, if an item were as common in both."""
+        chance = Chance.fitted(self.item_counts.sum(axis=0), self.size_counts.sum(axis=0), self.is_table)
+        return np.array([chance.expected_among(items, sizes) for sizes in self.size_counts])
+
+    def expected(self, sets: Ragged) -> Floats:
+        """The counts that each side's own sizes and item counts would give, if no items were linked."""
+        return np.array([chance.expected(sets) for chance in self._chances])
+
+    @cached_property
+    def _chances(self) -> list[Chance]:
+        return [Chance.fitted(side.item_counts, side.size_counts, self.is_table) for side in (self.before, self.after)]
