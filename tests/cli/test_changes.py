@@ -30,11 +30,11 @@ def test_add_shows_what_broke_and_exports_the_change(model, tmp_path):
         400 + n for n, items in enumerate(baskets(MORE_BASKETS)) if "parmesan" in items and "pasta" not in items
     ]
     lines = rows(out)
-    assert "transactions 400 → 480 (80 added)" in lines
+    assert "Transactions: 400 → 480 (80 added)." in lines
     at = lines.index("28 → 29 100% → 93.5% 5.88 → 5.68 parmesan → pasta")
-    assert lines[at + 1] == "broken by {}, {}".format(*breakers)
+    assert lines[at + 1] == "broken by {} and {}".format(*breakers)
     assert "0 → 15 n/a → 88.2% n/a → 20.17 charcoal → sausages" in lines
-    assert "figures moved" in out
+    assert "Figures moved" in out
     expected = rulebase.diff(old, rulebase.load(model)).rules(moved=True)
     assert pl.read_parquet(tmp_path / "change.parquet").equals(expected)
 
@@ -87,6 +87,10 @@ def test_add_remembers_the_reading_and_options_override_it(tmp_path):
         ["--output", "change.pdf"],
         ["--output", "nowhere/change.csv"],
         ["--max-size", "10"],
+        ["--lacks", "no such item"],
+        ["--alpha", "5"],
+        ["--shifts", "shifts.pdf"],
+        ["--shifts", "same.csv", "--output", "same.csv"],
         ["missing.csv"],
     ],
 )
@@ -98,8 +102,8 @@ def test_a_failed_update_saves_nothing(model, tmp_path, monkeypatch, mistake):
 
 
 def test_a_change_too_large_to_list_still_lands(model, tmp_path):
-    _, out, err = command("add", model, MORE_BASKETS, "--basis", "all", "--max-size", 1200)
-    assert "too large to list" in err
+    out = command("add", model, MORE_BASKETS, "--basis", "all", "--max-size", 1200).out
+    assert "too large to list" in out
     assert "400 → 480" in out
     assert "was updated" in refusal("remove", model, MORE_BASKETS, "--basis", "all", "--output", tmp_path / "c.csv")
     assert info(model)["transactions"] == 400

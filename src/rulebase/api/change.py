@@ -1,14 +1,22 @@
 """What an update did to a model."""
 
-from typing import Any
+from typing import Unpack
 
 import polars as pl
 
-from rulebase.analysis.changes.comparison import Comparison, LocalComparison, reading
-from rulebase.analysis.changes.differences import changed_concepts, changed_rules
+from rulebase.analysis.changes.comparison import Comparison, reading
+from rulebase.analysis.changes.concepts import ChangedConcepts
+from rulebase.analysis.changes.periods import periods_of, wanted_of
+from rulebase.analysis.changes.rules import ChangedRules
+from rulebase.analysis.shifts.listing import shifts_frame
 from rulebase.api import display
-from rulebase.data.thresholds import Share
+from rulebase.data.thresholds import Share, whole_number
+from rulebase.rules.query import ItemFilters, Query
 from rulebase.state.owner import Update
+
+
+class ShiftFilters(ItemFilters, total=False):
+    alpha: float
 
 
 class Change:
@@ -19,8 +27,27 @@ class Change:
 
     __slots__ = ("_source",)
 
-    def __init__(self, source: Update | Comparison, earlier: Any = None) -> None:
-        self._source = source if earlier is None else LocalComparison(*earlier) if type(earlier) is tuple else earlier
+    def __init__(self, source: Update | Comparison) -> None:
+        self._source = source
+
+    def shifts(self, **filters: Unpack[ShiftFilters]) -> pl.DataFrame:
+        """The items and links whose change chance does not explain, the surest first.
+
+        An add compares the transactions that came with those that were there, and a removal those that stay with
+        those that went. Two models are compared by the transactions that only one of them has. Where nothing
+        changed, the chance of any shift at all is at most `alpha`, 5% by default.
+
+        An item's own shift has an empty `antecedent`. `expected` is the `count_after` if nothing had shifted, and
+        `also` lists further items whose links shifted in the same transactions.
+
+        >>> import rulebase
+        >>> model = rulebase.mine([["tea"], ["jam"]] * 50, min_count=5)
+        >>> model.add([["tea", "ice"], ["jam"]] * 20).shifts().select("kind", "consequent", "count_after").rows()
+        [('appeared', ['ice'], 20)]
+        """
+        with reading(self._source) as comparison:
+            wanted = wanted_of(comparison, Query.of(**filters))
+            return shifts_frame(periods_of(comparison, wanted.vocabulary.labels).sides, wanted)
 
     def concepts(self) -> pl.DataFrame:
         """The concepts whose `status` is `new`, `modified`, `genitor` or `removed`.
@@ -28,27 +55,59 @@ class Change:
         A modified concept changed its count, and a genitor its generators. In a batch one can do both; it is then
         listed as modified, with `is_genitor` set. `count` and `generators` are those after the change, beside
         `count_before` and `generators_before`.
+
+        >>> import rulebase
+        >>> rulebase.mine([["a", "b"]], min_count=1).add([["a"]]).concepts().select("status", "items").rows()
+        [('new', ['a']), ('genitor', ['a', 'b'])]
         """
         with reading(self._source) as comparison:
-            return changed_concepts(comparison)
+            return ChangedConcepts(comparison).frame()
 
-    def rules(self, basis: str = "compact", min_confidence: Share = 0.0, *, moved: bool = False) -> pl.DataFrame:
+    def rules(
+        self,
+        basis: str = "compact",
+        min_confidence: Share = 0.0,
+        *,
+        moved: bool = False,
+        top: int | None = None,
+        **filters: Unpack[ShiftFilters],
+    ) -> pl.DataFrame:
         """The rules whose `status` is `added` or `removed`, the most important first.
 
         `count`, `support`, `confidence` and `lift` are a removed rule's figures before the change and any other's
         after it; each also stands with `_before` and `_after`. `importance` is the rule's interest, weighted by how
         far its figures moved. For an exact rule that no longer holds, `broken_by` lists the transactions that broke it.
-        With `moved`, the rules that stayed while their count or confidence changed follow, as `moved`.
+        With `moved`, the rules that stayed while their count or confidence changed follow, as `moved`. With `top`,
+        only so many of each status are built.
+
+        >>> import rulebase
+        >>> change = rulebase.mine([["a", "b"], ["c"]], min_count=1).add([["a"]])
+        >>> change.rules("generic").select("status", "antecedent", "consequent").rows()
+        [('removed', ['a'], ['b'])]
         """
+        query = Query.of(basis=basis, min_confidence=min_confidence, **filters)
         with reading(self._source) as comparison:
-            return changed_rules(comparison, basis, min_confidence, moved)
+            rules = ChangedRules(comparison, query, bool(moved))
+            return (rules if top is None else rules.best(whole_number("top", top, 1))).frame()
 
     def broken(self, basis: str = "generic") -> pl.DataFrame:
-        """The exact rules that no longer hold, with the ids of the transactions that broke them in `broken_by`."""
-        return self.rules(basis, 1).filter(pl.col("broken_by").list.len() > 0)
+        """The exact rules that no longer hold, with the ids of the transactions that broke them in `broken_by`.
+
+        >>> import rulebase
+        >>> change = rulebase.mine([["a", "b"], ["c"]], min_count=1).add([["a"]])
+        >>> change.broken().select("antecedent", "consequent", "broken_by").rows()
+        [(['a'], ['b'], [2])]
+        """
+        with reading(self._source) as comparison:
+            return ChangedRules(comparison, Query(basis=basis, min_confidence=1)).broken().frame()
 
     def transactions(self) -> pl.DataFrame:
-        """The `id` of each transaction that came or went, with the `status` `added` or `removed`."""
+        """The `id` of each transaction that came or went, with the `status` `added` or `removed`.
+
+        >>> import rulebase
+        >>> rulebase.mine([["a"]], min_count=1, window=1).add([["b"]]).transactions().rows()
+        [(1, 'added'), (0, 'removed')]
+        """
         with reading(self._source) as comparison:
             gone, come = comparison.rows()
         sides = (("added", come), ("removed", gone))

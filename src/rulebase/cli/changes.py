@@ -1,52 +1,99 @@
 """What the commands that update or compare models share: their options, their order of work and their view."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import rulebase
-from rulebase._core.errors import TooLargeError, notices
-from rulebase.cli.filters import Basis
-from rulebase.cli.options import MaxSize, Output, option, switch
-from rulebase.cli.results import Result, exported
-from rulebase.cli.targets import check_output
-from rulebase.render.terminal.changes import Listing, change_view
+from rulebase._core.errors import InputError, RulebaseError, notices
+from rulebase.cli.filters import FirstBasis, ItemFilters
+from rulebase.cli.options import MaxSize, option, switch
+from rulebase.cli.results import Exiting, Result, exported
+from rulebase.cli.targets import STANDARD_STREAM, check_output
+from rulebase.render.terminal.changes import change_view
 
 if TYPE_CHECKING:
+    from polars import DataFrame
+
     from rulebase import Change, Model
+
+# Errors end with 1, and mistakes in the command line with 2.
+SHIFTS_FOUND = 3
+_EXACT = "The exact change"
 
 
 @dataclass
-class ChangeOptions(Basis):
-    moved: Annotated[bool, switch("--moved", "Also list the rules that stayed while their figures moved.")] = False
-    top: Annotated[int, option("N", "How many rules of each kind to show.", min=1)] = 8
-    output: Output = None
+class ShiftOptions(ItemFilters):
+    top: Annotated[int, option("N", "How many lines of each kind to show.", min=1)] = 6
+    alpha: Annotated[float | None, option("RATE", "The chance of any false shift. By default 0.05.")] = None
+    exit_code: Annotated[bool, switch("--exit-code", f"End with status {SHIFTS_FOUND} if there are shifts.")] = False
+
+    def filters(self) -> dict[str, Any]:
+        names = {"alpha", *(each.name for each in fields(ItemFilters))}
+        return {name: value for name, value in self.given().items() if name in names}
+
+    def ending(self, result: Result, shifts: "DataFrame") -> Result:
+        return Exiting(result, SHIFTS_FOUND) if self.exit_code and shifts.height else result
+
+
+@dataclass
+class ChangeOptions(ShiftOptions):
+    shifts: Annotated[Path | None, option("FILE", "Write all shifts: .csv, .parquet, .xlsx and so on, or -.")] = None
+    basis: Annotated[
+        str | None, option("NAME", "Show the change of this basis, such as compact or findings.", _EXACT)
+    ] = None
+    min_confidence: Annotated[str | None, option("SHARE", "The least confidence: 60% or 0.6.", _EXACT)] = None
+    moved: Annotated[bool, switch("--moved", "Also list the rules that stayed while their figures moved.", _EXACT)] = (
+        False
+    )
+    output: Annotated[
+        Path | None, option("FILE", "Write all changed rules of the basis.", _EXACT, "--output", "-o")
+    ] = None
     max_size: MaxSize = None
 
+    def check(self, keep: Iterable[Path]) -> None:
+        """These are used last, so they are checked before the work that they would waste."""
+        FirstBasis(self.basis, self.min_confidence, self.alpha)
+        if self.output == self.shifts == STANDARD_STREAM:
+            raise InputError("Only one of --output and --shifts can go to standard output.")
+        check_output(self.output, keep := list(keep))
+        check_output(self.shifts, [*keep, None if self.output == STANDARD_STREAM else self.output], option="--shifts")
 
-def described(change: "Change", before: Mapping[str, Any], after: Mapping[str, Any], options: ChangeOptions) -> Result:
-    rules = change.rules(options.basis, options.min_confidence or 0, moved=options.moved)
-    broken = change.broken(options.basis if options.basis in ("duquenne-guigues", "all") else "generic")
-    view = change_view(before, after, change.transactions(), Listing(change.concepts(), rules, broken), options.top)
-    return exported(rules, options.output, "changed rule", view) if options.output else view
+
+def described(change: "Change", options: ChangeOptions) -> Result:
+    from rulebase.render.changes import change_summary
+
+    filters, basis, least = options.filters(), options.basis or "compact", options.min_confidence or 0
+    is_exact = options.basis or options.moved or (options.min_confidence and not options.output)
+    summary = change_summary(change, options.top, basis if is_exact else None, least, moved=options.moved, **filters)
+    result: Result = change_view(summary)
+    listings: list[tuple[Path | None, str, Callable[[], DataFrame]]] = [
+        (options.shifts, "shift", lambda: summary.shifts_frame),
+        (options.output, "changed rule", lambda: change.rules(basis, least, moved=options.moved, **filters)),
+    ]
+    for path, noun, listing in listings:
+        if path and summary.is_repeat and path.is_file():
+            notices.warning("This update was made before, so %s is left as it is.", path)
+        elif path:
+            result = exported(listing(), path, noun) or result
+    return options.ending(result, summary.shifts_frame)
 
 
 def update(
     path: Path, apply: Callable[["Model"], "Change"], options: ChangeOptions, inputs: Iterable[Path] = ()
 ) -> Result:
-    """The change is exported before the model is saved, so that a failed export leaves the model as it was."""
-    check_output(options.output, [path, *inputs])
+    """The model is saved before anything is listed, so that no listing can cost the update."""
+    from rulebase.render.changes import check_filters
+
+    options.check([path, *inputs])
     with rulebase.updating(path) as model:
         if options.max_size is not None:
             model.max_size = options.max_size
-        before = model.info()
         change = apply(model)
-        try:
-            return described(change, before, model.info(), options)
-        except TooLargeError as error:
-            refusal = error
-    if options.output:
-        raise TooLargeError(f"The model was updated and saved, but {options.output} was not written. {refusal}")
-    notices.warning("The model was updated and saved, but the change is too large to list. %s", refusal)
-    return change_view(before, model.info(), change.transactions(), None, options.top)
+        check_filters(change, options.filters())
+    try:
+        return described(change, options)
+    except (RulebaseError, OSError, MemoryError) as error:
+        cause = "Out of memory." if isinstance(error, MemoryError) else error
+        raise RulebaseError(f"The model was updated and saved, but its change was not listed. {cause}") from error

@@ -6,7 +6,6 @@ from typer import Argument
 import rulebase
 from rulebase.cli.changes import ChangeOptions, described
 from rulebase.cli.results import Result
-from rulebase.cli.targets import check_output
 
 
 def diff(
@@ -16,8 +15,8 @@ def diff(
     shown: ChangeOptions,
 ) -> Result:
     """Show what changed from one model to another."""
-    check_output(shown.output, [old, new])
+    shown.check([old, new])
     before, after = rulebase.load(old), rulebase.load(new)
     if shown.max_size is not None:
         before.max_size = after.max_size = shown.max_size
-    return described(rulebase.diff(before, after), before.info(), after.info(), shown)
+    return described(rulebase.diff(before, after), shown)

@@ -6,7 +6,7 @@ from typer import Argument
 
 from rulebase._core.errors import InputError
 from rulebase.cli.changes import ChangeOptions, update
-from rulebase.cli.options import ModelFile, option
+from rulebase.cli.options import ModelFile, option, switch
 from rulebase.cli.reading import Reading
 from rulebase.cli.results import Result
 from rulebase.cli.targets import data_files
@@ -20,6 +20,7 @@ def remove(
     names: Annotated[list[str] | None, Argument(metavar="ID_OR_FILE", help="What is to go.")] = None,
     *,
     ids: Annotated[list[str] | None, option("ID", "An id, even if a file has that name.", None, "--id")] = None,
+    again: Annotated[bool, switch("--again", "Take a file even if it was already removed.")] = False,
     shown: ChangeOptions,
     reading: Reading,
 ) -> Result:
@@ -34,9 +35,8 @@ def remove(
     files = data_files([Path(name) for name in names])
 
     def remove_files(model: "Model") -> "Change":
-        known = model.transactions()["id"].cast(str)
-        if len(both := known.filter(known.is_in(names))):
+        if both := model._owner.known_ids(names):
             raise InputError(f"Is {both[0]} an id or a file? Write --id {both[0]} for an id, ./{both[0]} for a file.")
-        return model.remove_data(files, **reading.given())
+        return model.remove_data(files, again=again, **reading.given())
 
     return update(path, remove_files, shown, files)

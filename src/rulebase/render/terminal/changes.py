@@ -1,112 +1,98 @@
-"""What an update did, the most important first."""
+"""What an update did, and how two sets of transactions differ."""
 
-from collections import Counter
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
+from rulebase.render import shifts
+from rulebase.render.shifts import Entry, Ids, Names, Section
 from rulebase.render.terminal import words
-from rulebase.render.terminal.layout import Phrase, Row, Table, View, facts, heading, hint
-from rulebase.render.terminal.summary import threshold
+from rulebase.render.terminal.layout import BLANK, Paragraph, Phrase, Row, Table, View, heading, hint
 
 if TYPE_CHECKING:
-    from polars import DataFrame
+    from rulebase.api.contrast import Contrast
+    from rulebase.render.changes import ChangeSummary, ExactChange, Group
 
-_IDS_SHOWN = 8
-_CANDIDATES_EACH = 250
+_IDS_SHOWN, _NAMES_SHOWN, _CULPRITS_SHOWN = 5, 5, 3
 _MEASURES = ("count", "confidence", "lift")
+_TITLES = {"broken": "Exact rules that broke", "added": "Added", "removed": "Removed", "moved": "Figures moved"}
 
 
-class Listing(NamedTuple):
-    """The frames of a `Change`."""
-
-    concepts: "DataFrame"
-    rules: "DataFrame"
-    broken: "DataFrame"
-
-
-def change_view(
-    before: Mapping[str, Any], after: Mapping[str, Any], transactions: "DataFrame", listing: Listing | None, top: int
-) -> View:
-    """`before` and `after` are from `Model.info`. Without a listing, only the sizes are shown."""
-    sizes = {name: words.step(f"{before[name]:,}", f"{after[name]:,}") for name in ("transactions", "concepts")}
-    lines = {
-        "transactions": sizes["transactions"] + _bracketed(_tally(transactions)),
-        "threshold": words.step(threshold(before), threshold(after)),
-        "concepts": sizes["concepts"] + _bracketed(_tally(listing.concepts) if listing else ""),
-    }
-    if listing is None:
-        return [facts({**lines})]
-    if transactions.is_empty() and listing.concepts.is_empty() and listing.rules.is_empty():
-        return [facts({**lines}), *heading("Nothing changed.")]
-    return [facts({**lines, "rules": _tally(listing.rules) or "none added or removed"}), *_sections(listing, top)]
+def change_view(summary: "ChangeSummary") -> View:
+    view: View = [Paragraph(" ".join(summary.sentences))]
+    if summary.verdict:
+        view += heading(summary.verdict) + _shifts_view(summary.shifts, "--shifts")
+    if summary.broken.total and not summary.exact:
+        view += [*heading(summary.broken.heading), _entries(summary.broken.entries)]
+        view += _more(summary.broken, "--top N shows more")
+    return view + (_exact_view(summary.exact) if summary.exact else [])
 
 
-def _tally(frame: "DataFrame") -> str:
-    counts = Counter(dict(frame["status"].value_counts().iter_rows()))
-    order = ("new", "added", "modified", "genitor", "removed", "moved")
-    return ", ".join(
-        words.counted(counts[status], status) if status == "genitor" else f"{counts[status]:,} {status}"
-        for status in order
-        if counts[status]
-    )
+def contrast_view(contrast: "Contrast", top: int) -> View:
+    """Of two groups, each is the mirror of the other, so only the smaller is shown."""
+    frame, sizes, total = contrast
+    if None in sizes:
+        where = f"the last {sizes[None]:,} transactions, compared with the {total - sizes[None]:,} before"
+        title = shifts.verdict(frame.height, where) if frame.height else f"No change beyond chance in {where}."
+        return heading(title) + _shifts_view(shifts.shifts_section(frame, top), "--output")
+    groups, view = frame.partition_by("group", as_dict=True), View()
+    if len(groups) == len(sizes) == 2 and sum(sizes.values()) == total:
+        del groups[max(groups, key=lambda key: sizes[str(key[0])])]
+    for (group,), own in groups.items():
+        n = sizes[str(group)]
+        where = f"its {n:,} transactions, compared with the other {total - n:,}"
+        view += heading(f"{group}: {shifts.verdict(own.height, where)}")
+        view += _shifts_view(shifts.shifts_section(own, top), "--output")
+    alike = sorted(sizes.keys() - set(frame["group"]), key=lambda group: (-sizes[group], group))
+    return view + (heading(f"No difference beyond chance for {_listing(alike, _NAMES_SHOWN)}.") if alike else [])
 
 
-def _bracketed(text: str) -> str:
-    return f" ({text})" if text else ""
+def _shifts_view(section: Section, export_option: str) -> View:
+    more = _more(section, f"--top N shows more, and {export_option} FILE writes all")
+    return [_entries(section.entries), *more] if section.entries else []
 
 
-def _sections(listing: Listing, top: int) -> View:
-    rules = listing.rules
-    # An inexact rule with an empty antecedent only restates a support, and a broken rule has its own section.
-    restates = (rules["antecedent"].list.len() == 0) & (rules["confidence"] < 1)
-    repeats = (rules["status"] == "removed") & (rules["broken_by"].list.len() > 0)
-    listed, status = ~restates & ~repeats, rules["status"]
-    sections = {
-        "Exact rules that broke": (listing.broken, listing.broken["status"].is_not_null()),
-        "Rules added": (rules, listed & (status == "added")),
-        "Other rules removed" if listing.broken.height else "Rules removed": (rules, listed & (status == "removed")),
-        "Rules whose figures moved": (rules, listed & (status == "moved")),
-    }
-    view: View = []
-    for title, (frame, wanted) in sections.items():
-        if wanted.any():
-            # By position, since filtering would copy the itemsets of millions of rules.
-            candidates = frame[wanted.arg_true().head(top * _CANDIDATES_EACH)]
-            part = f", the {top:,} most important" if candidates.height > top else ""
-            view += [*heading(title + part), _table(_varied(candidates, top))]
+def _more(section: Section, how: str) -> View:
+    return [Paragraph(f"And {section.n_left_out:,} more: {how}.", "dim")] if section.n_left_out else []
+
+
+def _entries(entries: Sequence[Entry]) -> Table:
+    return Table((), [Row([entry.label], "".join(map(_text, entry.statement)).split(" ")) for entry in entries])
+
+
+def _text(piece: str | Names | Ids) -> str:
+    if isinstance(piece, str):
+        return piece
+    return _listing(piece.ids, _IDS_SHOWN) if isinstance(piece, Ids) else _listing(piece.items, _NAMES_SHOWN)
+
+
+def _listing(values: Sequence[object], most: int) -> str:
+    *first, last = [*map(words.item, values[:most]), *[f"{len(values) - most:,} more"] * (len(values) > most)]
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def _exact_view(exact: "ExactChange") -> View:
+    view: View = [BLANK, *map(Paragraph, exact.sentences)]
+    for id_, n_items, n_rules in exact.culprits[:_CULPRITS_SHOWN]:
+        if n_rules >= shifts.MANY_RULES:
+            view.append(
+                Paragraph(f"Transaction {words.item(id_)} ({words.counted(n_items, 'item')}) broke {n_rules:,}.")
+            )
+    for group in (group for group in exact.rules if group.total):
+        part = f", the {len(group.rows):,} most important" if group.total > len(group.rows) else ""
+        view += [*heading(_TITLES[group.heading] + part), _table(group)]
     hints = {
-        "Figures are before → after.": bool(view),
-        "A rule can leave a basis and still hold, when it follows from others.": "removed" in status.filter(listed),
-        "Rules that only restate a support are not shown.": restates.any(),
-        "--top N shows more, and --output FILE writes all.": any(each.sum() > top for _, each in sections.values()),
-        "--moved lists the rules that stayed while their figures changed.": not view,
+        "Figures are before → after.": any(group.total for group in exact.rules),
+        "--top N shows more, and --output FILE writes all.": any(each.total > len(each.rows) for each in exact.rules),
     }
-    return view + hint(" ".join(text for text, applies in hints.items() if applies))
+    return view + (hint(" ".join(text for text, applies in hints.items() if applies)) if any(hints.values()) else [])
 
 
-def _varied(candidates: "DataFrame", top: int) -> "DataFrame":
-    """One new habit brings hundreds of rules over the same items, so those with news in half their items go first."""
-    shown, fresh = set[object](), []
-    for antecedent, consequent in candidates.select("antecedent", "consequent").iter_rows():
-        items = {*antecedent, *consequent}
-        fresh.append(2 * len(items - shown) >= len(items))
-        shown |= items if fresh[-1] else set()
-    return candidates[sorted(sorted(range(len(fresh)), key=lambda position: not fresh[position])[:top])]
-
-
-def _table(frame: "DataFrame") -> Table:
-    rows = [
-        Row(
-            [_before_and_after(row, measure) for measure in _MEASURES],
-            words.rule(row),
-            _breakers(row["broken_by"]),
-        )
-        for row in frame.iter_rows(named=True)
-    ]
+def _table(group: "Group") -> Table:
+    rows = [Row([_step(row, name) for name in _MEASURES], words.rule(row), _notes(row)) for row in group.rows]
     return Table([*_MEASURES, "rule"], rows)
 
 
-def _before_and_after(row: Mapping[str, Any], measure: str) -> str:
+def _step(row: shifts.Row, measure: str) -> str:
     def at(when: str) -> str:
         # The library lets an implication hold while its antecedent never occurs; to a reader that is no figure.
         vacuous = measure == "confidence" and row[f"count_{when}"] == 0 and row[f"confidence_{when}"] == 1
@@ -116,6 +102,9 @@ def _before_and_after(row: Mapping[str, Any], measure: str) -> str:
     return words.step(at("before"), at("after"))
 
 
-def _breakers(ids: list[object]) -> list[Phrase]:
-    more = [f"and {len(ids) - _IDS_SHOWN:,} more"] if len(ids) > _IDS_SHOWN else []
-    return [["  broken by", *words.itemset(ids[:_IDS_SHOWN]), *more]] if ids else []
+def _notes(row: shifts.Row) -> list[Phrase]:
+    if row["broken_by"]:
+        return [["  broken by", *_listing(row["broken_by"], _IDS_SHOWN).split(" ")]]
+    return (
+        [["  still holds, and follows from other rules"]] if row["status"] == "removed" and row["still_holds"] else []
+    )

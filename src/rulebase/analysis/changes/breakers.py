@@ -1,0 +1,106 @@
+"""Which new transactions broke exact rules, and which of those rules had real evidence."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from rulebase._core.arrays import Flags, Indices, Ints, Ragged, concatenate
+from rulebase._core.itemsets import recode, subtract, take
+from rulebase._core.sorting import dictionary_ranks
+from rulebase._core.unions import each_left_out, singletons, unite
+from rulebase._engine.counting.rows import Rows
+from rulebase.analysis.shifts.listing import Wanted
+from rulebase.data.items import codes_in, list_column
+from rulebase.data.transactions import Transactions
+from rulebase.rules.groups import is_table
+from rulebase.state.snapshot import Snapshot
+from rulebase.stats.chance import Chance
+from rulebase.stats.corrections import log_correction
+from rulebase.stats.tails import log_fisher_tail
+
+# Ten cases in ten still come one time in twenty from a rule that fails in a quarter. Fewer show nothing of exactness.
+_LEAST_COUNT = 10
+_MOST_CONDITIONS = 3
+# An item that every transaction held has no rarer rule to stand out from, so it is held against a coin.
+_COIN = 0.5
+
+
+class Culprit(NamedTuple):
+    id: int | str
+    n_items: int
+    n_rules: int
+
+
+def breakers_of(rows: Rows, antecedents: Ragged, wholes: Ragged) -> Ragged:
+    """For each rule, the positions of the rows that hold its antecedent but not all of it."""
+    each = np.arange(antecedents.n)
+    return subtract(rows.holders(antecedents), each, rows.holders(wholes), each)
+
+
+def culprits_of(
+    come: Transactions, lefts: Ragged, left: Indices, wholes: Ragged, whole: Indices, top: int
+) -> list[Culprit]:
+    """The transactions that break the most of the rules from `lefts[left]` to `wholes[whole]`."""
+
+    def n_held(sets: Ragged, positions: Indices) -> Ints:
+        used, n_rules = np.unique(positions, return_counts=True)
+        holders = come.counter.holders(take(sets, used))
+        return np.bincount(holders.values, n_rules.repeat(holders.lengths), come.n).astype(np.int64)
+
+    assert come.ids is not None
+    n_broken, sizes = n_held(lefts, left) - n_held(wholes, whole), come.rows.lengths
+    worst = np.argsort(-n_broken, kind="stable")[: min(top, np.count_nonzero(n_broken))].tolist()
+    return [Culprit(come.ids[row], int(sizes[row]), int(n_broken[row])) for row in worst]
+
+
+def broken_with_evidence(before: Snapshot, come: Transactions, wanted: Wanted) -> pl.DataFrame:
+    """Rules to one item that never failed, by more than chance, until now. The commonest come first.
+
+    Each id in `broken_by` has its number of items in `sizes`.
+    """
+    rows = Rows(come.coded_by(before.labels), before.n_items, come.weights)
+    lattice = before.lattice().reaching(_LEAST_COUNT)
+    lengths, concepts = lattice.generators.lengths, lattice.concept_of
+    exact = np.flatnonzero((lengths <= _MOST_CONDITIONS) & (lengths < lattice.intents.lengths[concepts]))
+    lefts, intents, each = (
+        take(lattice.generators, exact),
+        take(lattice.intents, concepts[exact]),
+        np.arange(len(exact)),
+    )
+    lost = subtract(intents, each, rows.close(lefts, intents).items, each)
+
+    antecedents, consequents = take(lefts, lost.owners()), singletons(lost.values)
+    counts = lattice.counts[concepts[exact]][lost.owners()]
+    new_code = codes_in(wanted.vocabulary.labels, before.labels)
+    allowed = wanted.conditions.allow_rules(recode(antecedents, new_code), recode(consequents, new_code))
+    chosen = np.flatnonzero(allowed & _had_evidence(before, antecedents, consequents, counts, wanted.alpha))
+    chosen = chosen[np.lexsort((dictionary_ranks(take(antecedents, chosen)), -counts[chosen]))]
+    antecedents, consequents = take(antecedents, chosen), take(consequents, chosen)
+    breakers = breakers_of(rows, antecedents, unite(antecedents, consequents))
+    assert come.ids is not None
+    columns = {
+        "antecedent": wanted.vocabulary.column(recode(antecedents, new_code)),
+        "consequent": wanted.vocabulary.column(recode(consequents, new_code)),
+        "count_before": counts[chosen],
+        "broken_by": list_column(breakers.offsets, come.ids[breakers.values]),
+        "sizes": list_column(breakers.offsets, pl.Series(come.rows.lengths[breakers.values])),
+    }
+    return pl.DataFrame(columns)
+
+
+def _had_evidence(before: Snapshot, antecedents: Ragged, consequents: Ragged, counts: Ints, alpha: float) -> Flags:
+    """Whether so many cases without a failure are beyond each shorter rule, and beyond transactions of those sizes."""
+    owners, sizes = antecedents.owners(), antecedents.lengths + 1
+    log_level = np.log(alpha / sizes) - log_correction(before.n_items, sizes, shortest=1)
+    shorter = each_left_out(antecedents)
+    shorter_rules = unite(shorter, take(consequents, owners))
+    among, hits = before.count(concatenate([shorter, shorter_rules])).reshape(2, -1)
+    log_p = np.where(sizes == 1, counts * np.log(_COIN), -np.inf)
+    np.maximum.at(log_p, owners, log_fisher_tail(counts[owners], counts[owners], hits, among))
+    if len(linked := np.flatnonzero((log_p <= log_level) & (sizes > 1))):
+        chance = Chance.fitted(before.counter.item_counts, before.counter.size_counts, is_table(before))
+        lefts = take(antecedents, linked)
+        by_size = chance.expected(unite(lefts, take(consequents, linked))) / chance.expected(lefts)
+        log_p[linked] = counts[linked] * np.log(by_size.clip(np.finfo(float).tiny, 1))
+    return np.asarray(log_p <= log_level)

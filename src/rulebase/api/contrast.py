@@ -1,0 +1,96 @@
+"""Shifts within one body of data: between its segments, or between its recent stretch and the rest."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Unpack
+
+import polars as pl
+
+from rulebase._core.errors import InputError
+from rulebase._core.forks import refuse_in_forked_child
+from rulebase._core.spelling import spelt
+from rulebase.analysis.shifts.listing import Wanted, shifts_frame
+from rulebase.analysis.shifts.segments import segment_shifts
+from rulebase.analysis.shifts.sides import Side, Sides
+from rulebase.api.change import ShiftFilters
+from rulebase.api.model import Model
+from rulebase.data.items import Vocabulary
+from rulebase.data.thresholds import Window, as_window
+from rulebase.data.transactions import Transactions
+from rulebase.readers import Plan, ReadingOptions, read
+from rulebase.readers.options import OPTIONS
+from rulebase.rules.groups import is_table
+from rulebase.rules.query import Query
+from rulebase.state.planning.windows import split
+from rulebase.state.snapshot import Settings, Snapshot
+from rulebase.state.start import taken_in
+
+
+class ContrastOptions(ShiftFilters, ReadingOptions, total=False):
+    pass
+
+
+class Contrast(NamedTuple):
+    """`sizes` has the number of transactions in each group, or under None in the recent stretch."""
+
+    shifts: pl.DataFrame
+    sizes: Mapping[str | None, int]
+    total: int
+
+
+def contrast(
+    data: Any, *, by: str | None = None, since: Window | str | None = None, **options: Unpack[ContrastOptions]
+) -> pl.DataFrame:
+    """The shifts between parts of the same data, in the columns of `Change.shifts`.
+
+    `by` names a column of a file or table. Each `group` of transactions with one value there is compared with all the
+    others: figures `_after` are the group's and `_before` the others'. `alpha` holds for all groups together.
+
+    `since` is a number of transactions or a span such as "28d". That recent stretch of a model, or of any data that
+    `mine` takes, is compared with the rest.
+
+    >>> rows = [["tea"], ["jam"]] * 50 + [["tea", "ice"], ["jam"]] * 20
+    >>> contrast(rows, since=40).select("kind", "consequent", "count_after").rows()
+    [('appeared', ['ice'], 20)]
+    """
+    return contrasted(data, by, since, options).shifts
+
+
+def contrasted(data: Any, by: str | None, since: Window | str | None, options: Mapping[str, Any]) -> Contrast:
+    refuse_in_forked_child()
+    if (by is None) == (since is None):
+        raise InputError(f"Give either {spelt('by')} with a column, or {spelt('since')} with a span such as 28d.")
+    reading = {name: value for name, value in options.items() if name in OPTIONS}
+    query = Query.of(**{name: value for name, value in options.items() if name not in reading})
+    if isinstance(data, Model):
+        if by is not None or reading:
+            option = spelt("by" if by is not None else min(reading))
+            raise InputError(f"A model keeps no columns of its data, so {option} needs the files or the table.")
+        return _since(data._snapshot, as_window(since), query)
+    window = as_window(since)
+    batch, plan = read(data, Plan.from_options(**reading), extra=by)
+    return _by(batch, plan, by, query) if by is not None else _since(taken_in(Snapshot(), batch, plan), window, query)
+
+
+def _since(snapshot: Snapshot, since: Window | None, query: Query) -> Contrast:
+    assert since is not None
+    earlier, recent = split(snapshot, since)
+    if not earlier.total:
+        raise InputError(
+            f"All {snapshot.n:,} transactions lie in the recent stretch, so none are left to compare them with. "
+            f"Shorten {spelt('since')}."
+        )
+    sides = Sides(Side.of(earlier), Side.of(recent), is_table(snapshot))
+    shifts = shifts_frame(sides, Wanted.of(snapshot.vocabulary, snapshot.settings, query))
+    return Contrast(shifts, {None: recent.total}, snapshot.n)
+
+
+def _by(batch: Transactions, plan: Plan, column: str, query: Query) -> Contrast:
+    assert batch.extra is not None
+    weights = pl.DataFrame({"group": batch.extra, "n": 1 if batch.weights is None else batch.weights})
+    sizes = dict(weights.group_by("group").agg(pl.col("n").sum()).sort("group").rows())
+    if len(sizes) < 2:
+        raise InputError(f"All transactions have the same {column}, so there are no groups to compare.")
+    settings = Settings(plan=plan).counting([batch])
+    wanted = Wanted.of(Vocabulary(batch.labels, settings.names), settings, query)
+    shifts = segment_shifts(batch.counter, batch.extra, wanted, plan.layout == "categorical")
+    return Contrast(shifts, {group: n for group, n in sizes.items() if group is not None}, batch.counter.total)

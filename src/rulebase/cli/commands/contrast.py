@@ -1,0 +1,33 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+import rulebase
+from rulebase.cli.changes import ShiftOptions
+from rulebase.cli.options import Output, option
+from rulebase.cli.reading import Reading
+from rulebase.cli.results import Result, exported
+from rulebase.cli.targets import check_output, data_files
+from rulebase.render.terminal.changes import contrast_view
+
+
+def contrast(
+    files: Annotated[list[Path], Argument(metavar="MODEL_OR_FILE", help="A saved model, or files of transactions.")],
+    *,
+    by: Annotated[str | None, option("COLUMN", "Compare each value of this column with the others.")] = None,
+    since: Annotated[str | None, option("SIZE", "Compare the last N transactions, or 28d, with the rest.")] = None,
+    output: Output = None,
+    shown: ShiftOptions,
+    reading: Reading,
+) -> Result:
+    """Show how segments differ, or how the recent stretch differs from the rest."""
+    from rulebase.api.contrast import contrasted
+    from rulebase.state.storage.container import is_model
+
+    files = data_files(files)
+    check_output(output, files)
+    data = rulebase.load(files[0]) if len(files) == 1 and files[0].is_file() and is_model(files[0]) else files
+    found = contrasted(data, by, since, shown.filters() | reading.given())
+    view = contrast_view(found, shown.top)
+    return shown.ending(exported(found.shifts, output, "shift", view) if output else view, found.shifts)
