@@ -4,10 +4,9 @@ from typing import Annotated
 from typer import Argument
 
 import rulebase
-from rulebase._core.errors import notices
-from rulebase.cli.options import MaxSize, Threshold, option
+from rulebase.cli.options import Force, MaxSize, RowsIn, Threshold, option, switch
 from rulebase.cli.results import Result
-from rulebase.cli.targets import check_save
+from rulebase.cli.targets import check_save, save_new
 from rulebase.render.terminal.summary import summary
 
 
@@ -15,12 +14,19 @@ def merge(
     paths: Annotated[list[Path], Argument(metavar="MODEL", help="Saved models. They stay as they are.")],
     *,
     save: Annotated[Path, option("MODEL", "Where the merged model goes.")],
+    force: Force = False,
     threshold: Threshold,
+    window: Annotated[str | None, option("SIZE", "Keep the last N transactions, a span such as 90d, or none.")] = None,
+    again: Annotated[bool, switch("--again", "Count a file once for each model that holds it.")] = False,
+    rows_in: RowsIn = None,
     max_size: MaxSize = None,
 ) -> Result:
-    """Join models into the model of all their transactions."""
+    """Join models into the model of all their transactions.
+
+    A transaction that several models hold counts once.
+    """
     check_save(save, paths)
-    model = rulebase.merge(*map(rulebase.load, paths), max_size=max_size, **threshold.given())
-    model.save(save)
-    notices.info("Saved the model to %s.", save)
+    models = map(rulebase.load, paths)
+    model = rulebase.merge(*models, window=window, again=again, rows_in=rows_in, max_size=max_size, **threshold.given())
+    save_new(model, save, force)
     return summary(model.info())

@@ -38,4 +38,5 @@ def parts(
 
 
 def sized(n_parts: int, n_bytes: int) -> str:
-    return f"{counted(n_parts, 'part')}, {n_bytes / 1e6:,.1f} MB"
+    size = f"{n_bytes / 1e6:,.0f} MB" if n_bytes >= 1e6 else f"{n_bytes / 1e3:,.0f} kB"
+    return f"{counted(n_parts, 'part')}, {size}" if n_parts else "no parts"

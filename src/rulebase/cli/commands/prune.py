@@ -20,4 +20,4 @@ def prune(
     from rulebase.state.storage.users import unused_parts
 
     gone = unused_parts(path, copies or (), delete=True)
-    return [Paragraph(f"Deleted {sized(len(gone.parts), gone.n_bytes)}, from {gone.folder}.")]
+    return [Paragraph(f"Deleted {sized(len(gone.parts), gone.n_bytes)}.")]
