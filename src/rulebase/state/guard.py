@@ -1,7 +1,7 @@
 """Mining within bounds: the size guard, and the choice of a threshold."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,8 +9,7 @@ from rulebase._core.errors import LimitExceededError, TooLargeError, notices
 from rulebase._core.spelling import spelt
 from rulebase._engine.lattice.lattice import Lattice, empty_lattice
 from rulebase._engine.mining.mine import mine_lattice
-from rulebase.state.history import Block, History
-from rulebase.state.snapshot import DEFAULT_MAX_SIZE as DEFAULT_MAX_SIZE
+from rulebase.state.history import History
 from rulebase.state.snapshot import Settings, Snapshot
 
 AUTO_CONCEPTS = 100_000
@@ -20,7 +19,6 @@ AUTO_TOLERANCE, _ROOM_TO_LOWER = 1.1, 0.75
 # Up to this many items in all rows, the search for a count starts at the bottom. Else it starts where this many
 # items are frequent.
 _FEW_CELLS, _FIRST_ITEMS = 20_000, 30
-RAISE_LIMIT = "Or raise the limit with --max-size (max_size= in Python)."
 
 
 class Bounds(NamedTuple):
@@ -31,7 +29,7 @@ class Bounds(NamedTuple):
 class Fitting(NamedTuple):
     """A count, and a lattice that is whole from a floor at or below it."""
 
-    count: int  # type: ignore[assignment]
+    min_count: int
     kept: Lattice
     floor: int
 
@@ -121,10 +119,11 @@ def refusal(history: History, min_count: int, limit: int) -> TooLargeError:
     """Says what would fit. To stay quick, it looks for a lattice of modest size, not for the very largest."""
     budget = Bounds(min(limit, AUTO_SIZE), min(limit, AUTO_SIZE))
     fitting = mine_fitting(history, min_count + 1, budget)
+    n_concepts = fitting.kept.reaching(fitting.min_count).n
     return TooLargeError(
         f"At min count {min_count:,} the lattice passes the limit of {limit:,} concepts and generators. "
-        f"{spelt('min_count', fitting.count)} would fit, with {fitting.kept.reaching(fitting.count).n:,} concepts. "
-        f"{_blame_long_rows(history, max(min_count, 1), fitting.count, budget)}"
+        f"{spelt('min_count', fitting.min_count)} would fit, with {n_concepts:,} concepts. "
+        f"{_blame_long_rows(history, max(min_count, 1), fitting.min_count, budget)}"
         f"Or raise the limit with {spelt('max_size')}."
     )
 
@@ -142,7 +141,7 @@ def _blame_long_rows(history: History, min_count: int, fitting: int, budget: Bou
     if history.folder is not None or not 0 < n_long <= history.total // 2:
         return ""
     short = history.whole.take(np.flatnonzero(history.whole.rows.lengths <= cut))
-    without = mine_fitting(History.of(short), min_count, budget).count
+    without = mine_fitting(History.of(short), min_count, budget).min_count
     if without > max(min_count, 0.75 * fitting):
         return ""
     return (
@@ -165,22 +164,3 @@ def announce_threshold(snapshot: Snapshot, before: Snapshot | None = None) -> No
         notices.warning(
             "The data allows less than min count %s, so rulebase lowered it to %s: %s.", earlier, count, size
         )
-
-
-def _history_of(rows: Any) -> History:
-    import polars as pl
-
-    from rulebase.state.history.block import new_ledger
-
-    ledger = new_ledger(pl.int_range(rows.n, eager=True), rows.weights)
-    return History.of(Block(pl.int_range(rows.n_items, eager=True), rows.sets, ledger))
-
-
-def mine_automatic(rows: Any, least: int, limit: int) -> tuple[int, Lattice]:
-    count, lattice, _ = choose_count(_history_of(rows), least, limit)
-    return count, lattice.reaching(count)
-
-
-def cut_to_automatic(lattice: Lattice, count: int, limit: int) -> tuple[int, Lattice]:
-    count = _lowest_fitting(lattice, _automatic_bounds(limit)) or count
-    return count, lattice.reaching(count)

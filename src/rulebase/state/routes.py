@@ -2,10 +2,10 @@
 
 from contextlib import suppress
 
-import numpy as np
 import polars as pl
 
 from rulebase._core.errors import LimitExceededError
+from rulebase._core.itemsets import recode
 from rulebase._engine.counting.rows import Rows
 from rulebase._engine.mining.batch import Batch, update_lattice
 from rulebase._engine.mining.costs import Costs, estimate
@@ -13,7 +13,7 @@ from rulebase._engine.mining.mine import mine_with_slack
 from rulebase._engine.mining.slack import floor_with_slack
 from rulebase.state import guard
 from rulebase.state.history import Block
-from rulebase.state.history.block import codes_among
+from rulebase.state.history.block import codes_among, continued
 from rulebase.state.snapshot import Snapshot
 
 # With this much slack below a count that follows a share, one search lasts until as much of the rows has gone.
@@ -37,7 +37,7 @@ def mined(data: Snapshot, may_fall: bool = False) -> Snapshot:
     history, limit, min_count = data.history, data.settings.max_size, max(data.min_count, 1)
     if data.settings.threshold.kind == "auto":
         fitting = guard.choose_count(history, min_count, limit)
-        return trimmed(data.at_automatic(fitting.count).with_lattice(fitting.kept, fitting.floor))
+        return trimmed(data.at_automatic(fitting.min_count).with_lattice(fitting.kept, fitting.floor))
     with suppress(LimitExceededError):
         if history.folder is None:
             least = _falling_floor(data) if may_fall else min_count
@@ -59,10 +59,12 @@ def trimmed(snapshot: Snapshot) -> Snapshot:
 
 def _batch(labels: pl.Series, gone: Block, come: Block) -> tuple[Batch, pl.Series]:
     """The rows in the codes of `labels`, which new items continue, and the labels of all those codes."""
-    for block in (gone, come):
-        if len(new := block.labels.filter(codes_among(labels, block.labels) < 0)):
-            labels = pl.concat([labels, new]) if len(labels) else new
-    added, removed = (Rows(each.coded_by(labels).rows, len(labels), each.counter.weights) for each in (come, gone))
+    labels, of_gone = continued(labels, gone.labels)
+    labels, of_come = continued(labels, come.labels)
+    added, removed = (
+        Rows(recode(block.rows, codes), len(labels), block.counter.weights)
+        for block, codes in ((come, of_come), (gone, of_gone))
+    )
     return Batch(added, removed), labels
 
 
@@ -73,7 +75,7 @@ def estimated(before: Snapshot, gone: Block, come: Block, min_count: int) -> Cos
 def in_bulk(before: Snapshot, data: Snapshot, gone: Block, come: Block) -> Snapshot:
     """`data` with the lattice that follows from the one before. Where that grows too large, mining again decides."""
     settings, (batch, labels) = data.settings, _batch(before.labels, gone, come)
-    new_code = codes_among(data.labels, labels).astype(np.int32)
+    new_code = codes_among(data.labels, labels)
     with suppress(LimitExceededError):
         limit = guard.search_limit(settings)
         updated = update_lattice(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -23,7 +23,7 @@ from rulebase.data.items import Label, Tally, Vocabulary, codes_in, commonest, l
 from rulebase.data.thresholds import AUTOMATIC, Threshold, Window
 from rulebase.data.transactions import Source, Transactions, used_labels
 from rulebase.readers import Plan
-from rulebase.state.history import Block, History
+from rulebase.state.history import History
 
 # Concepts and generators in a model, or rules in a listing.
 DEFAULT_MAX_SIZE = 10_000_000
@@ -31,7 +31,7 @@ DEFAULT_MAX_SIZE = 10_000_000
 Bottom = Literal["none", "concept", "generators"]
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True)
 class Settings:
     """All that a model remembers apart from its transactions and its lattice."""
 
@@ -44,33 +44,9 @@ class Settings:
     declared: frozenset[Label] = frozenset()
     digests: tuple[str, ...] = ()  # of every file seen, whether or not any of its rows are left
 
-    def __init__(self, *values: Any, **named: Any) -> None:
-        empty = {"threshold": AUTOMATIC, "window": None, "max_size": DEFAULT_MAX_SIZE, "plan": Plan()}
-        empty |= {"name_counts": collections.Counter(), "group_counts": collections.Counter()}
-        empty |= {"declared": frozenset(), "digests": ()}
-        if len(values) == 7 and isinstance(values[5], frozenset):
-            values = (*values[:4], collections.Counter(values[4].items()), collections.Counter(), *values[5:])
-        own = empty | dict(zip(empty, values, strict=False)) | named
-        own["plan"] = own.pop("recipe", own["plan"])
-        if not isinstance(own["plan"], Plan):
-            own["plan"] = Plan.from_json(own["plan"].to_json())
-        vars(self).update(own)
-
     @property
-    def recipe(self) -> Any:
-        from rulebase import readers
-
-        if getattr(readers, "Recipe", Plan) is Plan:
-            return self.plan
-        flat = self.plan.shown()
-        if facts := self.plan.facts:
-            flat |= {"seen_columns": facts.columns if facts.layout != "lines" else (), "seen_row_labels": facts.ignored}
-            flat |= {
-                "seen_separator": facts.separator,
-                "seen_integers": facts.integers,
-                "item_separator": facts.packing,
-            }
-        return readers.Recipe.from_json(flat)
+    def recipe(self) -> Plan:
+        return self.plan
 
     @cached_property
     def names(self) -> Mapping[Label, str]:
@@ -100,7 +76,7 @@ class Settings:
         )
 
 
-@dataclass(frozen=True, eq=False, init=False)
+@dataclass(frozen=True, eq=False)
 class Snapshot:
     """`kept` is whole from `floor` up, which can be below the threshold.
 
@@ -112,21 +88,6 @@ class Snapshot:
     next_id: int = 0
     kept: Lattice = field(default_factory=empty_lattice)
     floor: int = 1
-
-    def __init__(self, *values: Any, **named: Any) -> None:
-        if len(values) > 1 and isinstance(values[1], pl.Series):
-            ledger = values[3] if "added" in values[3] else values[3].with_columns(added=False)
-            values = (values[0], History.of(Block(values[1], values[2], ledger)), *values[4:])
-        empty = {"settings": Settings(), "history": History(), "next_id": 0, "kept": empty_lattice(), "floor": 1}
-        vars(self).update(empty | dict(zip(empty, values, strict=False)) | named)
-
-    @property
-    def rows(self) -> Ragged:
-        return self.history.whole.rows
-
-    @property
-    def ledger(self) -> pl.DataFrame:
-        return self.history.whole.ledger.drop("added")
 
     @property
     def min_count(self) -> int:

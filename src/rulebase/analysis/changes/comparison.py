@@ -9,13 +9,10 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Ints, Ragged
-from rulebase._core.errors import StaleChangeError
 from rulebase._core.itemsets import take
 from rulebase._core.table import common_numbers, distinct_sets
-from rulebase._engine.counting.rows import Rows
 from rulebase._engine.lattice.lattice import Lattice
 from rulebase._engine.live.links import Wanted
-from rulebase._engine.live.store import PRESENCE
 from rulebase.data.items import Label, codes_in
 from rulebase.data.transactions import Transactions, all_labels
 from rulebase.rules.bases.rules import Basis, Conditions
@@ -25,7 +22,6 @@ from rulebase.state.owner import Leap, Update
 from rulebase.state.planning import Turnover
 from rulebase.state.snapshot import Settings, Snapshot
 from rulebase.state.stream import Step
-from rulebase.state.tracker import Mark, Tracker
 
 
 class Comparison(Protocol):
@@ -63,7 +59,7 @@ def reading(source: Update | Comparison) -> Iterator[Comparison]:
     """The comparison that shows an update. A stream waits while its last step is read."""
     if isinstance(source, Step):
         with source.after.history.lock:
-            yield StepComparison(source) if source.is_latest else WholeComparison.of(_as_leap(source))
+            yield LocalComparison(source) if source.is_latest else WholeComparison.of(_as_leap(source))
     else:
         yield WholeComparison.of(source) if isinstance(source, Leap) else source
 
@@ -164,7 +160,7 @@ def _particular(old: Block, new: Block) -> tuple[Block, Block]:
     return gone, come
 
 
-class StepComparison:
+class LocalComparison:
     """Reads the live lattice after a stream's last step, and so is good only while the stream waits."""
 
     def __init__(self, step: Step) -> None:
@@ -199,55 +195,3 @@ class StepComparison:
     def rows(self) -> tuple[Transactions, Transactions]:
         gone, come = self._step.moved()
         return gone.transactions, come.transactions
-
-
-class LocalComparison:
-    """Reads the journal of a tracker's last update, and so is good only until the next."""
-
-    def __init__(self, tracker: Tracker, mark: Mark) -> None:
-        update, n, _, settings = mark
-        if tracker.update != update + 1 or tracker.failed:
-            raise StaleChangeError(
-                "The model was updated again after this change. Read a change before the next update, "
-                "or keep model.copy() and use rulebase.diff(copy, model)."
-            )
-        self._tracker = tracker
-        tracker.live.replay()
-        self.settings, self.n_transactions = (settings, tracker.settings), (n, tracker.n)
-        self._min_counts = settings.threshold.count_for(n), tracker.min_count
-        self.text_ids, self.n_ordered = tracker.ledger.as_text, tracker.base.n_items
-
-    @property
-    def labels(self) -> pl.Series:
-        return self._tracker.labels
-
-    def for_basis(self, basis: Basis) -> Comparison:
-        """The bottom at count 0 depends on every row, so it is never local."""
-        if basis.local and min(self._min_counts) > 0:
-            return self
-        with self._tracker.live.as_before():
-            before = self._tracker.freeze(self.settings[0])
-        return WholeComparison(before, self._tracker.snapshot())
-
-    def lattices(self, basis: Basis, conditions: Conditions, moved: bool) -> tuple[Lattice, Lattice] | None:
-        wanted = Wanted(*self._min_counts, basis.uses_covers, float(conditions.min_confidence), moved)
-        return self._tracker.links.sides(wanted)
-
-    def _row_numbers(self) -> tuple[Ints, Ints]:
-        live = self._tracker.live
-        edits = live.state.store.journal[: live.totals["n_edits"]]
-        numbers = edits["subject"][edits["kind"] == PRESENCE].astype(np.int64)
-        return numbers[~live.present[numbers]], numbers[live.present[numbers]]
-
-    def counts(self, sets: Ragged) -> tuple[Ints, Ints]:
-        live = self._tracker.live
-        gone, come = (
-            Rows(live.rows, len(self.labels)).take(each).count(sets) if len(each) else 0 for each in self._row_numbers()
-        )
-        after = live.count(sets)
-        return after + gone - come, after
-
-    def rows(self) -> tuple[Transactions, Transactions]:
-        stored = Transactions(self.labels, self._tracker.rows, self._tracker.ledger.frame["id"])
-        gone, come = map(stored.take, self._row_numbers())
-        return gone, come

@@ -15,9 +15,8 @@ import polars as pl
 from rulebase._core.arrays import Flags, Ints, offsets_of, with_capacity
 from rulebase._core.itemsets import count_marked
 from rulebase._engine.counting.rows import Counter, Rows
-from rulebase.data.items import Label, codes_in
-from rulebase.data.transactions import all_labels
-from rulebase.state.history.block import SCHEMA, Block, Id, Summary, codes_among, joined, weights_in
+from rulebase.data.items import Label, codes_in, label_order
+from rulebase.state.history.block import SCHEMA, Block, Id, Summary, continued, joined, weights_in
 from rulebase.state.history.counter import PartsCounter
 
 __all__ = [
@@ -104,16 +103,18 @@ class PartCounts(NamedTuple):
 
 def summed(counts: Sequence[PartCounts], declared: Collection[Label] = ()) -> PartCounts:
     """The totals, for the items that occur or are declared."""
-    first = counts[0].labels
-    is_known = all(each.labels is first or (codes_among(first, each.labels) >= 0).all() for each in counts[1:])
-    labels = first if is_known else all_labels([each.labels for each in counts])
-    items, sizes = np.zeros(len(labels), np.int64), np.zeros(0, np.int64)
-    for each in counts:
-        items[slice(None) if each.labels is labels else codes_in(labels, each.labels)] += each.item_counts
-        sizes = with_capacity(sizes, len(each.size_counts))
+    labels, items, sizes = counts[0].labels, counts[0].item_counts.copy(), counts[0].size_counts.copy()
+    for each in counts[1:]:
+        labels, codes = continued(labels, each.labels)
+        items, sizes = with_capacity(items, len(labels)), with_capacity(sizes, len(each.size_counts))
+        items[codes] += each.item_counts
         sizes[: len(each.size_counts)] += each.size_counts
+    order = np.arange(len(labels)) if labels is counts[0].labels else label_order(labels)
     used = (items > 0) | (labels.is_in(list(declared)).to_numpy() if declared else False)
-    return PartCounts(labels if used.all() else labels.filter(used), items[used], np.trim_zeros(sizes, "b"))
+    if labels is not counts[0].labels or not used.all():
+        order = order[used[order]]
+        labels = labels[order]
+    return PartCounts(labels, items[order], np.trim_zeros(sizes, "b"))
 
 
 def _on_block(work: Callable[[Block], _Result], labels: pl.Series, part: Part) -> _Result:

@@ -12,7 +12,7 @@ from rulebase._core.arrays import Codes, Indices, Ints, Ragged, concatenate, rag
 from rulebase._core.itemsets import recode, take
 from rulebase._engine.counting.rows import Rows
 from rulebase.data.items import codes_in
-from rulebase.data.transactions import Transactions, all_labels, same_kind_of_id
+from rulebase.data.transactions import Transactions, all_labels, check_same_kind, same_kind_of_id
 
 Id = int | str
 # `id` may also be text. `given` is false for a default id, `source` is a position among the model's file digests,
@@ -45,7 +45,19 @@ def stacked(ledgers: Sequence[pl.DataFrame]) -> pl.DataFrame:
 
 def codes_among(known: pl.Series, labels: pl.Series) -> Codes:
     """Like `codes_in`, but labels of another kind are simply unknown: a block may keep some that no row holds."""
+    if labels.equals(known, check_dtypes=True):
+        return np.arange(len(known), dtype=np.int32)
     return codes_in(known if known.dtype == labels.dtype else labels.clear(), labels)
+
+
+def continued(known: pl.Series, labels: pl.Series) -> tuple[pl.Series, Codes]:
+    """The known labels followed by the new ones, and the code of each of `labels` there."""
+    codes = codes_among(known, labels)
+    if not len(new := np.flatnonzero(codes < 0)):
+        return known, codes
+    check_same_kind(known, labels)
+    codes[new] = len(known) + np.arange(len(new))
+    return (pl.concat([known, labels[new]], rechunk=True) if len(known) else labels), codes
 
 
 @dataclass(frozen=True)
