@@ -88,7 +88,7 @@ def use(path):
     for basis in ("compact", "duquenne-guigues", "min-max", "all"):
         model.rules(basis)
     model.explain(item[:1], item[1:])
-    rulebase.merge(model, rulebase.mine([item], min_count=1), min_count=2, method="lattices").rules()
+    rulebase.merge(model, rulebase.mine([item], min_count=1), min_count=2, window="none", method="lattices").rules()
     if not isinstance(model.window, timedelta):
         model.add([item]).rules()
     model.remove(model.transactions()["id"][:2]).concepts()

@@ -16,7 +16,6 @@ from rulebase.state import guard, routes
 from rulebase.state.history import Block, Folder, History, joined
 from rulebase.state.planning import windows
 from rulebase.state.snapshot import Settings, Snapshot
-from rulebase.state.start import within_window
 from rulebase.state.storage.mining import Mined, merged, share_of
 from rulebase.state.storage.parts import PART_CELLS
 from rulebase.state.union import united
@@ -105,7 +104,7 @@ def _inside_window(union: Snapshot, models: Sequence[Snapshot], is_wanted: bool)
             f"Keep all with {roomy} or {spelt('window', NO_WINDOW)}, or give the same window to drop them."
         )
     notices.warning("Left out %s of %s transactions, which are outside the window.", f"{cut.total:,}", f"{union.n:,}")
-    return within_window(replace(union, history=history))
+    return windows.within_window(replace(union, history=history))
 
 
 def _from_lattices(models: Sequence[Snapshot], union: Snapshot, at_any_cost: bool) -> Snapshot | None:
