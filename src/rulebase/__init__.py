@@ -9,6 +9,7 @@ from rulebase._core.errors import InputError, ModelFileError, RulebaseError, Sta
 _HOMES = {
     "api.change": ["Change"],
     "api.contexts": ["clarify", "reduce"],
+    "api.contrast": ["contrast"],
     "api.exploration": ["Question", "explore"],
     "api.make": ["diff", "load", "merge", "mine", "prune", "updating"],
     "api.model": ["Model"],
@@ -26,6 +27,7 @@ __all__ = [
     "StaleChangeError",
     "TooLargeError",
     "clarify",
+    "contrast",
     "diagram",
     "diff",
     "explore",
@@ -44,6 +46,7 @@ __all__ = [
 if TYPE_CHECKING:
     from rulebase.api.change import Change
     from rulebase.api.contexts import clarify, reduce
+    from rulebase.api.contrast import contrast
     from rulebase.api.exploration import Question, explore
     from rulebase.api.make import diff, load, merge, mine, prune, updating
     from rulebase.api.model import Model

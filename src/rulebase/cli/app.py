@@ -16,7 +16,7 @@ from rulebase.cli.status import reporting, say
 # Each is the function of that name in the module of that name in `commands`.
 COMMANDS = {
     "Build and update": ("mine", "add", "remove", "threshold", "reading", "merge"),
-    "Read": ("rules", "itemsets", "concepts", "info", "diff"),
+    "Read": ("rules", "itemsets", "concepts", "info", "diff", "contrast"),
     "Ask": ("count", "transactions", "explain", "recommend", "score"),
     "Formal contexts": ("reduce", "explore"),
     "Rows in a folder": ("parts", "prune"),
