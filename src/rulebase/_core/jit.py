@@ -7,11 +7,13 @@ Kernels avoid `:=`, which Numba fails to type inside a loop.
 This module alone uses Numba's private names, which is why Numba's version is capped. `test_jit.py` tests each use.
 """
 
+import gc
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import binding as llvm
 from numba.core import caching, codegen, compiler, event, serialize
 from numba.core.runtime import rtsys
 from numba.experimental import structref
@@ -23,6 +25,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # What a resumable kernel returns.
 DONE, PAUSED, FULL = 0, 1, 2
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 
 class _Cache(caching.NullCache):  # type: ignore[misc]
@@ -53,6 +56,15 @@ class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
         """The passes over the whole kernel repeat these."""
         module.data_layout = self._codegen._data_layout
 
+    def _optimize_final_module(self) -> None:
+        """One round of passes where Numba makes two. Most loops are short, and unrolling only makes them slower."""
+        options = llvm.create_pipeline_tuning_options(speed_level=3)
+        options.loop_vectorization, options.loop_unrolling, options.loop_interleaving = True, False, False
+        builder = llvm.create_pass_builder(self._codegen._tm, options)
+        passes = builder.getModulePassManager()
+        passes.add_refprune_pass()
+        passes.run(self._final_module, builder)
+
 
 class _StepLibrary(_Library):
     """A step's code only goes into its callers, so it is neither optimised nor made into machine code alone."""
@@ -72,7 +84,13 @@ class _Compiler(compiler.Compiler):  # type: ignore[misc]
         kind = _StepLibrary if self.state.flags.no_cpython_wrapper else _Library
         self.state.library = kind(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
-        return super().compile_extra(function)
+        # Compiling makes millions of objects, and the collector would take an eighth of the time to look them over.
+        thresholds = gc.get_threshold()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        try:
+            return super().compile_extra(function)
+        finally:
+            gc.set_threshold(*thresholds)
 
 
 # Should a release of Numba drop a method that is overridden above, its own compiler does the work, more slowly.
