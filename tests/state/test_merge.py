@@ -159,13 +159,14 @@ def test_models_that_were_read_differently():
         rulebase.merge(*(rulebase.mine(lines, transaction="id", item=item) for item in ("code", "name")))
 
 
-def test_a_small_model_joins_a_large_one_at_a_shared_count_without_mining():
+@pytest.mark.parametrize("n_rows, min_count", [(60_000, 400), (30_000, 2000)], ids=["with slack", "without"])
+def test_a_small_model_joins_a_large_one_at_a_shared_count_without_mining(n_rows, min_count):
     rng = random.Random(4)
-    rows = [rng.sample(range(40), rng.randrange(10)) for _ in range(60_000)]
-    small, large = (rulebase.mine(part, min_count=400) for part in (rows[:500], rows[500:]))
+    rows = [rng.sample(range(40), rng.randrange(10)) for _ in range(n_rows)]
+    small, large = (rulebase.mine(part, min_count=min_count) for part in (rows[:500], rows[500:]))
     with mock.patch.object(merging.routes, "mined", side_effect=AssertionError):
         merged = rulebase.merge(small, large)
-    assert_same_model(merged, rulebase.mine(rows, min_count=400))
+    assert_same_model(merged, rulebase.mine(rows, min_count=min_count))
 
 
 def test_refusals():
