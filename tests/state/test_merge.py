@@ -164,9 +164,11 @@ def test_a_small_model_joins_a_large_one_at_a_shared_count_without_mining(n_rows
     rng = random.Random(4)
     rows = [rng.sample(range(40), rng.randrange(10)) for _ in range(n_rows)]
     small, large = (rulebase.mine(part, min_count=min_count) for part in (rows[:500], rows[500:]))
-    with mock.patch.object(merging.routes, "mined", side_effect=AssertionError):
+    bulk_wins = mock.Mock(return_value=mock.Mock(bulk=0, mining=1))
+    with mock.patch.multiple(merging.routes, estimated=bulk_wins, mined=mock.Mock(side_effect=AssertionError)):
         merged = rulebase.merge(small, large)
     assert_same_model(merged, rulebase.mine(rows, min_count=min_count))
+    assert bulk_wins.called == (large._snapshot.floor == min_count)
 
 
 def test_refusals():
