@@ -16,7 +16,7 @@ _FEW_ROWS = 4
 # Small updates must have cost this many seconds before they count as a stream, whose kernels may need compiling.
 _STREAM_SECONDS = 0.01
 # What an update by any other route costs at least, in seconds.
-_OVERHEAD = 0.001
+_OVERHEAD = 0.002
 # So many searches for a lower automatic count may fail in a row before a stream tries ever more rarely.
 _FREE_TRIES = 3
 
