@@ -11,6 +11,7 @@ from rulebase.readers import read
 from rulebase.readers.options import OPTIONS
 from rulebase.state import guard, routes
 from rulebase.state.history import Block, Id
+from rulebase.state.interrupts import raise_if_interrupted
 from rulebase.state.planning import Edit, Turnover
 from rulebase.state.planning.adding import plan_add
 from rulebase.state.planning.ids import id_column
@@ -113,6 +114,7 @@ class Owner:
             before = now if isinstance(now, Mark) else Stream(now, self._lock).first_mark()
             after = before.history.advance(before, edit)
             if after and not (after.settings.threshold.kind == "auto" and self._descent.is_due(before, after)):
+                raise_if_interrupted()
                 self.now = after
                 return Step(before, after, edit)
         if isinstance(edit, RowEdit):
@@ -121,6 +123,7 @@ class Owner:
             edit = edit._replace(cut=now.history.renumbered(now, edit.cut))
         leap = self._leap(self.snapshot, edit, in_bulk=route is Route.BULK)
         guard.announce_threshold(leap.after, leap.before)
+        raise_if_interrupted()
         self.now = leap.after
         return leap
 
