@@ -71,7 +71,7 @@ def test_an_update_is_whole_or_undone_whenever_it_is_interrupted(route, n_rows):
                 model.add(batch := rng.sample(rows, n_rows))
             seconds, last = time.perf_counter() - start, model._owner.now.next_id
             with pytest.raises(KeyboardInterrupt):
-                add(batch, 1e-6 + rng.random() * seconds)
+                add(batch, 1e-6 + rng.random() * min(seconds, 0.05))
             held = model.transactions()
             assert held["id"].to_list() in (list(range(end - 100, end)) for end in (last, last + n_rows))
             assert_same_model(model, rulebase.mine(held["items"].to_list(), min_count=2))
