@@ -18,7 +18,7 @@ import xlsxwriter
 from support.reading import baskets, read_content, sets
 
 from rulebase._core.errors import InputError
-from rulebase.readers import Recipe, read
+from rulebase.readers import Plan, read
 
 FUZZ_ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 200))
 LINES = {"transaction": "order", "item": "code"}
@@ -87,9 +87,9 @@ def workbook(**sheets):
     ids=lambda value: value if isinstance(value, str) and len(value) < 12 else "",
 )
 def test_formats(load, file, content, options, expected):
-    transactions, recipe = load(content, file=file, **options)
+    transactions, plan = load(content, file=file, **options)
     assert baskets(transactions) == sets(expected)
-    assert baskets(load(content, recipe, file=file)[0]) == sets(expected)
+    assert baskets(load(content, plan, file=file)[0]) == sets(expected)
 
 
 def test_arff_quotes_comments_and_omitted_values(load):
@@ -102,12 +102,12 @@ def test_arff_quotes_comments_and_omitted_values(load):
 
 
 def test_a_context_declares_its_attributes(load):
-    transactions, recipe = load(CXT, file="a.cxt")
-    assert recipe.is_context
+    transactions, plan = load(CXT, file="a.cxt")
+    assert plan.is_context
     assert transactions.declared == set(transactions.labels) == {"flies", "barks", "sings"}
     assert transactions.ids.to_list() == ["duck", "dog"]
-    later, same = load("flies,swims\n", recipe)
-    assert (baskets(later), same) == (sets("flies,swims"), recipe)
+    later, same = load("flies,swims\n", plan)
+    assert (baskets(later), same) == (sets("flies,swims"), plan)
     assert load(CXT.replace("dog", "duck"), file="a.cxt")[0].ids is None
 
 
@@ -183,19 +183,19 @@ PAIRS = {"order": [5, 6, 5], "code": [10, 10, 20]}
     ],
 )
 def test_python_data(data, options, expected):
-    assert baskets(read(data, Recipe.from_options(**options))[0]) == expected
+    assert baskets(read(data, Plan.from_options(**options))[0]) == expected
 
 
-def test_a_list_is_accepted_whatever_the_recipe():
-    transactions, recipe = read(pl.DataFrame(PAIRS), Recipe.from_options(**LINES))
+def test_a_list_is_accepted_whatever_the_plan():
+    transactions, plan = read(pl.DataFrame(PAIRS), Plan.from_options(**LINES))
     assert transactions.ids.to_list() == [5, 6]
-    assert read([[10]], recipe)[1] == recipe
+    assert read([[10]], plan)[1] == plan
 
 
 def test_an_id_with_two_baskets_is_refused():
     frame = pl.DataFrame({"id": [1, 1], "basket": [["a"], ["b"]]})
     with pytest.raises(InputError, match="The id 1"):
-        read(frame, Recipe.from_options(transaction="id"))
+        read(frame, Plan.from_options(transaction="id"))
 
 
 SEEDS = [
@@ -229,7 +229,7 @@ def test_damaged_text_gives_a_result_or_a_message(load, seed):
     settled = load(text, file="a.txt", **options)[1]
     for _ in range(FUZZ_ROUNDS // 10):
         with contextlib.suppress(InputError):
-            load(mutated(text, rng), rng.choice([settled, Recipe.from_options(**options)]), file="a.txt")
+            load(mutated(text, rng), rng.choice([settled, Plan.from_options(**options)]), file="a.txt")
 
 
 @pytest.mark.parametrize("file", ["a.parquet", "a.xlsx"])
@@ -270,5 +270,5 @@ def test_damaged_bytes_give_a_result_or_a_message(load, file):
     ],
 )
 def test_public_files(name, options, n, n_items):
-    transactions, _ = read(Path(os.environ["RULEBASE_DATA"], name), Recipe.from_options(**options))
+    transactions, _ = read(Path(os.environ["RULEBASE_DATA"], name), Plan.from_options(**options))
     assert (transactions.n, len(transactions.labels)) == (n, n_items)

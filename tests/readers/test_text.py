@@ -11,7 +11,8 @@ import pytest
 from support.reading import baskets, read_content, sets
 
 from rulebase._core.errors import InputError
-from rulebase.readers import Recipe, expand_paths, read
+from rulebase.data.items import commonest
+from rulebase.readers import Plan, expand_paths, read
 
 LINES = {"transaction": "Order", "item": "Code"}
 INVOICES = "Order,Code,Name,Quantity,Day\n007,01,Tea,2,2024-01-05\n8,NA,Jam,-1,2024-01-06\n007,02,Bun,1,2024-01-05\n"
@@ -70,11 +71,11 @@ def load(tmp_path):
         ("id,sky,wind\n1,sun,low\n2,rain,\n3,sun,low\n", "sky=sun,wind=low/sky=rain/sky=sun,wind=low"),
     ],
 )
-def test_reads_without_options_and_again_from_the_recipe(load, text, expected):
-    transactions, recipe = load(text)
+def test_reads_without_options_and_again_from_the_plan(load, text, expected):
+    transactions, plan = load(text)
     assert baskets(transactions) == sets(expected)
     assert transactions.ids is None
-    assert baskets(load(text, Recipe.from_json(recipe.to_json()))[0]) == sets(expected)
+    assert baskets(load(text, Plan.from_json(plan.to_json()))[0]) == sets(expected)
 
 
 @pytest.mark.parametrize(
@@ -110,10 +111,10 @@ def test_reads_without_options_and_again_from_the_recipe(load, text, expected):
     ],
 )
 def test_options(load, text, options, expected):
-    transactions, recipe = load(text, **options)
+    transactions, plan = load(text, **options)
     assert baskets(transactions) == sets(expected)
     assert set(transactions.labels) == set().union(*sets(expected))
-    assert baskets(load(text, recipe)[0]) == sets(expected)
+    assert baskets(load(text, plan)[0]) == sets(expected)
 
 
 @pytest.mark.parametrize(
@@ -121,20 +122,19 @@ def test_options(load, text, options, expected):
     [
         ("", {}, "empty"),
         (" \n\n", {}, "empty"),
-        (INVOICES, {}, "--transaction 'Order'"),
-        (INVOICES, {"item": "Code"}, "needs --transaction"),
-        (INVOICES, {"transaction": "Order"}, "needs --item"),
+        (INVOICES, {}, "--transaction Order --item Code"),
+        ("Shop,Code\nN,a\nS,b\n", {"item": "Code"}, "needs --transaction"),
+        (INVOICES, {"transaction": "Order"}, "--item Code"),
         (INVOICES, {**LINES, "item": "Sku"}, "no column 'Sku'. The columns are: Order, Code"),
         (INVOICES, {**LINES, "where": "Name > 0"}, "'Tea' in column 'Name'"),
         (INVOICES + "9,03,Pie, small,1,2024-01-07\n", LINES, "Row 5 has more"),
         ("1,a\n1,b\n2,a\n2,c\n", {}, "--transaction 1 --item 2"),
-        ("order_id,product\n1,a\n2,b\n", {}, "--transaction 'order_id' --item 'product'"),
-        ("a,b,c,note\n1,0,1,ok\n0,1,1,ok\n", {}, "one-hot table but for note"),
+        ("a,b,c,note\n1,0,1,ok\n0,1,1,ok\n", {}, "--layout one-hot"),
         ("1,0,1\n0,1,1\n0,0,1\n", {}, "--layout one-hot"),
         ("a,b\n2,0\n0,3\n", {}, "--layout one-hot"),
         ("color,size\nred,S\nblue,M\nred,M\n", {}, "--layout categorical"),
         ("whole milk\nrye bread\neggs\n", {}, "--separator"),
-        ("My shop 2024\n\na,b\nb\nc\n", {}, "--skip-rows 2"),
+        ("My shop 2024\na,b\nb\nc\n", {}, "--skip-rows 1"),
         ("a,b\n" + "".join(f"{n}.5,x{n % 2}\n" for n in range(9)), {}, "--bins"),
         ("a,b\n1,0\n0,perhaps\n", {"layout": "one-hot"}, "'perhaps' in column 'b'"),
         ('a,"b\nc,d\n', {}, "Line 1 has a quote"),
@@ -193,14 +193,14 @@ def test_a_header_alone_or_a_filter_gives_no_transactions(load):
 
 def test_lines_are_grouped_across_files(tmp_path, caplog):
     (tmp_path / "1.csv").write_text(INVOICES)
-    (tmp_path / "2.csv").write_text("Order,Code,Name,Day\n9,01,Chai,2024-02-01\n8,01,Chai,2024-02-01\n")
-    recipe = Recipe.from_options(**LINES, name="Name", time="Day")
+    (tmp_path / "2.csv").write_text("Order,Code,Name,Day\n9,01,Chai,2024-02-01\n8,01,Chai,2024-01-06\n")
+    plan = Plan.from_options(**LINES, name="Name", time="Day")
     with caplog.at_level(logging.INFO, "rulebase"):
-        transactions, _ = read([tmp_path, tmp_path / "1.csv"], recipe)
+        transactions, _ = read([tmp_path, tmp_path / "1.csv"], plan)
     assert baskets(transactions) == sets("01,02/NA,01/01")
     assert transactions.ids.to_list() == ["007", "8", "9"]
     assert transactions.times.dt.day().to_list() == [5, 6, 1]
-    assert transactions.names == {"01": "Tea", "02": "Bun", "NA": "Jam"}
+    assert commonest(transactions.name_counts) == {"01": "Chai", "02": "Bun", "NA": "Jam"}
     assert [source.n_rows for source in transactions.sources] == [2, 1, 0]
     assert [message[:12] for message in caplog.messages if message.startswith("Read")] == ["Read 3 files"]
 
@@ -216,9 +216,9 @@ def test_lines_without_a_key_are_left_out_aloud(load, caplog):
 
 
 def test_bins_are_kept(load):
-    transactions, recipe = load("age;sex\n1,5;f\n2;m\n3;f\n4;m\n", bins=2)
+    transactions, plan = load("age;sex\n1,5;f\n2;m\n3;f\n4;m\n", bins=2)
     assert [min(row) for row in baskets(transactions)] == ["age=(-inf, 3)"] * 2 + ["age=[3, inf)"] * 2
-    assert baskets(load("age,sex\n90,f\n,m\n", recipe)[0]) == [{"age=[3, inf)", "sex=f"}, {"sex=m"}]
+    assert baskets(load("age,sex\n90,f\n,m\n", plan)[0]) == [{"age=[3, inf)", "sex=f"}, {"sex=m"}]
     assert baskets(load("age\n18\n", bins={"age": [18, 65]})[0]) == [{"age=[18, 65)"}]
 
 
@@ -231,16 +231,16 @@ def test_dates(load, day):
 
 
 def test_the_order_of_day_and_month_is_kept(load):
-    _, recipe = load("Order,Code,Day\n1,a,13/02/2024\n", **LINES, time="Day")
-    assert load("Order,Code,Day\n2,a,01/03/2024\n", recipe)[0].times[0].month == 3
-    assert load("Order,Code,Day\n2,a,2024-03-01\n", recipe)[0].times[0].month == 3
+    _, plan = load("Order,Code,Day\n1,a,13/02/2024\n", **LINES, time="Day")
+    assert load("Order,Code,Day\n2,a,01/03/2024\n", plan)[0].times[0].month == 3
+    assert load("Order,Code,Day\n2,a,2024-03-01\n", plan)[0].times[0].month == 3
     with pytest.raises(InputError, match="%d/%m/%Y"):
-        load("Order,Code,Day\n2,a,03/14/2024\n", recipe)
+        load("Order,Code,Day\n2,a,03/14/2024\n", plan)
 
 
 def test_standard_input(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"a,b\nc\n")))
-    assert baskets(read("-", Recipe())[0]) == sets("a,b/c")
+    assert baskets(read("-", Plan())[0]) == sets("a,b/c")
 
 
 def test_paths(tmp_path):
@@ -249,17 +249,17 @@ def test_paths(tmp_path):
     assert [path.name for path in expand_paths(str(tmp_path))] == ["a.csv.gz", "b.csv"]
     assert expand_paths([["a"]]) is None
     with pytest.raises(InputError, match="must be a collection"):
-        read(["bread", "milk"], Recipe())
+        read(["bread", "milk"], Plan())
     with pytest.raises(InputError, match=r"gone\.csv: No such file"):
-        read(tmp_path / "gone.csv", Recipe())
+        read(tmp_path / "gone.csv", Plan())
 
 
 @pytest.mark.parametrize(
     "options",
-    [{"layuot": "lines"}, {"layout": "wide"}, {"header": "yes"}, {"max_items": 0}, {"encoding": "nope"}, {"item": []}],
+    [{"layuot": "lines"}, {"layout": "wide"}, {"header": "yes"}, {"max_items": 0}, {"encoding": "nope"}, {"item": 1.5}],
 )
 def test_bad_options(options):
-    for make in (lambda: Recipe.from_options(**options), lambda: Recipe.from_json(options)):
+    for make in (lambda: Plan.from_options(**options), lambda: Plan.from_json(options)):
         with pytest.raises(InputError):
             make()
 
@@ -284,5 +284,5 @@ def test_a_basket_file_of_many_pieces(load, separator, repeats):
 
 
 def test_skipped_rows_leave_no_items(load):
-    recipe = load(file="a.jsonl", content="[1, 2]\n[3]\n")[1]
-    assert load("Sales\n1,2\n4\n", recipe, skip_rows=1)[0].labels.to_list() == [1, 2, 4]
+    plan = load(file="a.jsonl", content="[1, 2]\n[3]\n")[1]
+    assert load("Sales\n1,2\n4\n", plan, skip_rows=1)[0].labels.to_list() == [1, 2, 4]

@@ -1,6 +1,7 @@
 """What the tests of the readers share."""
 
-from rulebase.readers import Recipe, read
+from rulebase._core.spelling import for_command
+from rulebase.readers import Plan, read
 
 
 def baskets(transactions):
@@ -13,7 +14,8 @@ def sets(text):
     return [set(filter(None, row.split(","))) for row in text.split("/")]
 
 
-def read_content(folder, content, recipe=None, file="data.csv", **options):
+def read_content(folder, content, plan=None, file="data.csv", **options):
     path = folder / file
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read(path, (recipe or Recipe()).updated(**options))
+    with for_command():
+        return read(path, plan, options) if plan else read(path, Plan.from_options(**options))

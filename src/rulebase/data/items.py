@@ -17,6 +17,8 @@ from rulebase._core.errors import unknown
 Label = str | int
 # How often each item came with each name, or with each group. Tallies add up with `+`.
 Tally = Counter[tuple[Label, str]]
+# Below so many, Python is done with them before Polars has planned a query.
+_FEW_LABELS = 2000
 
 
 def commonest(tally: Mapping[tuple[Label, str], int]) -> dict[Label, str]:
@@ -35,7 +37,7 @@ def composed(text: str) -> str:
 
 def label_order(labels: pl.Series) -> Ints:
     """The positions that sort labels. Text of digits alone comes first, shortest first: 2, 10, a."""
-    if labels.dtype != pl.String:
+    if labels.dtype != pl.String or not labels.str.contains("^[0-9]+$").any():
         return labels.arg_sort().to_numpy().astype(np.int64)
     label = pl.col("label")
     digits = pl.when(label.str.contains("^[0-9]+$")).then(label.str.len_bytes())
@@ -47,6 +49,9 @@ def codes_in(known: pl.Series, labels: pl.Series) -> Codes:
     """The position of each label in `known`, whose values are distinct, or -1."""
     if known.is_empty() or labels.is_empty():
         return np.full(len(labels), -1, np.int32)
+    if len(known) + len(labels) < _FEW_LABELS:
+        position = {label: at for at, label in enumerate(known.to_list())}
+        return np.array([position.get(label, -1) for label in labels.to_list()], np.int32)
     codes = labels.replace_strict(known, np.arange(len(known)), default=-1, return_dtype=pl.Int32)
     return codes.to_numpy(writable=True)
 

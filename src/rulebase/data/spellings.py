@@ -1,12 +1,22 @@
 """One item for one thing, however a file or a program spelt it."""
 
+import re
+
 import polars as pl
 
+from rulebase._core.errors import InputError
+from rulebase.data.items import Label
 from rulebase.data.transactions import Transactions, check_same_kind
 
 # What pandas and spreadsheets add to a whole number, also in an item such as `size=7.0`.
 _ZERO_FRACTION = r"(^|=)(-?[0-9]+)[.,]0{1,2}$"
 _LEADING_ZEROS = r"^0+([0-9]+)$"
+_RESPELT = r"[^ -~]|^0[0-9]+$|[.,]00?$"
+
+
+def has_one_spelling(label: Label) -> bool:
+    """Whether no other label can stand for the same item."""
+    return not isinstance(label, str) or not re.search(_RESPELT, label)
 
 
 def composed_labels(labels: pl.Series) -> pl.Series:
@@ -21,7 +31,7 @@ def _essence(labels: pl.Series) -> pl.Series:
 def spelt_once(batch: Transactions) -> Transactions:
     """Where a file has both `7` and `7.0`, or é as one character and as two, that is one item."""
     labels = batch.labels
-    if labels.dtype != pl.String or not labels.str.contains(rf"[^ -~]|{_ZERO_FRACTION}").any():
+    if labels.dtype != pl.String or not labels.str.contains(_RESPELT).any():
         return batch
     spellings = pl.DataFrame({"label": composed_labels(labels), "essence": _essence(labels)})
     uniform = spellings.select(pl.col("label").min().over("essence")).to_series()
@@ -36,10 +46,12 @@ def spelt_like(batch: Transactions, known: pl.Series) -> Transactions:
     if labels.dtype != known.dtype and not batch.sources:
         check_same_kind(known, labels)
     if known.dtype == pl.Int64:
-        return as_integers(batch, known)
+        return as_integers(batch)
     text = labels.cast(pl.String)
-    is_new = ~text.is_in(known.implode())
-    if is_new.any():
+    if (
+        pl.concat([text.alias(""), known.alias("")]).str.contains(_RESPELT).any()
+        and (is_new := ~text.is_in(known.implode())).any()
+    ):
         own, theirs = _essence(text), _essence(known)
         if _lost_zeros(labels, known) or _lost_zeros(known, labels):
             own, theirs = (each.str.replace(_LEADING_ZEROS, "${1}") for each in (own, theirs))
@@ -59,11 +71,12 @@ def _lost_zeros(labels: pl.Series, padded: pl.Series) -> bool:
     return padded.filter(padded.str.contains("^[0-9]+$")).str.len_bytes().n_unique() == 1
 
 
-def as_integers(batch: Transactions, known: pl.Series) -> Transactions:
+def as_integers(batch: Transactions) -> Transactions:
     """A text file cannot say that its items are integers, so after integers they are read as such."""
     if batch.labels.dtype == pl.Int64:
         return batch
     whole = _essence(batch.labels).cast(pl.Int64, strict=False)
     if whole.has_nulls():
-        check_same_kind(known, batch.labels.filter(whole.is_null()))
+        odd = batch.labels.filter(whole.is_null())[0]
+        raise InputError(f"The items of the earlier data were integers, but {odd!r} is not one.")
     return batch.relabelled(whole)

@@ -36,7 +36,7 @@ class Transactions:
     """Rows of item codes, with what is known about them.
 
     `labels` holds distinct strings or integers in label order, and a code is a position in it. `ids` is Int64
-    or String and `times` is Datetime("us"), both without nulls. `names` are shown in place of labels.
+    or String and `times` is Datetime("us"), both without nulls. The tallies count the items' names and groups.
     `declared` are the items that a formal context lists, whether or not a row holds them. `weights` say how often
     each row occurred, at least once. `extra` is the text of one more column, if a caller asked for it.
     """
@@ -45,7 +45,6 @@ class Transactions:
     rows: Ragged
     ids: pl.Series | None = None
     times: pl.Series | None = None
-    names: Mapping[Label, str] = field(default_factory=dict)
     declared: frozenset[Label] = frozenset()
     sources: tuple[Source, ...] = ()
     weights: Ints | None = None
@@ -215,7 +214,7 @@ def same_kind_of_id(columns: Sequence[pl.Series]) -> list[pl.Series]:
 
 
 def join(parts: Sequence[Transactions]) -> Transactions:
-    """The transactions of all parts, in order. Where parts name an item differently, the first counts."""
+    """The transactions of all parts, in order."""
     if len(parts) == 1:
         return parts[0]
     labels = all_labels([part.labels for part in parts])
@@ -240,7 +239,6 @@ def join(parts: Sequence[Transactions]) -> Transactions:
         concatenate([part.coded_by(labels) for part in parts]),
         pl.concat(same_kind_of_id(ids)) if ids else None,
         pl.concat(times) if times else None,
-        {label: name for part in reversed(parts) for label, name in part.names.items()},
         frozenset().union(*(part.declared for part in parts)),
         tuple(source for part in parts for source in part.sources),
         weights,

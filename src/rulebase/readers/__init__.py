@@ -17,7 +17,17 @@ if TYPE_CHECKING:
 
     from rulebase.data.transactions import Transactions
 
-__all__ = ["Plan", "Reading", "ReadingOptions", "check_alike", "expand_paths", "read", "sniff"]
+__all__ = [
+    "Plan",
+    "Reading",
+    "ReadingOptions",
+    "announce",
+    "check_alike",
+    "expand_paths",
+    "read",
+    "read_table",
+    "sniff",
+]
 
 
 class Reading(NamedTuple):
@@ -29,8 +39,9 @@ class Reading(NamedTuple):
 
 def sniff(data: Any, plan: Plan) -> Plan:
     """The plan with the facts that the first file or table in `data` settles. A list settles none."""
-    paths = expand_paths(data)
-    return read(paths[0] if paths else data, plan, quiet=True).plan
+    from rulebase.readers import reading
+
+    return reading.sniff(data, plan)
 
 
 def read(
@@ -48,23 +59,28 @@ def read(
     `options` hold for this run only. Items come in the kind and spelling of the `known` ones. The column `extra`
     holds no items, but goes to `Transactions.extra`. With `partial`, a table may lack columns that the plan names.
     """
-    from collections import Counter
-    from dataclasses import replace
+    from rulebase.readers import reading
+    from rulebase.readers.job import Job
 
-    from rulebase.data.spellings import spelt_like
-    from rulebase.readers.reading import read_by_recipe
+    run = plan.for_run(options) if options else plan
+    transactions, facts = reading.read(data, Job(run, known, extra, partial, quiet))
+    # A run in another layout settles nothing for later ones.
+    is_alike = facts is not None and (plan.facts is None or facts.layout == plan.layout)
+    return Reading(transactions, type(plan)(plan.options, facts) if is_alike and facts != plan.facts else plan)
 
-    if isinstance(plan, Recipe):
-        return Reading(*read_by_recipe(data, plan))
-    run = plan.for_run(options or {})
-    flat = run.shown()
-    if facts := run.facts:
-        flat |= {"seen_columns": facts.columns if facts.layout != "lines" else (), "seen_row_labels": facts.ignored}
-        flat |= {"seen_separator": facts.separator, "seen_integers": facts.integers, "item_separator": facts.packing}
-    transactions, recipe = read_by_recipe(data, Recipe.from_json(flat))
-    tally = Counter(transactions.names.items())
-    sources = tuple(each._replace(name_counts=tally) for each in transactions.sources)
-    transactions = replace(transactions, name_counts=tally, sources=sources)
-    if known is not None:
-        transactions = spelt_like(transactions, known)
-    return Reading(transactions, Plan(plan.options, plan.facts or Plan.from_json(recipe.to_json()).facts))
+
+def read_table(data: Any, plan: Plan, like: "Mapping[str, pl.DataType] | None" = None) -> "pl.DataFrame | None":
+    """A table of one case a row with its numbers, dates and text typed, or None if `data` holds baskets.
+
+    Columns that `like` names get its types, so that later rows are read as the first were.
+    """
+    from rulebase.readers import typed
+
+    return typed.read_table(data, plan, like or {})
+
+
+def announce(what: str, plan: Plan, first: "Transactions", n_items: int) -> None:
+    """Say how data was read, with the first transaction of `first`, so that a wrong reading is plain at once."""
+    from rulebase.readers import reading
+
+    reading.announce(what, plan, first, n_items)

@@ -5,19 +5,28 @@ import gzip
 import re
 import sys
 import zlib
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import BinaryIO
 
 import polars as pl
 
 from rulebase._core.errors import InputError
+from rulebase._core.spelling import spelt
 from rulebase.readers.paths import STANDARD_INPUT
 
 _HEAD_BYTES = 1 << 20
+_ZLIB = (b"x\x01", b"x^", b"x\xda")
 
 
 def name_of(path: Path) -> str:
     return "standard input" if path == STANDARD_INPUT else str(path)
+
+
+@lru_cache(1)
+def _all_of(stream: BinaryIO) -> bytes:
+    """Standard input can be read only once, but it may be sniffed first."""
+    return stream.read()
 
 
 class File:
@@ -28,7 +37,7 @@ class File:
         self.encoding = encoding
         self.source: Path | bytes = path
         if path == STANDARD_INPUT:
-            self.source = sys.stdin.buffer.read()
+            self.source = _all_of(sys.stdin.buffer)
         elif not path.is_file() or path.stat().st_size <= _HEAD_BYTES:
             self.source = path.read_bytes()
         if self.starts_with(b"\x1f\x8b"):
@@ -72,8 +81,10 @@ class File:
 
     def utf8(self) -> Path | bytes:
         """The text as Polars' parsers take it."""
-        as_it_is = self.encoding is None and b"\n" in self._start(_HEAD_BYTES) and not self.starts_with(b"```")
-        return self.source if as_it_is else self.text.encode()
+        # Polars takes `x^` and the like for the start of a zlib stream, unless a byte-order mark comes first.
+        if self.encoding is None and b"\n" in self._start(_HEAD_BYTES) and not self.starts_with(b"```", *_ZLIB):
+            return self.source
+        return self.text.encode("utf-8-sig")
 
     def _decoded(self, content: bytes, final: bool) -> str:
         encoding = self.encoding or "utf-8"
@@ -82,11 +93,15 @@ class File:
         except UnicodeError as error:
             line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
             raise InputError(
-                f"Line {line} is not {encoding} text. Name the file's encoding, such as --encoding cp1252 or "
-                "--encoding utf-16, or save it as UTF-8."
+                f"Line {line} is not {encoding} text. Save the file as UTF-8, or name the encoding that it was written "
+                f"in with {spelt('encoding')}: utf-16 for Excel's Unicode text, or the code page of its language, such "
+                "as cp1250 (Central European), cp1251 (Cyrillic), cp1252 (Western), cp932 (Japanese) or gbk (Chinese). "
+                "A wrong code page garbles names without an error, so check them."
             ) from None
         if text.count("\0") > 1 + len(text) // 1000:
-            raise InputError("This is neither text nor a known format. If it is text, try --encoding utf-16-le.")
+            raise InputError(
+                f"This is neither text nor a known format. If it is text, try {spelt('encoding', 'utf-16-le')}."
+            )
         # Tills leave a stray NUL in their exports, and DOS programs end a file with Ctrl-Z.
         text = text.replace("\0", "").replace("\ufeff", "").removesuffix("\x1a")
         text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

@@ -2,7 +2,6 @@
 
 import numbers
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from itertools import chain, islice
 from types import NoneType
 from typing import Any
@@ -10,9 +9,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import offsets_of
 from rulebase._core.errors import InputError
-from rulebase._core.tokens import number_tokens
+from rulebase._core.strings import number_strings
 from rulebase.data.items import Label, text_column
 from rulebase.data.transactions import Transactions, join
 
@@ -27,6 +25,8 @@ def read_iterable(data: Iterable[Any]) -> Transactions:
             f"Expected transactions, a table or a path, not {type(data).__name__}. "
             "Pass a list of lists of items; for a dict, pass its values with ids=its keys."
         )
+    if type(data) is list:
+        return _read_rows(data)
     rows = iter(data)
     pieces = [_read_rows(list(islice(rows, _ROWS_A_PIECE)))]
     while piece := list(islice(rows, _ROWS_A_PIECE)):
@@ -35,18 +35,13 @@ def read_iterable(data: Iterable[Any]) -> Transactions:
 
 
 def _read_rows(rows: list[Any]) -> Transactions:
-    if not PLAIN_ROWS.issuperset(map(type, rows)):
-        rows = [items_of(row) for row in rows]
+    numbered = number_strings(rows)
+    if not numbered and set(map(type, rows)) != {list}:
+        rows = [list(row) if type(row) in PLAIN_ROWS else items_of(row) for row in rows]
+        numbered = number_strings(rows)
+    if numbered:
+        return Transactions.from_codes(*numbered.lists, text_column(*numbered.texts))
     lengths = np.fromiter(map(len, rows), np.int64, len(rows))
-    offsets = offsets_of(lengths)
-
-    def as_text(start: int, stop: int) -> bytes:
-        return "\0".join([*map("\0".join, filter(None, rows[start:stop])), ""]).encode()
-
-    # Joining is by far the quickest way out of Python's strings. It fails at the first cell that is not text.
-    with suppress(TypeError, UnicodeError):
-        if numbered := number_tokens(as_text, offsets):
-            return Transactions.from_codes(offsets, numbered[0], text_column(*numbered[1]))
     return Transactions.from_cells(lengths, _column(list(chain.from_iterable(rows))))
 
 

@@ -9,24 +9,30 @@ import polars as pl
 from rulebase._core.errors import InputError
 from rulebase.data.items import itemset_column
 from rulebase.data.transactions import Transactions
-from rulebase.readers.header import named_columns
 from rulebase.readers.iterables import read_iterable
-from rulebase.readers.recipe import Recipe
-from rulebase.readers.table import SAMPLE_ROWS, Finished, Table, fold
+from rulebase.readers.job import Job
+from rulebase.readers.plan import fold
+from rulebase.readers.table import SAMPLE_ROWS, Finished, Table
 from rulebase.readers.values import is_list
 
+_INDEX = "\0index"
 
-def as_content(data: Any, recipe: Recipe) -> Table | Finished | Transactions | None:
+
+def as_content(data: Any, job: Job) -> Table | Finished | Transactions | None:
     """A list column is transactions as it stands. None leaves `data` to be iterated."""
+    if isinstance(data, list | tuple):
+        return _from_numpy(np.array(data), job) if _are_flag_rows(data, job) else None
     libraries = {base.__module__.partition(".")[0] for base in type(data).__mro__}
     if isinstance(data, pl.DataFrame | pl.LazyFrame):
         return Table.of("a Polars frame", data, in_memory=True)
     if "pandas" in libraries:
-        return _from_pandas(data, recipe) if getattr(data, "ndim", 0) == 2 and hasattr(data, "iloc") else None
+        if not hasattr(data, "iloc"):
+            return None
+        return _from_pandas(data, job) if data.ndim == 2 else replace(read_iterable(data), ids=_row_names(data.index))
     if "scipy" in libraries and hasattr(data, "tocsr"):
-        return _from_sparse(data, _column_names(data, recipe))
+        return _from_sparse(data, _column_names(data, job))
     if isinstance(data, np.ndarray):
-        return _from_numpy(data, recipe)
+        return _from_numpy(data, job)
     if hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__"):
         column = pl.Series(data)
         if column.dtype == pl.Struct:
@@ -36,11 +42,33 @@ def as_content(data: Any, recipe: Recipe) -> Table | Finished | Transactions | N
     return None
 
 
-def _column_names(matrix: Any, recipe: Recipe) -> pl.Series:
+def _are_flag_rows(rows: list[Any] | tuple[Any, ...], job: Job) -> bool:
+    """Whether this is a one-hot table's `values.tolist()`. Baskets of the items 0 and 1 would hold neither twice."""
+    if not rows or job.options.layout == "baskets" or not isinstance(rows[0], list | tuple) or len(rows[0]) < 2:
+        return False
+    try:
+        if not all(len(row) == len(rows[0]) and {0, 1}.issuperset(row) for row in rows):
+            return False
+    except TypeError:
+        return False
+    if job.plan.layout in ("one-hot", "context") and len(rows[0]) > 2:
+        return True
+    return isinstance(rows[0][0], bool) or (len(rows) > 1 and any(len(set(row)) < len(row) for row in rows))
+
+
+def _row_names(index: Any) -> pl.Series | None:
+    """The ids in a pandas index of text, or of numbers that has a name. Any other only counts the rows."""
+    is_text, is_named = index.inferred_type == "string", index.inferred_type == "integer" and index.name is not None
+    if not (is_text or is_named) or not index.is_unique or index.hasnans:
+        return None
+    return pl.Series(index.tolist(), dtype=pl.String if is_text else pl.Int64)
+
+
+def _column_names(matrix: Any, job: Job) -> pl.Series:
     """A matrix has no names but its positions, unless `columns` gives one for each."""
     if matrix.ndim != 2:
         raise InputError(f"A matrix of transactions has 2 dimensions, not {matrix.ndim}.")
-    for names in (recipe.columns, recipe.seen_columns):
+    for names in (job.options.columns, job.facts.columns if job.facts else ()):
         if len(names) == matrix.shape[1] and not all(name.isdecimal() for name in names):
             return pl.Series(names)
     return pl.Series(np.arange(matrix.shape[1]))
@@ -56,12 +84,12 @@ def _from_sparse(matrix: Any, labels: pl.Series) -> Finished:
     return Finished(Transactions.from_codes(rows.indptr, rows.indices, labels), "a sparse matrix", "one-hot")
 
 
-def _from_numpy(array: Any, recipe: Recipe) -> Table | None:
+def _from_numpy(array: Any, job: Job) -> Table | None:
     if array.dtype.names:
         return Table.of("an array", pl.DataFrame([_column(name, array[name]) for name in array.dtype.names]), True)
     if array.ndim == 1 or (array.ndim == 2 and not array.shape[1]):
         return None
-    labels, array = _column_names(array, recipe), np.asarray(array)
+    labels, array = _column_names(array, job), np.asarray(array)
     frame = pl.DataFrame([_column(str(label), array[:, at]) for at, label in enumerate(labels)])
     return replace(Table.of("an array", frame, in_memory=True), integer_names=labels.dtype.is_integer())
 
@@ -85,10 +113,10 @@ def _is_missing(cell: Any) -> bool:
     return type(cell).__name__ in ("NAType", "NaTType") or (isinstance(cell, float) and cell != cell)
 
 
-def _from_pandas(frame: Any, recipe: Recipe) -> Table | Finished:
+def _from_pandas(frame: Any, job: Job) -> Table | Finished:
     import pandas as pd
 
-    named = set(map(fold, named_columns(recipe)))
+    named = set(map(fold, job.named))
     if levels := [
         name for name in frame.index.names if name is not None and fold(str(name)) in named and name not in frame
     ]:
@@ -96,13 +124,16 @@ def _from_pandas(frame: Any, recipe: Recipe) -> Table | Finished:
     names, integer_names = list(map(str, frame.columns)), pd.api.types.is_integer_dtype(frame.columns)
     if len(set(names)) < len(names):
         raise InputError("Two columns of the frame have the same name. Rename one.")
+    ids = _row_names(frame.index)
     sparse = [isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in frame.dtypes]
-    if names and all(sparse) and recipe.layout in (None, "one-hot", "context"):
-        return _from_sparse(frame.sparse.to_coo(), pl.Series(names).cast(pl.Int64 if integer_names else pl.String))
+    if names and all(sparse) and job.plan.layout in (None, "one-hot", "context"):
+        matrix = _from_sparse(frame.sparse.to_coo(), pl.Series(names).cast(pl.Int64 if integer_names else pl.String))
+        return matrix._replace(transactions=replace(matrix.transactions, ids=ids))
     position = {name: at for at, name in enumerate(names)}
 
     def convert(part: Any, wanted: list[str]) -> pl.DataFrame:
-        return pl.DataFrame([_from_pandas_column(name, part.iloc[:, position[name]]) for name in wanted])
+        columns = [_from_pandas_column(name, part.iloc[:, position[name]]) for name in wanted if name != _INDEX]
+        return pl.DataFrame([*columns, ids.alias(_INDEX)] if ids is not None and _INDEX in wanted else columns)
 
     return Table(
         "a pandas frame",
@@ -111,6 +142,7 @@ def _from_pandas(frame: Any, recipe: Recipe) -> Table | Finished:
         lambda: convert(frame.head(SAMPLE_ROWS), names),
         in_memory=True,
         integer_names=integer_names,
+        index=None if ids is None else _INDEX,
     )
 
 

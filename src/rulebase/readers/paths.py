@@ -8,7 +8,7 @@ from rulebase._core.errors import InputError, notices
 STANDARD_INPUT = Path("-")
 _DATA_SUFFIXES = frozenset(
     f".{suffix}"
-    for suffixes in ("csv tsv tab txt dat data basket", "parquet pq xlsx xlsm xlsb xls ods", "jsonl ndjson")
+    for suffixes in ("csv tsv tab txt dat data basket", "parquet pq xlsx xlsm xlsb xls ods", "json jsonl ndjson")
     for suffix in suffixes.split()
 ) | {".arff", ".spmf", ".cxt", ".ctx", ".cex"}
 

@@ -132,7 +132,7 @@ class Plan:
         if self.layout == "categorical" and not columns:
             return [str(label).partition("=")[0] if "=" in str(label) else None for label in labels]
         named = {*self.options.columns, *columns} if self.layout == "categorical" else set(columns[1:])
-        if self.layout not in ("categorical", "lines") or not named:
+        if not named or (self.layout not in ("categorical", "lines") and not self.options.item):
             return [None for _ in labels]
         return [_column_of(str(label), named) for label in labels]
 

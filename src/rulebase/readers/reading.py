@@ -9,161 +9,189 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from rulebase._core.errors import InputError, notices
+from rulebase.data.spellings import as_integers, spelt_like, spelt_once
 from rulebase.data.transactions import Source, Transactions, join
-from rulebase.readers import clues
-from rulebase.readers.columns import Choice, choose_columns
 from rulebase.readers.file import File, name_of
-from rulebase.readers.formats import read_content
-from rulebase.readers.header import as_table, named_columns
+from rulebase.readers.formats import Content, content_of
 from rulebase.readers.iterables import read_iterable
-from rulebase.readers.layouts import LAYOUTS
+from rulebase.readers.job import Job
+from rulebase.readers.layouts import LAYOUTS, read_layout
 from rulebase.readers.memory import as_content
-from rulebase.readers.prepare import prepare
-from rulebase.readers.recipe import Recipe
-from rulebase.readers.reshape import (
-    one_row_per_id,
-    relabelled,
-    with_only,
-    without_markers,
-    without_unused_labels,
-)
-from rulebase.readers.table import Content, Finished, Grid, Table, listing
+from rulebase.readers.paths import expand_paths
+from rulebase.readers.plan import LITERAL, Facts, Plan, wishes_of
+from rulebase.readers.reshape import completed, one_row_per_id, with_groups, with_only, without_markers
+from rulebase.readers.sniffing import settle
+from rulebase.readers.table import Finished, listing
+
+_ITEMS_SHOWN = 4
 
 
-class Reading(NamedTuple):
+class Result(NamedTuple):
     transactions: Transactions
-    recipe: Recipe
-    how: str
+    facts: Facts | None
 
 
-def read_files(paths: list[Path], recipe: Recipe) -> tuple[Transactions, Recipe]:
-    parts = []
-    read_alike: dict[str, list[str]] = {}
+def read(data: Any, job: Job) -> Result:
+    """The transactions, and the job's facts with what this data adds to them."""
+    if job.partial:
+        job = job.with_options(max_items=None)
+    if paths := expand_paths(data):
+        return _read_files(paths, job)
+    with blaming(None):
+        content = as_content(data, job)
+        if content is None or isinstance(content, Transactions):
+            return Result(_from_list(read_iterable(data) if content is None else content, job), job.facts)
+        transactions, facts = _read_content(content, job, "The table")
+    transactions = _in_known_terms(with_groups(transactions, job.options), job)
+    transactions = completed(transactions, Plan(job.options, facts))
+    if not job.quiet:
+        announce("", Plan(job.options, facts), transactions, len(transactions.labels))
+    return Result(transactions, _remembered(job.facts, facts))
+
+
+def sniff(data: Any, plan: Plan) -> Plan:
+    job, paths = Job(plan, quiet=True), expand_paths(data)
+    # Edges and the order of day and month depend on all the rows. Everything else is settled by the first.
+    head_only = not (wishes_of(plan.options) or plan.options.time)
+    with blaming(name_of(paths[0]) if paths else None):
+        content = content_of(File(paths[0], plan.options.encoding), job) if paths else as_content(data, job)
+        if content is None or isinstance(content, Transactions):
+            return plan
+        return Plan(plan.options, _remembered(plan.facts, _read_content(content, job, None, head_only)[1]))
+
+
+def _from_list(transactions: Transactions, job: Job) -> Transactions:
+    if job.extra or (job.facts is None and (job.options.weight or job.options.group_column)):
+        raise InputError(f"A list of transactions has no column {job.claimed[-1]!r}. Pass a table.")
+    if transactions.n and job.facts is None and (job.options.item or job.options.columns or job.conditions):
+        notices.warning("A list is read as one transaction a row. Options for columns need a table.")
+    transactions = with_groups(without_markers(transactions, job.options.missing), job.options)
+    return completed(_in_known_terms(transactions, job), job.plan)
+
+
+def _in_known_terms(transactions: Transactions, job: Job) -> Transactions:
+    return transactions if job.known is None else spelt_like(transactions, job.known)
+
+
+def _read_files(paths: list[Path], job: Job) -> Result:
+    parts, plans = [], []
     for path in paths:
         name = name_of(path)
-        with _blaming(name):
-            part, recipe, how = _read(read_content(File(path, recipe.encoding), recipe), recipe, name)
-            part = _with_uniform_labels(part, recipe)
-            if recipe.layout != "lines":
-                part = one_row_per_id(part, unite=False)
-        parts.append(replace(part, sources=(Source(name, part.n),)))
-        read_alike.setdefault(how, []).append(name)
-    with _blaming(listing(map(name_of, paths), 3)):
-        transactions = _completed(join(parts), recipe)
-    for how, names in read_alike.items():
-        notices.info(f"Read {names[0] if len(names) == 1 else f'{len(names)} files'} as {how}.")
-    return transactions, recipe
+        with blaming(name):
+            part, facts = _read_content(content_of(File(path, job.options.encoding), job), job, name)
+            job = job.with_facts(_remembered(job.facts, facts))
+            part = _spelt_as_before(replace(part, sources=(Source(name, part.n),)), job)
+            part = with_groups(part if facts.layout == "lines" else one_row_per_id(part, unite=False), job.options)
+        parts.append(replace(part, sources=(Source(name, part.n, part.name_counts, part.group_counts),)))
+        plans.append(Plan(job.options, facts))
+        if len(parts) < len(paths):
+            job = replace(job, known=_with_labels(job.known, part.labels))
+    with blaming(listing(map(name_of, paths), 3)):
+        transactions = completed(join(parts), plans[0])
+    if not job.quiet:
+        what = name_of(paths[0]) if len(paths) == 1 else f"{len(paths):,} files"
+        announce(what, plans[0], transactions, len(transactions.labels))
+    return Result(transactions, job.facts)
 
 
-def read_object(data: Any, recipe: Recipe) -> tuple[Transactions, Recipe]:
-    """Read a table or a matrix, or else an iterable of transactions."""
-    try:
-        content = as_content(data, recipe)
-        if not isinstance(content, Table | Finished):
-            transactions = read_iterable(data) if content is None else content
-            return without_markers(transactions, recipe.missing), recipe
-        transactions, recipe, how = _read(content, recipe, "The table")
-    except pl.exceptions.PolarsError as error:
-        raise InputError(f"The table cannot be read: {error}") from error
-    notices.info(f"Read {how}.")
-    return _completed(transactions, recipe), recipe
+def _with_labels(known: pl.Series | None, labels: pl.Series) -> pl.Series:
+    if known is None or known.is_empty():
+        return labels
+    return pl.concat([known, labels.cast(known.dtype)]).unique(maintain_order=True)
 
 
-def _completed(transactions: Transactions, recipe: Recipe) -> Transactions:
-    return without_unused_labels(one_row_per_id(transactions, unite=recipe.layout == "lines"))
+def _spelt_as_before(part: Transactions, job: Job) -> Transactions:
+    """An item is the same however a file stores it: 7 as text or as a number, é as one character or two."""
+    part = spelt_once(part)
+    if job.known is not None and job.known.len():
+        return spelt_like(part, job.known)
+    if job.facts and job.facts.integers:
+        return as_integers(part)
+    return part if part.labels.dtype == pl.String else part.relabelled(part.labels.cast(pl.String))
+
+
+def _remembered(before: Facts | None, now: Facts) -> Facts:
+    """Later data may settle what the first left open, and nothing else."""
+    if before is None:
+        return now
+    if not before.columns and before.layout == now.layout == "categorical":
+        before = replace(before, columns=now.columns)
+    return replace(before, cuts=now.cuts or before.cuts, time_format=before.time_format or now.time_format)
 
 
 @contextmanager
-def _blaming(name: str) -> Iterator[None]:
-    """Turn what goes wrong with a file into one message that names it."""
+def blaming(name: str | None) -> Iterator[None]:
+    """Turn what goes wrong with a file, or with a table that has no name, into one message."""
+    prefix = f"{name}: " if name else ""
     try:
         yield
     except InputError as error:
-        raise InputError(f"{name}: {error}") from None
+        raise InputError(f"{prefix}{error}") from None
     except OSError as error:
-        raise InputError(f"{name}: {error.strerror or error}.") from None
+        raise InputError(f"{prefix}{error.strerror or error}.") from None
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         cause = str(error).partition("\n")[0]
-        raise InputError(f"{name}: The file is damaged or cannot be read: {cause}") from None
+        raise InputError(f"{prefix}The {'file is damaged or' if name else 'table'} cannot be read: {cause}") from None
 
 
-def _read(content: Content, recipe: Recipe, source: str) -> Reading:
+def _read_content(content: Content, job: Job, name: str | None, head_only: bool = False) -> tuple[Transactions, Facts]:
+    """The transactions of one file or table, and the facts by which it was read."""
     if isinstance(content, Finished):
-        transactions, recipe, how = _from_finished(content, recipe)
-    elif recipe.is_context and recipe.is_settled and not recipe.seen_columns:
-        # A context's file says nothing about the layout of a table that is added to it.
-        afresh = replace(recipe, layout=None, seen_integers=None)
-        return _read(content, afresh, source)._replace(recipe=recipe)
+        transactions, facts = _from_finished(content, job), Facts(content.layout, content.kind, header=False)
     else:
-        table, recipe = as_table(content, recipe) if isinstance(content, Grid) else (content, recipe)
-        choice, recipe = choose_columns(table, recipe)
-        transactions, recipe = LAYOUTS[str(recipe.layout)].read(prepare(table, choice, recipe, source), recipe)
-        how = _description(table, choice, recipe)
-    if not recipe.is_settled:
-        recipe = replace(recipe, seen_integers=transactions.labels.dtype != pl.String)
-    return Reading(transactions, recipe, how)
-
-
-def _from_finished(content: Finished, recipe: Recipe) -> Reading:
-    transactions, kind, layout = content
-    description = LAYOUTS[layout].description
-    if recipe.layout in ("lines", "categorical") or named_columns(replace(recipe, columns=())):
-        raise InputError(
-            f"This is {kind}, {description}, but the options or the earlier data call for a table with "
-            f"the columns {listing(named_columns(recipe) or recipe.seen_columns or ['named in a header'])}."
-        )
-    if recipe.columns:
-        labels = transactions.labels.cast(pl.String)
-        if layout != "baskets" and (lacking := set(recipe.columns).difference(labels)):
-            raise InputError(f"There is no column {min(lacking)!r}. The columns are: {listing(labels)}.")
-        transactions = with_only(transactions, labels.is_in(recipe.columns).to_numpy())
-    transactions = without_markers(transactions, recipe.missing)
-    if transactions.declared or recipe.is_context:
+        settled = settle(content, job)
+        if head_only:
+            head = settled.table.head
+            settled = settled._replace(table=replace(settled.table, load=lambda names: head[names], index=None))
+        transactions, facts = read_layout(settled, name)
+    if facts.layout == "context" or job.plan.is_context:
+        facts = replace(facts, layout="context") if job.facts is None else facts
         transactions = replace(transactions, declared=frozenset(transactions.labels))
-    return Reading(transactions, replace(recipe, layout=recipe.layout or layout), f"{kind}, {description}")
+    return transactions, replace(facts, integers=transactions.labels.dtype != pl.String)
 
 
-def _with_uniform_labels(transactions: Transactions, recipe: Recipe) -> Transactions:
-    """An item is the same however a file stores it: 7 as text or as a number, é as one character or two."""
-    labels = transactions.labels
-    uniform = labels.cast(pl.Int64 if recipe.seen_integers else pl.String, strict=False)
-    if (changed := labels.filter(uniform.cast(labels.dtype).ne_missing(labels))).len():
-        raise InputError(f"The items of the earlier data were integers, but {changed[0]!r} is not one.")
-    if uniform.dtype == pl.String:
-        uniform = uniform.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
-    if uniform.equals(labels, check_dtypes=True):
-        return transactions
-    declared = frozenset(uniform if transactions.declared else ())
-    return replace(relabelled(transactions, uniform), declared=declared)
+def _from_finished(content: Finished, job: Job) -> Transactions:
+    transactions, kind, layout = content
+    wanted = [name for name in job.named if name not in job.options.columns]
+    if job.plan.layout in ("lines", "categorical") or wanted:
+        raise InputError(
+            f"This is {kind}, {LAYOUTS[layout].description}, but the options or the earlier data call for a table "
+            f"with the columns {listing(wanted or job.expected or ['named in a header'])}."
+        )
+    if job.options.columns:
+        labels = transactions.labels.cast(pl.String)
+        if layout != "baskets" and not job.partial and (lacking := set(job.options.columns).difference(labels)):
+            raise InputError(f"There is no column {min(lacking)!r}. The columns are: {listing(labels)}.")
+        transactions = with_only(transactions, labels.is_in(job.options.columns).to_numpy())
+    return without_markers(transactions, job.options.missing)
 
 
-def _description(table: Table, choice: Choice, recipe: Recipe) -> str:
-    parts = [table.kind, LAYOUTS[str(recipe.layout)].description]
-    if recipe.transaction:
-        parts.append(f"transactions by {' and '.join(recipe.transaction)}")
-    if recipe.item or recipe.seen_columns:
-        parts.append(f"items from {recipe.item or listing(choice.items.values(), 3)}")
-    if recipe.item_separator:
-        parts.append(f"split at {recipe.item_separator!r}")
-    if passed := [name for name in choice.row_labels if not clues.is_unnamed(name)]:
-        parts.append(f"without {listing(passed, 3)}")
-    elif "Unnamed: 0" in choice.row_labels:
-        parts.append("without the first column, which labels the rows")
-    if recipe.where:
-        parts.append(f"where {' and '.join(recipe.where)}")
-    return ", ".join(parts)
+def announce(what: str, plan: Plan, first: Transactions, n_items: int) -> None:
+    facts = plan.facts
+    if facts is None:
+        return
+    parts = [facts.kind, LAYOUTS[facts.layout].description]
+    if facts.key:
+        parts.append(f"transactions by {' and '.join(facts.key)}")
+    if facts.columns:
+        parts.append(f"items from {listing(facts.columns, 3)}")
+    if facts.packing and facts.packing != LITERAL:
+        parts.append(f"split at {facts.packing!r}")
+    if facts.ignored:
+        parts.append(f"without {listing(map(_column_in_words, facts.ignored), 3)}")
+    if plan.options.weight:
+        parts.append(f"weighted by {plan.options.weight}")
+    if plan.options.where:
+        parts.append(f"where {' and '.join(plan.options.where)}")
+    found = f"{n_items:,} item{'s' * (n_items != 1)}"
+    if first.n:
+        items = first.rows.at(0)
+        shown = [repr(first.labels[int(code)]) for code in items[:_ITEMS_SHOWN]]
+        found += f"; the first transaction has {listing([*shown, *items[_ITEMS_SHOWN:]], _ITEMS_SHOWN) or 'none'}"
+    notices.info(f"Read {what and f'{what} as '}{', '.join(parts)}: {found}.")
 
 
-def read_by_recipe(data: Any, recipe: Recipe) -> tuple[Transactions, Recipe]:
-    from rulebase.readers.paths import expand_paths
-    from rulebase.readers.reshape import without_large
-
-    if paths := expand_paths(data):
-        transactions, recipe = read_files(paths, recipe)
-    elif isinstance(data, list | tuple):
-        transactions = without_markers(read_iterable(data), recipe.missing)
-        if data and not recipe.is_settled and (recipe.item or recipe.columns or recipe.where or recipe.bins):
-            notices.warning("A list is read as one transaction a row. Options for columns need a table.")
-    else:
-        transactions, recipe = read_object(data, recipe)
-    return without_large(transactions, recipe.max_items), recipe
+def _column_in_words(name: str) -> str:
+    if name.startswith("Unnamed: ") and name[9:].isdecimal():
+        return f"column {int(name[9:]) + 1}"
+    return f"column {name}" if name.isdecimal() else name

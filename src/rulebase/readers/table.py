@@ -1,42 +1,23 @@
-"""What formats hand to layouts: a grid of cells, a table of named columns, or finished transactions."""
+"""What formats hand on: a table of named columns, or finished transactions."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
-from unicodedata import normalize
 
 import polars as pl
 
 from rulebase._core.errors import InputError
 from rulebase.data.transactions import Transactions
-from rulebase.readers.values import as_text, is_list
+from rulebase.readers.plan import fold
 
-Row = list[str]
-SAMPLE_ROWS = 1000
-_SAMPLE_CELLS = 50_000
-
-
-def fold(name: str) -> str:
-    """Column names are alike whatever their case, spaces, hyphens and underscores."""
-    return "".join(normalize("NFC", name).casefold().replace("_", " ").replace("-", " ").split())
+# A layout is judged by so many rows, or by fewer if they are wide, but never by fewer than the last.
+SAMPLE_ROWS, SAMPLE_CELLS, FEWEST_SAMPLE_ROWS = 1000, 20_000, 50
 
 
-def listing(names: Iterable[str], most: int = 30) -> str:
-    names = [f"{name:.60}" or "(unnamed)" for name in names]
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
-
-
-def sample_of(rows: Iterable[Row]) -> list[Row]:
-    """The first rows, trimmed: enough to judge a layout by, and fewer if they are wide."""
-    sample: list[Row] = []
-    cells = 0
-    for row in rows:
-        sample.append([cell.strip() for cell in row])
-        cells += len(row)
-        if len(sample) >= SAMPLE_ROWS or (cells > _SAMPLE_CELLS and len(sample) >= 50):
-            break
-    return sample
+def listing(names: Iterable[object], most: int = 30) -> str:
+    texts = [f"{name!s:.60}" or "(unnamed)" for name in names]
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
 
 
 class Finished(NamedTuple):
@@ -49,7 +30,10 @@ class Finished(NamedTuple):
 
 @dataclass
 class Table:
-    """Named columns, of which `load` reads only those asked for and `peek` the first rows of all."""
+    """Named columns, of which `load` reads only those asked for and `peek` the first rows of all.
+
+    `index` is a further column for `load`, which names the rows. With `has_blanks`, a row without items is no row.
+    """
 
     kind: str
     names: list[str]
@@ -57,84 +41,60 @@ class Table:
     peek: Callable[[], pl.DataFrame]
     in_memory: bool = False
     integer_names: bool = False
-    from_grid: bool = False
-    has_header: bool = True
+    is_clean: bool = False
+    has_blanks: bool = False
+    index: str | None = None
 
     @classmethod
     def of(cls, kind: str, frame: pl.DataFrame | pl.LazyFrame, in_memory: bool = False) -> Self:
         lazy = frame.lazy()
         # By position, because Polars takes names such as `*` for patterns.
-        position = {name: at for at, name in enumerate(lazy.collect_schema())}
+        schema = enumerate(lazy.collect_schema().items())
+        columns = dict(each for at, (name, dtype) in schema for each in _flattened(name, pl.nth(at), dtype))
+
+        def select(rows: pl.LazyFrame, names: Iterable[str]) -> pl.DataFrame:
+            return rows.select(columns[name].alias(name) for name in names).collect()
+
         return cls(
             kind,
-            list(position),
-            lambda names: lazy.select(pl.nth([position[name] for name in names])).collect(),
-            lambda: lazy.head(SAMPLE_ROWS).collect(),
+            list(columns),
+            lambda names: select(lazy, names),
+            lambda: select(lazy.head(SAMPLE_ROWS), columns),
             in_memory,
         )
 
     @cached_property
     def head(self) -> pl.DataFrame:
-        return self.peek().head(max(50, _SAMPLE_CELLS // max(1, len(self.names))))
+        return self.peek().head(max(FEWEST_SAMPLE_ROWS, SAMPLE_CELLS // max(1, len(self.names))))
 
-    def sample(self, name: str) -> list[str]:
-        """The first cells of a column as text. Lists and the like count as empty."""
-        column = self.head.get_column(name)
-        if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
-            return [""] * len(column)
-        return [cell.strip() for cell in as_text(column).fill_null("")]
 
-    def is_list(self, name: str) -> bool:
-        return is_list(self.head.get_column(name))
+def _flattened(name: str, column: pl.Expr, dtype: object) -> Iterator[tuple[str, pl.Expr]]:
+    """An object gives a column for each field, and a list of objects a list for each, such as `items.sku`."""
+    if isinstance(dtype, pl.Struct):
+        for each in dtype.fields:
+            yield from _flattened(f"{name}.{each.name}", column.struct.field(each.name), each.dtype)
+    elif isinstance(dtype, pl.List) and isinstance(dtype.inner, pl.Struct):
+        for path, part in _flattened(name, pl.element(), dtype.inner):
+            yield path, column.list.eval(part)
+    else:
+        yield name, column.arr.to_list() if isinstance(dtype, pl.Array) else column
+
+
+class Names:
+    """Finds columns whatever their case, spaces and underscores."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.all = list(names)
+        self._spellings: dict[str, list[str]] = {}
+        for name in self.all:
+            self._spellings.setdefault(fold(name), []).append(name)
 
     def get(self, wanted: str) -> str | None:
-        """This table's spelling of a column's name."""
-        if wanted in self._spellings.get(fold(wanted), ()):
-            return wanted
         alike = self._spellings.get(fold(wanted), [])
-        return alike[0] if len(alike) == 1 else None
+        return wanted if wanted in alike else alike[0] if len(alike) == 1 else None
 
     def find(self, wanted: str) -> str:
         name = self.get(wanted)
         if name is None:
-            raise InputError(f"There is no column {wanted!r}. The columns are: {listing(self.names)}.")
+            raise InputError(f"There is no column {wanted!r}. The columns are: {listing(self.all)}.")
         return name
-
-    @cached_property
-    def _spellings(self) -> dict[str, list[str]]:
-        spellings: dict[str, list[str]] = {}
-        for name in self.names:
-            spellings.setdefault(fold(name), []).append(name)
-        return spellings
-
-
-class Grid:
-    """Rows of text cells, of any lengths, whose header is yet to be found. Blank rows count as rows."""
-
-    def __init__(self, kind: str, sample: list[Row], separator: str | None = None) -> None:
-        self.kind = kind
-        self.sample = sample
-        self.separator = separator
-
-    def rows(self) -> pl.Series:
-        """All rows, as a list column."""
-        raise NotImplementedError
-
-    def baskets(self) -> pl.Series:
-        """`rows`, for cells that repeat: they may come as an Enum."""
-        return self.rows()
-
-    def columns(self, start: int, width: int, positions: Sequence[int]) -> list[pl.Series]:
-        """Some columns of the rows from `start` on, which must have no more than `width` cells."""
-        rows = self.rows().slice(start)
-        if (rows.list.len() > width).any():
-            surplus = rows.list.slice(width).list.join("").str.strip_chars() != ""
-            if surplus.any():
-                raise InputError(
-                    f"Row {start + surplus.arg_true()[0] + 1} has more than the {width} cells of the table. "
-                    "Put quotes around a cell that holds the separator."
-                )
-        return [rows.list.get(position, null_on_oob=True) for position in positions]
-
-
-Content = Grid | Table | Finished

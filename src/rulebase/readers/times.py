@@ -3,6 +3,7 @@
 import polars as pl
 
 from rulebase._core.errors import InputError
+from rulebase._core.spelling import spelt
 from rulebase.readers.values import as_text
 
 _ISO = "%Y-%m-%d"
@@ -23,20 +24,23 @@ _DATES = (
     "%B %d, %Y",
     "%b %d, %Y",
 )
+_OFFSET = r"(:[0-9.]+ ?)[-+][0-9]{2}(:?[0-9]{2})?$"
 _CLOCKS = ("", " %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", " %H:%M:%S%.f%#z", " %H:%M%#z")
 
 
-def as_times(column: pl.Series, time_format: str | None) -> tuple[pl.Series, str | None]:
-    """The column as Datetime("us"), in UTC if it has zones, and the format to keep for later data."""
+def as_times(column: pl.Series, time_format: str | None, as_written: bool = False) -> tuple[pl.Series, str | None]:
+    """The column as Datetime("us"), and the format to keep for later data. Zones give UTC, unless `as_written`."""
     if isinstance(column.dtype, pl.Datetime | pl.Date):
-        return _naive(column), time_format
+        is_local = as_written and isinstance(column.dtype, pl.Datetime)
+        return _naive(column.dt.replace_time_zone(None) if is_local else column), time_format
     text = as_text(column)
     distinct = text.drop_nulls().unique(maintain_order=True)
     if distinct.is_empty():
         return text.cast(pl.Datetime("us")), time_format
-    times = _parse(distinct, *filter(None, (time_format, _ISO)))
+    cells = distinct.str.replace(_OFFSET, "${1}+00:00") if as_written else distinct
+    times = _parse(cells, *filter(None, (time_format, _ISO)))
     if times.has_nulls():
-        times, found = _detect(distinct, distinct.filter(times.is_null())[0], time_format)
+        times, found = _detect(cells, cells.filter(times.is_null())[0], time_format)
         time_format = time_format or found
     return text.replace_strict(distinct, times, default=None, return_dtype=times.dtype), time_format
 
@@ -51,13 +55,13 @@ def _detect(text: pl.Series, example: str, given: str | None) -> tuple[pl.Series
             example = text.filter(min(readings.values(), key=pl.Series.null_count).is_null())[0]
         raise InputError(
             f"{example!r:.60} in column {text.name!r} is not a date{f' of the form {given}' if given else ''}. "
-            "Give the form of the dates, such as --time-format '%d/%m/%Y %H:%M'."
+            f"Give the form of the dates, such as {spelt('time_format', '%d/%m/%Y %H:%M')}."
         )
     first, last = fitting[0], fitting[-1]
     if (differ := readings[first] != readings[last]).any():
         raise InputError(
             f"{text.filter(differ)[0]!r} in column {text.name!r} may have the day or the month first. "
-            f"Say which: --time-format {first} or --time-format {last}."
+            f"Say which: {spelt('time_format', first)} or {spelt('time_format', last)}."
         )
     return readings[first], first if len(fitting) == 1 else None
 
@@ -80,7 +84,7 @@ def _by_format(text: pl.Series, time_format: str) -> pl.Series:
     try:
         times = _naive(text.str.to_datetime(time_format, time_unit="us", strict=False))
     except pl.exceptions.PolarsError as error:
-        raise InputError(f"--time-format {time_format!r} is not usable: {str(error).splitlines()[0]}") from None
+        raise InputError(f"{spelt('time_format', time_format)} is not usable: {str(error).splitlines()[0]}") from None
     # %Y also takes the 24 of 1/2/24.
     return pl.select(pl.when(times.dt.year() >= 1000).then(times)).to_series()
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 import polars as pl
 
 from rulebase._core.errors import InputError
+from rulebase._core.spelling import spelt
 
 _YES_AND_NO = {
     "1": "0",
@@ -26,10 +27,20 @@ _YES_AND_NO = {
     "verdadero": "falso",
 }
 YES = frozenset(_YES_AND_NO)
-NO = frozenset(_YES_AND_NO.values()) | {"", "?"}
+NO = frozenset(_YES_AND_NO.values()) | {"", "?", "na", "nan"}
 # Where a number is needed, these can only mean that it is missing.
 NOT_A_NUMBER = frozenset({"", "?", "na", "n/a", "nan", "null", "#n/a"})
+# Polars reads a large file itself, so what `File` takes out of text is trimmed here too.
+BLANKS = " \t\r\n\xa0\u202f\u3000\ufeff\0\x1a"
+DATE = (
+    r"^(\d{4}[-/.][01]?\d[-/.][0-3]?\d|[0-3]?\d[-/][0-3]?\d[-/](\d\d){1,2}|[0-3]?\d\.[01]?\d\.\d{4}"
+    r"|[0-3]?\d[- ][A-Z][a-z]{2,8}[- ](\d\d){1,2}|[A-Z][a-z]{2,8} [0-3]?\d, \d{4})([T, ]+\d\d?:\d\d.{0,20})?$"
+)
 _NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
+
+
+class _NoNumberError(InputError):
+    pass
 
 
 def are_flags(cells: Iterable[str]) -> bool:
@@ -65,6 +76,27 @@ def as_text(column: pl.Series) -> pl.Series:
     return column.cast(pl.String)
 
 
+def cleaned(column: pl.Series, trim: bool = True) -> pl.Series:
+    """Empty text and NaN become null."""
+    if column.dtype.is_float():
+        return column.fill_nan(None)
+    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return column
+    column = column.cast(pl.String)
+    clean = column.str.strip_chars(BLANKS) if trim else column
+    return clean.set(is_empty, None) if (is_empty := clean.eq_missing("")).any() else clean
+
+
+def as_numbers(column: pl.Series, decimal: str | None, strict: bool = True) -> pl.Series | None:
+    """The column as numbers. If it holds anything else, that is an error if `strict`, and otherwise gives None."""
+    try:
+        return by_distinct(column, lambda cells: judge_numbers(cells, decimal, lambda numbers: numbers))
+    except _NoNumberError:
+        if strict:
+            raise
+        return None
+
+
 def judge_numbers(column: pl.Series, decimal: str | None, judge: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """`judge` of the column as numbers. 1,234 has two readings, which is an error only if it matters."""
     if column.dtype.is_numeric():
@@ -76,7 +108,7 @@ def judge_numbers(column: pl.Series, decimal: str | None, judge: Callable[[pl.Se
     if (differ := verdicts[0].ne_missing(verdicts[-1])).any():
         raise InputError(
             f"{text.filter(differ)[0]!r} in column {column.name!r} can be read as two numbers. "
-            "Say which mark is the decimal one: --decimal point or --decimal comma."
+            f"Say which mark is the decimal one: {spelt('decimal', 'point')} or {spelt('decimal', 'comma')}."
         )
     return verdicts[0]
 
@@ -89,9 +121,9 @@ def _readings(text: pl.Series, decimal: str | None) -> list[pl.Series]:
     fitting = [mark for mark, numbers in readings.items() if numbers.null_count() == text.null_count()]
     if not fitting:
         best = min(readings.values(), key=pl.Series.null_count)
-        raise InputError(
+        raise _NoNumberError(
             f"{text.filter(best.is_null()).drop_nulls()[0]!r:.60} in column {text.name!r} is not a number like "
-            "the others. If it marks a missing value, name it with --missing."
+            f"the others. If it marks a missing value, name it with {spelt('missing')}."
         )
     if decimal in fitting:
         return [readings[decimal]]

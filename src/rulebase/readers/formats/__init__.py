@@ -1,13 +1,18 @@
-"""File formats. Each module has `recognises(file)` and `read(file, recipe)`."""
+"""File formats. Each module has `recognises(file)` and `read(file, job)`."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 from rulebase._core.errors import InputError, unknown
+from rulebase._core.spelling import spelt
 from rulebase.readers.file import File
-from rulebase.readers.formats import arff, burmeister, conexp, delimited, excel, jsonl, parquet, spmf
-from rulebase.readers.recipe import Recipe
-from rulebase.readers.table import Content
+from rulebase.readers.formats import arff, burmeister, conexp, delimited, excel, json, parquet, spmf
+from rulebase.readers.grid import Grid
+from rulebase.readers.job import Job
+from rulebase.readers.table import Finished, Table
+
+# A file stands for delimited text, whose separator is yet to be found.
+Content = File | Grid | Table | Finished
 
 
 class Format(NamedTuple):
@@ -15,7 +20,7 @@ class Format(NamedTuple):
 
     name: str
     recognises: Callable[[File], bool]
-    read: Callable[[File, Recipe], Content]
+    read: Callable[[File, Job], Content]
     suffixes: tuple[str, ...] = ()
     is_text: bool = True
 
@@ -27,24 +32,32 @@ FORMATS = (
     Format("conexp", conexp.recognises, conexp.read, (".cex", ".cxt", ".ctx")),
     Format("cxt", burmeister.recognises, burmeister.read, (".cxt", ".ctx")),
     Format("arff", arff.recognises, arff.read, (".arff",)),
-    Format("jsonl", jsonl.recognises, jsonl.read, (".jsonl", ".ndjson", ".json")),
+    Format("json", json.recognises, json.read, (".jsonl", ".ndjson", ".json")),
     Format("spmf", spmf.recognises, spmf.read),
     Format("csv", delimited.recognises, delimited.read),
 )
-_ALIASES = {"tsv": "csv", "text": "csv", "fimi": "spmf", "xlsx": "excel", "ndjson": "jsonl", "ctx": "cxt"}
+_ALIASES = {
+    "tsv": "csv",
+    "text": "csv",
+    "fimi": "spmf",
+    "xlsx": "excel",
+    "jsonl": "json",
+    "ndjson": "json",
+    "ctx": "cxt",
+}
 
 
-def read_content(file: File, recipe: Recipe) -> Content:
-    chosen = _chosen(file, recipe)
+def content_of(file: File, job: Job) -> Content:
+    chosen = _chosen(file, job)
     if chosen.is_text and not file.first_lines:
         raise InputError("The file is empty.")
-    return chosen.read(file, recipe)
+    return chosen.read(file, job)
 
 
-def _chosen(file: File, recipe: Recipe) -> Format:
-    if recipe.format is not None:
-        asked = _named(recipe.format)
-        if not recipe.is_settled:
+def _chosen(file: File, job: Job) -> Format:
+    if job.options.format is not None:
+        asked = _named(job.options.format)
+        if job.facts is None:
             return asked
         # A later file may well be of another format than the one that was given for the first.
         found = _recognised(file)
@@ -57,7 +70,7 @@ def _chosen(file: File, recipe: Recipe) -> Format:
         seen = "plain text" if found.name == "csv" else found.name
         raise InputError(
             f"The name says {file.suffix}, but the content is {seen}. If that is right, rename it or pass "
-            f"--format {found.name}."
+            f"{spelt('format', found.name)}."
         )
     return found
 

@@ -8,14 +8,14 @@ import polars as pl
 
 from rulebase._core.errors import InputError, notices
 from rulebase.readers.file import File
-from rulebase.readers.header import named_columns
-from rulebase.readers.recipe import Recipe
+from rulebase.readers.job import Job
 from rulebase.readers.reshape import from_pairs
 from rulebase.readers.table import SAMPLE_ROWS, Finished, Table
-from rulebase.readers.values import NO, YES, are_flags, by_distinct
+from rulebase.readers.values import NO, YES, are_flags, as_text, by_distinct
 
 # Commas and spaces both separate values, and % starts a comment anywhere outside quotes.
 _TOKEN = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|%.*|[{}]|[^\s,{}%]+"""
+_FLOAT_DIGITS = 15
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 
@@ -32,7 +32,7 @@ def recognises(file: File) -> bool:
     return re.match(r"@(relation|attribute)\s", next(lines, ""), re.IGNORECASE) is not None
 
 
-def read(file: File, recipe: Recipe) -> Table | Finished:
+def read(file: File, job: Job) -> Table | Finished:
     lines = file.lines().str.strip_chars()
     starts = lines.str.contains(r"(?i)^@data\s*(%|$)").arg_true()
     if starts.is_empty():
@@ -42,7 +42,7 @@ def read(file: File, recipe: Recipe) -> Table | Finished:
     if not names or len(set(names)) < len(names):
         raise InputError("The ARFF file needs @attribute lines, each with a name of its own.")
     n, cells = _cells(lines, starts[0] + 1, attributes)
-    if _is_sparse_one_hot(cells, attributes) and recipe.layout in (None, "one-hot") and not named_columns(recipe):
+    if _is_sparse_one_hot(cells, attributes) and job.plan.layout in (None, "one-hot") and not job.named:
         held = cells.filter(pl.col("value").str.to_lowercase().is_in(YES))
         transactions = from_pairs(n, held["row"].to_numpy(), held["column"].to_numpy(), pl.Series(names))
         return Finished(transactions, "sparse ARFF", "one-hot")
@@ -93,7 +93,13 @@ def _cells(lines: pl.Series, start: int, attributes: list[_Attribute]) -> tuple[
         [_dense(rows.filter(~is_sparse), len(attributes)), _sparse(rows.filter(is_sparse), len(attributes))]
     )
     values = by_distinct(cells["value"], lambda tokens: pl.Series(map(_value, tokens), dtype=pl.String))
-    cells = cells.with_columns(value=values)
+    # 1, 1.0 and 1.00 are one number. One that a float cannot hold stays as it is written.
+    is_numeric = pl.col("column").is_in(
+        [at for at, each in enumerate(attributes) if each.values is None and each.omitted]
+    )
+    plain = pl.lit(as_text(values.cast(pl.Float64, strict=False)))
+    is_exact = is_numeric & plain.is_not_null() & (values.str.len_bytes() <= _FLOAT_DIGITS)
+    cells = cells.with_columns(value=pl.when(is_exact).then(plain).otherwise(values))
     for column, value in cells.select("column", "value").drop_nulls().unique().iter_rows():
         name, declared, _ = attributes[column]
         if declared is not None and value not in declared:

@@ -8,7 +8,7 @@ from rulebase._core.arrays import Ragged, offsets_of
 from rulebase._core.errors import InputError
 from rulebase.readers.file import File
 from rulebase.readers.formats.context import context
-from rulebase.readers.recipe import Recipe
+from rulebase.readers.job import Job
 from rulebase.readers.table import Finished
 
 # Some programs leave out the title's line.
@@ -19,7 +19,7 @@ def recognises(file: File) -> bool:
     return _HEADER.match(file.head) is not None
 
 
-def read(file: File, recipe: Recipe) -> Finished:
+def read(file: File, job: Job) -> Finished:
     header = _HEADER.match(file.text)
     if header is None:
         raise InputError("A formal context starts with B, a title, and the numbers of objects and attributes.")

@@ -4,7 +4,7 @@ from rulebase._core.arrays import ragged
 from rulebase._core.errors import InputError
 from rulebase.readers.file import File
 from rulebase.readers.formats.context import context
-from rulebase.readers.recipe import Recipe
+from rulebase.readers.job import Job
 from rulebase.readers.table import Finished
 
 
@@ -12,7 +12,7 @@ def recognises(file: File) -> bool:
     return file.head.lstrip().startswith("<") and "<ConceptualSystem" in file.head
 
 
-def read(file: File, recipe: Recipe) -> Finished:
+def read(file: File, job: Job) -> Finished:
     from xml.etree import ElementTree
 
     try:

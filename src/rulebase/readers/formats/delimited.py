@@ -3,36 +3,45 @@
 import csv
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from copy import copy
 from itertools import chain
+from typing import Any
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from rulebase._core.errors import InputError
+from rulebase._core.jit import kernel
 from rulebase._core.tokens import split_lines
 from rulebase.data.items import itemset_column, text_column
 from rulebase.readers.file import File
-from rulebase.readers.recipe import SEPARATORS, Recipe
-from rulebase.readers.separator import choose_separator
-from rulebase.readers.table import Grid, Row, sample_of
+from rulebase.readers.grid import PADDING, Grid, Row, sample_of
+from rulebase.readers.job import Job
+from rulebase.readers.options import SEPARATORS
 
 # No text holds it: `File` takes it out.
 _NUL = "\0"
+_QUOTE, _NEWLINE, _SPACE = b'"\n '
+_BOM = "\ufeff".encode()
 
 
 def recognises(file: File) -> bool:
     return not re.match(r"\s*(<\?xml|<!doctype|<html|<table|%PDF-|\{\\rtf)", file.head, re.IGNORECASE)
 
 
-def read(file: File, recipe: Recipe) -> Grid:
-    return _Text(file, choose_separator(file, recipe))
+def read(file: File, job: Job) -> File:
+    """Sniffing finds the separator, and makes a `Text` with it."""
+    return file
 
 
-class _Text(Grid):
+class Text(Grid):
     def __init__(self, file: File, separator: str) -> None:
         self._file = file
         self._separator = separator
         sample = sample_of(self._records(file.head))
-        if sample and file.head.lower().startswith("sep="):
+        if sample and file.head[:4].lower() == "sep=":
             sample[0] = []
         name = {mark: name for name, mark in SEPARATORS.items()}.get(separator, repr(separator))
         splits = any(len(row) > 1 for row in sample)
@@ -57,6 +66,13 @@ class _Text(Grid):
             pass  # A cell has run over the library's limit.
         raise InputError(f"Line {start} has a quote that is never closed, or a cell that is far too long.")
 
+    def unpadded(self) -> Grid:
+        mark, file = re.escape(self._separator), copy(self._file)
+        bare = re.compile(rf'("(?:[^"]|"")*")|(?<![^{mark}\n]) *(?:{"|".join(PADDING)}) *(?![^{mark}\n])')
+        file.text = file.head = bare.sub(lambda match: match[1] or "", file.text)
+        file.source, file.encoding = file.text.encode(), None
+        return Text(file, self._separator)
+
     def rows(self) -> pl.Series:
         text = self._file.text
         if '"' in text:
@@ -78,29 +94,46 @@ class _Text(Grid):
         return itemset_column(rows, labels.cast(pl.Enum(labels.unique())))
 
     def columns(self, start: int, width: int, positions: Sequence[int]) -> list[pl.Series]:
-        if self._suits_polars(start):
-            try:
-                *columns, surplus = self._scan(start, width + 1, [*positions, width])
-                if not (surplus.drop_nulls().str.strip_chars() != "").any():
-                    return columns
-            except pl.exceptions.PolarsError:
-                pass  # Polars stops at a quote inside a cell, as in 12" pizza, and never names the line.
+        # Polars takes the number of columns from its first row, so it starts at the header if that has them all.
+        first = start - 1 if start and len(self.sample[start - 1]) >= width else start
+        n_cells = len(self.sample[first]) if first < len(self.sample) else 0
+        if self._separator != " " and n_cells >= width:
+            source = self._file.utf8()
+            text = np.frombuffer(source, np.uint8) if isinstance(source, bytes) else np.memmap(source, mode="r")
+            text = np.asarray(text[len(_BOM) * (text[: len(_BOM)].tobytes() == _BOM) :])
+            if _is_regular(text, ord(self._separator), width):
+                scan = pl.scan_csv(
+                    source,
+                    has_header=False,
+                    separator=self._separator,
+                    skip_rows=first,
+                    schema={str(position): pl.String for position in range(n_cells)},
+                    truncate_ragged_lines=True,
+                    glob=False,
+                )
+                # What else stops Polars is told better below, with its line.
+                with suppress(pl.exceptions.PolarsError):
+                    return scan.select(map(str, positions)).collect(engine="streaming")[start - first :].get_columns()
         return super().columns(start, width, positions)
 
-    def _suits_polars(self, start: int) -> bool:
-        """To Polars, a quote after a space opens nothing, and any quote in the rows that it skips opens a cell."""
-        mark = re.escape(self._separator)
-        spaced = self._separator == " " or re.search(rf'{mark} +"[^{mark}\n"]', self._file.head)
-        return not spaced and not any('"' in cell for row in self.sample[:start] for cell in row)
 
-    def _scan(self, start: int, width: int, positions: Sequence[int]) -> list[pl.Series]:
-        scan = pl.scan_csv(
-            self._file.utf8(),
-            has_header=False,
-            separator=self._separator,
-            skip_rows=start,
-            schema={str(position): pl.String for position in range(width)},
-            missing_columns="insert",
-            glob=False,
-        )
-        return scan.select(map(str, positions)).collect(engine="streaming").get_columns()
+@kernel
+def _is_regular(text: NDArray[Any], separator: int, width: int) -> bool:
+    """Whether Polars reads the text right: a quote opens only at a cell's start, and no row has surplus cells.
+
+    Polars itself takes a quote after a space for a letter, and overlooks surplus cells when it reads only some columns.
+    """
+    position, before, quoted = 0, _NEWLINE, False
+    for byte in text:
+        if byte == _QUOTE:
+            if not quoted and before != separator and before != _NEWLINE and before != _QUOTE:
+                return False
+            quoted = not quoted
+        elif not quoted:
+            position = (position + (byte == separator)) * (byte != _NEWLINE)
+            if position >= width and byte > _SPACE and byte != separator:
+                return False
+        elif position >= width:
+            return False
+        before = byte
+    return True

@@ -1,39 +1,49 @@
 """Excel and OpenDocument workbooks, through fastexcel. Every cell is read as text."""
 
+import io
+import re
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import polars as pl
 
 from rulebase._core.errors import InputError, unknown
+from rulebase._core.spelling import spelt
 from rulebase.readers.file import File
-from rulebase.readers.header import known_columns
-from rulebase.readers.recipe import Recipe
-from rulebase.readers.table import SAMPLE_ROWS, Grid, fold, listing, sample_of
+from rulebase.readers.grid import PADDING, Grid, sample_of
+from rulebase.readers.job import Job
+from rulebase.readers.plan import fold
+from rulebase.readers.table import SAMPLE_ROWS, listing
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
 
+_WHOLE_NUMBER = re.compile(rb"<c( [^>]*[^/])>(?:<f>[^<]*</f>)?<v>(\d+)</v>")
+
 
 class _Sheet(Grid):
     def __init__(self, name: str, cells: pl.DataFrame) -> None:
-        self._cells = cells.fill_null("")
-        super().__init__(f"sheet {name!r}", sample_of(map(list, self._cells.head(SAMPLE_ROWS).iter_rows())))
+        self._name, self._cells = name, cells.fill_null("")
+        super().__init__(f"sheet {name!r}", sample_of(self._cells.head(SAMPLE_ROWS).iter_rows()))
 
     def rows(self) -> pl.Series:
         return self._cells.select(pl.concat_list(pl.all())).to_series()
+
+    def unpadded(self) -> Grid:
+        return _Sheet(self._name, self._cells.select(pl.all().replace(list(PADDING), "")))
 
 
 def recognises(file: File) -> bool:
     return file.starts_with(b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def read(file: File, recipe: Recipe) -> Grid:
+def read(file: File, job: Job) -> Grid:
     import fastexcel
 
     try:
-        book = fastexcel.read_excel(file.content())
-        names = book.sheet_names if recipe.sheet is None else [_sheet_name(book.sheet_names, recipe.sheet)]
-        filled = {name: cells for name in names if (cells := _cells(book, name, recipe)).height}
+        book = fastexcel.read_excel(_with_shown_zeros(file.content()))
+        names = book.sheet_names if job.options.sheet is None else [_sheet_name(book.sheet_names, job.options.sheet)]
+        filled = {name: cells for name in names if (cells := _cells(book, name, job)).height}
     except fastexcel.FastExcelError as error:
         raise InputError(
             f"This is no readable workbook ({str(error).splitlines()[0]}). If it is a zip archive, unpack it."
@@ -41,16 +51,53 @@ def read(file: File, recipe: Recipe) -> Grid:
     if not filled:
         raise InputError("The sheet is empty.")
     sheets = [_Sheet(name, cells) for name, cells in filled.items()]
-    wanted = set(map(fold, known_columns(recipe)))
+    wanted = set(map(fold, job.expected))
     fitting = [sheet for sheet in sheets if any(wanted.issubset(map(fold, row)) for row in sheet.sample)]
     if len(fitting or sheets) > 1:
-        raise InputError(f"Several sheets hold data: {listing(filled)}. Choose one with --sheet.")
+        raise InputError(f"Several sheets hold data: {listing(filled)}. Choose one with {spelt('sheet')}.")
     return (fitting or sheets)[0]
 
 
-def _cells(book: "ExcelReader", name: str, recipe: Recipe) -> pl.DataFrame:
+def _with_shown_zeros(content: bytes) -> bytes:
+    """The workbook with text in place of each number that a format such as 000 shows as 007.
+
+    fastexcel knows nothing of such formats.
+    """
+    import zipfile
+    import zlib
+
+    with suppress(zipfile.BadZipFile, zlib.error, KeyError, OSError, EOFError, RuntimeError, ValueError):
+        book = zipfile.ZipFile(io.BytesIO(content))
+        if not (widths := _padded_styles(book.read("xl/styles.xml"))):
+            return content
+
+        def as_shown(cell: re.Match[bytes]) -> bytes:
+            style = re.search(rb' s="(\d+)"', cell[1])
+            if not style or int(style[1]) not in widths or re.search(rb' t="(?!n")', cell[1]):
+                return cell[0]
+            return b'<c%s t="str"><v>%s</v>' % (cell[1].replace(b' t="n"', b""), cell[2].zfill(widths[int(style[1])]))
+
+        changed = io.BytesIO()
+        with zipfile.ZipFile(changed, "w") as copy:
+            for name in book.namelist():
+                copy.writestr(name, _WHOLE_NUMBER.sub(as_shown, book.read(name)))
+        return changed.getvalue()
+    return content  # It is another kind of workbook, or fastexcel will say what is wrong.
+
+
+def _padded_styles(styles: bytes) -> dict[int, int]:
+    """The number of digits that each style fills up to."""
+    widths = {}
+    for each in re.findall(rb"<numFmt [^>]*>", styles):
+        if (zeros := re.search(rb'formatCode="(00+)"', each)) and (number := re.search(rb'numFmtId="\d+"', each)):
+            widths[number[0]] = len(zeros[1])
+    formats = re.findall(rb"<xf\b[^>]*>", styles.partition(b"<cellXfs")[2].partition(b"</cellXfs")[0])
+    return {at: width for at, each in enumerate(formats) for number, width in widths.items() if number in each}
+
+
+def _cells(book: "ExcelReader", name: str, job: Job) -> pl.DataFrame:
     sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-    return sheet.to_polars() if sheet.visible == "visible" or recipe.sheet else pl.DataFrame()
+    return sheet.to_polars() if sheet.visible == "visible" or job.options.sheet else pl.DataFrame()
 
 
 def _sheet_name(names: list[str], wanted: str) -> str:
@@ -59,4 +106,4 @@ def _sheet_name(names: list[str], wanted: str) -> str:
             return name
     if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
         return names[int(wanted) - 1]
-    raise InputError(f"{unknown('sheet', wanted, names)} Name it with --sheet.")
+    raise InputError(f"{unknown('sheet', wanted, names)} Name it with {spelt('sheet')}.")

@@ -3,7 +3,7 @@
 import polars as pl
 
 from rulebase.readers.file import File
-from rulebase.readers.recipe import Recipe
+from rulebase.readers.job import Job
 from rulebase.readers.table import Table
 
 
@@ -12,5 +12,5 @@ def recognises(file: File) -> bool:
     return file.starts_with(b"PAR1\x15", b"PAR1\x26") or (file.suffix == ".parquet" and file.starts_with(b"PAR1"))
 
 
-def read(file: File, recipe: Recipe) -> Table:
+def read(file: File, job: Job) -> Table:
     return Table.of("Parquet", pl.scan_parquet(file.source, glob=False))

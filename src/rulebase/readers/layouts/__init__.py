@@ -1,17 +1,17 @@
-"""Layouts: the ways in which a table holds transactions. Each module has `read(prepared, recipe)`."""
+"""Layouts: the ways in which a table holds transactions. They follow what sniffing has settled, and guess nothing."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 from rulebase.data.transactions import Transactions
 from rulebase.readers.layouts import baskets, categorical, lines, one_hot
-from rulebase.readers.prepare import Prepared
-from rulebase.readers.recipe import Recipe
+from rulebase.readers.layouts.prepare import Prepared, Settled, prepare
+from rulebase.readers.plan import Facts
 
 
 class Layout(NamedTuple):
     description: str
-    read: Callable[[Prepared, Recipe], tuple[Transactions, Recipe]]
+    read: Callable[[Prepared], Transactions]
 
 
 LAYOUTS = {
@@ -21,3 +21,9 @@ LAYOUTS = {
     "categorical": Layout("a categorical table", categorical.read),
     "context": Layout("a formal context", one_hot.read),
 }
+
+
+def read_layout(settled: Settled, source: str | None) -> tuple[Transactions, Facts]:
+    """The transactions, and the facts with the edges and the form of dates that only all rows can show."""
+    prepared = prepare(settled, source)
+    return LAYOUTS[settled.facts.layout].read(prepared), prepared.facts

@@ -1,42 +1,55 @@
 """One line per item, with a key that says which transaction it belongs to."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from rulebase._core.errors import notices
-from rulebase.data.items import Label
+from rulebase._core.errors import InputError, notices
+from rulebase._core.spelling import spelt
+from rulebase.data.items import Tally
 from rulebase.data.transactions import Transactions, factorize
 from rulebase.readers.layouts.baskets import baskets_in
-from rulebase.readers.prepare import Prepared
-from rulebase.readers.recipe import Recipe
+from rulebase.readers.layouts.prepare import Prepared
 from rulebase.readers.reshape import without_markers
 from rulebase.readers.values import as_text, is_list, whole_if_possible
 
 
-def read(prepared: Prepared, recipe: Recipe) -> tuple[Transactions, Recipe]:
-    """One transaction for each run of lines with the same key. Runs are united once all files are read."""
+def read(prepared: Prepared) -> Transactions:
+    """One transaction for each run of lines with the same key and time. Runs are united once all files are read."""
     items = prepared.items.to_series()
-    if is_list(items) or recipe.item_separator:
-        return prepared.identified(without_markers(baskets_in(prepared, recipe), recipe.missing), recipe)
-    assert prepared.keys is not None
-    if items.has_nulls():
-        notices.warning(f"{prepared.source}: No {recipe.item} on {items.null_count():,} of the lines.")
-    starts = np.flatnonzero(np.logical_or.reduce([_changes(key).to_numpy() for key in prepared.keys]))
-    codes, labels = factorize(items)
-    transactions = Transactions.from_codes(np.append(starts, len(items)), codes, labels)
-    if prepared.names is not None:
-        transactions = replace(transactions, names=_most_frequent(whole_if_possible(items), prepared.names))
-    return prepared.identified(transactions, recipe, starts)
+    is_packed = is_list(items) or prepared.facts.packing is not None
+    if is_packed and (prepared.names is not None or prepared.groups is not None):
+        raise InputError(f"A column for {spelt('name')} or {spelt('group')} needs one item on each line.")
+    if items.has_nulls() and not is_packed and prepared.source:
+        notices.warning(f"{prepared.source}: No {items.name} on {items.null_count():,} of the lines.")
+    is_start = np.logical_or.reduce([_changes(key).to_numpy() for key in prepared.keys])
+    if prepared.times is not None:
+        # A till may write the date on the first line only.
+        is_start |= (_changes(prepared.times) & prepared.times.is_not_null()).to_numpy()
+    if prepared.weights is not None:
+        is_start |= _changes(prepared.weights).to_numpy()
+    starts = np.flatnonzero(is_start)
+    if is_packed or prepared.items.width > 1:
+        lines = without_markers(baskets_in(prepared), prepared.options.missing)
+        offsets = lines.rows.offsets[np.append(starts, lines.n)]
+        transactions = Transactions.from_codes(offsets, lines.rows.values, lines.labels)
+    else:
+        transactions = Transactions.from_codes(np.append(starts, len(items)), *factorize(items))
+    if not is_packed:
+        labels = as_text(items) if transactions.labels.dtype == pl.String else whole_if_possible(items)
+        names, groups = _tally(labels, prepared.names), _tally(labels, prepared.groups)
+        transactions = replace(transactions, name_counts=names, group_counts=groups)
+    return prepared.identified(transactions, starts)
 
 
 def _changes(column: pl.Series) -> pl.Series:
     return column.ne_missing(column.shift())
 
 
-def _most_frequent(items: pl.Series, names: pl.Series) -> dict[Label, str]:
-    """Each item's most frequent name. A tie goes by the alphabet, so that the lines' order is of no account."""
-    pairs = pl.LazyFrame({"item": items, "name": as_text(names)}).drop_nulls().group_by("item", "name").len()
-    best = pairs.sort("len", "name", descending=[True, False]).unique("item", keep="first")
-    return dict(best.select("item", "name").collect(engine="streaming").iter_rows())
+def _tally(items: pl.Series, texts: pl.Series | None) -> Tally:
+    if texts is None:
+        return Counter()
+    pairs = pl.LazyFrame({"item": items, "text": as_text(texts)}).drop_nulls().group_by("item", "text").len()
+    return Counter({(item, text): count for item, text, count in pairs.collect(engine="streaming").iter_rows()})

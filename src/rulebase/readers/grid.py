@@ -1,0 +1,135 @@
+"""Rows of text cells, as text files and sheets have them, and the table that starts at one of those rows."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import polars as pl
+
+from rulebase._core.errors import InputError
+from rulebase.readers.table import FEWEST_SAMPLE_ROWS, SAMPLE_CELLS, SAMPLE_ROWS, Table
+from rulebase.readers.values import BLANKS, cleaned
+
+Row = list[str]
+# What R, pandas and databases write where a basket is shorter than the longest.
+PADDING = ("NA", "NaN", "nan", "NULL")
+
+
+def sample_of(rows: Iterable[Sequence[str]]) -> list[Row]:
+    """The first rows, trimmed."""
+    sample: list[Row] = []
+    cells = 0
+    for row in rows:
+        sample.append(list(map(str.strip, row)))
+        cells += len(row)
+        if len(sample) >= SAMPLE_ROWS or (cells > SAMPLE_CELLS and len(sample) >= FEWEST_SAMPLE_ROWS):
+            break
+    return sample
+
+
+class Grid:
+    """Rows of any lengths, whose header is yet to be found. Blank rows count as rows."""
+
+    def __init__(self, kind: str, sample: list[Row], separator: str | None = None) -> None:
+        self.kind = kind
+        self.sample = sample
+        self.separator = separator
+
+    def rows(self) -> pl.Series:
+        """All rows, as a list column."""
+        raise NotImplementedError
+
+    def unpadded(self) -> "Grid":
+        """The grid with an empty cell for each `PADDING` that stands without quotes."""
+        raise NotImplementedError
+
+    def baskets(self) -> pl.Series:
+        """`rows`, for cells that repeat: they may come as an Enum."""
+        return self.rows()
+
+    def columns(self, start: int, width: int, positions: Sequence[int]) -> list[pl.Series]:
+        """Some columns of the rows from `start` on, which must have no more than `width` cells."""
+        rows = self.rows().slice(start)
+        if (rows.list.len() > width).any() and (surplus := _are_filled(rows.list.slice(width))).any():
+            raise InputError(
+                f"Row {start + surplus.arg_true()[0] + 1} has more than the {width} cells of the table. "
+                "Put quotes around a cell that holds the separator."
+            )
+        return [rows.list.get(position, null_on_oob=True) for position in positions]
+
+
+def _are_filled(rows: pl.Series) -> pl.Series:
+    return rows.list.join("").str.strip_chars(BLANKS) != ""
+
+
+class Block(NamedTuple):
+    """The rows of a grid from `start` on, as columns with these names.
+
+    Files that were joined end to end repeat their header, which is left out if the block `has_header`.
+    """
+
+    grid: Grid
+    start: int
+    names: list[str]
+    has_header: bool
+
+    def table(self, by_line: bool = False, counts_empty: bool = False) -> Table:
+        """A row of empty cells is left out, unless it `counts_empty`. `by_line`, so is one without the wanted cells."""
+
+        def load(wanted: list[str]) -> pl.DataFrame:
+            frame = self._columns(wanted)
+            kept = pl.repeat(True, frame.height, eager=True)
+            if all(column.has_nulls() for column in frame):
+                whole = frame if by_line or len(wanted) == len(self.names) else self._columns(self.names)
+                kept = pl.select(pl.any_horizontal(column.is_not_null() for column in whole)).to_series()
+                if counts_empty and not kept.all():
+                    kept |= (self.grid.rows().slice(self.start).list.len() > 1).head(len(kept))
+            if self.has_header and (repeats := self._repeated_headers(frame)) is not None:
+                kept &= ~repeats
+            return frame if kept.all() else frame.filter(kept)
+
+        def peek() -> pl.DataFrame:
+            rows = [row for row in self.grid.sample[self.start :] if any(row) and row != self.names]
+            cells = {name: [row[at] if at < len(row) else "" for row in rows] for at, name in enumerate(self.names)}
+            return pl.DataFrame(cleaned(pl.Series(name, each, pl.String)) for name, each in cells.items())
+
+        return Table(self.grid.kind, self.names, load, peek, is_clean=True)
+
+    def _columns(self, wanted: list[str]) -> pl.DataFrame:
+        position = {name: at for at, name in enumerate(self.names)}
+        columns = self.grid.columns(self.start, len(self.names), [position[name] for name in wanted])
+        return pl.DataFrame([cleaned(column.alias(name)) for name, column in zip(wanted, columns, strict=True)])
+
+    def _repeated_headers(self, frame: pl.DataFrame) -> pl.Series | None:
+        repeats = None
+        for column in frame:
+            if not column.name.startswith("Unnamed: "):
+                repeats = (
+                    column.eq_missing(column.name) if repeats is None else repeats & column.eq_missing(column.name)
+                )
+                if not repeats.any():
+                    return None
+        if repeats is not None and frame.width == 1 < len(self.names):
+            return self._repeated_headers(self._columns(self.names))
+        return repeats
+
+    def ragged_table(self) -> Table:
+        """A table whose last column holds the rest of each row."""
+        *single, rest = self.names
+
+        def split(rows: pl.Series) -> pl.DataFrame:
+            if self.has_header and not self.names[0].startswith("Unnamed: "):
+                rows = rows.filter(rows.list.first().cast(pl.String).ne_missing(self.names[0]))
+            if not single:
+                return rows.to_frame(rest)
+            first = [cleaned(rows.list.get(at, null_on_oob=True).alias(name)) for at, name in enumerate(single)]
+            frame = pl.DataFrame([*first, rows.list.slice(len(single)).alias(rest)])
+            return frame.filter(_are_filled(rows)) if first[0].has_nulls() else frame
+
+        def load(wanted: list[str]) -> pl.DataFrame:
+            frame = split((self.grid.rows() if single else self.grid.baskets()).slice(self.start))
+            return pl.DataFrame([frame.get_column(name) for name in wanted])
+
+        def peek() -> pl.DataFrame:
+            return split(pl.Series(self.grid.sample[self.start :], dtype=pl.List(pl.String)))
+
+        return Table(self.grid.kind, self.names, load, peek, is_clean=True, has_blanks=not single)

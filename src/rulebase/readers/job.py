@@ -1,0 +1,63 @@
+"""One reading: its plan, what its caller asks for besides, and the columns that these name."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import polars as pl
+
+from rulebase.readers.conditions import Condition
+from rulebase.readers.options import Options
+from rulebase.readers.plan import Facts, Plan, wishes_of
+
+
+@dataclass(frozen=True)
+class Job:
+    """`rulebase.readers.read` explains the fields."""
+
+    plan: Plan
+    known: pl.Series | None = None
+    extra: str | None = None
+    partial: bool = False
+    quiet: bool = False
+
+    @property
+    def options(self) -> Options:
+        return self.plan.options
+
+    @property
+    def facts(self) -> Facts | None:
+        return self.plan.facts
+
+    def with_facts(self, facts: Facts | None) -> Self:
+        return replace(self, plan=Plan(self.options, facts))
+
+    def with_options(self, **options: Any) -> Self:
+        return replace(self, plan=Plan(replace(self.options, **options), self.facts))
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        return self.options.transaction or (self.facts.key if self.facts else ())
+
+    @cached_property
+    def conditions(self) -> list[Condition]:
+        return [Condition.parse(text) for text in self.options.where]
+
+    @cached_property
+    def claimed(self) -> list[str]:
+        """The columns that have another job than to hold items."""
+        options = self.options
+        names = (*self.key, options.time, options.weight, options.name, options.group_column, self.extra)
+        return [name for name in names if name]
+
+    @cached_property
+    def named(self) -> list[str]:
+        """The columns that the options name."""
+        tested = [condition.column for condition in self.conditions]
+        cut = [wish.column for wish in wishes_of(self.options) if wish.column]
+        return [*self.claimed, *self.options.item, *self.options.columns, *tested, *cut]
+
+    @property
+    def expected(self) -> list[str]:
+        """The columns that the options name, or that the earlier data had."""
+        return [*self.named, *(self.facts.columns if self.facts else ())]

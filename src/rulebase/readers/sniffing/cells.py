@@ -1,0 +1,161 @@
+"""What a heading says, and what the cells of a column look like."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import groupby, pairwise
+
+from rulebase.readers.plan import fold
+from rulebase.readers.sniffing.doubts import ENOUGH_ROWS, LONGEST_BLOCKS, MANY, MOST_FRACTIONS, MOST_LEVELS, NEARLY_ALL
+from rulebase.readers.values import DATE, NOT_A_NUMBER, are_flags, is_number
+
+_NUMBER_OF = "(id|no|nr|num|number|key|code|#)"
+_ITEM = "(lineitem|item|product|article|sku|stock)"
+_ROLES = {
+    "key": rf"(transaction|trans|txn|order|invoice|inv|basket|receipt|ticket|bill|cart|session|visit)s?{_NUMBER_OF}|tid"
+    "|(transaction|trans|txn|order|invoice|inv|receipt|bill|session|visit)s?",
+    "owner": rf"(customer|user|member|client){_NUMBER_OF}?|id",
+    "items": rf"{_ITEM}(s|list)|basket|cart|tags",
+    "item": rf"{_ITEM}s?({_NUMBER_OF}|name|description)?",
+    "name": "code|name|description|title",
+    "amount": r"quantity|qty|(unit)?price|amount|total|cost|count|item\(s\)",
+    "time": "date|time",
+    "row": r"index|row|rowid|rownumber|no\.?|nr\.?|#",
+}
+_ROLE = re.compile("|".join(f"(?P<{role}>{words})" for role, words in _ROLES.items()))
+_ID = re.compile(r"(?i:.*[ _]id)|.*[a-z](Id|ID)")
+_CODE = re.compile(r"(\D*)(\d{1,18})")
+_DATE_OR_TIME = re.compile(rf"{DATE}|\d\d?:\d\d(:\d\d)?( [AP]M)?")
+
+
+def role_of(heading: str) -> str | None:
+    """What a heading says of its column: one of `_ROLES`, or "id" for the id of something else, as in `movieId`."""
+    if match := _ROLE.fullmatch(fold(heading)):
+        return match.lastgroup
+    return "id" if _ID.fullmatch(heading) else None
+
+
+def is_unnamed(name: str) -> bool:
+    """Whether a column has no name, or the one that pandas gives to such columns."""
+    return re.fullmatch(r"|Unnamed: \d+|__index_level_\d+__", name) is not None
+
+
+def width(row: Sequence[str]) -> int:
+    """The number of cells up to the last that is filled."""
+    if row and row[-1]:
+        return len(row)
+    return next((len(row) - at for at, cell in enumerate(reversed(row)) if cell), 0)
+
+
+def stem_of(cell: str) -> str | None:
+    """The `T` of T17."""
+    return match[1] if (match := _CODE.fullmatch(cell)) else None
+
+
+def common_stem(cells: Iterable[str]) -> str | None:
+    stems = map(stem_of, cells)
+    first = next(stems, None)
+    return first if first is not None and all(stem == first for stem in stems) else None
+
+
+def are_numbered(names: Sequence[str]) -> bool:
+    """Item 1, Item 2, Item 3."""
+    if (stem := common_stem(names)) is None:
+        return False
+    numbers = [int(name[len(stem) :]) for name in names]
+    return numbers[0] <= 1 and all(high == low + 1 for low, high in pairwise(numbers))
+
+
+def are_even(rows: Sequence[Sequence[str]]) -> bool:
+    n_cells, n_filled = len(rows[0]), width(rows[0])
+    return sum(len(row) == n_cells or width(row) == n_filled for row in rows) >= NEARLY_ALL * len(rows)
+
+
+def repeat_cells(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether many rows hold a value twice, as baskets seldom do."""
+    return sum(len({*row, ""}) - 1 < len(row) - row.count("") for row in rows) > MANY * len(rows)
+
+
+class Column:
+    """The first cells of a column, as trimmed text. A column of lists has `lists`, and empty cells."""
+
+    def __init__(self, name: str, cells: Sequence[str], lists: list[list[str]] | None = None) -> None:
+        self.name, self.cells, self.lists = name, cells, lists
+
+    @cached_property
+    def role(self) -> str | None:
+        """Of `items.sku`, the last part counts."""
+        return role_of(self.name) or role_of(self.name.rpartition(".")[2])
+
+    @cached_property
+    def counts(self) -> Counter[str]:
+        counts = Counter(self.cells)
+        del counts[""]
+        return counts
+
+    @cached_property
+    def _values(self) -> list[str]:
+        return [cell for cell in self.counts if cell.lower() not in NOT_A_NUMBER]
+
+    @property
+    def is_distinct(self) -> bool:
+        return len(self.counts) == len(self.cells)
+
+    @property
+    def is_full(self) -> bool:
+        return self.counts.total() >= NEARLY_ALL * len(self.cells)
+
+    @cached_property
+    def is_flags(self) -> bool:
+        return self.lists is None and are_flags(self.counts)
+
+    @cached_property
+    def is_numbers(self) -> bool:
+        return bool(self._values) and all(map(is_number, self._values))
+
+    @cached_property
+    def is_dates(self) -> bool:
+        return bool(self._values) and all(map(_DATE_OR_TIME.fullmatch, self._values))
+
+    @cached_property
+    def has_fractions(self) -> bool:
+        return self.is_numbers and any(re.search(r"[.,]\d*[1-9]", value) for value in self._values)
+
+    @property
+    def is_measure(self) -> bool:
+        return self.is_numbers and len(self._values) > (MOST_FRACTIONS if self.has_fractions else MOST_LEVELS)
+
+    @cached_property
+    def stem(self) -> str | None:
+        return common_stem(cell.removesuffix(".0") for cell in self.counts) if self.is_full else None
+
+    @cached_property
+    def _steps(self) -> list[int]:
+        numbers = [int(cell.removesuffix(".0")) for cell in self.cells if cell] if self.stem == "" else []
+        return [high - low for low, high in pairwise(numbers)]
+
+    @property
+    def counts_up(self) -> bool:
+        """Row numbers may have gaps, or start again where files were joined."""
+        return bool(self._steps) and self._steps.count(1) >= NEARLY_ALL * len(self._steps)
+
+    @property
+    def is_unique(self) -> bool:
+        """Whether every row has a value of its own, and that is no accident and no measurement."""
+        rises = bool(self._steps) and min(self._steps) > 0
+        return self.is_distinct and len(self.cells) >= ENOUGH_ROWS and (rises or not self.is_numbers)
+
+    @cached_property
+    def in_blocks(self) -> bool:
+        """Whether each value stands on a few lines in a row, and nowhere else."""
+        n_values, n_rows = len(self.counts), len(self.cells)
+        is_coarse = max(2, n_rows / LONGEST_BLOCKS) <= n_values <= NEARLY_ALL * n_rows
+        return is_coarse and not self.is_flags and sum(1 for _ in groupby(self.cells)) == n_values
+
+
+def share_values(columns: Sequence[Column]) -> bool:
+    """Whether many cells have values that stand in several columns."""
+    places = Counter(value for column in columns for value in column.counts)
+    shared = sum(count for column in columns for value, count in column.counts.items() if places[value] > 1)
+    return shared > MANY * sum(column.counts.total() for column in columns)

@@ -1,0 +1,152 @@
+"""Whether the first row names the columns. Every function takes trimmed text and no blank rows."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from rulebase.readers.grid import Row
+from rulebase.readers.sniffing.cells import (
+    Column,
+    are_even,
+    are_numbered,
+    common_stem,
+    repeat_cells,
+    role_of,
+    share_values,
+    stem_of,
+    width,
+)
+from rulebase.readers.sniffing.doubts import ENOUGH_ROWS, MANY, MOST_TITLE_ROWS, REAL, RULED_OUT, SURPRISE
+from rulebase.readers.values import are_flags, is_number
+
+_ORANGE_TYPE = re.compile(r"[dcst]|discrete|continuous|string|time|text|basket|\S+( \S+)+")
+_ORANGE_FLAG = re.compile(r"|[cmiw]|class|meta|ignore|weight|\S+=.*")
+
+
+def doubts(rows: Sequence[Row], is_table: bool) -> dict[bool, float]:
+    """The doubt about a header, and about none. Most basket files have none, and most tables have one."""
+    against_none = evidence(rows)
+    if against_none == RULED_OUT:
+        return {True: 0}
+    if is_table:
+        return {not _is_like_the_rest(rows): 0}
+    could_be = _is_shaped_like_names(rows) and not _recur(rows[0], rows[1:])
+    return {False: against_none, True: REAL if could_be else RULED_OUT}
+
+
+def evidence(rows: Sequence[Row]) -> float:
+    """How strongly the first row stands out as a header."""
+    if _reads_like_header(rows) or _heads_flags(rows) or echoes(rows[0], rows[1:]) or are_orange_types(rows[:3]):
+        return RULED_OUT
+    if not _is_shaped_like_names(rows):
+        return 0
+    header, body = rows[0], [row for row in rows[1:] if row != rows[0]]
+    columns = _columns(header, body)
+    if typed := [each.name for each in columns if each.is_dates or (each.is_numbers and len(body) > 1)]:
+        return 0 if any(is_number(name) or Column("", [name]).is_dates for name in typed) else RULED_OUT
+    if _recur(header, body):
+        return 0
+    counts = Counter(cell for row in body for cell in row if cell)
+    names, is_shared = [name for name in header if name and name not in counts], share_values(columns)
+    is_vague = (is_shared and not repeat_cells(body)) or len(set(map(tuple, body))) < 2 or max(map(len, names)) == 1
+    if len(body) <= ENOUGH_ROWS and is_vague:
+        return 0
+    # The share of values seen once estimates the chance that a cell is new (Good and Turing).
+    chance = (sum(count == 1 for count in counts.values()) + 1) / (counts.total() + 1)
+    if chance ** len(names) <= SURPRISE:
+        return RULED_OUT
+    values_repeat = counts.total() - len(counts) > max(1, MANY * counts.total())
+    return REAL if values_repeat and common_stem([*names, *counts]) is None and not is_shared else 0
+
+
+def _columns(header: Row, body: Sequence[Row]) -> list[Column]:
+    return [Column(name, [row[at] if at < len(row) else "" for row in body]) for at, name in enumerate(header)]
+
+
+def _is_shaped_like_names(rows: Sequence[Row]) -> bool:
+    """Names are several, differ, are no numbers, and stand above rows of their own length."""
+    header, *body = rows
+    names = list(filter(None, header))
+    if len(names) < 2 or not body or body[0] == header or len(set(names)) < len(names) or all(map(is_number, names)):
+        return False
+    return are_even(rows) and max(map(width, body)) <= width(header) + 1
+
+
+def _recur(header: Row, body: Sequence[Row]) -> bool:
+    names = set(filter(None, header))
+    return len(names.intersection(cell for row in body if row != header for cell in row)) >= MANY * len(names)
+
+
+def _heads_flags(rows: Sequence[Row]) -> bool:
+    header, *body = rows
+    if width(header) < 2 or not body or are_flags(header[1:]) or not are_flags(body[0][1:]):
+        return False
+    cells, first = {cell for row in body for cell in row[1:]}, Column("", [row[0] for row in body])
+    if not (any(cells) and are_flags(cells) and max(map(width, body)) <= len(header) + 1):
+        return False
+    return are_flags({*first.counts, *cells}) or (
+        first.is_distinct and are_even(body) and sum(len(row) - 1 for row in body) > 2
+    )
+
+
+def _reads_like_header(rows: Sequence[Row]) -> bool:
+    """Whether the words of the first row are headings: `id, item`, `Item 1, Item 2`, or pandas' `0, 1, 2`."""
+    header, body = rows[0][: width(rows[0])], [row for row in rows[1:] if row != rows[0]]
+    roles = {cell: role for cell in header if (role := role_of(cell))}
+    # A date may be a fruit, so it takes two such words, or one that leaves no doubt.
+    is_sure = len(header) <= 2 and not {"key", "owner", "item", "items"}.isdisjoint(roles.values())
+    if (len(roles) > 1 or is_sure) and not any(map(set(roles).intersection, body)):
+        return True
+    names = header[1:] if header and (not header[0] or header[0] in roles) else header
+    if len(names) < 2 or not are_numbered(names):
+        return False
+    stem = common_stem(names)
+    if stem == "" and not header[0]:
+        return True
+    cells = {cell for row in body for cell in row[1:] if cell} or {row[0] for row in body}
+    return bool(body) and all(stem_of(cell) != stem for cell in cells) and max(map(width, body)) <= len(header) + 1
+
+
+def _is_like_the_rest(rows: Sequence[Row]) -> bool:
+    """Whether the cells of the first row could be values of their columns."""
+    first, *body = rows
+    columns = _columns(first, [row for row in body if row != first] or body)
+    odd = [each for each in columns if each.name not in each.cells and not (is_number(each.name) and each.is_numbers)]
+    return len(odd) < MANY * len(columns) or are_flags(first[1:] or first)
+
+
+def echoes(header: Row, body: Sequence[Row]) -> bool:
+    """Whether each cell is empty or repeats its heading. Padded baskets would have no gaps before an item."""
+    is_echo = all(cell in ("", name) for row in body for cell, name in zip(row, header, strict=False))
+    return is_echo and all(width(row) <= width(header) for row in body) and any("" in row[: width(row)] for row in body)
+
+
+def are_orange_types(rows: Sequence[Row]) -> bool:
+    """Orange writes a row of types and a row of flags below the header."""
+    if len(rows) < 3 or len(rows[0]) < 2 or not {"d", "c", "discrete", "continuous"}.intersection(rows[1]):
+        return False
+    is_flagged = all(map(_ORANGE_FLAG.fullmatch, rows[2])) and (
+        len(rows[2]) > width(rows[2]) or "" in rows[2] or not rows[2]
+    )
+    return len(rows[1]) == len(rows[0]) and all(map(_ORANGE_TYPE.fullmatch, rows[1])) and is_flagged
+
+
+def heads_a_list(header: Row, body: Sequence[Row]) -> bool:
+    """Whether the last heading, such as `Items`, stands for all further cells of a row."""
+    names = [name for name in header if name and not name.startswith("Unnamed: ")]
+    is_open = width(header) == 1 or (bool(names) and role_of(names[-1].rstrip("0123456789")) in ("item", "items"))
+    return is_open and any(width(row) > width(header) for row in body)
+
+
+def is_comment(row: Row) -> bool:
+    return bool(row) and (row[0].startswith(("# ", "// ")) or (row[0] == "#" and not any(row[1:])))
+
+
+def below_title(rows: Sequence[Row]) -> int:
+    """The first row that is about as full as a header would be, if nothing above it recurs."""
+    sizes = [len(row) - row.count("") for row in rows]
+    usual = Counter(sizes).most_common(1)[0][0] if len(set(sizes)) < len(sizes) else max(sizes)
+    least = max(min(usual, 3), min(max(sizes), 2))  # A title has a cell or two.
+    first = next(at for at, size in enumerate(sizes) if size >= least)
+    later = set().union(*rows[first:]) - {""} if first else set()
+    return first if first < MOST_TITLE_ROWS and not any(map(later.intersection, rows[:first])) else 0

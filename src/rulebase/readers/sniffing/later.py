@@ -1,0 +1,83 @@
+"""A later file must have the columns of the first."""
+
+from dataclasses import replace
+
+from rulebase._core.errors import InputError
+from rulebase._core.spelling import all_spelt, spelt
+from rulebase.readers.job import Job
+from rulebase.readers.plan import Facts, Plan
+from rulebase.readers.sniffing.candidates import Candidate, candidates_of
+from rulebase.readers.sniffing.cells import is_unnamed, stem_of
+from rulebase.readers.sniffing.samples import Sample
+from rulebase.readers.table import Table, listing
+
+
+def as_before(sample: Sample, job: Job) -> tuple[Candidate, dict[str, str]]:
+    """The reading that the facts call for, and the name that each item column has in the model."""
+    facts, names, options = job.facts, sample.names, job.options
+    assert facts
+    if facts.layout == "lines":
+        items = options.item or facts.columns
+        (winner,) = candidates_of(sample, job.with_options(item=items), "lines")
+        return winner, dict(zip(winner.columns, items, strict=False))
+    spelling = {found: name for name in facts.columns if (found := names.get(name)) is not None}
+    claimed = set(map(names.find, job.claimed))
+    free = [name for name in names.all if name not in claimed]
+    if options.columns:
+        items_by_column = {name: spelling.get(name, name) for name in map(names.find, options.columns)}
+    elif not facts.columns or _is_encoded_batch(sample, facts, free):
+        items_by_column = {name: spelling.get(name, name) for name in free}
+    else:
+        expected = {*spelling, *map(names.get, (*facts.ignored, *job.named))}
+        lacking = [name for name in facts.columns if names.get(name) is None]
+        new = [name for name in names.all if name not in expected and not is_unnamed(name)]
+        if (lacking or new) and not (job.partial and spelling):
+            faults = [f"{what}: {listing(each)}." for what, each in (("Missing", lacking), ("New", new)) if each]
+            raise InputError(
+                f"The columns differ from those of the earlier data. {' '.join(faults)} "
+                f"To read it all the same, name the item columns with {spelt('columns')}."
+            )
+        items_by_column = {name: known for name, known in spelling.items() if name in free}
+    return Candidate(sample, facts.layout, list(items_by_column), [], 0, {}), items_by_column
+
+
+def _is_encoded_batch(sample: Sample, facts: Facts, free: list[str]) -> bool:
+    """An encoder makes columns for just the items of its batch, so a frame of flags may have any."""
+    in_memory = isinstance(sample.source, Table) and sample.source.in_memory
+    return in_memory and facts.layout == "one-hot" and all(sample.column(name).is_flags for name in free)
+
+
+def check_baskets_as_before(best: Candidate, facts: Facts) -> None:
+    """Baskets may get longer or come in another format, but a table of something else is no file of baskets."""
+    sample = best.sample
+    is_place = len(best.columns) == 1 or all(stem_of(name) is not None for name in best.columns)
+    if best.layout == "baskets" and (not sample.has_header or is_place or best.n_single is not None):
+        return
+    if best.layout == "baskets" and (not best.choices or any(map(sample.names.get, facts.columns))):
+        return
+    before = f"baskets in the columns {listing(facts.columns)}" if facts.columns else "one basket a line"
+    if not sample.has_header:
+        raise InputError(
+            f"This looks like a table without a header, but the earlier data had {before}. If these are baskets too, "
+            f"pass {spelt('layout', 'baskets')}."
+        )
+    raise InputError(
+        f"This looks like a table with the columns {listing(sample.names.all)}, but the earlier data had {before}. "
+        f"If the first line is a basket, pass {all_spelt(header=False, layout='baskets')}; if the columns hold "
+        f"baskets, name them with {spelt('columns')}."
+    )
+
+
+def for_partial(sample: Sample, job: Job) -> Job:
+    """The job less all that it says of columns which the sample lacks. Only lines cannot do without their key."""
+    has, options = sample.names.get, job.options
+    roles = {"time": options.time, "weight": options.weight, "name": options.name, "group": options.group_column}
+    job = job.with_options(
+        **{role: None for role, name in roles.items() if name and not has(name)},
+        columns=tuple(filter(has, options.columns)) or options.columns,
+        where=tuple(text for text, each in zip(options.where, job.conditions, strict=True) if has(each.column)),
+        **({"bins": (), "scale": ()} if job.facts else {}),
+    )
+    if job.facts is None or job.facts.layout == "lines" or all(map(has, job.key)):
+        return job
+    return replace(job, plan=Plan(replace(job.options, transaction=()), replace(job.facts, key=())))

@@ -1,0 +1,78 @@
+"""Whether a cell holds a whole basket, and how."""
+
+from typing import NamedTuple
+
+from rulebase.readers.layouts.literals import literal_items
+from rulebase.readers.plan import LITERAL
+from rulebase.readers.sniffing.cells import Column
+from rulebase.readers.sniffing.doubts import JUDGED, MANY, NEARLY_ALL, SLIGHT
+
+
+class Packing(NamedTuple):
+    """`mark` is None for a column that holds lists already."""
+
+    mark: str | None
+    baskets: list[list[str]]
+    doubt: float = 0
+
+
+def split_at(mark: str, column: Column) -> Packing:
+    return Packing(
+        mark, [[item for part in cell.split(mark) if (item := part.strip())] for cell in column.cells[:JUDGED]]
+    )
+
+
+def as_lists(column: Column) -> Packing | None:
+    """The packing of lists and of their literals, which leave no doubt."""
+    if column.lists is not None:
+        return Packing(None, column.lists)
+    cells = [cell for cell in column.cells[:JUDGED] if cell]
+    if not cells or sum(cell[-1] in "]})" for cell in cells) < NEARLY_ALL * len(cells):
+        return None
+    lists = [items for cell in cells if (items := literal_items(cell)) is not None]
+    # Ranges such as [18, 65] all have two numbers, and a few of them recur.
+    are_ranges = all(cell[0] == "[" and "'" not in cell and '"' not in cell for cell in cells) and (
+        {len(items) for items in lists} <= {1, 2} and len(set(cells)) < MANY * len(cells) and column.role is None
+    )
+    return Packing(LITERAL, lists) if len(lists) >= NEARLY_ALL * len(cells) and not are_ranges else None
+
+
+def packing_of(column: Column, is_alone: bool) -> Packing | None:
+    """A mark separates items if many cells have it, and the parts mix as those of `Smith, John` do not."""
+    if (lists := as_lists(column)) or column.is_numbers or column.is_dates:
+        return lists or (_numbers_with_commas(column) if column.is_numbers else None)
+    is_expected = is_alone or column.role == "items"
+    for mark in "|;, ":
+        share = sum(count for cell, count in column.counts.items() if mark in cell) / max(column.counts.total(), 1)
+        if share < (MANY / 2 if not is_expected or mark == " " else 1 / JUDGED):
+            continue
+        packing = split_at(mark, column)
+        if mark != " ":
+            if _mix(packing.baskets) or (is_expected and (share > MANY or column.role == "items")):
+                # Sentences mix their clauses as well, but those do not recur.
+                return packing if is_expected or _recur(packing.baskets) else None
+        elif all(item.isdecimal() for basket in packing.baskets for item in basket):
+            return packing if is_expected or _mix(packing.baskets) else None
+        elif is_expected and _mix(packing.baskets):
+            # The words of names mix too, so only short codes are sure.
+            are_codes = all(len(item) == 1 or item[-1].isdecimal() for basket in packing.baskets for item in basket)
+            return packing._replace(doubt=0 if are_codes else SLIGHT)
+    return None
+
+
+def _numbers_with_commas(column: Column) -> Packing | None:
+    """`21,22,5` is no number, whatever the country."""
+    packing = split_at(",", column)
+    is_list = any(len(basket) > 2 and any(len(part) != 3 for part in basket[1:]) for basket in packing.baskets)
+    return packing if is_list or (column.role == "items" and any(len(each) > 1 for each in packing.baskets)) else None
+
+
+def _mix(baskets: list[list[str]]) -> bool:
+    """Whether many parts are seen both at the start of a cell and further on."""
+    both = {basket[0] for basket in baskets if basket} & {item for basket in baskets for item in basket[1:]}
+    return sum(item in both for basket in baskets for item in basket) > MANY * sum(map(len, baskets))
+
+
+def _recur(baskets: list[list[str]]) -> bool:
+    items = [item for basket in baskets for item in basket]
+    return len(set(items)) < NEARLY_ALL * len(items)

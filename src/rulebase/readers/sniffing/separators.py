@@ -1,0 +1,96 @@
+"""The characters that may separate the cells of a text file, each with the doubt that the lines alone cast on it."""
+
+import re
+
+from rulebase.readers.file import File
+from rulebase.readers.job import Job
+from rulebase.readers.layouts.literals import literal_items
+from rulebase.readers.plan import fold
+from rulebase.readers.sniffing.doubts import ENOUGH_ROWS, GRAVE, JUDGED, MANY, MOST_TITLE_ROWS, NEARLY_ALL, SLIGHT
+
+# A comma comes last, as the likeliest to stand inside a cell.
+MARKS = "\t;|,"
+# ASCII's unit separator, which stands in no line: a line is one cell.
+_WHOLE_LINE = "\x1f"
+_QUOTED = re.compile(r'"[^"]*"')
+_NUMBERS = re.compile(r"\d+(\s+\d+)*")
+_LABELLED = re.compile(r"([\w #-]+):(?!\d\d\b)[^:]*")
+
+
+def separators(file: File, job: Job) -> dict[str, float]:
+    given = job.options.separator
+    usual = given or (job.facts.separator if job.facts else None)
+    if given and job.facts is None:
+        return {given: 0}
+    if declared := re.match(r"sep=([ -~\t])\n", file.head, re.IGNORECASE):
+        return {declared[1]: 0}
+    if mark := _by_expected_columns(file.first_lines, job, (usual or "") + MARKS + " "):
+        return {mark: 0}
+    lines = [_QUOTED.sub("q", line) if '"' in line else line for line in file.first_lines]
+    if mark := _by_form_of_lines(file.first_lines, lines, given):
+        return {mark: 0}
+    splits = {mark: sum(mark in line for line in lines) for mark in {*MARKS, " ", usual or " "}}
+    most = max(splits[mark] for mark in MARKS)
+    # A later file may have another separator, but a stray mark does not change it.
+    if usual and (given or usual != " ") and (2 * splits[usual] > most or 2 * most <= len(lines) * bool(given)):
+        return {usual: 0}
+    if most:
+        rivals = [mark for mark in MARKS if splits[mark] > MANY * most]
+        even = [mark for mark in rivals if _cuts_evenly(lines, mark)] if len(rivals) > 1 else []
+        return {mark: GRAVE * (1 - splits[mark] / most + bool(even and mark not in even)) for mark in rivals}
+    if usual:
+        return {usual: 0}
+    if splits[" "]:
+        return {",": 0, " ": SLIGHT} if _may_be_names(lines, file.suffix) else {" ": 0}
+    # The first lines hold one item each.
+    return {next((mark for mark in MARKS + " " if mark in file.text), ","): 0}
+
+
+def _by_form_of_lines(written: list[str], lines: list[str], given: str | None) -> str | None:
+    """Lists as Python prints them, `T1: a, b`, and FIMI's numbers."""
+    if all(line[0] in "[{(" and literal_items(line) is not None for line in written[:JUDGED]):
+        return _WHOLE_LINE
+    labels = [match[1] if (match := _LABELLED.fullmatch(line)) else None for line in lines[:JUDGED]]
+    if None not in labels and len(set(labels)) == len(labels) > 1:
+        return ":"
+    spaced = sum(" " in line for line in lines)
+    if spaced > (len(lines) / 2 if given else 0) and sum(map(bool, map(_NUMBERS.fullmatch, lines))) >= NEARLY_ALL * len(
+        lines
+    ):
+        # An id and a tab may stand before the numbers.
+        return "\t" if all(line.count("\t") == 1 and " " not in line.partition("\t")[0] for line in lines) else " "
+    return None
+
+
+def _cuts_evenly(lines: list[str], mark: str) -> bool:
+    counts = [line.count(mark) for line in lines]
+    return len(lines) > 2 and counts[-1] > 0 and counts.count(counts[-1]) >= NEARLY_ALL * len(lines)
+
+
+def _by_expected_columns(lines: list[str], job: Job, marks: str) -> str | None:
+    """The mark that cuts the most expected column names out of one of the first lines."""
+    expected = {fold(name) for name in job.expected if not name.isdecimal()}
+    if not expected:
+        return None
+
+    def score(mark: str) -> int:
+        rows = (line.split(mark) for line in lines[:MOST_TITLE_ROWS] if mark in line)
+        return max((len(expected.intersection(fold(cell.strip(' "')) for cell in row)) for row in rows), default=0)
+
+    best = max(marks, key=score)
+    return best if score(best) >= min(2, len(expected)) and (best != " " or len(expected) > 1) else None
+
+
+def _may_be_names(lines: list[str], suffix: str) -> bool:
+    """Items meet in many combinations. Words that do not may be the parts of one name, as in `whole milk`."""
+    distinct = set(lines)
+    words = [word for line in distinct for word in line.split()]
+    if len(lines) < 2 or sum(not word.isalpha() or len(word) <= 2 for word in words) > MANY * len(words):
+        return False
+    lines_repeat = len(lines) > len(distinct) and sum(" " in line for line in distinct) > 1
+    like_names = len(words) <= 2 * len(distinct) or not "".join(words).islower()
+    never_mix = len(set(words)) >= NEARLY_ALL * len(words) and (suffix in (".csv", ".tsv") or lines_repeat)
+    like_a_catalogue = len(lines) >= 2 * len(distinct) > 2 * ENOUGH_ROWS and len(set(words)) >= NEARLY_ALL * len(
+        distinct
+    )
+    return (like_names and never_mix) or like_a_catalogue
