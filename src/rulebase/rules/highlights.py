@@ -4,20 +4,20 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import combinations
+from itertools import chain, combinations, islice, tee
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Floats, ragged
+from rulebase._core.arrays import Codes, Floats, ragged
 from rulebase._core.errors import notices
 from rulebase._core.spelling import spelt
 from rulebase.data.thresholds import whole_number
 from rulebase.rules.bases import FINDINGS
 from rulebase.rules.bases.rules import Rules
 from rulebase.rules.figures import rules_frame
-from rulebase.rules.groups import Subject
+from rulebase.rules.groups import Subject, columns_of
 from rulebase.rules.listing import search, select, subject_of
 from rulebase.rules.query import Query
 from rulebase.state.snapshot import Snapshot
@@ -34,6 +34,8 @@ _STEPS_OF_A_LOOK = 3e8
 _CLOSE_LINK, _SHARE_OF_BEST_LINK = 0.25, 0.5
 # An item that goes with everything, such as coffee in a café, gives way to others after so many findings.
 _ENTRIES_AN_ITEM = 3
+# Variety is sought among this many times as many entries, lest it bring weak ones to the front.
+_CHOICES_EACH = 3
 
 
 class Highlights(NamedTuple):
@@ -53,24 +55,37 @@ def first_basis(snapshot: Snapshot) -> str:
     return "compact" if snapshot.settings.plan.is_context else FINDINGS
 
 
-def without_repeats(itemsets: Iterable[Iterable[object]], n: int, most_with_an_item: float = math.inf) -> list[int]:
-    """The positions of the first n itemsets that are not at least half the same as an earlier one.
-
-    With too few of those, near repeats are better than a short list.
-    """
-    shown: dict[int, frozenset[object]] = {}
-    repeats: list[int] = []
-    uses: Counter[object] = Counter()
+def _distinct(itemsets: Iterable[Iterable[object]]) -> Iterator[int]:
+    """The positions of the itemsets that are not at least half the same as an earlier one of these."""
+    shown: list[frozenset[object]] = []
     for position, items in enumerate(map(frozenset, itemsets)):
-        is_near = any(items is other or 2 * len(items & other) >= len(items | other) for other in shown.values())
-        if is_near or any(uses[item] >= most_with_an_item for item in items):
-            repeats.append(position)
-        else:
-            shown[position] = items
+        if not any(items is other or 2 * len(items & other) >= len(items | other) for other in shown):
+            shown.append(items)
+            yield position
+
+
+def _first(n: int, *preferences: Iterable[int]) -> list[int]:
+    return sorted(list(dict.fromkeys(chain(*preferences)))[:n])
+
+
+def without_repeats(itemsets: Iterable[Iterable[object]], n: int) -> list[int]:
+    """The positions of the first n distinct itemsets. With too few, near repeats are better than a short list."""
+    itemsets, again = tee(itemsets)
+    return _first(n, islice(_distinct(itemsets), n), (position for position, _ in enumerate(islice(again, n))))
+
+
+def _varied(itemsets: list[frozenset[int]], n: int, column_of: Codes) -> list[int]:
+    """Like `without_repeats`, but entries give way that return to much-used items, or to the same columns."""
+    distinct, fresh = list(islice(_distinct(itemsets), _CHOICES_EACH * n)), []
+    uses, subjects = Counter[int](), set()
+    for position in distinct:
+        items = itemsets[position]
+        subject = frozenset(item if column_of[item] < 0 else ~int(column_of[item]) for item in items)
+        if subject not in subjects and max(uses[item] for item in items) < _ENTRIES_AN_ITEM:
+            fresh.append(position)
+            subjects.add(subject)
             uses.update(items)
-            if len(shown) == n:
-                break
-    return sorted([*shown, *repeats[: n - len(shown)]])
+    return _first(n, fresh, distinct, range(len(itemsets)))
 
 
 def _itemsets(rules: Rules) -> Iterator[frozenset[int]]:
@@ -131,7 +146,8 @@ def _of_findings(subject: Subject, n: int, query: Query) -> Highlights:
         if len(entries) >= n or findings.n < top:
             break
         top *= _GROWTH
-    chosen = np.array(list(entries), np.int64)[without_repeats(entries.values(), n, _ENTRIES_AN_ITEM)]
+    column_of = columns_of(subject.vocabulary, subject.settings).number_of
+    chosen = np.array(list(entries), np.int64)[_varied(list(entries.values()), n, column_of)]
     rules = findings.at(chosen)
     families = [
         sorted(entries[each]) if len(entries[each]) > size else []

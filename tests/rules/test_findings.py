@@ -1,0 +1,231 @@
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy import stats
+from support.samples import baskets, naive_findings, shuffled, table
+
+import rulebase
+from rulebase._core import progress
+from rulebase._core.arrays import ragged
+from rulebase._engine.counting.rows import Rows
+from rulebase._engine.findings import levels, pairs
+from rulebase.rules.bases.rules import Conditions
+from rulebase.rules.findings.best import Wanted, findings
+from rulebase.rules.findings.outcome import best_rules_for
+
+
+def found_in(rows, **filters):
+    """The high threshold only spares the lattice's work. It is one that rulebase chose, so it hides nothing."""
+    model = rulebase.mine(rows, max_size=2000)
+    return model.rules("findings", max_size=10**7, **filters)
+
+
+def itemsets(frame):
+    return [frozenset(left + right) for left, right in frame["antecedent", "consequent"].rows()]
+
+
+def tangled(seed, as_table=False):
+    """Nine items, of which some follow from one, two or three others."""
+    rng = np.random.default_rng(seed)
+    cells = rng.logistic(size=(900, 9)) < rng.normal(0, 0.7, 9) + rng.normal(0, 0.5, (900, 1))
+    for length in (1, 2, 3, 3):
+        right, *left = rng.permutation(9)[: length + 1]
+        cells[:, right] = np.where(rng.random(900) < 0.9, cells[:, left].sum(axis=1) % 2, cells[:, right])
+    if as_table:
+        return [[2 * column + int(cell) for column, cell in enumerate(row[:6])] for row in cells]
+    return [np.flatnonzero(row).tolist() for row in cells]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_search_equals_testing_every_rule(seed):
+    rows, alpha = tangled(seed, as_table=seed % 4 == 3), (0.05, 0.5, 0.001)[seed % 3]
+    model, expected = rulebase.mine(rows), naive_findings(rows, alpha)
+    whole = model.rules("findings", alpha=alpha)
+    got = {
+        (tuple(left), right): rest
+        for left, (right,), *rest in whole["antecedent", "consequent", "count", "expected", "p_chance"].rows()
+    }
+    assert expected
+    assert got.keys() == expected.keys()
+    for rule, figures in expected.items():
+        assert got[rule] == pytest.approx(figures, rel=1e-6, abs=1e-300)
+    assert whole["p_chance"].is_sorted()
+    for top in (1, 3, 10):
+        assert model.rules("findings", alpha=alpha, top=top).equals(whole.head(top))
+
+
+@pytest.mark.parametrize(
+    ("filters", "wanted"),
+    [
+        ({"consequent_has_any": [1, 2, 8]}, lambda left, right: right in (1, 2, 8)),
+        ({"antecedent_has_any": [2, 3], "lacks": 0}, lambda left, right: {2, 3} & {*left} and 0 not in (*left, right)),
+        ({"min_antecedent": 2, "antecedent_lacks": 5}, lambda left, right: len(left) > 1 and 5 not in left),
+    ],
+)
+def test_filters_pick_the_side(filters, wanted):
+    rows = tangled(1)
+    frame = rulebase.mine(rows).rules("findings", **filters)
+    assert frame.height
+    assert {(tuple(left), right) for left, (right,) in frame["antecedent", "consequent"].rows()} == naive_findings(
+        rows, wanted=wanted
+    ).keys()
+
+
+NO_LINKS = {
+    "skewed sizes": lambda seed: shuffled(baskets(seed, n=300, spread=2), seed),
+    "common items": lambda seed: baskets(seed, n_items=12, skew=3, level=1),
+    "rare items": lambda seed: baskets(seed, n=1000, n_items=1500, level=-6.5),
+    "small baskets": lambda seed: baskets(seed, n=8000, n_items=6, spread=0.5, level=-1.5),
+    "table": table,
+    "table with gaps": lambda seed: table(seed, missing=0.02 * (1 + seed)),
+}
+
+
+@pytest.mark.parametrize("kind", NO_LINKS)
+def test_data_without_links_seldom_gives_a_finding(kind):
+    assert sum(found_in(NO_LINKS[kind](seed)).height > 0 for seed in range(20)) <= 1
+
+
+def test_shuffling_removes_what_was_found_but_not_what_fisher_finds():
+    rows = [row + [100, 101] * (number % 30 == 0) for number, row in enumerate(baskets(0, n_items=25))]
+    assert itemsets(found_in(rows)) == [{100, 101}]
+    model = rulebase.mine(shuffled(rows, 0), min_count=20)
+    assert model.rules("findings").is_empty()
+    assert model.rules(at_most={"p_adjusted": 0.05}).height > 20
+
+
+def test_planted_pairs_and_triples_are_found_and_nothing_else():
+    rng, rows = np.random.default_rng(0), baskets(0, n=6000, skew=0.3, level=-2.5)
+    for row in rows:
+        for left, right in [({0}, 1), ({2}, 3), ({4, 5}, 6), ({7, 8}, 9)]:
+            row += [right] * (left <= set(row) and rng.random() < 0.9)
+    planted = [{0, 1}, {2, 3}, {4, 5, 6}, {7, 8, 9}]
+    found = itemsets(found_in(rows))
+    assert all(each in found for each in planted)
+    assert all(any(each <= whole for whole in planted) for each in found)
+
+
+def test_tea_and_milk_beside_jam_are_one_finding():
+    assert itemsets(found_in([["tea", "milk"]] * 50 + [["jam"]] * 50)) == [{"tea", "milk"}]
+
+
+@pytest.mark.parametrize("rows", [[], [[]], [[1]], [[1, 2]] * 9, [[1], []] * 9, [list(range(3000)), [1], [2, 3]]])
+def test_too_little_data_gives_no_finding(rows):
+    assert found_in(rows).columns[-2:] == ["expected", "p_chance"]
+    assert rulebase.mine(rows).highlights().is_empty()
+
+
+def test_only_a_threshold_that_the_user_gave_hides_a_finding():
+    rows = baskets(0) + [[100, 101]] * 8
+    chosen = rulebase.mine(rows, max_size=500)
+    assert chosen.min_count > 8
+    assert itemsets(chosen.rules("findings", max_size=10**6)) == [{100, 101}]
+    assert [rulebase.mine(rows, min_count=count).rules("findings").height for count in (8, 9)] == [1, 0]
+
+
+def test_equal_models_give_equal_findings():
+    rows = tangled(2)
+    grown = rulebase.mine(rows[500:] + [[20, 21]] * 5)
+    grown.add(rows[:500])
+    grown.remove_data([[20, 21]] * 5)
+    assert grown.rules("findings").equals(rulebase.mine(rows).rules("findings"))
+
+
+@dataclass
+class InParts:
+    whole: Rows
+
+    def __getattr__(self, name):
+        return getattr(self.whole, name)
+
+    def map(self, work):
+        return (
+            work(self.whole.between(start, min(start + 200, self.whole.n))) for start in range(0, self.whole.n, 200)
+        )
+
+
+def test_weights_parts_and_small_pieces_change_nothing(monkeypatch):
+    def listed(counter):
+        rules = findings(counter, False, Wanted(Conditions(counter.n_items, 10**6))).rules
+        return rules.antecedents().values.tolist(), rules.consequents().values.tolist(), rules.log_chance.tolist()
+
+    sparse = [[9 + item for item in row] for row in baskets(0, n=900, n_items=300, level=-6)]
+    rows = Rows(ragged([one + other for one, other in zip(tangled(0), sparse, strict=True)] * 2), 309)
+    expected = listed(rows)
+    assert len(expected[0]) > len(expected[1]) > 0
+    assert listed(rows.distinct()) == expected
+    monkeypatch.setattr(pairs, "_FIRST_PAIRS", 5)
+    monkeypatch.setattr(pairs, "_MOST_PAIRS", 300)
+    monkeypatch.setattr(levels, "_JOINS_AT_ONCE", 50)
+    assert listed(InParts(rows)) == expected
+
+
+def test_the_size_guard_names_what_fits_and_progress_is_reported(monkeypatch):
+    model, heard = rulebase.mine(tangled(1)), []
+    with pytest.raises(rulebase.TooLargeError, match="max_antecedent=1 would fit"):
+        model.rules("findings", max_size=20)
+    monkeypatch.setattr(progress, "listeners", [lambda activity, share: heard.append(share)])
+    assert model.rules("findings", max_size=20, max_antecedent=1).height
+    assert heard
+    with pytest.raises(rulebase.TooLargeError, match="more findings than the limit"):
+        rulebase.mine([[1, 2, 3, 4], [5], [6]] * 50).rules("findings", max_size=2)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_best_rules_for_an_outcome_equal_trying_all(seed):
+    rows, log_levels = [set(row) for row in tangled(seed)], np.array([-1.0, -2, -3, -2])
+
+    def log_p(left, given):
+        among = [row for row in rows if set(given) <= row]
+        both, with_left = (sum(set(each) <= row for row in among) for each in ((*left, 0), left))
+        return stats.hypergeom.logsf(both - 1, len(among), with_left, sum(0 in row for row in among))
+
+    lefts = (left for length in range(1, 5) for left in combinations(range(1, 9), length))
+    sound = [
+        left
+        for left in lefts
+        if all(log_p(left, rest) <= log_levels[len(rest)] for rest in combinations(left, len(left) - 1))
+    ]
+    best = best_rules_for(Rows(ragged(map(sorted, rows)), 9), 0, log_levels, 3)
+    assert best.log_p == pytest.approx(sorted(log_p(left, ()) for left in sound)[:3])
+
+
+def herbs():
+    rng = np.random.default_rng(0)
+    rows = [[f"item {item}" for item in row] for row in baskets(0)]
+    for row in rows[:100]:
+        row += [f"herb {number}" for number in range(6) if rng.random() < 0.8]
+    for row in rows[100:160]:
+        row += ["tea", "lemon"]
+    return rows
+
+
+def test_a_family_is_one_highlight():
+    model = rulebase.mine(herbs(), min_count=10)
+    assert model.rules("findings", max_antecedent=1).height == 16
+    assert sorted(model.highlights()["family"].to_list()) == [[], [f"herb {number}" for number in range(6)]]
+
+
+def test_findings_across_and_between_groups():
+    rows = herbs()
+    groups = {item: f"aisle {int(item[5:]) % 12}" if "item" in item else "herbs" for row in rows for item in row}
+    model = rulebase.mine(rows, min_count=10, group=groups | {"tea": "drinks", "lemon": "fruit"})
+    assert itemsets(model.rules("findings", across_groups=True)) == [{"tea", "lemon"}]
+    assert itemsets(model.rules("findings", between_groups=True)) == [{"drinks", "fruit"}]
+    assert model.rules("findings", consequent_has_group="fruit")["consequent"].to_list() == [["lemon"]]
+    assert itemsets(model.highlights(lacks_group="herbs")) == [{"tea", "lemon"}]
+    with pytest.raises(rulebase.InputError, match="Did you mean 'herbs'"):
+        model.rules(has_group="herb")
+    with pytest.raises(rulebase.InputError, match="no groups"):
+        rulebase.mine(rows, min_count=50).rules("findings", across_groups=True)
+
+
+def test_any_value_of_a_column():
+    frame = pl.DataFrame({"soil": ["wet", "dry"] * 60, "crop": ["rice", "rye"] * 60, "day": ["a", "b", "c"] * 40})
+    model = rulebase.mine(frame)
+    for column, values in [("soil", ["soil=dry", "soil=wet"]), ("crop", ["crop=rice", "crop=rye"])]:
+        assert sorted(model.rules("findings", consequent_has_column=column)["consequent"].list.first()) == values
+    assert model.rules("findings", lacks_column="crop").is_empty()
