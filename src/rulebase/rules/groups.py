@@ -72,7 +72,9 @@ def columns_of(vocabulary: Vocabulary, settings: Settings) -> Sorting:
 
 def is_table(subject: Subject) -> bool:
     """Whether some items are the values of a column."""
-    return not isinstance(subject, Grouped) and any(subject.settings.plan.columns_of(subject.vocabulary.labels))
+    return not isinstance(subject, Grouped) and any(
+        subject.settings.plan.columns_of(subject.vocabulary.labels.to_list())
+    )
 
 
 def _in_groups(groups: Sorting, work: Callable[[Rows], _Result], rows: Rows) -> _Result:

@@ -9,8 +9,8 @@ from rulebase._core.arrays import Codes, Flags, Floats, Indices, Ints, Ragged, r
 from rulebase._core.errors import TooLargeError
 from rulebase._core.itemsets import take
 from rulebase._core.spelling import spelt
+from rulebase._core.unions import unite
 from rulebase._engine.findings.levels import as_itemsets
-from rulebase.rules.bases.rules import unite
 
 _FORMS_AT_ONCE = 1 << 16
 # This many shorter forms may be counted for each rule that the size guard lets a listing keep.

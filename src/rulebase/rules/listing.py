@@ -20,7 +20,7 @@ from rulebase.rules.groups import Grouped, Subject, is_table
 from rulebase.rules.query import Items, Query, item_list  # noqa: F401
 from rulebase.state.snapshot import Snapshot
 from rulebase.stats.corrections import DEFAULT_ALPHA, checked_alpha
-from rulebase.stats.measures import values_of
+from rulebase.stats.measures import badness, values_of
 
 # A listing may look at this many rules for each that the size guard lets it keep.
 _LOOKS_PER_RULE = 20
@@ -79,16 +79,37 @@ def basis_rules(
     return joined(pieces)
 
 
+class _Leaders:
+    """Thins each piece of a listing to the rules that are among the best so far."""
+
+    def __init__(self, subject: Subject, measure: str, top: int) -> None:
+        self._subject, self._measure, self._top = subject, measure, top
+        self._scores, self._worst = np.zeros(0), math.nan
+
+    def least_interest(self) -> float:
+        return -self._worst if self._measure == "interest" and self._worst < 0 else 0.0
+
+    def among(self, rules: Rules) -> Rules:
+        scores = badness(self._measure, counts_of(self._subject, rules))
+        self._scores = np.append(self._scores, scores[~(scores > self._worst)])
+        if len(self._scores) >= self._top:
+            self._scores = np.partition(self._scores, self._top - 1)[: self._top]
+            self._worst = self._scores[-1]
+        rules = rules.at(~(scores > self._worst))
+        return best_first(self._subject, rules, self._measure, self._top) if rules.n > self._top else rules
+
+
 def _from_lattice(snapshot: Snapshot, query: Query) -> Rules:
     basis, conditions = basis_named(query.basis), query.conditions(snapshot.vocabulary, snapshot.settings)
     within_bounds, order, top = _within_bounds(snapshot, query), query.order(), query.most()
+    leaders = _Leaders(snapshot, order, top) if order and top else None
 
     def keep(rules: Rules) -> Rules:
-        rules = within_bounds(rules)
-        return best_first(snapshot, rules, order, top) if order and top and rules.n > top else rules
+        return leaders.among(within_bounds(rules)) if leaders else within_bounds(rules)
 
     try:
-        rules = basis_rules(basis, snapshot.lattice(basis.bottom), conditions, keep)
+        hinted = replace(conditions, least_interest=leaders.least_interest) if leaders else conditions
+        rules = basis_rules(basis, snapshot.lattice(basis.bottom), hinted, keep)
     except _TooManyRulesError:
         pass
     else:

@@ -10,6 +10,7 @@ import numpy as np
 
 from rulebase._core.arrays import Codes, Flags, Floats, Indices, Ints, Ragged, offsets_of, spans
 from rulebase._core.itemsets import count_marked, recode, subtract, take
+from rulebase._core.unions import singletons, unite
 from rulebase._engine.lattice.lattice import Lattice
 from rulebase.data.thresholds import reaches
 from rulebase.state.snapshot import Bottom
@@ -62,14 +63,6 @@ def joined(pieces: list[Rules]) -> Rules:
     return Rules(pieces[0].lefts, pieces[0].wholes, *joint)
 
 
-def unite(first: Ragged, second: Ragged) -> Ragged:
-    """Each itemset of `first` with the one at its position in `second`."""
-    offsets, values = first.offsets + second.offsets, np.empty(len(first.values) + len(second.values), np.int32)
-    values[spans(offsets[:-1], first.lengths)] = first.values
-    values[spans(offsets[:-1] + first.lengths, second.lengths)] = second.values
-    return recode(Ragged(offsets, values), np.arange(values.max(initial=0) + 1))
-
-
 class Side(NamedTuple):
     """Conditions on an antecedent, a consequent, or both together."""
 
@@ -85,7 +78,10 @@ ANY_SIDE = Side()
 
 @dataclass(frozen=True, eq=False)
 class Conditions:
-    """With `group_of`, no item on the right may share its group with one on the left."""
+    """With `group_of`, no item on the right may share its group with one on the left.
+
+    A basis may skip rules below `least_interest()`, which rises as a ranking fills.
+    """
 
     n_items: int
     limit: int
@@ -94,6 +90,7 @@ class Conditions:
     consequent: Side = ANY_SIDE
     either: Side = ANY_SIDE
     group_of: Codes | None = None
+    least_interest: Callable[[], float] = lambda: 0.0
     # The parts of a basis ask about the same itemsets.
     _answered: list[tuple[Ragged, Flags]] = field(default_factory=list, init=False)
 
@@ -141,7 +138,7 @@ class Conditions:
 
     def possible_alone_on_right(self) -> Flags:
         """The items that may be a consequent by themselves."""
-        singles = Ragged(np.arange(self.n_items + 1), np.arange(self.n_items, dtype=np.int32))
+        singles = singletons(np.arange(self.n_items))
         return self._meet(self.consequent, singles) & ~self.marks(self.either.barred + self.antecedent.required)
 
     def allow_rules(self, antecedents: Ragged, consequents: Ragged) -> Flags:
