@@ -89,13 +89,20 @@ class Chance:
             expected[these] = self.expected_alike(sets.values[sets.offsets[these, None] + np.arange(length)])
         return expected
 
+    def held(self, items: Indices, sizes: Indices) -> Floats:
+        """The chance that a transaction of each size, from 1 up, holds the item beside it. The two broadcast."""
+        if self._fit is None:
+            return np.asarray(self.item_counts[items] / self.total + np.zeros(sizes.shape))
+        position = np.interp(sizes, self._fit.sizes, np.arange(len(self._fit.sizes)))
+        below, above = (self._fit.held[self._kind_of[items], end(position).astype(int)] for end in (np.floor, np.ceil))
+        return np.asarray(below + position % 1 * (above - below))
+
     def expected_among(self, items: Indices, size_counts: Ints) -> Floats:
         """For each item, its expected count in a part of the transactions that has these sizes."""
         if self._fit is None:
             return np.asarray(self.item_counts[items] * (size_counts.sum() / self.total))
         sizes = np.flatnonzero(size_counts[1:]) + 1
-        shares = np.array([np.interp(sizes, self._fit.sizes, each) for each in np.eye(len(self._fit.sizes))])
-        return np.asarray(self._fit.held[self._kind_of[items]] @ (shares @ size_counts[sizes]))
+        return np.asarray(self.held(items[:, None], sizes) @ size_counts[sizes])
 
     def expected_alike(self, sets: Indices) -> Floats:
         """The same for itemsets of one length, one a row."""
