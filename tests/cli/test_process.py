@@ -40,7 +40,7 @@ def test_help_imports_neither_numba_nor_polars():
     out, err = start("--help", python=("-X", "importtime", "-m", "rulebase")).communicate()
     imported = {line.rpartition("|")[2].strip() for line in err.splitlines()}
     assert "recommend" in out
-    assert "typer" in imported
+    assert "click" in imported
     assert not imported & {"numba", "polars", "numpy"}
 
 

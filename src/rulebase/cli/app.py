@@ -1,16 +1,17 @@
 """The table of commands, and the one place where errors become messages."""
 
 from collections.abc import Callable, Sequence
-from functools import wraps
+from functools import partial
 from importlib import import_module
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
-from rulebase._core.errors import RulebaseError, advice_on_lengths
+from rulebase._core.errors import RulebaseError, advice_on_lengths, unknown
 from rulebase._core.spelling import for_command
-from rulebase.cli.groups import with_groups_spread
+from rulebase.cli.interrupt import INTERRUPTED
 from rulebase.cli.results import Result, deliver
+from rulebase.cli.signatures import Command, called
 from rulebase.cli.status import reporting, say
 
 # Each is the function of that name in the module of that name in `commands`.
@@ -24,62 +25,56 @@ COMMANDS = {
 }
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
+def _run_and_deliver(command: Callable[..., Result], **values: Any) -> int:
+    """Results are printed once the progress line has gone."""
+    with reporting(with_progress=not hasattr(command, "is_interactive")):
+        result = called(command, values)
+    return deliver(result)
 
-        print(f"rulebase {version('rulebase')}")
-        raise typer.Exit
+
+class _Commands(click.Group):
+    """Only the command that is run is imported."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for names in COMMANDS.values() for name in names]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> Command:
+        if cmd_name not in (names := self.list_commands(ctx)):
+            ctx.fail(str(unknown("command", cmd_name, names)))
+        function = getattr(import_module(f"rulebase.cli.commands.{cmd_name}"), cmd_name)
+        return Command(function, partial(_run_and_deliver, function))
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in COMMANDS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name, self.get_command(ctx, name).get_short_help_str(200)) for name in names])
 
 
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
-    ] = False,
-) -> None:
+@click.group(cls=_Commands, context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 120})
+@click.version_option(package_name="rulebase", message="rulebase %(version)s")
+def _root() -> None:
     """Association rules that stay exact, few and current while the data changes.
 
     Start with: rulebase mine FILE --save MODEL
     """
 
 
-def _delivering(command: Callable[..., Result]) -> Callable[..., int]:
-    """Results are printed once the progress line has gone."""
-
-    @wraps(command)
-    def run_and_deliver(**options: Any) -> int:
-        with reporting(with_progress=not hasattr(command, "is_interactive")):
-            result = command(**options)
-        return deliver(result)
-
-    return run_and_deliver
-
-
-def build_app() -> typer.Typer:
-    app = typer.Typer(callback=_root, add_completion=False, context_settings={"help_option_names": ["--help", "-h"]})
-    for panel, names in COMMANDS.items():
-        for name in names:
-            command = getattr(import_module(f"rulebase.cli.commands.{name}"), name)
-            app.command(rich_help_panel=panel)(_delivering(with_groups_spread(command)))
-    return app
-
-
 def run(arguments: Sequence[str] | None) -> int:
     """Run one command line, and give its exit status.
 
-    None stands for the process's own arguments. Only then does Typer expand `*.csv` on Windows, whose shells do not.
+    None stands for the process's own arguments. Only then does Click expand `*.csv` on Windows, whose shells do not.
     """
-    command = typer.main.get_command(build_app())
     try:
         with for_command():
-            return command.main(arguments, "rulebase", standalone_mode=False) or 0
-    except typer.TyperException as error:
+            return _root.main(arguments, "rulebase", standalone_mode=False) or 0
+    except click.UsageError as error:
         with for_command():
             if lengths := advice_on_lengths(getattr(error, "option_name", "")):
                 return _fail(f"{error.message}. {lengths}", error.exit_code)
-        context = getattr(error, "ctx", None)
-        advice = f" (see {context.command_path} --help)." if context else "."
+        advice = f" (see {error.ctx.command_path} --help)." if error.ctx else "."
         return _fail(error.format_message().rstrip(".") + advice, error.exit_code)
+    except click.Abort:
+        return INTERRUPTED
     except RulebaseError as error:
         return _fail(str(error))
     except OSError as error:

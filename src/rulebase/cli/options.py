@@ -2,21 +2,33 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
-
-from typer import Argument, Option
+from typing import Annotated, NamedTuple
 
 from rulebase.cli.groups import Group
 
 ROWS_SHOWN = 20
 
 
-def option(metavar: str, help_: str, panel: str | None = None, *names: str, **settings: Any) -> Any:
-    return Option(*names, metavar=metavar, help=help_, rich_help_panel=panel, **settings)
+class Argument(NamedTuple):
+    metavar: str
+    help: str
 
 
-def switch(names: str, help_: str, panel: str | None = None) -> Any:
-    """Typer would show its type as if it took a value."""
+class Option(NamedTuple):
+    """Without `names`, it is called after its parameter."""
+
+    metavar: str
+    help: str
+    panel: str | None
+    names: tuple[str, ...]
+    least: int | None
+
+
+def option(metavar: str, help_: str, panel: str | None = None, *names: str, min: int | None = None) -> Option:
+    return Option(metavar, help_, panel, names, min)
+
+
+def switch(names: str, help_: str, panel: str | None = None) -> Option:
     return option("", help_, panel, names)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from rulebase._core.arrays import offsets_of
 from rulebase._core import progress
 from rulebase._core.errors import InputError
 from rulebase._core.table import distinct_sets
@@ -28,15 +29,20 @@ if TYPE_CHECKING:
     from rulebase.data.thresholds import Share
 
 _ROWS_A_PIECE = 1 << 17
+_ITEMS_A_PIECE = 1 << 21
 _CROSSES_A_PIECE = 1 << 24
 _FORMULA_START = r"^[=+\-@\t\r]"
 
 
-def _pieces(frame: pl.DataFrame, rows: int = _ROWS_A_PIECE) -> Iterator[pl.DataFrame]:
+def _pieces(frame: pl.DataFrame, most_rows: int = _ROWS_A_PIECE) -> Iterator[pl.DataFrame]:
     """Text is made a piece at a time, which bounds its memory and lets Ctrl-C through."""
-    for start in range(0, frame.height, rows):
+    lengths = [column.list.len().fill_null(0).to_numpy() for column in frame if column.dtype == pl.List]
+    items_before, start = offsets_of(sum(lengths, np.zeros(frame.height, np.int64))), 0
+    while start < frame.height:
         progress.report("Writing", start / frame.height)
-        yield frame.slice(start, rows)
+        stop = int(items_before.searchsorted(items_before[start] + _ITEMS_A_PIECE))
+        yield (piece := frame.slice(start, min(stop - start, most_rows)))
+        start += piece.height
 
 
 def write_csv(frame: pl.DataFrame, file: BinaryIO, separator: str = ",") -> None:
