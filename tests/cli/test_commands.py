@@ -27,8 +27,8 @@ from rulebase._core import progress
 from rulebase._core.errors import notices
 from rulebase.cli import filters, reading, status
 from rulebase.cli.app import COMMANDS
-from rulebase.readers.recipe import OPTIONS
-from rulebase.rules.listing import Query
+from rulebase.readers.options import ReadingOptions
+from rulebase.rules.query import Filters, ItemFilters
 
 
 @pytest.fixture
@@ -46,10 +46,17 @@ def test_version():
     assert command("--version").out == f"rulebase {version('rulebase')}\n"
 
 
-def test_every_library_option_is_an_option_of_the_command():
-    assert {each.name for each in fields(reading.Reading)} == set(OPTIONS)
-    offered = {each.name for group in (filters.Filters, filters.Basis) for each in fields(group)}
-    assert offered | {"top", "by", "base_rates"} == {each.name for each in fields(Query)}
+@pytest.mark.parametrize(
+    ("name", "typed"), [("mine", ReadingOptions), ("add", ReadingOptions), ("rules", Filters), ("add", ItemFilters)]
+)
+def test_every_keyword_of_the_library_is_an_option_of_the_command(name, typed):
+    offered = set(re.findall(r"--([\w-]+)", command(name, "--help").out.replace("--measure ", "--measures ")))
+    assert {keyword.replace("_", "-") for keyword in typed.__annotations__} <= offered
+
+
+def test_every_shared_option_of_the_command_is_a_keyword_of_the_library():
+    assert {each.name for each in fields(reading.Reading)} == set(ReadingOptions.__annotations__)
+    assert {each.name for each in fields(filters.Filters)} <= set(Filters.__annotations__)
 
 
 def test_threshold_window_and_merge(model, tmp_path):
@@ -145,7 +152,7 @@ def test_trouble_with_the_machine_is_no_traceback(monkeypatch, error, words):
         raise error
 
     monkeypatch.setattr(rulebase, "load", fail)
-    assert words in refusal("info", "model.rb")
+    assert words in refusal("rules", "model.rb")
 
 
 def test_cluster_options_reach_the_cluster(monkeypatch):

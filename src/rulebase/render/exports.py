@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rulebase._core.arrays import offsets_of
 from rulebase._core import progress
+from rulebase._core.arrays import offsets_of
 from rulebase._core.errors import InputError
 from rulebase._core.table import distinct_sets
 from rulebase.data.items import itemset_column
