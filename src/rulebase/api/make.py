@@ -19,6 +19,7 @@ from rulebase.readers.options import ReadingOptions
 from rulebase.state import storage
 from rulebase.state.guard import announce_threshold
 from rulebase.state.history import Id
+from rulebase.state.interrupts import interruptible
 from rulebase.state.merging import merge_snapshots
 from rulebase.state.planning.ids import id_list
 from rulebase.state.routes import mined
@@ -29,6 +30,7 @@ from rulebase.state.storage.parts import new_folder
 from rulebase.state.storage.users import unused_parts
 
 
+@interruptible
 def mine(
     data: Any,
     *,
@@ -86,6 +88,7 @@ def _snapshots(models: Iterable[Model]) -> list[Snapshot]:
     return [model._snapshot for model in models]
 
 
+@interruptible
 def merge(
     *models: Model,
     min_support: Share | None = None,
@@ -129,6 +132,7 @@ def diff(old: Model, new: Model) -> Change:
     return Change(WholeComparison(before, after))
 
 
+@interruptible
 def load(path: str | os.PathLike[str], *, rows_in: str | os.PathLike[str] | None = None) -> Model:
     """Read a saved model. It is checked first, and nothing in it is run. `rows_in` names a moved folder.
 

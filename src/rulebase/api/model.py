@@ -28,6 +28,7 @@ from rulebase.rules.listing import rules_table
 from rulebase.rules.query import Filters, Items, Query
 from rulebase.state import storage
 from rulebase.state.history import Id
+from rulebase.state.interrupts import interruptible
 from rulebase.state.owner import Owner
 from rulebase.state.planning.ids import id_list
 from rulebase.state.snapshot import Snapshot
@@ -87,6 +88,7 @@ class Model:
         """
         return storage.describe(self._snapshot)
 
+    @interruptible
     def items(self) -> pl.DataFrame:
         """Each `item` as results show it, with its `label` in the data and its `count`.
 
@@ -95,6 +97,7 @@ class Model:
         """
         return questions.items_frame(self._snapshot)
 
+    @interruptible
     def concepts(
         self, *, generators: bool = True, extents: bool = False, stability: bool = False, top: int | None = None
     ) -> pl.DataFrame:
@@ -108,6 +111,7 @@ class Model:
         """
         return concepts_table(self._snapshot, generators=generators, extents=extents, stability=stability, top=top)
 
+    @interruptible
     def itemsets(
         self, kind: Kind = "frequent", *, min_length: int = 1, max_length: int | None = None, top: int | None = None
     ) -> pl.DataFrame:
@@ -120,6 +124,7 @@ class Model:
         """
         return itemsets_frame(self._snapshot, kind, min_length, max_length, top)
 
+    @interruptible
     def covers(self) -> pl.DataFrame:
         """The ids of each `parent` and `child` with no concept between them. The child has more items.
 
@@ -128,6 +133,7 @@ class Model:
         """
         return covers_frame(self._snapshot.lattice("concept"))
 
+    @interruptible
     def rules(self, basis: str = "compact", min_confidence: Share = 0.0, **filters: Unpack[Filters]) -> pl.DataFrame:
         """A basis as `antecedent`, `consequent`, `count`, `support`, `confidence` and `lift`.
 
@@ -141,6 +147,7 @@ class Model:
         """
         return rules_table(self._snapshot, Query.of(basis=basis, min_confidence=min_confidence, **filters))
 
+    @interruptible
     def highlights(
         self, n: int = 20, basis: str | None = None, min_confidence: Share = 0.0, **filters: Unpack[Filters]
     ) -> pl.DataFrame:
@@ -156,6 +163,7 @@ class Model:
         query = Query.of(basis=basis or first_basis(snapshot), min_confidence=min_confidence, **filters)
         return highlights(snapshot, n, query)
 
+    @interruptible
     def count(self, items: Items) -> int:
         """The number of transactions that hold these items, frequent or not.
 
@@ -164,6 +172,7 @@ class Model:
         """
         return questions.count(self._snapshot, items)
 
+    @interruptible
     def closure(self, items: Items) -> list[Label]:
         """The items common to the transactions that hold these. If none does, that is all items.
 
@@ -172,6 +181,7 @@ class Model:
         """
         return questions.closure(self._snapshot, items)
 
+    @interruptible
     def transactions(self, items: Items = (), *, without: Items = ()) -> pl.DataFrame:
         """The `id` and `items` of the transactions that hold `items` but not all of `without`.
 
@@ -182,6 +192,7 @@ class Model:
         """
         return questions.transactions_frame(self._snapshot, items, without)
 
+    @interruptible
     def explain(self, antecedent: Items, consequent: Items) -> Explanation:
         """Any rule's figures, and the rules of the compact basis that it follows from.
 
@@ -190,6 +201,7 @@ class Model:
         """
         return explain(self._snapshot, antecedent, consequent)
 
+    @interruptible
     def recommend(self, baskets: Any, top: int = 5, **options: Unpack[RecommendOptions]) -> pl.DataFrame:
         """For each `basket`, the `top` items that it lacks, best first, each with the rule behind it.
 
@@ -204,6 +216,7 @@ class Model:
         snapshot, (reading, filters) = self._snapshot, split(checked(Model.recommend, options))
         return recommendations(snapshot, questions.read_alike(snapshot, baskets, reading), top, filters)
 
+    @interruptible
     def hit_rate(self, baskets: Any = None, top: int = 10, **options: Unpack[RecommendOptions]) -> HitRate:
         """How often `recommend` finds an item that was hidden from a basket, beside how often popularity does.
 
@@ -217,6 +230,7 @@ class Model:
         batch = None if baskets is None else questions.read_alike(snapshot, baskets, reading)
         return hit_rate(snapshot, batch, top, filters)
 
+    @interruptible
     def score(self, data: Any, rules: Any = None, **options: Unpack[ScoreOptions]) -> pl.DataFrame:
         """Rules with their figures on other data, as `test_count`, `test_confidence` and so on.
 
@@ -231,6 +245,7 @@ class Model:
         rules = self.rules(**filters) if rules is None else rules
         return score(snapshot, questions.read_alike(snapshot, data, reading), rules)
 
+    @interruptible
     def add(
         self, data: Any, ids: Iterable[Id] | None = None, *, again: bool = False, **options: Unpack[ReadingOptions]
     ) -> Change:
@@ -246,6 +261,7 @@ class Model:
             checked(Model.add, options)
         return Change(self._owner.add(data, None if ids is None else id_list(ids), again, options))
 
+    @interruptible
     def remove(self, ids: Iterable[Id]) -> Change:
         """Remove the transactions with these ids: the inverse of adding them, but expired ones do not return.
 
@@ -255,6 +271,7 @@ class Model:
         refuse_in_forked_child()
         return Change(self._owner.remove(id_list(ids)))
 
+    @interruptible
     def remove_data(self, data: Any, *, again: bool = False, **options: Unpack[ReadingOptions]) -> Change:
         """Remove the transactions in `data`: by their ids if they have any, and else by their content.
 
@@ -266,6 +283,7 @@ class Model:
         refuse_in_forked_child()
         return Change(self._owner.remove_data(data, again, checked(Model.remove_data, options)))
 
+    @interruptible
     def set_threshold(self, *, min_support: Share | None = None, min_count: int | None = None) -> Change:
         """Move to a new threshold. With neither given, rulebase chooses one.
 
@@ -306,6 +324,7 @@ class Model:
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (replace(self._snapshot),)
 
+    @interruptible
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file. Whatever happens, the file is afterwards the old one or the new one.
 
