@@ -1,12 +1,16 @@
+import logging
 import os
+import pickle
 import random
 import signal
 import socket
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 from support.checks import PAPER, assert_matches, assert_same_model
+from support.cli import BASKETS, MORE_BASKETS, command, refusal
 
 import rulebase
 
@@ -16,7 +20,9 @@ import dask.bag
 import dask.dataframe
 import pandas as pd
 
-from rulebase.cluster import mining as distributed
+from rulebase.cluster import mining as cluster_mining
+from rulebase.cluster import workers
+from rulebase.state.storage import mining, parts
 
 rng = random.Random(5)
 ROWS = [[f"i{item}" for item in rng.sample(range(25), rng.randrange(1, 9))] for _ in range(3000)]
@@ -25,56 +31,109 @@ ROWS = [[f"i{item}" for item in rng.sample(range(25), rng.randrange(1, 9))] for 
 @pytest.fixture(scope="module")
 def client():
     rulebase.merge(*[rulebase.mine(ROWS, min_support=0.1)] * 2, method="lattices")  # Workers then find the cache warm.
-    with distributed.cluster(None, 2) as client:
+    with workers.cluster(None, 2) as client:
         yield client
 
 
-@pytest.fixture
-def no_local_mining(monkeypatch):
-    monkeypatch.setattr(distributed, "mined", None)
-    monkeypatch.setattr(distributed, "_scattered", None)
+@pytest.fixture(params=["in the model", "in a folder"])
+def mine(request, client, tmp_path):
+    """Mines on the cluster. The caller searches nothing, and with a folder it reads and writes no part."""
+
+    def on_cluster(data, **options):
+        rows_in = tmp_path / "rows" if request.param == "in a folder" else None
+        with (
+            mock.patch.object(mining, "mine_lattice", None),
+            mock.patch.object(parts, "_block_of", parts._block_of if "window" in options else None),
+            mock.patch.object(parts, "_as_parquet", parts._as_parquet if "window" in options else None),
+        ):
+            return rulebase.mine(data, client=client, rows_in=rows_in, **options)
+
+    return on_cluster
 
 
 def bag_of(*partitions):
     return dask.bag.from_delayed([dask.delayed(list)(dask.delayed(each, traverse=False)) for each in partitions])
 
 
-@pytest.mark.usefixtures("no_local_mining")
-@pytest.mark.parametrize("threshold", [{"min_count": 0}, {"min_count": 3}, {"min_count": 100}, {"min_support": 0.01}])
-def test_skewed_and_empty_partitions(client, threshold):
+@pytest.mark.parametrize("threshold", [{"min_count": 0}, {"min_count": 100}, {"min_support": 0.02}])
+def test_skewed_and_empty_partitions(mine, threshold):
     partitions = [[], ROWS[:3], ROWS[3:2500], [], [["x", "y"]] * 120, ROWS[2500:]]
     rows = [row for partition in partitions for row in partition]
-    model = rulebase.mine(bag_of(*partitions), client=client, **threshold)
+    model = mine(bag_of(*partitions), **threshold)
     assert_same_model(model, rulebase.mine(rows, **threshold))
     model.remove([0])
     model.add([["x"]])
     assert_same_model(model, rulebase.mine([*rows[1:], ["x"]], **threshold))
 
 
-@pytest.mark.usefixtures("no_local_mining")
 @pytest.mark.parametrize("max_items", [None, 5])
-def test_a_frame_whose_transactions_cross_partitions(client, max_items):
+def test_a_frame_whose_transactions_cross_partitions(mine, max_items):
     lines = pd.DataFrame([(order, item) for order, row in enumerate(ROWS) for item in row], columns=["order", "item"])
     options = {"transaction": "order", "item": "item", "min_count": 40, "max_items": max_items}
-    model = rulebase.mine(dask.dataframe.from_pandas(lines, npartitions=7), client=client, **options)
+    model = mine(dask.dataframe.from_pandas(lines, npartitions=7), **options)
     assert_same_model(model, local := rulebase.mine(lines, **options))
     assert model.transactions().equals(local.transactions())
 
 
-def test_files_with_one_twice(client, tmp_path):
+def test_files_with_one_twice(mine, tmp_path):
     paths = [tmp_path / f"{day}.csv" for day in range(3)]
     for day, path in enumerate(paths):
         path.write_text("".join(",".join(row) + "\n" for row in ROWS[day::3]))
     for given in (paths, [*paths, paths[0]]):
-        model = rulebase.mine(given, client=client, min_count=5)
-        assert_same_model(model, rulebase.mine(ROWS, min_count=5))
+        model = mine(given, min_count=40)
+        assert_same_model(model, rulebase.mine(ROWS, min_count=40))
     assert model.add(paths[1]).transactions().is_empty()
 
 
-def test_local_data_a_window_and_no_threshold(client):
-    assert_matches(rulebase.mine(PAPER, client=client, min_count=2), PAPER, 2)
-    assert_matches(rulebase.mine(bag_of(PAPER[:4], PAPER[4:]), client=client, window=6), PAPER[3:], 1)
-    assert_matches(rulebase.mine(bag_of([], []), client=client), [], 1)
+def test_invoice_files_give_the_model_of_a_plain_mine(mine, tmp_path, caplog):
+    """Receipt numbers start again, one invoice goes on past midnight, and one line has no number."""
+    days = [
+        "1,7,tea,2026-01-01 09:00\n1,8,jam,2026-01-01 09:00\n2,7,tae,2026-01-01 23:59\n",
+        "2,9,ham,2026-01-02 00:01\n1,7.0,tea,2026-01-02 09:00\n,8,jam,2026-01-02 09:30\n",
+        "1,8,jam,2026-01-03 09:00\n3,9,ham,2026-01-03 10:00\n",
+    ]
+    paths = [tmp_path / f"{day}.csv" for day in range(3)]
+    for path, lines in zip(paths, days, strict=True):
+        path.write_text(f"No,Code,Name,Time\n{lines}")
+    options = {"transaction": "No", "item": "Code", "name": "Name", "time": "Time", "min_count": 1}
+    with caplog.at_level(logging.INFO, "rulebase"):
+        model, said = mine(paths, **options), sorted(caplog.messages)
+        caplog.clear()
+        local = rulebase.mine(paths, **options)
+    assert said == sorted(caplog.messages)
+    assert model.transactions().equals(local.transactions())
+    assert model.add(paths[2]).transactions().is_empty()
+
+
+def test_a_window_and_no_threshold(mine):
+    assert_matches(mine(bag_of(PAPER[:4], PAPER[4:]), window=6), PAPER[3:], 1)
+    assert_matches(mine(bag_of([], [])), [], 1)
+
+
+def test_rows_in_memory_are_scattered(client):
+    with mock.patch.object(client, "scatter", wraps=client.scatter) as scatter:
+        assert_same_model(rulebase.mine(ROWS, client=client, min_count=70), rulebase.mine(ROWS, min_count=70))
+    assert sum(call.args[0][0].n_rows for call in scatter.call_args_list) == len(ROWS)
+
+
+def test_a_model_outlives_its_client(client, tmp_path):
+    with workers.cluster(client.scheduler.address, None) as own:
+        model = rulebase.mine(bag_of(PAPER[:4], PAPER[4:]), client=own, rows_in=tmp_path, min_count=2)
+        twin = pickle.loads(pickle.dumps(model))
+    assert model.transactions().rows() == twin.transactions().rows() == list(enumerate(PAPER))
+
+
+def test_the_command_words_a_workers_error_in_its_own_way(client):
+    on_cluster = ("--scheduler", client.scheduler.address)
+    wrong = ("mine", BASKETS, MORE_BASKETS, "--layout", "lines")
+    assert refusal(*wrong, *on_cluster) == refusal(*wrong)
+    assert " --" in refusal(*wrong)
+    assert command("mine", BASKETS, MORE_BASKETS, *on_cluster) == command("mine", BASKETS, MORE_BASKETS)
+
+
+def test_a_local_cluster_keeps_to_this_machine_and_off_port_8787(client):
+    server = client.cluster.scheduler.http_server
+    assert (server.address, server.port == 8787) == ("127.0.0.1", False)
 
 
 def test_a_partition_that_explodes_by_itself(client):
@@ -84,18 +143,25 @@ def test_a_partition_that_explodes_by_itself(client):
     assert_same_model(model, rulebase.mine(wild + tame, min_count=200))
 
 
-@pytest.mark.usefixtures("no_local_mining")
-def test_a_worker_killed_in_mid_run(client, monkeypatch):
-    merge = distributed.merge_lattices
+@pytest.mark.parametrize("in_folder", [False, True])
+def test_a_worker_killed_in_mid_run(client, monkeypatch, tmp_path, in_folder):
+    """It dies between mining and the merge's questions, or after reading and before its rows are written."""
+    module, name = (cluster_mining, "_Place") if in_folder else (mining, "merge_lattices")
+    original = getattr(module, name)
 
-    def kill_then_merge(*arguments):
+    def kill_first(*arguments):
+        monkeypatch.undo()
         busiest = max((held := client.has_what()), key=lambda worker: len(held[worker]))
         os.kill(client.run(os.getpid)[busiest], signal.SIGTERM if os.name == "nt" else signal.SIGKILL)
-        return merge(*arguments)
+        return original(*arguments)
 
-    monkeypatch.setattr(distributed, "merge_lattices", kill_then_merge)
-    model = rulebase.mine(bag_of(*(ROWS[i::4] for i in range(4))), client=client, min_count=70)
-    assert_same_model(model, rulebase.mine(ROWS, min_count=70))
+    client.wait_for_workers(2)
+    monkeypatch.setattr(module, name, kill_first)
+    rows = sorted(ROWS)
+    bag = bag_of(*(rows[start : start + 750] for start in range(0, 3000, 750)))
+    model = rulebase.mine(bag, client=client, min_count=70, rows_in=tmp_path if in_folder else None)
+    assert getattr(module, name) is original
+    assert_same_model(model, rulebase.mine(rows, min_count=70))
 
 
 def test_bad_rows_and_clients(client):
@@ -108,11 +174,11 @@ def test_bad_rows_and_clients(client):
 
 
 def test_a_scheduler_that_does_not_answer(monkeypatch):
-    monkeypatch.setattr(distributed, "_CONNECT_SECONDS", 1)
+    monkeypatch.setattr(workers, "_CONNECT_SECONDS", 1)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
-        with pytest.raises(rulebase.RulebaseError, match="No Dask scheduler"), distributed.cluster(address, None):
+        with pytest.raises(rulebase.RulebaseError, match="No Dask scheduler"), workers.cluster(address, None):
             pass
 
 

@@ -1,0 +1,199 @@
+"""Running work on a Dask cluster as if it ran here: with the caller's spelling, notices and errors."""
+
+import logging
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from itertools import count
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
+
+from rulebase._core import progress
+from rulebase._core.errors import InputError, RulebaseError, notices
+from rulebase._core.spelling import for_command, is_for_command, spelt
+from rulebase._core.threads import single_thread
+from rulebase.data.thresholds import whole_number
+from rulebase.data.transactions import Transactions
+from rulebase.state.history import Block, Part
+from rulebase.state.storage.mining import lies_in_memory
+from rulebase.state.storage.parts import PartsFolder
+
+try:
+    import distributed
+    from dask.sizeof import sizeof
+except ImportError:
+    raise RulebaseError("Mining on a cluster needs Dask. In rulebase's folder, run: pip install '.[dask]'") from None
+
+Future = Any
+_Result = TypeVar("_Result")
+_CONNECT_SECONDS = 5
+_START_SECONDS = 60
+# Each worker has so many tasks at hand. That keeps it busy, and few results wait for the caller.
+_TASKS_AHEAD = 3
+# Dask redoes a lost task, but rows that were sent from here must be sent again. That is tried so many times.
+_RESENDS = 3
+
+
+@contextmanager
+def cluster(scheduler: str | None, workers: int | None) -> Iterator[Any]:
+    """A client of the scheduler at an address, or else of a local cluster of one-thread workers."""
+    with ExitStack() as stack:
+        if scheduler is None:
+            local = distributed.LocalCluster(
+                n_workers=whole_number("workers", workers, 1),
+                threads_per_worker=1,
+                env={"POLARS_MAX_THREADS": "1"},
+                memory_limit=0,
+                host="127.0.0.1",
+                # With no address, the scheduler would still serve its status pages on port 8787.
+                dashboard_address="127.0.0.1:0",
+                scheduler_kwargs={"dashboard": False},
+                silence_logs=logging.CRITICAL,
+            )
+            scheduler = stack.enter_context(local)
+        try:
+            client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError):
+            raise RulebaseError(
+                f"No Dask scheduler answers at {scheduler}. Check the address, such as tcp://HOST:8786, "
+                "or use --workers N for a cluster on this machine."
+            ) from None
+        yield stack.enter_context(client)
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    """An error is returned, since Dask would log a raised one with its traceback."""
+
+    value: Any = None
+    error: RulebaseError | None = None
+    warnings: Sequence[str] = ()
+
+    def unpacked(self) -> Any:
+        if self.error:
+            raise self.error
+        return self.value
+
+
+# The scheduler moves a task to its data, and not the reverse, only if it knows how large the data is.
+sizeof.register(_Outcome, lambda outcome: sizeof(outcome.value))
+sizeof.register((Block, Transactions), lambda data: sizeof(data.rows))
+
+
+def _unpacked(argument: Any) -> Any:
+    if type(argument) is list and argument and isinstance(argument[0], _Outcome):
+        return [each.unpacked() for each in argument]
+    return argument.unpacked() if isinstance(argument, _Outcome) else argument
+
+
+def _run(in_command: bool, work: Callable[..., Any], *arguments: Any) -> _Outcome:
+    thread, warnings = threading.get_ident(), list[str]()
+
+    def is_another_tasks(record: logging.LogRecord) -> bool:
+        if record.thread == thread and record.levelno >= logging.WARNING:
+            warnings.append(record.getMessage())
+        return record.thread != thread
+
+    notices.addFilter(is_another_tasks)
+    try:
+        with for_command(in_command), single_thread():
+            return _Outcome(_unpacked(work)(*map(_unpacked, arguments)), warnings=warnings)
+    except RulebaseError as error:
+        return _Outcome(error=error)
+    finally:
+        notices.removeFilter(is_another_tasks)
+
+
+def _peek(outcome: _Outcome, view: Callable[[Any], Any]) -> _Outcome:
+    with single_thread():
+        return outcome if outcome.error else replace(outcome, value=view(outcome.value))
+
+
+def _itself(value: _Result) -> _Result:
+    return value
+
+
+class Workers:
+    """Also serves as the folder of a history whose rows are in memory, for as long as it is mined."""
+
+    def __init__(self, client: Any) -> None:
+        if not isinstance(client, distributed.Client) or client.status != "running":
+            raise InputError(f"{spelt('client')} needs a running dask.distributed.Client, not {client!r:.60}.")
+        try:
+            client.wait_for_workers(1, timeout=_START_SECONDS)
+        except TimeoutError:
+            raise RulebaseError("The Dask cluster has no workers. Start some with: dask worker ADDRESS") from None
+        self.client, self.n_workers = client, sum(client.nthreads().values())
+        self._sent: WeakKeyDictionary[Part, Future] = WeakKeyDictionary()
+        self._turns = count()
+
+    def submit(self, work: Any, *arguments: Any, first: bool = False) -> Future:
+        """Futures among the arguments, or in lists there, stand for their values. Tasks run in turn, unless `first`."""
+        priority = 1 if first else -next(self._turns)
+        return self.client.submit(_run, is_for_command(), work, *arguments, pure=False, priority=priority)
+
+    def computed(self, sources: Sequence[Any]) -> list[Any]:
+        """Futures in place of a collection's partitions. They come last, so that few wait in memory to be read."""
+        return list(self.client.compute(list(sources), priority=-sys.maxsize, traverse=False))
+
+    def peek(self, future: Future, view: Callable[[Any], Any]) -> Future:
+        """A view of a value that stays where it is, with the notices of the task that made it."""
+        return self.client.submit(_peek, future, view, pure=False, priority=1)
+
+    def result(self, future: Future, quiet: bool = False) -> Any:
+        """A task's value or its error, and its notices unless `quiet`."""
+        try:
+            outcome = future.result()
+        except distributed.KilledWorker:
+            raise RulebaseError("Workers died again and again on one partition. Use smaller partitions.") from None
+        for warning in () if quiet else outcome.warnings:
+            notices.warning("%s", warning)
+        return outcome.unpacked()
+
+    def map(self, work: Callable[[Part], _Result], parts: Sequence[Part]) -> Iterator[_Result]:
+        shared, running = self.submit(_itself, work), deque[Future]()
+        for done, part in enumerate(parts):
+            ahead = parts[done + len(running) : done + _TASKS_AHEAD * self.n_workers]
+            running.extend(self.submit(shared, self._at_hand(each)) for each in ahead)
+            progress.report("Going through the parts", done / len(parts))
+            yield self._result_for(running.popleft(), shared, part)
+
+    def _result_for(self, future: Future, work: Future, part: Part) -> Any:
+        for _ in range(_RESENDS):
+            with suppress(CancelledError):
+                return self.result(future)
+            self._sent.pop(part, None)
+            future = self.submit(work, self._at_hand(part))
+        raise RulebaseError("Workers were lost again and again. Nothing was changed.")
+
+    def _at_hand(self, part: Part) -> Part | Future:
+        """Rows in memory are scattered, since in a task they would pass through the scheduler each time."""
+        if not lies_in_memory(part):
+            return part
+        if part not in self._sent:
+            self._sent[part] = self.client.scatter([part], hash=False, timeout=_START_SECONDS)[0]
+        return self._sent[part]
+
+    def write(self, block: Block) -> Sequence[Part]:
+        return [block]
+
+
+@dataclass(frozen=True)
+class SharedFolder(PartsFolder):
+    """A folder that the workers see too. They go through its parts for as long as their client runs."""
+
+    workers: Workers = field(compare=False)
+
+    @property
+    def n_workers(self) -> int:
+        return self.workers.n_workers if self.workers.client.status == "running" else 1
+
+    def map(self, work: Callable[[Part], _Result], parts: Sequence[Part]) -> Iterator[_Result]:
+        return (self.workers if self.workers.client.status == "running" else super()).map(work, parts)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PartsFolder, (self.path,)
