@@ -158,7 +158,7 @@ def test_trouble_with_the_machine_is_no_traceback(monkeypatch, error, words):
 def test_cluster_options_reach_the_cluster(monkeypatch):
     asked = []
     module = types.SimpleNamespace(cluster=lambda *where: nullcontext(asked.append(where)))
-    monkeypatch.setitem(sys.modules, "rulebase.cluster.mining", module)
+    monkeypatch.setitem(sys.modules, "rulebase.cluster.workers", module)
     command("mine", BASKETS, "--workers", 3)
     command("mine", BASKETS, "--scheduler", "somewhere")
     assert asked == [(None, 3), ("somewhere", None)]

@@ -14,7 +14,7 @@ from rulebase.api.keywords import checked
 from rulebase.api.model import Model
 from rulebase.data.thresholds import AUTOMATIC, Share, Threshold, Window, as_window, whole_number
 from rulebase.data.transactions import Transactions, check_same_kind
-from rulebase.readers import Plan, Recipe
+from rulebase.readers import Plan
 from rulebase.readers.options import ReadingOptions
 from rulebase.state import storage
 from rulebase.state.guard import announce_threshold
@@ -60,18 +60,15 @@ def mine(
     threshold, plan = Threshold.given(min_support, min_count) or AUTOMATIC, Plan.from_options(**options)
     settings = Settings(threshold, as_window(window), whole_number("max_size", max_size, 1), plan)
     given = None if ids is None else id_list(ids)
-
-    def unmined(batch: Transactions, recipe: Recipe) -> Snapshot:
-        return taken_in(Snapshot(settings), batch, Plan.from_json(recipe.to_json()), given, again)
-
     if client is None and hasattr(data, "to_delayed"):
         raise InputError("A Dask bag or frame needs a cluster: pass client=, or call its compute() first.")
+    folder = None if rows_in is None else new_folder(rows_in, data)
     if client is None:
-        snapshot = start(data, settings, given, again, None if rows_in is None else new_folder(rows_in, data))
+        snapshot = start(data, settings, given, again, folder)
     else:
         from rulebase.cluster.mining import mine_on_cluster
 
-        snapshot = mine_on_cluster(client, data, Recipe.from_options(**options), settings, unmined)
+        snapshot = mine_on_cluster(client, data, settings, given, again, folder)
     announce_threshold(snapshot)
     return Model(snapshot)
 

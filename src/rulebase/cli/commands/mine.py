@@ -59,6 +59,6 @@ def _cluster(scheduler: str | None, workers: int | None) -> AbstractContextManag
         return nullcontext()
     if scheduler is not None and workers is not None:
         raise InputError("Give either --scheduler for a running cluster or --workers for a local one, not both.")
-    from rulebase.cluster.mining import cluster
+    from rulebase.cluster.workers import cluster
 
     return cluster(scheduler, workers)
