@@ -186,6 +186,18 @@ def test_splitting_into_periods(since, totals):
     assert tuple(sum(each.map(lambda rows: rows.total)) for each in periods) == totals
 
 
+def test_a_name_is_the_commonest_over_all_the_data(tmp_path):
+    typo = written(tmp_path / "1.csv", "Inv,Code,Name\n1,a,Tae\n2,a,Tae\n")
+    right = written(tmp_path / "2.csv", "Inv,Code,Name\n3,a,Tea\n4,a,Tea\n5,a,Tea\n")
+    path = mined(tmp_path, typo, "--transaction", "Inv", "--item", "Code", "--name", "Name")
+    for files in ([typo], [typo, right], [typo]):
+        command("add", path, *files)
+    model = rulebase.load(path)
+    assert model.items()["item"].to_list() == ["Tea"]
+    model.remove_data(right)
+    assert model.items()["item"].to_list() == ["Tae"]
+
+
 def test_options_of_an_add_hold_for_that_run(tmp_path):
     def night(number):
         rows = [f"{number}{i},a,{q},{c}" for i, (q, c) in enumerate([(1, "UK"), (0, "UK"), (1, "FR"), (0, "FR")])]

@@ -153,11 +153,11 @@ def _particular(old: Block, new: Block) -> tuple[Block, Block]:
         for side, sets in zip((old, new), common_numbers(old.rows, new.rows), strict=True)
     ]
     surplus = (pl.col("weight") - pl.col("weight_right").fill_null(0)).clip(0)
-    gone, come = (
-        side.weighing(mine.join(theirs, ["id", "set"], "left", maintain_order="left").select(surplus).to_numpy()[:, 0])
-        for side, mine, theirs in ((old, *keys), (new, *keys[::-1]))
-    )
-    return gone, come
+
+    def beyond(mine: pl.DataFrame, theirs: pl.DataFrame) -> Ints:
+        return mine.join(theirs, ["id", "set"], "left", maintain_order="left").select(surplus).to_series().to_numpy()
+
+    return old.weighing(beyond(*keys)), new.weighing(beyond(*reversed(keys)))
 
 
 class LocalComparison:
