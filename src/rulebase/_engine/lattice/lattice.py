@@ -11,15 +11,12 @@ from rulebase._core.intrinsics import member, wide
 from rulebase._core.itemsets import equal, recode, take
 from rulebase._core.jit import kernel
 from rulebase._core.sorting import argsort, group_sets, sort_by_items
-from rulebase._core.sorting import dictionary_ranks as dictionary_ranks
-from rulebase._core.sorting import group_by as group_by
 from rulebase._core.table import ABSENT, SetTable, find_all, hash_of, table_over
 from rulebase._core.threads import in_pieces
 from rulebase._engine.lattice.covers import parents_of
 from rulebase._engine.lattice.locate import locate
 
 MAX_ROWS = 2**31 - 1
-group_generators = group_sets
 
 
 class Lattice:

@@ -8,22 +8,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulebase._core.arrays import with_capacity
+from rulebase._core.arrays import Flags, with_capacity
 from rulebase._engine.counting.rows import Counter
 from rulebase._engine.lattice.lattice import Lattice
 from rulebase._engine.mining.batch import MOST_OFFERS, Batch, next_floor
-from rulebase._engine.mining.slack import floor_with_slack as floor_with_slack
 
-_MINE_A_CELL, _MINE_A_SET = 25e-9, 160e-9
+# Mining reads a row once, and once more for each of its frequent items.
+_MINE_A_CELL, _MINE_A_PAIR, _MINE_A_SET = 20e-9, 1e-9, 150e-9
 # The start of a bulk update is set above its true cost, so that a small model never compiles it.
 _BULK_START = 2e-3
-_ADD_A_SET, _REMOVE_A_SET, _NEW_GENERATOR = 170e-9, 100e-9, 4e-6
+_ADD_A_SET, _REMOVE_A_SET, _NEW_GENERATOR = 130e-9, 90e-9, 3e-6
 _BATCH_CELL, _BORDER_SET = 100e-9, 150e-9
 # A pass over the old rows: for each of their items, and for each row and set asked about.
 _READ_A_CELL, _ASK_A_ROW = 2e-9, 8e-12
 _LIVE_START, _LIVE_A_SET, _LIVE_A_CELL = 5e-3, 50e-9, 4e-9
 # A row of a live update: for each generator inside it, and for each item of the old rows that it reads.
 _LIVE_ROW, _LIVE_STEP, _LIVE_READ = 3e-6, 150e-9, 6e-9
+# Of thousands of sets, one strays from its expected count by about this many standard deviations.
+_MOST_DEVIATIONS = 4
 
 
 class Costs(NamedTuple):
@@ -33,34 +35,46 @@ class Costs(NamedTuple):
     going_live: float  # to be paid once before rows can be added one by one
 
 
-def _border_size(lattice: Lattice, old: Counter, batch: Batch, floor: int, least: int) -> float:
-    """How many sets of the border the added rows hold at least `least` times. On sparse data most are pairs."""
-    added = batch.added
-    frequent = with_capacity(old.item_counts, added.n_items) + added.item_counts >= floor
-    n_pairs = np.count_nonzero(frequent) ** 2 / 2
+def _pairs_in(rows: Counter, frequent: Flags) -> float:
+    """About how many pairs of frequent items the transactions hold, each in both orders."""
+    kept_share = rows.item_counts[frequent[: rows.n_items]].sum() / max(rows.item_counts.sum(), 1)
+    return float(rows.size_counts @ np.arange(len(rows.size_counts), dtype=np.float64) ** 2 * kept_share**2)
+
+
+def _mining(lattice: Lattice, old: Counter, batch: Batch, frequent: Flags, min_count: int) -> float:
+    (added, removed), n_old = batch, max(old.total, 1)
+    n_after = old.total + added.total - removed.total
+    shown = lattice.reaching(min_count * n_old // max(n_after, 1))
+    rows = _MINE_A_CELL * old.item_counts.sum() + _MINE_A_PAIR * _pairs_in(old, frequent)
+    return float(rows * n_after / n_old + _MINE_A_SET * shown.size)
+
+
+def _border_size(lattice: Lattice, added: Counter, frequent: Flags, at_floor: float, least: int) -> float:
+    """How many sets of the border the added rows hold `least` times, if they hold one at the floor `at_floor` times."""
+    all_pairs, n_generators = np.count_nonzero(frequent) ** 2 / 2, lattice.generators.n
     if least <= 0:
-        return float(n_pairs + lattice.size)
-    kept_share = added.item_counts[frequent].sum() / max(added.item_counts.sum(), 1)
-    pairs_held = (added.sets.lengths**2).sum() / 2 * kept_share**2
-    held_at_floor = floor * added.total / max(old.total, 1)
-    larger = lattice.generators.n / 4 * min(held_at_floor / least, 1)
-    return float(min(pairs_held / (4 * least - 3), n_pairs) + larger)
+        return float(all_pairs + lattice.size)
+    # On sparse data most are pairs, and far fewer are held twice than once. But counts also follow a power law.
+    n_pairs = min(all_pairs, _pairs_in(added, frequent) / 2 / (4 * least - 3))
+    n_pairs = min(n_pairs, 2 * n_generators * ((at_floor + 1) / least) ** 1.5)
+    return float(n_pairs + n_generators / 4 * min(at_floor / least, 1))
 
 
-def _bulk(lattice: Lattice, floor: int, old: Counter, batch: Batch, min_count: int) -> float:
-    added, removed = batch
+def _bulk(lattice: Lattice, floor: int, old: Counter, batch: Batch, frequent: Flags, min_count: int) -> float:
+    (added, removed), n_old = batch, max(old.total, 1)
     cost = _BULK_START + (_REMOVE_A_SET * lattice.size + _READ_A_CELL * len(removed.sets.values)) * (removed.n > 0)
     if not added.n and min_count >= floor:
         return cost
-    aim = next_floor(floor, old.total, added.total, min_count)
-    border = _border_size(lattice, old, batch, aim, aim - floor + 1)
+    aim, gain, loss = next_floor(floor, old.total, added.total, min_count), added.total / n_old, removed.total / n_old
+    border = _border_size(lattice, added, frequent, floor * gain, aim - floor + 1)
     if border > MOST_OFFERS / 4:
         return math.inf
     # Rows that replace others bring new generators too, unless the floor rises.
-    growth = max((1 + added.total / max(old.total, 1)) * floor / aim - 1, 0)
-    cost += _ADD_A_SET * lattice.size + _NEW_GENERATOR * growth * max(lattice.generators.n, border)
-    cost += _BATCH_CELL * len(added.sets.values) + _BORDER_SET * border
-    if floor > 1:
+    n_new = max((1 + gain - loss / 2) * floor / aim - 1, 0) * lattice.generators.n
+    cost += _ADD_A_SET * lattice.size + _NEW_GENERATOR * n_new + _BORDER_SET * border
+    cost += _BATCH_CELL * len(added.sets.values)
+    highest = floor * (1 + gain - loss) + _MOST_DEVIATIONS * math.sqrt(floor * (gain + loss))
+    if floor > 1 and highest > min_count:
         cost += 3 * _READ_A_CELL * old.item_counts.sum() + _ASK_A_ROW * border * old.total
     return float(cost)
 
@@ -77,13 +91,10 @@ def _row_by_row(lattice: Lattice, floor: int, old: Counter, batch: Batch) -> flo
 
 def estimate(lattice: Lattice, floor: int, old: Counter, batch: Batch, min_count: int) -> Costs:
     """For the arguments of `update_lattice`. This makes no pass over the old rows."""
-    n_cells = int(old.item_counts.sum())
-    n_cells_after = n_cells + int(batch.added.item_counts.sum() - batch.removed.item_counts.sum())
-    n_concepts = int(np.searchsorted(-lattice.counts, -min_count, "right")) if min_count > floor else lattice.n
-    size = n_concepts + int(lattice.first_generator[n_concepts])
+    frequent = with_capacity(old.item_counts, batch.added.n_items) + batch.added.item_counts >= min(floor, min_count)
     return Costs(
-        _MINE_A_CELL * n_cells_after + _MINE_A_SET * size * n_cells_after / max(n_cells, 1),
-        _bulk(lattice, floor, old, batch, min_count),
+        _mining(lattice, old, batch, frequent, min_count),
+        _bulk(lattice, floor, old, batch, frequent, min_count),
         _row_by_row(lattice, floor, old, batch) if min_count >= floor else math.inf,
-        _LIVE_START + _LIVE_A_SET * lattice.size + _LIVE_A_CELL * n_cells,
+        float(_LIVE_START + _LIVE_A_SET * lattice.size + _LIVE_A_CELL * old.item_counts.sum()),
     )

@@ -35,7 +35,7 @@ _OVERSHOOT = 2
 # Long closures take memory too. The guard allows this many items for each concept or generator that it admits.
 ITEMS_PER_SET = 24
 # Slack is kept while the rows hold this many items for each generator: reading them is then most of the search.
-_CELLS_PER_GENERATOR = 16
+_CELLS_PER_GENERATOR = 10
 
 
 class _Searcher:

@@ -5,7 +5,7 @@ from rulebase._engine.counting.rows import Counter
 # A floor lies this share below its count. More would seldom save another pass, and makes the lattice much larger.
 _SLACK = 1 / 8
 # Lower counts, and fewer rows, have lattices that are large beside the rows, where slack costs more than it saves.
-_LEAST_COUNT_FOR_SLACK, _LEAST_CELLS_FOR_SLACK = 32, 200_000
+_LEAST_COUNT_FOR_SLACK, _LEAST_CELLS_FOR_SLACK = 16, 200_000
 
 
 def floor_with_slack(rows: Counter, min_count: int) -> int:
