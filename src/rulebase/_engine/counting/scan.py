@@ -55,9 +55,8 @@ def _load(rows: Ragged, block: _Block) -> None:
     for row in range(len(rows.offsets) - 1):
         for item in member(rows, row):
             column = np.uint32(block.column_of[np.uint32(item)])
-            if column:
-                block.bits[column, row >> 6] |= bit(row)
-                block.filled[column] |= bit(row >> 6)
+            block.bits[column, row >> 6] |= bit(row)
+            block.filled[column] |= bit(row >> 6)
 
 
 @inline

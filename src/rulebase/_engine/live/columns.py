@@ -17,7 +17,7 @@ from rulebase._engine.live.store import Store, Stored
 from rulebase._engine.live.walk import Walk, write_query
 
 NO_ROOM = -1
-READER = np.dtype([(name, "i8") for name in ("root", "next_row", "oldest", "n_read", "n_positions", "n_compared")])
+READER = np.dtype([(name, "i8") for name in ("root", "next_row", "oldest", "n_read", "n_positions")])
 
 
 class Columns(NamedTuple):
@@ -47,7 +47,7 @@ def open_root(totals: Records, rows: Stored, columns: Columns, row: Codes, root:
     reader = columns.reader[0]
     reader["root"], reader["n_read"], reader["n_positions"] = root, 0, len(row) + 1
     reader["next_row"] = (totals[0]["n_stored"] if root == len(row) else rows.latest[row[root]]) - 1
-    reader["oldest"], reader["n_compared"] = totals[0]["oldest"], 0
+    reader["oldest"] = totals[0]["oldest"]
 
 
 @step
@@ -148,7 +148,6 @@ def write_closure(rows: Stored, place: Codes, columns: Columns, items: Codes, le
         if holders != ZERO and size < 0:
             size = copy(member(rows.sets, _shortest_row(rows, columns, word, holders)), columns.closure, 0)
         while holders != ZERO and size != least:
-            reader["n_compared"] += size
             size = intersect(columns.closure[:size], member(rows.sets, columns.rows[64 * word + lowest_bit(holders)]))
             holders &= holders - ONE
     return max(size, 0)

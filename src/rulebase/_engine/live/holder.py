@@ -7,20 +7,15 @@ import numpy as np
 
 from rulebase._core.arrays import Codes, Flags, Indices, Ints, Ragged, ragged, with_capacity
 from rulebase._core.itemsets import count_items, recode, take
-from rulebase._core.jit import PAUSED, boxed
+from rulebase._core.jit import boxed
 from rulebase._core.table import SetTable, find_all, roomy, table_over, with_room
 from rulebase._engine.counting.scan import count_in, count_with_help
 from rulebase._engine.lattice.lattice import Lattice, canonical
 from rulebase._engine.live import store as kernels
 from rulebase._engine.live.columns import new_columns
 from rulebase._engine.live.store import CONCEPT, EDIT, GENERATOR, LONGEST_GENERATOR, TOTALS, Store, Stored
-from rulebase._engine.live.update import State, toggle_rows
+from rulebase._engine.live.update import State
 from rulebase._engine.live.walk import new_walk
-
-# Steps between two looks at Ctrl-C: about a twentieth of a second.
-_WORK_A_CALL = 500_000
-# A row that needs a longer walk would hold Ctrl-C up, and a rebuild is about as quick.
-_LONGEST_WALK = 4_000_000
 
 
 class Holder:
@@ -46,7 +41,7 @@ class Holder:
         self.item_capacity, self.rewound = 0, False
         self.store_rows(rows, n_items)
         self.totals["n_present"] = rows.n
-        self._grow(kernels.NEEDS_TABLES)
+        self.grow(kernels.NEEDS_TABLES)
 
     @property
     def rows(self) -> Ragged:
@@ -83,7 +78,7 @@ class Holder:
         present, earlier = with_capacity(rows.present, sets.n), with_capacity(rows.earlier, len(sets.values))
         self._install(State(store, Stored(sets, present, counts, latest, earlier), walk, columns))
 
-    def _grow(self, lacking: int) -> None:
+    def grow(self, lacking: int) -> None:
         store, rows, walk, columns = self.state
         longest = len(columns.closure) - 1
         if lacking == kernels.NEEDS_WALK:
@@ -109,38 +104,8 @@ class Holder:
 
     def begin(self, update: int) -> None:
         """Start the journal of another update."""
-        self.totals["n_edits"] = self.totals["n_applied"] = self.totals["work"] = 0
+        self.totals["n_edits"] = self.totals["n_applied"] = 0
         self.totals["update"] = update
-
-    def toggle(self, numbers: Ints, max_work: float, max_kept: int) -> Iterator[int]:
-        """Add these rows if absent and remove them if present, yielding how many are done.
-
-        Gives up, short of the last row, where the work or the memory would pass its bound.
-        """
-        cursor = np.zeros(1, np.int64)
-        while status := toggle_rows(self.box, numbers, cursor, int(min(self.totals["work"] + _WORK_A_CALL, max_work))):
-            yield int(cursor[0])
-            if (
-                self.totals["work"] > max_work
-                or self.sizes()[2] > max_kept
-                or len(self.state.walk.nodes) > _LONGEST_WALK
-            ):
-                return
-            if status != PAUSED:
-                self._grow(status)
-        yield len(numbers)
-
-    def sizes(self) -> tuple[int, int, int]:
-        """The numbers of concepts and generators shown, and of sets and rows kept."""
-        return int(self.totals["n_concepts"]), int(self.totals["n_generators"]), kernels.n_kept(self.state.store)
-
-    def show_from(self, min_count: int) -> None:
-        """Count as concepts those from this count up, which is at least the floor."""
-        if min_count != self.totals["min_count"]:
-            shown = np.flatnonzero(self.counts >= min_count)
-            n_generators = self.state.store.concepts["n_generators"][shown].sum()
-            self.totals["min_count"], self.totals["n_concepts"] = min_count, len(shown)
-            self.totals["n_generators"] = n_generators
 
     def rewind(self) -> None:
         kernels.play_to(self.state.store, self.state.rows, 0)

@@ -7,12 +7,16 @@ import numpy as np
 from rulebase._core import progress
 from rulebase._core.arrays import Ints, Ragged, ragged
 from rulebase._engine.counting.rows import Rows
-from rulebase._engine.lattice.lattice import Lattice
+from rulebase._engine.lattice.lattice import MAX_ROWS, Lattice
 from rulebase._engine.live.holder import Holder
 from rulebase._engine.live.links import Links, Sides, Wanted
 from rulebase._engine.live.store import NEEDS_ROWS, PRESENCE
-from rulebase._engine.live.update import push_row
-from rulebase._engine.live.update import toggle_rows as toggle_rows
+from rulebase._engine.live.update import NEW_ROW, change_row
+
+# A row that needs a longer walk would hold Ctrl-C up, and mining again is about as quick.
+_LONGEST_WALK = 4_000_000
+_ROWS_A_REPORT = 32
+_NO_CELLS = np.zeros(0, np.int32)
 
 
 class Moved(NamedTuple):
@@ -34,47 +38,70 @@ class Live(Holder):
     def __init__(self, lattice: Lattice, rows: Ragged, n_items: int, floor: int) -> None:
         super().__init__(lattice, rows, n_items, floor)
         self._links = Links(self)
-        self.n_concepts, self.n_generators, self.n_kept = self.sizes()
+        self._read_sizes()
+
+    def _read_sizes(self) -> None:
+        store, totals = self.state.store, self.totals
+        self.n_concepts, self.n_generators = int(totals["n_concepts"]), int(totals["n_generators"])
+        self.n_kept = int(store.intents.size[0] + store.generator_sets.size[0] + totals["n_stored"])
 
     def push(self, update: int, codes: list[int], n_items: int, window: int, max_growth: int) -> bool:
         """Add one row, and remove the oldest if more than `window` are present. Mostly this is one call of a kernel."""
         lacking, max_kept = NEEDS_ROWS, self.n_kept + max_growth
         if n_items <= self.item_capacity:
-            cells = np.array(codes, np.int32)
-            lacking, self.n_concepts, self.n_generators, self.n_kept = push_row(self.box, cells, update, window)
+            lacking, self.n_concepts, self.n_generators, self.n_kept = change_row(
+                self.box, np.array(codes, np.int32), NEW_ROW, update, window
+            )
         if not lacking:
             return True
         if lacking == NEEDS_ROWS:
             self.begin(update)
             self.store_rows(ragged([sorted(set(codes))]), n_items)
-        if not self.present[-1] and not self._toggle_all(np.array([len(self.present) - 1]), max_kept):
+        else:
+            self.grow(lacking)
+        if not self.present[-1] and not self._toggle(len(self.present) - 1, max_kept):
             return False
-        return self.totals["n_present"] <= window or self._toggle_all(np.array([self.totals["oldest"]]), max_kept)
+        return self.totals["n_present"] <= window or self._toggle(int(self.totals["oldest"]), max_kept)
 
     def apply(self, update: int, removed: Ints, added: Rows, max_growth: int) -> bool:
         """Remove the rows with these numbers, and add others. Removing first keeps the lattice in between small."""
         self.begin(update)
         numbers = np.append(removed, self.store_rows(added.sets, added.n_items))
-        return self._toggle_all(numbers, self.n_kept + max_growth)
-
-    def _toggle_all(self, numbers: Ints, max_kept: int) -> bool:
-        done = 0
-        for done in self.toggle(numbers, np.inf, max_kept):
-            if done < len(numbers):
+        max_kept = self.n_kept + len(numbers) + max_growth
+        for done, number in enumerate(numbers.tolist()):
+            if done % _ROWS_A_REPORT == _ROWS_A_REPORT - 1:
                 progress.report("Updating", done / len(numbers))
-        self.n_concepts, self.n_generators, self.n_kept = self.sizes()
-        return done == len(numbers)
+            if not self._toggle(number, max_kept):
+                return False
+        return True
+
+    def _toggle(self, number: int, max_kept: int) -> bool:
+        """Add a stored row that is absent, or remove one that is present."""
+        while True:
+            lacking, self.n_concepts, self.n_generators, self.n_kept = change_row(
+                self.box, _NO_CELLS, number, 0, MAX_ROWS
+            )
+            if self.n_kept > max_kept or (lacking and len(self.state.walk.nodes) > _LONGEST_WALK):
+                return False
+            if not lacking:
+                return True
+            self.grow(lacking)
 
     def undo(self, update: int) -> None:
         """Take this update back, if it has begun. Its rows stay stored, but not present."""
         if self.totals["update"] == update:
             self.rewind()
             self.begin(update)
-        self.n_concepts, self.n_generators, self.n_kept = self.sizes()
+        self._read_sizes()
 
     def show_from(self, min_count: int) -> None:
-        super().show_from(min_count)
-        self.n_concepts, self.n_generators, self.n_kept = self.sizes()
+        """Count as concepts those from this count up, which is at least the floor."""
+        if min_count != self.totals["min_count"]:
+            shown = np.flatnonzero(self.counts >= min_count)
+            n_generators = self.state.store.concepts["n_generators"][shown].sum()
+            self.totals["min_count"], self.totals["n_concepts"] = min_count, len(shown)
+            self.totals["n_generators"] = n_generators
+            self._read_sizes()
 
     def moved_rows(self) -> Moved:
         edits = self.state.store.journal[: self.totals["n_edits"]]

@@ -46,7 +46,6 @@ TOTALS = np.dtype(
         ("oldest", "i8"),  # no row before it is present
         ("longest", "i8"),  # no row is longer
         ("update", "i8"),  # the update that the journal belongs to
-        ("work", "i8"),  # steps taken in it
     ]
 )
 
@@ -196,12 +195,6 @@ def add_concept(store: Store, intent: Codes, count: int) -> int:
     concept = intern(store.intents, intent, hash_of(intent))
     set_count(store, concept, count)
     return concept
-
-
-@kernel
-def n_kept(store: Store) -> int:
-    """The itemsets and rows that take up memory, in use or not."""
-    return int(store.intents.size[0] + store.generator_sets.size[0] + store.totals[0]["n_stored"])
 
 
 @inline

@@ -11,7 +11,7 @@ import numpy as np
 from rulebase._core.arrays import Codes, Ints
 from rulebase._core.intrinsics import member, wide
 from rulebase._core.itemsets import ZERO, sort_distinct, with_item, without
-from rulebase._core.jit import PAUSED, boxed_kernel, inline, step
+from rulebase._core.jit import boxed_kernel, inline, step
 from rulebase._core.table import ABSENT, expect, find, has_room, hash_of, key_of
 from rulebase._engine.live.columns import (
     NO_ROOM,
@@ -33,7 +33,6 @@ from rulebase._engine.live.store import (
     add_generator,
     assign,
     concept_of,
-    n_kept,
     play_to,
     set_count,
     set_presence,
@@ -41,6 +40,8 @@ from rulebase._engine.live.store import (
     store_row,
 )
 from rulebase._engine.live.walk import Walk, ask, walk_inside, write_query
+
+NEW_ROW = -1
 
 
 class State(NamedTuple):
@@ -189,7 +190,6 @@ def _consult_rows(store: Store, rows: Stored, walk: Walk, columns: Columns, row:
             if lacking:
                 return lacking
             query = wide(walk.queries[query]["next"])
-        store.totals[0]["work"] += (columns.reader[0]["n_read"] >> 1) + (columns.reader[0]["n_compared"] >> 4)
     return 0
 
 
@@ -224,7 +224,6 @@ def _unmodify_and_join(store: Store, item_counts: Ints, walk: Walk) -> int:
 def _update(store: Store, rows: Stored, walk: Walk, columns: Columns, row: Codes, adding: bool) -> int:
     if not walk_inside(store, walk, row, adding):
         return NEEDS_WALK
-    store.totals[0]["work"] += len(row) + walk.extent[0]["n_nodes"] + walk.extent[0]["n_queries"]
     if adding:
         lacking = _modify_and_split(store, rows.item_counts, walk, columns.closure)
         if lacking or store.totals[0]["floor"] == 1:
@@ -249,45 +248,36 @@ def _toggle(state: State, number: int) -> int:
     lacking = _update(store, rows, walk, columns, row, adding)
     for item in row:
         walk.place[item] = 0
-    totals["work"] += totals["n_edits"] - before
     if lacking:
         play_to(store, rows, before)
         totals["n_edits"] = before
     return lacking
 
 
-@boxed_kernel
-def toggle_rows(box: Any, numbers: Ints, cursor: Ints, work_limit: int) -> int:
-    """Toggle the rows from `numbers[cursor[0]]` on. Returns 0, PAUSED at the work limit, or what it needs."""
-    state = box.state
-    while cursor[0] < len(numbers):
-        if state.store.totals[0]["work"] > work_limit:
-            return PAUSED
-        lacking = _toggle(state, numbers[cursor[0]])
-        if lacking:
-            return lacking
-        cursor[0] += 1
-    return 0
-
-
 @inline
-def _push(state: State, cells: Codes, update: int, window: int) -> tuple[int, int, int, int]:
-    store, rows, items = state.store, state.rows, cells[: sort_distinct(cells)]
-    totals, lacking = store.totals[0], NEEDS_ROWS
-    if len(items) < len(state.columns.closure) and has_room(rows.sets, totals["n_stored"], 1, len(items)):
-        totals["update"], totals["n_edits"], totals["n_applied"], totals["work"] = update, 0, 0, 0
+def _change(state: State, cells: Codes, number: int, update: int, window: int) -> int:
+    store, rows, totals = state.store, state.rows, state.store.totals[0]
+    if number == NEW_ROW:
+        items = cells[: sort_distinct(cells)]
+        if len(items) >= len(state.columns.closure) or not has_room(rows.sets, totals["n_stored"], 1, len(items)):
+            return NEEDS_ROWS
+        totals["update"], totals["n_edits"], totals["n_applied"], number = update, 0, 0, totals["n_stored"]
         store_row(store.totals, rows, items)
-        lacking = _toggle(state, totals["n_stored"] - 1)
-        if not lacking and totals["n_present"] > window:
-            lacking = _toggle(state, totals["oldest"])
-    return lacking, totals["n_concepts"], totals["n_generators"], n_kept(store)
+    while True:
+        lacking = _toggle(state, number)
+        if lacking or totals["n_present"] <= window:
+            return lacking
+        number = totals["oldest"]
 
 
 @boxed_kernel
-def push_row(box: Any, cells: Codes, update: int, window: int) -> tuple[int, int, int, int]:
-    """A whole update in one call: add a row, and remove the oldest if the window is full.
+def change_row(box: Any, cells: Codes, number: int, update: int, window: int) -> tuple[int, int, int, int]:
+    """Add or remove the stored row with this number, and then remove the oldest if more than `window` are present.
 
-    Returns 0 or what it needs, and the numbers of concepts, of generators, and of sets and rows kept.
-    The row is stored unless it NEEDS_ROWS.
+    For NEW_ROW, first begin the update and store the cells as a row, unless it NEEDS_ROWS. So a stream takes one call
+    a row. Returns 0 or what it needs, and the numbers of concepts, of generators, and of sets and rows kept.
     """
-    return _push(box.state, cells, update, window)
+    state = box.state
+    lacking, totals = _change(state, cells, number, update, window), state.store.totals[0]
+    n_kept = state.store.intents.size[0] + state.store.generator_sets.size[0] + totals["n_stored"]
+    return lacking, totals["n_concepts"], totals["n_generators"], n_kept

@@ -18,7 +18,7 @@ _MINE_A_CELL, _MINE_A_PAIR, _MINE_A_SET = 20e-9, 1e-9, 150e-9
 # The start of a bulk update is set above its true cost, so that a small model never compiles it.
 _BULK_START = 2e-3
 _ADD_A_SET, _REMOVE_A_SET, _NEW_GENERATOR = 130e-9, 90e-9, 3e-6
-_BATCH_CELL, _BORDER_SET = 100e-9, 150e-9
+_EXTEND_A_GENERATOR, _BATCH_CELL, _BORDER_SET = 400e-9, 100e-9, 150e-9
 # A pass over the old rows: for each of their items, and for each row and set asked about.
 _READ_A_CELL, _ASK_A_ROW = 2e-9, 8e-12
 _LIVE_START, _LIVE_A_SET, _LIVE_A_CELL = 5e-3, 50e-9, 4e-9
@@ -69,9 +69,10 @@ def _bulk(lattice: Lattice, floor: int, old: Counter, batch: Batch, frequent: Fl
     border = _border_size(lattice, added, frequent, floor * gain, aim - floor + 1)
     if border > MOST_OFFERS / 4:
         return math.inf
-    # Rows that replace others bring new generators too, unless the floor rises.
-    n_new = max((1 + gain - loss / 2) * floor / aim - 1, 0) * lattice.generators.n
-    cost += _ADD_A_SET * lattice.size + _NEW_GENERATOR * n_new + _BORDER_SET * border
+    # Some sets reach the floor by chance, and more if it rises less than the data grows.
+    n_new = (gain / 2 + max((1 + gain - loss) * floor / aim - 1, 0)) * lattice.generators.n
+    n_extended = min(floor * gain / max(aim - floor + 1, 1), 1) * lattice.generators.n
+    cost += _ADD_A_SET * lattice.size + _EXTEND_A_GENERATOR * n_extended + _NEW_GENERATOR * n_new + _BORDER_SET * border
     cost += _BATCH_CELL * len(added.sets.values)
     highest = floor * (1 + gain - loss) + _MOST_DEVIATIONS * math.sqrt(floor * (gain + loss))
     if floor > 1 and highest > min_count:
