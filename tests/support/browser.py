@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from selenium import webdriver
 from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.wait import WebDriverWait
 
 # Each browser's names on PATH, and its driver's. Given both, Selenium downloads nothing.
@@ -14,6 +15,7 @@ _PROGRAMS = {
     "firefox": (("firefox-esr", "firefox"), "geckodriver"),
 }
 BROWSERS = tuple(_PROGRAMS)
+DESKTOP, PHONE = {"width": 1366, "height": 800}, {"width": 360, "height": 700}
 _CHROMIUM_FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync --disable-dev-shm-usage"
@@ -62,21 +64,59 @@ def _firefox(program, driver, downloads, dark):
     return webdriver.Firefox(options, webdriver.FirefoxService(driver))
 
 
-def resize(driver, width, height):
-    """A window cannot be as narrow as a phone, but its viewport can."""
-    driver.browsing_context.set_viewport(driver.current_window_handle, {"width": width, "height": height})
+class Page:
+    """A report as its reader handles it. Elements go by their CSS selectors."""
 
+    def __init__(self, driver):
+        self.driver, self.run = driver, driver.execute_script
 
-def wait(driver, condition):
-    return WebDriverWait(driver, _PATIENCE, poll_frequency=0.02).until(lambda _: condition())
+    def resize(self, size):
+        """A window cannot be as narrow as a phone, but its viewport can."""
+        self.driver.browsing_context.set_viewport(self.driver.current_window_handle, size)
 
+    def wait(self, condition):
+        return WebDriverWait(self.driver, _PATIENCE, poll_frequency=0.02).until(lambda _: condition())
 
-def load(driver, address):
-    """Open a report afresh, and wait until it can be used."""
-    driver.get("about:blank")
-    driver.get(address)
-    loaded(driver)
+    def load(self, address):
+        self.driver.get("about:blank")
+        self.driver.get(address)
+        self.wait_until_usable()
 
+    def wait_until_usable(self):
+        self.wait(lambda: self.run("return !document.getElementById('loading')"))
 
-def loaded(driver):
-    wait(driver, lambda: not driver.find_elements(By.ID, "loading"))
+    def find(self, selector):
+        return self.driver.find_element(By.CSS_SELECTOR, selector)
+
+    def click(self, selector):
+        self.find(selector).click()
+
+    def type(self, selector, text):
+        self.find(selector).send_keys(text.replace("\n", Keys.ENTER))
+
+    def press(self, *keys):
+        """Keys by Selenium's names, such as TAB."""
+        webdriver.ActionChains(self.driver).send_keys(*(getattr(Keys, key) for key in keys)).perform()
+
+    def each(self, selector, function):
+        return self.run(f"return [...document.querySelectorAll(arguments[0])].map({function})", selector)
+
+    def texts(self, selector):
+        return self.each(selector, "(each) => each.textContent")
+
+    def text(self, selector):
+        """What is shown, with single spaces."""
+        return " ".join(self.each(selector, "(each) => each.innerText")[0].split())
+
+    def rules(self, selector="#table .rule"):
+        """Pairs of lists of names."""
+        names = "(side) => [...side?.querySelectorAll('.item') ?? []].map((item) => item.textContent)"
+        right = "rule.querySelector('.then')"
+        return self.each(selector, f"(rule) => [{right}.previousElementSibling, {right}].map({names})")
+
+    def has_focus(self, selector):
+        return self.run("return document.activeElement.matches(arguments[0])", selector)
+
+    def is_in_sight(self, selector):
+        inside = "(box) => box.height > 0 && box.top >= 0 && box.bottom <= innerHeight"
+        return self.each(selector, f"(each) => ({inside})(each.getBoundingClientRect())")[0]

@@ -1,8 +1,14 @@
 """Models and names that the tests of the page, the diagrams and the notebook views share."""
 
+import random
+import re
+from functools import cache
+
 import rulebase
 
 PAPER = [list(row) for row in ["bcdgh", "ac", "defgh", "g", "efh", "abcd", "bcd", "d", "cdfgh"]]
+
+JARGON = re.compile("concept|basis|genitor|generator", re.IGNORECASE)
 
 # Each name, and the text that a reader should see for it.
 HOSTILE = {
@@ -33,3 +39,27 @@ def hostile_models():
     model = earlier.copy()
     model.add([[name] for name in HOSTILE], ids=list(HOSTILE))
     return earlier, model
+
+
+_GOODS = ["milk", "oat milk", "Crème", "bread", "eggs", "tea", "salt, fine", "rice", "ham", "hamburger", "=1+1"]
+_GOODS += ["type=p", "veil-type=p", "type=e"]
+
+
+def shop_baskets(n, seed, links):
+    """Random baskets, in which the first item of each link mostly brings the second."""
+    draw = random.Random(seed)
+    baskets = [set(draw.sample(_GOODS, draw.randint(1, 5))) for _ in range(n)]
+    for basket in baskets:
+        basket.update(then for first, then in links if first in basket and draw.random() < 0.9)
+    return [sorted(basket) for basket in baskets]
+
+
+@cache
+def shop():
+    """A few findings among some thousand rules. Tests do not change it."""
+    links = [("tea", "milk"), ("ham", "eggs"), ("type=p", "rice"), ("=1+1", "salt, fine")]
+    return rulebase.mine(shop_baskets(600, 1, links), min_count=5)
+
+
+def sides(rules):
+    return [list(row) for row in rules.select("antecedent", "consequent").rows()]

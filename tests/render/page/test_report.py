@@ -3,9 +3,12 @@
 import re
 
 import pytest
-from support.pages import paper_models
+from support import ROOT
+from support.cli import command
+from support.pages import JARGON, paper_models, shop, shop_baskets
 
 import rulebase
+from rulebase.render.page import data
 from rulebase.render.page.report import report
 
 
@@ -19,28 +22,57 @@ def text_of(tmp_path):
     return text_of
 
 
-def test_the_summary_gives_the_data_the_threshold_and_findings(text_of):
-    text = text_of(paper_models(3)[1], basis="generic", min_confidence=0.5)
-    assert "9 transactions of 8 distinct items. At min count 3, the model has 9 concepts." in text
-    assert "the 5 rules of the generic basis, at a confidence of 50.0% or more." in text
-    assert "f → h Of the 3 transactions with the left side, 100% also hold the right, against 44.4% overall" in text
+def test_the_opening_gives_findings_and_shifts_in_plain_words(text_of):
+    (model := shop().copy()).add(shop_baskets(600, 2, [("bread", "Crème")]))
+    opening, _, lattice = text_of(model, earlier=shop()).partition("The lattice")
+    best = model.highlights(1).row(0, named=True)
+    assert "1,200 baskets with 14 different items." in opening
+    assert f"{best['count']} baskets, where {best['expected']:.0f} would be expected" in opening
+    assert f"{rulebase.diff(shop(), model).shifts().height} shifts beyond chance" in opening
+    assert not JARGON.search(opening)
+    assert all(f"A {term} is" in lattice for term in ("concept", "generator", "basis"))
+
+
+def test_a_context_opens_with_implications_and_has_the_textbook_diagram(text_of, tmp_path):
+    text = text_of(rulebase.mine(ROOT / "examples" / "animals.cxt"))
+    assert "Implications" in text
+    assert "Findings" not in text
+    assert "<circle" in (tmp_path / "page.html").read_text("utf-8")
 
 
 def test_a_page_says_when_it_holds_part_of_a_basis(text_of):
     model = paper_models(1)[1]
     n = model.rules(base_rates=False).height
-    assert "only part" not in text_of(model, max_rules=n)
-    assert f"only part of the compact basis: the {n - 1} rules with the most interest." in text_of(
-        model, max_rules=n - 1
-    )
+    assert "page holds" not in text_of(model, max_rules=n)
+    assert "page holds" in text_of(model, max_rules=n - 1)
+
+
+def test_very_long_rules_do_not_swell_the_page(text_of, tmp_path, monkeypatch):
+    monkeypatch.setattr(data, "MAX_ITEMS", 10_000)
+    assert "holds only the best" in text_of(rulebase.mine([list(range(3000)), [0, 1], [1, 2]], min_count=1))
+    assert (tmp_path / "page.html").stat().st_size < 300_000
 
 
 def test_what_changed_appears_only_with_an_earlier_model(text_of):
     earlier, model = paper_models(1)
     assert "What changed" not in text_of(model)
-    assert "Transactions: 1 added. Concepts: 5 new, 6 modified, 4 genitors." in text_of(model, earlier=earlier)
-    assert "a concept needs went from 3 to 1" in text_of(model, earlier=paper_models(3)[0])
-    assert "Transactions: 9 removed" in text_of(rulebase.mine([]), earlier=model)
+    assert "5 new, 6 modified, 4 genitors" in text_of(model, earlier=earlier)
+    assert "went from 3 to 1" in text_of(model, earlier=paper_models(3)[0])
+    assert "9 removed" in text_of(rulebase.mine([]), earlier=model)
+
+
+def test_the_commands_write_what_the_library_does(tmp_path):
+    earlier, model = paper_models(1)
+    earlier.save(tmp_path / "old.rb")
+    model.save(tmp_path / "new.rb")
+    files = (tmp_path / "new.rb", "--earlier", tmp_path / "old.rb", "--output")
+    command("report", *files, tmp_path / "a.html", "--basis", "generic", "--min-confidence", "50%")
+    report(model, tmp_path / "b.html", earlier=earlier, basis="generic", min_confidence=0.5)
+    assert (tmp_path / "a.html").read_bytes() == (tmp_path / "b.html").read_bytes()
+    command("diagram", *files, tmp_path / "a.svg", "--stable", 5, "--style", "textbook")
+    assert (tmp_path / "a.svg").read_text("utf-8") == rulebase.diagram(
+        model, earlier=earlier, stable=5, style="textbook"
+    ).svg
 
 
 @pytest.mark.parametrize("options", [{"max_rules": 0}, {"basis": "best"}, {"min_confidence": 2}, {"earlier": "old.rb"}])

@@ -3,7 +3,6 @@ from typing import Annotated
 
 import rulebase
 from rulebase._core.errors import notices
-from rulebase.cli.filters import Basis
 from rulebase.cli.options import Earlier, ModelFile, option
 from rulebase.cli.results import Result
 from rulebase.cli.targets import check_output
@@ -15,12 +14,15 @@ def report(
     output: Annotated[Path, option("FILE", "The .html file to write.", None, "--output", "-o")],
     earlier: Earlier = None,
     title: Annotated[str | None, option("TEXT", "The page's title.")] = None,
-    basis: Basis,
+    basis: Annotated[str | None, option("NAME", "Open the table with this basis, and not with the findings.")] = None,
+    min_confidence: Annotated[str | None, option("SHARE", "The least confidence: 60% or 0.6.")] = None,
     max_rules: Annotated[int, option("N", "The most rules that the page holds.", min=1)] = 100_000,
 ) -> Result:
     """Write a page to explore the rules in a browser, offline."""
     check_output(output, [path, earlier], (".html", ".htm"))
     model, old = rulebase.load(path), rulebase.load(earlier) if earlier else None
-    rulebase.report(model, output, earlier=old, title=title, max_rules=max_rules, **basis.given())
+    rulebase.report(
+        model, output, earlier=old, title=title, max_rules=max_rules, basis=basis, min_confidence=min_confidence or 0
+    )
     notices.info("Wrote the report to %s.", output)
     return []

@@ -18,7 +18,7 @@ from rulebase.render.diagrams.drawing import Drawing, Line, Node
 from rulebase.render.diagrams.tikz import as_tikz
 from rulebase.render.exports import checked_suffix
 from rulebase.render.terminal.words import counted
-from rulebase.rules.listing import Items, item_list
+from rulebase.rules.query import Items, item_list
 from rulebase.state.snapshot import Snapshot
 from rulebase.state.storage.files import PathLike, replacing
 
@@ -79,9 +79,8 @@ def diagram(
     `top` draws so many concepts of highest count, and `stable` so many of highest stability. `around` draws the
     closure of some items and the concepts up to `depth` covers above and below it; `top` then keeps the nearest.
 
-    >>> import rulebase
-    >>> rulebase.diagram(rulebase.mine([["tea", "milk"], ["tea"], ["jam"]], min_count=1), top=3)
-    <rulebase.Diagram: The top 3 of 4 concepts, by count. 3 transactions, min count 1.>
+    >>> rulebase.diagram(shop, top=3)
+    <rulebase.Diagram: The top 3 of 4 concepts, by count. 4 transactions, min count 1.>
     """
     if earlier is not None and change is not None:
         raise InputError("Give either an earlier model or a change, not both.")
@@ -89,7 +88,7 @@ def diagram(
         raise unknown("style", style, get_args(Style))
     model = model.copy()  # Another thread may update the original between two listings.
     snapshot = model._snapshot
-    is_context = snapshot.settings.recipe.is_context
+    is_context = snapshot.settings.plan.is_context
     choice = _choice(model, top, stable, around, depth)
     _check_size(len(choice.ids), MAX_CONCEPTS, "concepts")
     drawing = _drawing(snapshot, choice)

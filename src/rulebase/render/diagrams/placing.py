@@ -83,8 +83,8 @@ def _first_guess(levels: Ints, ends: Ints, widths: Floats) -> Floats:
 def _heights(levels: Ints, above: Floats, below: Floats, width: float) -> Floats:
     tops, bottoms = (np.array([side[levels == i].max() for i in range(levels.max() + 1)]) for side in (above, below))
     steps = np.maximum(bottoms[:-1] + tops[1:] + _GAP_DOWN, width / _FLATTEST / len(tops))
-    heights: Floats = tops[0] + np.append(0, steps.cumsum())
-    return heights[levels]
+    heights: Floats = (tops[0] + np.append(0, steps.cumsum()))[levels]
+    return heights
 
 
 class _Scene(NamedTuple):
@@ -117,5 +117,5 @@ class _Scene(NamedTuple):
         slope = (xs[:, bottom] - xs[:, top]) / (self.y[bottom] - self.y[top])
         across = np.abs(xs[:, top] + slope * (self.y[dot] - self.y[top]) - xs[:, dot])
         nearness = np.maximum(1 - across / np.hypot(1, slope) / _CLEARANCE, 0)
-        costs: Floats = _DETOUR**2 * nearness**2 + _LABEL_DETOUR**2 * (across < self.widths[dot] / 2)
-        return np.add.reduce(costs, axis=1)
+        costs: Floats = ((_DETOUR * nearness) ** 2 + _LABEL_DETOUR**2 * (across < self.widths[dot] / 2)).sum(axis=1)
+        return costs

@@ -1,11 +1,11 @@
-"""Short views of a model and a change. Displaying a value must not raise, so a refusal is shown as a sentence."""
+"""Short views of a model and a change."""
 
-from rulebase._core.errors import StaleChangeError, TooLargeError
 from rulebase.api.change import Change
 from rulebase.api.display import as_html, as_text
 from rulebase.api.model import Model
-from rulebase.render.page.summaries import ChangeSummary, change_summary, findings
+from rulebase.render.changes import change_summary
 from rulebase.render.page.templates import filled
+from rulebase.render.summary import model_summary
 
 _ROWS = 5
 
@@ -13,25 +13,16 @@ _ROWS = 5
 @as_html.register
 def model_html(model: Model) -> str:
     model = model.copy()  # Another thread may update the original between two listings.
-    try:
-        strongest = findings(model, _ROWS)
-    except TooLargeError:
-        strongest = None
-    return filled("notebook_model.html", info=model.info(), findings=strongest)
+    return filled("notebook_model.html", info=model.info(), summary=model_summary(model, _ROWS))
 
 
 @as_html.register
 def change_html(change: Change) -> str:
-    return filled("notebook_change.html", change=_summary(change))
+    return filled("notebook_change.html", change=change_summary(change, _ROWS))
 
 
 @as_text.register
 def change_text(change: Change) -> str:
-    return " ".join(_summary(change).sentences)
-
-
-def _summary(change: Change) -> ChangeSummary:
-    try:
-        return change_summary(change, _ROWS)
-    except (StaleChangeError, TooLargeError) as refusal:
-        return ChangeSummary([str(refusal)], [], [])
+    summary = change_summary(change, _ROWS)
+    exact = summary.exact.sentences if summary.exact else []
+    return " ".join(filter(None, [*summary.sentences, summary.verdict, *exact]))

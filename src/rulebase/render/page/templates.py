@@ -21,7 +21,6 @@ def _environment() -> "Environment":
         loader=FunctionLoader(lambda name: (ASSETS / name).read_text("utf-8")),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
     )
     filters = (wording.visible, counted, wording.percent, wording.ratio)

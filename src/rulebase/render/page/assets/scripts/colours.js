@@ -1,26 +1,25 @@
-// Bands of lift, which colour both plots.
-import { rules } from "data.js";
-import { byId, element } from "dom.js";
+// Bands of lift, which colour both plots. page.css gives each band's class its colour.
+import { element } from "./dom.js";
 
-const NO_LIFT = "#aab2bf";
-const PALETTE = ["#7cc7b8", "#3596bd", "#4453b0", "#9c2f96", "#e2492d"];
+const N_BANDS = 5;
 
-/** Round bounds, spaced by equal ratios from 1 to nearly the highest lift, so that one outlier takes no band. */
-function lowerBounds() {
-  const lifts = rules.lift.filter((lift) => lift > 1).sort();
-  const high = lifts[Math.floor(0.99 * lifts.length)] ?? 1;
-  const rounded = (bound) => Number(bound.toPrecision(high < 1.5 ? 3 : 2));
-  return [...new Set(PALETTE.map((_, band) => rounded(high ** (band / PALETTE.length))))];
-}
+export class LiftBands {
+  /** Round bounds, spaced by equal ratios from 1 to nearly the highest lift, so that one outlier takes no band. */
+  constructor(list) {
+    const lifts = list.lift.filter((lift) => lift > 1).sort();
+    const high = lifts[Math.floor(0.99 * lifts.length)] ?? 1;
+    const rounded = (bound) => Number(bound.toPrecision(high < 1.5 ? 3 : 2));
+    this.list = list;
+    this.bounds = [...new Set(Array.from({ length: N_BANDS }, (_, band) => rounded(high ** (band / N_BANDS))))];
+  }
 
-const bounds = lowerBounds();
+  /** Band 0 is for a lift below 1, or none. */
+  classOf(rule) {
+    return `band-${this.bounds.findLastIndex((bound) => this.list.lift[rule] >= bound) + 1}`;
+  }
 
-export function colourOf(rule) {
-  return PALETTE[bounds.findLastIndex((bound) => rules.lift[rule] >= bound)] ?? NO_LIFT;
-}
-
-export function showLegend() {
-  const key = (colour, text) => element("span", {}, element("i", { style: `background: ${colour}` }), text);
-  const bands = bounds.map((bound, band) => key(PALETTE[band], `${bound}+`));
-  byId("legend").replaceChildren("Lift", key(NO_LIFT, "below 1"), ...bands);
+  legend() {
+    const texts = ["below 1", ...this.bounds.map((bound) => `${bound}+`)];
+    return ["Lift ", ...texts.map((text, band) => element("span", {}, element("i", { class: `band-${band}` }), text))];
+  }
 }

@@ -1,57 +1,91 @@
-// Ties the filters, the table and both plots together.
-import { showLegend } from "colours.js";
-import { rules } from "data.js";
-import { button, byId, element, note } from "dom.js";
-import { Filters } from "filters.js";
-import { Graph } from "graph.js";
-import { conceptOfRule } from "lattice.js";
-import { Scatter } from "scatter.js";
-import { Table } from "table.js";
-import { counted, number, ruleSentence, ruleView } from "wording.js";
+// Ties the filters, the table and both plots to the address.
+import { follow, go, revealPlace, state } from "./address.js";
+import { showMatches } from "./box.js";
+import { LiftBands } from "./colours.js";
+import { lists, names } from "./data.js";
+import { byId } from "./dom.js";
+import { download } from "./download.js";
+import { FILTERS, passing, sorted } from "./filters.js";
+import { Graph } from "./graph.js";
+import { termsOf, typedFor } from "./names.js";
+import { Scatter } from "./scatter.js";
+import { Table, sortOf } from "./table.js";
+import { counted, number } from "./wording.js";
+
+const FROM_THE_START = { page: "", rule: "", at: "rules" };
+const NO_FILTERS = Object.fromEntries(FILTERS.map((name) => [name, ""]));
+
+/** Whether rules that the page does not hold could pass the filters. */
+function mayLackSome(list) {
+  return list.isPart && !(Number(state["max-antecedent"]) <= (list.wholeUpTo ?? -1));
+}
+
+/** Open a rule in the table, and take the reader there. Filters that would hide it are dropped. */
+export function openRule(list, rule) {
+  const filters = passing(list, state).includes(rule) ? {} : NO_FILTERS;
+  go({ ...filters, list: list.name, rule: list.keyOf(rule), at: "rules" });
+  revealPlace();
+}
 
 export class Explorer {
-  constructor(onConcept) {
-    const [refresh, select] = [() => this.refresh(), (rule) => this.select(rule)];
-    this.onConcept = onConcept;
-    this.filters = new Filters(refresh);
-    this.table = new Table(refresh, select);
-    this.scatter = new Scatter(select);
-    this.graph = new Graph(select, (item) => this.filters.togglePin(item));
-    addEventListener("keydown", (event) => event.key === "Escape" && select(null));
+  constructor() {
+    const pick = (rule) => openRule(this.list, rule);
+    this.table = new Table();
+    this.plots = [new Scatter("scatter", pick), new Graph(pick, (item) => this.toggle(item))];
+    this.bands = new Map(lists.map((list) => [list, new LiftBands(list)]));
+    this.totals = new Map(lists.map((list) => [list, passing(list, {}).length]));
+    byId("filters").oninput = ({ target }) => go({ ...FROM_THE_START, [target.id]: target.value }, target);
+    byId("filters").onsubmit = (event) => event.preventDefault();
+    byId("clear").onclick = () => go({ ...FROM_THE_START, ...NO_FILTERS });
+    byId("download").onclick = () => download(this.list, this.rules);
+    byId("print").onclick = () => print();
+    for (const { name } of lists) byId(`list-${name}`).onchange = () => go({ ...FROM_THE_START, list: name });
+    follow("rules", () => this.show(), () => this.open >= 0 && byId(`rule-${this.open}`));
   }
 
-  start() {
-    showLegend();
-    this.refresh();
-    return Promise.all([this.scatter.mount(), this.graph.mount()]);
+  /** A name in the graph comes from a rule that passes, so asking for it on either side leaves that rule. */
+  toggle(item) {
+    const texts = termsOf(state.has).map(({ text }) => text);
+    const others = texts.filter((text) => text !== names[item]);
+    go({ ...FROM_THE_START, has: typedFor(others.length < texts.length ? others : [...texts, names[item]]) });
   }
 
-  refresh() {
-    const shown = this.filters.applyTo(this.table.order);
-    const part = shown.length < rules.length ? `${number(shown.length)} of ` : "";
-    byId("matches").textContent = part + counted(rules.length, "rule");
-    for (const view of [this.table, this.scatter, this.graph]) view.show(shown);
-    this.select(null);
+  show() {
+    const choices = JSON.stringify([...FILTERS, "list", "sort", "order"].map((name) => state[name]));
+    if (choices !== this.choices) this.choose();
+    this.choices = choices;
+    const linked = this.list.find(state.rule);
+    this.open = this.rules.includes(linked) ? linked : -1;
+    byId("lost-rule").hidden = !state.rule || this.open >= 0;
+    this.table.show(this.list, this.rules, this.open);
+    for (const plot of this.plots) plot.show(this.list, this.rules, this.open, this.bands.get(this.list));
   }
 
-  select(rule) {
-    this.table.select(rule);
-    this.scatter.select(rule);
-    byId("selected").hidden = rule === null;
-    if (rule !== null) byId("selected").replaceChildren(...this.details(rule));
+  choose() {
+    this.list = lists.find(({ name }) => name === state.list) ?? lists[0];
+    for (const list of lists) {
+      const [rules, column] = [passing(list, state), sortOf(list)];
+      byId(`list-${list.name}`).checked = list === this.list;
+      byId(`size-${list.name}`).textContent = number(rules.length) + (mayLackSome(list) ? "+" : "");
+      byId(`about-${list.name}`).hidden = list !== this.list;
+      if (list === this.list) this.rules = column ? sorted(list, rules, column, state.order === "ascending") : rules;
+    }
+    const total = this.totals.get(this.list);
+    const part = this.rules.length < total ? `${number(this.rules.length)} of ` : "";
+    byId("matches").textContent = part + counted(total, this.list.unit) + (this.list.isPart ? " on this page" : "");
+    byId("download").disabled = !this.rules.length;
+    byId("legend").replaceChildren(...this.bands.get(this.list).legend());
+    this.showFilters();
   }
 
-  details(rule) {
-    const concept = conceptOfRule(rule);
-    const toLattice = () => {
-      this.select(null);
-      this.onConcept(concept);
-    };
-    const actions = concept < 0 ? [] : [button(toLattice, "See its concept")];
-    return [
-      element("p", {}, ruleView(rule, Infinity)),
-      note(ruleSentence(rule)),
-      element("p", {}, ...actions, button(() => this.select(null), "Close")),
-    ];
+  showFilters() {
+    const boxes = FILTERS.map(byId);
+    for (const box of boxes) {
+      // Writing to a box would move its caret, and drop a number that is half typed.
+      if (box.value !== (state[box.id] ?? "")) box.value = state[box.id] ?? "";
+      if (box.type === "search") showMatches(box);
+    }
+    const filled = boxes.filter((box) => box.value).map((box) => `${box.labels[0].textContent}: ${box.value}.`);
+    byId("criteria").textContent = filled.join(" ");
   }
 }

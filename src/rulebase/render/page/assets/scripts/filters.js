@@ -1,89 +1,66 @@
-// The form above the table, and which rules pass it.
-import { rules } from "data.js";
-import { button, byId } from "dom.js";
-import { closestFirst, groupOf, groupsNamed } from "items.js";
-import { itemName } from "wording.js";
+// Which rules pass the reader's choices, and in what order. The choices have the names of the command's options.
+import { range } from "./data.js";
+import { groupOf, termsOf } from "./names.js";
 
-const SUGGESTIONS = 6;
+/** Each makes a test of a rule from a group of items. */
+const ITEM_FILTERS = {
+  has: (list, group) => (rule) => list.antecedent.countIn(rule, group) || list.consequent.countIn(rule, group),
+  "antecedent-has": (list, group) => (rule) => list.antecedent.countIn(rule, group),
+  "consequent-has": (list, group) => (rule) => list.consequent.countIn(rule, group),
+  lacks: (list, group) => (rule) => !list.antecedent.countIn(rule, group) && !list.consequent.countIn(rule, group),
+};
 
-export class Filters {
-  constructor(onChange) {
-    this.form = byId("filters");
-    this.fields = this.form.elements;
-    this.pinned = new Set();
-    this.onChange = onChange;
-    this.form.oninput = () => this.changed();
-    this.form.onsubmit = (event) => event.preventDefault();
-    byId("clear").onclick = () => this.clear();
-  }
+const BOUNDS = {
+  "max-antecedent": (list, bound) => (rule) => list.antecedent.sizes[rule] <= bound,
+  "max-consequent": (list, bound) => (rule) => list.consequent.sizes[rule] <= bound,
+  "min-count": (list, bound) => (rule) => list.count[rule] >= bound,
+  "min-confidence": (list, bound) => {
+    // Rounding takes off the error of the division, so that 7 of 100 reach 7%.
+    const share = Number((bound / 100).toPrecision(15));
+    // A rule whose left side never occurs has no confidence to show, but holds in logic, as in the command.
+    return (rule) => !(list.confidence[rule] < share);
+  },
+  "min-lift": (list, bound) => (rule) => list.lift[rule] >= bound,
+};
 
-  clear() {
-    this.form.reset();
-    this.pinned.clear();
-    this.changed();
-  }
+export const FILTERS = [...Object.keys(ITEM_FILTERS), ...Object.keys(BOUNDS)];
 
-  /** A pinned item is required exactly, where a search takes any name that contains the text. */
-  togglePin(item) {
-    if (!this.pinned.delete(item)) this.pinned.add(item);
-    this.changed();
-  }
-
-  /** Those of the rules that pass, in the same order. */
-  applyTo(ordered) {
-    const tests = [...this.measureTests(), ...this.itemTests()];
-    return tests.reduce(passing, ordered);
-  }
-
-  measureTests() {
-    const { count, confidence, lift, size } = this.fields;
-    // Moving the decimal point in the text keeps the bound exact, where dividing by 100 may not.
-    const share = Number(`${confidence.valueAsNumber}e-2`);
-    const tests = [
-      [count.valueAsNumber, (bound) => (rule) => rules.count[rule] >= bound],
-      [share, (bound) => (rule) => rules.confidence[rule] >= bound],
-      [lift.valueAsNumber, (bound) => (rule) => rules.lift[rule] >= bound],
-      [size.valueAsNumber, (bound) => (rule) => rules.antecedent.size(rule) + rules.consequent.size(rule) <= bound],
-    ];
-    return tests.filter(([bound]) => !Number.isNaN(bound)).map(([bound, test]) => test(bound));
-  }
-
-  itemTests() {
-    const { search, side, without } = this.fields;
-    const required = [...groupsNamed(search.value), ...[...this.pinned].map((item) => groupOf([item]))];
-    const chosenSide = rules[side.value];
-    const inEither = (rule, group) => rules.antecedent.countIn(rule, group) || rules.consequent.countIn(rule, group);
-    const has = chosenSide ? (rule, group) => chosenSide.countIn(rule, group) : inEither;
-    return [
-      ...required.map((group) => (rule) => has(rule, group)),
-      ...groupsNamed(without.value).map((group) => (rule) => !inEither(rule, group)),
-    ];
-  }
-
-  changed() {
-    byId("pins").replaceChildren(
-      ...[...this.pinned].map((item) => button(() => this.togglePin(item), itemName(item), " ×")),
-    );
-    const last = groupsNamed(this.fields.search.value).at(-1);
-    const matches = last ? closestFirst(last).slice(0, SUGGESTIONS) : [];
-    const choices = matches.map((item) => button(() => this.choose(item), itemName(item)));
-    byId("suggestions").replaceChildren(...(choices.length > 1 ? ["Just one item: ", ...choices] : []));
-    this.onChange();
-  }
-
-  /** Replace the last part of the search with exactly this item. */
-  choose(item) {
-    const { search } = this.fields;
-    search.value = groupsNamed(search.value).length > 1 ? search.value.replace(/,[^,]+[,\s]*$/, "") : "";
-    this.pinned.add(item);
-    this.changed();
-  }
+/** The rules that pass, best first. */
+export function passing(list, choices) {
+  const onItems = Object.entries(ITEM_FILTERS).flatMap(([name, test]) =>
+    termsOf(choices[name]).map(({ items }) => test(list, groupOf(items))),
+  );
+  const onBounds = Object.entries(BOUNDS)
+    .filter(([name]) => Number.isFinite(Number(choices[name])))
+    .map(([name, test]) => test(list, Number(choices[name])));
+  const rules = [...onBounds, ...onItems].reduce(kept, range(list.length));
+  return list.itemset ? oneDirectionEach(list, rules) : rules;
 }
 
 /** A loop, as it is several times faster than a typed array's own filter. */
-function passing(ordered, test) {
-  const kept = new Int32Array(ordered.length);
+function kept(rules, test) {
+  const passed = new Int32Array(rules.length);
   let n = 0;
-  for (let i = 0; i < ordered.length; i++) if (test(ordered[i])) kept[n++] = ordered[i];
-  return kept.subarray(0, n);
+  for (let i = 0; i < rules.length; i++) if (test(rules[i])) passed[n++] = rules[i];
+  return passed.subarray(0, n);
+}
+
+/** Of the findings about the same items, the most confident. Ties go as in the library. */
+function oneDirectionEach(list, rules) {
+  const best = new Int32Array(list.length).fill(-1);
+  const beats = (a, b) => (list.confidence[b] - list.confidence[a] || list.consequent.compare(b, a)) < 0;
+  for (const rule of rules) {
+    const rival = best[list.itemset[rule]];
+    if (rival < 0 || beats(rule, rival)) best[list.itemset[rule]] = rule;
+  }
+  return kept(rules, (rule) => best[list.itemset[rule]] === rule);
+}
+
+/** Ties go to the better rule, and undefined values come last. */
+export function sorted(list, rules, column, isAscending) {
+  const [values, sign] = [list[column], isAscending ? 1 : -1];
+  const compare = values
+    ? (a, b) => Number.isNaN(values[a]) - Number.isNaN(values[b]) || sign * (values[a] - values[b])
+    : (a, b) => sign * (list.antecedent.compare(a, b) || list.consequent.compare(a, b));
+  return rules.toSorted((a, b) => compare(a, b) || a - b);
 }

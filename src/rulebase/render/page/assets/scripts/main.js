@@ -1,10 +1,12 @@
-// Starts the page. A model can have concepts and no rules.
-import { rules } from "data.js";
-import { byId } from "dom.js";
-import { Explorer } from "explorer.js";
-import { Walk } from "walk.js";
+// Starts the page. A model can have concepts and no rules, or findings and no concepts.
+import { start } from "./address.js";
+import { concepts, lists } from "./data.js";
+import { byId } from "./dom.js";
+import { Explorer, openRule } from "./explorer.js";
+import { Walk } from "./walk.js";
 
-const walk = new Walk((rule) => explorer.select(rule));
-const explorer = rules.length ? new Explorer((concept) => walk.reveal(concept)) : null;
-await explorer?.start();
+for (const part of document.querySelectorAll("[data-needs-script]")) part.hidden = false;
 byId("loading").remove();
+if (lists.length) new Explorer();
+if (concepts.length) new Walk(openRule);
+start();

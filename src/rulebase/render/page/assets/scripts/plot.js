@@ -1,49 +1,62 @@
-// What both plots share: a Bokeh figure whose marks are rules to point at and click.
-import { byId, element, note } from "dom.js";
-import { ruleSentence, ruleView } from "wording.js";
+// What both plots share: an SVG whose marks are rules, to pick by pointer or by keyboard.
+import { byId, element, note, onKeys, shape } from "./dom.js";
+import { briefItemset, ruleSentence, ruleView } from "./wording.js";
 
 // In pixels: wide enough for a finger.
-const REACH = 14;
-
-export const field = (name) => ({ field: name });
+const REACH = 16;
 
 export class RulePlot {
-  /** `marks` has the columns x, y and rule, and any others that the caller's glyphs need. */
-  constructor(id, options, columns, onSelect) {
-    this.host = byId(id);
-    const plain = { name: id, tools: [], toolbar_location: null, outline_line_color: null };
-    this.figure = Bokeh.Plotting.figure({ ...plain, sizing_mode: "stretch_width", ...options });
-    const data = Object.fromEntries(["x", "y", "rule", ...columns].map((name) => [name, []]));
-    this.marks = new Bokeh.ColumnDataSource({ data });
-    this.figure.on_event("tap", (event) => onSelect(this.ruleNear(event)));
-    this.figure.on_event("mousemove", (event) => this.explain(this.ruleNear(event), event));
-    this.host.onpointerleave = this.host.onpointerdown = () => this.explain(null);
+  /** A subclass has `draw(width)`, which gives a height, shapes, and `marks` as {x, y, rule} in the table's order. */
+  constructor(id, onPick) {
+    const host = (this.host = byId(id));
+    const pick = (mark) => mark && onPick(mark.rule);
+    const step = (by) => () => this.point(this.marks.at((this.marks.indexOf(this.pointed) + by) % this.marks.length));
+    host.onclick = (event) => pick(this.markNear(event));
+    host.onpointermove = (event) => this.point(event.pointerType === "mouse" ? this.markNear(event) : null);
+    host.onpointerleave = host.onblur = () => this.point(null);
+    const [onward, back, choose] = [step(1), step(-1), () => pick(this.pointed)];
+    onKeys(host, { ArrowRight: onward, ArrowLeft: back, Enter: choose, " ": choose, Escape: host.onblur });
+    new ResizeObserver(() => this.list && host.clientWidth !== this.width && this.redraw()).observe(host.parentNode);
   }
 
-  mount() {
-    return Bokeh.Plotting.show(this.figure, this.host);
+  show(list, rules, open, bands) {
+    Object.assign(this, { list, rules, open, bands });
+    this.redraw();
   }
 
-  ruleNear({ x, y }) {
-    const { x_range, y_range, inner_width, inner_height } = this.figure;
-    const [across, up] = [inner_width / (x_range.end - x_range.start), inner_height / (y_range.end - y_range.start)];
-    const { data } = this.marks;
+  /** Drawn to the pixel and not scaled, so that text keeps its size on any screen. */
+  redraw() {
+    this.width = this.host.clientWidth;
+    const { height, shapes, marks } = this.draw(this.width);
+    const ring = marks.filter(({ rule }) => rule === this.open).slice(0, 1).map(ringAround);
+    this.marks = marks;
+    this.svg = shape("svg", { width: this.width, height, "aria-hidden": true }, shapes, ring);
+    this.tooltip ??= element("div", { class: "tooltip", role: "status" });
+    this.host.replaceChildren(this.svg, this.tooltip);
+    this.point(null);
+  }
+
+  markNear({ clientX, clientY }) {
+    const { left, top } = this.host.getBoundingClientRect();
     let [nearest, least] = [null, REACH];
-    data.rule.forEach((rule, i) => {
-      const distance = Math.hypot((data.x[i] - x) * across, (data.y[i] - y) * up);
-      if (distance <= least) [nearest, least] = [rule, distance];
-    });
+    for (const mark of this.marks) {
+      const distance = Math.hypot(left + mark.x - clientX, top + mark.y - clientY);
+      if (distance < least) [nearest, least] = [mark, distance];
+    }
     return nearest;
   }
 
-  explain(rule, pointer) {
-    const tooltip = byId("tooltip");
-    tooltip.hidden = rule === null;
-    if (rule === null) return;
-    tooltip.replaceChildren(element("p", {}, ruleView(rule)), note(ruleSentence(rule)));
-    const { left, top } = this.host.getBoundingClientRect();
-    const [x, y] = [left + pointer.sx, top + pointer.sy];
-    tooltip.style.left = `${Math.max(4, x - tooltip.offsetWidth - REACH)}px`;
-    tooltip.style.top = `${Math.max(4, y - tooltip.offsetHeight - REACH)}px`;
+  point(mark) {
+    this.pointed = mark;
+    this.ring?.remove();
+    if (!mark) return this.tooltip.replaceChildren();
+    this.ring = this.svg.appendChild(ringAround(mark));
+    const rule = element("p", {}, ruleView(this.list, mark.rule, briefItemset));
+    this.tooltip.replaceChildren(rule, note(ruleSentence(this.list, mark.rule)));
+    this.tooltip.style.top = `${mark.y + REACH}px`;
   }
+}
+
+function ringAround({ x, y }) {
+  return shape("circle", { class: "ring", cx: x, cy: y, r: 9 });
 }

@@ -1,92 +1,82 @@
 // Rules as points: support across on a logarithmic scale, confidence up, and lift as colour.
-import { colourOf } from "colours.js";
-import { rules } from "data.js";
-import { byId } from "dom.js";
-import { RulePlot, field } from "plot.js";
-import { counted, number } from "wording.js";
+import { noun } from "./data.js";
+import { byId, shape } from "./dom.js";
+import { RulePlot } from "./plot.js";
+import { counted, number } from "./wording.js";
 
 // Of more rules than this grid has cells, each cell shows one: the rest would lie hidden under it.
-const [COLUMNS, ROWS] = [64, 44];
-const xs = rules.support.map(Math.log10);
+const [COLUMNS, ROWS] = [56, 36];
+const FRAME = { height: 280, top: 12, right: 18, bottom: 42, left: 58 };
+const PIXELS_A_TICK = 56;
 
-/** The range of the points with a margin. A rule of count 0 has no place on this scale. */
-function extent() {
-  let [low, high] = [0, -Infinity];
-  for (const x of xs) if (Number.isFinite(x)) [low, high] = [Math.min(low, x), Math.max(high, x)];
-  high = Math.max(low, high);
-  const margin = Math.max(0.04 * (high - low), 0.03);
+/** The range of the logarithms with a margin. A rule of count 0 has no place on this scale. */
+function extentOf(supports) {
+  let [least, most] = [1, 0];
+  for (const support of supports) if (support) [least, most] = [Math.min(least, support), Math.max(most, support)];
+  const [low, high] = [least, Math.max(least, most)].map(Math.log10);
+  const margin = Math.max(0.04 * (high - low), 0.05);
   return [low - margin, high + margin];
 }
 
-/** The finest round supports that give few enough ticks, as positions with their labels. */
-function supportTicks([low, high]) {
+/** The finest round percentages in the range that are few enough. */
+function supportTicks([low, high], most) {
   const within = (steps) =>
     [-7, -6, -5, -4, -3, -2, -1, 0, 1, 2]
       .flatMap((power) => steps.map((step) => Number(`${step}e${power}`)))
-      .map((percent) => [Math.log10(percent / 100), `${percent}%`])
-      .filter(([x]) => x >= low && x <= Math.min(high, 0));
+      .filter((tick) => Math.log10(tick / 100) >= low && Math.log10(tick / 100) <= Math.min(high, 0));
   const choices = [[1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 9], [1, 1.5, 2, 3, 5, 7], [1, 2, 5], [1]].map(within);
-  return new Map(choices.find((ticks) => ticks.length <= 7) ?? choices.at(-1));
+  return choices.find((ticks) => ticks.length <= most) ?? choices.at(-1);
 }
 
 export class Scatter extends RulePlot {
-  constructor(onSelect) {
-    const axes = { x_axis_label: "Support (logarithmic)", y_axis_label: "Confidence" };
-    super("scatter", { ...axes, height: 300, x_range: extent(), y_range: [-0.02, 1.04] }, ["colour", "size"], onSelect);
-    const [x, y] = [field("x"), field("y")];
-    const look = { size: field("size"), fill_color: field("colour"), fill_alpha: 0.8, line_color: null };
-    this.figure.scatter({ x, y, source: this.marks, ...look });
-    this.ring = new Bokeh.ColumnDataSource({ data: { x: [], y: [] } });
-    const ring = { size: 16, fill_color: null, line_color: "#1c2430", line_width: 2 };
-    this.figure.scatter({ x, y, source: this.ring, ...ring });
-    this.labelAxes();
+  draw(width) {
+    const [low, high] = extentOf(this.list.support);
+    const [right, bottom] = [width - FRAME.right, FRAME.height - FRAME.bottom];
+    const share = (support) => (Math.log10(support) - low) / (high - low);
+    const x = (support) => FRAME.left + share(support) * (right - FRAME.left);
+    const y = (confidence) => bottom - confidence * (bottom - FRAME.top);
+    const across = supportTicks([low, high], (right - FRAME.left) / PIXELS_A_TICK).flatMap((tick) => [
+      shape("path", { class: "grid", d: `M${x(tick / 100)} ${FRAME.top}V${bottom}` }),
+      shape("text", { x: x(tick / 100), y: bottom + 18 }, `${tick}%`),
+    ]);
+    const up = [0, 25, 50, 75, 100].flatMap((tick) => [
+      shape("path", { class: "grid", d: `M${FRAME.left} ${y(tick / 100)}H${right}` }),
+      shape("text", { x: FRAME.left - 21, y: y(tick / 100) + 4 }, `${tick}%`),
+    ]);
+    const titles = [
+      shape("text", { x: (FRAME.left + right) / 2, y: FRAME.height - 5 }, "Support (logarithmic)"),
+      shape("text", { transform: `translate(11 ${y(0.5)}) rotate(-90)` }, "Confidence"),
+    ];
+    const { support, confidence } = this.list;
+    const marks = this.visibleRules(share).map((rule) => ({ x: x(support[rule]), y: y(confidence[rule]), rule }));
+    const r = marks.length > 200 ? 3 : 4.5;
+    const dot = ({ x: cx, y: cy, rule }) => shape("circle", { class: `mark ${this.bands.classOf(rule)}`, cx, cy, r });
+    this.sayWhatIsLeftOut(marks.length);
+    // The first rules of the table are drawn last, on top.
+    return { height: FRAME.height, shapes: [...across, ...up, ...titles, ...marks.map(dot).reverse()], marks };
   }
 
-  labelAxes() {
-    const { axis, xaxis, xgrid, yaxis, x_range } = this.figure;
-    const ticks = supportTicks([x_range.start, x_range.end]);
-    xaxis.ticker = xgrid.ticker = new Bokeh.FixedTicker({ ticks: [...ticks.keys()] });
-    xaxis.major_label_overrides = ticks;
-    yaxis.formatter = new Bokeh.NumeralTickFormatter({ format: "0%" });
-    axis.axis_label_text_font_style = "normal";
-    axis.axis_line_color = axis.major_tick_line_color = "#b9c2d0";
-    axis.minor_tick_line_color = null;
+  get isCrowded() {
+    return this.rules.length > COLUMNS * ROWS;
   }
 
-  /** The first rules of the table are drawn last, on top. */
-  show(shown) {
-    const points = this.pointsFor(shown).reverse();
-    this.marks.data = {
-      rule: points,
-      x: points.map((rule) => xs[rule]),
-      y: points.map((rule) => rules.confidence[rule]),
-      colour: points.map(colourOf),
-      size: points.map(() => (points.length > 200 ? 6 : 9)),
-    };
-    const part = `${counted(points.length, "point")} for ${number(shown.length)} rules. `;
-    const reason = shown.length > COLUMNS * ROWS
-      ? "Where rules crowd, the first in the table stands for the rest. "
-      : "Rules of count 0 are not drawn. ";
-    const omission = points.length < shown.length ? part + reason : "";
-    byId("scatter-note").textContent = `${omission}Click a point to see its rule.`;
-  }
-
-  pointsFor(shown) {
-    const { start, end } = this.figure.x_range;
-    const [taken, points] = [new Uint8Array(COLUMNS * (ROWS + 1)), []];
-    const isCrowded = shown.length > COLUMNS * ROWS;
-    for (let i = 0; i < shown.length; i++) {
-      const rule = shown[i];
-      const column = Math.floor((COLUMNS * (xs[rule] - start)) / (end - start));
-      const cell = column + COLUMNS * Math.floor(ROWS * rules.confidence[rule]);
-      if (!rules.count[rule] || (isCrowded && taken[cell])) continue;
+  visibleRules(share) {
+    const { count, support, confidence } = this.list;
+    const [taken, visible, isCrowded] = [new Uint8Array(COLUMNS * (ROWS + 1)), [], this.isCrowded];
+    for (const rule of this.rules) {
+      const cell = Math.floor(COLUMNS * share(support[rule])) + COLUMNS * Math.floor(ROWS * confidence[rule]);
+      if (!count[rule] || (isCrowded && taken[cell] && rule !== this.open)) continue;
       taken[cell] = 1;
-      points.push(rule);
+      visible.push(rule);
     }
-    return points;
+    return visible;
   }
 
-  select(rule) {
-    this.ring.data = rules.count[rule] ? { x: [xs[rule]], y: [rules.confidence[rule]] } : { x: [], y: [] };
+  sayWhatIsLeftOut(n) {
+    const reason = this.isCrowded
+      ? "Where rules crowd, the first in the table stands for the rest."
+      : `Rules that no ${noun} holds are not drawn.`;
+    const omission = `${counted(n, "point")} for ${number(this.rules.length)} rules. ${reason}`;
+    byId("scatter-note").textContent = n < this.rules.length ? omission : "";
   }
 }

@@ -1,93 +1,98 @@
-// The table of rules: its order, and one page of rows at a time.
-import { range, rules } from "data.js";
-import { byId, element } from "dom.js";
-import { number, percent, ratio, ruleView } from "wording.js";
+// The table of rules: one page of rows at a time, of which one may be open.
+import { go, state } from "./address.js";
+import { button, byId, element, reveal } from "./dom.js";
+import { conceptWithAll } from "./lattice.js";
+import { stepTo } from "./walk.js";
+import { itemsetView, number, percent, ratio, roughly, ruleSentence, ruleView } from "./wording.js";
 
-const PAGE = 20;
-const COLUMNS = [
-  ["Count", (rule) => number(rules.count[rule])],
-  ["Support", (rule) => percent(rules.support[rule])],
-  ["Confidence", (rule) => percent(rules.confidence[rule])],
-  ["Lift", (rule) => ratio(rules.lift[rule])],
-  ["Interest", (rule) => rules.interest[rule].toFixed(1)],
-];
+const [PAGE, MOST_PRINTED, MOST_PRINTED_ITEMS] = [20, 1000, 100];
+const FIGURES = {
+  count: number,
+  expected: roughly,
+  support: percent,
+  confidence: percent,
+  lift: ratio,
+  interest: (value) => value.toFixed(1),
+};
+const headingOf = (column) => column[0].toUpperCase() + column.slice(1);
 
-/** Items are numbered in the order of their labels. */
-function compareSets({ offsets, items }, a, b) {
-  let [i, j] = [offsets[a], offsets[b]];
-  for (; i < offsets[a + 1] && j < offsets[b + 1]; i++, j++) if (items[i] !== items[j]) return items[i] - items[j];
-  return offsets[a + 1] - i - (offsets[b + 1] - j);
+export function figuresOf(list) {
+  return Object.keys(FIGURES).filter((column) => list[column]);
 }
 
-/** Ties go to the rule with more interest, and undefined values come last. */
-function sortedBy(key, ascending) {
-  const [values, sign] = [rules[key], ascending ? 1 : -1];
-  const compare = values
-    ? (a, b) => Number.isNaN(values[a]) - Number.isNaN(values[b]) || sign * (values[a] - values[b])
-    : (a, b) => sign * (compareSets(rules.antecedent, a, b) || compareSets(rules.consequent, a, b));
-  return range(rules.length).sort((a, b) => compare(a, b) || a - b);
+/** The column that the address sorts by, if the list has it. */
+export function sortOf(list) {
+  return ["rule", ...figuresOf(list)].find((column) => column === state.sort);
 }
 
 export class Table {
-  constructor(onSort, onSelect) {
-    this.onSelect = onSelect;
-    this.order = range(rules.length);
-    this.headers = [...byId("table").tHead.rows[0].cells];
-    this.headers.at(-1).setAttribute("aria-sort", "descending");
-    for (const header of this.headers) {
-      header.onclick = () => {
-        this.sortOn(header);
-        onSort();
-      };
-    }
-    byId("previous").onclick = () => this.turnTo(this.start - PAGE);
-    byId("next").onclick = () => this.turnTo(this.start + PAGE);
+  constructor() {
+    byId("previous").onclick = () => this.turn(-1);
+    byId("next").onclick = () => this.turn(1);
+    addEventListener("beforeprint", () => this.showForPrint());
+    addEventListener("afterprint", () => this.show(this.list, this.rules, this.open));
   }
 
-  sortOn(header) {
-    const [key, was] = [header.dataset.sort, header.getAttribute("aria-sort")];
-    const ascending = was ? was === "descending" : key === "name";
-    for (const other of this.headers) other.removeAttribute("aria-sort");
-    header.setAttribute("aria-sort", ascending ? "ascending" : "descending");
-    this.order = sortedBy(key, ascending);
-  }
-
-  show(shown) {
-    this.shown = shown;
-    this.turnTo(0);
-  }
-
-  /** Mark a rule, or none, and turn to its page if it passes the filters. */
-  select(rule) {
-    const position = this.shown.indexOf(rule);
-    this.selected = rule;
-    if (position >= 0 && position - (position % PAGE) !== this.start) this.turnTo(position - (position % PAGE));
-    this.markSelected();
-  }
-
-  turnTo(start) {
-    const [total, stop] = [this.shown.length, Math.min(start + PAGE, this.shown.length)];
-    this.start = start;
-    byId("table").tBodies[0].replaceChildren(...Array.from(this.shown.subarray(start, stop), this.row, this));
-    byId("position").textContent = total
-      ? `${number(start + 1)}–${number(stop)} of ${number(total)}`
-      : "No rule passes the filters.";
+  /** An open rule decides the page. */
+  show(list, rules, open) {
+    Object.assign(this, { list, rules, open });
+    const asked = open < 0 ? (parseInt(state.page) || 1) - 1 : Math.floor(rules.indexOf(open) / PAGE);
+    this.page = Math.max(0, Math.min(asked, Math.ceil(rules.length / PAGE) - 1));
+    const [start, stop] = [this.page * PAGE, Math.min((this.page + 1) * PAGE, rules.length)];
+    byId("table").tHead.rows[0].replaceChildren(...["rule", ...figuresOf(list)].map(this.header, this));
+    const rows = (rule) => (rule === open ? [this.row(rule), this.details(rule)] : [this.row(rule)]);
+    byId("table").tBodies[0].replaceChildren(...[...rules.subarray(start, stop)].flatMap(rows));
+    byId("position").textContent = rules.length
+      ? `${number(start + 1)}–${number(stop)} of ${number(rules.length)}`
+      : "Nothing in this list passes the filters.";
     byId("previous").disabled = start === 0;
-    byId("next").disabled = stop === total;
-    this.markSelected();
+    byId("next").disabled = stop === rules.length;
   }
 
-  markSelected() {
-    for (const row of byId("table").tBodies[0].rows) {
-      row.setAttribute("aria-current", this.shown[this.start + row.sectionRowIndex] === this.selected);
-    }
+  showForPrint() {
+    const rows = Array.from(this.rules.subarray(0, MOST_PRINTED), (rule) => this.row(rule, MOST_PRINTED_ITEMS));
+    byId("table").tBodies[0].replaceChildren(...rows);
+    const part = `These are the first ${number(rows.length)} of ${number(this.rules.length)}. The download has all.`;
+    byId("position").textContent = rows.length < this.rules.length ? part : "";
   }
 
-  row(rule) {
-    const onclick = () => this.onSelect(rule);
-    const onkeydown = (event) => event.key === "Enter" && onclick();
-    const row = element("tr", { tabIndex: 0, onclick, onkeydown }, element("td", {}, ruleView(rule)));
-    for (const [label, text] of COLUMNS) row.appendChild(element("td", {}, text(rule))).dataset.label = label;
-    return row;
+  turn(step) {
+    go({ page: this.page + step + 1, rule: "", at: "rules" });
+    if (byId("table").getBoundingClientRect().top < 0) reveal(byId("table"), "start");
+  }
+
+  /** A heading sorts one way, then the other, and then gives back the best first. */
+  header(column) {
+    const orders = column === "rule" ? ["ascending", "descending"] : ["descending", "ascending"];
+    const now = sortOf(this.list) === column ? orders.find((order) => order === state.order) ?? "descending" : null;
+    const order = orders[orders.indexOf(now) + 1];
+    const sort = button(() => go({ sort: order && column, order, page: "", rule: "", at: "rules" }), headingOf(column));
+    sort.id = `sort-${column}`;
+    return element("th", { scope: "col", ...(now && { "aria-sort": now }) }, sort);
+  }
+
+  row(rule, mostItems) {
+    const isOpen = rule === this.open;
+    const toggle = (event) => {
+      if (event.target !== opener && !getSelection().isCollapsed) return; // The reader is selecting text.
+      go({ rule: isOpen ? "" : this.list.keyOf(rule), page: this.page && this.page + 1, at: "rules" });
+    };
+    const about = { "aria-label": "Details", "aria-describedby": `text-${rule}`, "aria-expanded": isOpen };
+    const opener = element("button", { type: "button", id: `rule-${rule}`, class: "opener", ...about });
+    const text = ruleView(this.list, rule, (items) => itemsetView(items, mostItems));
+    text.id = `text-${rule}`;
+    const cells = figuresOf(this.list).map((column) =>
+      element("td", { "data-label": headingOf(column) }, FIGURES[column](this.list[column][rule])),
+    );
+    const first = element("td", {}, element("div", {}, opener, text));
+    return element("tr", { onclick: toggle, class: isOpen ? "open" : "" }, first, cells);
+  }
+
+  details(rule) {
+    const concept = conceptWithAll(this.list.itemsOf(rule));
+    const onward = concept < 0 ? [] : [button(() => stepTo(concept), "See it in the lattice")];
+    const contents = [element("p", {}, ruleSentence(this.list, rule)), ...onward];
+    const colspan = 1 + figuresOf(this.list).length;
+    return element("tr", { id: "details", class: "open" }, element("td", { colspan }, contents));
   }
 }

@@ -1,0 +1,241 @@
+"""The table, its filters and its plots, in a browser."""
+
+import base64
+import csv
+import io
+from urllib.parse import urlencode
+
+import polars as pl
+import pytest
+from support.cli import listed
+from support.pages import shop, shop_baskets, sides
+
+import rulebase
+
+FULL = "list=rules"
+
+
+def ranked(**filters):
+    return shop().rules(base_rates=False, by="interest", **filters)
+
+
+def assert_lists(page, rules):
+    assert rules.height
+    assert page.text("#matches").split()[0] == f"{rules.height:,}"
+    assert page.rules() == sides(rules.head(20))
+
+
+def choose(page, choices):
+    page.run("location.hash = arguments[0]", urlencode(choices))
+    page.wait(lambda: page.run("return history.state"))
+
+
+def click_mark(page, plot):
+    """A real click on the mark that is drawn last."""
+    from selenium.webdriver import ActionChains
+
+    mark = page.find(f"#{plot} :nth-last-child(1 of .mark)")
+    page.run("arguments[0].scrollIntoView({block: 'center'})", mark)
+    ActionChains(page.driver, duration=0).click(mark).perform()
+
+
+def test_the_table_opens_with_the_findings_and_also_holds_the_basis(opened):
+    page, findings, rules = opened(shop()), shop().rules("findings"), ranked()
+    assert_lists(page, findings)
+    figures = "{count} {expected:.0f} {support:.1%} {confidence:.1%} {lift:.2f}".format(**findings.row(0, named=True))
+    assert page.texts("#table tbody tr:first-child td")[1:] == figures.split()
+    page.click("#list-rules")
+    assert_lists(page, rules)
+    page.click("#next")
+    assert page.rules() == sides(rules[20:40])
+    assert_lists(opened(shop(), basis="luxenburger"), ranked(basis="luxenburger"))
+
+
+def test_filters_and_totals_agree_with_the_command(opened, tmp_path):
+    page = opened(shop())
+    shop().save(model := tmp_path / "shop.rb")
+    for choices in [
+        {"consequent-has": "type=p", "max-antecedent": "2"},
+        {"consequent-has": "rice", "max-consequent": "1"},
+        {"antecedent-has": "milk"},
+        {"has": "salt, fine"},
+        {"lacks": "type=p"},
+        {"min-confidence": "60"},
+        {"min-lift": "1.5", "has": "ham"},
+    ]:
+        options = [f"--{name}={value}{'%' * (name == 'min-confidence')}" for name, value in choices.items()]
+        for name, basis in (("findings", ["findings"]), ("rules", ["compact", "--no-base-rates", "--by", "interest"])):
+            choose(page, choices | {"list": name})
+            expected = listed("rules", model, *options, "--basis", *basis)
+            assert expected.height
+            assert page.text(f"#size-{name}") == f"{expected.height:,}", (name, choices)
+            assert page.texts("#table [data-label=Count]") == [str(count) for count in expected["count"][:20]]
+    choose(page, {"list": "rules", "min-count": 9, "max-antecedent": 1})
+    assert_lists(page, ranked(at_least={"count": 9}, max_antecedent=1))
+
+
+@pytest.mark.parametrize("length", [1, 2])
+def test_a_page_with_part_of_a_basis_has_all_the_short_rules(opened, length):
+    model = rulebase.mine(shop_baskets(3000, 2, []), min_count=1)
+    short = model.rules(base_rates=False, by="interest", max_antecedent=length)
+    page = opened(model, f"{FULL}&max-antecedent={length}", max_rules=2 * short.height)
+    assert_lists(page, short)
+    assert page.text("#matches").endswith(f" of {2 * short.height:,} rules on this page")
+    assert page.text("#size-rules") == f"{short.height:,}"
+    choose(page, {"list": "rules", "max-antecedent": length, "page": 1 + short.height // 20})
+    assert page.rules()[-1] == sides(short)[-1]
+    page.click("#clear")
+    assert page.text("#size-rules") == f"{2 * short.height:,}+"
+
+
+def test_an_exact_name_wins_in_every_box_and_the_box_says_so(opened):
+    page = opened(shop(), FULL)
+    for box in ("has", "antecedent-has", "consequent-has", "lacks"):
+        page.type(f"#{box}", "ham")
+        assert page.text(f"#{box}-matches") == "Only ham and not hamburger"
+        assert_lists(page, ranked(**{box.replace("-", "_"): "ham"}))
+        page.click("#clear")
+    page.type("#find", "ham")
+    assert page.text("#found") == "Enter leads to ham"
+
+
+def test_other_text_matches_parts_of_names(opened):
+    page = opened(shop())
+    for choices, filters in [
+        ({"has": "CREME"}, {"has": "Crème"}),
+        ({"has": "brea, egg,"}, {"has": ["bread", "eggs"]}),
+        ({"has": "tea, salt, fine"}, {"has": ["tea", "salt, fine"]}),
+        ({"has": '"salt, fine", tea'}, {"has": ["tea", "salt, fine"]}),
+        ({"lacks": "type="}, {"lacks": ["type=e", "type=p"]}),
+        ({"lacks": "mil"}, {"lacks": ["milk", "oat milk"]}),
+    ]:
+        choose(page, choices | {"list": "rules"})
+        assert_lists(page, ranked(**filters))
+    assert page.text("#lacks-matches") == "mil matches any of 2 items: milk oat milk"
+    page.type("#has", "caviar")
+    assert page.text("#has-matches") == "No item matches caviar."
+    assert page.text("#position") == "Nothing in this list passes the filters."
+
+
+def test_an_item_is_also_found_by_its_label(opened):
+    lines = pl.DataFrame({"Inv": [1, 1, 2, 2], "Code": ["A7", "B", "B", "C"], "Name": ["tea", "jam", "jam", "fig"]})
+    page = opened(rulebase.mine(lines, transaction="Inv", item="Code", name="Name", min_count=1), "has=A7")
+    assert page.text("#has-matches") == "Only tea"
+
+
+def test_columns_sort_both_ways_and_back(opened):
+    page, rules = opened(shop(), FULL), ranked()
+    for column in ("count", "lift"):
+        for descending in (True, False):
+            page.click(f"#sort-{column}")
+            assert_lists(page, rules.sort(column, descending=descending, maintain_order=True))
+    page.click("#sort-lift")
+    assert_lists(page, rules)
+    page.click("#sort-rule")
+    assert_lists(page, rules.sort("antecedent", "consequent"))
+
+
+def test_a_link_a_reload_back_and_forward_restore_the_choices(opened):
+    page = opened(shop())
+
+    def view():
+        boxes = page.each("#rules input", "(box) => box.type === 'radio' ? box.checked : box.value")
+        return boxes, page.rules(), page.rules(".open .rule"), page.texts("[aria-sort], #intent")
+
+    steps = [
+        lambda: page.click("#list-rules"),
+        lambda: page.type("#has", "tea"),
+        lambda: page.click("#sort-lift"),
+        lambda: page.click("#next"),
+        lambda: page.click("#table tbody tr:nth-child(3) .opener"),
+        lambda: page.click("#details button"),
+    ]
+    views = [view()]
+    for step in steps:
+        step()
+        assert view() not in views
+        views.append(view())
+    link = page.driver.current_url
+    for earlier in reversed(views[:-1]):
+        page.driver.back()
+        page.wait(lambda earlier=earlier: view() == earlier)
+    for later in views[1:]:
+        page.driver.forward()
+        page.wait(lambda later=later: view() == later)
+    page.driver.refresh()
+    page.wait_until_usable()
+    assert view() == views[-1]
+    page.load(link)
+    assert view() == views[-1]
+    assert page.is_in_sight("#intent")
+
+
+def test_a_link_outlives_a_new_edition_of_the_page(opened):
+    page = opened(shop(), FULL)
+    page.click("#table tbody tr:nth-child(9) .opener")
+    rule, choices = page.rules(".open .rule"), page.driver.current_url.partition("#")[2]
+    (later := shop().copy()).add([["A new first item", "bread"]] * 200)
+    assert opened(later, choices).rules(".open .rule") == rule
+    assert page.is_in_sight(".open .rule")
+    assert opened(rulebase.mine([["a", "b"]], min_count=1), choices).text("#lost-rule").startswith("The rule in")
+
+
+def test_a_garbled_address_does_no_harm(opened):
+    page = opened(shop(), "list=x&sort=length&order=up&page=-7&min-lift=high&rule=%&concept=0&at=constructor")
+    assert_lists(page, shop().rules("findings"))
+
+
+def test_the_download_has_the_filtered_rules_and_no_formula(opened, downloads, tmp_path):
+    page, file = opened(shop(), urlencode({"list": "rules", "has": "=1+1"})), downloads / "rules.csv"
+    file.unlink(missing_ok=True)
+    page.click("#download")
+    page.wait(lambda: file.exists() and file.stat().st_size and len(list(downloads.iterdir())) == 1)
+    rulebase.export(ranked(has="=1+1"), tmp_path / "export.csv")
+    assert pl.read_csv(file).equals(pl.read_csv(tmp_path / "export.csv"))
+    assert file.read_bytes().startswith("\ufeff".encode())
+    assert {cell[0] for row in csv.reader(io.StringIO(file.read_text("utf-8-sig"))) for cell in row}.isdisjoint("=+@")
+
+
+def test_paper_gets_all_the_filtered_rules_and_the_filters_in_words(opened):
+    pypdf = pytest.importorskip("pypdf")
+    page, rules = opened(shop(), f"{FULL}&has=tea&max-antecedent=1"), ranked(has="tea", max_antecedent=1)
+    sheets = pypdf.PdfReader(io.BytesIO(base64.b64decode(page.driver.print_page()))).pages
+    printed = "".join("".join(sheet.extract_text().split()) for sheet in sheets)
+    assert "Oneitherside:tea.Mostitems,left:1." in printed
+    assert rules.height > 20
+    assert printed.count("→") == rules.height + len(page.texts(".findings .arrow"))
+    assert "Download" not in printed
+    assert len(page.rules()) == 20
+
+
+def test_both_plots_follow_the_filters(opened):
+    page = opened(shop(), f"{FULL}&has=tea&max-antecedent=1&max-consequent=1")
+    pairs = ranked(has="tea", max_antecedent=1, max_consequent=1).reverse()
+    points = page.each("#scatter .mark", "(dot) => ({x: dot.cx.baseVal.value, y: dot.cy.baseVal.value})")
+    points = pl.DataFrame(points, schema={"x": pl.Float64, "y": pl.Float64}).hstack(pairs)
+    assert points.select(pl.corr("x", pl.col("support").log()), pl.corr("y", "confidence")).row(0) == pytest.approx(
+        (1, -1)
+    )
+    assert set(page.texts("#graph-items button")) == {item for rule in sides(pairs) for side in rule for item in side}
+
+
+@pytest.mark.parametrize("plot", ["scatter", "graph"])
+def test_a_click_in_a_plot_brings_its_row_into_sight(opened, plot):
+    page = opened(shop(), FULL, size={"width": 800, "height": 500})
+    click_mark(page, plot)
+    assert page.rules(".open .rule") == sides(ranked().head(1))
+    assert page.is_in_sight(".open .rule")
+
+
+def test_a_name_in_the_graph_filters_on_either_side(opened):
+    page = opened(shop(), f"{FULL}&consequent-has=milk")
+    page.click("#graph-items [title=tea]")
+    assert_lists(page, ranked(consequent_has="milk", has="tea"))
+    page.click("#graph-items [title=tea]")
+    assert_lists(page, ranked(consequent_has="milk"))
+
+
+def test_a_rule_that_no_transaction_holds_has_no_confidence(opened):
+    page = opened(rulebase.mine([["a"], ["b"], ["c"]], min_count=0), "antecedent-has=a, b")
+    assert page.texts("#table [data-label=Count], #table [data-label=Confidence]") == ["0", "–"]
+    assert "are not drawn" in page.text("#scatter-note")

@@ -1,0 +1,80 @@
+"""The lattice part of the page, in a browser."""
+
+from support.pages import paper_models, shop, sides
+
+from rulebase.render.page import data
+
+
+def intent(page):
+    return "".join(page.texts("#intent .item"))
+
+
+def test_the_walk_steps_through_the_papers_lattice(opened):
+    page = opened(paper_models()[1])
+    assert intent(page) == ""
+    page.click("#children li:nth-child(3) button")
+    page.click("#children li button")
+    assert intent(page) == "dgh"
+    assert page.text("#concept-count").startswith("In 3 of 9")
+    page.click("#parents li button")
+    assert intent(page) == "d"
+    page.driver.back()
+    page.wait(lambda: intent(page) == "dgh")
+    page.click("#picture .node text")
+    assert intent(page) == ""
+
+
+def test_generators_stand_apart(opened):
+    page = opened(paper_models()[1])
+    page.type("#find", "g, h\n")
+    assert [text.split() for text in page.texts("#generators li")] == [["d", "g"], ["d", "h"], ["g", "h"]]
+    assert page.each("#generators li", "(each) => getComputedStyle(each).borderTopStyle") == ["solid"] * 3
+
+
+def test_typing_in_the_finder_moves_nothing_until_enter(opened):
+    page = opened(paper_models()[1], "lattice")
+    place = "return [location.href, history.length, scrollY, document.getElementById('intent').textContent]"
+    before = page.run(place)
+    page.type("#find", "b")
+    assert page.text("#found") == "Enter leads to b c d"
+    assert page.run(place) == before
+    page.press("ENTER")
+    assert intent(page) == "bcd"
+    page.type("#find", ", z\n")
+    assert page.text("#found").startswith("No concept")
+    assert intent(page) == "bcd"
+
+
+def test_each_concept_shows_its_neighbours_and_rules(opened):
+    model = paper_models()[1]
+    page, covers, rules = opened(model), model.covers(), sides(model.rules(base_rates=False, by="interest"))
+    for id_, items in model.concepts().select("id", "items").rows():
+        page.each(f"#concept-{id_}", "(node) => node.dispatchEvent(new Event('click'))")
+        page.each(".more button", "(button) => button.click()")
+        assert len(page.texts("#parents li")) == covers.filter(child=id_).height
+        assert len(page.texts("#children li")) == covers.filter(parent=id_).height
+        own = [[left, right] for left, right in rules if items in (model.closure(left), model.closure(left + right))]
+        assert page.rules("#concept-rules .rule") == own
+
+
+def test_a_rule_and_its_concept_lead_to_each_other(opened):
+    page = opened(shop(), "has=ham")
+    page.click("#table .opener")
+    ((left, right),) = page.rules(".open .rule")
+    page.click("#details button")
+    assert intent(page) == "".join(shop().closure(left + right))
+    page.type("#min-count", "1000")
+    page.click("#concept-rules button")
+    assert page.rules(".open .rule") == page.rules("#concept-rules .rule")[:1]
+    assert page.is_in_sight(".open .rule")
+
+
+def test_a_page_with_part_of_a_model_says_what_it_lacks(opened, monkeypatch):
+    monkeypatch.setattr(data, "MAX_CONCEPTS", 5)
+    page = opened(shop(), "list=rules", max_rules=30)
+    assert page.text("#matches") == "30 rules on this page"
+    assert "holds only the best" in page.text("#about-rules")
+    assert "This page holds the 5 of highest count" in page.text("#lattice")
+    assert "Not on this page: 10." in page.text("#children")
+    page.click("#table .opener")
+    assert page.texts("#details button") == []
