@@ -1,51 +1,28 @@
-"""The rule explorer at its full size: the time to write, open and filter it, and the size of its file."""
+"""The report: the time to write it, the size of its file, and the time to open and filter it in each browser.
 
-import shutil
+Writing starts from a mined model, after a first call that loads the kernels. Opening runs from a blank tab until the
+table can be used. A search runs from the keystroke until the browser has drawn the table and both plots; the figure is
+the slowest of several searches, each taken as its median of three rounds. A browser that is missing is left out.
+"""
+
 import statistics
 import tempfile
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from playwright.sync_api import Browser, Page, sync_playwright
+from tests.support.browser import BROWSERS, DESKTOP, Page, browser, programs
 
 import rulebase
+from benchmarks.data import path_of, rows_of
+from benchmarks.timing import once, table
 
-N_RULES = 100_000
-CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-_SEARCHES = ["product", "product 1", "product 12", "product 1, product 2", "product 007", "nothing", ""]
-
-# From the keystroke until both plots are painted and the browser has drawn the frame that shows them.
-_TIMED_SEARCH = """async (text) => {
-  const frame = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
-  const search = document.getElementById("filters").elements.search;
-  const start = performance.now();
-  search.value = text;
-  search.dispatchEvent(new Event("input", { bubbles: true }));
-  await Promise.all(Bokeh.index.roots.map((plot) => plot.ready));
-  await frame();
-  return performance.now() - start;
-}"""
-
-
-@contextmanager
-def chromium() -> Iterator[Browser]:
-    """The headless Chromium on PATH, without a GPU. The tests and the README's pictures use it too."""
-    if CHROMIUM is None:
-        raise RuntimeError("There is no Chromium on PATH.")
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=CHROMIUM, args=_FLAGS) as browser:
-        yield browser
-
-
-def load(page: Page, path: Path) -> None:
-    """Open a report, and wait until it can be used."""
-    page.goto(path.as_uri())
-    page.wait_for_function(
-        "() => !document.getElementById('loading') && (window.Bokeh?.documents ?? []).every(each => each.is_idle)"
-    )
+_SEARCHES = ["1", "12", "1, 2", "7", "nothing", ""]
+_TIMED_SEARCH = """const [text, done] = arguments, box = document.getElementById("has"), start = performance.now();
+  box.value = text;
+  box.dispatchEvent(new Event("input", { bubbles: true }));
+  requestAnimationFrame(() => setTimeout(() => done(performance.now() - start)));"""
 
 
 def _baskets() -> list[list[str]]:
@@ -60,26 +37,31 @@ def _baskets() -> list[list[str]]:
     return baskets
 
 
-def measure() -> dict[str, float]:
-    """`filter_ms` is the slowest of several searches, each taken as its median of three rounds."""
-    model = rulebase.mine(_baskets(), min_count=10)
+def _models() -> Iterator[tuple[str, rulebase.Model]]:
+    yield "bundles of products", rulebase.mine(_baskets(), min_count=10)
+    yield "one row of 30,000 items", rulebase.mine([list(range(30_000)), [0, 1], [1, 2]], min_count=1)
+    if path_of("mushroom"):
+        yield "mushroom", rulebase.mine(rows_of("mushroom"), min_count=81)
+
+
+def _in_browser(name: str, path: Path) -> list[float]:
+    with browser(name, path.parent) as driver:
+        (page := Page(driver)).resize(DESKTOP)
+        seconds = once(partial(page.load, f"{path.as_uri()}#list=rules&at=rules"))
+        rounds = [[driver.execute_async_script(_TIMED_SEARCH, text) for text in _SEARCHES] for _ in range(3)]
+    return [seconds, float(max(map(statistics.median, zip(*rounds, strict=True))))]
+
+
+def run() -> None:
+    browsers = list(filter(programs, BROWSERS))
+
+    def row(name: str, model: rulebase.Model) -> list[object]:
+        seconds = once(partial(rulebase.report, model, path))
+        in_browsers = (figure for each in browsers for figure in _in_browser(each, path))
+        return [name, seconds, path.stat().st_size / 1e6, *in_browsers]
+
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "rules.html")
-        rulebase.report(model, path, max_rules=10)  # Compiling is not part of the figure.
-        start = time.perf_counter()
-        rulebase.report(model, path, max_rules=N_RULES)
-        written = {"write_seconds": time.perf_counter() - start, "megabytes": path.stat().st_size / 1e6}
-        return written | _in_browser(path)
-
-
-def _in_browser(path: Path) -> dict[str, float]:
-    with chromium() as browser:
-        page = browser.new_page(offline=True, viewport={"width": 1366, "height": 900})
-        start = time.perf_counter()
-        load(page, path)
-        open_seconds = time.perf_counter() - start
-        if (held := page.inner_text("#matches")) != f"{N_RULES:,} rules":
-            raise RuntimeError(f"The page holds {held}, not {N_RULES:,}.")
-        page.evaluate("document.getElementById('rules').scrollIntoView()")
-        rounds = [[page.evaluate(_TIMED_SEARCH, text) for text in _SEARCHES] for _ in range(3)]
-    return {"open_seconds": open_seconds, "filter_ms": max(map(statistics.median, zip(*rounds, strict=True)))}
+        path = Path(folder, "report.html")
+        rulebase.report(rulebase.mine(_baskets()[:2000], min_count=10), path)
+        headings = [f"{each}: {figure}" for each in browsers for figure in ("open, s", "search, ms")]
+        table(["data", "write, s", "MB", *headings], (row(*case) for case in _models()))
