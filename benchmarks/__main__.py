@@ -3,7 +3,7 @@ import importlib
 import logging
 import os
 
-SUITES = ["scratch", "streams", "merging", "features", "commands", "whole_job", "scale"]
+SUITES = ["scratch", "streams", "merging", "features", "commands", "whole_job", "scale", "page"]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Prints its results as Markdown.")

@@ -7,7 +7,6 @@ from itertools import count
 from pathlib import Path
 
 import rulebase
-from benchmarks import page
 from benchmarks.data import INPUTS, available, path_of, rows_of
 from benchmarks.timing import best, machine_scale, once, table
 from rulebase.rules.bases import BASES
@@ -78,9 +77,6 @@ def _targets(folder: Path) -> Iterator[list]:
     if path_of("invoices"):
         job = partial(rulebase.mine, path_of("invoices"), transaction="InvoiceNo", item="StockCode")
         yield ["invoices: seconds to mine with no threshold", once(job)]
-    if page.CHROMIUM:
-        for figure, value in page.measure().items():
-            yield [f"page of {page.N_RULES:,} rules: {figure}", value]
 
 
 def run() -> None:
