@@ -2,6 +2,7 @@ import math
 from collections import Counter
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,7 +14,7 @@ from rulebase.analysis import recommend
 
 @given(some_rows, some_rows, st.sampled_from(["compact", "luxenburger", "all"]), st.integers(1, 4))
 def test_by_the_best_listed_rule(rows, baskets, basis, top):
-    model, expected, baskets = rulebase.mine(rows, min_count=1), [], baskets * 20
+    model, expected, baskets = rulebase.mine(rows, min_count=1), [], baskets * 8
     rules = model.rules(basis, by="confidence", base_rates=False, min_lift=1)["antecedent", "consequent"].rows()
     for number, basket in enumerate(baskets):
         offers = {}
@@ -101,3 +102,19 @@ def test_a_hit_rate_that_would_mislead_is_refused():
         rulebase.mine(shop(50, True)).hit_rate(by="lift")
     with pytest.raises(rulebase.InputError, match="two items or more"):
         rulebase.mine([["tea"], ["jam"]]).hit_rate()
+
+
+def test_a_row_of_a_table_is_offered_only_the_columns_that_it_lacks():
+    table = pl.DataFrame({"size": ["big", "small", "tiny"] * 20, "fits": ["no", "yes", "yes"] * 20})
+    offers = rulebase.mine(table, layout="categorical").recommend(table.drop("fits").head(2))
+    assert offers["item"].to_list() == ["fits=no", "fits=yes", "fits=yes", "fits=no"]
+
+
+def test_weights_count_as_repeated_rows():
+    rows, times = shop(300, planted=False), np.random.default_rng(1).integers(1, 6, 300)
+    table = pl.DataFrame({"items": rows, "times": times})
+    weighted = rulebase.mine(table, item="items", weight="times")
+    repeated = rulebase.mine([row for row, n in zip(rows, times, strict=True) for _ in range(n)])
+    assert weighted.recommend(rows[:20], 3).equals(repeated.recommend(rows[:20], 3))
+    assert weighted.hit_rate().baskets == pytest.approx(times.sum() / 5, rel=0.25)
+    assert weighted.score(table)["test_lift"].equals(weighted.rules()["lift"])

@@ -1,3 +1,4 @@
+import polars as pl
 import pytest
 from hypothesis import given
 from support.checks import by_sides, some_rows
@@ -25,3 +26,12 @@ def test_the_rules_of_mlxtend():
     assert rulebase.mine(table).score(table, rules.head(0)).is_empty()
     with pytest.raises(rulebase.InputError, match="list columns"):
         rulebase.mine(table).score(table, rules.astype(str))
+
+
+def test_rules_about_a_lacking_column_are_not_tested():
+    table = pl.DataFrame({"size": ["big", "small"] * 9, "price": ["high", "low"] * 9, "fits": ["no", "yes"] * 9})
+    scored = rulebase.mine(table, layout="categorical").score(table.drop("fits"), basis="all")
+    for rule in scored.iter_rows(named=True):
+        is_about_fits = "fits=" in "".join(rule["antecedent"] + rule["consequent"])
+        assert rule["test_confidence"] == (None if is_about_fits else 1)
+    assert scored["test_confidence"].count() == 4

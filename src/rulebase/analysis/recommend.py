@@ -15,7 +15,9 @@ from rulebase._engine.counting.offers import best_offers
 from rulebase._engine.counting.rows import Counter, Rows
 from rulebase.data.thresholds import whole_number
 from rulebase.data.transactions import Transactions
-from rulebase.rules.listing import Query, item_list, rules_frame, select
+from rulebase.rules.figures import rules_frame
+from rulebase.rules.listing import select
+from rulebase.rules.query import Query, item_list
 from rulebase.state.snapshot import Snapshot
 from rulebase.stats.measures import Counts, columns_of
 
@@ -133,7 +135,13 @@ def choices_by(links: Links, snapshot: Snapshot, baskets: Ragged, top: int, opti
 
 def _slots(snapshot: Snapshot) -> Codes:
     """The values of one column of a table share a slot, since a row that has one cannot take another."""
-    return np.arange(snapshot.n_items, dtype=np.int32)
+    plan, slots = snapshot.settings.plan, np.arange(snapshot.n_items, dtype=np.int32)
+    if plan.layout == "categorical":
+        first_item: dict[str, int] = {}
+        for item, column in enumerate(plan.columns_of(snapshot.labels)):
+            if column is not None and column not in plan.scaled:
+                slots[item] = first_item.setdefault(column, item)
+    return slots
 
 
 def _reasons(

@@ -1,15 +1,17 @@
 """Rules measured on other data."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from rulebase._core.errors import InputError
-from rulebase._core.itemsets import recode
+from rulebase._core.arrays import Flags, Ints, Ragged
+from rulebase._core.errors import InputError, notices
+from rulebase._core.itemsets import count_marked, recode
 from rulebase._engine.counting.scan import count_with_help
 from rulebase.data.items import Vocabulary, itemset_column
 from rulebase.data.transactions import Transactions
+from rulebase.readers import Plan
 from rulebase.readers.iterables import read_iterable
 from rulebase.state.snapshot import Snapshot
 from rulebase.stats.measures import MEASURES, STANDARD, Counts, columns_of
@@ -17,18 +19,13 @@ from rulebase.stats.measures import MEASURES, STANDARD, Counts, columns_of
 _SIDES = ("antecedent", "consequent")
 
 
-def score(snapshot: Snapshot, batch: Transactions, rules: Any) -> pl.DataFrame:
-    rules, counter = _as_listing(rules), batch.counter
-    known, other = snapshot.vocabulary, Vocabulary(batch.labels, {})
+def score(snapshot: Snapshot, batch: Transactions, given: Any) -> pl.DataFrame:
+    rules, counter = _as_listing(given), batch.counter
     sides = (pl.concat_list(_SIDES), *map(pl.col, _SIDES))
     counts = []
-    for side in (Transactions.from_lists(rules.select(each).to_series()) for each in sides):
-        # Rules show names, and the data has labels.
-        codes, texts = known.find_all(side.labels), side.labels.cast(pl.String)
-        labels = texts.scatter(np.flatnonzero(codes >= 0), known.labels.cast(pl.String)[codes[codes >= 0]])
-        sets = recode(side.rows, other.find_all(labels))
-        known_counts = np.where(sets.lengths == side.rows.lengths, -1, 0)
-        counts.append(count_with_help(sets, known_counts, counter.count))
+    for side in sides:
+        sets, occur = coded_for(batch, rules.select(side).to_series(), snapshot.vocabulary)
+        counts.append(count_with_help(sets, np.where(occur, -1, 0), counter.count))
     sizes = rules.select(sides[0].list.len()).to_series().to_numpy()
     figures = Counts(counter.total, len(batch.labels), counts[0], counts[1], counts[2].copy, sizes)
     columns = columns_of(
@@ -36,7 +33,33 @@ def score(snapshot: Snapshot, batch: Transactions, rules: Any) -> pl.DataFrame:
     )
     # Data in which the antecedent never occurs says nothing about a rule.
     columns["confidence"] = columns["confidence"].scatter(np.flatnonzero(counts[1] == 0), None)
-    return rules.with_columns(**{f"test_{name}": column for name, column in columns.items()})
+    untestable = _about_lacking_columns(rules.select(sides[0]).to_series(), batch, snapshot.settings.plan)
+    return rules.with_columns(**{f"test_{name}": column.scatter(untestable, None) for name, column in columns.items()})
+
+
+def _about_lacking_columns(itemsets: pl.Series, batch: Transactions, plan: Plan) -> Ints:
+    """The rules that name a column of which the data has no value. They have not failed, but cannot be tested."""
+    if plan.layout != "categorical":
+        return np.zeros(0, np.int64)
+    rules, present = Transactions.from_lists(itemsets), {None, *plan.columns_of(batch.labels)}
+    columns = plan.columns_of(rules.labels)
+    if lacking := sorted(map(repr, set(columns) - present)):
+        notices.warning(f"The data has no value of {', '.join(lacking)}, so the rules about that are not tested.")
+    return np.flatnonzero(count_marked(rules.rows, np.array([each not in present for each in columns], np.bool_)))
+
+
+class Coded(NamedTuple):
+    sets: Ragged
+    occur: Flags  # whether the data has all of an itemset's items
+
+
+def coded_for(batch: Transactions, itemsets: pl.Series, known: Vocabulary) -> Coded:
+    """Itemsets as a model shows them, by name, in the codes of data that has only labels."""
+    shown = Transactions.from_lists(itemsets)
+    codes, texts = known.find_all(shown.labels), shown.labels.cast(pl.String)
+    labels = texts.scatter(np.flatnonzero(codes >= 0), known.labels.cast(pl.String)[codes[codes >= 0]])
+    sets = recode(shown.rows, Vocabulary(batch.labels, {}).find_all(labels))
+    return Coded(sets, sets.lengths == shown.rows.lengths)
 
 
 def _as_listing(rules: Any) -> pl.DataFrame:

@@ -46,6 +46,8 @@ def recommend(
     offers = model.recommend(files or [known_items(model, items)], **options)
     if output:
         return exported(offers, output, "recommendation")
+    if offers.is_empty() and model.n_transactions and not by and query == Basis().given():
+        return [Paragraph("Nothing to recommend: the model has no item that could still be added.")]
     if offers.is_empty():
         return [Paragraph(f"Nothing to recommend. {why_no_rules(model, query, 'leads from there to another item')}")]
     shown = offers.head(max(ROWS_SHOWN, top or 0))
