@@ -1,9 +1,10 @@
 """Recommendations, their hit rate and the predictors of an outcome, as views."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from rulebase.render.terminal import words
-from rulebase.render.terminal.layout import Row, Table, View, heading, hint
+from rulebase.render.terminal.layout import Paragraph, Row, Table, View, heading, hint
 
 if TYPE_CHECKING:
     from polars import DataFrame
@@ -34,3 +35,41 @@ def hit_rate(rate: "HitRate", is_own: bool) -> View:
         Table(["hit rate", "recommending by"], rows),
         *hint(f"One item was hidden from each of {words.counted(rate.baskets, 'basket')}{source}."),
     ]
+
+
+def predictors(frame: "DataFrame") -> View:
+    """A table for each outcome, and below it what its rules cover together."""
+    view: View = []
+    is_tested = "test_rows" in frame.columns
+    for rules in frame.partition_by("consequent", maintain_order=True):
+        listed = rules.rows(named=True)
+        first, last = listed[0], listed[-1]
+        n_cases, base_rate = round(first["cases"] / first["recall"]), first["precision"] / first["lift"]
+        view += heading(
+            f"{first['consequent'][0]}: {words.counted(n_cases, 'case')}, {words.percent(base_rate)} of the rows"
+        )
+        headers = ["rows", "of the cases", "so far", "precision", *["held out"] * is_tested, "when"]
+        view.append(Table(headers, [Row(_cells(row, is_tested), words.itemset(row["antecedent"])) for row in listed]))
+        covered = f"{'Together these cover' if listed[1:] else 'This covers'} {_coverage(last, '')}."
+        view.append(Paragraph(covered))
+        if is_tested:
+            view.append(Paragraph(f"On the held-out rows: {_coverage(last, 'test_')}."))
+    explanation = "Precision is the share of a rule's rows that are cases."
+    return view + hint(explanation + " Held out is that share in rows that the search never saw." * is_tested)
+
+
+def _cells(rule: Mapping[str, Any], is_tested: bool) -> list[str]:
+    cells = [f"{rule['rows']:,}", *(words.percent(rule[name]) for name in ("recall", "together_recall", "precision"))]
+    if not is_tested:
+        return cells
+    return [
+        *cells,
+        f"{words.percent(rule['test_precision'])} of {rule['test_rows']:,}" if rule["test_rows"] else "no row",
+    ]
+
+
+def _coverage(rule: Mapping[str, Any], prefix: str) -> str:
+    recall, precision = rule[f"{prefix}together_recall"], rule[f"{prefix}together_precision"]
+    if recall is None or precision is None:
+        return "too few to tell"
+    return f"{words.percent(recall)} of the cases, with {words.percent(precision)} precision"

@@ -1,0 +1,1 @@
+"""The few rules that together foretell one outcome."""

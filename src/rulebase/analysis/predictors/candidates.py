@@ -1,0 +1,150 @@
+"""Findings about one outcome in a table, from which a short list is then chosen.
+
+A table offers thousands of conditions, most of them neighbouring cuts. So the findings search is given a few at a
+time: the best of each column, and then the best within the rule that it found. The cuts of its rules are moved to
+where they fit best, the rows of the most precise rule are set aside, and the search turns to the rest.
+
+All this only proposes rules. A proposal is kept if it passes on all the rows, at levels that count every condition
+in the catalogue: the rule against all rules of its length, and each condition against all that could stand there.
+"""
+
+import math
+from functools import cache
+
+import numpy as np
+
+from rulebase._core.arrays import Flags, Floats, Ints, Ragged, offsets_of
+from rulebase._engine.counting.rows import Rows
+from rulebase.analysis.predictors.catalogue import Catalogue
+from rulebase.rules.findings.outcome import best_rules_for
+from rulebase.stats.corrections import log_correction
+from rulebase.stats.measures import Counts, evidence
+from rulebase.stats.tails import log_fisher_tail
+
+# The numbers of a rule's conditions in the catalogue, in rising order.
+Rule = tuple[int, ...]
+
+MOST_CONDITIONS = 4
+# The search's time grows with the fourth power of the conditions that it is given. More gave no better lists.
+_FIRST_NOMINEES, _FURTHER_NOMINEES = 16, 4
+_RULES_A_ROUND = 8
+# A condition's cut is not yet in place during the search, so there it needs only this part of the evidence.
+_LENIENCE = 0.3
+# Rules are compared by their precision as if they had this many more rows without a case, which holds back flukes.
+CAUTION = 5
+
+
+def strengths(cases: Ints, rows: Ints, all_cases: int, all_rows: int) -> Floats:
+    return evidence(Counts(all_rows, 0, cases, rows, lambda: np.array([all_cases]), rows))
+
+
+class Candidates:
+    """`n_tried` is the number of conditions that the catalogue's were picked from."""
+
+    def __init__(self, catalogue: Catalogue, is_case: Flags, n_tried: int, alpha: float) -> None:
+        self._catalogue, self._is_case, self._all = catalogue, is_case, np.ones(len(is_case), np.bool_)
+        self._corrections = log_correction(n_tried, np.arange(1, MOST_CONDITIONS + 1), shortest=1)
+        self._log_alpha = math.log(alpha)
+        self._meeting, self._sizes = cache(catalogue.meeting), cache(self._count)
+
+    def found(self, rounds: int) -> dict[Rule, float]:
+        """Each finding with the log of its corrected p-value."""
+        rest = self._all
+        proposed: set[Rule] = set()
+        for _ in range(rounds):
+            pool = self._nominees(rest, _FIRST_NOMINEES)
+            proposed.update((condition,) for condition in pool)
+            if not (rules := self._searched(pool, rest)):
+                break
+            rules = [self._tuned(rule, rest) for rule in rules]
+            rules += self._narrowed(rules[0], rest)
+            proposed.update(rules)
+            rest = rest & ~self._within(max(rules, key=lambda rule: self._precision(rule, rest)), rest)
+        return self._passing(proposed)
+
+    def _within(self, rule: Rule, rows: Flags) -> Flags:
+        for condition in rule:
+            rows = rows & self._meeting(condition)
+        return rows
+
+    def _tally(self, rows: Flags) -> tuple[int, int]:
+        """The number of cases among these rows, and of rows."""
+        return int(np.count_nonzero(rows & self._is_case)), int(np.count_nonzero(rows))
+
+    def _count(self, rule: Rule) -> tuple[int, int]:
+        return self._tally(self._within(rule, self._all))
+
+    def _precision(self, rule: Rule, rows: Flags) -> float:
+        n_cases, n_rows = self._tally(self._within(rule, rows))
+        return n_cases / (n_rows + CAUTION)
+
+    def _nominees(self, rows: Flags, most: int) -> list[int]:
+        """The conditions that best pick out the cases among these rows: one a family, and one of any that tie."""
+        cases = self._catalogue.counts(rows & self._is_case)
+        scores = strengths(cases, cases + self._catalogue.counts(rows & ~self._is_case), *self._tally(rows))
+        ranked = np.argsort(self._catalogue.costs - scores, kind="stable")
+        ranked = ranked[scores[ranked] > 0]
+        ranked = ranked[np.sort(np.unique(self._catalogue.family_of[ranked], return_index=True)[1])]
+        return list(ranked[np.diff(scores[ranked], prepend=0) != 0][:most].tolist())
+
+    def _searched(self, pool: list[int], rows: Flags) -> list[Rule]:
+        """The best rules among these rows. The pool grows by what counts only beside its best rule's conditions."""
+        rules, best = [], tuple(pool[:1])
+        for _ in range(2 if pool else 0):
+            pool = list(dict.fromkeys(pool + self._nominees(self._within(best, rows), _FURTHER_NOMINEES)))
+            cells = np.column_stack([*map(self._meeting, pool), self._is_case])[rows]
+            items = (np.flatnonzero(cells) % cells.shape[1]).astype(np.int32)
+            coded = Rows(Ragged(offsets_of(cells.sum(axis=1)), items), cells.shape[1])
+            levels = np.full(MOST_CONDITIONS, _LENIENCE * (self._log_alpha - self._corrections[0]))
+            lefts = best_rules_for(coded, len(pool), levels, _RULES_A_ROUND).lefts
+            rules = [tuple(sorted(pool[item] for item in lefts.at(number))) for number in range(lefts.n)]
+            if not rules or rules[0] == best:
+                break
+            best = rules[0]
+        return rules
+
+    def _tuned(self, rule: Rule, rows: Flags) -> Rule:
+        """The rule with each condition in turn replaced by the best on its column, or the middle one of equals."""
+        tuned, totals = list(rule), self._tally(rows)
+        for place, condition in enumerate(rule):
+            if len(kin := self._catalogue.kin(condition)) > 1:
+                others = self._within(_without(tuple(tuned), place), rows)
+                cases, counts = (
+                    self._catalogue.kin_counts(condition, each) for each in (others & self._is_case, others)
+                )
+                scores = strengths(cases, counts, *totals) - self._catalogue.costs[kin.start : kin.stop]
+                best = np.flatnonzero(scores == scores.max())
+                tuned[place] = kin[best[len(best) // 2]]
+        return tuple(sorted(set(tuned)))
+
+    def _narrowed(self, rule: Rule, rows: Flags) -> list[Rule]:
+        """The strongest rule is often broad. These are its parts where the outcome is surely commoner still."""
+        parts = []
+        while len(rule) < MOST_CONDITIONS and (nominees := self._nominees(inside := self._within(rule, rows), 1)):
+            log_p = log_fisher_tail(*self._tally(inside & self._meeting(nominees[0])), *self._tally(inside))
+            if log_p[0] + self._corrections[0] > self._log_alpha:
+                break
+            parts.append(rule := tuple(sorted([*rule, *nominees])))
+        return parts
+
+    def _passing(self, proposed: set[Rule]) -> dict[Rule, float]:
+        """The findings among these rules and those that are left of them when conditions go."""
+        findings: dict[Rule, float] = {}
+        for length in range(MOST_CONDITIONS, 0, -1):
+            if rules := sorted(rule for rule in proposed if len(rule) == length):
+                shorter = [[*(_without(rule, place) for place in range(length)), ()] for rule in rules]
+                own = np.array([self._sizes(rule) for rule in rules]).repeat(length + 1, axis=0)
+                wider = np.array([self._sizes(rule) for each in shorter for rule in each])
+                logs = log_fisher_tail(*own.T, *wider.T).reshape(len(rules), length + 1)
+                worst = np.maximum(
+                    logs[:, :-1].max(axis=1) + self._corrections[0], logs[:, -1] + self._corrections[length - 1]
+                )
+                findings |= {
+                    rule: log for rule, log in zip(rules, worst.tolist(), strict=True) if log <= self._log_alpha
+                }
+                proposed = proposed.union(*shorter)
+        return findings
+
+
+def _without(rule: Rule, place: int) -> Rule:
+    return rule[:place] + rule[place + 1 :]

@@ -1,0 +1,112 @@
+"""Conditions on the columns of a table: how they are written, and which rows meet one that is written so."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from rulebase._core.arrays import Flags, Ints, Words
+from rulebase._core.errors import InputError
+
+Value = str | float | datetime
+
+
+class Test(StrEnum):
+    """A missing value is not any value, and is neither above nor below a cut."""
+
+    IS = "="
+    IS_NOT = " is not "
+    AT_LEAST = " ≥ "
+    BELOW = " < "
+    MISSING = " is missing"
+    KNOWN = " is known"
+
+
+class Condition(NamedTuple):
+    column: str
+    test: Test
+    value: Value = ""
+
+    def __str__(self) -> str:
+        return f"{self.column}{self.test}{written(self.value)}"
+
+
+def written(value: Value) -> str:
+    if isinstance(value, datetime):
+        return value.isoformat(" ").removesuffix(" 00:00:00")
+    return value if isinstance(value, str) else repr(value + 0.0).removesuffix(".0")
+
+
+def comparable(column: pl.Series) -> pl.Series:
+    """The column as floats, as times on its own clock, or as text."""
+    if column.dtype.is_numeric():
+        return column.cast(pl.Float64).fill_nan(None)
+    if column.dtype == pl.Datetime:
+        return column.dt.replace_time_zone(None).dt.cast_time_unit("us")
+    return column.cast(pl.Datetime("us") if column.dtype == pl.Date else pl.String)
+
+
+def parsed(text: str, columns: Iterable[str]) -> Condition:
+    """A name can hold any sign, so the condition is on the longest of these columns that fits."""
+    fitting = [
+        (name, test) for name in columns if text.startswith(name) for test in Test if text.startswith(name + test)
+    ]
+    if not fitting:
+        raise InputError(f"The table has no column for the condition {text!r}.")
+    name, test = max(fitting, key=lambda each: len(each[0]))
+    return Condition(name, test, text.removeprefix(name + test))
+
+
+def value_for(column: pl.Series, text: str) -> Value | None:
+    """None if no value of the column's kind is written so."""
+    try:
+        if column.dtype == pl.Datetime:
+            return datetime.fromisoformat(text)
+        return text if column.dtype == pl.String else float({"true": "1", "false": "0"}.get(text, text))
+    except ValueError:
+        return None
+
+
+def rows_meeting(condition: Condition, column: pl.Series) -> Flags:
+    test, text = condition.test, written(condition.value)
+    if column.dtype == pl.Boolean:
+        text = {"1": "true", "0": "false"}.get(text, text.lower())
+    column = comparable(column)
+    if test in (Test.MISSING, Test.KNOWN):
+        return (column.is_null() if test == Test.MISSING else column.is_not_null()).to_numpy()
+    value = value_for(column, text)
+    if test in (Test.IS, Test.IS_NOT):
+        is_equal = np.zeros(len(column), np.bool_) if value is None else column.eq_missing(value).to_numpy()
+        return is_equal if test == Test.IS else ~is_equal
+    if column.null_count() == len(column):
+        return np.zeros(len(column), np.bool_)
+    if value is None or isinstance(value, str):
+        raise InputError(f"The column {column.name!r} holds values that cannot be compared with {text}.")
+    return (column >= value if test == Test.AT_LEAST else column < value).fill_null(False).to_numpy()
+
+
+def rows_matching(rules: Sequence[Sequence[str]], table: pl.DataFrame) -> Words:
+    """For each rule, a bit for each row that meets all its conditions."""
+    conditions = {text: parsed(text, table.columns) for text in {text for rule in rules for text in rule}}
+    meeting = {text: packed(rows_meeting(each, table[each.column])) for text, each in conditions.items()}
+    matches = np.tile(packed(np.ones(table.height, np.bool_)), (len(rules), 1))
+    for bits, rule in zip(matches, rules, strict=True):
+        for text in rule:
+            bits &= meeting[text]
+    return matches
+
+
+def packed(rows: Flags) -> Words:
+    return np.packbits(np.append(rows, np.zeros(-len(rows) % 64, np.bool_))).view(np.uint64)
+
+
+def positions(bits: Words) -> Ints:
+    return np.flatnonzero(np.unpackbits(bits.view(np.uint8)))
+
+
+def n_rows(bits: Words) -> Ints:
+    counts: Ints = np.bitwise_count(bits).sum(axis=-1, dtype=np.int64)
+    return counts

@@ -1,0 +1,106 @@
+"""From the findings about an outcome to a short list of rules that complement each other, with its figures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from rulebase._core.arrays import Flags, Words
+from rulebase._core.errors import notices
+from rulebase.analysis.predictors.candidates import CAUTION, strengths
+from rulebase.analysis.predictors.conditions import n_rows, packed
+from rulebase.analysis.predictors.outcomes import Outcome
+from rulebase.analysis.predictors.sources import Source, ranks_within
+
+# The G statistic for p = 0.001. A finding's new rows must stand out this far from the other rows not yet covered.
+_LEAST_EVIDENCE = 9.5
+# Rows of this precision and lift are worth knowing of, however much better the earlier rules are.
+_USEFUL_PRECISION, _USEFUL_LIFT = 0.2, 3
+# Evidence alone would put a broad rule first, and hide the sharper ones inside it.
+_WEIGHT_OF_PRECISION = 2
+
+
+@dataclass(frozen=True)
+class Wanted:
+    top: int
+    holdout: float
+    alpha: float
+    overlapping: bool
+
+
+def rules_for(source: Source, outcomes: Sequence[Outcome], wanted: Wanted, label_type: pl.DataType) -> pl.DataFrame:
+    """The outcomes share the error rate, and take turns at the places in the list."""
+    # Every outcome is held out at the same rate.
+    kinds = sum(number * outcome.is_case for number, outcome in enumerate(outcomes, 1))
+    order = np.random.default_rng(0).permutation(len(outcomes[0].is_case))
+    kinds, is_held = np.asarray(kinds)[order], np.zeros(len(order), np.bool_)
+    is_held[order] = ranks_within(kinds) + 0.5 < wanted.holdout * np.bincount(kinds)[kinds]
+    if wanted.holdout:
+        notices.info(f"Searched {(~is_held).sum():,} rows, and held out {is_held.sum():,} to test the rules.")
+    lists = []
+    for outcome in outcomes:
+        findings = source.findings(order[~is_held[order]], outcome.is_case, wanted.alpha / len(outcomes))
+        findings.sort(key=lambda each: (len(each.conditions), each.log_chance))
+        cases = packed(outcome.is_case)
+        matches = source.matching(findings).reshape(len(findings), len(cases))
+        choose = _distinct if wanted.overlapping else _complementing
+        chosen = choose(matches & packed(~is_held), cases, packed(~is_held), wanted.top)
+        if not chosen and not wanted.overlapping:
+            notices.info(f"Nothing stands out for {outcome.name}, with {np.count_nonzero(outcome.is_case):,} cases.")
+        columns = {
+            "antecedent": pl.Series([findings[each].conditions for each in chosen], dtype=pl.List(label_type)),
+            "consequent": pl.Series([[outcome.name]] * len(chosen), dtype=pl.List(label_type)),
+            **_figures(matches[chosen], cases, np.ones_like(is_held), ""),
+            "p_chance": pl.Series(np.exp([findings[each].log_chance for each in chosen])),
+            **(_figures(matches[chosen], cases, is_held, "test_") if wanted.holdout else {}),
+        }
+        lists.append(pl.DataFrame(columns))
+    turns = np.concatenate([np.arange(each.height) for each in lists])
+    return pl.concat(lists)[np.sort(np.argsort(turns, kind="stable")[: wanted.top])]
+
+
+def _complementing(matches: Words, cases: Words, rows: Words, top: int) -> list[int]:
+    """Each next rule is the best for the rows that the earlier ones left, and is judged by those rows alone."""
+    chosen: list[int] = []
+    all_cases, all_rows = int(n_rows(cases & rows)), int(n_rows(rows))
+    while len(chosen) < min(top, len(matches)):
+        cases_left, rows_left = int(n_rows(cases & rows)), int(n_rows(rows))
+        new_cases, new_rows = n_rows(matches & (cases & rows)), n_rows(matches & rows)
+        evidence = strengths(new_cases, new_rows, cases_left, rows_left)
+        # Rows raise the list's F1 if their precision is above half of it.
+        half_f1 = (all_cases - cases_left) / (all_cases + all_rows - rows_left)
+        least = min(half_f1, max(_USEFUL_PRECISION, _USEFUL_LIFT * all_cases / all_rows))
+        helps = (evidence >= _LEAST_EVIDENCE) & (new_cases > least * new_rows)
+        if not helps.any():
+            break
+        chosen.append(int(np.argmax(helps * evidence * (new_cases / (new_rows + CAUTION)) ** _WEIGHT_OF_PRECISION)))
+        rows = rows & ~matches[chosen[-1]]
+    return chosen
+
+
+def _distinct(matches: Words, cases: Words, rows: Words, top: int) -> list[int]:
+    """The strongest rules, and of those with the same rows only the first."""
+    evidence = strengths(n_rows(matches & cases), n_rows(matches), int(n_rows(cases & rows)), int(n_rows(rows)))
+    first: dict[bytes, int] = {}
+    for number in np.argsort(-evidence, kind="stable").tolist():
+        first.setdefault(matches[number].tobytes(), number)
+    return list(first.values())[:top]
+
+
+def _figures(matches: Words, cases: Words, among: Flags, prefix: str) -> dict[str, pl.Series]:
+    """For each rule, and for it `together` with those above it."""
+    matches, all_cases = matches & packed(among), n_rows(cases & packed(among))
+    together = np.bitwise_or.accumulate(matches, axis=0)
+    rows, hits, joint_hits = n_rows(matches), n_rows(matches & cases), n_rows(together & cases)
+    with np.errstate(invalid="ignore"):
+        figures = {
+            "rows": rows,
+            "cases": hits,
+            "recall": hits / all_cases,
+            "precision": hits / rows,
+            "lift": hits / rows / (all_cases / np.float64(among.sum())),
+            "together_recall": joint_hits / all_cases,
+            "together_precision": joint_hits / n_rows(together),
+        }
+    return {prefix + name: pl.Series(values, nan_to_null=True) for name, values in figures.items()}

@@ -1,0 +1,90 @@
+"""The rules that foretell an outcome, and the rows that meet rules."""
+
+import numbers
+from collections.abc import Iterable
+from typing import Any, Unpack
+
+import polars as pl
+
+from rulebase._core.errors import InputError
+from rulebase._core.spelling import spelt
+from rulebase.analysis.predictors import matches as matching
+from rulebase.analysis.predictors import predict
+from rulebase.analysis.predictors.shortlist import Wanted
+from rulebase.analysis.questions import read_alike
+from rulebase.api.keywords import checked
+from rulebase.api.model import Model
+from rulebase.data.items import Label, Vocabulary, commonest
+from rulebase.data.thresholds import Share, exact_share, whole_number
+from rulebase.data.transactions import Transactions
+from rulebase.readers import Plan, ReadingOptions, read, read_table
+from rulebase.rules.query import item_list
+from rulebase.stats.corrections import DEFAULT_ALPHA, checked_alpha
+
+
+def predictors(
+    data: Any,
+    target: Label,
+    *,
+    top: int = 12,
+    holdout: Share = 0.25,
+    ignore: Label | Iterable[Label] = (),
+    alpha: float = DEFAULT_ALPHA,
+    overlapping: bool = False,
+    **options: Unpack[ReadingOptions],
+) -> pl.DataFrame:
+    """A short list of rules that together foretell the `target`. It is empty if nothing stands out.
+
+    The target is a value (`"Class=sick"`), a comparison (`"price>=100"`), a whole column, or an item among baskets.
+    The share `holdout` of the rows is kept from the search, and gives the columns that start with `test_`.
+    `ignore` names columns or items that no rule may use. With `overlapping`, the rules need not complement each other.
+
+    >>> import polars as pl
+    >>> ages = [20 + row % 60 for row in range(600)]
+    >>> people = pl.DataFrame({"age": ages, "retired": ["yes" if age >= 65 else "no" for age in ages]})
+    >>> rulebase.predictors(people, "retired=yes")["antecedent", "rows", "test_precision"].rows()
+    [(['age ≥ 65'], 150, 1.0)]
+    """
+    plan, ignored = Plan.from_options(**checked(predictors, options)), item_list(ignore)
+    wanted = Wanted(
+        whole_number("top", top, 1), float(exact_share("holdout", holdout)), checked_alpha(alpha), overlapping
+    )
+    if wanted.holdout == 1:
+        raise InputError(f"{spelt('holdout')} must leave some rows to search.")
+    if not isinstance(target, str | numbers.Integral):
+        raise InputError(f"{spelt('target')} must name a column, a value or an item, not {target!r:.60}.")
+    if (table := _table_in(data, plan.without("columns", "weight", "bins", "scale"))) is not None:
+        return predict.in_table(table, str(target), ignored, plan.options, wanted)
+    batch = read(data, plan).transactions
+    return predict.in_baskets(batch, _vocabulary_of(batch), target, ignored, wanted)
+
+
+def matches(
+    rules: pl.DataFrame, data: Any, model: Model | None = None, **options: Unpack[ReadingOptions]
+) -> pl.DataFrame:
+    """The position of each `row` of the data and each `rule` whose left side it meets, rule by rule.
+
+    `rules` come from `predictors`, or they are rules or itemsets of the `model`, which then says how to read the data.
+
+    >>> import polars as pl
+    >>> rulebase.matches(pl.DataFrame({"antecedent": [["age ≥ 65"]]}), pl.DataFrame({"age": [70, 30, 66]})).rows()
+    [(0, 0), (2, 0)]
+    """
+    sides, given = matching.sides_of(rules), checked(matches, options)
+    if model is not None:
+        snapshot = model._snapshot
+        return matching.in_baskets(sides, read_alike(snapshot, data, given), snapshot.vocabulary)
+    plan = Plan.from_options(**given)
+    if (table := _table_in(data, plan)) is not None:
+        return matching.in_table(sides, table)
+    batch = read(data, plan).transactions
+    return matching.in_baskets(sides, batch, _vocabulary_of(batch))
+
+
+def _table_in(data: Any, plan: Plan) -> pl.DataFrame | None:
+    """A table of yes and no is read as a table, unless the user calls it baskets."""
+    return None if plan.layout == "one-hot" else read_table(data, plan)
+
+
+def _vocabulary_of(batch: Transactions) -> Vocabulary:
+    return Vocabulary(batch.labels, commonest(batch.name_counts))
