@@ -7,9 +7,10 @@ import polars as pl
 from rulebase.analysis.changes.comparison import Comparison, reading
 from rulebase.analysis.changes.concepts import ChangedConcepts
 from rulebase.analysis.changes.periods import periods_of, wanted_of
-from rulebase.analysis.changes.rules import ChangedRules
+from rulebase.analysis.changes.rules import Asked, ChangedRules
 from rulebase.analysis.shifts.listing import shifts_frame
 from rulebase.api import display
+from rulebase.api.keywords import checked
 from rulebase.data.thresholds import Share, whole_number
 from rulebase.rules.query import ItemFilters, Query
 from rulebase.state.owner import Update
@@ -38,7 +39,8 @@ class Change:
         changed, the chance of any shift at all is at most `alpha`, 5% by default.
 
         An item's own shift has an empty `antecedent`. `expected` is the `count_after` if nothing had shifted, and
-        `also` lists further items whose links shifted in the same transactions.
+        `also` lists further items whose links shifted in the same transactions. A shift is `ongoing` if the last
+        transactions before an add showed it already.
 
         >>> import rulebase
         >>> model = rulebase.mine([["tea"], ["jam"]] * 50, min_count=5)
@@ -46,7 +48,7 @@ class Change:
         [('appeared', ['ice'], 20)]
         """
         with reading(self._source) as comparison:
-            wanted = wanted_of(comparison, Query.of(**filters))
+            wanted = wanted_of(comparison, Query.of(**checked(Change.shifts, filters)))
             return shifts_frame(periods_of(comparison, wanted.vocabulary.labels).sides, wanted)
 
     def concepts(self) -> pl.DataFrame:
@@ -85,9 +87,9 @@ class Change:
         >>> change.rules("generic").select("status", "antecedent", "consequent").rows()
         [('removed', ['a'], ['b'])]
         """
-        query = Query.of(basis=basis, min_confidence=min_confidence, **filters)
+        asked = Asked(basis, min_confidence, checked(Change.rules, filters), bool(moved))
         with reading(self._source) as comparison:
-            rules = ChangedRules(comparison, query, bool(moved))
+            rules = ChangedRules(comparison, asked)
             return (rules if top is None else rules.best(whole_number("top", top, 1))).frame()
 
     def broken(self, basis: str = "generic") -> pl.DataFrame:
@@ -99,7 +101,7 @@ class Change:
         [(['a'], ['b'], [2])]
         """
         with reading(self._source) as comparison:
-            return ChangedRules(comparison, Query(basis=basis, min_confidence=1)).broken().frame()
+            return ChangedRules(comparison, Asked(basis, 1, {})).broken().frame()
 
     def transactions(self) -> pl.DataFrame:
         """The `id` of each transaction that came or went, with the `status` `added` or `removed`.

@@ -11,13 +11,13 @@ from rulebase._core.spelling import spelt
 from rulebase.analysis.shifts.listing import Wanted, shifts_frame
 from rulebase.analysis.shifts.segments import segment_shifts
 from rulebase.analysis.shifts.sides import Side, Sides
+from rulebase.api import keywords
 from rulebase.api.change import ShiftFilters
 from rulebase.api.model import Model
 from rulebase.data.items import Vocabulary
 from rulebase.data.thresholds import Window, as_window
 from rulebase.data.transactions import Transactions
 from rulebase.readers import Plan, ReadingOptions, read
-from rulebase.readers.options import OPTIONS
 from rulebase.rules.groups import is_table
 from rulebase.rules.query import Query
 from rulebase.state.planning.windows import split
@@ -48,25 +48,25 @@ def contrast(
     `since` is a number of transactions or a span such as "28d". That recent stretch of a model, or of any data that
     `mine` takes, is compared with the rest.
 
+    >>> import rulebase
     >>> rows = [["tea"], ["jam"]] * 50 + [["tea", "ice"], ["jam"]] * 20
-    >>> contrast(rows, since=40).select("kind", "consequent", "count_after").rows()
+    >>> rulebase.contrast(rows, since=40).select("kind", "consequent", "count_after").rows()
     [('appeared', ['ice'], 20)]
     """
-    return contrasted(data, by, since, options).shifts
+    return contrasted(data, by, since, keywords.checked(contrast, options)).shifts
 
 
 def contrasted(data: Any, by: str | None, since: Window | str | None, options: Mapping[str, Any]) -> Contrast:
     refuse_in_forked_child()
     if (by is None) == (since is None):
         raise InputError(f"Give either {spelt('by')} with a column, or {spelt('since')} with a span such as 28d.")
-    reading = {name: value for name, value in options.items() if name in OPTIONS}
-    query = Query.of(**{name: value for name, value in options.items() if name not in reading})
+    reading, filters = keywords.split(options)
+    query, window = Query.of(**filters), as_window(since)
     if isinstance(data, Model):
         if by is not None or reading:
             option = spelt("by" if by is not None else min(reading))
             raise InputError(f"A model keeps no columns of its data, so {option} needs the files or the table.")
-        return _since(data._snapshot, as_window(since), query)
-    window = as_window(since)
+        return _since(data._snapshot, window, query)
     batch, plan = read(data, Plan.from_options(**reading), extra=by)
     return _by(batch, plan, by, query) if by is not None else _since(taken_in(Snapshot(), batch, plan), window, query)
 

@@ -10,6 +10,7 @@ from rulebase._core.errors import InputError, RulebaseError, notices
 from rulebase.cli.filters import FirstBasis, ItemFilters
 from rulebase.cli.options import MaxSize, option, switch
 from rulebase.cli.results import Exiting, Result, exported
+from rulebase.cli.status import say
 from rulebase.cli.targets import STANDARD_STREAM, check_output
 from rulebase.render.terminal.changes import change_view
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 # Errors end with 1, and mistakes in the command line with 2.
 SHIFTS_FOUND = 3
+_SAVED = "The model was updated and saved, but "
 _EXACT = "The exact change"
 
 
@@ -61,7 +63,8 @@ class ChangeOptions(ShiftOptions):
         check_output(self.shifts, [*keep, None if self.output == STANDARD_STREAM else self.output], option="--shifts")
 
 
-def described(change: "Change", options: ChangeOptions) -> Result:
+def described(change: "Change", options: ChangeOptions, preamble: str = "") -> Result:
+    """If a file cannot be written the report is still shown, after an error that starts with the `preamble`."""
     from rulebase.render.changes import change_summary
 
     filters, basis, least = options.filters(), options.basis or "compact", options.min_confidence or 0
@@ -76,7 +79,11 @@ def described(change: "Change", options: ChangeOptions) -> Result:
         if path and summary.is_repeat and path.is_file():
             notices.warning("This update was made before, so %s is left as it is.", path)
         elif path:
-            result = exported(listing(), path, noun) or result
+            try:
+                result = exported(listing(), path, noun) or result
+            except (RulebaseError, OSError) as error:
+                say(f"Error: {preamble}{path} was not written. {error}", "red")
+                return Exiting([] if path == STANDARD_STREAM else result, 1)
     return options.ending(result, summary.shifts_frame)
 
 
@@ -93,7 +100,6 @@ def update(
         change = apply(model)
         check_filters(change, options.filters())
     try:
-        return described(change, options)
+        return described(change, options, _SAVED)
     except (RulebaseError, OSError, MemoryError) as error:
-        cause = "Out of memory." if isinstance(error, MemoryError) else error
-        raise RulebaseError(f"The model was updated and saved, but its change was not listed. {cause}") from error
+        raise RulebaseError(f"{_SAVED}its change cannot be shown. {str(error) or 'Out of memory.'}") from error

@@ -1,7 +1,6 @@
 """The one summary of a change. The terminal, the notebook and the page only format it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple, Unpack
 
 import polars as pl
@@ -11,7 +10,7 @@ from rulebase.analysis.changes.breakers import Culprit, broken_with_evidence
 from rulebase.analysis.changes.comparison import Comparison, reading
 from rulebase.analysis.changes.concepts import ChangedConcepts
 from rulebase.analysis.changes.periods import Periods, periods_of, wanted_of
-from rulebase.analysis.changes.rules import ChangedRules
+from rulebase.analysis.changes.rules import Asked, ChangedRules
 from rulebase.analysis.shifts.listing import shifts_frame
 from rulebase.api.change import Change, ShiftFilters
 from rulebase.data.thresholds import Share, exact_share
@@ -34,7 +33,7 @@ _CANDIDATES_EACH = 25
 
 
 class Group(NamedTuple):
-    """The first `rows` of `total` rules or concepts."""
+    """Some `rows` of `total` rules or concepts. A rule that broke has its row under `broken` alone."""
 
     heading: str
     total: int
@@ -77,25 +76,24 @@ def change_summary(
     The exact change comes with a `basis`, and also where it is the only news: for a formal context, which is no
     sample, and for a new threshold.
     """
-    query = Query.of(**filters)
     with reading(change._source) as comparison:
         (old, new), (gone, come) = comparison.snapshots(), comparison.rows()
         turnover = comparison.tally or Turnover(come.counter.total, gone.counter.total)
         is_context, rows_moved = new.settings.plan.is_context, bool(gone.n or come.n)
         is_same = not rows_moved and old.min_count == new.min_count
 
-        wanted = wanted_of(comparison, query)
+        wanted = wanted_of(comparison, Query.of(**filters))
         periods = periods_of(comparison, wanted.vocabulary.labels)
         shifts, broken = shifts_frame(periods.sides, wanted), broken_with_evidence(old, come, wanted)
         shows_exact = not is_same and (basis or is_context or not rows_moved)
-        exact_query = replace(query, basis=basis or "compact", min_confidence=min_confidence)
+        asked = Asked(basis or "compact", min_confidence, filters, moved)
         is_sample = rows_moved and not is_context
         return ChangeSummary(
             _counts(comparison, turnover),
             "Nothing changed." if is_same else _verdict(periods, shifts.height) if is_sample else "",
             shifts_section(shifts if is_sample else shifts.clear(), n),
             broken_section(broken if is_sample else broken.clear(), n),
-            _exact(comparison, n, exact_query, moved) if shows_exact else None,
+            _exact(comparison, n, asked) if shows_exact else None,
             is_context,
             is_same and turnover.skipped > 0,
             shifts,
@@ -117,13 +115,10 @@ def _counts(comparison: Comparison, turnover: Turnover) -> list[str]:
         "too old for the window": turnover.too_old,
         "skipped as done before": turnover.skipped,
     }
-    sizes = f"{old.n:,} → {new.n:,}" if old.n != new.n else f"{new.n:,}"
+    sizes = f"{old.n:,} → {new.n:,}" if old.n not in (0, new.n) else f"{new.n:,}"
     sentences = [f"Transactions: {sizes}" + (f" ({_tally(fates)})." if any(fates.values()) else ".")]
     if turnover.removed and new.settings.window is not None and comparison.tally:
         sentences.append("Transactions that had expired from the window do not return.")
-    # Under a min support the count follows the transactions, which is no news.
-    if old.settings.threshold != new.settings.threshold and old.min_count != new.min_count:
-        sentences.append(f"The count that a listed rule needs went from {old.min_count:,} to {new.min_count:,}.")
     return sentences
 
 
@@ -131,36 +126,40 @@ def _tally(counts: Mapping[str, int]) -> str:
     return ", ".join(counted(n, kind) if kind == "genitor" else f"{n:,} {kind}" for kind, n in counts.items() if n)
 
 
-def _exact(comparison: Comparison, n: int, query: Query, moved: bool) -> ExactChange:
+def _exact(comparison: Comparison, n: int, asked: Asked) -> ExactChange:
     """Showing a change must not fail, so a refusal of the size guard becomes a sentence."""
-    exact, is_findings = ExactChange([]), query.basis == FINDINGS
+    (old, new), exact, is_findings = comparison.snapshots(), ExactChange([]), asked.basis == FINDINGS
+    if old.min_count != new.min_count and not is_findings:
+        exact.sentences.append(f"Min count: {old.min_count:,} → {new.min_count:,}.")
     try:
         if not is_findings:
             concepts = ChangedConcepts(comparison)
-            sizes = " → ".join(f"{each.lattice('concept').n:,}" for each in comparison.snapshots())
+            sizes = " → ".join(f"{each.lattice('concept').n:,}" for each in (old, new))
             sentence = f"Concepts: {sizes} ({_tally(concepts.totals) or 'no change'})."
             best = concepts.frame(n)
             groups = [
                 Group(role, total, best.filter(status=role).to_dicts()) for role, total in concepts.totals.items()
             ]
-            exact = ExactChange([sentence], concepts=groups)
-        rules = ChangedRules(comparison, query, moved)
-        subject = "Findings" if is_findings else f"Rules of the {query.basis} basis"
+            exact = ExactChange([*exact.sentences, sentence], concepts=groups)
+        rules = ChangedRules(comparison, asked)
+        subject = "Findings" if is_findings else f"Rules of the {asked.basis} basis"
         exact.sentences.append(f"{subject}: {_tally(rules.totals) or 'none added or removed'}.")
-        best = _best(rules, n, comparison, query)
+        best = _best(rules.unbroken(), n, comparison, asked)
         groups = [
             Group(status, total, _varied(best.filter(status=status), n)) for status, total in rules.totals.items()
         ]
         exact = exact._replace(rules=groups)
-        return exact if is_findings else _with_broken(exact, comparison, n, query)
+        return exact if is_findings else _with_broken(exact, comparison, n, asked)
     except TooLargeError as refusal:
         return exact._replace(sentences=[*exact.sentences, f"The change is too large to list. {refusal}"])
 
 
-def _with_broken(exact: ExactChange, comparison: Comparison, n: int, query: Query) -> ExactChange:
-    query = replace(query, basis=query.basis if query.basis in _OWN_EXACT_RULES else "generic", min_confidence=1)
-    broken = ChangedRules(comparison, query).broken()
-    group = Group("broken", broken.n, _varied(_best(broken, n, comparison, query), n))
+def _with_broken(exact: ExactChange, comparison: Comparison, n: int, asked: Asked) -> ExactChange:
+    asked = asked._replace(
+        basis=asked.basis if asked.basis in _OWN_EXACT_RULES else "generic", min_confidence=1, moved=False
+    )
+    broken = ChangedRules(comparison, asked).broken()
+    group = Group("broken", broken.n, _varied(_best(broken, n, comparison, asked), n))
     sentences = [f"The new transactions broke {counted(broken.n, 'exact rule')}."] if broken.n else []
     return ExactChange(exact.sentences + sentences, [group, *exact.rules], exact.concepts, broken.culprits(n))
 
@@ -170,16 +169,16 @@ def _varied(rules: pl.DataFrame, n: int) -> list[dict[str, Any]]:
     return rules[without_repeats(itemsets, n)].to_dicts() if rules.height else []
 
 
-def _best(rules: ChangedRules, n: int, comparison: Comparison, query: Query) -> pl.DataFrame:
+def _best(rules: ChangedRules, n: int, comparison: Comparison, asked: Asked) -> pl.DataFrame:
     """A rule can leave a basis and still hold, when it has come to follow from others."""
-    least = float(exact_share("min_confidence", query.min_confidence))
+    least = float(exact_share("min_confidence", asked.min_confidence))
     was_exact = (pl.col("confidence_before") == 1) & (pl.col("status") != "added")
     is_confident = pl.col("confidence_after") >= pl.when(was_exact).then(1.0).otherwise(least)
     is_frequent = pl.col("count_after") >= comparison.snapshots()[1].min_count
     return (
         rules.best(n * _CANDIDATES_EACH)
         .frame()
-        .with_columns(still_holds=is_confident & is_frequent & (query.basis != FINDINGS))
+        .with_columns(still_holds=is_confident & is_frequent & (asked.basis != FINDINGS))
     )
 
 

@@ -1,6 +1,6 @@
 """Shifts and broken rules as statements that need no knowledge of data mining. Every view formats these."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rulebase.render.terminal.words import counted, percent
@@ -58,8 +58,21 @@ def verdict(n_shifts: int, where: str) -> str:
 
 
 def shifts_section(shifts: "DataFrame", n: int, heading: str = "Shifts") -> Section:
-    entries = [_shift(row) for row in shifts.head(n).iter_rows(named=True)]
-    return Section(heading, shifts.height, entries, shifts.height - len(entries))
+    """What is news comes first. The items that go on as they were are told in one line for each way."""
+    news, ongoing = (shifts.filter(ongoing=each) for each in (False, True))
+    entries = [_shift(row) for row in news.head(n).iter_rows(named=True)]
+    reminders = list(_reminders(ongoing))
+    links = ongoing.filter(ongoing["antecedent"].list.len() > 0)
+    entries += [_shift(row)._replace(label="Ongoing") for row in links.head(n - len(entries)).iter_rows(named=True)]
+    return Section(heading, shifts.height, entries + reminders, news.height + links.height - len(entries))
+
+
+def _reminders(ongoing: "DataFrame") -> Iterator[Entry]:
+    items = ongoing.filter(ongoing["antecedent"].list.len() == 0)
+    rises = items["support_after"] > items["support_before"]
+    for label, these in (("Still up", items.filter(rises)), ("Still down", items.filter(~rises))):
+        if these.height:
+            yield Entry(label, [Names(these["consequent"].list.first().to_list())], these.row(0, named=True))
 
 
 def _shift(row: Row) -> Entry:

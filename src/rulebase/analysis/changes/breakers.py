@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Flags, Indices, Ints, Ragged, concatenate
+from rulebase._core.arrays import Flags, Floats, Indices, Ints, Ragged, concatenate
 from rulebase._core.itemsets import recode, subtract, take
 from rulebase._core.sorting import dictionary_ranks
 from rulebase._core.unions import each_left_out, singletons, unite
@@ -13,7 +13,6 @@ from rulebase._engine.counting.rows import Rows
 from rulebase.analysis.shifts.listing import Wanted
 from rulebase.data.items import codes_in, list_column
 from rulebase.data.transactions import Transactions
-from rulebase.rules.groups import is_table
 from rulebase.state.snapshot import Snapshot
 from rulebase.stats.chance import Chance
 from rulebase.stats.corrections import log_correction
@@ -24,6 +23,8 @@ _LEAST_COUNT = 10
 _MOST_CONDITIONS = 3
 # An item that every transaction held has no rarer rule to stand out from, so it is held against a coin.
 _COIN = 0.5
+# Together these bound the lists of rows that are held at one time.
+_ROWS_FOR_SIZES, _RULES_AT_ONCE = 50_000, 256
 
 
 class Culprit(NamedTuple):
@@ -99,8 +100,25 @@ def _had_evidence(before: Snapshot, antecedents: Ragged, consequents: Ragged, co
     log_p = np.where(sizes == 1, counts * np.log(_COIN), -np.inf)
     np.maximum.at(log_p, owners, log_fisher_tail(counts[owners], counts[owners], hits, among))
     if len(linked := np.flatnonzero((log_p <= log_level) & (sizes > 1))):
-        chance = Chance.fitted(before.counter.item_counts, before.counter.size_counts, is_table(before))
-        lefts = take(antecedents, linked)
-        by_size = chance.expected(unite(lefts, take(consequents, linked))) / chance.expected(lefts)
-        log_p[linked] = counts[linked] * np.log(by_size.clip(np.finfo(float).tiny, 1))
+        log_p[linked] = counts[linked] * _log_chance_by_size(
+            before, take(antecedents, linked), consequents.values[linked]
+        )
     return np.asarray(log_p <= log_level)
+
+
+def _log_chance_by_size(before: Snapshot, antecedents: Ragged, consequents: Indices) -> Floats:
+    """How likely a transaction with the antecedent is to hold the consequent by its size alone, on average.
+
+    The latest rows stand for all. Without one that holds the antecedent, nothing speaks against a rule.
+    """
+    chance = Chance.fitted(before.counter.item_counts, before.counter.size_counts)
+    if not chance.sizes_differ:
+        return np.full(antecedents.n, -np.inf)
+    rows, means = before.counter.latest(_ROWS_FOR_SIZES), []
+    for start in range(0, antecedents.n, _RULES_AT_ONCE):
+        holders = rows.holders(antecedents.between(start, min(start + _RULES_AT_ONCE, antecedents.n)))
+        rules, weights = holders.owners(), np.ones(1) if rows.weights is None else rows.weights[holders.values]
+        held = chance.held(consequents[start + rules], rows.sets.lengths_at(holders.values))
+        sums, totals = (np.bincount(rules, weights * each, holders.n) for each in (np.log(held), np.ones(len(rules))))
+        means.append(np.divide(sums, totals, out=np.full(holders.n, -np.inf), where=totals > 0))
+    return np.concatenate(means)

@@ -3,13 +3,12 @@
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Flags, Ints, concatenate, spans
+from rulebase._core.arrays import Ints, concatenate
 from rulebase._core.itemsets import recode, take
 from rulebase._core.sorting import group_sets
-from rulebase._core.table import common_numbers
 from rulebase._engine.lattice.lattice import Lattice, empty_lattice
 from rulebase.analysis.changes.comparison import Comparison
-from rulebase.analysis.changes.matching import NO_PARTNER, Naming, naming_for, partners
+from rulebase.analysis.changes.matching import NO_PARTNER, Naming, matched, naming_for, sublattice
 from rulebase.rules.bases import BASES
 from rulebase.rules.bases.rules import Conditions
 from rulebase.rules.frames import generators_column
@@ -27,9 +26,8 @@ class ChangedConcepts:
         lattices = comparison.lattices(basis, Conditions(len(comparison.labels), limit=0), True)
         self._before, self._after = before, after = lattices or (empty_lattice(), empty_lattice())
 
-        old, new = common_numbers(before.intents, after.intents)
-        was, gone = partners(new, old), np.flatnonzero(partners(old, new) == NO_PARTNER)
-        is_new, is_genitor = was == NO_PARTNER, _genitors(before, after, was)
+        was, becomes, is_genitor = matched(before, after)
+        is_new, gone = was == NO_PARTNER, np.flatnonzero(becomes == NO_PARTNER)
         is_modified = ~is_new
         is_modified[~is_new] = after.counts[~is_new] != before.counts[was[~is_new]]
         listed = np.flatnonzero(is_new | is_modified | is_genitor)
@@ -64,27 +62,11 @@ class ChangedConcepts:
         return pl.DataFrame(columns).sort(pl.Series(roles), -pl.col("count"), "items")
 
 
-def _genitors(before: Lattice, after: Lattice, was: Ints) -> Flags:
-    """The concepts that stay while generators leave them or come back to them."""
-    staying, is_genitor = np.flatnonzero(was != NO_PARTNER), np.zeros(after.n, np.bool_)
-    old_generators, new_generators = common_numbers(before.generators, after.generators)
-    earlier = partners(new_generators, old_generators)
-    homes = after.concept_of[earlier != NO_PARTNER]
-    steady = before.concept_of[earlier[earlier != NO_PARTNER]] == was[homes]
-    n_steady = np.bincount(homes[steady], minlength=after.n)[staying]
-    is_genitor[staying] = n_steady < np.maximum(after.n_generators_of[staying], before.n_generators_of[was[staying]])
-    # The bottom at count 0 lists no generators, but it is a genitor whenever its parents change.
-    if after.n and before.n and after.counts[-1] == 0 and was[-1] == before.n - 1:
-        is_genitor[-1] |= set(was[after.parents.at(after.n - 1)]) != set(before.parents.at(before.n - 1))
-    return is_genitor
-
-
 def _generators(lattice: Lattice, concepts: Ints, naming: Naming) -> pl.Series:
     """Each concept's generators in dictionary order, or null where it is not in this lattice."""
     is_absent, present = concepts == NO_PARTNER, concepts[concepts != NO_PARTNER]
-    repeats = lattice.n_generators_of[present]
-    generators = recode(take(lattice.generators, spans(lattice.first_generator[present], repeats)), naming.new_code)
-    offsets, order = group_sets(generators, np.arange(len(present), dtype=np.int32).repeat(repeats), len(present))
-    chosen = Lattice(lattice.counts[present], take(lattice.intents, present), offsets, take(generators, order))
+    chosen = sublattice(lattice, present)
+    generators = recode(chosen.generators, naming.new_code)
+    chosen.generators = take(generators, group_sets(generators, chosen.concept_of, chosen.n).members)
     column = generators_column(chosen, naming.vocabulary, 0, chosen.n)
     return column.gather(pl.Series(np.cumsum(~is_absent) - 1).set(pl.Series(is_absent), None))

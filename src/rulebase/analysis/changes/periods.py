@@ -45,4 +45,4 @@ def periods_of(comparison: Comparison, labels: pl.Series) -> Periods:
         return Periods("removal", Sides(moved(gone), held(new), is_table(new)))
     if gone.n and comparison.tally is None:
         return Periods("own", Sides(moved(gone), moved(come), is_table(new)))
-    return Periods("add", Sides(held(old), moved(come), is_table(new)))
+    return Periods("add", Sides(held(old), moved(come), is_table(new), is_timeline=True))

@@ -1,24 +1,26 @@
 """The rules of a basis that differ between two states of a model: counted, ranked and cut before any is built."""
 
+from collections.abc import Mapping
 from copy import copy
-from dataclasses import replace
 from functools import cached_property
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Flags, Floats, Indices, Ints, Ragged, concatenate, offsets_of, ragged
+from rulebase._core.errors import TooLargeError
 from rulebase._core.itemsets import recode, subtract, take
 from rulebase._core.sorting import dictionary_ranks
+from rulebase._core.spelling import spelt
 from rulebase._core.table import distinct_sets
 from rulebase.analysis.changes.breakers import Culprit, breakers_of, culprits_of
 from rulebase.analysis.changes.comparison import Comparison, WholeComparison, names_in
-from rulebase.analysis.changes.matching import NO_PARTNER, naming_for, partners
+from rulebase.analysis.changes.matching import NO_PARTNER, differing_parts, naming_for, partners
 from rulebase.data.items import Vocabulary, codes_in, list_column
+from rulebase.data.thresholds import Share, exact_share
 from rulebase.rules.bases import FINDINGS, basis_named
 from rulebase.rules.bases.rules import Conditions, Rules
-from rulebase.rules.figures import check_size
 from rulebase.rules.listing import basis_rules, select
 from rulebase.rules.query import Query
 from rulebase.state.snapshot import Snapshot
@@ -30,28 +32,48 @@ _ADDED, _REMOVED, _MOVED = range(len(STATUSES))
 _BREAKING = 0.25
 # Ranking builds consequents in pieces of at most about this many items.
 _ITEMS_AT_ONCE = 1 << 21
+# A listing may hold this many items for each rule that the size guard allows: about a gigabyte at the default limit.
+_ITEMS_PER_RULE, _ITEMS_THAT_FIT = 2, 1_000_000
+_NO_POSITIONS, _NO_SETS = np.zeros(0, np.int64), ragged([])
 _EMPTY_FRAMES: dict[object, pl.DataFrame] = {}
+
+
+class Asked(NamedTuple):
+    """Which rules are compared. `filters` are item filters, and `alpha` for findings."""
+
+    basis: str
+    min_confidence: Share
+    filters: Mapping[str, Any]
+    moved: bool = False
+
+    def conditions(self, comparison: Comparison, limit: int) -> Conditions:
+        """A stream asks after every row, and a whole query would take longer than its add."""
+        if not self.filters:
+            return Conditions(len(comparison.labels), limit, exact_share("min_confidence", self.min_confidence))
+        query = Query.of(min_confidence=self.min_confidence, max_size=limit, **self.filters)
+        return query.conditions(Vocabulary(comparison.labels, names_in(comparison)), comparison.settings[1])
 
 
 class ChangedRules:
     """Rule i leads from `lefts[left[i]]` to the rest of `wholes[whole[i]]`. Counts are [before or after, rule]."""
 
-    def __init__(self, comparison: Comparison, query: Query, moved: bool = False) -> None:
-        self._status = self._left = self._whole = np.zeros(0, np.int64)
-        self._lefts = self._wholes = ragged([])
+    def __init__(self, comparison: Comparison, asked: Asked) -> None:
+        self._status = self._left = self._whole = _NO_POSITIONS
+        self._lefts = self._wholes = _NO_SETS
         self._limit = max(settings.max_size for settings in comparison.settings)
-        basis = None if query.basis == FINDINGS else basis_named(query.basis)
+        basis = None if asked.basis == FINDINGS else basis_named(asked.basis)
         self._comparison = comparison = (
             comparison.for_basis(basis) if basis else WholeComparison(*comparison.snapshots())
         )
-        vocabulary = Vocabulary(comparison.labels, names_in(comparison))
-        conditions = replace(query.conditions(vocabulary, comparison.settings[1]), limit=self._limit)
+        conditions, moved = asked.conditions(comparison, self._limit), asked.moved
         if basis is None:
-            before, after = (_findings(each, query, comparison.labels, conditions) for each in comparison.snapshots())
+            before, after = (_findings(each, asked, comparison.labels, conditions) for each in comparison.snapshots())
             # A finding may turn round between two states, and is still the same one.
             self._match(before, after, moved, by_itemset=True)
         elif lattices := comparison.lattices(basis, conditions, moved):
-            before, after = (basis_rules(basis, lattice, conditions) for lattice in lattices)
+            is_wasteful = basis.local and isinstance(comparison, WholeComparison)
+            parts = differing_parts(*lattices, basis, conditions, moved) if is_wasteful else lattices
+            before, after = (basis_rules(basis, part, conditions) for part in parts)
             self._match(before, after, moved)
 
     def _match(self, before: Rules, after: Rules, moved: bool, by_itemset: bool = False) -> None:
@@ -96,6 +118,9 @@ class ChangedRules:
     def broken(self) -> Self:
         """Those that were exact, and now have exceptions."""
         return self._at(self._are_broken()) if self.n else self
+
+    def unbroken(self) -> Self:
+        return self._at(~self._are_broken()) if self.n else self
 
     def culprits(self, top: int) -> list[Culprit]:
         """Of broken rules: the new transactions that broke the most."""
@@ -142,13 +167,22 @@ class ChangedRules:
     def frame(self) -> pl.DataFrame:
         """The usual columns hold a removed rule's figures before the change, and any other's after it."""
         if self.n:
-            check_size(self.n, int(self._wholes.lengths_at(self._whole).sum()), self._limit)
+            self._check_size()
             return self._frame()
         # Most single adds change no rule, and building an empty frame takes longer than the add.
         kinds = self._comparison.labels.dtype, bool(names_in(self._comparison)), self._comparison.text_ids
         if kinds not in _EMPTY_FRAMES:
             _EMPTY_FRAMES[kinds] = self._frame()
         return _EMPTY_FRAMES[kinds].clone()
+
+    def _check_size(self) -> None:
+        n_items, limit = int(self._wholes.lengths_at(self._whole).sum()), _ITEMS_PER_RULE * self._limit
+        if n_items > max(limit, _ITEMS_THAT_FIT):
+            raise TooLargeError(
+                f"The {self.n:,} changed rules hold {n_items:,} items, and the limit is {limit:,}. "
+                f"A higher threshold, or a filter such as {spelt('max_consequent', 10)}, gives fewer. "
+                f"Or raise the limit with {spelt('max_size', -(-n_items // _ITEMS_PER_RULE))}."
+            )
 
     def _frame(self) -> pl.DataFrame:
         comparison, status, consequents = self._comparison, self._status, self._consequents()
@@ -159,9 +193,8 @@ class ChangedRules:
             columns |= {f"{name}_before": earlier, f"{name}_after": later}
         columns["importance"] = _importance(before, after)
 
-        antecedents = take(self._lefts, self._left)
-        vocabulary, new_code = naming_for(comparison, concatenate([antecedents, consequents]))
-        lefts, rights = recode(antecedents, new_code), recode(consequents, new_code)
+        vocabulary, new_code = naming_for(comparison, self._wholes)
+        lefts, rights = recode(take(self._lefts, self._left), new_code), recode(consequents, new_code)
         by_items = [dictionary_ranks(sets) for sets in (rights, lefts) if sets.n > 1]
         order = np.lexsort((*by_items, after.left, -after.both, -columns["importance"], status == _MOVED))
         frame = {
@@ -185,9 +218,11 @@ class ChangedRules:
         return list_column(rows.offsets[offsets_of(broken)], come.ids[rows.values])
 
 
-def _findings(snapshot: Snapshot, query: Query, labels: pl.Series, conditions: Conditions) -> Rules:
+def _findings(snapshot: Snapshot, asked: Asked, labels: pl.Series, conditions: Conditions) -> Rules:
     """In the codes of `labels`. A filter may name an item that this state lacks, so filters come after the search."""
-    rules = select(snapshot, Query(FINDINGS, query.min_confidence, alpha=query.alpha, every_direction=True))
+    rules = select(
+        snapshot, Query(FINDINGS, asked.min_confidence, alpha=asked.filters.get("alpha"), every_direction=True)
+    )
     new_code = codes_in(labels, snapshot.labels)
     rules = rules._replace(lefts=recode(rules.lefts, new_code), wholes=recode(rules.wholes, new_code))
     rules = rules.at(conditions.allow_rules(rules.antecedents(), rules.consequents()))

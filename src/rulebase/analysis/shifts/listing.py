@@ -15,6 +15,7 @@ from rulebase.rules.groups import columns_of
 from rulebase.rules.query import Query
 from rulebase.state.snapshot import Settings
 from rulebase.stats.corrections import DEFAULT_ALPHA, checked_alpha
+from rulebase.stats.differences import log_p_of_shares
 from rulebase.stats.measures import Counts, values_of
 from rulebase.stats.tails import log_binomial_tail
 
@@ -26,6 +27,10 @@ KINDS = pl.Series(
 )
 # Only to choose between "appeared" and "strengthened": a link is there if it stands out this surely, and this far.
 _LINKED_CHANCE, _LINKED_RATIO = 0.01, 1.25
+# Likewise only a label, and asked of few shifts, so it needs no correction.
+_ONGOING_CHANCE = 0.001
+# It is asked of the last rows, as many as came and three times as many, since one small night says little.
+_STRETCHES = (1, 3)
 
 
 class Wanted(NamedTuple):
@@ -74,6 +79,19 @@ def _is_there(shifts: Shifts, is_link: Flags) -> Flags:
     return np.where(shifts.rises, is_there, is_there[::-1])
 
 
+def _are_ongoing(shifts: Shifts, sides: Sides) -> Flags:
+    """Whether the last transactions before had already shifted likewise. An item stays sold out for many nights."""
+    ongoing, (before, after) = np.zeros(shifts.n, np.bool_), sides.latest_rows
+    for multiple in _STRETCHES if sides.is_timeline and shifts.n else ():
+        last = before.latest(multiple * after.n)
+        counts, among = last.count(shifts.wholes()), last.count(shifts.antecedents())
+        counts, among = np.array([shifts.counts[0] - counts, counts]), np.array([shifts.left_counts[0] - among, among])
+        earlier, lately = counts / among.clip(1)
+        is_nearer_now = np.abs(lately - shifts.counts[1] / shifts.left_counts[1]) < np.abs(lately - earlier)
+        ongoing |= is_nearer_now & (log_p_of_shares(counts, among, shifts.rises) <= np.log(_ONGOING_CHANCE))
+    return ongoing
+
+
 def _frame(told: Told, sides: Sides, vocabulary: Vocabulary) -> pl.DataFrame:
     """Its `p_chance` is still a log."""
     shifts, sizes = told.shifts, told.shifts.wholes().lengths
@@ -104,5 +122,6 @@ def _frame(told: Told, sides: Sides, vocabulary: Vocabulary) -> pl.DataFrame:
         "expected": np.minimum(unchanged, shifts.left_counts[1]),
         "p_chance": shifts.log_p + shifts.log_tests,
         "also": vocabulary.column(told.also),
+        "ongoing": _are_ongoing(shifts, sides),
     }
     return pl.DataFrame(columns)

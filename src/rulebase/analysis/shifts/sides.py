@@ -37,11 +37,15 @@ class Side:
 
 @dataclass(frozen=True, eq=False)
 class Sides:
-    """Both in the same item codes. Arrays are [before or after, ...]."""
+    """Both in the same item codes. Arrays are [before or after, ...].
+
+    With `is_timeline`, the rows after follow on from the latest rows before.
+    """
 
     before: Side
     after: Side
     is_table: bool = False
+    is_timeline: bool = False
 
     @cached_property
     def totals(self) -> Ints:

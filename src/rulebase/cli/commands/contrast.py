@@ -1,11 +1,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
-
 import rulebase
 from rulebase.cli.changes import ShiftOptions
-from rulebase.cli.options import Output, option
+from rulebase.cli.options import Argument, Output, option
 from rulebase.cli.reading import Reading
 from rulebase.cli.results import Result, exported
 from rulebase.cli.targets import check_output, data_files

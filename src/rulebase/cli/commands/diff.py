@@ -1,10 +1,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
-
 import rulebase
 from rulebase.cli.changes import ChangeOptions, described
+from rulebase.cli.options import Argument
 from rulebase.cli.results import Result
 
 

@@ -2,11 +2,9 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument
-
 from rulebase._core.errors import InputError
 from rulebase.cli.changes import ChangeOptions, update
-from rulebase.cli.options import ModelFile, option, switch
+from rulebase.cli.options import Argument, ModelFile, option, switch
 from rulebase.cli.reading import Reading
 from rulebase.cli.results import Result
 from rulebase.cli.targets import data_files

@@ -22,7 +22,10 @@ def change_view(summary: "ChangeSummary") -> View:
     if summary.verdict:
         view += heading(summary.verdict) + _shifts_view(summary.shifts, "--shifts")
     if summary.broken.total and not summary.exact:
-        view += [*heading(summary.broken.heading), _entries(summary.broken.entries)]
+        view += [
+            *heading(summary.broken.heading),
+            Table((), [Row([""], _words(each)) for each in summary.broken.entries]),
+        ]
         view += _more(summary.broken, "--top N shows more")
     return view + (_exact_view(summary.exact) if summary.exact else [])
 
@@ -48,15 +51,17 @@ def contrast_view(contrast: "Contrast", top: int) -> View:
 
 def _shifts_view(section: Section, export_option: str) -> View:
     more = _more(section, f"--top N shows more, and {export_option} FILE writes all")
-    return [_entries(section.entries), *more] if section.entries else []
+    return (
+        [Table((), [Row([entry.label], _words(entry)) for entry in section.entries]), *more] if section.entries else []
+    )
 
 
 def _more(section: Section, how: str) -> View:
     return [Paragraph(f"And {section.n_left_out:,} more: {how}.", "dim")] if section.n_left_out else []
 
 
-def _entries(entries: Sequence[Entry]) -> Table:
-    return Table((), [Row([entry.label], "".join(map(_text, entry.statement)).split(" ")) for entry in entries])
+def _words(entry: Entry) -> Phrase:
+    return "".join(map(_text, entry.statement)).split(" ")
 
 
 def _text(piece: str | Names | Ids) -> str:
@@ -77,11 +82,11 @@ def _exact_view(exact: "ExactChange") -> View:
             view.append(
                 Paragraph(f"Transaction {words.item(id_)} ({words.counted(n_items, 'item')}) broke {n_rules:,}.")
             )
-    for group in (group for group in exact.rules if group.total):
-        part = f", the {len(group.rows):,} most important" if group.total > len(group.rows) else ""
+    for group in (group for group in exact.rules if group.rows):
+        part = f", {len(group.rows):,} of {group.total:,}" if group.total > len(group.rows) else ""
         view += [*heading(_TITLES[group.heading] + part), _table(group)]
     hints = {
-        "Figures are before → after.": any(group.total for group in exact.rules),
+        "Figures are before → after.": any(group.rows for group in exact.rules),
         "--top N shows more, and --output FILE writes all.": any(each.total > len(each.rows) for each in exact.rules),
     }
     return view + (hint(" ".join(text for text, applies in hints.items() if applies)) if any(hints.values()) else [])

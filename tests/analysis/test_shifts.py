@@ -1,0 +1,236 @@
+"""Shifts find what was planted, each once and as its own kind, and nothing in a random split."""
+
+from itertools import combinations
+from math import comb, log
+
+import numpy as np
+import polars as pl
+import pytest
+
+import rulebase
+from rulebase._core.arrays import ragged
+from rulebase._engine.counting.differing import Screen, differing_sets
+from rulebase._engine.counting.rows import Rows
+from rulebase.analysis.shifts import sides
+from rulebase.stats.differences import corrections_for, log_p_of_rates, log_p_of_shares
+
+
+def shop(rng, n, mean_size=4):
+    """Baskets of skewed sizes over 60 items, with no links. Item 0 is the commonest."""
+    keys = rng.exponential(size=(n, 60)) * np.arange(8, 68)
+    sizes = np.minimum(rng.geometric(1 / mean_size, n), 50)
+    return [{f"i{item}" for item in order[:size]} for order, size in zip(keys.argsort(axis=1), sizes, strict=True)]
+
+
+def linked(rng, rows, left, right, share):
+    return [row | {right} if set(left) <= row and rng.random() < share else row for row in rows]
+
+
+def thinned(rng, rows, item, share):
+    return [row - {item} if rng.random() < share else row for row in rows]
+
+
+def shifts(before, after, **options):
+    return rulebase.mine(before, min_support=0.3).add(after).shifts(**options)
+
+
+def told(frame):
+    rows = frame.select("kind", "antecedent", "consequent", "also").iter_rows()
+    return {(kind, *sorted(left + right + also)) for kind, left, right, also in rows}
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(14)
+
+
+@pytest.mark.parametrize("n_after", [1500, 100])
+def test_random_splits_give_shifts_in_at_most_one_run_of_twenty(rng, n_after):
+    rows = linked(rng, linked(rng, shop(rng, 3000, 7), ["i9"], "i30", 0.9), ["i2", "i5"], "i40", 0.8)
+    rows += [{f"i{item}" for item in range(60) if rng.random() < 0.9} for _ in range(15)]
+    runs = (rulebase.contrast([rows[i] for i in rng.permutation(len(rows))], since=n_after) for _ in range(60))
+    assert sum(frame.height > 0 for frame in runs) <= 3
+
+
+def test_each_planted_shift_is_found_once_as_its_own_kind(rng):
+    def steady(n):
+        return linked(rng, linked(rng, shop(rng, n), ["i4"], "i20", 0.8), ["i6"], "i21", 0.8)
+
+    before, after = steady(6000), steady(6000)
+    before = linked(rng, linked(rng, before, ["i7"], "i22", 0.7), ["i8"], "i23", 0.3)
+    after = linked(rng, linked(rng, after, ["i10"], "i24", 0.6), ["i8"], "i23", 0.9)
+    before, after = linked(rng, before, ["i11"], "i25", 0.9), linked(rng, after, ["i11"], "i25", 0.3)
+    after = thinned(rng, thinned(rng, thinned(rng, after, "i4", 0.7), "i21", 0.7), "i50", 1)
+    after = linked(rng, linked(rng, after, [], "new", 0.02), [], "i40", 0.05)
+    assert told(shifts(before, after)) == {
+        ("link ended", "i22", "i7"),
+        ("link appeared", "i10", "i24"),
+        ("link strengthened", "i23", "i8"),
+        ("link weakened", "i11", "i25"),
+        ("less common", "i4"),
+        ("less common", "i21"),
+        ("more common", "i40"),
+        ("vanished", "i50"),
+        ("appeared", "new"),
+    }
+
+
+def test_the_figures_are_the_counts_of_the_two_sides(rng):
+    before, after = shop(rng, 2000), linked(rng, shop(rng, 1000), ["i10"], "i2", 0.9)
+    (row,) = shifts(before, after).to_dicts()
+    assert (row["antecedent"], row["consequent"]) == (["i10"], ["i2"])
+    for when, rows in (("before", before), ("after", after)):
+        both, left, right = (sum(items <= each for each in rows) for items in ({"i10", "i2"}, {"i10"}, {"i2"}))
+        figures = [row[f"{name}_{when}"] for name in ("count", "antecedent_count", "support", "confidence", "lift")]
+        assert figures == pytest.approx([both, left, both / len(rows), both / left, both * len(rows) / left / right])
+    assert row["expected"] < 0.7 * row["count_after"]
+    assert row["p_chance"] <= 0.05
+
+
+def test_a_triple_is_told_without_its_pairs(rng):
+    before, after = shop(rng, 8000), linked(rng, shop(rng, 8000), ["i0", "i1"], "i45", 0.9)
+    assert told(shifts(before, after)) == {("link appeared", "i0", "i1", "i45")}
+
+
+def test_a_new_habit_of_many_items_is_one_line(rng):
+    habit = {f"i{item}" for item in range(30, 35)}
+    after = [row | habit if rng.random() < 0.08 else row for row in shop(rng, 4000)]
+    assert told(shifts(shop(rng, 4000), after)) == {("link appeared", *sorted(habit))}
+
+
+def test_larger_baskets_are_no_shift(rng):
+    assert shifts(shop(rng, 6000, 3), shop(rng, 6000, 8)).is_empty()
+
+
+def test_two_linked_items_that_fall_together_keep_their_link(rng):
+    def grill(share):
+        return [row | {"coal", "ribs"} if rng.random() < share else row for row in shop(rng, 5000)]
+
+    assert told(shifts(grill(0.2), grill(0.05))) == {("less common", "coal"), ("less common", "ribs")}
+
+
+def test_a_table_tells_mirror_images_once(rng):
+    def table(share_of_yes, agreement):
+        yes, noise = rng.random(3000) < share_of_yes, rng.integers(0, 3, (2, 3000))
+        one = rng.random(3000) < 0.5
+        other = one ^ (rng.random(3000) > agreement)
+        columns = {"a": yes, "b": one, "c": other, "d": noise[0], "e": noise[1]}
+        return pl.DataFrame({name: [f"v{int(each)}" for each in values] for name, values in columns.items()})
+
+    frame = rulebase.mine(table(0.3, 0.5), layout="categorical", min_support=0.3).add(table(0.5, 0.8)).shifts()
+    topics = {(kind, *(item[0] for item in items)) for kind, *items in told(frame)}
+    assert topics == {("more common", "a"), ("link appeared", "b", "c")}
+    assert frame.height == 2
+
+
+def test_filters_leave_items_out_and_pick_the_side(rng):
+    before, after = shop(rng, 2000), linked(rng, linked(rng, shop(rng, 2000), ["i10"], "i2", 0.9), [], "postage", 0.1)
+    assert told(shifts(before, after, lacks="postage")) == {("link appeared", "i10", "i2")}
+    assert told(shifts(before, after, has="postage")) == {("appeared", "postage")}
+    assert shifts(before, after, consequent_has="i10")["antecedent"].to_list() == [["i2"]]
+
+
+def test_a_removal_and_a_diff_compare_what_is_not_shared(rng):
+    shared, old, new = shop(rng, 5000), shop(rng, 300), linked(rng, shop(rng, 300), [], "new", 0.15)
+    one, other = (rulebase.mine(shared + own, min_support=0.3) for own in (old, new))
+    (row,) = rulebase.diff(one, other).shifts().to_dicts()
+    assert (row["kind"], row["count_after"]) == ("appeared", sum("new" in each for each in new))
+    assert max(row["antecedent_count_before"], row["antecedent_count_after"]) <= 300
+    assert rulebase.diff(one, one).shifts().is_empty()
+    assert rulebase.diff(rulebase.mine(shared, min_support=0.3), other).shifts().equals(shifts(shared, new))
+    assert told(other.remove(range(5000, 5300)).shifts()) == {("vanished", "new")}
+
+
+def test_weights_are_repeated_rows(rng):
+    def counted(rows):
+        return pl.DataFrame({"items": [sorted(row) for row in rows], "n": rng.integers(1, 4, len(rows))})
+
+    before, after = counted(shop(rng, 1500)), counted(linked(rng, shop(rng, 1500), ["i0", "i1"], "i45", 0.9))
+    repeated = ([row for row, n in side.iter_rows() for _ in range(n)] for side in (before, after))
+    weighted = rulebase.mine(before, weight="n", min_support=0.3).add(after).shifts()
+    assert any("i45" in each for each in told(weighted))
+    assert weighted.equals(shifts(*repeated))
+
+
+def test_old_rows_are_read_only_for_a_link_that_shifted(rng, monkeypatch, tmp_path):
+    monkeypatch.setattr(sides, "_LEAST_ROWS", 100)
+    before, usual, odd = shop(rng, 9000), shop(rng, 600), linked(rng, shop(rng, 600), ["i10"], "i20", 0.9)
+    model = rulebase.mine(before, min_support=0.3, rows_in=tmp_path / "rows")
+    ordinary, shifted = model.copy().add(usual), model.copy().add(odd)
+    counted, count = [], Rows.count
+    monkeypatch.setattr(Rows, "count", lambda rows, sets: counted.append(rows.n) or count(rows, sets))
+    assert ordinary.shifts().is_empty()
+    assert max(counted, default=0) <= 4 * 600
+    assert shifted.shifts()["count_before"].to_list() == [sum({"i10", "i20"} <= row for row in before)]
+
+
+def test_segments_are_compared_with_the_others(rng):
+    groups = {name: shop(rng, 800) for name in "abcde"}
+    groups["c"] = linked(rng, groups["c"], ["i10"], "i20", 0.9)
+    rows = [(name, f"{name}{n}", item) for name, own in groups.items() for n, row in enumerate(own) for item in row]
+    lines = pl.DataFrame(rows, ["Shop", "Receipt", "Item"], orient="row")
+    frame = rulebase.contrast(lines, by="Shop", transaction="Receipt", item="Item")
+    assert told(frame.filter(group="c")) == {("link appeared", "i10", "i20")}
+    assert frame.row(0, named=True)["group"] == "c"
+    others = [row for name in "abde" for row in groups[name]]
+    assert frame["p_chance"][0] == pytest.approx(5 * shifts(others, groups["c"], alpha=0.01)["p_chance"][0], abs=0)
+    assert frame.height <= 2
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({}, "either"), ({"since": 5, "by": "x"}, "either"), ({"by": "x"}, "no columns"), ({"since": 50}, "Shorten")],
+)
+def test_contrast_refuses_what_it_cannot_compare(options, message):
+    with pytest.raises(rulebase.InputError, match=message):
+        rulebase.contrast(rulebase.mine([["a"]] * 10, min_count=1), **options)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_search_misses_no_set_that_passes_the_exact_tests(seed):
+    rng = np.random.default_rng(seed)
+    tables = [rng.random((rng.integers(40, 300), 9)) < rng.uniform(0.1, 0.9, 9) for _ in range(2)]
+    tables[1][:, :3] = tables[1][:, 3:6] & tables[1][:, 6:]
+    weights = [rng.integers(1, 4, len(table)) if seed % 2 else None for table in tables]
+    rows = [Rows(ragged(map(np.flatnonzero, table)), 9, each) for table, each in zip(tables, weights, strict=True)]
+    found = differing_sets(*rows, Screen(np.full((2, 2), 4), np.full((2, 2), -log(0.01))))
+
+    def counts(items):
+        return np.array(
+            [
+                [np.dot(t[:, list(items)].all(axis=1), np.ones(len(t)) if w is None else w)]
+                for t, w in zip(tables, weights, strict=True)
+            ]
+        )
+
+    def passes(items, rises):
+        rests = [(), *combinations(items, len(items) - 1)]
+        is_rare = counts(items)[int(rises), 0] < 4
+        return not is_rare and all(
+            log_p_of_shares(counts(items), counts(rest), np.array([rises])) <= log(0.01) for rest in rests
+        )
+
+    candidates = [*combinations(range(9), 2), *combinations(range(9), 3)]
+    naive = {items for items in candidates if passes(items, True) or passes(items, False)}
+    assert naive
+    assert naive <= {tuple(found.at(i)) for i in range(found.n)}
+    assert found.n < len(candidates)
+
+
+def test_the_least_count_is_the_first_that_could_be_significant():
+    item_counts, size_counts = np.full((2, 20), 500), np.array([[0, 0, 0, 0, 0, 3000], [0, 0, 0, 0, 0, 1000]])
+    least_count, log_tests = corrections_for(item_counts, size_counts, 0.05)
+    assert np.exp(log_tests[1]) == pytest.approx(comb(20, 2) / 0.2)
+    best = [comb(1000, count) / comb(4000, count) * comb(20, 2) / 0.2 for count in least_count[1, 1] - np.arange(2)]
+    assert best[0] <= 0.05 < best[1]
+
+
+def test_rates_are_compared_by_their_likelihood():
+    counts, among, expected = np.array([[30], [70]]), np.array([[200], [100]]), np.array([[20.0], [25.0]])
+
+    def likelihood(chances):
+        return (counts * np.log(chances) + (among - counts) * np.log1p(-chances)).sum(axis=0)
+
+    best = likelihood(np.linspace(0.01, 3.99, 40_000) * expected / among).max()
+    assert log_p_of_rates(counts, among, expected, np.array([True])) == pytest.approx(best - likelihood(counts / among))
+    assert log_p_of_rates(counts, among, expected, np.array([False])) == 0
