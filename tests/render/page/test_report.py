@@ -86,3 +86,12 @@ def test_a_bad_option_leaves_the_old_file(tmp_path, options):
 def test_a_missing_folder_is_explained(tmp_path):
     with pytest.raises(rulebase.InputError, match="Cannot write"):
         report(paper_models()[1], tmp_path / "nowhere" / "page.html")
+
+
+def test_rows_on_disk_give_the_same_page(tmp_path):
+    baskets = shop_baskets(300, 1, [("tea", "milk")])
+    for name, options in {"memory": {}, "disk": {"rows_in": tmp_path / "rows"}}.items():
+        earlier = rulebase.mine(baskets, min_count=60, **options)
+        (model := earlier.copy()).add(shop_baskets(50, 2, []))
+        report(model, tmp_path / f"{name}.html", earlier=earlier)
+    assert (tmp_path / "disk.html").read_bytes() == (tmp_path / "memory.html").read_bytes()

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import rulebase
 from rulebase._core.errors import notices
@@ -17,9 +17,7 @@ def diagram(
     stable: Annotated[int | None, option("N", "Draw only the N most stable concepts.", min=1)] = None,
     around: Annotated[list[str] | None, option("ITEM", "Draw around these items' concept. Repeatable.")] = None,
     depth: Annotated[int, option("N", "How many steps --around reaches.", min=1)] = 1,
-    style: Annotated[
-        Literal["boxes", "textbook"] | None, option("NAME", "textbook (the default for contexts) or boxes.")
-    ] = None,
+    style: Annotated[str | None, option("NAME", "textbook (the default for contexts) or boxes.")] = None,
 ) -> Result:
     """Draw the concept lattice, or a part of it."""
     from rulebase.render.diagrams.diagram import FORMATS

@@ -1,7 +1,6 @@
 """Hasse diagrams of a lattice or of a part of it."""
 
 from functools import cached_property
-from typing import Literal, get_args
 
 import polars as pl
 
@@ -22,7 +21,7 @@ from rulebase.rules.query import Items, item_list
 from rulebase.state.snapshot import Snapshot
 from rulebase.state.storage.files import PathLike, replacing
 
-Style = Literal["boxes", "textbook"]
+_STYLES = {"boxes": boxes, "textbook": textbook}
 FORMATS = {".svg": "svg", ".dot": "dot", ".tex": "tikz", ".tikz": "tikz"}
 MAX_CONCEPTS, MAX_LINES = 200, 600
 # Beyond this many transactions, their ids are clutter. The objects of a context have names worth showing.
@@ -32,8 +31,8 @@ _MOST_NAMED_TRANSACTIONS, _MOST_NAMED_OBJECTS = 100, 10_000
 class Diagram:
     """A Hasse diagram as the texts `svg`, `dot` and `tikz`. A notebook displays it as a picture."""
 
-    def __init__(self, drawing: Drawing, style: Style) -> None:
-        self._drawing, self._style = drawing, boxes if style == "boxes" else textbook
+    def __init__(self, drawing: Drawing, style: str) -> None:
+        self._drawing, self._style = drawing, _STYLES[style]
 
     @cached_property
     def svg(self) -> str:
@@ -71,7 +70,7 @@ def diagram(
     stable: int | None = None,
     around: Items | None = None,
     depth: int = 1,
-    style: Style | None = None,
+    style: str | None = None,
 ) -> Diagram:
     """The model's lattice, in the `textbook` style for a formal context and else as `boxes` with counts and generators.
 
@@ -84,8 +83,8 @@ def diagram(
     """
     if earlier is not None and change is not None:
         raise InputError("Give either an earlier model or a change, not both.")
-    if style is not None and style not in get_args(Style):
-        raise unknown("style", style, get_args(Style))
+    if style is not None and style not in _STYLES:
+        raise unknown("style", style, _STYLES)
     model = model.copy()  # Another thread may update the original between two listings.
     snapshot = model._snapshot
     is_context = snapshot.settings.plan.is_context
