@@ -13,6 +13,7 @@ _HOMES = {
     "api.exploration": ["Question", "explore"],
     "api.make": ["diff", "load", "merge", "mine", "prune", "updating"],
     "api.model": ["Model"],
+    "api.predicting": ["matches", "predictors"],
     "render.diagrams.diagram": ["diagram"],
     "render.exports": ["export", "export_context", "to_mlxtend"],
     "render.page.report": ["report"],
@@ -34,8 +35,10 @@ __all__ = [
     "export",
     "export_context",
     "load",
+    "matches",
     "merge",
     "mine",
+    "predictors",
     "prune",
     "reduce",
     "report",
@@ -50,6 +53,7 @@ if TYPE_CHECKING:
     from rulebase.api.exploration import Question, explore
     from rulebase.api.make import diff, load, merge, mine, prune, updating
     from rulebase.api.model import Model
+    from rulebase.api.predicting import matches, predictors
     from rulebase.render.diagrams.diagram import diagram
     from rulebase.render.exports import export, export_context, to_mlxtend
     from rulebase.render.page.report import report

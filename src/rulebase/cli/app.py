@@ -18,7 +18,7 @@ from rulebase.cli.status import reporting, say
 COMMANDS = {
     "Build and update": ("mine", "add", "remove", "threshold", "reading", "merge"),
     "Read": ("rules", "itemsets", "concepts", "info", "diff", "contrast"),
-    "Ask": ("count", "transactions", "explain", "recommend", "score"),
+    "Ask": ("count", "transactions", "explain", "predictors", "recommend", "score"),
     "Formal contexts": ("reduce", "explore"),
     "Rows in a folder": ("parts", "prune"),
     "Hand on": ("report", "diagram", "export"),
