@@ -1,5 +1,6 @@
+import polars as pl
 import pytest
-from support.cli import BASKETS, MORE_BASKETS, command, listed, mined, rows
+from support.cli import BASKETS, EXAMPLES, MORE_BASKETS, command, listed, mined, refusal, rows
 
 import rulebase
 
@@ -22,3 +23,15 @@ def test_popular_items_are_marked_and_the_hit_rate_is_shown(model):
     rate = rulebase.load(model).hit_rate(top=3)
     shown = rows(command("recommend", model, "--hit-rate", "--top", 3).out)
     assert {f"{rate.rules:.1%} rules", f"{rate.popularity:.1%} popular items"} <= set(shown)
+
+
+def test_predictors(tmp_path):
+    customers = EXAMPLES / "customers.csv"
+    outcome = command("predictors", customers, "--target", "left=yes", "--output", tmp_path / "rules.parquet")
+    assert "Left out 'customer'" in outcome.err
+    assert "contract=monthly, months < 12" in outcome.out
+    assert pl.read_parquet(tmp_path / "rules.parquet").equals(rulebase.predictors(customers, "left=yes"))
+    assert "held out" not in command("predictors", customers, "--target", "left", "--holdout", 0).out.lower()
+    assert "Nothing stands out" in command("predictors", customers, "--target", "region").out
+    assert "--target 'fee>=" in refusal("predictors", customers, "--target", "fee")
+    assert "flour" in command("predictors", BASKETS, "--target", "sugar").out

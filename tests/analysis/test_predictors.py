@@ -1,0 +1,173 @@
+import operator
+from datetime import date, datetime, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import hypergeom
+
+import rulebase
+from rulebase.analysis.predictors.catalogue import Catalogue
+from rulebase.analysis.predictors.conditions import positions, rows_matching
+from rulebase.analysis.predictors.cuts import cuts_of
+
+col = pl.col
+
+
+def people(n, seed=0):
+    random = np.random.default_rng(seed)
+    return pl.DataFrame(
+        {
+            "age": random.integers(18, 90, n),
+            "dose": random.lognormal(1.5, 1, n).round(3),
+            "ward": random.choice(list("abcde"), n),
+            "smokes": random.random(n) < 0.3,
+            "level": pl.Series(np.where(random.random(n) < 0.15, np.nan, random.normal(size=n)), nan_to_null=True),
+            "seen": [date(2020, 1, 1) + timedelta(int(days)) for days in random.integers(0, 1000, n)],
+        }
+    )
+
+
+def with_outcome(table, planted, inside=0.9, outside=0.03, seed=1):
+    chances = np.where(table.select(planted.fill_null(False)).to_series(), inside, outside)
+    return table.with_columns(sick=np.where(np.random.default_rng(seed).random(table.height) < chances, "yes", "no"))
+
+
+def rows_of(rules, data):
+    pairs = rulebase.matches(rules, data)
+    return [set(pairs.filter(rule=number)["row"]) for number in range(rules.height)]
+
+
+PLANTED = {
+    "age ≥ 65; smokes=true": (col("age") >= 65) & col("smokes"),
+    "age ≥ 40; age < 50": col("age").is_between(40, 49),
+    "dose ≥ 10; ward is not c": (col("dose") >= 10) & (col("ward") != "c"),
+    "smokes=false; level is missing": col("level").is_null() & ~col("smokes"),
+    "ward=a; seen ≥ 2022-01-01": (col("ward") == "a") & (col("seen") >= date(2022, 1, 1)),
+    "age < 60; ward is not a; smokes=true; level is known": (
+        (col("age") < 60) & (col("ward") != "a") & col("smokes") & col("level").is_not_null()
+    ),
+}
+
+
+@pytest.mark.parametrize("rule", PLANTED)
+def test_a_planted_rule_is_found_as_a_person_would_write_it(rule):
+    rules = rulebase.predictors(with_outcome(people(6000), PLANTED[rule]), "sick=yes")
+    assert rules["antecedent"].list.join("; ").to_list() == [rule]
+
+
+def test_rules_complement_each_other_and_their_figures_are_right():
+    planted = list(PLANTED)[1:4]
+    table = with_outcome(people(6000), pl.any_horizontal(PLANTED[rule].fill_null(False) for rule in planted))
+    rules = rulebase.predictors(table, "sick=yes")
+    assert sorted(rules["antecedent"].list.join("; ")) == sorted(planted)
+    cases, covered = set(table["sick"].eq("yes").arg_true()), set()
+    for rule in rules.iter_rows(named=True):
+        rows = set(table.select(PLANTED["; ".join(rule["antecedent"])]).to_series().arg_true())
+        covered |= rows
+        assert (rule["rows"], rule["cases"]) == (len(rows), len(rows & cases))
+        assert (rule["recall"], rule["precision"]) == (len(rows & cases) / len(cases), len(rows & cases) / len(rows))
+        assert rule["together_recall"] == len(covered & cases) / len(cases)
+        assert rule["together_precision"] == len(covered & cases) / len(covered)
+
+
+def test_every_condition_earns_its_place():
+    table = with_outcome(people(3000), (col("age") + 3 * col("dose") > 90) | col("smokes"), inside=0.6)
+    rules = rulebase.predictors(table, "sick=yes", holdout=0, overlapping=True, top=40)
+    cases = set(table["sick"].eq("yes").arg_true())
+    assert rules.height > 12
+    for conditions, rows in zip(rules["antecedent"].to_list(), rows_of(rules, table), strict=True):
+        shorter = [[each for each in conditions if each != gone] for gone in conditions]
+        for wider in rows_of(pl.DataFrame({"antecedent": shorter}, {"antecedent": pl.List(pl.String)}), table):
+            # The table has over 700 conditions.
+            assert hypergeom.sf(len(rows & cases) - 1, len(wider), len(wider & cases), len(rows)) < 0.05 / 700
+
+
+def test_a_shuffled_outcome_gives_nothing():
+    table = people(500)
+    runs = [with_outcome(table, pl.col("smokes"), 0.2, 0.2, seed) for seed in range(40)]
+    assert sum(rulebase.predictors(each, "sick").height > 0 for each in runs) <= 2
+
+
+def test_the_search_does_not_see_the_held_out_rows(monkeypatch):
+    from rulebase.analysis.predictors.sources import TableSource
+
+    table, searched, findings = with_outcome(people(2000), col("age") >= 65, 0.7), [], TableSource.findings
+    monkeypatch.setattr(TableSource, "findings", lambda *given: searched.extend(given[1]) or findings(*given))
+    rules = rulebase.predictors(table, "sick=yes")
+    held = table.with_row_index().filter(~col("index").is_in(searched))
+    assert held.height == pytest.approx(500, abs=1)
+    (rows,) = rows_of(rules, held)
+    assert rules["test_rows", "test_cases"].row(0) == (len(rows), held["sick"][list(rows)].eq("yes").sum())
+    scrambled = table.with_columns(pl.when(pl.row_index().is_in(searched)).then("age").otherwise(col("age").reverse()))
+    after = rulebase.predictors(scrambled, "sick=yes")
+    assert after["antecedent", "p_chance"].equals(rules["antecedent", "p_chance"])
+    assert after["test_precision"][0] < 0.4 < rules["test_precision"][0]
+
+
+def test_targets():
+    table = with_outcome(people(2000), col("age") >= 65, 1, 0)
+    rules = rulebase.predictors(table, "Sick")
+    assert rules["antecedent", "consequent"].rows() == [(["age ≥ 65"], ["sick=yes"]), (["age < 65"], ["sick=no"])]
+    assert rulebase.predictors(table, "age > 64")["antecedent"].to_list() == [["sick=yes"]]
+    assert rulebase.predictors(table, "sick=yes", ignore="age").is_empty()
+    assert rulebase.predictors(table, "sick=yes", columns=["ward", "dose"]).is_empty()
+    for target, message in {"sik=yes": "'sick'", "sick=yse": "'yes'", "dose": "dose>=", "ward>a": "compared"}.items():
+        with pytest.raises(rulebase.InputError, match=message):
+            rulebase.predictors(table, target)
+
+
+def test_identifiers_are_left_out_and_named(caplog):
+    table = with_outcome(people(400), col("smokes"), 0.3, 0.3).sort("sick").with_row_index("number")
+    table = table.with_columns(name="p" + col("number").cast(pl.String))
+    assert rulebase.predictors(table, "sick=yes").is_empty()
+    assert "'number', 'name'" in caplog.text
+    assert rulebase.predictors(table, "sick=yes", columns="number").height
+
+
+def test_weights_count_as_repeated_rows():
+    table = pl.DataFrame({"sex": ["f", "f", "m", "m"], "lived": ["yes", "no"] * 2, "n": [300, 100, 200, 800]})
+    rules = rulebase.predictors(table, "lived=yes", weight="n")
+    assert rules["antecedent", "rows", "cases"].rows() == [(["sex=f"], 400, 300)]
+
+
+def baskets(seed):
+    """Of very unequal size, so that every item seems to go with every other."""
+    random = np.random.default_rng(seed)
+    return [list(map(int, random.choice(40, size, replace=False))) for size in random.choice([2, 3, 20], 3000)]
+
+
+def test_an_item_among_baskets():
+    assert sum(rulebase.predictors(baskets(seed), 7).height > 0 for seed in range(10)) == 0
+    rows = [[*row, 99] if {1, 2} <= set(row) or number % 20 == 0 else row for number, row in enumerate(baskets(0))]
+    rules = rulebase.predictors(rows, 99)
+    assert rules["antecedent", "consequent", "precision"].rows() == [([1, 2], [99], 1.0)]
+    assert rows_of(rules, rows) == [{number for number, row in enumerate(rows) if {1, 2} <= set(row)}]
+
+
+@given(st.lists(st.floats(), max_size=80))
+def test_each_cut_parts_the_values_differently(values):
+    finite = np.array([each for each in values if np.isfinite(each)])
+    below = [int((finite < cut).sum()) for cut in cuts_of(np.array(values, float)).places]
+    assert all(map(operator.lt, [0, *below], [*below, max(len(finite), 1)]))
+
+
+def test_cuts_are_round():
+    assert cuts_of(np.array([-0.37, 0.21, 6.42, 6.58, 6.61, 1873.0])).places.tolist() == [0, 5, 6.5, 6.6, 1000]
+    times = np.array(["2023-11-20T08", "2024-02-03T09", "2024-02-03T17"], "datetime64[us]")
+    assert cuts_of(times).places.tolist() == [datetime(2024, 1, 1), datetime(2024, 2, 3, 17)]
+
+
+CELLS = [st.floats(), st.integers(-2, 2), st.booleans(), st.sampled_from(["a", "1", "a=b", " is missing"]), st.dates()]
+
+
+@given(st.sampled_from(CELLS).flatmap(lambda cells: st.lists(st.none() | cells, min_size=1, max_size=12)))
+def test_a_written_condition_means_the_rows_that_were_counted(cells):
+    table = pl.DataFrame({"x=y": cells * 3, "x": ["y", "z", None] * len(cells)})
+    catalogue = Catalogue(table)
+    matches = rows_matching([[str(catalogue.condition(number))] for number in range(catalogue.n)], table)
+    for number, count in enumerate(catalogue.counts(np.ones(table.height, bool))):
+        assert positions(matches[number]).tolist() == np.flatnonzero(catalogue.meeting(number)).tolist()
+        assert count == catalogue.meeting(number).sum()
