@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulebase._core.arrays import Codes, Ints, Ragged, spans
-from rulebase._core.intrinsics import member
+from rulebase._core.arrays import Codes, Ints, Ragged, offsets_of, spans
+from rulebase._core.intrinsics import member, prefetch
+from rulebase._core.itemsets import count_items
 from rulebase._core.jit import kernel
 from rulebase._core.threads import in_even_pieces
 from rulebase._engine.counting.rows import Counter, Rows
@@ -16,6 +17,8 @@ from rulebase._engine.findings.levels import Level, as_itemsets
 # The pairs of the commonest items come first, and few of them, since what they show may spare counting the others.
 _FIRST_PAIRS, _GROWTH, _MOST_PAIRS = 1 << 15, 8, 1 << 22
 _STEPS_A_CALL = 1 << 22
+# Rows are fetched this many ahead, so that their cache misses overlap.
+_AHEAD = 8
 # Asking for one pair's count costs about as much as this many steps, and one more for each 64 rows.
 _STEPS_TO_ASK = 30
 
@@ -38,6 +41,25 @@ class _Slab(NamedTuple):
 
 
 @kernel
+def _list_holders(rows: Ragged, list_of: Codes, ends: Ints, holders: Codes) -> None:
+    for row in range(len(rows.offsets) - 1):
+        for item in member(rows, row):
+            number = list_of[np.uint32(item)]
+            if number >= 0:
+                holders[ends[number]] = row
+                ends[number] += 1
+
+
+def _holders(rows: Rows, items: Codes) -> Ragged:
+    """For each item, the rows that hold it."""
+    list_of, offsets = np.full(rows.n_items, -1, np.int32), offsets_of(count_items(rows.sets, rows.n_items)[items])
+    list_of[items] = np.arange(len(items))
+    holders = Ragged(offsets, np.empty(offsets[-1], np.int32))
+    _list_holders(rows.sets, list_of, offsets[:-1].copy(), holders.values)
+    return holders
+
+
+@kernel
 def _tally(
     rows: Ragged,
     weights: Ints,
@@ -50,11 +72,14 @@ def _tally(
     out: _Tally,
 ) -> int:
     """Pair each rank from `first` on with the higher ranks in the rows that hold it. Returns the number written."""
-    met, counts, n = scratch.keys, scratch.counts, 0
+    met, counts, n, last = scratch.keys, scratch.counts, 0, len(holders.values) - 1
     for position in range(len(holders.offsets) - 1):
         rank, n_met = first + position, 0
-        for row in member(holders, position):
-            weight = weights[row]
+        for at in range(holders.offsets[position], holders.offsets[position + 1]):
+            prefetch(rows.offsets, holders.values[min(at + 2 * _AHEAD, last)])
+            prefetch(rows.values, rows.offsets[holders.values[min(at + _AHEAD, last)]])
+            row = holders.values[at]
+            weight = weights[row] if len(weights) else 1
             for item in member(rows, row):
                 met[np.uint64(n_met)] = item
                 n_met += counts[np.uint32(item)] == 0
@@ -70,8 +95,8 @@ def _tally(
 def _tally_part(slab: _Slab, rows: Rows) -> _Tally:
     n_ranks, rank_of = len(slab.items), np.full(rows.n_items, -1, np.int32)
     rank_of[slab.items] = np.arange(n_ranks)
-    holders = rows.holders(as_itemsets(slab.items[slab.start : slab.stop, None]))
-    weights = np.ones(rows.n, np.int64) if rows.weights is None else rows.weights
+    holders = _holders(rows, slab.items[slab.start : slab.stop])
+    weights = np.zeros(0, np.int64) if rows.weights is None else rows.weights
     # A pair may fall short here by as much as all other parts could add.
     least, longest = slab.least - (slab.total - rows.total), int(rows.sets.lengths.max(initial=1))
 

@@ -76,7 +76,7 @@ def suspects(counter: Counter, scope: Scope, bar: Bar) -> Iterator[Suspects]:
         for number, piece in enumerate(pieces):
             progress.report(_ACTIVITY, (length - 2 + number / (number + 4)) / (longest - 1))
             best, roles = prospects(subsets, piece, bar.cut(length), _later_cut(bar, length, longest))
-            yield _described(subsets, piece.at(np.isfinite(best)), best[np.isfinite(best)], items)
+            yield _described(subsets, piece.at(hopeful := np.isfinite(best)), best[hopeful], items)
             if (n_kept := n_kept + np.count_nonzero(roles)) <= scope.max_kept:
                 kept.append(piece.at(roles > 0))
         if not n_kept:
@@ -105,10 +105,10 @@ def _longer(counter: Counter, items: Codes, subsets: Subsets, bar: Bar, is_last:
             # A higher count only makes a rule better, so what fails at its bound need not be counted.
             piece = piece.at(np.isfinite(prospects(subsets, piece, bar.cut(piece.length), -math.inf).best))
         if piece.n:
-            piece = piece._replace(counts=counter.count(as_itemsets(items[piece.sets])))
+            piece = piece._replace(counts=counter.count(as_itemsets(items.take(piece.sets))))
             yield piece.at(piece.counts >= bar.least_count())
 
 
 def _described(subsets: Subsets, sets: Level, best: Floats, items: Codes) -> Suspects:
-    without_two = subsets.counts_above[subsets.level.parents[sets.parents]]
-    return Suspects(items[sets.sets], best, sets.counts, subsets.level.counts[sets.parents], without_two)
+    without_two = subsets.counts_above.take(subsets.level.parents.take(sets.parents, axis=0))
+    return Suspects(items.take(sets.sets), best, sets.counts, subsets.level.counts.take(sets.parents), without_two)
