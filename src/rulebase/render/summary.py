@@ -7,6 +7,7 @@ from rulebase._core.errors import TooLargeError
 from rulebase._core.spelling import is_for_command
 from rulebase.api.model import Model
 from rulebase.data.items import Label
+from rulebase.data.thresholds import Share
 from rulebase.render.terminal.words import counted
 from rulebase.rules.bases import FINDINGS
 from rulebase.rules.groups import is_table
@@ -85,11 +86,11 @@ def summary_of(snapshot: Snapshot, n: int, query: Query) -> ModelSummary:
     return ModelSummary(is_context, noun, entries, n_findings, has_more, notes)
 
 
-def model_summary(model: Model, n: int) -> ModelSummary:
+def model_summary(model: Model, n: int, min_confidence: Share = 0.0) -> ModelSummary:
     """The first n entries. A refusal by the size guard becomes a note."""
     snapshot = model._snapshot
     is_context = first_basis(snapshot) != FINDINGS
-    query = Query("generic", at_least={"count": 1}) if is_context else Query(FINDINGS)
+    query = Query("generic", at_least={"count": 1}) if is_context else Query(FINDINGS, min_confidence)
     try:
         return summary_of(snapshot, n, query)
     except TooLargeError as error:

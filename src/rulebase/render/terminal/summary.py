@@ -24,6 +24,7 @@ def details(info: Mapping[str, Any]) -> View:
         "threshold": threshold(info),
         "window": "none" if info["window"] is None else _window(info["window"]),
         "size limit": f"{info['max_size']:,}",
+        **({"rows in": info["rows_in"]} if "rows_in" in info else {}),
     }
     return [facts({**sizes, **settings, "reading": _options(info["reading"]) or "no options"})]
 
