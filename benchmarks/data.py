@@ -10,7 +10,7 @@ import polars as pl
 
 import rulebase
 from rulebase.data.items import itemset_column, list_column
-from rulebase.readers import Recipe, read
+from rulebase.readers import Plan, read
 
 FILES = {
     "groceries": ("files/groceries.csv", {}),
@@ -101,7 +101,7 @@ def _text_of(name: str) -> str:
     if name in GENERATED:
         lists = GENERATED[name]()
     else:
-        data, _ = read(path_of(name), Recipe.from_options(**FILES.get(name, ("", {}))[1]))
+        data, _ = read(path_of(name), Plan.from_options(**FILES.get(name, ("", {}))[1]))
         lists = itemset_column(data.rows, data.labels)
     return "\n".join(lists.list.join("\t"))
 

@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from support.checks import PAPER, a_confidence, assert_matches, assert_same_model, concepts_of, some_rows, words
 
 import rulebase
+from rulebase._core.jit import PAUSED
+from rulebase._engine.mining import mine
 
 
 @pytest.mark.parametrize(
@@ -143,3 +145,13 @@ def test_count_0_adds_the_bottom():
 def test_bad_input(data, options, message):
     with pytest.raises(rulebase.InputError, match=message):
         rulebase.mine(data, **options)
+
+
+def test_a_very_long_row_is_read_once(monkeypatch):
+    """Each of its items is a generator of the row. A pause means that much work has been done."""
+    statuses, search_roots = [], mine.search_roots
+    monkeypatch.setattr(mine, "search_roots", lambda *given: statuses.append(search_roots(*given)) or statuses[-1])
+    model = rulebase.mine([range(30_000), [1, 2], [2, 3]], min_count=1)
+    assert (model.n_concepts, model.n_generators, model.covers().height) == (4, 30_001, 4)
+    assert statuses
+    assert PAUSED not in statuses

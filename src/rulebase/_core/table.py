@@ -154,11 +154,18 @@ def roomy(sets: Ragged, size: int, n_sets: int, n_items: int) -> Ragged:
     return Ragged(offsets, values)
 
 
+def grown_slots(slots: Words, n_entries: int) -> Words:
+    """`slots` itself if it can take so many entries in all, else a larger copy."""
+    if 2 * n_entries < len(slots):
+        return slots
+    grown = _slots_for(n_entries)
+    _rehash(slots, grown)
+    return grown
+
+
 def with_room(table: SetTable, n_sets: int, n_items: int) -> SetTable:
-    size, slots = int(table.size[0]), table.slots
-    if 2 * (size + n_sets) >= len(slots):
-        slots = _slots_for(size + n_sets)
-        _rehash(table.slots, slots)
+    size = int(table.size[0])
+    slots = grown_slots(table.slots, size + n_sets)
     sets = Ragged(with_capacity(table.sets.offsets, len(slots) // 2), table.sets.values)
     return SetTable(slots, roomy(sets, size, 0, n_items), table.size)
 

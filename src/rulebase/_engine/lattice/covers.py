@@ -17,6 +17,8 @@ from rulebase._core.table import ABSENT, SetTable, expect, find, hash_of, key_of
 from rulebase._core.threads import in_even_pieces
 
 _NO_ROOM = -1
+# So many concepts ahead, the table is told which parents will be looked up.
+_AHEAD = 4
 NOT_A_LATTICE = "This model's concepts do not form a lattice. Mine it again from its data."
 
 
@@ -28,6 +30,7 @@ class _Scratch(NamedTuple):
     allowed: Words
     hashes: Words
     parent: Codes
+    place: Codes  # for each item of the intent, its position there
 
 
 @inline
@@ -45,14 +48,12 @@ def _move(faces: Words, source: int, target: int, width: int) -> None:
 
 
 @inline
-def _mask_of(items: Codes, intent: Codes, mask: Words, width: int) -> None:
+def _mask_of(items: Codes, place: Codes, mask: Words, width: int) -> None:
     for word in range(width):
         mask[word] = ZERO
-    j = 0
-    for i in range(len(intent)):
-        if j < len(items) and intent[i] == items[j]:
-            mask[i >> 6] |= bit(i)
-            j += 1
+    for item in items:
+        position = wide(place[np.uint32(item)])
+        mask[np.uint64(position >> 6)] |= bit(position)
 
 
 @inline
@@ -111,9 +112,11 @@ def _find_faces(intent: Codes, generators: Ragged, first: int, stop: int, width:
     generator, allowed = scratch.generator, scratch.allowed
     for word in range(width):
         scratch.faces[word] = ZERO
+    for i in range(len(intent)):
+        scratch.place[np.uint32(intent[i])] = i
     n_faces = 1
     for position in range(stop - 1, first - 1, -1):
-        _mask_of(member(generators, position), intent, generator, width)
+        _mask_of(member(generators, position), scratch.place, generator, width)
         n_faces = _meet_generator(scratch.faces, n_faces, generator, allowed, width)
         if n_faces == _NO_ROOM:
             break
@@ -166,12 +169,17 @@ def _parents_by_generators(
 def _parents_by_items(intent: Codes, generator: Codes, concepts: SetTable, parents: Codes) -> bool:
     """The common case of one generator, whose items are the faces. False if some hash is not enough."""
     whole, settled = hash_of(intent), True
-    for item in generator:
-        expect(concepts, whole - key_of(item))
     for i in range(len(generator)):
         parents[i] = only_match(concepts, whole - key_of(generator[i]))
         settled &= parents[i] != ABSENT
     return settled
+
+
+@inline
+def _expect_parents(intent: Codes, generator: Codes, concepts: SetTable) -> None:
+    whole = hash_of(intent)
+    for item in generator:
+        expect(concepts, whole - key_of(item))
 
 
 @kernel
@@ -186,6 +194,8 @@ def _find_parents(
 ) -> int:
     """Fill `parents` from concept `start` on. Returns the first concept for which there was no room."""
     for concept in range(start, len(first_generator) - 1):
+        ahead = min(concept + _AHEAD, len(first_generator) - 2)
+        _expect_parents(member(intents, ahead), member(generators, first_generator[ahead]), concepts)
         intent, first, stop = member(intents, concept), first_generator[concept], first_generator[concept + 1]
         spare, generator = parents.values[parents.offsets[concept] :], member(generators, first)
         n_faces = len(generator)
@@ -207,7 +217,7 @@ def _find_parents(
 def parents_of(intents: Ragged, first_generator: Ints, generators: Ragged, concepts: SetTable) -> Ragged:
     """For each concept, the numbers of its parents in `concepts`."""
     longest = int(intents.lengths.max(initial=0))
-    width = longest // 64 + 1
+    width, n_items = longest // 64 + 1, int(intents.values.max(initial=0)) + 1
 
     def piece(start: int, stop: int) -> Ragged:
         n, done, room = stop - start, 0, 8 * (stop - start) + 64
@@ -218,7 +228,9 @@ def parents_of(intents: Ragged, first_generator: Ints, generators: Ragged, conce
                 raise ModelFileError(NOT_A_LATTICE)
             faces, hashes = np.empty(room * width, np.uint64), np.empty(room, np.uint64)
             generator, allowed = np.empty((2, width), np.uint64)
-            scratch = _Scratch(faces, generator, allowed, hashes, np.empty(longest, np.int32))
+            scratch = _Scratch(
+                faces, generator, allowed, hashes, np.empty(longest, np.int32), np.zeros(n_items, np.int32)
+            )
             parents = Ragged(parents.offsets, with_capacity(parents.values, room))
             done = _find_parents(these, first_generator[start : stop + 1], generators, concepts, scratch, parents, done)
             room *= 2

@@ -11,7 +11,17 @@ from rulebase._core.intrinsics import member
 from rulebase._core.itemsets import ZERO, take, without
 from rulebase._core.jit import DONE, FULL, inline, kernel
 from rulebase._core.sorting import Groups, group_by, sort_groups
-from rulebase._core.table import ABSENT, SetTable, enter, find, hash_of, key_of, new_table, roomy, with_room
+from rulebase._core.table import (
+    ABSENT,
+    SetTable,
+    enter,
+    find,
+    grown_slots,
+    hash_of,
+    key_of,
+    new_table,
+    roomy,
+)
 from rulebase._core.threads import in_even_pieces, n_threads, run_together
 from rulebase._engine.counting.rows import Rows
 from rulebase._engine.lattice.lattice import MAX_ROWS, Kept, Lattice, empty_lattice, order_concepts
@@ -36,6 +46,8 @@ _OVERSHOOT = 2
 ITEMS_PER_SET = 24
 # Slack is kept while the rows hold this many items for each generator: reading them is then most of the search.
 _CELLS_PER_GENERATOR = 10
+# Whenever an array is full, each gets room for at least so many more sets, of about so many items.
+_SPARE, _USUAL_ITEMS = 8000, 8
 
 
 class _Searcher:
@@ -53,29 +65,22 @@ class _Searcher:
             np.zeros((MAX_DEPTH, n_items + 1), np.int32),
         )
         closure = np.empty(database.rows.lengths.max(), np.int32)
-        self.search = Search(
-            np.zeros(1, CURSOR),
-            np.zeros(0, NODE),
-            path,
-            np.zeros(n_items + 1, np.int32),
-            closure,
-            np.zeros(N_RECENT, RECENT),
-        )
+        tally, twins = np.zeros((2, n_items + 1), np.int32)
+        recent = np.zeros(N_RECENT, RECENT)
+        self.search = Search(np.zeros(1, CURSOR), np.zeros(0, NODE), path, tally, closure, recent, twins)
         self.cursor = self.search.cursor[0]
         self.found = Found(new_table(), np.zeros(0, np.int64), ragged([]), np.zeros(0, np.int32))
         self._make_room()
 
     def _make_room(self) -> None:
-        found, tree, spare = self.found, self.search.tree, 16_000
-        concepts = with_room(found.concepts, spare, 16 * spare + len(self.search.closure))
-        generators = roomy(found.generators, self.cursor["n_generators"], spare, 8 * spare)
-        counts, concept_of = (
-            with_capacity(found.counts, concepts.sets.n),
-            with_capacity(found.concept_of, generators.n),
-        )
-        self.found = Found(concepts, counts, generators, concept_of)
-        if (needed := self.cursor["n_nodes"] + len(self.database.rank)) >= len(tree):
-            self.search = self.search._replace(tree=with_capacity(tree, 3 * needed + spare))
+        (slots, intents, size), counts, generators, concept_of = self.found
+        slots = grown_slots(slots, size[0] - self.cursor["n_appended"] + _SPARE)
+        intents = roomy(intents, size[0], _SPARE, 2 * _USUAL_ITEMS * _SPARE + len(self.search.closure))
+        generators = roomy(generators, self.cursor["n_generators"], _SPARE, _USUAL_ITEMS * _SPARE)
+        counts, concept_of = with_capacity(counts, intents.n), with_capacity(concept_of, generators.n)
+        self.found = Found(SetTable(slots, intents, size), counts, generators, concept_of)
+        if (needed := self.cursor["n_nodes"] + len(self.database.rank)) >= len(self.search.tree):
+            self.search = self.search._replace(tree=with_capacity(self.search.tree, 3 * needed + _SPARE))
 
     def explore(self, roots: Ints) -> Iterator[None]:
         self.cursor["root"], self.cursor["depth"] = 0, -1

@@ -28,7 +28,7 @@ LEVEL = np.dtype([("node", "i8"), ("next_child", "i8"), ("n_words", "i8"), ("gen
 # An extent of one word and its concept. Where generators far outnumber concepts, most closures are found here.
 RECENT = np.dtype([("word", "u8"), ("word_at", "i4"), ("root", "i4"), ("concept", "i8")])
 N_RECENT = 1024
-CURSOR = np.dtype([("root", "i8"), ("depth", "i8"), ("n_nodes", "i8"), ("n_generators", "i8")])
+CURSOR = np.dtype([("root", "i8"), ("depth", "i8"), ("n_nodes", "i8"), ("n_generators", "i8"), ("n_appended", "i8")])
 
 
 class Path(NamedTuple):
@@ -55,6 +55,7 @@ class Search(NamedTuple):
     tally: Codes  # for each local item
     closure: Codes
     recent: Records  # N_RECENT of them
+    twins: Codes  # for each item, its concept plus 1, if an earlier root had the same rows and no extension
 
 
 @inline
@@ -278,7 +279,7 @@ def _find_children(projection: Projection, search: Search, depth: int, min_count
 
 
 @step
-def _enter_root(root: int, projection: Projection, search: Search, found: Found) -> None:
+def _enter_root(holders: Ragged, root: int, projection: Projection, search: Search, found: Found) -> None:
     shape, cursor, path, size = projection.shape[0], search.cursor[0], search.path, 0
     generator, n_rows = cursor["n_generators"], shape["n_rows"]
     for local in member(projection.rows, 0):
@@ -286,7 +287,12 @@ def _enter_root(root: int, projection: Projection, search: Search, found: Found)
             search.closure[size], path.closed_by[0, local] = projection.items[local]["item"], generator + 1
             size += 1
     closure = search.closure[:size]
-    _record(found, generator, closure[:0], root, intern(found.concepts, closure, hash_of(closure)), shape["count"])
+    concept = intern(found.concepts, closure, hash_of(closure))
+    _record(found, generator, closure[:0], root, concept, shape["count"])
+    # Without this, a very long row would be read again for each of its items.
+    for item in closure if shape["n_extensions"] == 0 else closure[:0]:
+        if len(member(holders, item)) == n_rows:
+            search.twins[item] = concept + 1
     for i in range(shape["n_words"]):
         path.words[0, i], path.word_at[0, i] = ~ZERO >> np.uint64(max(0, 64 * (i + 1) - n_rows)), i
     for column in range(1, shape["n_extensions"] + 1):
@@ -330,6 +336,7 @@ def _enter_child(
         _remember(recent, path, depth, concept)
     elif concept == ABSENT:
         concept = append(found.concepts, closure)
+        cursor["n_appended"] += 1
     _record(found, generator, member(found.generators, above["generator"]), item, concept, count)
     cursor["n_generators"] += 1
     return int(work)
@@ -357,15 +364,21 @@ def search_roots(
                 return PAUSED
             if not (
                 cursor["n_nodes"] + len(database.rank) < len(search.tree)
+                and 2 * (found.concepts.size[0] - cursor["n_appended"] + 1) < len(found.concepts.slots)
                 and has_room(found.generators, cursor["n_generators"], 1, MAX_DEPTH)
                 and has_room(found.concepts.sets, found.concepts.size[0], 1, len(search.closure))
             ):
                 return FULL
             if depth >= 0:
                 work += _enter_child(database.rows, holders, min_count, projection, search, found)
+            elif search.twins[root]:
+                concept = wide(search.twins[root]) - 1
+                _record(found, cursor["n_generators"], holders[:0], root, concept, found.counts[concept])
+                cursor["n_generators"] += 1
+                break
             else:
                 project(database, root, min_count, projection)
-                _enter_root(root, projection, search, found)
-                work += 50 * len(holders)
+                _enter_root(database.holders, root, projection, search, found)
+                work += 50 * len(holders) + projection.shape[0]["n_cells"]
         cursor["root"] += 1
     return DONE
