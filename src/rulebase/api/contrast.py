@@ -30,10 +30,11 @@ class ContrastOptions(ShiftFilters, ReadingOptions, total=False):
 
 
 class Contrast(NamedTuple):
-    """`sizes` has the number of transactions in each group, or under None in the recent stretch."""
+    """`sizes` has the number of transactions in each group of the `column`, or with no column in the recent stretch."""
 
     shifts: pl.DataFrame
-    sizes: Mapping[str | None, int]
+    column: str | None
+    sizes: Mapping[str, int]
     total: int
 
 
@@ -81,7 +82,7 @@ def _since(snapshot: Snapshot, since: Window | None, query: Query) -> Contrast:
         )
     sides = Sides(Side.of(earlier), Side.of(recent), is_table(snapshot))
     shifts = shifts_frame(sides, Wanted.of(snapshot.vocabulary, snapshot.settings, query))
-    return Contrast(shifts, {None: recent.total}, snapshot.n)
+    return Contrast(shifts, None, {"recent": recent.total}, snapshot.n)
 
 
 def _by(batch: Transactions, plan: Plan, column: str, query: Query) -> Contrast:
@@ -92,5 +93,5 @@ def _by(batch: Transactions, plan: Plan, column: str, query: Query) -> Contrast:
         raise InputError(f"All transactions have the same {column}, so there are no groups to compare.")
     settings = Settings(plan=plan).counting([batch])
     wanted = Wanted.of(Vocabulary(batch.labels, settings.names), settings, query)
-    shifts = segment_shifts(batch.counter, batch.extra, wanted, plan.layout == "categorical")
-    return Contrast(shifts, {group: n for group, n in sizes.items() if group is not None}, batch.counter.total)
+    shifts = segment_shifts(batch.counter, batch.extra, wanted, any(plan.columns_of(batch.labels)))
+    return Contrast(shifts, column, {group: n for group, n in sizes.items() if group is not None}, batch.counter.total)

@@ -52,17 +52,26 @@ class Repeats:
         rises_first = np.argsort(~links.rises, kind="stable")
         _, topics = distinct_sets(recode(take(links.wholes(), rises_first), self._subjects))
         told = Told.of(links.at(np.sort(rises_first[np.unique(topics, return_index=True)[1]])))
+        told = self._among_themselves(told)
+        if self._sides.is_table:  # Every row has a value in every column, so a list of further ones would tell nothing.
+            return Told.of(told.shifts)
         # Two parts of one habit may share no item until they have taken in their repeats.
-        return self._among_themselves(self._among_themselves(told))
+        return self._among_themselves(told)
 
     def items(self, items: Shifts, links: Told) -> Told:
-        """An item repeats a better value of its column, or a link that holds it."""
+        """An item repeats a better value of its column, or a link that holds it.
+
+        Each row of a table lies in very many links, so there it must be a surer one.
+        """
         items = self._among_themselves(Told.of(best_first(items))).shifts
         involved = links.involved()
         position = np.full(len(self._subjects), -1)
         position[items.consequent] = np.arange(items.n)
         item, link = position[involved.values], involved.owners()
         item, link = item[item >= 0], link[item >= 0]
+        if self._sides.is_table:
+            is_surer = links.shifts.log_p[link] <= items.log_p[item]
+            item, link = item[is_surer], link[is_surer]
         stays = np.ones(items.n, np.bool_)
         stays[item[self._are_gone(items.at(item), links.shifts.at(link))]] = False
         return Told.of(items.at(stays))

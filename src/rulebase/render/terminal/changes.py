@@ -32,9 +32,9 @@ def change_view(summary: "ChangeSummary") -> View:
 
 def contrast_view(contrast: "Contrast", top: int) -> View:
     """Of two groups, each is the mirror of the other, so only the smaller is shown."""
-    frame, sizes, total = contrast
-    if None in sizes:
-        where = f"the last {sizes[None]:,} transactions, compared with the {total - sizes[None]:,} before"
+    frame, column, sizes, total = contrast
+    if column is None:
+        where = f"the last {sizes['recent']:,} transactions, compared with the {total - sizes['recent']:,} before"
         title = shifts.verdict(frame.height, where) if frame.height else f"No change beyond chance in {where}."
         return heading(title) + _shifts_view(shifts.shifts_section(frame, top), "--output")
     groups, view = frame.partition_by("group", as_dict=True), View()
@@ -43,10 +43,12 @@ def contrast_view(contrast: "Contrast", top: int) -> View:
     for (group,), own in groups.items():
         n = sizes[str(group)]
         where = f"its {n:,} transactions, compared with the other {total - n:,}"
-        view += heading(f"{group}: {shifts.verdict(own.height, where)}")
+        view += heading(f"{column} {words.item(group)}: {shifts.verdict(own.height, where)}")
         view += _shifts_view(shifts.shifts_section(own, top), "--output")
     alike = sorted(sizes.keys() - set(frame["group"]), key=lambda group: (-sizes[group], group))
-    return view + (heading(f"No difference beyond chance for {_listing(alike, _NAMES_SHOWN)}.") if alike else [])
+    return view + (
+        heading(f"No difference beyond chance for {column} {_listing(alike, _NAMES_SHOWN)}.") if alike else []
+    )
 
 
 def _shifts_view(section: Section, export_option: str) -> View:
