@@ -13,13 +13,12 @@ from rulebase._core import progress
 from rulebase._core.itemsets import take
 from rulebase.data.thresholds import AUTOMATIC, Threshold
 from rulebase.data.transactions import Transactions
-from rulebase.readers import Plan, expand_paths, read
+from rulebase.readers import Plan, announce, expand_paths, read
 from rulebase.state.history import Block, Folder, History, Id, joined
 from rulebase.state.planning import Edit
 from rulebase.state.planning.adding import plan_add
 from rulebase.state.planning.ids import held_at, located
 from rulebase.state.planning.removing import whole_rows
-from rulebase.state.planning.windows import within_window as within_window
 from rulebase.state.routes import mined
 from rulebase.state.snapshot import Settings, Snapshot
 
@@ -33,12 +32,24 @@ def start(
     """Read and mine. With a `folder`, files are read a few at a time, and their rows are written there."""
     snapshot = Snapshot(settings, History(folder=folder))
     paths = expand_paths(data) if folder is not None and ids is None else None
-    for group in _groups(paths) if paths else [data]:
-        batch, plan = read(group, snapshot.settings.plan, known=snapshot.labels)
+    if paths and len(paths) > 1:
+        snapshot = _with_files(snapshot, paths, again)
+    else:
+        snapshot = taken_in(snapshot, *read(data, settings.plan), ids, again)
+    return mined(replace(snapshot, history=snapshot.history.written()))
+
+
+def _with_files(snapshot: Snapshot, paths: list[Path], again: bool) -> Snapshot:
+    sample = None
+    for group in _groups(paths):
+        batch, plan = read(group, snapshot.settings.plan, known=snapshot.labels, quiet=True)
+        sample = sample or batch.take(np.arange(min(batch.n, 1)))
         if plan.layout == "lines":
             snapshot, batch = _continued(snapshot, batch)
-        snapshot = taken_in(snapshot, batch, plan, ids, again)
-    return mined(replace(snapshot, history=snapshot.history.written()))
+        snapshot = taken_in(snapshot, batch, plan, again=again)
+    if sample is not None:
+        announce(f"{len(paths):,} files", snapshot.settings.plan, sample, snapshot.n_items)
+    return snapshot
 
 
 def _groups(paths: list[Path]) -> Iterator[list[Path]]:
