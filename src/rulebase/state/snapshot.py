@@ -44,10 +44,6 @@ class Settings:
     declared: frozenset[Label] = frozenset()
     digests: tuple[str, ...] = ()  # of every file seen, whether or not any of its rows are left
 
-    @property
-    def recipe(self) -> Plan:
-        return self.plan
-
     @cached_property
     def names(self) -> Mapping[Label, str]:
         """What is shown in place of a label: the commonest name over all the data."""

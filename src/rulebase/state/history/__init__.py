@@ -250,13 +250,12 @@ class History:
     def locate(self, ids: pl.Series) -> Ints:
         """The position of the row with each id, or -1. An integer and the text that spells it are one id."""
         rows = np.full(len(ids), -1)
-        as_kind = {str: ids.cast(pl.String), int: spelt_numbers(ids)} if self.parts else {}
-
-        def in_range(summary: Summary) -> bool:
-            keys = as_kind[type(summary.first_id)]
-            return bool(((keys >= summary.first_id) & (keys <= summary.last_id)).any())
-
-        for ledger in self.entries(in_range):
+        if not self.parts:
+            return rows
+        kinds = {type(part.summary.first_id) for part in self.parts}
+        as_kind = {kind: ids.cast(pl.String) if kind is str else spelt_numbers(ids) for kind in kinds}
+        rising = {kind: keys.drop_nulls().sort() for kind, keys in as_kind.items()}
+        for ledger in self.entries(lambda part: part.may_hold(rising[type(part.first_id)])):
             keys = as_kind[str if ledger["id"].dtype == pl.String else int]
             found = ledger.select("id", "row").filter(pl.col("id").is_in(keys.implode()))
             rows = np.maximum(

@@ -21,6 +21,9 @@ SCHEMA = pl.Schema(
     {"id": pl.Int64(), "given": pl.Boolean(), "source": pl.Int32(), "time": pl.Datetime("us"), "added": pl.Boolean()}
 )
 
+# Ids in more series than this are names or random, and no range sets them apart.
+_MOST_SERIES = 16
+
 
 def new_ledger(ids: pl.Series, weights: Ints | None = None, **columns: pl.Series | bool | int | None) -> pl.DataFrame:
     """A ledger from whole columns or one value for all rows. Flags that are left out are false."""
@@ -60,6 +63,16 @@ def continued(known: pl.Series, labels: pl.Series) -> tuple[pl.Series, Codes]:
     return (pl.concat([known, labels[new]], rechunk=True) if len(known) else labels), codes
 
 
+def _series_of(ids: pl.Series) -> list[tuple[str, str]]:
+    """A series is the ids of one length that begin with the same letter, or with any digit."""
+    if ids.dtype != pl.String:
+        return []
+    id_ = pl.col("id")
+    letter = pl.when(id_ > "9~").then(id_.str.head(1)).alias("letter")
+    series = ids.to_frame("id").group_by(id_.str.len_chars(), letter).agg(first=id_.min(), last=id_.max())
+    return sorted(series.select("first", "last").rows()) if series.height <= _MOST_SERIES else []
+
+
 @dataclass(frozen=True)
 class Summary:
     """Enough about a part to tell, without reading it, that an id, a file or a window does not concern it."""
@@ -73,6 +86,8 @@ class Summary:
     sources: Mapping[int, int]  # for each file, how many of its transactions are here
     n_added: int
     weighted: bool
+    # Text ids often run in several series, as 536365 and C536379 do. This has the least and greatest of each, if few.
+    id_series: Sequence[Sequence[str]] = ()
 
     @classmethod
     def of(cls, ledger: pl.DataFrame) -> Self:
@@ -89,7 +104,21 @@ class Summary:
         # A file's rows lie together, so there are few runs.
         runs = ledger.select("source", len="weight") if weighted else ledger["source"].rle().struct.unnest()
         sources = runs.group_by("source" if weighted else "value").agg(pl.col("len").cast(pl.Int64).sum()).drop_nulls()
-        return cls(ledger.height, **figures, sources=dict(sorted(sources.rows())), weighted=weighted)
+        return cls(
+            ledger.height,
+            **figures,
+            sources=dict(sorted(sources.rows())),
+            weighted=weighted,
+            id_series=_series_of(ledger["id"]),
+        )
+
+    def may_hold(self, ids: pl.Series) -> bool:
+        """For ids of the part's kind, in rising order."""
+        for first, last in self.id_series or [(self.first_id, self.last_id)]:
+            between = ids[ids.search_sorted(first, "left") : ids.search_sorted(last, "right")]
+            if len(between) and (not self.id_series or (between.str.len_chars() == len(str(first))).any()):
+                return True
+        return False
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"sources": sorted(self.sources.items())}
