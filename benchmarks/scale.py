@@ -1,26 +1,46 @@
-"""Ten million baskets or invoice lines, a million rows through a window, and Dask."""
+"""Up to 60 million baskets with their rows in a folder, here and on Dask; invoice lines; and a window.
+
+The baskets have about ten items and are mined at 0.1% support. They come as Parquet files of half a million, of
+which six are different and then repeat. Each job is a process of its own, and its memory is the caller's peak,
+without that of Dask's workers. The add is the whole command, for 40,000 new baskets.
+"""
 
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-import rulebase
-from benchmarks.data import baskets, path_of, write_baskets
-from benchmarks.timing import best, one_thread, python, table
+from benchmarks.data import baskets, path_of
+from benchmarks.timing import COMMAND, process, python, table
 
-N_FILES, PER_FILE = 20, 500_000
-_WARM = "import rulebase, sys; rulebase.mine([['a', 'b'], ['a']], min_count=1).covers()\n"
-_MINE = _WARM + "model = rulebase.mine(sys.argv[2:], min_support=sys.argv[1]); model.concepts(), model.covers()"
+PER_FILE, N_DIFFERENT, A_DAY = 500_000, 6, 40_000
+SMALL, MEDIUM, LARGE = 6_000_000, 15_000_000, 60_000_000
+_MINE = """
+import contextlib, json, resource, sys, time, rulebase
+folder, in_parts, n_workers, *files = sys.argv[1:]
+if int(n_workers):
+    from rulebase.cluster.workers import cluster
+with cluster(None, int(n_workers)) if int(n_workers) else contextlib.nullcontext() as client:
+    options = {"min_support": 0.001, "again": True, "client": client}
+    rulebase.mine([f"{folder}/../day.parquet"] * 4, rows_in=in_parts and f"{folder}/warm" or None, **options)
+    start = time.perf_counter()
+    model = rulebase.mine(files, rows_in=in_parts and f"{folder}/rows" or None, **options)
+    model.save(f"{folder}/model.rb")
+    seconds = time.perf_counter() - start
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 1024)
+with open(f"{folder}/figures.json", "w") as figures:
+    json.dump({"concepts": model.n_concepts, "seconds": seconds, "peak": peak}, figures)
+"""
 _READ_LINES = {
-    "rulebase": "import sys; from rulebase.readers import Recipe, read\n"
-    "read(sys.argv[1], Recipe.from_options(transaction='Invoice', item='Code'))",
+    "rulebase": "import sys; from rulebase.readers import Plan, read\n"
+    "read(sys.argv[1], Plan.from_options(transaction='Invoice', item='Code'))",
     "Polars' read and group-by": "import sys, polars as pl\n"
     "pl.read_csv(sys.argv[1], infer_schema=False).group_by('Invoice', maintain_order=True).agg('Code')",
 }
@@ -28,7 +48,7 @@ _WINDOW = """
 import json, psutil, time, rulebase
 from benchmarks.data import baskets
 model, stages = rulebase.mine([], min_count=5, window=10_000), []
-for seed in range(100):
+for seed in range(40):
     rows, start = baskets(10_000, seed).to_list(), time.perf_counter()
     for row in rows:
         model.add([row])
@@ -37,23 +57,29 @@ print(json.dumps(stages))
 """
 
 
-def _growth(files: list[Path]) -> Iterator[list]:
-    for these in (files[: N_FILES // 10], files):
-        job = partial(rulebase.mine, these, min_support=0.001)
-        yield [len(these) * PER_FILE, job().n_concepts, best(job, 2), python(_MINE, 0.001, *these)[1]]
+def _mined(data: Path, n: int, in_parts: bool, n_workers: int = 0) -> dict:
+    """The figures of one job, whose model stays in `data/job` until the next."""
+    shutil.rmtree(job := data / "job", ignore_errors=True)
+    job.mkdir()
+    python(_MINE, job, "yes" if in_parts else "", n_workers, *islice(cycle(sorted(data.glob("?.*"))), n // PER_FILE))
+    files = [job / "model.rb", *job.glob("rows/*")]
+    return json.loads((job / "figures.json").read_text()) | {"disk": sum(file.stat().st_size for file in files) / 2**20}
 
 
-def _workers(files: list[Path]) -> Iterator[list]:
-    from rulebase.cluster.mining import cluster
+def _one_machine(data: Path) -> Iterator[list]:
+    for n, in_parts in ((SMALL, False), (SMALL, True), (MEDIUM, True), (LARGE, True)):
+        figures, adds = _mined(data, n, in_parts), []
+        for _ in range(2):
+            copy = shutil.copy(data / "job" / "model.rb", data / "job" / "copy.rb")
+            adds.append(process(*COMMAND, "add", copy, data / "day.parquet"))
+        yield [n, "a folder" if in_parts else "the model", *figures.values(), *min(adds)]
 
-    job = partial(rulebase.mine, files, min_support=0.001)
-    with one_thread():
-        yield ["no cluster, one thread", best(job, 2), None]
-    seconds = []
-    for n in (1, 2):
-        with cluster(None, n) as client:
-            seconds.append(best(partial(job, client=client), 3))
-        yield [f"Dask, workers: {n}", seconds[-1], seconds[0] / seconds[-1]]
+
+def _workers(data: Path) -> Iterator[list]:
+    one, two, large = (_mined(data, n, True, workers) for n, workers in ((MEDIUM, 1), (MEDIUM, 2), (LARGE, 2)))
+    yield [MEDIUM, 1, one["seconds"], None, one["peak"]]
+    yield [MEDIUM, 2, two["seconds"], one["seconds"] / two["seconds"], two["peak"]]
+    yield [LARGE, 2, large["seconds"], None, large["peak"]]
 
 
 def _invoice_lines(path: Path) -> Iterator[list]:
@@ -61,12 +87,12 @@ def _invoice_lines(path: Path) -> Iterator[list]:
     quantities = np.random.default_rng(0).integers(1, 24, lines.height)
     lines.with_columns(Description="Product " + pl.col("Code"), Quantity=quantities).write_csv(path)
     for name, code in _READ_LINES.items():
-        yield [name, *min(python(code, path) for _ in range(3))]
+        yield [name, *min(python(code, path) for _ in range(2))]
 
 
 def _window() -> Iterator[list]:
     stages = np.array(json.loads(subprocess.check_output([sys.executable, "-c", _WINDOW])))
-    for stop in (20, 100):
+    for stop in (20, 40):
         seconds, megabytes = stages[stop - 10 : stop].T
         yield [f"{10_000 * (stop - 10):,} to {10_000 * stop:,}", 100 * seconds.mean(), megabytes.max()]
 
@@ -80,10 +106,16 @@ def _mushroom() -> Iterator[list]:
 
 def run() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        files = [write_baskets(baskets(PER_FILE, seed), Path(folder, f"{seed:02}.txt")) for seed in range(N_FILES)]
-        table(["baskets, from files, at 0.1%", "concepts", "seconds", "peak MB"], _growth(files))
-        table(["ten million baskets", "seconds", "×against one worker"], _workers(files), mean=False)
-        table(["ten million invoice lines", "seconds", "peak MB"], _invoice_lines(Path(folder, "lines.csv")))
+        data = Path(folder)
+        for name, n, seed in [("day", A_DAY, N_DIFFERENT), *((seed, PER_FILE, seed) for seed in range(N_DIFFERENT))]:
+            lists = baskets(n, seed).cast(pl.List(pl.Categorical))
+            lists.to_frame("items").write_parquet(data / f"{name}.parquet", compression="lz4")
+        table(
+            ["baskets", "rows in", "concepts", "seconds", "peak MB", "MB on disk", "add, seconds", "add, peak MB"],
+            _one_machine(data),
+        )
+        table(["baskets", "Dask workers", "seconds", "×against one", "caller's peak MB"], _workers(data), mean=False)
+        table(["ten million invoice lines", "seconds", "peak MB"], _invoice_lines(data / "lines.csv"))
     table(["rows through a window of 10,000, at count 5", "µs a row", "most MB"], _window())
     if path_of("mushroom"):
         table(["all of mushroom at count 1", "MB beyond the imports"], _mushroom())

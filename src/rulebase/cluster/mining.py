@@ -16,7 +16,7 @@ from rulebase.cluster.reading import Partition, read_partitions, sources_of
 from rulebase.cluster.workers import SharedFolder, Workers
 from rulebase.data.transactions import join
 from rulebase.readers import Reading, read
-from rulebase.state.history import Block, History, Id, Part, PartCounts
+from rulebase.state.history import Block, Folder, History, Id, Part, PartCounts
 from rulebase.state.planning.adding import check_room, say_skipped
 from rulebase.state.planning.ids import next_id_after
 from rulebase.state.routes import mined
@@ -50,7 +50,7 @@ def _taken_in(
     first = next(partitions)
     partitions, folder = chain([first], partitions), snapshot.history.folder
     if folder and ids is None and snapshot.settings.window is None and not first.plan.is_context:
-        return _written(workers, snapshot, partitions, again)
+        return _written(workers, folder, snapshot.settings, partitions, again)
     readings = (workers.result(partition.reading, quiet=True) for partition in partitions)
     if folder and ids is None:
         # A window follows the order of arrival, so the partitions pass through here one at a time.
@@ -74,27 +74,28 @@ class _Written(NamedTuple):
     next_id: int
 
 
-def _write(place: _Place, folder: PartsFolder, reading: Reading) -> _Written:
+def _write(place: _Place, folder: Folder, reading: Reading) -> _Written:
     batch = reading.transactions
     defaults = pl.int_range(place.first_id, place.first_id + batch.n, dtype=pl.Int64, eager=True)
     block = Block.of(batch, defaults if batch.ids is None else batch.ids, source=place.source)
     return _Written(folder.write(block), PartCounts.of(block), next_id_after(0, block.ledger["id"]))
 
 
-def _written(workers: Workers, empty: Snapshot, partitions: Iterable[Partition], again: bool) -> Snapshot:
+def _written(
+    workers: Workers, folder: Folder, settings: Settings, partitions: Iterable[Partition], again: bool
+) -> Snapshot:
     """Each partition is written by the worker that read it, as soon as the number of rows before it is known."""
-    settings, folder, n_rows = empty.settings, empty.history.folder, 0
-    writing, skipped = [], []
+    n_rows, writing, skipped = 0, [], list[str]()
     for reading, plan, sample, n, digest in partitions:
         if n and digest in settings.digests and sample.ids is None and not again:
-            skipped += sample.sources
+            skipped += [source.name for source in sample.sources]
             continue
         place = _Place(n_rows, len(settings.digests) if digest else None)
         writing.append(workers.submit(partial(_write, place, folder), reading, first=True))
         digests = (*settings.digests, digest) if digest else settings.digests
         settings, n_rows = replace(settings.counting([sample] if n else []), plan=plan, digests=digests), n_rows + n
-    say_skipped([source.name for source in skipped])
-    history, next_id = empty.history, 0
+    say_skipped(skipped)
+    history, next_id = History(folder=folder), 0
     for written in map(workers.result, writing):
         history = History.of_parts([*history.parts, *written.parts], [history.counts, written.counts], folder)
         next_id = max(next_id, written.next_id)

@@ -193,7 +193,7 @@ class SharedFolder(PartsFolder):
         return self.workers.n_workers if self.workers.client.status == "running" else 1
 
     def map(self, work: Callable[[Part], _Result], parts: Sequence[Part]) -> Iterator[_Result]:
-        return (self.workers if self.workers.client.status == "running" else super()).map(work, parts)
+        return self.workers.map(work, parts) if self.workers.client.status == "running" else super().map(work, parts)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return PartsFolder, (self.path,)

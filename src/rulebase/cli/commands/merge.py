@@ -1,10 +1,8 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
-
 import rulebase
-from rulebase.cli.options import Force, MaxSize, RowsIn, Threshold, option, switch
+from rulebase.cli.options import Argument, Force, MaxSize, RowsIn, Threshold, option, switch
 from rulebase.cli.results import Result
 from rulebase.cli.targets import check_save, save_new
 from rulebase.render.terminal.summary import summary

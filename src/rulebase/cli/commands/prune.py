@@ -1,10 +1,8 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
-
 from rulebase.cli.commands.parts import sized
-from rulebase.cli.options import ModelFile
+from rulebase.cli.options import Argument, ModelFile
 from rulebase.cli.results import Result
 from rulebase.render.terminal.layout import Paragraph
 

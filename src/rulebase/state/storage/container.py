@@ -22,6 +22,7 @@ _CHECKSUM = struct.Struct("<I")
 _TYPES = [np.dtype(code) for code in ("u1", "<u2", "<i4", "<i8")]
 # So many numbers stay in the processor's cache while they are narrowed, summed and written.
 _PIECE = 1 << 17
+_FAULTS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 
 
 class Content(NamedTuple):
@@ -38,7 +39,7 @@ def require(condition: object, what: str) -> None:
 @contextmanager
 def blaming(path: PathLike, *more_faults: type[Exception]) -> Iterator[None]:
     """Turn the errors of a file that makes no sense into one message that names it."""
-    faults = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError, *more_faults)
+    faults = _FAULTS + more_faults
     try:
         yield
     except ModelFileError:

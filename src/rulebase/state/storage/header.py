@@ -76,7 +76,8 @@ def folder_of(header: Header, path: PathLike) -> Path | None:
     """Of the places where the model at `path` looks for its parts, the one that has most of them."""
     if not header["rows_in"]:
         return None
-    names, places = part_names(header), [(Path(path).resolve().parent / way).resolve() for way in header["rows_in"]]
+    names, home = part_names(header), Path(path).resolve().parent
+    places = [(home / str(way)).resolve() for way in header["rows_in"]]
     return max(places, key=lambda place: (sum(os.path.exists(place / name) for name in names), os.path.isdir(place)))
 
 
