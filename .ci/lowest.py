@@ -6,6 +6,6 @@ from pathlib import Path
 
 project = tomllib.loads(Path("pyproject.toml").read_text())["project"]
 extras = project["optional-dependencies"]
-for requirement in project["dependencies"] + extras["dask"] + extras["pandas"]:
+for requirement in project["dependencies"] + extras["dask"] + extras["pandas"] + extras["sklearn"]:
     name, version = re.match(r"([\w-]+)(?:\[.*\])?>=([\d.]+)", requirement).groups()
     print(f"{name}=={version}")

@@ -8,11 +8,9 @@ from pathlib import Path
 
 import rulebase
 from benchmarks.data import INPUTS, available, path_of, rows_of
-from benchmarks.timing import best, machine_scale, once, table
+from benchmarks.timing import best, once, table
 from rulebase.rules.bases import BASES
 from rulebase.stats.measures import MEASURES
-
-LINCBO_THEN = 6.2
 
 
 def _jobs(name: str, min_count: int, folder: Path) -> Iterator[tuple[str, Callable[[], object]]]:
@@ -57,13 +55,6 @@ def _milliseconds(name: str, min_count: int, folder: Path) -> dict[str, float]:
 
 
 def _targets(folder: Path) -> Iterator[list]:
-    if path_of("mushroom"):
-        rows = rows_of("mushroom")
-        ours = best(lambda: rulebase.mine(rows, min_count=0).rules("duquenne-guigues"))
-        yield [
-            "mushroom: mine and list implications, times faster than LinCbO",
-            LINCBO_THEN * machine_scale() / ours,
-        ]
     for name, min_count in available([("retail", 18), ("retail", 5), ("clicks", 10)]):
         rows = rows_of(name)
         model, case = rulebase.mine(rows, min_count=min_count), f"{name} at {min_count}"
@@ -80,7 +71,6 @@ def _targets(folder: Path) -> Iterator[list]:
 
 
 def run() -> None:
-    machine_scale()
     with tempfile.TemporaryDirectory() as folder:
         columns = [_milliseconds(*case, Path(folder)) for case in INPUTS]
         headings = ["milliseconds", *(f"{name} at {min_count}" for name, min_count in INPUTS)]
