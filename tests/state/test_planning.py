@@ -222,6 +222,17 @@ def test_a_stream_knows_an_item_in_another_spelling(known, later):
     assert model.items()["count"].to_list() == [3]
 
 
+def test_groups_follow_the_remembered_mapping():
+    model = routed(rulebase.mine([["tea"]], group={"tea": "drink", "jam": "food"}), always(Route.LIVE))
+    for item in ("tea", "jam"):
+        model.add([[item]])
+    assert model._snapshot.settings.groups == {"tea": "drink", "jam": "food"}
+    model.set_reading(group={"jam": "sweet"})
+    assert model._snapshot.settings.groups == {"jam": "sweet"}
+    model.set_reading(forget="group")
+    assert not model._snapshot.settings.groups
+
+
 def test_what_replacing_a_model_would_lose(x1, x2):
     old = rulebase.mine(x1, min_count=1)
 

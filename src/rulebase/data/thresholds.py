@@ -12,6 +12,7 @@ import numpy as np
 
 from rulebase._core.arrays import Flags, Indices
 from rulebase._core.errors import InputError
+from rulebase._core.spelling import flag, is_for_command, spelt
 
 Share = float | str | Fraction | Decimal
 Window = int | timedelta
@@ -19,6 +20,10 @@ Window = int | timedelta
 # Counts stay below this, so a count times a number below it fits in 64 bits.
 _COUNT_BOUND = 2**31
 _UNITS = {"w": "weeks", "d": "days", "h": "hours", "min": "minutes", "s": "seconds"}
+
+
+def _named(name: str) -> str:
+    return flag(name) if is_for_command() and name.isidentifier() else name
 
 
 def exact_share(name: str, value: Share) -> Fraction:
@@ -29,19 +34,19 @@ def exact_share(name: str, value: Share) -> Fraction:
             raise ValueError
         share = Fraction(text[:-1].strip()) / 100 if text.endswith("%") else Fraction(text)
     except (ValueError, ZeroDivisionError):
-        raise InputError(f"{name} must be a share such as 0.05 or 5%, not {value!r}.") from None
+        raise InputError(f"{_named(name)} must be a share such as 0.05 or 5%, not {value!r}.") from None
     if isinstance(value, float) and float(simple := share.limit_denominator(10**7)) == value:
         share = simple
     if not 0 <= share <= 1:
         advice = f" For {value} percent write {value}%." if 1 < share <= 100 and not text.endswith("%") else ""
-        advice += " For a number of transactions use min_count (--min-count)." if "support" in name else ""
-        raise InputError(f"{name} must be a share from 0 to 1, not {value}.{advice}")
+        advice += f" For a number of transactions use {spelt('min_count')}." if "support" in name else ""
+        raise InputError(f"{_named(name)} must be a share from 0 to 1, not {value}.{advice}")
     return share
 
 
 def whole_number(name: str, value: object, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not least <= int(value) < 2**62:
-        raise InputError(f"{name} must be a whole number from {least} up, not {value!r}.")
+        raise InputError(f"{_named(name)} must be a whole number from {least} up, not {value!r}.")
     return int(value)
 
 
@@ -55,7 +60,7 @@ def reaches(share: Fraction, parts: Indices, wholes: Indices) -> Flags:
 
 @dataclass(frozen=True)
 class Threshold:
-    """A fixed count, a share of the current transactions, or a count that rulebase chose and may raise."""
+    """A fixed count, a share of the current transactions, or a count that rulebase chose and may move."""
 
     kind: Literal["count", "support", "auto"]
     value: Fraction
@@ -63,7 +68,7 @@ class Threshold:
     @classmethod
     def given(cls, min_support: Share | None, min_count: int | None) -> Self | None:
         if min_support is not None and min_count is not None:
-            raise InputError("Give either min_support (--min-support) or min_count (--min-count), not both.")
+            raise InputError(f"Give either {spelt('min_support')} or {spelt('min_count')}, not both.")
         if min_support is not None:
             return cls("support", exact_share("min_support", min_support))
         return None if min_count is None else cls("count", Fraction(whole_number("min_count", min_count, 0)))
@@ -88,7 +93,7 @@ def as_window(window: Window | str | None) -> Window | None:
         match = re.fullmatch(rf"(\d{{1,18}})|(\d{{1,6}}) ?({'|'.join(_UNITS)})", window.strip())
         if not match:
             raise InputError(
-                f"window must be a number of transactions or a span such as 90d (units: {', '.join(_UNITS)}), "
+                f"{_named('window')} must be a number of transactions or a span such as 90d (units: {', '.join(_UNITS)}), "
                 f"not {window!r}."
             )
         window = int(match[1]) if match[1] else timedelta(**{_UNITS[match[3]]: int(match[2])})

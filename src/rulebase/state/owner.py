@@ -3,33 +3,25 @@
 import threading
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
+from rulebase._core.arrays import ragged
 from rulebase._core.errors import unknown
 from rulebase.data.thresholds import AUTOMATIC, Threshold
+from rulebase.data.transactions import Transactions
 from rulebase.readers import read
 from rulebase.readers.options import OPTIONS
+from rulebase.readers.reshape import with_groups
 from rulebase.state import guard, routes
-from rulebase.state.history import Block, Id
+from rulebase.state.history import Id
 from rulebase.state.interrupts import raise_if_interrupted
-from rulebase.state.planning import Edit, Turnover
+from rulebase.state.planning import Edit, Leap
 from rulebase.state.planning.adding import plan_add
 from rulebase.state.planning.ids import id_column
 from rulebase.state.planning.removing import plan_data_removal, plan_removal
 from rulebase.state.policy import Descent, Policy, Route, Router, cheapest
 from rulebase.state.snapshot import Snapshot
 from rulebase.state.stream import Mark, RowEdit, Step, Stream
-
-
-class Leap(NamedTuple):
-    """An update from one snapshot to the next."""
-
-    before: Snapshot
-    after: Snapshot
-    gone: Block
-    come: Block
-    turnover: Turnover
-
 
 Update = Step | Leap
 
@@ -92,7 +84,14 @@ class Owner:
         if strangers := [name for name in forget if name not in OPTIONS]:
             raise unknown("option", strangers[0], OPTIONS)
         with self._lock:
-            return self._set(plan=self.now.settings.plan.without(*forget).updated(**options))
+            settings = self.now.settings
+            plan, groups = settings.plan.without(*forget).updated(**options), settings.group_counts
+            if plan.options.group != settings.plan.options.group:
+                # A mapping holds for the items that are there already, too.
+                labels = self.snapshot.labels
+                items = Transactions(labels, ragged([range(len(labels))]), name_counts=settings.name_counts)
+                groups = with_groups(items, plan.options).group_counts
+            return self._set(plan=plan, group_counts=groups)
 
     def _set(self, **settings: Any) -> Update:
         with self._lock:

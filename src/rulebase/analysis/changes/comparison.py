@@ -18,8 +18,8 @@ from rulebase.data.transactions import Transactions, all_labels
 from rulebase.rules.bases.rules import Basis, Conditions
 from rulebase.state.history import Block, joined
 from rulebase.state.history.block import weights_in
-from rulebase.state.owner import Leap, Update
-from rulebase.state.planning import Turnover
+from rulebase.state.owner import Update
+from rulebase.state.planning import Leap, Turnover
 from rulebase.state.snapshot import Settings, Snapshot
 from rulebase.state.stream import Step
 
@@ -59,13 +59,9 @@ def reading(source: Update | Comparison) -> Iterator[Comparison]:
     """The comparison that shows an update. A stream waits while its last step is read."""
     if isinstance(source, Step):
         with source.after.history.lock:
-            yield LocalComparison(source) if source.is_latest else WholeComparison.of(_as_leap(source))
+            yield LocalComparison(source) if source.is_latest else WholeComparison.of(source.as_leap())
     else:
         yield WholeComparison.of(source) if isinstance(source, Leap) else source
-
-
-def _as_leap(step: Step) -> Leap:
-    return Leap(*step.snapshots(), *step.moved(), step.turnover)
 
 
 def names_in(comparison: Comparison) -> Mapping[Label, str]:
@@ -177,11 +173,12 @@ class LocalComparison:
         return self._stream.labels
 
     def snapshots(self) -> tuple[Snapshot, Snapshot]:
-        return self._step.snapshots()
+        leap = self._step.as_leap()
+        return leap.before, leap.after
 
     def for_basis(self, basis: Basis) -> Comparison:
         """The bottom at count 0 depends on every row, so it is never local."""
-        return self if basis.local and min(self._min_counts) > 0 else WholeComparison.of(_as_leap(self._step))
+        return self if basis.local and min(self._min_counts) > 0 else WholeComparison.of(self._step.as_leap())
 
     def lattices(self, basis: Basis, conditions: Conditions, moved: bool) -> tuple[Lattice, Lattice] | None:
         wanted = Wanted(*self._min_counts, basis.uses_covers, float(conditions.min_confidence), moved)
@@ -193,5 +190,5 @@ class LocalComparison:
         return after + lost - gained, after
 
     def rows(self) -> tuple[Transactions, Transactions]:
-        gone, come = self._step.moved()
+        gone, come = map(self._stream.take, self._step.moved_rows())
         return gone.transactions, come.transactions

@@ -208,12 +208,14 @@ class History:
         return whole
 
     @cached_property
+    def _is_whole(self) -> bool:
+        is_one_block = self.folder is None and len(self.parts) <= 1
+        return is_one_block and all(part.read().labels.equals(self.labels) for part in self.parts)
+
+    @property
     def counter(self) -> Counter:
-        if (
-            self.folder is None
-            and len(self.parts) <= 1
-            and all(part.read().labels.equals(self.labels) for part in self.parts)
-        ):
+        """Not cached: it refers back to the history, whose rows would then outlive their last use."""
+        if self._is_whole:
             return self.whole.counter
         return PartsCounter(self.total, self.item_counts, self.size_counts, self._map_rows, self._latest_rows)
 

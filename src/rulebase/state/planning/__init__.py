@@ -68,6 +68,16 @@ class Applied(NamedTuple):
     gone: Block
 
 
+class Leap(NamedTuple):
+    """An update from one snapshot to the next."""
+
+    before: Snapshot
+    after: Snapshot
+    gone: Block
+    come: Block
+    turnover: Turnover
+
+
 class Edit(NamedTuple):
     """The net effect of an update: the settings afterwards, the rows that go, and those that come."""
 

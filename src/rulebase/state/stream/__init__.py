@@ -12,12 +12,12 @@ from rulebase._core.arrays import Flags, Ints, Ragged
 from rulebase._core.itemsets import recode, take
 from rulebase._engine.counting.rows import Rows
 from rulebase._engine.lattice.lattice import MAX_ROWS
-from rulebase._engine.live.live import Live
+from rulebase._engine.live.live import Live, Moved
 from rulebase._engine.mining.mine import mine_lattice
 from rulebase.readers.iterables import PLAIN_ROWS
 from rulebase.state.guard import bounds_of
 from rulebase.state.history import Block, Cut, History, Id, Summary
-from rulebase.state.planning import Edit, Turnover
+from rulebase.state.planning import Edit, Leap, Turnover
 from rulebase.state.planning.ids import next_id_past
 from rulebase.state.routes import floor_to_keep
 from rulebase.state.snapshot import Settings, Snapshot, tidy_labels
@@ -76,6 +76,7 @@ class Stream:
         """Work out once what each single row would have to."""
         options, window = settings.plan.options, settings.window
         self._bounds, self._window = bounds_of(settings), window if isinstance(window, int) else MAX_ROWS
+        self._codes.is_closed = isinstance(options.group, dict)
         self._takes_rows = not (options.max_items or options.missing or isinstance(window, timedelta))
 
     def first_mark(self) -> Mark:
@@ -222,11 +223,11 @@ class Stream:
 class Step:
     """One update of a stream. Its effect can be read from the live lattice until the next."""
 
-    __slots__ = ("_edit", "_snapshots", "after", "before")
+    __slots__ = ("_edit", "_leap", "after", "before")
 
     def __init__(self, before: Mark, after: Mark, edit: Edit | RowEdit) -> None:
         self.before, self.after, self._edit = before, after, edit
-        self._snapshots: tuple[Snapshot, Snapshot] | None = None
+        self._leap: Leap | None = None
 
     @property
     def turnover(self) -> Turnover:
@@ -238,19 +239,17 @@ class Step:
     def is_latest(self) -> bool:
         return self.after.history.update == self.after.update
 
-    def snapshots(self) -> tuple[Snapshot, Snapshot]:
-        if self._snapshots is None:
+    def as_leap(self) -> Leap:
+        if self._leap is None:
             stream = self.after.history
             before = stream.rewound_snapshot(self.before) if self.is_latest else stream.earlier_snapshot(self.before)
-            self._snapshots = before, stream.earlier_snapshot(self.after)
-        return self._snapshots
+            gone, come = map(stream.take, self.moved_rows())
+            self._leap = Leap(before, stream.earlier_snapshot(self.after), gone, come, self.turnover)
+        return self._leap
 
-    def moved(self) -> tuple[Block, Block]:
-        """The rows that went and those that came."""
+    def moved_rows(self) -> Moved:
         stream, n_before = self.after.history, self.before.n_stored
         if self.is_latest:
-            gone, come = stream.live.moved_rows()
-        else:
-            gone = np.flatnonzero(stream.present_at(self.before) & ~stream.present_at(self.after)[:n_before])
-            come = np.arange(n_before, self.after.n_stored)
-        return stream.take(gone), stream.take(come)
+            return stream.live.moved_rows()
+        gone = np.flatnonzero(stream.present_at(self.before) & ~stream.present_at(self.after)[:n_before])
+        return Moved(gone, np.arange(n_before, self.after.n_stored))

@@ -27,6 +27,7 @@ class GrowingCodes(dict[Any, int]):
         super().__init__(zip(labels.to_list(), range(len(labels)), strict=True))
         self._kind = str if labels.dtype == pl.String else int
         self._labels, self._newer = labels, list[Label]()
+        self.is_closed = False  # to all new labels in plain rows, as when each needs a group
 
     def of_plain_row(self, row: Any) -> list[int] | None:
         try:
@@ -38,7 +39,7 @@ class GrowingCodes(dict[Any, int]):
             return None
 
     def __missing__(self, label: Any) -> int:
-        if type(label) is not self._kind or not _has_one_spelling(label) or self._has_odd_labels:
+        if self.is_closed or type(label) is not self._kind or not _has_one_spelling(label) or self._has_odd_labels:
             raise KeyError(label)
         return self.code_of(label)
 
