@@ -93,8 +93,8 @@ def as_window(window: Window | str | None) -> Window | None:
         match = re.fullmatch(rf"(\d{{1,18}})|(\d{{1,6}}) ?({'|'.join(_UNITS)})", window.strip())
         if not match:
             raise InputError(
-                f"{_named('window')} must be a number of transactions or a span such as 90d (units: {', '.join(_UNITS)}), "
-                f"not {window!r}."
+                f"{_named('window')} must be a number of transactions or a span such as 90d "
+                f"(units: {', '.join(_UNITS)}), not {window!r}."
             )
         window = int(match[1]) if match[1] else timedelta(**{_UNITS[match[3]]: int(match[2])})
     if isinstance(window, timedelta):

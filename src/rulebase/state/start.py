@@ -22,8 +22,8 @@ from rulebase.state.planning.removing import whole_rows
 from rulebase.state.routes import mined
 from rulebase.state.snapshot import Settings, Snapshot
 
-# Files are read together up to this many bytes. Reading takes about ten times as much memory.
-_BYTES_A_GROUP = 32 << 20
+# Files are read together up to this many bytes. Compressed ones take up to twenty times as much memory.
+_BYTES_A_GROUP = 16 << 20
 
 
 def start(

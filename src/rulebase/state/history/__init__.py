@@ -56,6 +56,9 @@ class Part(Protocol):
 class Folder(Protocol):
     """Where parts live outside the model's file."""
 
+    @property
+    def n_workers(self) -> int: ...
+
     def write(self, block: Block) -> Sequence[Part]: ...
 
     def map(self, work: Callable[[Part], _Result], parts: Sequence[Part]) -> Iterable[_Result]:

@@ -114,9 +114,10 @@ class Summary:
 
     def may_hold(self, ids: pl.Series) -> bool:
         """For ids of the part's kind, in rising order."""
-        for first, last in self.id_series or [(self.first_id, self.last_id)]:
+        ranges: Sequence[Sequence[Any]] = self.id_series or [[self.first_id, self.last_id]]
+        for first, last in ranges:
             between = ids[ids.search_sorted(first, "left") : ids.search_sorted(last, "right")]
-            if len(between) and (not self.id_series or (between.str.len_chars() == len(str(first))).any()):
+            if len(between) and (not self.id_series or (between.str.len_chars() == len(first)).any()):
                 return True
         return False
 

@@ -45,7 +45,8 @@ def plan_add(
 
     come = new
     if isinstance(window, timedelta):
-        windows.check_times(held, window, new)
+        windows.require_times(block.ledger)
+        windows.refuse_jumps(held, window, new)
         come = new.weighing(windows.inside(window, new.ledger, held.latest))
     elif window is not None:
         # The batch's known rows take up room too, or a re-run would bring in what the first run left out.

@@ -31,11 +31,15 @@ _USUAL_GAP = 4 * _DAY
 _SLIPS = 2
 
 
-def _ticks(ledger: pl.DataFrame) -> Ints:
+def require_times(ledger: pl.DataFrame) -> None:
     if ledger["time"].has_nulls():
         raise InputError(
             f"A window in time needs a time for each transaction: a table, and its column as {spelt('time')}."
         )
+
+
+def _ticks(ledger: pl.DataFrame) -> Ints:
+    require_times(ledger)
     return ledger["time"].to_physical().to_numpy()
 
 
@@ -124,7 +128,7 @@ def within_window(snapshot: Snapshot) -> Snapshot:
     return replace(snapshot, history=History.of_parts(recent, [no_items, counts], history.folder, settings.declared))
 
 
-def check_times(held: Held, span: timedelta, come: Block) -> None:
+def refuse_jumps(held: Held, span: timedelta, come: Block) -> None:
     """Refuse a mistyped date, since the window would follow it and drop the real transactions."""
     ticks, length = _ticks(come.ledger), span // _TICK
     if not len(ticks):
