@@ -108,7 +108,8 @@ def run() -> None:
     with tempfile.TemporaryDirectory() as folder:
         data = Path(folder)
         for name, n, seed in [("day", A_DAY, N_DIFFERENT), *((seed, PER_FILE, seed) for seed in range(N_DIFFERENT))]:
-            lists = baskets(n, seed).cast(pl.List(pl.Categorical))
+            lists = baskets(n, seed)
+            lists = lists.cast(pl.List(pl.Enum(lists.explode().unique())))  # A dictionary column is quick to read.
             lists.to_frame("items").write_parquet(data / f"{name}.parquet", compression="lz4")
         table(
             ["baskets", "rows in", "concepts", "seconds", "peak MB", "MB on disk", "add, seconds", "add, peak MB"],

@@ -58,6 +58,12 @@ def test_a_colleague_updates_past_a_lock_that_was_left_behind(shared):
     assert list(shared.parent.iterdir()) == [shared]
 
 
+def test_another_programs_lock_file_is_left_alone(tmp_path):
+    (tmp_path / "poetry.lock").write_text("packages")
+    write(tmp_path / "poetry", "new")
+    assert (tmp_path / "poetry.lock").read_text() == "packages"
+
+
 def test_updaters_take_turns(tmp_path):
     (path := tmp_path / "count").write_text("0")
 

@@ -172,13 +172,15 @@ def test_a_small_model_joins_a_large_one_at_a_shared_count_without_mining(n_rows
 
 
 def test_refusals():
-    model = rulebase.mine([["a"]], ids=["x"], min_count=1)
+    model = rulebase.mine([["a", "7", "café"]], ids=["x"], min_count=1)
     for other, message in [
         (rulebase.mine([["a"]], min_count=2), "different thresholds.*min_count="),
         (rulebase.mine([["b"]], ids=["x"], min_count=1), "id 'x'"),
+        (rulebase.mine([["cafe\u0301"]], min_count=1), "spells the item"),
+        (rulebase.mine([["7.0"]], min_count=1), "spells the item '7.0'"),
         (rulebase.mine([[1]], min_count=1), "all text or all integers"),
         ("model.rb", "rulebase.load"),
     ]:
         with pytest.raises(rulebase.InputError, match=message):
             rulebase.merge(model, other)
-    assert_matches(model, [["a"]], 1)
+    assert_matches(model, [["a", "7", "café"]], 1)

@@ -105,6 +105,8 @@ def test_a_model_and_its_folder_may_move(saved, tmp_path):
     (saved.parent / "rows").rename(tmp_path / "elsewhere")
     with pytest.raises(rulebase.ModelFileError, match="folder was moved"):
         rows_of(saved)
+    with pytest.raises(rulebase.ModelFileError, match="folder was moved"):
+        parts.PartsFolder(saved.parent / "rows").write(rulebase.mine(PAPER)._snapshot.history.whole)
     rulebase.load(saved, rows_in=tmp_path / "elsewhere").save(saved)
     assert rows_of(saved) == PAPER
 

@@ -6,14 +6,18 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
+from rulebase._core.arrays import ragged
 from rulebase._core.errors import InputError, LimitExceededError, notices, unknown
 from rulebase._core.spelling import spelt
 from rulebase._engine.mining.slack import floor_with_slack
 from rulebase.data.items import codes_in
+from rulebase.data.spellings import spelt_like
 from rulebase.data.thresholds import Threshold, Window, as_window
+from rulebase.data.transactions import Transactions, all_labels
 from rulebase.readers import check_alike
 from rulebase.state import guard, routes
 from rulebase.state.history import Block, Folder, History, joined
+from rulebase.state.history.block import codes_among
 from rulebase.state.planning import windows
 from rulebase.state.snapshot import Settings, Snapshot
 from rulebase.state.storage.mining import Mined, merged, share_of
@@ -40,6 +44,7 @@ def merge_snapshots(
     """None stands for what the models share, and for the folder of the first that has one."""
     if method not in METHODS:
         raise unknown("method", method, METHODS)
+    _check_spelling(models)
     parts = [model.settings for model in models]
     settings = Settings(
         threshold=threshold or _shared_threshold([part.threshold for part in parts]),
@@ -59,6 +64,22 @@ def merge_snapshots(
             if result := _from_lattices(models, union, at_any_cost=method == "lattices"):
                 return result
     return routes.mined(union)
+
+
+def _check_spelling(models: Sequence[Snapshot]) -> None:
+    """An add would take `7.0` for the `7` that it knows. Two lattices cannot be joined that way."""
+    known = models[0].labels
+    for number, model in enumerate(models[1:], 2):
+        if len(new := model.labels.filter(codes_among(known, model.labels) < 0)):
+            respelt = spelt_like(Transactions(model.labels, ragged([])), known).labels
+            # A model that has both spellings shows that they are two things.
+            if (codes_among(model.labels, respelt) < 0).any():
+                odd = new.filter(codes_among(respelt, new) < 0)
+                raise InputError(
+                    f"Model {number} spells the item {odd[0]!r} otherwise than an earlier one, so it would become two "
+                    "items. Add its files to the first model instead, which reads them alike."
+                )
+            known = all_labels([known, new])
 
 
 def _shared_threshold(thresholds: Sequence[Threshold]) -> Threshold:

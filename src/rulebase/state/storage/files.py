@@ -125,7 +125,8 @@ else:
                         return
                     finally:
                         with suppress(OSError):
-                            os.unlink(name)
+                            if _is_only_a_lock(descriptor):
+                                os.unlink(name)
                         fcntl.flock(descriptor, fcntl.LOCK_UN)  # A forked child may share the descriptor.
             finally:
                 os.close(descriptor)
@@ -137,8 +138,13 @@ else:
         except PermissionError:
             return os.open(name, os.O_RDONLY | os.O_CREAT | os.O_NOFOLLOW, 0o666)
         with suppress(OSError):
-            os.fchmod(descriptor, 0o666)
+            if _is_only_a_lock(descriptor):
+                os.fchmod(descriptor, 0o666)
         return descriptor
+
+    def _is_only_a_lock(descriptor: int) -> bool:
+        """A file with content, such as poetry.lock, just happens to have that name."""
+        return os.fstat(descriptor).st_size == 0
 
     def _still_names(name: str, descriptor: int) -> bool:
         """The last holder removed the file that others were waiting on."""

@@ -49,7 +49,10 @@ class StoredPart:
     @classmethod
     def from_json(cls, folder: Path, stored: Mapping[str, Any]) -> Self:
         summary = Summary.from_json({name: each for name, each in stored.items() if name not in ("sha256", "bytes")})
-        require(0 < summary.n_rows <= summary.total and type(summary.first_id) is type(summary.last_id), "parts")
+        numbers = (summary.n_rows, summary.total, summary.n_added, summary.earliest or 0, summary.latest or 0)
+        require(all(type(each) is int for each in (*numbers, *summary.sources)), "parts")
+        require(0 < summary.n_rows <= summary.total, "parts")
+        require({type(summary.first_id), type(summary.last_id)} in ({int}, {str}), "parts")
         return cls(folder, stored["sha256"], stored["bytes"], summary)
 
     def read(self) -> Block:
@@ -63,10 +66,7 @@ class StoredPart:
         try:
             status = self.path.stat()
         except FileNotFoundError:
-            raise ModelFileError(
-                f"The part {self.path} is missing. Restore it from a backup. If the folder was moved, tell the "
-                "model with: rulebase parts MODEL --rows-in FOLDER"
-            ) from None
+            raise _missing(f"The part {self.path}") from None
         if status.st_size != self.n_bytes:
             raise self.changed()
         return status
@@ -80,6 +80,13 @@ class StoredPart:
 
     def changed(self) -> ModelFileError:
         return ModelFileError(f"The part {self.path} was changed or damaged. Restore it from a backup.")
+
+
+def _missing(what: str) -> ModelFileError:
+    return ModelFileError(
+        f"{what} is missing. Restore it from a backup. If the folder was moved, tell the model with: "
+        "rulebase parts MODEL --rows-in FOLDER"
+    )
 
 
 @lru_cache(2)
@@ -126,6 +133,8 @@ class PartsFolder:
         return 1
 
     def write(self, block: Block) -> Sequence[StoredPart]:
+        if not self.path.is_dir():
+            raise _missing(f"The folder of parts {self.path}")
         n_parts = -(-(block.n_rows + len(block.rows.values)) // PART_CELLS)
         return [self._write_one(each) for each in in_even_blocks(block, n_parts)]
 
