@@ -12,12 +12,12 @@ def model(tmp_path):
     return mined(tmp_path, BASKETS, "--min-count", 4)
 
 
-def test_mine_shows_a_summary_and_the_highlights():
+def test_mine_shows_a_summary_and_the_findings():
     _, out, err = command("mine", BASKETS)
     assert "400 transactions with 35 items." in out
-    assert "48 12.0% 100% 5.88 tomato sauce → pasta" in rows(out)
-    assert out.count("→") == 20
-    assert "--output FILE writes all" in out
+    assert "flour → sugar" in out
+    assert "40 baskets, where 5 would be expected; 88.9% of the 45 with flour" in out
+    assert "48 12.0% 100% 5.88 tomato sauce → pasta" in rows(command("mine", BASKETS, "--basis", "compact").out)
     assert "one basket a line" in err
     assert "chose min count" in err
 
@@ -38,6 +38,8 @@ def test_output_holds_the_whole_basis_and_views_leave_out_base_rates(model, tmp_
         ("--at-least lift=3 --at-least lift=2 --at-most support=7%", {"min_lift": 3, "at_most": {"support": 0.07}}),
         ("--basis all --min-confidence 80%", {"basis": "all", "min_confidence": 0.8}),
         ("--by lift --top 7 --measure zhang", {"by": "lift", "top": 7, "measures": "zhang"}),
+        ("--consequent-has-any beer --consequent-has-any sugar", {"consequent_has_any": ["beer", "sugar"]}),
+        ("--alpha 0.001 --measure improvement", {"basis": "findings", "alpha": 0.001, "measures": "improvement"}),
     ],
 )
 def test_filters_reach_the_library(model, tmp_path, arguments, query):
@@ -45,6 +47,20 @@ def test_filters_reach_the_library(model, tmp_path, arguments, query):
     expected = rulebase.load(model).rules(**query)
     assert expected.height
     assert pl.read_parquet(tmp_path / "rules.parquet").equals(expected)
+
+
+@pytest.mark.parametrize("basis", [[], ["--basis", "compact"]])
+def test_top_writes_the_rules_of_the_screen(model, basis):
+    screen, written_rules = command("rules", model, "--top", 4, *basis).out, listed("rules", model, "--top", 4, *basis)
+    assert screen.count("→") == written_rules.height == 4
+    for left, right in written_rules["antecedent", "consequent"].rows():
+        assert f"{left[1:-1]} → {right[1:-1]}" in screen
+
+
+def test_noise_says_so_and_a_context_shows_its_rules(tmp_path):
+    noise = written(tmp_path / "noise.csv", "a,b\na,c\nb,c\na,b,c\n")
+    assert "Nothing stands out from chance. To list the exact rules" in command("mine", noise).out
+    assert "from the compact basis" in command("mine", EXAMPLES / "animals.cxt").out
 
 
 def test_an_empty_result_says_why(model):
@@ -66,9 +82,11 @@ def test_figures_never_mislead(model):
 
 def test_long_items_wrap_on_a_terminal_and_stay_on_one_line_in_a_pipe(tmp_path):
     left, right = "very long name " * 8 + "end", "緑茶" * 30
-    model = mined(tmp_path, written(tmp_path / "long.csv", f"{left},{right}\nx,y\n" * 2), "--layout", "baskets")
-    assert f"{left} → {right}" in command("rules", model).out
-    for more in ([], ["--measure", "confidence_floor", "--measure", "antecedent_support"]):
+    model = mined(
+        tmp_path, written(tmp_path / "long.csv", f"x,y\n{left},{right}\n" * 20 + "z\n"), "--layout", "baskets"
+    )
+    assert f"{left} → {right}" in command("rules", model, "--antecedent-has", left).out
+    for more in ([], ["--basis", "compact", "--measure", "confidence_floor", "--measure", "antecedent_support"]):
         wrapped = command("rules", model, *more, terminal=True).out
         assert max(map(cell_len, wrapped.splitlines())) <= 80
         assert f"{left}→{right}".replace(" ", "") in "".join(wrapped.split())

@@ -12,7 +12,9 @@ from rulebase._core import progress
 from rulebase._core.arrays import ragged
 from rulebase._engine.counting.rows import Rows
 from rulebase._engine.findings import levels, pairs
+from rulebase.rules import highlights
 from rulebase.rules.bases.rules import Conditions
+from rulebase.rules.findings import best
 from rulebase.rules.findings.best import Wanted, findings
 from rulebase.rules.findings.outcome import best_rules_for
 
@@ -122,7 +124,7 @@ def test_only_a_threshold_that_the_user_gave_hides_a_finding():
     rows = baskets(0) + [[100, 101]] * 8
     chosen = rulebase.mine(rows, max_size=500)
     assert chosen.min_count > 8
-    assert itemsets(chosen.rules("findings", max_size=10**6)) == [{100, 101}]
+    assert itemsets(chosen.rules("findings")) == [{100, 101}]
     assert [rulebase.mine(rows, min_count=count).rules("findings").height for count in (8, 9)] == [1, 0]
 
 
@@ -165,6 +167,7 @@ def test_weights_parts_and_small_pieces_change_nothing(monkeypatch):
 
 def test_the_size_guard_names_what_fits_and_progress_is_reported(monkeypatch):
     model, heard = rulebase.mine(tangled(1)), []
+    monkeypatch.setattr(best, "_LEAST_ROOM", 0)
     with pytest.raises(rulebase.TooLargeError, match="max_antecedent=1 would fit"):
         model.rules("findings", max_size=20)
     monkeypatch.setattr(progress, "listeners", [lambda activity, share: heard.append(share)])
@@ -189,8 +192,8 @@ def test_the_best_rules_for_an_outcome_equal_trying_all(seed):
         for left in lefts
         if all(log_p(left, rest) <= log_levels[len(rest)] for rest in combinations(left, len(left) - 1))
     ]
-    best = best_rules_for(Rows(ragged(map(sorted, rows)), 9), 0, log_levels, 3)
-    assert best.log_p == pytest.approx(sorted(log_p(left, ()) for left in sound)[:3])
+    found = best_rules_for(Rows(ragged(map(sorted, rows)), 9), 0, log_levels, 3)
+    assert found.log_p == pytest.approx(sorted(log_p(left, ()) for left in sound)[:3])
 
 
 def herbs():
@@ -221,6 +224,20 @@ def test_findings_across_and_between_groups():
         model.rules(has_group="herb")
     with pytest.raises(rulebase.InputError, match="no groups"):
         rulebase.mine(rows, min_count=50).rules("findings", across_groups=True)
+
+
+def test_a_grouping_alone_gives_no_finding_between_groups():
+    groups = {item: f"aisle {min(item, 8)}" for item in range(40)} | dict.fromkeys(range(20, 30), "bakery")
+    models = (rulebase.mine(baskets(seed, n=20_000, n_items=40), min_count=100, group=groups) for seed in range(4))
+    assert [model.rules("findings", between_groups=True).height for model in models] == [0] * 4
+
+
+def test_a_first_look_that_stops_short_says_so(monkeypatch, caplog):
+    monkeypatch.setattr(highlights, "_STEPS_OF_A_LOOK", 1000)
+    model = rulebase.mine(tangled(1))
+    assert model.highlights()["antecedent"].list.len().max() == 1
+    assert "Ask for them with max_antecedent=2" in caplog.text
+    assert model.highlights(max_antecedent=3)["antecedent"].list.len().max() == 3
 
 
 def test_any_value_of_a_column():

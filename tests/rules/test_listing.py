@@ -1,11 +1,16 @@
 import random
+from importlib import import_module
+from itertools import combinations
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.checks import a_confidence, rules_of, some_rows
 from support.naive import BASES, Naive
+from support.samples import baskets
 
 import rulebase
+from rulebase._engine.lattice.splits import splits
 from rulebase.stats.measures import MEASURES
 
 rarely_items = st.one_of(st.just(set()), st.just(set()), st.sets(st.sampled_from("abcdefg"), max_size=1))
@@ -58,6 +63,60 @@ def test_top_is_the_head_of_the_sorted_listing(rows, measure, top):
         .equals(whole[measure].round(9).sort(descending=not measure.startswith("p_"), nulls_last=True))
     )
     assert model.rules(by=measure, top=top).equals(whole.head(top))
+
+
+@given(
+    some_rows, st.sampled_from(BASES), st.sets(st.sampled_from("abcdefg"), min_size=1, max_size=3), st.integers(0, 2)
+)
+def test_any_of_these_items(rows, basis, items, side):
+    model, name = (
+        rulebase.mine(rows + EVERY_ITEM, min_count=1),
+        ["antecedent_has_any", "consequent_has_any", "has_any"][side],
+    )
+    wanted = {
+        (left, right) for left, right in rules_of(model.rules(basis)) if items & (left, right, left | right)[side]
+    }
+    assert rules_of(model.rules(basis, **{name: items})).keys() == wanted
+
+
+@given(some_rows, st.sampled_from(BASES))
+def test_improvement_is_the_gain_over_the_best_shorter_rule(rows, basis):
+    def confidence(left, right):
+        return sum({*left, *right} <= set(row) for row in rows) / sum(set(left) <= set(row) for row in rows)
+
+    rules = rulebase.mine(rows, min_count=1).rules(basis, measures="improvement", top=30)
+    for left, right, gain in rules["antecedent", "consequent", "improvement"].rows():
+        shorter = [confidence(part, right) for length in range(len(left)) for part in combinations(left, length)]
+        assert gain == (pytest.approx(confidence(left, right) - max(shorter)) if left else None)
+
+
+@pytest.mark.parametrize("measure", ["interest", "lift"])
+def test_the_best_of_all_rules_survive_being_ranked_in_pieces(monkeypatch, measure):
+    model = rulebase.mine(baskets(0, n=200, n_items=8, level=0), min_count=3)
+    whole = model.rules("all", by=measure)
+    monkeypatch.setattr(import_module("rulebase.rules.bases.apriori"), "splits", in_small_calls)
+    assert model.rules("all", by=measure, top=25).equals(whole.head(25))
+
+
+def in_small_calls(table, counts, wish):
+    for start in range(0, len(wish.wholes), 10):
+        these = slice(start, start + 10)
+        yield from splits(table, counts, wish._replace(wholes=wish.wholes[these], most_left=wish.most_left[these]))
+
+
+def test_a_listing_is_refused_by_its_items_and_its_best_rules_are_not():
+    model = rulebase.mine([list(range(2000)), [1, 2], [2, 3], [*range(1000, 1200), -1]], max_size=100_000)
+    with pytest.raises(rulebase.TooLargeError, match=r"rules hold [\d,]+ items, and the limit is 1,000,000"):
+        model.rules()
+    whole = model.rules(by="lift", max_size=10**6)
+    assert model.rules(by="lift", top=5).equals(whole.head(5))
+    assert whole["lift"].is_sorted(descending=True)
+
+
+def test_the_refusal_names_the_lowest_count_that_fits():
+    model = rulebase.mine([list(range(20)), [0, 1], [1, 2], [1]], min_count=1, max_size=1000)
+    with pytest.raises(rulebase.TooLargeError, match="min_count=2 would fit"):
+        model.rules("all")
 
 
 def test_highlights_put_a_real_pattern_before_flukes():

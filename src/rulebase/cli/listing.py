@@ -115,22 +115,22 @@ def why_no_concepts(model: "Model") -> str:
     return f"The min count of {model.min_count:,} is above the number of transactions. Lower it."
 
 
-def _why_no_findings(model: "Model", filters: list[str]) -> str:
+def why_no_rules(model: "Model", query: Query, purpose: str = "links items") -> str:
     from rulebase.render.summary import nothing_stands_out
 
-    return nothing_stands_out(model._snapshot, filters)
-
-
-def why_no_rules(model: "Model", query: Query, purpose: str = "links items") -> str:
     if not model.n_transactions or not model.n_concepts:
         return f"No rules. {why_no_concepts(model)}"
     filters = [flag(name) for name, value in query.items() if name not in _NOT_FILTERS and value is not None]
-    if query["basis"] == "findings":
-        return _why_no_findings(model, filters)
     lower = "a lower --min-count or --min-support (see rulebase threshold)"
-    for item in (item for key in ("has", "antecedent_has", "consequent_has") for item in query.get(key, ())):
+    is_for_findings, snapshot = query["basis"] == "findings", model._snapshot
+    can_hide = not is_for_findings or (snapshot.settings.threshold.kind != "auto" and not query.get("between_groups"))
+    for item in (
+        item for key in ("has", "antecedent_has", "consequent_has") if can_hide for item in query.get(key, ())
+    ):
         if (count := model.count([item])) < model.min_count:
             return f"No rules: {item!r} is in {words.counted(count, 'transaction')} only. It needs {lower}."
+    if is_for_findings:
+        return nothing_stands_out(snapshot, filters)
     advice = [f"try {lower}"] if model.min_count > 1 else []
     if query["basis"] in ("generic", "duquenne-guigues"):
         advice.insert(0, "try --basis compact, which has inexact rules too")

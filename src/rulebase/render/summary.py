@@ -71,7 +71,7 @@ def _entry(row: dict[str, Any], noun: str) -> Entry:
 def nothing_stands_out(snapshot: Snapshot, filters: Sequence[str] = ()) -> str:
     threshold = snapshot.settings.threshold
     where = "" if threshold.kind == "auto" or snapshot.min_count <= 2 else f" at {threshold}"
-    loosen = f" and passes the filters. Loosen {' or '.join(filters)}" if filters else ""
+    loosen = f" among the rules that pass the filters. Loosen {' or '.join(filters)}" if filters else ""
     how = "--basis compact" if is_for_command() else "model.rules()"
     return f"Nothing stands out from chance{where}{loosen}. To list the exact rules of this data, use {how}."
 

@@ -14,6 +14,7 @@ from rulebase._core.spelling import spelt
 from rulebase._engine.counting.rows import Closures, Counter, Rows, united
 from rulebase.data.items import Vocabulary
 from rulebase.state.snapshot import Settings, Snapshot
+from rulebase.stats.chance import Chance, Floor
 
 _Result = TypeVar("_Result")
 
@@ -72,9 +73,9 @@ def columns_of(vocabulary: Vocabulary, settings: Settings) -> Sorting:
 
 def is_table(subject: Subject) -> bool:
     """Whether some items are the values of a column."""
-    return not isinstance(subject, Grouped) and any(
-        subject.settings.plan.columns_of(subject.vocabulary.labels.to_list())
-    )
+    if isinstance(subject, Grouped):
+        return is_table(subject.snapshot)
+    return any(subject.settings.plan.columns_of(subject.vocabulary.labels.to_list()))
 
 
 def _in_groups(groups: Sorting, work: Callable[[Rows], _Result], rows: Rows) -> _Result:
@@ -90,7 +91,7 @@ class Grouped:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._items, self._groups = snapshot.counter, groups_of(snapshot.vocabulary, snapshot.settings)
-        self.n = self.total = snapshot.n
+        self.snapshot, self.n, self.total = snapshot, snapshot.n, snapshot.n
         self.n_items, self.settings = len(self._groups.names), snapshot.settings
         self.vocabulary = Vocabulary(pl.Series(self._groups.names, dtype=pl.String), {})
 
@@ -109,6 +110,11 @@ class Grouped:
     @property
     def size_counts(self) -> Ints:
         return self._margins[1]
+
+    def floor(self) -> Floor | None:
+        """What follows from the grouping alone."""
+        chance = Chance.fitted(self._items.item_counts, self._items.size_counts)
+        return chance.floor_for_groups(self._groups.number_of, self.item_counts)
 
     def count(self, sets: Ragged) -> Ints:
         return sum(self.map(partial(Rows.count, sets=sets)), np.zeros(sets.n, np.int64))

@@ -114,7 +114,10 @@ def _entries(findings: Rules) -> dict[int, frozenset[int]]:
     families_of: defaultdict[int, list[frozenset[int]]] = defaultdict(list)
     for position, items in enumerate(itemsets):
         if not any(items <= family for family in families_of[min(items)]):
-            entries[position] = family = _family(items, links)
+            family = _family(items, links)
+            # A newcomer to a family that was shown needs no second list of the members.
+            is_known = any(2 * len(family & other) > len(family) for item in family for other in families_of[item])
+            entries[position] = items if is_known else family
             for item in family if family != items else ():
                 families_of[item].append(family)
     return entries

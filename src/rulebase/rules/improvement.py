@@ -26,7 +26,7 @@ class _Forms(NamedTuple):
     counts: Ints
 
     def at(self, chosen: Indices | Flags | slice) -> "_Forms":
-        return _Forms(*(column[chosen] for column in self))
+        return _Forms._make(column[chosen] for column in self)
 
 
 def best_shorter(lefts: Ragged, rights: Ragged, count: Callable[[Ragged], Ints], limit: int) -> Floats:

@@ -24,8 +24,6 @@ from rulebase.stats.measures import badness, values_of
 
 # A listing may look at this many rules for each that the size guard lets it keep.
 _LOOKS_PER_RULE = 20
-# The search for findings may take this many steps, of about a nanosecond, for each such rule and each length.
-_STEPS_PER_RULE = 5_000
 # A refusal looks for a threshold that gives no more rules than this, so that it comes quickly.
 _MODEST_LISTING = 1_000_000
 _BISECTIONS = 3
@@ -150,10 +148,17 @@ def subject_of(snapshot: Snapshot, query: Query) -> Subject:
     return Grouped(snapshot) if query.is_for_findings and query.between_groups else snapshot
 
 
+def _too_many_findings(limit: int) -> TooLargeError:
+    return TooLargeError(
+        f"There are more findings than the limit of {limit:,}. Ask for the best with "
+        f"{spelt('top', min(limit, 100))}, or for short ones with {spelt('max_antecedent', 1)}. {_raise_limit()}"
+    )
+
+
 def search(subject: Subject, query: Query, max_steps: float = math.inf) -> Findings:
     """The findings for a query, as far as the size guard and `max_steps` let the search go."""
     conditions, threshold = query.conditions(subject.vocabulary, subject.settings), subject.settings.threshold
-    order, (_, _, least, most, _) = query.order(), conditions.antecedent
+    order, least, most = query.order(), conditions.antecedent.min_length, conditions.antecedent.max_length
     wanted = Wanted(
         conditions,
         _within_bounds(subject, query),
@@ -162,15 +167,13 @@ def search(subject: Subject, query: Query, max_steps: float = math.inf) -> Findi
         alpha=DEFAULT_ALPHA if query.alpha is None else checked_alpha(query.alpha),
         top=query.most() if order == "p_chance" else None,
         every_direction=query.every_direction,
-        max_steps=min(max_steps, _STEPS_PER_RULE * conditions.limit),
+        max_steps=max_steps,
     )
+    floor = subject.floor() if isinstance(subject, Grouped) else None
     try:
-        rules, searched_to = findings(subject.counter, is_table(subject), wanted)
+        rules, searched_to = findings(subject.counter, is_table(subject), wanted, floor)
     except LimitExceededError:
-        raise TooLargeError(
-            f"There are more findings than the limit of {conditions.limit:,}. Ask for the best with "
-            f"{spelt('top', 100)}, or for short ones with {spelt('max_antecedent', 1)}. {_raise_limit()}"
-        ) from None
+        raise _too_many_findings(conditions.limit) from None
     return Findings(
         rules if order in (None, "p_chance") else best_first(subject, rules, order, query.most()), searched_to
     )
@@ -180,6 +183,8 @@ def _select(subject: Subject, snapshot: Snapshot, query: Query) -> Rules:
     if not query.is_for_findings:
         return _from_lattice(snapshot, query)
     rules, searched_to = search(subject, query)
+    if rules.n > (limit := query.limit(subject.settings)):
+        raise _too_many_findings(limit)
     if searched_to is not None:
         raise TooLargeError(
             f"The search for findings with {searched_to + 1} items on the left passes the size limit. "

@@ -7,7 +7,9 @@ To reckon with it, let each item come alone, with odds `scale * weight`, and kee
 sum picks those out, so the chance of an itemset is a sum, over a few nodes, of a product with one factor an item.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 from typing import NamedTuple
 
@@ -18,6 +20,8 @@ from rulebase._core.arrays import Floats, Indices, Ints, Ragged, ragged
 from rulebase._engine.counting.rows import Counter
 
 _Complex = NDArray[np.complex128]
+# Expected counts, by some other account of chance, for itemsets of one length.
+Floor = Callable[[Indices], Floats]
 
 # A size's Fourier sum has 15 nodes, in mirrored pairs. It confuses sizes that lie 7 standard deviations apart, which
 # leaves an error of about 1 in 100,000.
@@ -64,6 +68,7 @@ class Chance:
     is_table: bool
     _kind_of: Indices
     _fit: _Fit | None  # None where all transactions have one size
+    floor: Floor | None = None
 
     @classmethod
     def of(cls, counter: Counter, is_table: bool = False) -> "Chance":
@@ -106,11 +111,33 @@ class Chance:
 
     def expected_alike(self, sets: Indices) -> Floats:
         """The same for itemsets of one length, one a row."""
+        own = self._own_expected(sets)
+        return own if self.floor is None else np.maximum(own, self.floor(sets))
+
+    def expected_twins(self, items: Indices) -> Floats:
+        """The expected count of each item with another as common. No commoner partner gives less."""
+        return self._own_expected(np.column_stack([items, items]))
+
+    def floor_for_groups(self, group_of: Indices, group_counts: Ints) -> Floor | None:
+        """How often groups would meet if their items came by chance, scaled to the groups' true counts.
+
+        A large group is in nearly every big basket, which no single weight can express.
+        """
+        if self._fit is None:
+            return None
+        fit, absent = self._fit, np.ones((len(group_counts), len(self._fit.shares)), np.complex128)
+        for item in np.flatnonzero(group_of >= 0):
+            absent[group_of[item]] *= 1 - fit.factors[self._kind_of[item]]
+        fitted = np.einsum("gn,n->g", 1 - absent, fit.shares).real
+        scaled = (1 - absent) * (group_counts / np.maximum(fitted, _FIT_TRANSACTIONS))[:, None]
+        return partial(_over_nodes, fit._replace(factors=scaled))
+
+    def _own_expected(self, sets: Indices) -> Floats:
         independent = self.total * np.prod(self.item_counts[sets] / max(self.total, 1), axis=1)
         if self._fit is None or sets.shape[1] < 2:
             return np.asarray(independent)
         kinds = self._kind_of[sets]
-        by_size = _of_pairs(self._fit, *kinds.T) if sets.shape[1] == 2 else _of_longer(self._fit, kinds)
+        by_size = _of_pairs(self._fit, *kinds.T) if sets.shape[1] == 2 else _over_nodes(self._fit, kinds)
         return np.maximum(by_size, independent if self.is_table else 0)
 
 
@@ -122,7 +149,7 @@ def _of_pairs(fit: _Fit, first: Indices, second: Indices) -> Floats:
     return np.asarray(np.divide(crossed, one - other, out=fit.twins[first], where=apart))
 
 
-def _of_longer(fit: _Fit, kinds: Indices) -> Floats:
+def _over_nodes(fit: _Fit, kinds: Indices) -> Floats:
     expected, step = np.empty(len(kinds)), 1 + _CELLS_AT_ONCE // len(fit.shares)
     for start in range(0, len(kinds), step):
         first, *others = kinds[start : start + step].T

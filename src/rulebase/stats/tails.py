@@ -1,6 +1,7 @@
 """One-sided exact tests, for millions of counts and in logs, so that tiny chances stay apart."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -70,21 +71,18 @@ def _binomial(all_hits: Floats, all_trials: Floats, chances: Floats, logs: Float
             logs[i] = math.log1p(-math.exp(_falling_binomial(trials - hits + 1, trials, 1 - chance)))
 
 
-def _as_columns(*values: ArrayLike) -> list[Floats]:
-    return [np.array(each, np.float64, ndmin=1) for each in np.broadcast_arrays(*values)]
+def _tails(test: Callable[..., None], *values: ArrayLike) -> Floats:
+    columns = [np.array(each, np.float64, ndmin=1, order="C") for each in np.broadcast_arrays(*values)]
+    logs = np.empty(len(columns[0]))
+    in_pieces(partial(test, *columns, logs), len(logs), _TESTS_A_CALL)
+    return logs
 
 
 def log_fisher_tail(both: ArrayLike, left: ArrayLike, right: ArrayLike, total: ArrayLike) -> Floats:
     """The log of the chance that independent sides with these counts would meet at least `both` times."""
-    columns = _as_columns(both, left, right, total)
-    logs = np.empty(len(columns[0]))
-    in_pieces(partial(_fisher, *columns, logs), len(logs), _TESTS_A_CALL)
-    return logs
+    return _tails(_fisher, both, left, right, total)
 
 
 def log_binomial_tail(hits: ArrayLike, trials: ArrayLike, chance: ArrayLike) -> Floats:
     """The log of the chance of at least so many hits. For at most so many, ask about the misses."""
-    columns = _as_columns(hits, trials, chance)
-    logs = np.empty(len(columns[0]))
-    in_pieces(partial(_binomial, *columns, logs), len(logs), _TESTS_A_CALL)
-    return logs
+    return _tails(_binomial, hits, trials, chance)

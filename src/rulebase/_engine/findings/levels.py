@@ -31,7 +31,7 @@ class Level(NamedTuple):
 
     def at(self, chosen: Indices | Flags) -> "Level":
         positions = np.flatnonzero(chosen) if chosen.dtype == np.bool_ else chosen
-        return Level(*(column.take(positions, axis=0) for column in self))
+        return Level._make(column.take(positions, axis=0) for column in self)
 
 
 @kernel
@@ -98,5 +98,5 @@ def candidates(level: Level) -> Iterator[Level]:
         shape = ends[stop] - ends[start], level.length + 1
         out = Level(np.empty(shape, np.int32), np.empty(shape, np.int32), np.empty(shape[0], np.int64))
         n = _join(level, endings, start, stop, out)
-        yield Level(*(column[:n] for column in out))
+        yield Level._make(column[:n] for column in out)
         start = stop

@@ -140,7 +140,7 @@ def pairs(counter: Counter, items: Codes, least_count: Callable[[], int]) -> Ite
     """
     counts, sizes = counter.item_counts[items], np.arange(len(counter.size_counts), dtype=np.float64)
     # The size of the transaction that an item typically finds itself in.
-    company = (counter.size_counts @ sizes**2) / max(counter.size_counts @ sizes, 1)
+    company = float(counter.size_counts @ sizes**2) / max(float(counter.size_counts @ sizes), 1)
     partners, steps = np.arange(len(items))[::-1], counts * company
     pairs_from = np.append(np.minimum(partners, steps)[::-1].cumsum()[::-1], 0)
     stop, budget = len(items) - 1, _FIRST_PAIRS

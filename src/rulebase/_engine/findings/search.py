@@ -46,7 +46,7 @@ class Suspects(NamedTuple):
     without_two: Ints  # [itemset, item, item among the others]
 
     def at(self, chosen: Indices) -> "Suspects":
-        return Suspects(*(column.take(chosen, axis=0) for column in self))
+        return Suspects._make(column.take(chosen, axis=0) for column in self)
 
 
 class LengthOutOfReachError(LimitExceededError):
@@ -77,7 +77,7 @@ def suspects(counter: Counter, scope: Scope, bar: Bar) -> Iterator[Suspects]:
             progress.report(_ACTIVITY, (length - 2 + number / (number + 4)) / (longest - 1))
             best, roles = prospects(subsets, piece, bar.cut(length), _later_cut(bar, length, longest))
             yield _described(subsets, piece.at(hopeful := np.isfinite(best)), best[hopeful], items)
-            if (n_kept := n_kept + np.count_nonzero(roles)) <= scope.max_kept:
+            if (n_kept := n_kept + int(np.count_nonzero(roles))) <= scope.max_kept:
                 kept.append(piece.at(roles > 0))
         if not n_kept:
             return

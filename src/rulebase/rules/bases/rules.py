@@ -152,7 +152,7 @@ class Conditions:
         if self.group_of is None:
             return np.ones(antecedents.n, np.bool_)
         left, right = (recode(side, self.group_of) for side in (antecedents, consequents))
-        return unite(left, right).lengths == left.lengths + right.lengths
+        return np.asarray(unite(left, right).lengths == left.lengths + right.lengths)
 
     def confident(self, counts: Indices, left_counts: Indices) -> Flags:
         return reaches(self.min_confidence, counts, left_counts)

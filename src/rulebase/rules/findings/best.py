@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from rulebase._engine.findings.search import LengthOutOfReachError, Scope, Suspe
 from rulebase.rules.bases.rules import Conditions, Rules
 from rulebase.rules.findings.testing import Tested, bound_on_pairs, bound_on_twins, passing
 from rulebase.rules.improvement import best_shorter
-from rulebase.stats.chance import Chance
+from rulebase.stats.chance import Chance, Floor
 from rulebase.stats.corrections import DEFAULT_ALPHA, log_correction
 from rulebase.stats.tails import log_fisher_tail
 
@@ -29,6 +30,12 @@ _FIRST_BATCH, _GROWTH, _LARGEST_BATCH = 1 << 9, 4, 1 << 15
 _ROUNDING = 1e-3
 # An itemset's roles are the bits of one word. No data has findings nearly that long.
 _LONGEST = 60
+# A small size limit is about the lattice or the listing. A search of this size does no harm.
+_LEAST_ROOM = 200_000
+# For each unit of room, the search may take this many steps, of about a nanosecond, on each length.
+_STEPS_PER_ROOM = 5_000
+# Keeping an itemset is worth this many steps, so that a quick search is a small one too.
+_STEPS_TO_KEEP = 150
 
 
 class Wanted(NamedTuple):
@@ -42,6 +49,11 @@ class Wanted(NamedTuple):
     top: int | None = None
     every_direction: bool = False
     max_steps: float = math.inf
+
+    @property
+    def room(self) -> int:
+        """For findings, and for the itemsets that the search goes on from."""
+        return max(self.conditions.limit, _LEAST_ROOM)
 
 
 class Findings(NamedTuple):
@@ -98,7 +110,7 @@ class _Ranking:
         waiting = waiting[self._wanted.conditions.possible_wholes(as_itemsets(found.sets[waiting]))]
         waiting, batch = waiting[best[waiting].argsort()], _FIRST_BATCH if self._wanted.top else _LARGEST_BATCH
         while len(waiting):
-            cut = math.log(self._wanted.alpha) - self._corrections[length]
+            cut = math.log(self._wanted.alpha) - float(self._corrections[length])
             self._admit(passing(found.at(waiting[:batch]), self._counter, self._chance, cut))
             waiting = waiting[batch:][best[waiting[batch:]] <= self._bar + _ROUNDING]
             batch = min(batch * _GROWTH, _LARGEST_BATCH)
@@ -114,9 +126,7 @@ class _Ranking:
         )
         if n_left > 2:
             # The tests compare with the left side less one item. A still shorter one may yet be as good.
-            shorter = best_shorter(
-                rules.antecedents(), rules.consequents(), self._counter.count, wanted.conditions.limit
-            )
+            shorter = best_shorter(rules.antecedents(), rules.consequents(), self._counter.count, wanted.room)
             rules = rules.at(rules.both_count / rules.left_count > shorter)
         if not wanted.every_direction:
             order = np.lexsort((-tested.right[rules.left], rules.left_count, itemset := tested.itemset[rules.left]))
@@ -126,7 +136,7 @@ class _Ranking:
         if wanted.top is not None and n_found >= wanted.top:
             self._pieces = [self.best_first()]
             self._bar = float(_log_chance(self._pieces[0])[-1])
-        elif n_found > wanted.conditions.limit:
+        elif n_found > wanted.room:
             raise LimitExceededError
 
     def best_first(self) -> Rules:
@@ -155,18 +165,18 @@ def _no_rules() -> Rules:
     return Rules(none, none, whole, whole, whole, whole, whole, real, real)
 
 
-def findings(counter: Counter, is_table: bool, wanted: Wanted) -> Findings:
+def findings(counter: Counter, is_table: bool, wanted: Wanted, floor: Floor | None = None) -> Findings:
     if not counter.item_counts.any():
         return Findings(_no_rules(), None)
-    ranking = _Ranking(counter, Chance.of(counter, is_table), wanted)
+    ranking = _Ranking(counter, replace(Chance.of(counter, is_table), floor=floor), wanted)
     if ranking.longest < 2:
         return Findings(_no_rules(), None)
     tested, conditions = counter.item_counts >= ranking.least_item_count, wanted.conditions
     left, right = tested & conditions.possible_on_left(), tested & conditions.possible_alone_on_right()
+    steps = min(wanted.max_steps, _STEPS_PER_ROOM * wanted.room)
+    scope = Scope(left, right, ranking.longest, min(wanted.room, int(steps / _STEPS_TO_KEEP)), steps)
     try:
-        for found in suspects(
-            counter, Scope(left, right, ranking.longest, conditions.limit, wanted.max_steps), ranking
-        ):
+        for found in suspects(counter, scope, ranking):
             ranking.consider(found)
     except LengthOutOfReachError as stop:
         return Findings(ranking.best_first(), stop.length - 1)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulebase._core.arrays import Floats, Ints, Ragged, concatenate, ragged
+from rulebase._core.arrays import Flags, Floats, Ints, Ragged, concatenate, ragged
 from rulebase._core.itemsets import take
 from rulebase._engine.counting.rows import Rows
 from rulebase._engine.findings.levels import Level, as_itemsets, candidates, single_items, stacked
@@ -22,7 +22,8 @@ class OutcomeRules(NamedTuple):
 
 def _best_of(old: OutcomeRules, new: OutcomeRules, top: int) -> OutcomeRules:
     """Of equals the earlier stays, and so the shorter."""
-    left, both, log_p = map(np.concatenate, zip(old[1:], new[1:], strict=True))
+    left, both = np.append(old.left_count, new.left_count), np.append(old.both_count, new.both_count)
+    log_p = np.append(old.log_p, new.log_p)
     order = log_p.argsort(kind="stable")[:top]
     return OutcomeRules(take(concatenate([old.lefts, new.lefts]), order), left[order], both[order], log_p[order])
 
@@ -38,7 +39,7 @@ def best_rules_for(rows: Rows, consequent: int, log_levels: Floats, top: int) ->
     best = OutcomeRules(ragged([]), np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))
     hits_above, misses_above = np.array([hit_rows.total]), np.array([miss_rows.total])
 
-    def could_lead(hits: Ints) -> np.ndarray:
+    def could_lead(hits: Ints) -> Flags:
         """At best a rule keeps its hits and has no miss."""
         bar = best.log_p[-1] if len(best.log_p) == top else 0.0
         return log_fisher_tail(hits, hits, hit_rows.total, rows.total) < bar

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulebase._core.arrays import Codes, Floats, Indices, Ints, Ragged, concatenate
+from rulebase._core.arrays import Codes, Flags, Floats, Indices, Ints, Ragged, concatenate
 from rulebase._core.table import distinct_sets
 from rulebase._engine.counting.rows import Counter, Rows
 from rulebase._engine.findings.levels import as_itemsets
@@ -30,8 +30,8 @@ class Tested(NamedTuple):
     expected: Floats
     log_p: Floats
 
-    def at(self, chosen: np.ndarray) -> "Tested":
-        return Tested(*(column[chosen] for column in self))
+    def at(self, chosen: Flags) -> "Tested":
+        return Tested._make(column[chosen] for column in self)
 
 
 def _every_direction(suspects: Suspects) -> Tested:
@@ -66,8 +66,8 @@ def bound_on_pairs(suspects: Suspects, chance: Chance) -> Floats:
 
 
 def bound_on_twins(items: Indices, chance: Chance) -> Floats:
-    """The log p-value of each item with another of its count, if they always met. No commoner partner gives less."""
-    return _log_perfect(chance.item_counts[items], chance.expected_alike(np.column_stack([items, items])))
+    """The log p-value of each item with another of its count, if they always met."""
+    return _log_perfect(chance.item_counts[items], chance.expected_twins(items))
 
 
 def _log_perfect(counts: Ints, expected: Floats) -> Floats:
