@@ -2,6 +2,7 @@ import errno
 import os
 import pickle
 import random
+import shutil
 import signal
 import stat
 import struct
@@ -12,12 +13,15 @@ from datetime import timedelta
 from unittest import mock
 
 import numpy as np
+import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from support import ROOT
 from support.checks import PAPER, assert_matches, assert_same_model
 
 import rulebase
-from rulebase.state.storage import container
+from rulebase.state.storage import columns, container
 
 FIXTURES = ROOT / "tests" / "fixtures"
 
@@ -44,6 +48,49 @@ def test_version_1_opens_whole(tmp_path):
     )
     model.add(tmp_path / "day.csv")
     assert model.transactions().rows() == [("A2", ["tea"]), ("A3", ["tea"])]
+
+
+def test_version_2_opens_whole(tmp_path):
+    """Never write these files again either."""
+    model = rulebase.load(FIXTURES / "version-2-paper.rb")
+    assert (model.min_support, model.window, model.max_size, model._snapshot.floor) == (0.2, 75, 5000, 8)
+    rows = [[ord(item) for item in row] for row in PAPER] * 8 + [[1]]
+    assert_matches(model, rows, 15)
+    model.add([[1]] * 3)
+    assert_matches(model, [*rows[1:], [1], [1], [1]], 15)
+
+    model = rulebase.load(FIXTURES / "version-2-invoices.rb")
+    assert_matches(model, [["tea", "café"]] * 3 + [["tea", "jam"], ["tea"], ["tea"]], 1, bases=[])
+    assert model._snapshot.settings.groups == {"01": "drink", "02": "drink", "03": "food"}
+    (tmp_path / "day.csv").write_text("Invoice,Code,Name,Kind,Qty,Times,Date\nA4,01,tae,drink,1,2,2026-01-03\n")
+    model.add(tmp_path / "day.csv")
+    assert (model.transactions()["id"].to_list(), model.n_transactions) == (["A2", "A3", "A4"], 5)
+
+    model = rulebase.load(FIXTURES / "version-2-table.rb")
+    (tmp_path / "more.csv").write_text("age,sex\n45,f\n")
+    model.add(tmp_path / "more.csv")
+    assert model.count(["age=[40, inf)"]) == 4
+
+    shutil.copytree(FIXTURES, tmp_path / "copy")
+    model = rulebase.load(tmp_path / "copy" / "version-2-parts.rb")
+    assert model.transactions().rows() == list(zip("rstuvwxyz", PAPER, strict=True))
+    model.remove(["r"])
+    assert_matches(model, PAPER[1:], 2)
+
+
+def test_a_save_keeps_the_slack_below_the_threshold(tmp_path):
+    rng = random.Random(0)
+    model = rulebase.mine([rng.sample(range(40), 6) for _ in range(40_000)], min_count=800)
+    model.save(tmp_path / "model.rb")
+    before, after = model._snapshot, rulebase.load(tmp_path / "model.rb")._snapshot
+    assert after.floor == before.floor < 800
+    assert after.kept.n == before.kept.n > model.n_concepts
+
+
+@given(st.lists(st.tuples(st.none() | st.integers(-(2**63), 2**63 - 1), st.integers(1, 60)), max_size=4))
+def test_columns_with_runs_and_nulls(runs):
+    column = pl.Series([value for value, length in runs for _ in range(length)], dtype=pl.Int64)
+    assert columns.column_from(columns.column_as_arrays("x", column), "x", len(column)).equals(column)
 
 
 @pytest.mark.parametrize(
@@ -95,12 +142,13 @@ def use(path):
     model.rules()
 
 
-@pytest.mark.parametrize("name", ["version-1-paper.rb", "version-1-invoices.rb"])
+@pytest.mark.parametrize("name", sorted(path.name for path in FIXTURES.glob("*.rb")))
 def test_fuzzed_files_with_a_right_checksum(name, tmp_path):
     """Each ends in a result or one of our errors. FUZZ_ROUNDS asks for more."""
     rng, path, refused = random.Random(0), tmp_path / "model.rb", 0
     version, header, arrays = container.read(FIXTURES / name)
-    rounds = int(os.environ.get("FUZZ_ROUNDS", 200))
+    shutil.copytree(FIXTURES / "version-2-rows", tmp_path / "version-2-rows")
+    rounds = int(os.environ.get("FUZZ_ROUNDS", 60))
     for _ in range(rounds):
         odd_header, odd = dict(header), {key: array.astype(np.int64) for key, array in arrays.items()}
         key = rng.choice(sorted(odd))
