@@ -28,11 +28,11 @@ PUBLIC = [
     ("mushroom", {"min_support": 0.02}),
     ("chess", {"min_support": 0.65}),
 ]
-GENERATED = [("small baskets", {"min_count": 3}), ("symptoms", {"min_count": 100}), ("survey", {"min_support": 0.02})]
+GENERATED = [("small baskets", {"min_count": 3}), ("symptoms", {"min_count": 100}), ("survey", {"min_support": 0.06})]
 LONG, LONG_SUPPORT = 4_000_000, "0.05%"
 N_NIGHTS, ROWS_A_NIGHT = 30, 100_000
-# The nights are alike, so only every so many is timed. The others are added in this process.
-TIMED_NIGHTS = 10
+# Every add is timed, since some cost more than others. Each night's `mine` is the same work, so only a few are.
+NIGHTS_A_MINING = 15
 
 
 def _ratio(saved: Path, update: Callable[[rulebase.Model], object], fresh: Callable[[], rulebase.Model]) -> float:
@@ -89,15 +89,11 @@ def _nights(folder: Path) -> list:
     saved, ours, theirs = folder / "nightly.rb", 0.0, 0.0
     rulebase.mine(files[:N_NIGHTS], min_support=LONG_SUPPORT, window=N_NIGHTS * ROWS_A_NIGHT).save(saved)
     for night in range(N_NIGHTS, 2 * N_NIGHTS):
-        if night % TIMED_NIGHTS == TIMED_NIGHTS // 2:
-            ours += TIMED_NIGHTS * _seconds("add", saved, files[night])
-            window = files[night + 1 - N_NIGHTS : night + 1]
-            fresh = folder / f"fresh{night}.rb"
-            theirs += TIMED_NIGHTS * _seconds("mine", *window, "--min-support", LONG_SUPPORT, "--save", fresh)
+        ours += _seconds("add", saved, files[night])
+        if (night + 1) % NIGHTS_A_MINING == 0:
+            window, fresh = files[night + 1 - N_NIGHTS : night + 1], folder / f"fresh{night}.rb"
+            theirs += NIGHTS_A_MINING * _seconds("mine", *window, "--min-support", LONG_SUPPORT, "--save", fresh)
             assert rulebase.load(fresh).n_concepts == rulebase.load(saved).n_concepts
-        else:
-            with rulebase.updating(saved) as model:
-                model.add(files[night])
     return [f"{N_NIGHTS} nights under a window, command", ours, theirs, theirs / ours]
 
 

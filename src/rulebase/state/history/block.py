@@ -48,8 +48,8 @@ def stacked(ledgers: Sequence[pl.DataFrame]) -> pl.DataFrame:
 
 def codes_among(known: pl.Series, labels: pl.Series) -> Codes:
     """Like `codes_in`, but labels of another kind are simply unknown: a block may keep some that no row holds."""
-    if labels.equals(known, check_dtypes=True):
-        return np.arange(len(known), dtype=np.int32)
+    if labels.equals(known.head(len(labels)), check_dtypes=True):
+        return np.arange(len(labels), dtype=np.int32)
     return codes_in(known if known.dtype == labels.dtype else labels.clear(), labels)
 
 

@@ -65,7 +65,7 @@ def _check_agreement(earlier: Block, later: Block, may_be_cut: bool = False) -> 
     coded = later.coded_by(earlier.labels)
     same = np.equal(*common_numbers(earlier.rows, coded.rows)) & (coded.rows.lengths == later.rows.lengths)
     surplus = weights_in(later.ledger) - weights_in(earlier.ledger)
-    for differ, what in ((~same, "items"), ((surplus != 0) & (not may_be_cut), "weights")):
+    for differ, what in ((~same, "items"), (surplus < 0 if may_be_cut else surplus != 0, "weights")):
         if differ.any():
             raise InputError(
                 f"The id {later.ledger['id'][int(differ.argmax())]!r} stands for two transactions with different "
