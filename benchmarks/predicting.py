@@ -7,11 +7,15 @@ relative accuracy, 10 bins) call a row a case if any of their rules holds. The t
 ratios to them use the first halving alone. All our constants were chosen on the first six tables.
 
 Time is from a frame in memory to the rules. The last table is of a made-up outcome with three planted rules.
+
+The ARFF tables are from the UCI repository, telco is IBM's sample of customer churn, and the other three are from R's
+modeldata. pysubgroup asks for an old NumPy but runs on ours: install it with --no-deps, beside statsmodels.
 """
 
 import os
 import warnings
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -106,6 +110,7 @@ def compared(path: str, column: str, value: str, *identifiers: str) -> list:
     )
     seen, frame = halves[0], for_peers(rows).assign(outcome=truth)
     found = []
+    import_module("pysubgroup")  # Its import is not to be timed.
     their_time = once(lambda: found.extend(subgroups(frame[seen])))
     our_time = best(partial(rulebase.predictors, frame[seen], "outcome=true"), 2)
     guesses = ripper(rows, truth, seen), np.any([rule.covers(frame) for rule in found], axis=0)
@@ -130,8 +135,6 @@ def scaling(n: int) -> list:
 
 
 def run() -> None:
-    import pysubgroup  # noqa: F401  Its import is not to be timed.
-
     rulebase.predictors(made_up(1000), "outcome=true")
     headings = ["classifier", "list", "tree", "RIPPER", "pysubgroup", "×classifier to tree", "×list to tree"]
     headings += ["×classifier to the better peer", "×list to the better peer", "×faster than pysubgroup"]

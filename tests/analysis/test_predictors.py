@@ -171,3 +171,18 @@ def test_a_written_condition_means_the_rows_that_were_counted(cells):
     for number, count in enumerate(catalogue.counts(np.ones(table.height, bool))):
         assert positions(matches[number]).tolist() == np.flatnonzero(catalogue.meeting(number)).tolist()
         assert count == catalogue.meeting(number).sum()
+
+
+def test_a_table_that_looks_like_order_lines_is_a_table_if_the_target_names_a_column():
+    shops = sorted("abcdefghijklmnop" * 40)
+    products = np.where(np.array(shops) == "a", "x", np.random.default_rng(0).choice(list("qrstuvwyz"), len(shops)))
+    table = pl.DataFrame({"shop": shops, "product": products})
+    rules = rulebase.predictors(table, "product=x")
+    assert rules["antecedent"].to_list() == [["shop=a"]]
+    assert rows_of(rules, table) == [set(range(40))]
+
+
+def test_a_column_of_another_type_is_refused_by_name():
+    table = pl.DataFrame({"stay": [timedelta(1), timedelta(2)] * 20, "sick": ["yes", "no"] * 20})
+    with pytest.raises(rulebase.InputError, match="'stay' is of type Duration"):
+        rulebase.predictors(table, "sick")

@@ -10,14 +10,16 @@ from rulebase._core.errors import InputError
 from rulebase._core.spelling import spelt
 from rulebase.analysis.predictors import matches as matching
 from rulebase.analysis.predictors import predict
+from rulebase.analysis.predictors.conditions import parsed
+from rulebase.analysis.predictors.outcomes import parsed_target
+from rulebase.analysis.predictors.reading import table_or_baskets, vocabulary_of
 from rulebase.analysis.predictors.shortlist import Wanted
 from rulebase.analysis.questions import read_alike
 from rulebase.api.keywords import checked
 from rulebase.api.model import Model
-from rulebase.data.items import Label, Vocabulary, commonest
+from rulebase.data.items import Label
 from rulebase.data.thresholds import Share, exact_share, whole_number
-from rulebase.data.transactions import Transactions
-from rulebase.readers import Plan, ReadingOptions, read, read_table
+from rulebase.readers import Plan, ReadingOptions
 from rulebase.rules.query import item_list
 from rulebase.stats.corrections import DEFAULT_ALPHA, checked_alpha
 
@@ -53,10 +55,10 @@ def predictors(
         raise InputError(f"{spelt('holdout')} must leave some rows to search.")
     if not isinstance(target, str | numbers.Integral):
         raise InputError(f"{spelt('target')} must name a column, a value or an item, not {target!r:.60}.")
-    if (table := _table_in(data, plan.without("columns", "weight", "bins", "scale"))) is not None:
-        return predict.in_table(table, str(target), ignored, plan.options, wanted)
-    batch = read(data, plan).transactions
-    return predict.in_baskets(batch, _vocabulary_of(batch), target, ignored, wanted)
+    found = table_or_baskets(data, plan, [target], lambda columns: parsed_target(str(target), columns))
+    if isinstance(found, pl.DataFrame):
+        return predict.in_table(found, str(target), ignored, plan.options, wanted)
+    return predict.in_baskets(found, target, ignored, wanted)
 
 
 def matches(
@@ -74,17 +76,8 @@ def matches(
     if model is not None:
         snapshot = model._snapshot
         return matching.in_baskets(sides, read_alike(snapshot, data, given), snapshot.vocabulary)
-    plan = Plan.from_options(**given)
-    if (table := _table_in(data, plan)) is not None:
-        return matching.in_table(sides, table)
-    batch = read(data, plan).transactions
-    return matching.in_baskets(sides, batch, _vocabulary_of(batch))
-
-
-def _table_in(data: Any, plan: Plan) -> pl.DataFrame | None:
-    """A table of yes and no is read as a table, unless the user calls it baskets."""
-    return None if plan.layout == "one-hot" else read_table(data, plan)
-
-
-def _vocabulary_of(batch: Transactions) -> Vocabulary:
-    return Vocabulary(batch.labels, commonest(batch.name_counts))
+    plan, named = Plan.from_options(**given), sides.explode(empty_as_null=False).drop_nulls().unique().to_list()
+    found = table_or_baskets(data, plan, named, lambda columns: [parsed(str(each), columns) for each in named])
+    if isinstance(found, pl.DataFrame):
+        return matching.in_table(sides, found)
+    return matching.in_baskets(sides, found, vocabulary_of(found))

@@ -46,6 +46,8 @@ def comparable(column: pl.Series) -> pl.Series:
         return column.cast(pl.Float64).fill_nan(None)
     if column.dtype == pl.Datetime:
         return column.dt.replace_time_zone(None).dt.cast_time_unit("us")
+    if column.dtype.is_nested() or column.dtype in (pl.Duration, pl.Binary, pl.Object):
+        raise InputError(f"The column {column.name!r} is of type {column.dtype}. Make it numbers, dates or text.")
     return column.cast(pl.Datetime("us") if column.dtype == pl.Date else pl.String)
 
 

@@ -12,9 +12,10 @@ from rulebase._core.spelling import spelt
 from rulebase._engine.counting.rows import Rows
 from rulebase.analysis.predictors.conditions import comparable
 from rulebase.analysis.predictors.outcomes import Outcome, column_named, identifiers, outcomes_in, parsed_target
+from rulebase.analysis.predictors.reading import vocabulary_of
 from rulebase.analysis.predictors.shortlist import Wanted, rules_for
 from rulebase.analysis.predictors.sources import BasketSource, TableSource
-from rulebase.data.items import Label, Vocabulary
+from rulebase.data.items import Label
 from rulebase.data.transactions import Transactions
 from rulebase.readers.options import Options
 
@@ -67,9 +68,8 @@ def _weights(column: pl.Series) -> Ints:
     return np.array(np.minimum(weights, _MOST_WEIGHTED_ROWS + 1), np.int64)
 
 
-def in_baskets(
-    batch: Transactions, vocabulary: Vocabulary, target: Label, ignore: list[Label], wanted: Wanted
-) -> pl.DataFrame:
+def in_baskets(batch: Transactions, target: Label, ignore: list[Label], wanted: Wanted) -> pl.DataFrame:
+    vocabulary = vocabulary_of(batch)
     rows = batch.rows if batch.weights is None else take(batch.rows, written_out(batch.weights))
     codes, (item,) = np.arange(len(batch.labels)), vocabulary.codes([target])
     outcome = Outcome(vocabulary.shown[item], count_marked(rows, codes == item) > 0)
