@@ -123,19 +123,25 @@ def _may_differ(parent: int, child: int, concepts: Records, ends: Records, readi
 def _links_that_differ(
     links: Records, ends: Records, concepts: Records, touched: Ints, reading: int, wanted: Wanted, found: Ints
 ) -> int:
-    """The current links at touched concepts whose rules may differ. Outdated links leave their chains."""
-    n = 0
+    """The current links at touched concepts whose rules may differ. Outdated links leave their chains.
+
+    A row that touches a concept touches its parents, so a link is found from above unless its child was redone.
+    """
+    n, least_count = 0, min(wanted.min_count, wanted.min_count_before)
     for concept in touched:
         end, later = ends[concept], 0
-        for link in range(end["first_up"], end["first_up"] + end["n_up"]):
+        for link in range(end["first_up"], end["first_up"] + end["n_up"] * end["redone"]):
             found[n] = link
             n += _may_differ(wide(links[link]["parent"]), concept, concepts, ends, reading, wanted)
-        link = end["last_down"]
+        # Under so rare a concept, every child that reaches the threshold is confident, before and after.
+        is_settled = wanted.min_confidence * max(concepts[concept]["count"], end["count_before"]) < least_count - 1e-3
+        link = 0 if is_settled and not wanted.moved and not end["redone"] else end["last_down"]
         while link:
             child, sibling = wide(links[link]["child"]), links[link]["sibling"]
             if link >= ends[child]["first_up"]:
                 found[n], later = link, link
-                n += ends[child]["reading"] != reading and _may_differ(concept, child, concepts, ends, reading, wanted)
+                is_redone = ends[child]["reading"] == reading and ends[child]["redone"] == 1
+                n += not is_redone and _may_differ(concept, child, concepts, ends, reading, wanted)
             else:
                 end["n_down"] -= 1
                 if later:
