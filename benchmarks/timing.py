@@ -7,14 +7,10 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import partial
 from statistics import geometric_mean
 from unittest import mock
 
-from benchmarks.data import path_of, rows_of
-
-# The yardstick's time on the machine where the native programs were timed.
-YARDSTICK_THEN = 0.63
 COMMAND = [sys.executable, "-m", "rulebase"]
 
 
@@ -45,18 +41,6 @@ def pyfim(rows: list[list[str]], min_count: int, target: str) -> float:
 
 def pyfim_both(rows: list[list[str]], min_count: int) -> float:
     return pyfim(rows, min_count, "c") + pyfim(rows, min_count, "g")
-
-
-@cache
-def machine_scale() -> float:
-    """How much slower this machine is now than the one where the native programs were timed."""
-    import fim
-
-    if not path_of("mushroom"):
-        return 1.0
-    seconds = best(partial(fim.fpgrowth, rows_of("mushroom"), target="c", supp=-1))
-    print(f"Yardstick: {seconds:.2f} s, against {YARDSTICK_THEN} s.\n")
-    return seconds / YARDSTICK_THEN
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from rulebase._core.intrinsics import member, prefetch, wide
 from rulebase._core.itemsets import ONE, ZERO, copy, equal
 from rulebase._core.jit import inline, kernel
 
-ABSENT = -1
+ABSENT, SEVERAL = -1, -2
 _AHEAD = 8
 _HALF = np.uint64(32)
 _LOW = np.uint64(0xFFFFFFFF)
@@ -77,14 +77,14 @@ def find(table: SetTable, items: Codes, hashed: np.uint64) -> int:
 
 @inline
 def only_match(table: SetTable, hashed: np.uint64) -> int:
-    """The number of the one set with this hash, or ABSENT if there are none or several.
+    """The number of the one set with this hash, or ABSENT, or SEVERAL.
 
     For an itemset known to be in the table, a sole match needs no comparison.
     """
     at = _home(table.slots, hashed)
     while (table.slots[np.uint64(at)] ^ hashed) > _LOW and table.slots[np.uint64(at)] != ZERO:
         at = (at + 1) & (len(table.slots) - 1)
-    return ABSENT if table.slots[np.uint64(at)] & _SHARED else _number_in(table.slots[np.uint64(at)])
+    return SEVERAL if table.slots[np.uint64(at)] & _SHARED else _number_in(table.slots[np.uint64(at)])
 
 
 @inline

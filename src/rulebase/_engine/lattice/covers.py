@@ -139,7 +139,7 @@ def _parents_by_faces(
         expect(concepts, hashed)
     for face in range(n_faces):
         parents[face] = only_match(concepts, scratch.hashes[face])
-        if parents[face] == ABSENT:
+        if parents[face] < 0:
             size = 0
             for i in range(len(intent)):
                 scratch.parent[size] = intent[i]
@@ -171,7 +171,7 @@ def _parents_by_items(intent: Codes, generator: Codes, concepts: SetTable, paren
     whole, settled = hash_of(intent), True
     for i in range(len(generator)):
         parents[i] = only_match(concepts, whole - key_of(generator[i]))
-        settled &= parents[i] != ABSENT
+        settled &= parents[i] >= 0
     return settled
 
 

@@ -17,6 +17,8 @@ from rulebase._engine.live.store import Store, Stored
 from rulebase._engine.live.walk import Walk, write_query
 
 NO_ROOM = -1
+# Reading all rows once is cheaper than reading those of each common item, unless many rows lack the item.
+_OTHERS_PER_HOLDER, _MOST_OTHERS = 7, 1024
 READER = np.dtype([(name, "i8") for name in ("root", "next_row", "oldest", "n_read", "n_positions")])
 
 
@@ -31,7 +33,7 @@ class Columns(NamedTuple):
 
 @step
 def sort_queries(store: Store, rows: Stored, walk: Walk, columns: Columns, row: Codes) -> None:
-    """Chain the queries by their rarest item."""
+    """Chain the queries by their rarest item, or under all rows if that item is common."""
     for root in range(len(row) + 1):
         columns.first_query[root] = ABSENT
     for query in range(walk.extent[0]["n_queries"]):
@@ -39,6 +41,9 @@ def sort_queries(store: Store, rows: Stored, walk: Walk, columns: Columns, row: 
         for item in walk.items[: write_query(store, walk, row, query)]:
             if root == len(row) or rows.item_counts[item] < rows.item_counts[row[root]]:
                 root = walk.place[item] - 1
+        n_holders = rows.item_counts[row[root]] if root < len(row) else 0
+        if store.totals[0]["n_present"] - n_holders <= min(_OTHERS_PER_HOLDER * n_holders, _MOST_OTHERS):
+            root = len(row)
         walk.queries[query]["next"], columns.first_query[root] = columns.first_query[root], query
 
 

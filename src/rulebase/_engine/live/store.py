@@ -12,7 +12,7 @@ from rulebase._core.arrays import Codes, Flags, Ints, Ragged, Records
 from rulebase._core.intrinsics import member, wide
 from rulebase._core.itemsets import position_of
 from rulebase._core.jit import inline, kernel, step
-from rulebase._core.table import ABSENT, SetTable, find, has_room, hash_of, intern
+from rulebase._core.table import ABSENT, SetTable, find, has_room, hash_of, intern, only_match
 
 # What an update returns when it stops for want of room.
 NEEDS_TABLES, NEEDS_JOURNAL, NEEDS_WALK, NEEDS_COLUMNS, NEEDS_ROWS = 2, 3, 4, 5, 6
@@ -30,7 +30,15 @@ CONCEPT = np.dtype(
         ("reshaped", "i4"),  # 1: its generators changed since its covers were listed
     ]
 )
-GENERATOR = np.dtype([("concept", "i4"), ("previous", "i4"), ("next", "i4")])
+GENERATOR = np.dtype(
+    [
+        ("concept", "i4"),
+        ("previous", "i4"),  # among the generators of its concept
+        ("next", "i4"),
+        ("prefix", "i4"),  # 0, or 1 + the number of the set less its last item, once a walk has met it
+        ("last", "i4"),  # and that item
+    ]
+)
 EDIT = np.dtype([("kind", "i4"), ("subject", "i4"), ("other_value", "i4")])
 TOTALS = np.dtype(
     [
@@ -172,6 +180,16 @@ def play_to(store: Store, rows: Stored, n_applied: int) -> None:
         else:
             edit["other_value"] = 1 - value
             _set_presence(store.totals, rows, subject, value)
+
+
+@inline
+def likely_concept(store: Store, hashed: np.uint64) -> int:
+    """The concept that the itemset with this hash generates, if it is a generator at all; or ABSENT, or SEVERAL.
+
+    This compares no items, and so spares two cache misses wherever it is enough to rule an itemset out.
+    """
+    generator = only_match(store.generator_sets, hashed)
+    return generator if generator < 0 else wide(store.generators[generator]["concept"])
 
 
 @inline

@@ -33,6 +33,7 @@ from rulebase._engine.live.store import (
     add_generator,
     assign,
     concept_of,
+    likely_concept,
     play_to,
     set_count,
     set_presence,
@@ -60,10 +61,16 @@ def _is_minimal(
     rest, subset = spare[: size - 1], spare[size : 2 * size]
     for i in range(size):
         j = first + i - (size if first + i >= size else 0)
+        concept = likely_concept(store, hashed - key_of(generator[j]))
+        if concept == ABSENT or concept == genitor:  # noqa: SIM109 (Numba would build a tuple)
+            return False
+    # Nearly all that get this far are minimal, but only comparing the items can tell.
+    expect(store.generator_sets, hashed)
+    for j in range(size):
         without(generator, j, rest)
         with_item(rest, item, subset)
         concept = concept_of(store, subset, hashed - key_of(generator[j]))
-        if concept == ABSENT or concept == genitor:  # noqa: SIM109 (Numba would build a tuple)
+        if concept == ABSENT or concept == genitor:  # noqa: SIM109
             return False
     return True
 
@@ -108,6 +115,8 @@ def _retract_genitor(store: Store, item_counts: Ints, walk: Walk, number: int, g
     for item in items:
         expect(store.generator_sets, node["hash"] + key_of(item))
     for item in items:
+        if likely_concept(store, node["hash"] + key_of(item)) == ABSENT:
+            continue
         with_item(generator, item, extended)
         known = find(store.generator_sets, extended, node["hash"] + key_of(item))
         if known != ABSENT and store.generators[known]["concept"] != ABSENT:

@@ -10,12 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from rulebase._core.arrays import Codes, Records, Words
-from rulebase._core.intrinsics import lowest_bit, member, popcount, wide
+from rulebase._core.intrinsics import lowest_bit, member, popcount, prefetch, wide
 from rulebase._core.itemsets import ONE, ZERO, bit, copy
 from rulebase._core.jit import inline, kernel
-from rulebase._core.table import ABSENT, expect, find, key_of
+from rulebase._core.table import ABSENT, expect, find, key_of, only_match
 from rulebase._engine.live.store import LONGEST_GENERATOR, Store
 
+# So many nodes ahead, an intent is asked into the cache.
+_AHEAD = 4
 NODE = np.dtype(
     [
         ("hash", "u8"),
@@ -61,25 +63,36 @@ def _child(walk: Walk, node: int, position: int, width: int) -> int:
 
 
 @inline
-def _add_node(store: Store, walk: Walk, generator: int, hashed: np.uint64, size: int, last: int, width: int) -> None:
-    number = walk.extent[0]["n_nodes"]
+def _add_node(store: Store, walk: Walk, generator: int, hashed: np.uint64, size: int, last: int) -> None:
+    node, concept = walk.nodes[walk.extent[0]["n_nodes"]], store.generators[generator]["concept"]
     walk.extent[0]["n_nodes"] += 1
-    node, concept = walk.nodes[number], store.generators[generator]["concept"]
     node["hash"], node["generator"], node["size"], node["last"] = hashed, generator, size, last
     node["concept"] = node["target"] = concept
-    first = store.concepts[concept]["node"]
-    if first < number and walk.nodes[first]["concept"] == concept:
-        node["first"] = walk.nodes[first]["first"]
+    prefetch(store.concepts, concept)
+    prefetch(store.intents.sets.offsets, concept)
+
+
+@inline
+def _meet_concept(store: Store, walk: Walk, number: int, width: int) -> None:
+    """Point the node to the first one of its concept. If it is that one, mark the concept's items in the row."""
+    node = walk.nodes[number]
+    record = store.concepts[node["concept"]]
+    if record["node"] < number and walk.nodes[record["node"]]["concept"] == node["concept"]:
+        node["first"] = walk.nodes[record["node"]]["first"]
         return
-    store.concepts[concept]["node"] = node["first"] = number
+    record["node"] = node["first"] = number
+    intent, node["n_inside"] = member(store.intents.sets, node["concept"]), 0
     for word in range(width):
         walk.closures[number * width + word] = ZERO
-    n_inside = 0
-    for item in member(store.intents.sets, concept):
+    mask, word = ZERO, 0
+    for item in intent:
         place = wide(walk.place[np.uint32(item)])
-        walk.closures[np.uint64(number * width + (max(place - 1, 0) >> 6))] |= bit(place - 1) if place else ZERO
-        n_inside += place > 0
-    node["n_inside"] = n_inside
+        if place > 64 * word + 64:
+            walk.closures[number * width + word], mask, word = mask, ZERO, (place - 1) >> 6
+        mask |= bit(place - 1) if place else ZERO
+    walk.closures[number * width + word] = mask
+    for word in range(width):
+        node["n_inside"] += popcount(walk.closures[number * width + word])
 
 
 @inline
@@ -114,38 +127,61 @@ def ask(walk: Walk, node: int, extra: int) -> None:
 
 
 @inline
-def _expect_all(store: Store, hashed: np.uint64, items: Codes, chosen: np.uint64) -> None:
-    while chosen != ZERO:
-        expect(store.generator_sets, hashed + key_of(items[lowest_bit(chosen)]))
-        chosen &= chosen - ONE
+def _prepare_level(store: Store, walk: Walk, row: Codes, start: int, stop: int) -> None:
+    """Give the nodes of one size their candidates as children. A loop of its own lets their cache misses overlap."""
+    intents, width = store.intents.sets, width_of(row)
+    for number in range(start, stop):
+        prefetch(intents.values, intents.offsets[walk.nodes[min(number + _AHEAD, stop - 1)]["concept"]])
+        _meet_concept(store, walk, number, width)
+        for word in range(width):
+            rest = walk.children[number * width + word] = _candidates(walk, number, word, len(row), width)
+            while rest != ZERO:
+                expect(store.generator_sets, walk.nodes[number]["hash"] + key_of(row[64 * word + lowest_bit(rest)]))
+                rest &= rest - ONE
+
+
+@inline
+def _generator_with(store: Store, prefix: int, item: int, hashed: np.uint64, items: Codes) -> int:
+    """The number of the generator that is another one and a later item, or ABSENT."""
+    generator = only_match(store.generator_sets, hashed)
+    record = store.generators[max(generator, 0)]
+    if generator == ABSENT or (generator >= 0 and record["concept"] == ABSENT):
+        return ABSENT
+    if generator >= 0 and record["prefix"] == prefix + 1 and record["last"] == item:
+        return generator
+    size = copy(member(store.generator_sets.sets, prefix), items, 0)
+    items[size] = item
+    generator = find(store.generator_sets, items[: size + 1], hashed)
+    if generator == ABSENT or store.generators[generator]["concept"] == ABSENT:
+        return ABSENT
+    store.generators[generator]["prefix"], store.generators[generator]["last"] = prefix + 1, item
+    return generator
 
 
 @inline
 def _extend(store: Store, walk: Walk, row: Codes, number: int, want_border: bool) -> None:
+    """Keep those of the node's candidates that are generators, and make them nodes."""
     node, extent, width = walk.nodes[number], walk.extent[0], width_of(row)
     size, subsets = node["size"], walk.subsets[node["subsets"] : node["subsets"] + node["size"]]
-    node["first_child"], loaded = extent["n_nodes"], False
+    node["first_child"], prefix = extent["n_nodes"], wide(node["generator"])
     for word in range(width):
-        rest, children = _candidates(walk, number, word, len(row), width), ZERO
-        _expect_all(store, node["hash"], row[64 * word :], rest)
+        rest, children = walk.children[number * width + word], ZERO
         while rest != ZERO:
             position = 64 * word + lowest_bit(rest)
             rest &= rest - ONE
-            if not loaded:
-                loaded = True
-                copy(member(store.generator_sets.sets, node["generator"]), walk.items, 0)
-            walk.items[size] = row[position]
             hashed = node["hash"] + key_of(row[position])
-            generator = find(store.generator_sets, walk.items[: size + 1], hashed)
-            if generator != ABSENT and store.generators[generator]["concept"] != ABSENT:
+            generator = _generator_with(store, prefix, wide(row[position]), hashed, walk.items)
+            if generator != ABSENT:
                 children |= bit(position)
                 start = walk.nodes[extent["n_nodes"]]["subsets"] = extent["n_subsets"]
                 for j in range(size):
                     walk.subsets[start + j] = _child(walk, subsets[j], position, width)
                 walk.subsets[start + size] = number
                 extent["n_subsets"] += size + 1
-                _add_node(store, walk, generator, hashed, size + 1, position, width)
-            elif want_border and not _is_redundant(walk, walk.items[:size], subsets, position, width):
+                _add_node(store, walk, generator, hashed, size + 1, position)
+            elif want_border and not _is_redundant(
+                walk, member(store.generator_sets.sets, prefix), subsets, position, width
+            ):
                 ask(walk, number, position)
         walk.children[number * width + word] = children
 
@@ -175,15 +211,17 @@ def walk_inside(store: Store, walk: Walk, row: Codes, want_border: bool) -> bool
     empty = find(store.generator_sets, row[:0], ZERO)
     if empty != ABSENT and store.generators[empty]["concept"] != ABSENT:
         walk.nodes[0]["subsets"] = 0
-        _add_node(store, walk, empty, ZERO, 0, -1, width_of(row))
+        _add_node(store, walk, empty, ZERO, 0, -1)
     elif want_border:
         ask(walk, ABSENT, ABSENT)
-    number = 0
-    while number < extent["n_nodes"]:
-        if not _has_room(walk, row):
-            return False
-        _extend(store, walk, row, number, want_border)
-        number += 1
+    start, stop = 0, extent["n_nodes"]
+    while start < stop:
+        _prepare_level(store, walk, row, start, stop)
+        for number in range(start, stop):
+            if not _has_room(walk, row):
+                return False
+            _extend(store, walk, row, number, want_border)
+        start, stop = stop, extent["n_nodes"]
     return True
 
 
