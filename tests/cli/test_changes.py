@@ -1,3 +1,5 @@
+import re
+
 import polars as pl
 import pytest
 from support.cli import (
@@ -5,6 +7,7 @@ from support.cli import (
     EXAMPLES,
     INVOICE_OPTIONS,
     MORE_BASKETS,
+    attempt,
     baskets,
     command,
     info,
@@ -16,6 +19,8 @@ from support.cli import (
 )
 
 import rulebase
+
+MARCH, QUIET_DAY, BUSY_WEEK = (EXAMPLES / "cafe" / f"{name}.csv" for name in ("march", "april-1", "april-2-to-8"))
 
 
 @pytest.fixture
@@ -105,5 +110,113 @@ def test_a_change_too_large_to_list_still_lands(model, tmp_path):
     out = command("add", model, MORE_BASKETS, "--basis", "all", "--max-size", 1200).out
     assert "too large to list" in out
     assert "400 → 480" in out
-    assert "was updated" in refusal("remove", model, MORE_BASKETS, "--basis", "all", "--output", tmp_path / "c.csv")
+    status, out, err = attempt("remove", model, MORE_BASKETS, "--basis", "all", "--output", tmp_path / "c.csv")
+    assert (status, "was updated and saved" in err, "480 → 400" in out) == (1, True, True)
     assert info(model)["transactions"] == 400
+
+
+@pytest.fixture
+def cafe(tmp_path):
+    return mined(tmp_path, MARCH, "--time", "Date", name="cafe.rb")
+
+
+def test_an_ordinary_night_says_so(cafe):
+    out = command("add", cafe, QUIET_DAY, "--exit-code").out
+    assert out == "Transactions: 1,378 → 1,423 (45 added).\n\nNo change beyond chance.\n"
+
+
+def test_the_report_is_plain_and_says_what_the_other_views_say(cafe, tmp_path):
+    old = rulebase.load(cafe)
+    status, out, _ = attempt("add", cafe, BUSY_WEEK, "--exit-code", "--shifts", tmp_path / "shifts.parquet")
+    assert status == 3
+    assert "New iced tea in 11.1% of transactions (40 of 361), and in none of 1,378 before" in rows(out)
+    assert re.search(r"scone was in all \d+ transactions with clotted cream, but is not in transaction 11528", out)
+    assert not re.search("genitor|concept|basis|n/a", out)
+    change = rulebase.diff(old, rulebase.load(cafe))
+    assert pl.read_parquet(tmp_path / "shifts.parquet").equals(change.shifts())
+    verdict = out.splitlines()[2]
+    assert verdict.startswith("4 shifts")
+    assert verdict in repr(change)
+    assert verdict in change._repr_html_()
+
+
+def test_filters_reach_the_shifts_the_broken_rules_and_the_export(cafe, tmp_path):
+    out = command("add", cafe, BUSY_WEEK, "--lacks", "iced tea", "--lacks", "scone", "-o", tmp_path / "c.csv").out
+    assert "3 shifts" in out
+    assert not re.search("iced tea|scone", out + (tmp_path / "c.csv").read_text())
+
+
+def test_a_repeated_update_keeps_the_files_of_the_first(cafe, tmp_path):
+    files = tmp_path / "changes.csv", tmp_path / "shifts.csv"
+    job = ("add", cafe, BUSY_WEEK, "--output", files[0], "--shifts", files[1])
+    command(*job)
+    contents = [file.read_text() for file in files]
+    _, out, err = command(*job)
+    assert [file.read_text() for file in files] == contents
+    assert min(content.count("\n") for content in contents) > 1
+    assert "361 skipped" in out
+    assert "left as it is" in err
+
+
+def test_the_model_is_saved_before_anything_is_listed(cafe, monkeypatch):
+    def out_of_memory(*_, **__):
+        raise MemoryError
+
+    monkeypatch.setattr("rulebase.render.changes.change_summary", out_of_memory)
+    assert "updated and saved" in refusal("add", cafe, QUIET_DAY)
+    assert info(cafe)["transactions"] == 1423
+
+
+def test_a_window_counts_what_expired_and_what_came_too_old(tmp_path):
+    model = mined(tmp_path, QUIET_DAY, "--time", "Date", "--window", "3d")
+    assert re.search(r"\d+ added, 45 expired, \d+ too old for the window", command("add", model, BUSY_WEEK).out)
+    assert "(1,378 too old for the window)" in command("add", model, MARCH).out
+    assert "do not return" in command("remove", model, 11784).out
+
+
+def test_one_transaction_that_broke_many_rules_is_one_line(tmp_path):
+    pairs = "".join(f"left{n},right{n}\nright{n}\nother\n" for n in range(6)) * 20
+    model = mined(
+        tmp_path, written(tmp_path / "old.csv", pairs + "rare,too\n" * 3), "--layout", "baskets", "--no-header"
+    )
+    out = command("add", model, written(tmp_path / "new.csv", "left0,left1,left2,left3,rare\nleft5\n")).out
+    assert rows(out)[-2:] == [
+        "Transaction 363 (5 items) broke 4 rules, such as this one: right0 was in all 20 transactions with left0",
+        "right5 was in all 20 transactions with left5, but is not in transaction 364",
+    ]
+
+
+def test_rules_of_a_few_huge_baskets_had_no_evidence(tmp_path):
+    wares = [f"ware{n}" for n in range(150)]
+    huge = "".join(",".join(["crate", *wares[n + 1 :]]) + "\n" for n in range(12))
+    old = written(tmp_path / "old.csv", huge + "\n".join(wares * 5))
+    model = mined(tmp_path, old, "--layout", "baskets", "--no-header", "--min-count", 12)
+    assert rulebase.load(model).add([["crate"]]).broken().height
+    assert "broke" not in command("add", model, written(tmp_path / "new.csv", "crate\n")).out
+
+
+def test_an_item_that_stays_away_is_a_reminder(tmp_path):
+    model = mined(tmp_path, written(tmp_path / "old.csv", "a,b\nc\n" * 500), "--layout", "baskets", "--no-header")
+    night = written(tmp_path / "new.csv", "a\nc\n" * 40)
+    assert rows(command("add", model, night).out)[-1].startswith("Gone b in none of 80 transactions")
+    assert rows(command("add", model, night, "--again").out)[-1] == "Still down b"
+
+
+def test_the_exact_change_comes_with_a_basis_or_a_threshold_and_for_a_context(cafe, tmp_path):
+    out = command("add", cafe, BUSY_WEEK, "--basis", "findings").out
+    assert re.search(r"Findings: \d+ added", out)
+    assert "croissant → orange juice" in out
+    assert "Rules of the compact basis" in command("threshold", cafe, "--min-count", 20).out
+    context = mined(tmp_path, EXAMPLES / "animals.cxt", name="animals.rb")
+    out = command("remove", context, "--id", rulebase.load(context).transactions()["id"][0]).out
+    assert "Concepts: " in out
+    assert "chance" not in out
+
+
+def test_contrast_compares_segments_and_the_recent_stretch(cafe):
+    assert attempt("contrast", MARCH, "--by", "Branch", "--exit-code").status == 3
+    shifts = listed("contrast", MARCH, "--by", "Branch").filter(kind="more common")
+    assert set(shifts["group", "consequent"].rows()) == {("Station", "{espresso}"), ("Park", "{lemonade}")}
+    assert "More common  oat latte" in command("contrast", cafe, "--since", "10d").out
+    assert "No change beyond chance" in command("contrast", cafe, "--since", "10d", "--lacks", "oat latte").out
+    assert "no columns" in refusal("contrast", cafe, "--by", "Branch")

@@ -15,12 +15,13 @@ from rulebase._core.intrinsics import lowest_bit, member, popcount
 from rulebase._core.itemsets import ONE, ZERO, bit, recode
 from rulebase._core.jit import inline, kernel, step
 from rulebase._core.sorting import group_by
-from rulebase._core.threads import in_pieces
+from rulebase._core.threads import in_even_pieces
 from rulebase._engine.counting.rows import Rows
 
 # Triples grow with the square of an anchor's partners, so it keeps no more than so many of its commonest.
 MOST_PARTNERS = 200
-_ANCHORS_A_CALL, _FIRST_ROOM = 256, 4096
+# Each call of the kernel takes the anchors of about this many cells, and starts with room for this many itemsets.
+_CELLS_A_CALL, _FIRST_ROOM = 1 << 16, 4096
 _PAIRS, _TRIPLES, _NO_ITEM = 0, 1, -1
 
 
@@ -219,5 +220,5 @@ def differing_sets(first: Rows, second: Rows, screen: Screen) -> Ragged:
             work = work._replace(found=np.empty((n_found, 3), np.int32))
         return work.found[:n_found]
 
-    found = np.concatenate(in_pieces(piece, n, _ANCHORS_A_CALL, "Looking for shifts"))
+    found = np.concatenate(in_even_pieces(piece, data.holders.offsets[::2], _CELLS_A_CALL, "Looking for shifts"))
     return recode(Ragged(offsets_of((found != _NO_ITEM).sum(axis=1)), found[found != _NO_ITEM]), items)

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Flags, Ints
+from rulebase._engine.counting.rows import Rows
 from rulebase.analysis.shifts.repeats import Repeats, Told
 from rulebase.analysis.shifts.search import Shifts, shifted_items, shifted_links
 from rulebase.analysis.shifts.sides import Sides
@@ -49,12 +50,21 @@ class Wanted(NamedTuple):
         return cls(vocabulary, subjects, query.conditions(vocabulary, settings), alpha)
 
 
-def shifts_frame(sides: Sides, wanted: Wanted) -> pl.DataFrame:
+class Found(NamedTuple):
+    """Shifts with their repeats, and in every reading."""
+
+    items: Shifts
+    links: Shifts
+
+
+def found_in(sides: Sides, wanted: Wanted) -> Found:
+    return Found(shifted_items(sides, wanted.alpha), shifted_links(sides, wanted.conditions, wanted.alpha))
+
+
+def shifts_frame(sides: Sides, wanted: Wanted, found: Found | None = None) -> pl.DataFrame:
     """The surest first."""
-    conditions, alpha = wanted.conditions, wanted.alpha
-    items, links = shifted_items(sides, alpha), shifted_links(sides, conditions, alpha)
-    items, links = (_best_readings(each, conditions) for each in (items, links))
-    repeats = Repeats(sides, wanted.subjects, alpha)
+    items, links = (_best_readings(each, wanted.conditions) for each in found or found_in(sides, wanted))
+    repeats = Repeats(sides, wanted.subjects, wanted.alpha)
     told_links = repeats.links(links)
     frame = pl.concat(
         [_frame(told, sides, wanted.vocabulary) for told in (repeats.items(items, told_links), told_links)]
@@ -79,11 +89,18 @@ def _is_there(shifts: Shifts, is_link: Flags) -> Flags:
     return np.where(shifts.rises, is_there, is_there[::-1])
 
 
+def _last_transactions(rows: Rows, n: int) -> Rows:
+    if rows.weights is None:
+        return rows.latest(n)
+    weights = np.minimum(rows.weights, rows.weights.cumsum() + n - rows.total)
+    return Rows(rows.sets, rows.n_items, weights).latest(int(np.count_nonzero(weights > 0)))
+
+
 def _are_ongoing(shifts: Shifts, sides: Sides) -> Flags:
     """Whether the last transactions before had already shifted likewise. An item stays sold out for many nights."""
-    ongoing, (before, after) = np.zeros(shifts.n, np.bool_), sides.latest_rows
+    ongoing = np.zeros(shifts.n, np.bool_)
     for multiple in _STRETCHES if sides.is_timeline and shifts.n else ():
-        last = before.latest(multiple * after.n)
+        last = _last_transactions(sides.latest_rows[0], multiple * sides.after.total)
         counts, among = last.count(shifts.wholes()), last.count(shifts.antecedents())
         counts, among = np.array([shifts.counts[0] - counts, counts]), np.array([shifts.left_counts[0] - among, among])
         earlier, lately = counts / among.clip(1)

@@ -7,7 +7,7 @@ from rulebase._core import progress
 from rulebase._core.arrays import Flags, Ints, Ragged, with_capacity
 from rulebase._core.sorting import group_by
 from rulebase._engine.counting.rows import Rows
-from rulebase.analysis.shifts.listing import Wanted, shifts_frame
+from rulebase.analysis.shifts.listing import Wanted, found_in, shifts_frame
 from rulebase.analysis.shifts.sides import Side, Sides
 from rulebase.data.transactions import factorize
 
@@ -20,13 +20,16 @@ def segment_shifts(rows: Rows, segments: pl.Series, wanted: Wanted, is_table: bo
     each = wanted._replace(alpha=wanted.alpha / len(groups))
     # A file is often sorted by its segments, so its last rows would be no fair sample of the others.
     mixed = np.random.default_rng(0).permutation(rows.n)
-    frames = []
+    mixed_codes, frames = codes[mixed], list[pl.DataFrame]()
     for done, group in enumerate(groups):
         progress.report("Comparing groups", done / len(groups))
         own = rows.take(members[offsets[group] : offsets[group + 1]])
-        others = _others(rows, own, mixed, codes[mixed] != group)
-        frame = shifts_frame(Sides(others, Side.of(own), is_table), each)
-        frames.append(frame.with_columns(pl.col("p_chance") * len(groups), group=pl.lit(values[group])))
+        sides = Sides(_others(rows, own, mixed, mixed_codes != group), Side.of(own), is_table)
+        found = found_in(sides, each)
+        # Most of many small groups have no shift, and one empty frame is enough to give the columns.
+        if found.items.n or found.links.n or not frames:
+            frame = shifts_frame(sides, each, found)
+            frames.append(frame.with_columns(pl.col("p_chance") * len(groups), group=pl.lit(values[group])))
     return pl.concat(frames).sort("p_chance", maintain_order=True)
 
 

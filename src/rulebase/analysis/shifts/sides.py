@@ -14,7 +14,9 @@ from rulebase.stats.chance import Chance
 
 # Links are looked for among the latest rows of a side, so that an ordinary add costs the same however long the
 # history is. At four rows to one, a share's standard error is within 12% of what any number of rows could give.
-_ROWS_TO_ONE, _LEAST_ROWS, _MOST_ROWS = 4, 50_000, 1_000_000
+_ROWS_TO_ONE, _LEAST_ROWS = 4, 50_000
+# From here on there is power to spare, and rows go one to one, up to what memory holds with ease.
+_PLENTY_OF_ROWS, _MOST_ROWS = 100_000, 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +64,8 @@ class Sides:
 
     @cached_property
     def latest_rows(self) -> tuple[Rows, Rows]:
-        n_rows = min(max(_ROWS_TO_ONE * int(self.totals.min()), _LEAST_ROWS), _MOST_ROWS)
+        smaller = int(self.totals.min())
+        n_rows = min(max(_LEAST_ROWS, min(_ROWS_TO_ONE * smaller, _PLENTY_OF_ROWS), smaller), _MOST_ROWS)
         return self.before.latest(n_rows), self.after.latest(n_rows)
 
     @cached_property

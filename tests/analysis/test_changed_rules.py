@@ -1,0 +1,53 @@
+"""Counting, ranking and cutting a change give what the whole listing would."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+
+import rulebase
+from rulebase.analysis.changes import rules
+from rulebase.render.changes import change_summary
+
+
+def random_change(seed):
+    rng = np.random.default_rng(seed)
+    rows = [np.flatnonzero(row).tolist() for row in rng.random((70, 11)) < rng.uniform(0.1, 0.7, 11)]
+    model = rulebase.mine(rows[:50], min_count=2, window=60)
+    return model.add(rows[50:])
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_top_of_each_status_is_that_of_the_whole_listing(seed, monkeypatch):
+    monkeypatch.setattr(rules, "_ITEMS_AT_ONCE", 60)
+    change = random_change(seed)
+    whole, top = change.rules(moved=True), change.rules(moved=True, top=7)
+    for status in rules.STATUSES:
+        expected = whole.filter(status=status)["importance"].head(7).to_list()
+        assert top.filter(status=status)["importance"].to_list() == expected
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_summary_counts_what_the_frames_hold(seed):
+    change = random_change(seed)
+    exact, broken = change_summary(change, 3, "compact", moved=True).exact, change.broken()
+    statuses = [*change.rules(moved=True)["status"], *["broken"] * broken.height]
+    assert Counter({group.heading: group.total for group in exact.rules}) == Counter(statuses)
+    assert Counter({group.heading: group.total for group in exact.concepts}) == Counter(change.concepts()["status"])
+    blame = Counter(id_ for ids in broken["broken_by"] for id_ in ids)
+    assert [(culprit.id, culprit.n_rules) for culprit in exact.culprits] == Counter(
+        dict(sorted(blame.items()))
+    ).most_common(3)
+
+
+def test_a_removed_rule_may_still_hold():
+    change = rulebase.mine([["a", "b", "c"], ["a"]], min_count=1).add([["a", "b"]])
+    (removed,) = (group for group in change_summary(change, 9, "informative").exact.rules if group.heading == "removed")
+    assert {(*row["consequent"], row["still_holds"]) for row in removed.rows} == {("b", "c", True)}
+
+
+def test_a_listing_is_refused_by_its_items_but_can_be_cut():
+    change = rulebase.mine([[-1]], min_count=1, max_size=100_000).add([range(1500), [-1, -2]])
+    with pytest.raises(rulebase.TooLargeError, match=r"hold 2,25\d,\d{3} items"):
+        change.rules()
+    assert change.rules(top=3).filter(status="added").height == 3
