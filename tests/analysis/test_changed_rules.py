@@ -43,7 +43,11 @@ def test_the_summary_counts_what_the_frames_hold(seed):
 def test_a_removed_rule_may_still_hold():
     change = rulebase.mine([["a", "b", "c"], ["a"]], min_count=1).add([["a", "b"]])
     (removed,) = (group for group in change_summary(change, 9, "informative").exact.rules if group.heading == "removed")
-    assert {(*row["consequent"], row["still_holds"]) for row in removed.rows} == {("b", "c", True)}
+    assert [(row["antecedent"], row["consequent"], row["still_holds"]) for row in removed.rows] == [
+        ([], ["a", "b", "c"], True)
+    ]
+    strict = change_summary(change, 9, "informative", 0.5).exact.rules
+    assert [row["still_holds"] for group in strict if group.heading == "removed" for row in group.rows] == [False]
 
 
 def test_a_listing_is_refused_by_its_items_but_can_be_cut():

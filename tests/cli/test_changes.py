@@ -195,17 +195,17 @@ def test_rules_of_a_few_huge_baskets_had_no_evidence(tmp_path):
     assert "broke" not in command("add", model, written(tmp_path / "new.csv", "crate\n")).out
 
 
-def test_an_item_that_stays_away_is_a_reminder(tmp_path):
+def test_an_item_that_stays_away_is_no_news(tmp_path):
     model = mined(tmp_path, written(tmp_path / "old.csv", "a,b\nc\n" * 500), "--layout", "baskets", "--no-header")
     night = written(tmp_path / "new.csv", "a\nc\n" * 40)
-    assert rows(command("add", model, night).out)[-1].startswith("Gone b in none of 80 transactions")
-    assert rows(command("add", model, night, "--again").out)[-1] == "Still down b"
+    assert rows(command("add", model, night).out)[3].startswith("Gone b in none of 80 transactions")
+    assert rows(command("add", model, night, "--again").out)[3].startswith("Still down b in none")
 
 
 def test_the_exact_change_comes_with_a_basis_or_a_threshold_and_for_a_context(cafe, tmp_path):
     out = command("add", cafe, BUSY_WEEK, "--basis", "findings").out
     assert re.search(r"Findings: \d+ added", out)
-    assert "croissant → orange juice" in out
+    assert "orange juice → croissant" in out
     assert "Rules of the compact basis" in command("threshold", cafe, "--min-count", 20).out
     context = mined(tmp_path, EXAMPLES / "animals.cxt", name="animals.rb")
     out = command("remove", context, "--id", rulebase.load(context).transactions()["id"][0]).out

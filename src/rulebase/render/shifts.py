@@ -1,12 +1,12 @@
 """Shifts and broken rules as statements that need no knowledge of data mining. Every view formats these."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rulebase.render.terminal.words import counted, percent
 
 if TYPE_CHECKING:
-    from polars import DataFrame
+    from polars import DataFrame, Series
 
 Row = Mapping[str, Any]
 NO_SHIFT = "No change beyond chance."
@@ -36,11 +36,14 @@ class Ids(NamedTuple):
     ids: Sequence[object]
 
 
+Statement = list[str | Names | Ids]
+
+
 class Entry(NamedTuple):
     """The pieces of a statement bring their own spaces, and users' text is only ever in `Names` and `Ids`."""
 
     label: str
-    statement: list[str | Names | Ids]
+    statement: Statement
     row: Row
 
 
@@ -57,28 +60,22 @@ def verdict(n_shifts: int, where: str) -> str:
     return f"{counted(n_shifts, 'shift')} beyond chance in {where}." if n_shifts else NO_SHIFT
 
 
-def shifts_section(shifts: "DataFrame", n: int, heading: str = "Shifts") -> Section:
-    """What is news comes first. The items that go on as they were are told in one line for each way."""
-    news, ongoing = (shifts.filter(ongoing=each) for each in (False, True))
-    entries = [_shift(row) for row in news.head(n).iter_rows(named=True)]
-    reminders = list(_reminders(ongoing))
-    links = ongoing.filter(ongoing["antecedent"].list.len() > 0)
-    entries += [_shift(row)._replace(label="Ongoing") for row in links.head(n - len(entries)).iter_rows(named=True)]
-    return Section(heading, shifts.height, entries + reminders, news.height + links.height - len(entries))
+def shifts_section(shifts: "DataFrame", n: int) -> Section:
+    """What is news comes first."""
+    best = shifts.sort("ongoing", maintain_order=True).head(n)
+    return Section(
+        "Shifts", shifts.height, [_shift(row) for row in best.iter_rows(named=True)], shifts.height - best.height
+    )
 
 
-def _reminders(ongoing: "DataFrame") -> Iterator[Entry]:
-    items = ongoing.filter(ongoing["antecedent"].list.len() == 0)
-    rises = items["support_after"] > items["support_before"]
-    for label, these in (("Still up", items.filter(rises)), ("Still down", items.filter(~rises))):
-        if these.height:
-            yield Entry(label, [Names(these["consequent"].list.first().to_list())], these.row(0, named=True))
+def _among(rule: Row) -> Statement:
+    return [" with ", Names(rule["antecedent"])] if rule["antecedent"] else []
 
 
 def _shift(row: Row) -> Entry:
     between_segments, now, before = "group" in row, row["confidence_after"], row["confidence_before"]
-    statement: list[str | Names | Ids] = [Names(row["consequent"])]
-    among: list[str | Names | Ids] = [" with ", Names(row["antecedent"])] if row["antecedent"] else []
+    statement: Statement = [Names(row["consequent"])]
+    among, way = _among(row), "up" if now > before else "down"
     if now:
         share = f"{row['count_after']:,} of {row['antecedent_count_after']:,}"
         statement += [f" in {percent(now)} of transactions", *among, f" ({share})"]
@@ -91,9 +88,10 @@ def _shift(row: Row) -> Entry:
     elif between_segments:
         statement.append(f", against {percent(before)} elsewhere")
     else:
-        statement.append(f", {'up' if now > before else 'down'} from {percent(before)}")
+        statement.append(f", {way} from {percent(before)}")
     statement += ["; likewise ", Names(row["also"])] if row["also"] else []
-    return Entry(_LABELS[row["kind"]][between_segments], statement, row)
+    label = f"Still {way}" if row["ongoing"] else _LABELS[row["kind"]][between_segments]
+    return Entry(label, statement, row)
 
 
 def broken_section(rules: "DataFrame", n: int) -> Section:
@@ -106,7 +104,7 @@ def broken_section(rules: "DataFrame", n: int) -> Section:
     return Section("Rules that had always held, and broke", rules.height, entries + alone, waiting.height - len(alone))
 
 
-def _are_isolated(rules: "DataFrame") -> Any:
+def _are_isolated(rules: "DataFrame") -> "Series":
     return rules["broken_by"].list.len() <= _FEW_EXCEPTIONS
 
 
@@ -122,9 +120,8 @@ def _worst_culprit(rules: "DataFrame") -> Entry | None:
     return Entry("Broken", ["Transaction ", Ids([id_]), blame, *_as_it_was(example)], row)
 
 
-def _as_it_was(rule: Row) -> list[str | Names | Ids]:
-    among: list[str | Names | Ids] = [" with ", Names(rule["antecedent"])] if rule["antecedent"] else []
-    return [Names(rule["consequent"]), f" was in all {rule['count_before']:,} transactions", *among]
+def _as_it_was(rule: Row) -> Statement:
+    return [Names(rule["consequent"]), f" was in all {rule['count_before']:,} transactions", *_among(rule)]
 
 
 def _broken(rule: Row) -> Entry:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulebase._core.arrays import Codes, Floats, Ints, Ragged, Words, concatenate, offsets_of
-from rulebase._core.intrinsics import lowest_bit, member, popcount
+from rulebase._core.intrinsics import lowest_bit, member, popcount, wide
 from rulebase._core.itemsets import ONE, ZERO, bit, recode
 from rulebase._core.jit import inline, kernel, step
 from rulebase._core.sorting import group_by
@@ -19,7 +19,7 @@ from rulebase._core.threads import in_even_pieces
 from rulebase._engine.counting.rows import Rows
 
 # Triples grow with the square of an anchor's partners, so it keeps no more than so many of its commonest.
-MOST_PARTNERS = 200
+_MOST_PARTNERS = 200
 # Each call of the kernel takes the anchors of about this many cells, and starts with room for this many itemsets.
 _CELLS_A_CALL, _FIRST_ROOM = 1 << 16, 4096
 _PAIRS, _TRIPLES, _NO_ITEM = 0, 1, -1
@@ -100,7 +100,7 @@ def _choose_partners(screen: Screen, n_met: int, work: _Work) -> int:
             common = max(first / screen.least_count[_TRIPLES, 0], second / screen.least_count[_TRIPLES, 1])
             work.partners[n_partners] = item
             n_partners += min(first, second) > 0 and common >= strictness
-        if n_partners <= MOST_PARTNERS:
+        if n_partners <= _MOST_PARTNERS:
             return n_partners
         strictness *= 1.1
 
@@ -146,10 +146,10 @@ def _search_triples(data: _Data, screen: Screen, anchor: int, n_partners: int, w
         work.column_of[work.partners[i]] = i + 1
     _load_columns(data, anchor, first_words, n_words, work)
     for i in range(n_partners):
-        one, start = np.int64(work.partners[i]), (i + 1) * n_words
+        one, start = wide(work.partners[i]), (i + 1) * n_words
         work.column_of[one] = 0
         for j in range(i):
-            other, others_start = np.int64(work.partners[j]), (j + 1) * n_words
+            other, others_start = wide(work.partners[j]), (j + 1) * n_words
             first = _count_shared(work.bits, start, others_start, first_rows, data.weights)
             second = _count_shared(
                 work.bits, start + first_words, others_start + first_words, second_rows, data.weights
@@ -180,7 +180,7 @@ def _search(data: _Data, screen: Screen, work: _Work, start: int, stop: int) -> 
                 and _differs(screen, _PAIRS, first, second, counts[anchor, 0], counts[anchor, 1])
                 and _differs(screen, _PAIRS, first, second, counts[item, 0], counts[item, 1])
             ):
-                n_found = _note(work.found, n_found, anchor, np.int64(item), _NO_ITEM)
+                n_found = _note(work.found, n_found, anchor, wide(item), _NO_ITEM)
     return n_found
 
 
@@ -213,9 +213,9 @@ def differing_sets(first: Rows, second: Rows, screen: Screen) -> Ragged:
 
     def piece(start: int, stop: int) -> NDArray[np.int32]:
         most_rows = data.holders.lengths[2 * start : 2 * stop].max(initial=0)
-        bits = np.empty((min(n, MOST_PARTNERS) + 1) * 2 * (most_rows // 64 + 1), np.uint64)
-        lists = np.zeros((3, n + 1), np.int32)
-        work = _Work(np.zeros((n, 2), np.int64), *lists, bits, np.empty((_FIRST_ROOM, 3), np.int32))
+        bits = np.empty((min(n, _MOST_PARTNERS) + 1) * 2 * (most_rows // 64 + 1), np.uint64)
+        met, partners, column_of = np.zeros((3, n + 1), np.int32)
+        work = _Work(np.zeros((n, 2), np.int64), met, partners, column_of, bits, np.empty((_FIRST_ROOM, 3), np.int32))
         while (n_found := _search(data, screen, work, start, stop)) > len(work.found):
             work = work._replace(found=np.empty((n_found, 3), np.int32))
         return work.found[:n_found]

@@ -6,7 +6,7 @@
 3. It moved likewise against its expected count. So larger or smaller transactions are no shift.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,7 +37,8 @@ class Shifts(NamedTuple):
         return len(self.itemset)
 
     def at(self, chosen: Indices | Flags) -> "Shifts":
-        return Shifts(self.itemsets, *(column[..., chosen] for column in self[1:]))
+        columns: list[Any] = [column[..., chosen] for column in self[1:]]
+        return Shifts(self.itemsets, *columns)
 
     def wholes(self) -> Ragged:
         return take(self.itemsets, self.itemset)

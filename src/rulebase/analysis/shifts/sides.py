@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from rulebase._core.arrays import Floats, Ints, Ragged, with_capacity
+from rulebase._core.arrays import Floats, Indices, Ints, Ragged, with_capacity
 from rulebase._engine.counting.rows import Counter, Rows
 from rulebase._engine.counting.scan import count_with_help
 from rulebase.stats.chance import Chance
@@ -83,7 +83,7 @@ class Sides:
             count_with_help(sets, known, side.count)
         return counts
 
-    def expected_items(self, items: Ints) -> Floats:
+    def expected_items(self, items: Indices) -> Floats:
         """The counts that the sizes of each side's transactions would give, if an item were as common in both."""
         chance = Chance.fitted(self.item_counts.sum(axis=0), self.size_counts.sum(axis=0), self.is_table)
         return np.array([chance.expected_among(items, sizes) for sizes in self.size_counts])
