@@ -136,11 +136,14 @@ def test_a_local_cluster_keeps_to_this_machine_and_off_port_8787(client):
     assert (server.address, server.port == 8787) == ("127.0.0.1", False)
 
 
-def test_a_partition_that_explodes_by_itself(client):
-    wild = [[item for item in range(30) if item != lacking] for lacking in range(30)]
+@pytest.mark.parametrize("group_cells", [mining.GROUP_CELLS, 4000])
+def test_a_partition_that_explodes_by_itself(client, monkeypatch, group_cells):
+    monkeypatch.setattr(mining, "GROUP_CELLS", group_cells)
+    monkeypatch.setattr(mining, "_GROUP_ALLOWANCE", 10_000)
+    wild = [[item for item in range(30) if item != lacking] for lacking in range(30)] * 5
     tame = [[100 + number % 5] for number in range(3000)]
-    model = rulebase.mine(bag_of(wild, tame), client=client, min_count=200, max_size=10_000)
-    assert_same_model(model, rulebase.mine(wild + tame, min_count=200))
+    model = rulebase.mine(bag_of(wild, tame), client=client, min_count=151, max_size=10_000)
+    assert_same_model(model, rulebase.mine(wild + tame, min_count=151))
 
 
 @pytest.mark.parametrize("in_folder", [False, True])

@@ -5,6 +5,7 @@ reach the caller. A model in one file holds its rows, so for that they come to t
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from rulebase._core.errors import TooLargeError
 from rulebase.cluster.reading import Partition, read_partitions, sources_of
 from rulebase.cluster.workers import SharedFolder, Workers
 from rulebase.data.transactions import join
@@ -41,7 +43,10 @@ def mine_on_cluster(
     history = snapshot.history
     n_blocks = workers.n_workers * (1 + len(history.whole.rows.values) // (workers.n_workers * PART_CELLS))
     scattered = replace(history, parts=tuple(in_even_blocks(history.whole, n_blocks)), folder=workers)
-    return replace(mined(replace(snapshot, history=scattered)), history=history)
+    with suppress(TooLargeError):
+        return replace(mined(replace(snapshot, history=scattered)), history=history)
+    # A group can be too large at its share of the threshold where all rows are not, and those are at hand.
+    return mined(snapshot)
 
 
 def _taken_in(

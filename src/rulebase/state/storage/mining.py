@@ -105,7 +105,7 @@ def mine_parts(history: History, floor: int, limit: int) -> Lattice:
 
 
 def _n_workers(history: History) -> int:
-    return getattr(history.folder, "n_workers", 1)
+    return history.folder.n_workers if history.folder else 1
 
 
 def _mine_frequent(history: History, floor: int, limit: int) -> Lattice:
