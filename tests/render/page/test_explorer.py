@@ -205,6 +205,8 @@ def test_paper_gets_all_the_filtered_rules_and_the_filters_in_words(opened):
     assert rules.height > 20
     assert printed.count("→") == rules.height + len(page.texts(".findings .arrow"))
     assert "Download" not in printed
+    assert all("Support" in sheet.extract_text() for sheet in sheets[1:])
+    assert len(sheets) > 1
     assert len(page.rules()) == 20
 
 

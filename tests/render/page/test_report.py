@@ -33,6 +33,11 @@ def test_the_opening_gives_findings_and_shifts_in_plain_words(text_of):
     assert all(f"A {term} is" in lattice for term in ("concept", "generator", "basis"))
 
 
+def test_the_least_confidence_also_holds_for_the_opening(text_of):
+    assert "would be expected" in text_of(shop(), min_confidence=0.5)
+    assert "would be expected" not in text_of(shop(), min_confidence=1)
+
+
 def test_a_context_opens_with_implications_and_has_the_textbook_diagram(text_of, tmp_path):
     text = text_of(rulebase.mine(ROOT / "examples" / "animals.cxt"))
     assert "Implications" in text

@@ -38,7 +38,7 @@ def report(
     model = model.copy()  # Another thread may update the original between two listings.
     snapshot = model._snapshot
     change = None if earlier is None else diff(earlier, model)
-    summary = model_summary(model, _FINDINGS)
+    summary = model_summary(model, _FINDINGS, min_confidence)
     whole_basis, findings = basis or "compact", [] if summary.is_context else ["findings"]
     bases = dict.fromkeys([whole_basis, *findings] if basis else [*findings, whole_basis])
     lists = [held for name in bases if (held := rule_list(snapshot, Query(name, min_confidence), max_rules))]

@@ -32,5 +32,6 @@ export function rulesOf(list, concept) {
   const [items, count] = [groupOf(concepts.items.at(concept)), concepts.count[concept]];
   const starts = (rule) => list.leftCount[rule] === count;
   const ends = (rule) => list.count[rule] === count && list.consequent.isWithin(rule, items);
-  return [...range(list.length).filter((rule) => (starts(rule) || ends(rule)) && list.antecedent.isWithin(rule, items))];
+  const belongs = (rule) => (starts(rule) || ends(rule)) && list.antecedent.isWithin(rule, items);
+  return [...range(list.length).filter(belongs)];
 }

@@ -10,7 +10,10 @@ export class RulePlot {
   constructor(id, onPick) {
     const host = (this.host = byId(id));
     const pick = (mark) => mark && onPick(mark.rule);
-    const step = (by) => () => this.point(this.marks.at((this.marks.indexOf(this.pointed) + by) % this.marks.length));
+    const step = (by) => () => {
+      const next = this.pointed ? this.marks.indexOf(this.pointed) + by : Math.min(by, 0);
+      this.point(this.marks.at(next % this.marks.length));
+    };
     host.onclick = (event) => pick(this.markNear(event));
     host.onpointermove = (event) => this.point(event.pointerType === "mouse" ? this.markNear(event) : null);
     host.onpointerleave = host.onblur = () => this.point(null);

@@ -50,6 +50,8 @@ export class Table {
   }
 
   showForPrint() {
+    // Chromium repeats the headings on each sheet only if they hold no buttons.
+    for (const heading of byId("table").tHead.rows[0].cells) heading.replaceChildren(heading.textContent);
     const rows = Array.from(this.rules.subarray(0, MOST_PRINTED), (rule) => this.row(rule, MOST_PRINTED_ITEMS));
     byId("table").tBodies[0].replaceChildren(...rows);
     const part = `These are the first ${number(rows.length)} of ${number(this.rules.length)}. The download has all.`;

@@ -55,9 +55,9 @@ export class Walk {
   preview() {
     const terms = termsOf(byId("find").value);
     const concept = conceptWithAny(terms.map(({ items }) => groupOf(items)));
-    const found = () => ["Enter leads to ", briefItemset(concepts.items.at(concept))];
+    const found = () => (terms.length ? ["Enter leads to ", briefItemset(concepts.items.at(concept))] : []);
     showMatches(byId("find"));
-    byId("found").replaceChildren(...(concept < 0 ? ["No concept on this page has these."] : terms.length ? found() : []));
+    byId("found").replaceChildren(...(concept < 0 ? ["No concept on this page has these."] : found()));
     return concept;
   }
 
@@ -78,7 +78,8 @@ export class Walk {
     const count = concepts.count[concept];
     byId("concept-title").textContent = concept ? "This concept" : "The top concept";
     byId("intent").replaceChildren(itemsetView(concepts.items.at(concept), FIRST_ITEMS));
-    byId("concept-count").textContent = `In ${number(count)} of ${counted(transactions)} (${percent(count / transactions)}).`;
+    const share = percent(count / transactions);
+    byId("concept-count").textContent = `In ${number(count)} of ${counted(transactions)} (${share}).`;
     listing("generators", "Generators", generatorsOf(concept), itemsetView, concepts.generatorTotal[concept]);
     byId("generators").hidden = !count;
     const list = lists.find(({ name }) => name === "rules");
