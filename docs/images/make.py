@@ -3,7 +3,6 @@
 import tempfile
 from pathlib import Path
 
-from PIL import Image
 from tests.support.browser import Page, browser
 
 import rulebase
@@ -28,10 +27,9 @@ def make_report() -> None:
         rulebase.report(model, path := Path(folder, "report.html"), earlier=earlier, title="Baskets")
         (page := Page(driver)).resize({"width": 1280, "height": 4000})
         page.load(path.as_uri())
+        page.run("document.documentElement.style.overflow = 'hidden'")  # No scroll bar.
+        page.resize({"width": 1280, "height": page.find("#lattice").location["y"] - 10})
         driver.save_screenshot(picture)
-        top = Image.open(picture).crop((0, 0, 1280, page.find("#lattice").location["y"] - 10))
-    # A palette makes the file smaller.
-    top.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(picture, optimize=True)
 
 
 if __name__ == "__main__":

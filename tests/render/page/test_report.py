@@ -62,7 +62,7 @@ def test_what_changed_appears_only_with_an_earlier_model(text_of):
     earlier, model = paper_models(1)
     assert "What changed" not in text_of(model)
     assert "5 new, 6 modified, 4 genitors" in text_of(model, earlier=earlier)
-    assert "went from 3 to 1" in text_of(model, earlier=paper_models(3)[0])
+    assert "Min count: 3 → 1" in text_of(model, earlier=paper_models(3)[0])
     assert "9 removed" in text_of(rulebase.mine([]), earlier=model)
 
 

@@ -77,7 +77,7 @@ def _first_guess(levels: Ints, ends: Ints, widths: Floats) -> Floats:
         shares = widths[dots] + _GAP_ACROSS
         shares += (widest - shares.sum()) / (len(dots) + 1)
         x[dots] = shares.cumsum() - shares / 2 - shares.sum() / 2
-    return x
+    return np.asarray(x)
 
 
 def _heights(levels: Ints, above: Floats, below: Floats, width: float) -> Floats:
