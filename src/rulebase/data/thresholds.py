@@ -87,18 +87,18 @@ class Threshold:
 AUTOMATIC = Threshold("auto", Fraction(1))
 
 
-def as_window(window: Window | str | None) -> Window | None:
+def as_window(window: Window | str | None, option: str = "window") -> Window | None:
     """A number of transactions, or a span of time such as `90d`."""
     if isinstance(window, str):
         match = re.fullmatch(rf"(\d{{1,18}})|(\d{{1,6}}) ?({'|'.join(_UNITS)})", window.strip())
         if not match:
             raise InputError(
-                f"{_named('window')} must be a number of transactions or a span such as 90d "
+                f"{_named(option)} must be a number of transactions or a span such as 90d "
                 f"(units: {', '.join(_UNITS)}), not {window!r}."
             )
         window = int(match[1]) if match[1] else timedelta(**{_UNITS[match[3]]: int(match[2])})
     if isinstance(window, timedelta):
         if window <= timedelta(0):
-            raise InputError("A window in time must be longer than zero.")
+            raise InputError(f"{_named(option)} must be longer than zero.")
         return window
-    return None if window is None else whole_number("window", window, 1)
+    return None if window is None else whole_number(option, window, 1)

@@ -111,7 +111,7 @@ def _divided(history: History, window: Window) -> Iterator[tuple[list[Part], lis
 def split(snapshot: Snapshot, since: Window | str) -> Periods:
     """A model's transactions outside and inside a window, in its codes."""
     history, earlier, recent, counts = snapshot.history, list[Part](), list[Part](), PartCounts.of(Block())
-    for outer, inner, more in _divided(history, as_window(since) or 0):
+    for outer, inner, more in _divided(history, as_window(since, "since") or 0):
         earlier[:0], recent[:0], counts = outer, inner, summed([counts, more])
     sides = (earlier, [history.counts, counts.negated()]), (recent, [counts])
     return Periods(*(History.of_parts(*side, history.folder).coded_by(history.labels).counter for side in sides))
