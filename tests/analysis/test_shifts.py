@@ -102,6 +102,11 @@ def test_larger_baskets_are_no_shift(rng):
     assert shifts(shop(rng, 6000, 3), shop(rng, 6000, 8)).is_empty()
 
 
+def test_an_item_is_not_explained_by_the_size_that_it_adds():
+    before, after = [{"tea"}] * 80 + [{"tea", "lemon"}] * 20, [{"tea"}] * 20 + [{"tea", "lemon"}] * 80
+    assert told(shifts(before, after)) == {("more common", "lemon")}
+
+
 def test_two_linked_items_that_fall_together_keep_their_link(rng):
     def grill(share):
         return [row | {"coal", "ribs"} if rng.random() < share else row for row in shop(rng, 5000)]

@@ -13,16 +13,18 @@ from rulebase.analysis.shifts.segments import segment_shifts
 from rulebase.analysis.shifts.sides import Side, Sides
 from rulebase.api import keywords
 from rulebase.api.change import ShiftFilters
+from rulebase.api.make import load
 from rulebase.api.model import Model
 from rulebase.data.items import Vocabulary
 from rulebase.data.thresholds import Window, as_window
 from rulebase.data.transactions import Transactions
-from rulebase.readers import Plan, ReadingOptions, read
+from rulebase.readers import Plan, ReadingOptions, expand_paths, read
 from rulebase.rules.groups import is_table
 from rulebase.rules.query import Query
 from rulebase.state.planning.windows import split
 from rulebase.state.snapshot import Settings, Snapshot
 from rulebase.state.start import taken_in
+from rulebase.state.storage.container import is_model
 
 
 class ContrastOptions(ShiftFilters, ReadingOptions, total=False):
@@ -46,8 +48,8 @@ def contrast(
     `by` names a column of a file or table. Each `group` of transactions with one value there is compared with all the
     others: figures `_after` are the group's and `_before` the others'. `alpha` holds for all groups together.
 
-    `since` is a number of transactions or a span such as "28d". That recent stretch of a model, or of any data that
-    `mine` takes, is compared with the rest.
+    `since` is a number of transactions or a span such as "28d". That recent stretch of a model, of its file, or of
+    any data that `mine` takes, is compared with the rest.
 
     >>> import rulebase
     >>> rows = [["tea"], ["jam"]] * 50 + [["tea", "ice"], ["jam"]] * 20
@@ -63,6 +65,9 @@ def contrasted(data: Any, by: str | None, since: Window | str | None, options: M
         raise InputError(f"Give either {spelt('by')} with a column, or {spelt('since')} with a span such as 28d.")
     reading, filters = keywords.split(options)
     query, window = Query.of(**filters), as_window(since)
+    paths = expand_paths(data)
+    if paths and len(paths) == 1 and paths[0].is_file() and is_model(paths[0]):
+        data = load(paths[0])
     if isinstance(data, Model):
         if by is not None or reading:
             option = spelt("by" if by is not None else min(reading))
@@ -77,8 +82,8 @@ def _since(snapshot: Snapshot, since: Window | None, query: Query) -> Contrast:
     earlier, recent = split(snapshot, since)
     if not earlier.total:
         raise InputError(
-            f"All {snapshot.n:,} transactions lie in the recent stretch, so none are left to compare them with. "
-            f"Shorten {spelt('since')}."
+            f"No transaction of the {snapshot.n:,} is older than the recent stretch, so there are none to compare it "
+            f"with. Shorten {spelt('since')}."
         )
     sides = Sides(Side.of(earlier), Side.of(recent), is_table(snapshot))
     shifts = shifts_frame(sides, Wanted.of(snapshot.vocabulary, snapshot.settings, query))

@@ -10,6 +10,7 @@ from rulebase._core.itemsets import recode, subtract, take
 from rulebase._core.sorting import dictionary_ranks
 from rulebase._core.unions import each_left_out, singletons, unite
 from rulebase._engine.counting.rows import Rows
+from rulebase._engine.lattice.lattice import Lattice
 from rulebase.analysis.shifts.listing import Wanted
 from rulebase.data.items import codes_in, list_column
 from rulebase.data.transactions import Transactions
@@ -21,6 +22,8 @@ from rulebase.stats.tails import log_fisher_tail
 # Ten cases in ten still come one time in twenty from a rule that fails in a quarter. Fewer show nothing of exactness.
 _LEAST_COUNT = 10
 _MOST_CONDITIONS = 3
+# Long transactions break rules by the square of their length. Only the commonest are weighed, up to so many items.
+_MOST_ITEMS = 500_000
 # An item that every transaction held has no rarer rule to stand out from, so it is held against a coin.
 _COIN = 0.5
 # Together these bound the lists of rows that are held at one time.
@@ -62,8 +65,7 @@ def broken_with_evidence(before: Snapshot, come: Transactions, wanted: Wanted) -
     """
     rows = Rows(come.coded_by(before.labels), before.n_items, come.weights)
     lattice = before.lattice().reaching(_LEAST_COUNT)
-    lengths, concepts = lattice.generators.lengths, lattice.concept_of
-    exact = np.flatnonzero((lengths <= _MOST_CONDITIONS) & (lengths < lattice.intents.lengths[concepts]))
+    exact, concepts = _broken_generators(lattice, rows), lattice.concept_of
     lefts, intents, each = (
         take(lattice.generators, exact),
         take(lattice.intents, concepts[exact]),
@@ -88,6 +90,15 @@ def broken_with_evidence(before: Snapshot, come: Transactions, wanted: Wanted) -
         "sizes": list_column(breakers.offsets, pl.Series(come.rows.lengths[breakers.values])),
     }
     return pl.DataFrame(columns)
+
+
+def _broken_generators(lattice: Lattice, rows: Rows) -> Ints:
+    """The short generators that more of the rows hold than hold their closure, the commonest first."""
+    lengths, sizes = lattice.generators.lengths, lattice.intents.lengths[lattice.concept_of]
+    exact = np.flatnonzero((lengths <= _MOST_CONDITIONS) & (lengths < sizes))
+    concepts, position = np.unique(lattice.concept_of[exact], return_inverse=True)
+    broken = exact[rows.count(take(lattice.generators, exact)) > rows.count(take(lattice.intents, concepts))[position]]
+    return broken[sizes[broken].cumsum() <= _MOST_ITEMS]
 
 
 def _had_evidence(before: Snapshot, antecedents: Ragged, consequents: Ragged, counts: Ints, alpha: float) -> Flags:

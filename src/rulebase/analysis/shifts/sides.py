@@ -17,6 +17,8 @@ from rulebase.stats.chance import Chance
 _ROWS_TO_ONE, _LEAST_ROWS = 4, 50_000
 # From here on there is power to spare, and rows go one to one, up to what memory holds with ease.
 _PLENTY_OF_ROWS, _MOST_ROWS = 100_000, 1_000_000
+# An item causes a change in mean size if all the others together move by less than this part of its own move.
+_OTHERS_GROWTH = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,9 +86,17 @@ class Sides:
         return counts
 
     def expected_items(self, items: Indices) -> Floats:
-        """The counts that the sizes of each side's transactions would give, if an item were as common in both."""
+        """The counts that the sizes of each side's transactions would give, if an item were as common in both.
+
+        Sizes explain nothing of an item that is itself the cause of their change.
+        """
         chance = Chance.fitted(self.item_counts.sum(axis=0), self.size_counts.sum(axis=0), self.is_table)
-        return np.array([chance.expected_among(items, sizes) for sizes in self.size_counts])
+        by_size = np.array([chance.expected_among(items, sizes) for sizes in self.size_counts])
+        shares = self.item_counts / self.totals[:, None]
+        growth, own_growth = (shares[1] - shares[0]).sum(), shares[1, items] - shares[0, items]
+        is_cause = np.abs(growth - own_growth) < _OTHERS_GROWTH * np.abs(own_growth)
+        alike = np.outer(self.totals, self.item_counts[:, items].sum(axis=0)) / self.totals.sum()
+        return np.asarray(np.where(is_cause, alike, by_size))
 
     def expected(self, sets: Ragged) -> Floats:
         """The counts that each side's own sizes and item counts would give, if no items were linked."""

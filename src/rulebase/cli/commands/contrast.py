@@ -1,7 +1,6 @@
 from pathlib import Path
 from typing import Annotated
 
-import rulebase
 from rulebase.cli.changes import ShiftOptions
 from rulebase.cli.options import Argument, Output, option
 from rulebase.cli.reading import Reading
@@ -21,11 +20,9 @@ def contrast(
 ) -> Result:
     """Show how segments differ, or how the recent stretch differs from the rest."""
     from rulebase.api.contrast import contrasted
-    from rulebase.state.storage.container import is_model
 
     files = data_files(files)
     check_output(output, files)
-    data = rulebase.load(files[0]) if len(files) == 1 and files[0].is_file() and is_model(files[0]) else files
-    found = contrasted(data, by, since, shown.filters() | reading.given())
+    found = contrasted(files, by, since, shown.filters() | reading.given())
     view = contrast_view(found, shown.top)
     return shown.ending(exported(found.shifts, output, "shift", view) if output else view, found.shifts)
