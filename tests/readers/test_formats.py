@@ -5,8 +5,6 @@ import io
 import os
 import random
 from datetime import datetime
-from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,7 +13,7 @@ import pyarrow as pa
 import pytest
 import scipy.sparse
 import xlsxwriter
-from support.reading import baskets, read_content, sets
+from support.reading import baskets, sets
 
 from rulebase._core.errors import InputError
 from rulebase.readers import Plan, read
@@ -41,11 +39,6 @@ CONEXP = """<?xml version="1.0"?><ConceptualSystem><Contexts><Context><Attribute
 </Objects></Context></Contexts></ConceptualSystem>"""
 SPMF = "@CONVERTED_FROM_TEXT\n@ITEM=1=red apple\n@ITEM=2=fig\n1 2\n2 3\n"
 JSONL = '{"order": 1, "code": "a"}\n\n{"code": "b", "order": 1}\n{"order": 2, "code": "a"}\n'
-
-
-@pytest.fixture
-def load(tmp_path):
-    return partial(read_content, tmp_path)
 
 
 def parquet(columns):
@@ -243,13 +236,12 @@ def test_damaged_bytes_give_a_result_or_a_message(load, file):
             load(bytes(damaged), file=file, **LINES)
 
 
-@pytest.mark.skipif("RULEBASE_DATA" not in os.environ, reason="RULEBASE_DATA names no folder of public data")
 @pytest.mark.parametrize(
     ("name", "options", "n", "n_items"),
     [
         ("files/groceries.csv", {}, 9835, 169),
         ("files/Market_Basket_Optimisation_padded.csv", {}, 7501, 119),
-        ("files/BreadBasket_DMS.csv", {"transaction": "Transaction", "item": "Item"}, 9531, 95),
+        ("files/BreadBasket_DMS.csv", {}, 9531, 95),
         ("files/online_retail_by_day", {"transaction": "InvoiceNo", "item": "StockCode"}, 2025, 2822),
         (
             "files/online_retail_by_day",
@@ -269,6 +261,6 @@ def test_damaged_bytes_give_a_result_or_a_message(load, file):
         ("contexts/my.cxt", {}, 18, 18),
     ],
 )
-def test_public_files(name, options, n, n_items):
-    transactions, _ = read(Path(os.environ["RULEBASE_DATA"], name), Plan.from_options(**options))
+def test_public_files(public_data, name, options, n, n_items):
+    transactions, _ = read(public_data / name, Plan.from_options(**options))
     assert (transactions.n, len(transactions.labels)) == (n, n_items)

@@ -5,10 +5,9 @@ import io
 import logging
 import random
 import sys
-from functools import partial
 
 import pytest
-from support.reading import baskets, read_content, sets
+from support.reading import baskets, sets
 
 from rulebase._core.errors import InputError
 from rulebase.data.items import commonest
@@ -17,11 +16,6 @@ from rulebase.readers import Plan, expand_paths, read
 LINES = {"transaction": "Order", "item": "Code"}
 INVOICES = "Order,Code,Name,Quantity,Day\n007,01,Tea,2,2024-01-05\n8,NA,Jam,-1,2024-01-06\n007,02,Bun,1,2024-01-05\n"
 WEATHER = "sky,wind\n" + "sun,low\nrain,high\nsun,high\n" * 3
-
-
-@pytest.fixture
-def load(tmp_path):
-    return partial(read_content, tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -129,7 +123,7 @@ def test_options(load, text, options, expected):
         (INVOICES, {**LINES, "where": "Name > 0"}, "'Tea' in column 'Name'"),
         (INVOICES + "9,03,Pie, small,1,2024-01-07\n", LINES, "Row 5 has more"),
         ("1,a\n1,b\n2,a\n2,c\n", {}, "--transaction 1 --item 2"),
-        ("a,b,c,note\n1,0,1,ok\n0,1,1,ok\n", {}, "--layout one-hot"),
+        ("a,b,c,town\n1,0,1,Alby\n0,1,1,Brook\n0,1,1,Alby\n", {}, "--layout one-hot"),
         ("1,0,1\n0,1,1\n0,0,1\n", {}, "--layout one-hot"),
         ("a,b\n2,0\n0,3\n", {}, "--layout one-hot"),
         ("color,size\nred,S\nblue,M\nred,M\n", {}, "--layout categorical"),

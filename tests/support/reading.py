@@ -1,5 +1,9 @@
 """What the tests of the readers share."""
 
+import re
+import shlex
+
+from rulebase._core.errors import InputError
 from rulebase._core.spelling import for_command
 from rulebase.readers import Plan, read
 
@@ -19,3 +23,27 @@ def read_content(folder, content, plan=None, file="data.csv", **options):
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
     with for_command():
         return read(path, plan, options) if plan else read(path, Plan.from_options(**options))
+
+
+def first_advice(message):
+    """The options that a refusal names first, as keywords."""
+    words, options = shlex.split(re.search(r"Pass (.*?) for ", message)[1]), {}
+    while words:
+        name = words.pop(0).removeprefix("--").replace("-", "_")
+        if name.endswith("header"):
+            options["header"] = name == "header"
+        elif name == "transaction":
+            options.setdefault(name, []).append(words.pop(0))
+        else:
+            options[name] = int(words.pop(0)) if name == "skip_rows" else words.pop(0)
+    return options
+
+
+def read_as_advised(path):
+    """The reading without options, or else by the first advice, and that advice."""
+    with for_command():
+        try:
+            return read(path, Plan()), {}
+        except InputError as error:
+            advice = first_advice(str(error))
+        return read(path, Plan.from_options(**advice)), advice

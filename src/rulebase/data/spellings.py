@@ -1,22 +1,15 @@
 """One item for one thing, however a file or a program spelt it."""
 
-import re
-
 import polars as pl
 
 from rulebase._core.errors import InputError
-from rulebase.data.items import Label
 from rulebase.data.transactions import Transactions, check_same_kind
 
 # What pandas and spreadsheets add to a whole number, also in an item such as `size=7.0`.
 _ZERO_FRACTION = r"(^|=)(-?[0-9]+)[.,]0{1,2}$"
 _LEADING_ZEROS = r"^0+([0-9]+)$"
-_RESPELT = r"[^ -~]|^0[0-9]+$|[.,]00?$"
-
-
-def has_one_spelling(label: Label) -> bool:
-    """Whether no other label can stand for the same item."""
-    return not isinstance(label, str) or not re.search(_RESPELT, label)
+# Matches every label that may be another spelling of some item.
+RESPELT = r"[^ -~]|^0[0-9]+$|[.,]00?$"
 
 
 def composed_labels(labels: pl.Series) -> pl.Series:
@@ -31,7 +24,7 @@ def _essence(labels: pl.Series) -> pl.Series:
 def spelt_once(batch: Transactions) -> Transactions:
     """Where a file has both `7` and `7.0`, or é as one character and as two, that is one item."""
     labels = batch.labels
-    if labels.dtype != pl.String or not labels.str.contains(_RESPELT).any():
+    if labels.dtype != pl.String or not labels.str.contains(RESPELT).any():
         return batch
     spellings = pl.DataFrame({"label": composed_labels(labels), "essence": _essence(labels)})
     uniform = spellings.select(pl.col("label").min().over("essence")).to_series()
@@ -49,7 +42,7 @@ def spelt_like(batch: Transactions, known: pl.Series) -> Transactions:
         return as_integers(batch)
     text = labels.cast(pl.String)
     if (
-        pl.concat([text.alias(""), known.alias("")]).str.contains(_RESPELT).any()
+        pl.concat([text.alias(""), known.alias("")]).str.contains(RESPELT).any()
         and (is_new := ~text.is_in(known.implode())).any()
     ):
         own, theirs = _essence(text), _essence(known)

@@ -165,6 +165,13 @@ def factorize(cells: pl.Series) -> tuple[Codes, pl.Series]:
         codes, values = cells.to_physical().to_numpy().astype(np.int32), cells.dtype.categories
         return codes, values.clone().scatter(np.flatnonzero(count_codes(codes, len(values)) == 0), None)
     cells = _as_labels(cells)
+    if cells.dtype == pl.Int64 and cells.len() and not cells.has_nulls():
+        numbers = cells.to_numpy()
+        if numbers.min() >= 0 and numbers.max() < min(len(numbers), 2**31):
+            # Small numbers are their own codes.
+            codes = numbers.astype(np.int32)
+            counts = count_codes(codes, int(numbers.max()) + 1)
+            return codes, pl.Series(np.arange(len(counts))).scatter(np.flatnonzero(counts == 0), None)
     values = cells.unique()
     if values.has_nulls():
         values = values.drop_nulls()

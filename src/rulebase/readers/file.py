@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import os
 import re
 import sys
 import zlib
@@ -15,7 +16,7 @@ from rulebase._core.errors import InputError
 from rulebase._core.spelling import spelt
 from rulebase.readers.paths import STANDARD_INPUT
 
-_HEAD_BYTES = 1 << 20
+_HEAD_BYTES, _TAIL_BYTES = 1 << 20, 1 << 14
 _ZLIB = (b"x\x01", b"x^", b"x\xda")
 
 
@@ -75,6 +76,14 @@ class File:
     def first_lines(self) -> list[str]:
         """Up to a thousand of the first lines that are not blank, trimmed."""
         return [line.strip() for line in self.head.lstrip().split("\n", 1000)[:1000] if line.strip()]
+
+    def last_line(self) -> str:
+        """The last line that is not blank, or its end if it is very long."""
+        if isinstance(self.source, bytes) or self.encoding:
+            return self.text[-_TAIL_BYTES:].rstrip().rpartition("\n")[2]
+        with self.source.open("rb") as stream:
+            stream.seek(-_TAIL_BYTES, os.SEEK_END)
+            return stream.read().rstrip().rpartition(b"\n")[2].decode(errors="replace")
 
     def lines(self) -> pl.Series:
         return pl.Series([self.text.removesuffix("\n")]).str.split("\n").explode()

@@ -38,6 +38,10 @@ class Grid:
         """All rows, as a list column."""
         raise NotImplementedError
 
+    def last_row(self) -> Row:
+        """The last row that is not blank."""
+        raise NotImplementedError
+
     def unpadded(self) -> "Grid":
         """The grid with an empty cell for each `PADDING` that stands without quotes."""
         raise NotImplementedError
@@ -64,13 +68,15 @@ def _are_filled(rows: pl.Series) -> pl.Series:
 class Block(NamedTuple):
     """The rows of a grid from `start` on, as columns with these names.
 
-    Files that were joined end to end repeat their header, which is left out if the block `has_header`.
+    Files that were joined end to end repeat their header, which is left out if the block `has_header`. So is
+    the row of sums whose first cell is `total`.
     """
 
     grid: Grid
     start: int
     names: list[str]
     has_header: bool
+    total: str | None = None
 
     def table(self, by_line: bool = False, counts_empty: bool = False) -> Table:
         """A row of empty cells is left out, unless it `counts_empty`. `by_line`, so is one without the wanted cells."""
@@ -85,10 +91,14 @@ class Block(NamedTuple):
                     kept |= (self.grid.rows().slice(self.start).list.len() > 1).head(len(kept))
             if self.has_header and (repeats := self._repeated_headers(frame)) is not None:
                 kept &= ~repeats
+            if self.total:
+                kept &= self._columns(self.names[:1]).to_series().ne_missing(self.total)
             return frame if kept.all() else frame.filter(kept)
 
         def peek() -> pl.DataFrame:
-            rows = [row for row in self.grid.sample[self.start :] if any(row) and row != self.names]
+            rows = [
+                row for row in self.grid.sample[self.start :] if any(row) and row[0] not in (self.names[0], self.total)
+            ]
             cells = {name: [row[at] if at < len(row) else "" for row in rows] for at, name in enumerate(self.names)}
             return pl.DataFrame(cleaned(pl.Series(name, each, pl.String)) for name, each in cells.items())
 

@@ -1,7 +1,9 @@
 """Python iterables of transactions."""
 
 import numbers
+from array import array
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from itertools import chain, islice
 from types import NoneType
 from typing import Any
@@ -56,6 +58,11 @@ def items_of(row: Any) -> list[Any]:
 
 
 def _column(cells: list[Any]) -> pl.Series:
+    with suppress(TypeError, OverflowError):
+        whole = np.frombuffer(array("q", cells), np.int64)
+        # True and False would pass for 1 and 0.
+        if cells and not any(type(cells[at]) is bool for at in np.flatnonzero(whole >> 1 == 0).tolist()):
+            return pl.Series(whole)
     if set(map(type, cells)) - {NoneType} not in ({int}, {str}):
         cells = [as_label(cell) for cell in cells]
     examples = dict(zip(map(type, cells), cells, strict=True))

@@ -29,25 +29,22 @@ _CODE = r"^(0[0-9]+|[0-9]{16,})$"
 
 
 def read_table(data: Any, plan: Plan, like: Mapping[str, pl.DataType]) -> pl.DataFrame | None:
-    job = Job(plan).with_options(layout="categorical") if like else Job(plan)
-    frames, paths = [], expand_paths(data)
-    for path in paths or [None]:
-        with blaming(path and name_of(path)):
-            content = content_of(File(path, plan.options.encoding), job) if path else as_content(data, job)
+    job, paths = Job(plan).with_options(layout="categorical") if like else Job(plan), expand_paths(data)
+    frames: list[pl.DataFrame] = []
+    for source in paths or [data]:
+        with blaming(name_of(source) if paths else None):
+            content = content_of(File(source, plan.options.encoding), job) if paths else as_content(source, job)
             if not isinstance(content, Content) or (table := _table_in(content, job)) is None:
                 return None
-            names = Names(table.names)
-            wanted = [names.get(name) if like else names.find(name) for name in plan.options.columns] or table.names
-            frame = chosen_rows(table, list(filter(None, wanted)), job)
-            spelling = Names(frames[0].columns if frames else like)
-            frames.append(
-                pl.DataFrame([frame[name].alias(spelling.get(name) or name) for name in filter(None, wanted)])
-            )
+            names, spelling = Names(table.names), Names(frames[0].columns if frames else like)
+            wanted = list(filter(None, map(names.get if like else names.find, plan.options.columns))) or table.names
+            rows = chosen_rows(table, wanted, job)
+            frames.append(pl.DataFrame([rows.get_column(name).alias(spelling.get(name) or name) for name in wanted]))
             if set(frames[-1].columns) != set(frames[0].columns):
                 raise InputError("The columns differ from those of the first file.")
             job = job.with_options(layout="categorical")
-    frame = pl.concat(frames, how="diagonal_relaxed")
     with blaming(None):
+        frame = pl.concat(frames, how="diagonal_relaxed")
         frame = pl.DataFrame([_typed(column, like.get(column.name), plan.options, bool(paths)) for column in frame])
     if paths and table:
         what = name_of(paths[0]) if len(paths) == 1 else f"{len(paths):,} files"

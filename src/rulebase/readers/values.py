@@ -83,8 +83,12 @@ def cleaned(column: pl.Series, trim: bool = True) -> pl.Series:
     if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return column
     column = column.cast(pl.String)
-    clean = column.str.strip_chars(BLANKS) if trim else column
-    return clean.set(is_empty, None) if (is_empty := clean.eq_missing("")).any() else clean
+    distinct = column.unique()
+    clean = distinct.str.strip_chars(BLANKS) if trim else distinct
+    # Most columns are clean already, and then nothing is copied.
+    if clean.equals(distinct) and not clean.eq_missing("").any():
+        return column
+    return column.replace_strict(distinct, clean.replace("", None))
 
 
 def as_numbers(column: pl.Series, decimal: str | None, strict: bool = True) -> pl.Series | None:

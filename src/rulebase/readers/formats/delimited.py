@@ -12,8 +12,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from rulebase._core.arrays import Words
 from rulebase._core.errors import InputError
-from rulebase._core.jit import kernel
+from rulebase._core.intrinsics import popcount
+from rulebase._core.itemsets import ONE, ZERO
+from rulebase._core.jit import inline, kernel
 from rulebase._core.tokens import split_lines
 from rulebase.data.items import itemset_column, text_column
 from rulebase.readers.file import File
@@ -24,6 +27,7 @@ from rulebase.readers.options import SEPARATORS
 # No text holds it: `File` takes it out.
 _NUL = "\0"
 _QUOTE, _NEWLINE, _SPACE = b'"\n '
+_ONES, _LOW_BITS = np.uint64(0x0101010101010101), np.uint64(0x7F7F7F7F7F7F7F7F)
 _BOM = "\ufeff".encode()
 
 
@@ -66,6 +70,9 @@ class Text(Grid):
             pass  # A cell has run over the library's limit.
         raise InputError(f"Line {start} has a quote that is never closed, or a cell that is far too long.")
 
+    def last_row(self) -> Row:
+        return sample_of(csv.reader([self._file.last_line().replace("\r", "")], delimiter=self._separator))[0]
+
     def unpadded(self) -> Grid:
         mark, file = re.escape(self._separator), copy(self._file)
         bare = re.compile(rf'("(?:[^"]|"")*")|(?<![^{mark}\n]) *(?:{"|".join(PADDING)}) *(?![^{mark}\n])')
@@ -101,7 +108,7 @@ class Text(Grid):
             source = self._file.utf8()
             text = np.frombuffer(source, np.uint8) if isinstance(source, bytes) else np.memmap(source, mode="r")
             text = np.asarray(text[len(_BOM) * (text[: len(_BOM)].tobytes() == _BOM) :])
-            if _is_regular(text, ord(self._separator), width):
+            if _is_regular(text, text[: len(text) & ~7].view("<u8"), ord(self._separator), width):
                 scan = pl.scan_csv(
                     source,
                     has_header=False,
@@ -117,23 +124,36 @@ class Text(Grid):
         return super().columns(start, width, positions)
 
 
+@inline
+def _places_of(byte: int, word: np.uint64) -> np.uint64:
+    """One bit for each byte of the word that equals `byte`."""
+    word ^= _ONES * np.uint64(byte)
+    return ~(((word & _LOW_BITS) + _LOW_BITS) | word | _LOW_BITS)
+
+
 @kernel
-def _is_regular(text: NDArray[Any], separator: int, width: int) -> bool:
+def _is_regular(text: NDArray[Any], words: Words, separator: int, width: int) -> bool:
     """Whether Polars reads the text right: a quote opens only at a cell's start, and no row has surplus cells.
 
     Polars itself takes a quote after a space for a letter, and overlooks surplus cells when it reads only some columns.
+    Of `words`, the text eight bytes at a time, most need only their separators counted.
     """
-    position, before, quoted = 0, _NEWLINE, False
-    for byte in text:
-        if byte == _QUOTE:
-            if not quoted and before != separator and before != _NEWLINE and before != _QUOTE:
+    position, quoted = 0, False
+    for at in range(len(words) + 1):
+        if at < len(words) and not quoted and not _places_of(_QUOTE, words[at]):
+            cuts, ends = _places_of(separator, words[at]), _places_of(_NEWLINE, words[at])
+            reached = position + popcount(cuts & (ends - ONE))
+            after = position + popcount(cuts) - reached * (ends != ZERO)
+            if max(reached, after) < width and ends & (ends - ONE) == ZERO:
+                position = after
+                continue
+        for i in range(8 * at, min(8 * at + 8, len(text))):
+            byte, before = text[i], text[i - 1] if i else _NEWLINE
+            if byte == _QUOTE and not quoted and before != separator and before != _NEWLINE and before != _QUOTE:
                 return False
-            quoted = not quoted
-        elif not quoted:
-            position = (position + (byte == separator)) * (byte != _NEWLINE)
-            if position >= width and byte > _SPACE and byte != separator:
+            quoted ^= byte == _QUOTE
+            if not quoted:
+                position = (position + (byte == separator)) * (byte != _NEWLINE)
+            if position >= width and byte > _SPACE and byte != separator and byte != _QUOTE:
                 return False
-        elif position >= width:
-            return False
-        before = byte
     return True

@@ -10,24 +10,29 @@ import polars as pl
 from rulebase._core.errors import InputError, unknown
 from rulebase._core.spelling import spelt
 from rulebase.readers.file import File
-from rulebase.readers.grid import PADDING, Grid, sample_of
+from rulebase.readers.grid import PADDING, Grid, Row, sample_of
 from rulebase.readers.job import Job
 from rulebase.readers.plan import fold
-from rulebase.readers.table import SAMPLE_ROWS, listing
+from rulebase.readers.table import FEWEST_SAMPLE_ROWS, SAMPLE_ROWS, listing
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
 
+_MOST_NOTES = 10
 _WHOLE_NUMBER = re.compile(rb"<c( [^>]*[^/])>(?:<f>[^<]*</f>)?<v>(\d+)</v>")
 
 
 class _Sheet(Grid):
     def __init__(self, name: str, cells: pl.DataFrame) -> None:
         self._name, self._cells = name, cells.fill_null("")
+        self.is_table = cells.width > 1 or cells.height > _MOST_NOTES
         super().__init__(f"sheet {name!r}", sample_of(self._cells.head(SAMPLE_ROWS).iter_rows()))
 
     def rows(self) -> pl.Series:
         return self._cells.select(pl.concat_list(pl.all())).to_series()
+
+    def last_row(self) -> Row:
+        return next(filter(any, sample_of(self._cells.tail(FEWEST_SAMPLE_ROWS).reverse().iter_rows())), [])
 
     def unpadded(self) -> Grid:
         return _Sheet(self._name, self._cells.select(pl.all().replace(list(PADDING), "")))
@@ -53,6 +58,8 @@ def read(file: File, job: Job) -> Grid:
     sheets = [_Sheet(name, cells) for name, cells in filled.items()]
     wanted = set(map(fold, job.expected))
     fitting = [sheet for sheet in sheets if any(wanted.issubset(map(fold, row)) for row in sheet.sample)]
+    # A few lines in one column, beside a sheet with several, are notes.
+    fitting = [sheet for sheet in fitting if sheet.is_table] or fitting
     if len(fitting or sheets) > 1:
         raise InputError(f"Several sheets hold data: {listing(filled)}. Choose one with {spelt('sheet')}.")
     return (fitting or sheets)[0]

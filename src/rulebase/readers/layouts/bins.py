@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Floats
+from rulebase._core.arrays import Floats, Indices
 from rulebase._core.errors import InputError
 from rulebase._core.spelling import spelt
 from rulebase.readers.job import Job
@@ -49,7 +49,7 @@ def _had_values(name: str, job: Job) -> bool:
     return job.known is not None and job.known.cast(pl.String).str.starts_with(f"{name}=").any()
 
 
-def _quantiles(levels: Floats, counts: Floats, n_ranges: int) -> tuple[float, ...]:
+def _quantiles(levels: Floats, counts: Floats | Indices, n_ranges: int) -> tuple[float, ...]:
     """Edges among the values that give ranges of about equal counts. None is empty, if values differ."""
     ends = np.cumsum(counts)
     at = np.searchsorted(ends, np.arange(1, n_ranges) * int(ends[-1]) // n_ranges, side="right")

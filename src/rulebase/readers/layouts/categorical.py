@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from rulebase._core.arrays import Codes
 from rulebase.data.transactions import Transactions, factorize
 from rulebase.readers.layouts.bins import cut_items
 from rulebase.readers.layouts.prepare import Prepared
@@ -11,7 +12,7 @@ from rulebase.readers.values import as_text
 
 def read(prepared: Prepared) -> Transactions:
     cuts, frame = {cut.column: cut for cut in prepared.facts.cuts}, prepared.items
-    columns = []
+    columns: list[tuple[Codes, pl.Series]] = []
     for column in frame:
         if column.name in cuts:
             columns += map(factorize, cut_items(column, cuts[column.name], prepared.options.decimal))

@@ -24,7 +24,7 @@ def literal_items(cell: str) -> list[str] | None:
         return []
     if not (match := _BRACKETED.fullmatch(cell)):
         return None
-    inner = match[1][1:-1]
+    inner = match[1][1:-1].replace("\xa0", " ")
     if _NO_MARKS.fullmatch(inner):
         return inner.split() if re.fullmatch(r"[\d\s]*", inner) else [part.strip() for part in inner.split(",")]
     values = _parsed(f"[{inner}]")
@@ -36,7 +36,7 @@ def literal_items(cell: str) -> list[str] | None:
 def _parsed(text: str) -> list[object] | None:
     # JSON's parser is ten times as quick, and Python's strings differ from its only in their quotes and escapes.
     with suppress(ValueError, RecursionError):
-        return list(json.loads(text if '"' in text or "\\" in text else text.replace("'", '"')))
+        return list(json.loads(text if '"' in text or "\\" in text else text.replace("'", '"'), strict=False))
     text = _STRING_AND_GAP.sub(lambda match: match[1] + "," * bool(match[2]), text)
     text = re.sub(
         r"(?<=[\[ ])nan(?=[,\]])|\bnp\.(?:str_|int64)(?=\()", lambda match: "None" * (match[0] == "nan"), text

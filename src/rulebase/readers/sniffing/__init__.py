@@ -15,11 +15,11 @@ from rulebase.readers.layouts import LAYOUTS
 from rulebase.readers.layouts.prepare import Settled
 from rulebase.readers.plan import Facts
 from rulebase.readers.sniffing import headers
-from rulebase.readers.sniffing.candidates import REST, Candidate, candidates_of
+from rulebase.readers.sniffing.candidates import REST, candidates_of
 from rulebase.readers.sniffing.cells import is_unnamed
 from rulebase.readers.sniffing.doubts import CLEAR_LEAD, REAL, RULED_OUT
-from rulebase.readers.sniffing.later import as_before, check_baskets_as_before, for_partial
-from rulebase.readers.sniffing.samples import Sample, samples_of
+from rulebase.readers.sniffing.later import as_before, check_baskets_as_before, for_partial, later_baskets
+from rulebase.readers.sniffing.samples import Candidate, Sample, samples_of
 from rulebase.readers.sniffing.separators import separators
 from rulebase.readers.table import Table, listing
 from rulebase.readers.values import NO
@@ -43,10 +43,13 @@ def settle(content: File | Grid | Table, job: Job) -> Settled:
     samples = _samples(content, job)
     if job.partial:
         job = for_partial(samples[0], job)
+        samples = [replace(sample, job=job) for sample in samples]
+    if (group := job.options.group_column) and not samples[0].names.get(group):
+        raise InputError(f"{spelt('group', group)} names no file, and none of: {listing(samples[0].names.all)}.")
     layout = job.plan.layout or ("categorical" if job.options.bins or job.options.scale else None)
     _check_options(job, layout)
     if job.facts and layout != "baskets":
-        winner, items = as_before(samples[0], job)
+        winner, items = as_before(samples[0])
     else:
         ranking = _ranked(samples, job, layout)
         if job.facts:
@@ -74,7 +77,7 @@ def plain_table(content: File | Grid | Table, job: Job) -> Table | None:
 
 def _samples(content: File | Grid | Table, job: Job) -> list[Sample]:
     if isinstance(content, Table):
-        samples = [Sample(content, [], job.options.missing)]
+        samples = [Sample(content, job)]
     elif isinstance(content, Grid):
         samples = list(samples_of(content, job))
     else:
@@ -103,7 +106,7 @@ def _ranked(samples: list[Sample], job: Job, layout: str | None) -> list[Candida
             break
         if sample.has_header and layout is None and not job.options.item and _is_empty(sample):
             raise InputError(f"There are no rows to tell the layout by. Name it with {spelt('layout')}.")
-        found += _later_baskets(sample, job) if job.facts else candidates_of(sample, job, layout)
+        found += later_baskets(sample, job.facts) if job.facts else candidates_of(sample, layout)
     if not found:
         lacking = [spelt(option) for option in ("transaction", "item") if not getattr(job.options, option)]
         columns = f"The columns are: {listing(samples[0].names.all)}."
@@ -111,26 +114,6 @@ def _ranked(samples: list[Sample], job: Job, layout: str | None) -> list[Candida
             raise InputError(f"This cannot be read as {LAYOUTS[layout or 'lines'].description}. {columns}")
         raise InputError(f"One line per item needs {' and '.join(lacking)} too. {columns}")
     return sorted(found, key=lambda each: each.doubt)
-
-
-def _later_baskets(sample: Sample, job: Job) -> list[Candidate]:
-    """Baskets may come in another shape than before. Other layouts are ranked too, in order to refuse them."""
-    assert job.facts
-    before = [sample.names.get(name) for name in job.facts.columns]
-    if (
-        len(before) == 1
-        and before[0]
-        and not (
-            job.options.item
-            or job.options.columns
-            or (sample.rows[1:] and headers.heads_a_list(sample.names.all, sample.rows))
-        )
-    ):
-        job = job.with_options(item=(before[0],))
-    is_sure = job.options.item or job.options.columns or (job.options.layout and not sample.has_header)
-    found = candidates_of(sample, job, "baskets" if is_sure or any(before) else None)
-    is_as_before = job.facts is not None and sample.has_header == job.facts.header
-    return [each._replace(doubt=each.doubt - REAL * (is_as_before and each.layout == "baskets")) for each in found]
 
 
 def _is_empty(sample: Sample) -> bool:
@@ -174,7 +157,7 @@ def _advice(candidate: Candidate, close: list[Candidate]) -> dict[str, Any]:
     if not candidate.sample.has_header and candidate.layout != "baskets":
         advice["header"] = False
     is_shared = all(other.choices == candidate.choices for other in close)
-    return advice if advice and is_shared and not candidate.asks else candidate.choices | advice
+    return advice if advice and is_shared and not candidate.asks else {**candidate.choices, **advice}
 
 
 def _check_options(job: Job, layout: str | None) -> None:
@@ -183,8 +166,8 @@ def _check_options(job: Job, layout: str | None) -> None:
             raise InputError(f"{spelt(option)} goes with the layout {' or '.join(layouts)}, not {layout}.")
     if layout not in (None, "lines") and job.options.group_column:
         raise InputError(
-            f"{spelt('group', job.options.group)} names no file, and a column of groups needs one line per item. "
-            "Give the groups as a file with two columns, item and group, or in Python as a mapping."
+            f"A column for {spelt('group')} needs one line per item. For other data, give a file with two columns, "
+            "item and group, or in Python a mapping."
         )
 
 

@@ -1,7 +1,7 @@
 """What a heading says, and what the cells of a column look like."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import groupby, pairwise
@@ -11,16 +11,16 @@ from rulebase.readers.sniffing.doubts import ENOUGH_ROWS, LONGEST_BLOCKS, MANY, 
 from rulebase.readers.values import DATE, NOT_A_NUMBER, are_flags, is_number
 
 _NUMBER_OF = "(id|no|nr|num|number|key|code|#)"
-_ITEM = "(lineitem|item|product|article|sku|stock)"
+_ITEM = "(lineitem|item|product|article|sku|stock|tag)"
 _ROLES = {
     "key": rf"(transaction|trans|txn|order|invoice|inv|basket|receipt|ticket|bill|cart|session|visit)s?{_NUMBER_OF}|tid"
     "|(transaction|trans|txn|order|invoice|inv|receipt|bill|session|visit)s?",
     "owner": rf"(customer|user|member|client){_NUMBER_OF}?|id",
-    "items": rf"{_ITEM}(s|list)|basket|cart|tags",
+    "items": rf"{_ITEM}(s|list)|basket|cart",
     "item": rf"{_ITEM}s?({_NUMBER_OF}|name|description)?",
     "name": "code|name|description|title",
     "amount": r"quantity|qty|(unit)?price|amount|total|cost|count|item\(s\)",
-    "time": "date|time",
+    "time": "date|time|datetime|timestamp",
     "row": r"index|row|rowid|rownumber|no\.?|nr\.?|#",
 }
 _ROLE = re.compile("|".join(f"(?P<{role}>{words})" for role, words in _ROLES.items()))
@@ -46,6 +46,10 @@ def width(row: Sequence[str]) -> int:
     if row and row[-1]:
         return len(row)
     return next((len(row) - at for at, cell in enumerate(reversed(row)) if cell), 0)
+
+
+def filled(rows: Iterable[Iterable[str]]) -> list[list[str]]:
+    return [list(filter(None, row)) for row in rows]
 
 
 def stem_of(cell: str) -> str | None:
@@ -152,6 +156,16 @@ class Column:
         n_values, n_rows = len(self.counts), len(self.cells)
         is_coarse = max(2, n_rows / LONGEST_BLOCKS) <= n_values <= NEARLY_ALL * n_rows
         return is_coarse and not self.is_flags and sum(1 for _ in groupby(self.cells)) == n_values
+
+
+def places_among(columns: Sequence[Column]) -> list[Column]:
+    """The columns whose headings only count the places in a basket, as `Item 1` and `V2` do, in that order."""
+    by_stem = defaultdict(list)
+    for column in sorted(columns, key=lambda each: (len(each.name), each.name)):
+        by_stem[stem_of(column.name)].append(column)
+    by_stem.pop(None, None)
+    places = max(by_stem.values(), key=len, default=[])
+    return places if len(places) > 1 and are_numbered([column.name for column in places]) else []
 
 
 def share_values(columns: Sequence[Column]) -> bool:

@@ -1,5 +1,6 @@
 """Whether the first row names the columns. Every function takes trimmed text and no blank rows."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -16,27 +17,29 @@ from rulebase.readers.sniffing.cells import (
     stem_of,
     width,
 )
-from rulebase.readers.sniffing.doubts import ENOUGH_ROWS, MANY, MOST_TITLE_ROWS, REAL, RULED_OUT, SURPRISE
+from rulebase.readers.sniffing.doubts import ENOUGH_ROWS, GRAVE, MANY, MOST_TITLE_ROWS, REAL, RULED_OUT, SURPRISE
 from rulebase.readers.values import are_flags, is_number
 
 _ORANGE_TYPE = re.compile(r"[dcst]|discrete|continuous|string|time|text|basket|\S+( \S+)+")
+_UNIT = re.compile(r"(?!NA$|\?$)\D{1,12}")
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 _ORANGE_FLAG = re.compile(r"|[cmiw]|class|meta|ignore|weight|\S+=.*")
 
 
 def doubts(rows: Sequence[Row], is_table: bool) -> dict[bool, float]:
     """The doubt about a header, and about none. Most basket files have none, and most tables have one."""
     against_none = evidence(rows)
-    if against_none == RULED_OUT:
-        return {True: 0}
     if is_table:
-        return {not _is_like_the_rest(rows): 0}
+        return {against_none >= GRAVE or not _is_like_the_rest(rows): 0}
+    if against_none >= GRAVE:
+        return {True: 0, False: against_none}
     could_be = _is_shaped_like_names(rows) and not _recur(rows[0], rows[1:])
-    return {False: against_none, True: REAL if could_be else RULED_OUT}
+    return {True: REAL if could_be else RULED_OUT, False: against_none}
 
 
 def evidence(rows: Sequence[Row]) -> float:
     """How strongly the first row stands out as a header."""
-    if _reads_like_header(rows) or _heads_flags(rows) or echoes(rows[0], rows[1:]) or are_orange_types(rows[:3]):
+    if _reads_like_header(rows) or _heads_flags(rows) or echoes(rows[0], rows[1:]) or _are_orange_types(rows[:3]):
         return RULED_OUT
     if not _is_shaped_like_names(rows):
         return 0
@@ -44,19 +47,19 @@ def evidence(rows: Sequence[Row]) -> float:
     columns = _columns(header, body)
     if typed := [each.name for each in columns if each.is_dates or (each.is_numbers and len(body) > 1)]:
         return 0 if any(is_number(name) or Column("", [name]).is_dates for name in typed) else RULED_OUT
-    if _recur(header, body):
+    if _recur(header, rows[1:]):
         return 0
     counts = Counter(cell for row in body for cell in row if cell)
-    names, is_shared = [name for name in header if name and name not in counts], share_values(columns)
-    is_vague = (is_shared and not repeat_cells(body)) or len(set(map(tuple, body))) < 2 or max(map(len, names)) == 1
+    new, is_shared = [each for each in columns if each.name and each.name not in counts], share_values(columns)
+    is_vague = (is_shared and not repeat_cells(body)) or len(set(map(tuple, body))) < 2 or max(map(len, header)) == 1
     if len(body) <= ENOUGH_ROWS and is_vague:
         return 0
     # The share of values seen once estimates the chance that a cell is new (Good and Turing).
-    chance = (sum(count == 1 for count in counts.values()) + 1) / (counts.total() + 1)
-    if chance ** len(names) <= SURPRISE:
-        return RULED_OUT
+    chance = math.prod((sum(counts[cell] == 1 for cell in each.counts) + 1) / (len(body) + 1) for each in new)
+    if chance <= SURPRISE and (len(body) == len(rows) - 1 or repeat_cells(body)):
+        return GRAVE
     values_repeat = counts.total() - len(counts) > max(1, MANY * counts.total())
-    return REAL if values_repeat and common_stem([*names, *counts]) is None and not is_shared else 0
+    return REAL if values_repeat and common_stem([*header, *counts]) is None and not is_shared else 0
 
 
 def _columns(header: Row, body: Sequence[Row]) -> list[Column]:
@@ -73,8 +76,10 @@ def _is_shaped_like_names(rows: Sequence[Row]) -> bool:
 
 
 def _recur(header: Row, body: Sequence[Row]) -> bool:
-    names = set(filter(None, header))
-    return len(names.intersection(cell for row in body if row != header for cell in row)) >= MANY * len(names)
+    """Whether many of the names stand below as cells, or all of them more often than joined files would repeat them."""
+    names, others = set(filter(None, header)), [row for row in body if row != header]
+    is_frequent = len(body) - len(others) > max(1, len(body) / ENOUGH_ROWS)
+    return is_frequent or len(names.intersection(cell for row in others for cell in row)) >= MANY * len(names)
 
 
 def _heads_flags(rows: Sequence[Row]) -> bool:
@@ -111,8 +116,11 @@ def _is_like_the_rest(rows: Sequence[Row]) -> bool:
     """Whether the cells of the first row could be values of their columns."""
     first, *body = rows
     columns = _columns(first, [row for row in body if row != first] or body)
-    odd = [each for each in columns if each.name not in each.cells and not (is_number(each.name) and each.is_numbers)]
-    return len(odd) < MANY * len(columns) or are_flags(first[1:] or first)
+    alike = [
+        each.name in each.cells or (each.is_numbers and is_number(each.name)) or are_flags([each.name, *each.counts])
+        for each in columns
+    ]
+    return alike.count(False) < MANY * len(alike)
 
 
 def echoes(header: Row, body: Sequence[Row]) -> bool:
@@ -121,14 +129,34 @@ def echoes(header: Row, body: Sequence[Row]) -> bool:
     return is_echo and all(width(row) <= width(header) for row in body) and any("" in row[: width(row)] for row in body)
 
 
-def are_orange_types(rows: Sequence[Row]) -> bool:
-    """Orange writes a row of types and a row of flags below the header."""
-    if len(rows) < 3 or len(rows[0]) < 2 or not {"d", "c", "discrete", "continuous"}.intersection(rows[1]):
+def n_header_rows(lines: Sequence[Row]) -> int:
+    """Below the names, Orange writes a row of types and one of flags, and people write units above their numbers."""
+    if _are_orange_types(lines[:3]):
+        return 3
+    if len(lines) < 3 or not any(lines[1]):
+        return 1
+    units = [each for each in _columns(lines[1], lines[2 : 2 + ENOUGH_ROWS]) if each.name]
+    return 1 + all(each.is_numbers and not each.is_flags and _UNIT.fullmatch(each.name) for each in units)
+
+
+def _are_orange_types(rows: Sequence[Row]) -> bool:
+    if len(rows) < 3 or len(rows[1]) != len(rows[0]) or not {"d", "c", "discrete", "continuous"}.intersection(rows[1]):
         return False
-    is_flagged = all(map(_ORANGE_FLAG.fullmatch, rows[2])) and (
-        len(rows[2]) > width(rows[2]) or "" in rows[2] or not rows[2]
-    )
-    return len(rows[1]) == len(rows[0]) and all(map(_ORANGE_TYPE.fullmatch, rows[1])) and is_flagged
+    is_flagged = all(map(_ORANGE_FLAG.fullmatch, rows[2])) and ("" in rows[2] or len(rows[2]) < len(rows[0]))
+    return len(rows[0]) > 1 and all(map(_ORANGE_TYPE.fullmatch, rows[1])) and is_flagged
+
+
+def orange_notes(header_rows: Sequence[Row]) -> list[str]:
+    """The columns that Orange's flags mark as meta or to be ignored."""
+    pairs = zip(header_rows[0], header_rows[2], strict=False) if len(header_rows) == 3 else ()
+    return [name for name, flag in pairs if flag in ("m", "meta", "i", "ignore")]
+
+
+def label_of_totals(last: Row, lines: Sequence[Row]) -> str | None:
+    """The `Total` that starts the last row, if that holds nothing but sums."""
+    if not last or not _TOTAL.fullmatch(last[0]) or sum(row[:1] == last[:1] for row in lines) > 1:
+        return None
+    return last[0] if any(last[1:]) and all(map(is_number, filter(None, last[1:]))) else None
 
 
 def heads_a_list(header: Row, body: Sequence[Row]) -> bool:

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-from rulebase.readers.job import Job
 from rulebase.readers.sniffing.cells import Column, is_unnamed, stem_of, width
 from rulebase.readers.sniffing.doubts import ENOUGH_ROWS, MOST_LABELS, MOST_LEVELS, NEARLY_ALL
 from rulebase.readers.sniffing.samples import Sample
 
 
-def without_labels(columns: Sequence[Column], sample: Sample, spared: set[str]) -> list[Column]:
+def without_labels(columns: Sequence[Column], sample: Sample, spared: set[str | None]) -> list[Column]:
     """The columns of a table that may hold items, if any do."""
     kept = [
         column
@@ -34,14 +33,14 @@ def _is_label(column: Column, is_first: bool) -> bool:
     return numbers_rows or column.is_unique
 
 
-def n_leading_labels(sample: Sample, job: Job) -> int:
+def n_leading_labels(sample: Sample) -> int:
     """How many cells at the start of each basket are no items, where there is no header."""
     rows, names = sample.rows, sample.names.all[:MOST_LABELS]
     for at, name in reversed(list(enumerate(names))):
         # IBM's generator writes a customer, a transaction and the number of items.
         if len(rows) >= ENOUGH_ROWS and all(row[at : at + 1] == [str(width(row) - at - 1)] for row in rows):
             return at + 1 if len(sample.column(name).counts) > 1 else 0
-    n_before = len(job.facts.ignored) if job.facts else None
+    n_before = len(sample.job.facts.ignored) if sample.job.facts else None
     n_labels = 0
     while n_labels < len(names) - 1 and _leads(sample, n_labels, n_before):
         n_labels += 1

@@ -6,23 +6,25 @@ from rulebase._core.errors import InputError
 from rulebase._core.spelling import all_spelt, spelt
 from rulebase.readers.job import Job
 from rulebase.readers.plan import Facts, Plan
-from rulebase.readers.sniffing.candidates import Candidate, candidates_of
+from rulebase.readers.sniffing.candidates import candidates_of
 from rulebase.readers.sniffing.cells import is_unnamed, stem_of
-from rulebase.readers.sniffing.samples import Sample
+from rulebase.readers.sniffing.doubts import REAL
+from rulebase.readers.sniffing.headers import heads_a_list
+from rulebase.readers.sniffing.samples import Candidate, Sample
 from rulebase.readers.table import Table, listing
 
 
-def as_before(sample: Sample, job: Job) -> tuple[Candidate, dict[str, str]]:
+def as_before(sample: Sample) -> tuple[Candidate, dict[str, str]]:
     """The reading that the facts call for, and the name that each item column has in the model."""
-    facts, names, options = job.facts, sample.names, job.options
+    job, names = sample.job, sample.names
+    facts, options = job.facts, job.options
     assert facts
     if facts.layout == "lines":
         items = options.item or facts.columns
-        (winner,) = candidates_of(sample, job.with_options(item=items), "lines")
+        (winner,) = candidates_of(replace(sample, job=job.with_options(item=items)), "lines")
         return winner, dict(zip(winner.columns, items, strict=False))
     spelling = {found: name for name in facts.columns if (found := names.get(name)) is not None}
-    claimed = set(map(names.find, job.claimed))
-    free = [name for name in names.all if name not in claimed]
+    free = sample.free
     if options.columns:
         items_by_column = {name: spelling.get(name, name) for name in map(names.find, options.columns)}
     elif not facts.columns or _is_encoded_batch(sample, facts, free):
@@ -38,13 +40,23 @@ def as_before(sample: Sample, job: Job) -> tuple[Candidate, dict[str, str]]:
                 f"To read it all the same, name the item columns with {spelt('columns')}."
             )
         items_by_column = {name: known for name, known in spelling.items() if name in free}
-    return Candidate(sample, facts.layout, list(items_by_column), [], 0, {}), items_by_column
+    return Candidate(sample, facts.layout, list(items_by_column), []), items_by_column
 
 
 def _is_encoded_batch(sample: Sample, facts: Facts, free: list[str]) -> bool:
     """An encoder makes columns for just the items of its batch, so a frame of flags may have any."""
     in_memory = isinstance(sample.source, Table) and sample.source.in_memory
     return in_memory and facts.layout == "one-hot" and all(sample.column(name).is_flags for name in free)
+
+
+def later_baskets(sample: Sample, facts: Facts) -> list[Candidate]:
+    """Baskets may come in another shape than before. Other layouts are ranked too, in order to refuse them."""
+    before = list(filter(None, map(sample.names.get, facts.columns)))
+    if len(facts.columns) == len(before) == 1 and not (sample.chosen or heads_a_list(sample.names.all, sample.rows)):
+        sample = replace(sample, job=sample.job.with_options(item=tuple(before)))
+    is_sure = before or sample.chosen or (sample.job.options.layout and not sample.has_header)
+    found = candidates_of(sample, "baskets" if is_sure else None)
+    return [each.doubted(-REAL * (each.layout == "baskets" and sample.has_header == facts.header)) for each in found]
 
 
 def check_baskets_as_before(best: Candidate, facts: Facts) -> None:

@@ -1,11 +1,13 @@
 """Whether a cell holds a whole basket, and how."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from rulebase.readers.layouts.literals import literal_items
 from rulebase.readers.plan import LITERAL
-from rulebase.readers.sniffing.cells import Column
-from rulebase.readers.sniffing.doubts import JUDGED, MANY, NEARLY_ALL, SLIGHT
+from rulebase.readers.sniffing.cells import Column, places_among, repeat_cells
+from rulebase.readers.sniffing.doubts import JUDGED, MANY, NEARLY_ALL, REAL, SLIGHT
+from rulebase.readers.sniffing.samples import Candidate, Sample
 
 
 class Packing(NamedTuple):
@@ -14,6 +16,35 @@ class Packing(NamedTuple):
     mark: str | None
     baskets: list[list[str]]
     doubt: float = 0
+
+
+def in_one_cell(sample: Sample, columns: list[Column], kept: list[Column]) -> Iterator[Candidate]:
+    """A reading for each column whose cells hold baskets. `kept` are the `columns` less those that label the rows."""
+    mark = sample.job.options.item_separator
+    if len(sample.chosen) > 1 or (mark and sample.has_header and places_among(kept)):
+        if mark or any(column.lists is not None for column in columns):
+            yield Candidate(sample, "baskets", [column.name for column in kept], [], packing=mark)
+        return
+    if not sample.has_header:
+        # Only the last cell can hold the basket, and only if those before it are no items.
+        is_labelled = all(each.is_dates or each.stem is not None or each.is_unique for each in columns[:-1])
+        columns = columns[-1:] if is_labelled or sample.choices["separator"] == ":" else []
+    found = {}
+    for column in columns:
+        if mark and column.lists is None:
+            packing = split_at(mark, column) if any(mark in cell for cell in column.counts) else None
+        else:
+            packing = packing_of(column, is_alone=[column] in (columns, kept))
+        if packing:
+            found[column] = packing
+    is_named = any(column.role in ("item", "items") for column in found)
+    for column, (own_mark, baskets, doubt) in found.items():
+        choices = {"item": column.name} | ({"item_separator": "space"} if doubt else {})
+        if len(found) > 1:
+            # Of several lists, such as `items.sku` and `items.qty`, the heading and the repeats tell the items.
+            doubt += REAL * (repeat_cells(baskets) or column.role == "amount")
+            doubt += SLIGHT * (is_named and column.role not in ("item", "items", "name"))
+        yield Candidate(sample, "baskets", [column.name], baskets, doubt, choices, packing=own_mark)
 
 
 def split_at(mark: str, column: Column) -> Packing:

@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import polars as pl
 
@@ -17,7 +17,17 @@ from rulebase.readers.options import SEPARATORS
 from rulebase.readers.plan import fold
 from rulebase.readers.sniffing import headers
 from rulebase.readers.sniffing.cells import Column, are_even, width
-from rulebase.readers.sniffing.doubts import JUDGED, MANY, MOST_LABELS, MOST_TITLE_ROWS, REAL, RULED_OUT, SLIGHT
+from rulebase.readers.sniffing.doubts import (
+    ENOUGH_ROWS,
+    GRAVE,
+    JUDGED,
+    MANY,
+    MOST_LABELS,
+    MOST_TITLE_ROWS,
+    REAL,
+    RULED_OUT,
+    SLIGHT,
+)
 from rulebase.readers.table import Names, Table
 from rulebase.readers.values import as_text, is_list
 
@@ -31,8 +41,8 @@ class Sample:
     """`choices` are the options that would make this guess. `unpadded` is the grid that `rows` were taken from."""
 
     source: Block | Table
-    rows: list[Row]
-    missing: Sequence[str] = ()
+    job: Job
+    rows: Sequence[Row] = ()
     doubt: float = 0
     choices: dict[str, Any] = field(default_factory=dict)
     unpadded: Grid | None = None
@@ -52,17 +62,54 @@ class Sample:
         return not self.rows or are_even(self.rows)
 
     @cached_property
+    def chosen(self) -> list[str]:
+        """The item columns that the options name."""
+        return list(dict.fromkeys(map(self.names.find, self.job.options.item or self.job.options.columns)))
+
+    @cached_property
+    def free(self) -> list[str]:
+        """The columns that may hold items."""
+        claimed = set(map(self.names.find, self.job.claimed))
+        return self.chosen or [name for name in self.names.all if name not in claimed]
+
+    @cached_property
+    def tested(self) -> set[str]:
+        return {self.names.find(condition.column) for condition in self.job.conditions}
+
+    @cached_property
     def _positions(self) -> dict[str, int]:
         return {name: at for at, name in enumerate(self.source.names)}
 
     def column(self, name: str) -> Column:
         if name not in self._columns:
             if isinstance(self.source, Table):
-                self._columns[name] = _column_of(self.source.head.get_column(name), self.missing)
+                self._columns[name] = _column_of(self.source.head.get_column(name), self.job.options.missing)
             else:
                 at = self._positions[name]
                 self._columns[name] = Column(name, [row[at] if at < len(row) else "" for row in self.rows])
         return self._columns[name]
+
+
+class Candidate(NamedTuple):
+    """A reading of a sample, with the `baskets` that it yields. `choices` are the options that would ask for it.
+
+    With `n_single`, only so many columns have one cell each, and the next holds the rest of its row. With `asks`,
+    the reading is never taken unasked.
+    """
+
+    sample: Sample
+    layout: str
+    columns: Sequence[str]
+    baskets: Sequence[Sequence[str]]
+    doubt: float = 0
+    choices: Mapping[str, Any] = {}
+    key: Sequence[str] = ()
+    packing: str | None = None
+    n_single: int | None = None
+    asks: bool = False
+
+    def doubted(self, more: float) -> Self:
+        return self._replace(doubt=self.doubt + more)
 
 
 def _column_of(cells: pl.Series, missing: Sequence[str]) -> Column:
@@ -86,44 +133,48 @@ def samples_of(grid: Grid, job: Job, doubt: float = 0) -> Iterator[Sample]:
     filled = [at for at, row in enumerate(grid.sample) if any(row) and at >= (options.skip_rows or 0)]
     if options.skip_rows is None:
         filled = [at for at in filled if at > MOST_TITLE_ROWS or not headers.is_comment(lines[at])]
+    total = headers.label_of_totals(grid.last_row(), lines)
     separator = {mark: name for name, mark in SEPARATORS.items()}.get(grid.separator or ",", grid.separator)
+    for at, has_header, own_doubt in _guesses(grid, lines, [at for at in filled if lines[at][0] != total], job):
+        start = at + has_header * headers.n_header_rows(lines[at:])
+        rows = [lines[each] for each in filled if each >= start]
+        sample = Sample(Block(grid, start, _numbers(rows, job), False), job, rows, doubt + own_doubt, unpadded=unpadded)
+        sample.choices = {"separator": separator, "skip_rows": at, "header": has_header}
+        if has_header:
+            is_echo = headers.echoes(lines[at], rows)
+            sample.rows = [row for row in rows if (is_echo or row != lines[at]) and row[0] != total]
+            sample.source = Block(grid, start, _names(grid.sample[at], sample.rows, job), True, total)
+            sample.notes = headers.orange_notes(lines[at:start])
+        yield sample
 
-    def sample(at: int, has_header: bool, own_doubt: float) -> Sample:
-        body = [each for each in filled if each >= at + has_header]
-        rows, notes = [lines[each] for each in body], list[str]()
-        if not has_header:
-            n_named = max((int(name) for name in job.expected if name.isdecimal()), default=0)
-            n_columns = max(map(width, rows), default=min(n_named, JUDGED))
-            n_columns = max(n_columns, len(job.facts.columns) if job.facts else 0, *map(len, rows[:1]))
-            block = Block(grid, at, [str(position + 1) for position in range(n_columns)], False)
-        elif headers.are_orange_types(lines[at : at + 3]):
-            block, rows = Block(grid, at + 3, _names(lines[at], [], job), True), [lines[i] for i in body if i > at + 2]
-            notes = [name for name, flag in zip(block.names, lines[at + 2], strict=False) if flag[:1] in ("m", "i")]
-        else:
-            block = Block(grid, at + 1, _names(grid.sample[at], rows, job), True)
-            rows = rows if headers.echoes(lines[at], rows) else [row for row in rows if row != lines[at]]
-        choices = {"separator": separator, "skip_rows": at, "header": has_header}
-        return Sample(block, rows, (), doubt + own_doubt, choices, unpadded, notes)
 
-    has_header = options.header
-    if has_header is None and job.facts and not job.facts.header and job.facts.layout != "baskets" and job.expected:
+def _guesses(grid: Grid, lines: list[Row], filled: list[int], job: Job) -> Iterator[tuple[int, bool, float]]:
+    """The line where the data may start, whether that is a header, and the doubt about both."""
+    options, facts, has_header = job.options, job.facts, job.options.header
+    if has_header is None and facts and not facts.header and facts.layout != "baskets" and job.expected:
         has_header = False
     by_name = has_header is not False and not all(name.isdecimal() for name in job.expected)
     if by_name and (at := _row_naming(grid.sample, job.expected)) is not None:
-        yield sample(at, True, 0)
-    elif not filled:
-        yield sample(max(len(lines), options.skip_rows or 0), False, 0)
-    else:
-        is_table = job.plan.layout in _TABLES or bool(options.bins or options.scale)
-        # With a header, the message about a missing column can list those that there are.
-        has_header = has_header or (by_name and bool(job.named or job.plan.layout != "baskets")) or has_header
-        starts = {0: 0.0} if options.skip_rows is not None else _starts(lines, filled, has_header, is_table)
-        for first, start_doubt in starts.items():
-            rows = [lines[at] for at in filled[first:]]
-            doubts = headers.doubts(rows, is_table) if has_header is None else {has_header: 0.0}
-            for choice, header_doubt in doubts.items():
-                if header_doubt < RULED_OUT:
-                    yield sample(filled[first], choice, start_doubt + header_doubt)
+        yield at, True, 0
+        return
+    if not filled:
+        yield max(len(lines), options.skip_rows or 0), False, 0
+        return
+    if by_name and (job.named or job.plan.layout != "baskets"):
+        has_header = True  # So that the message about a missing column can list those that there are.
+    is_table = job.plan.layout in _TABLES or bool(options.bins or options.scale)
+    starts = {0: 0.0} if options.skip_rows is not None else _starts(lines, filled, has_header, is_table)
+    for first, start_doubt in starts.items():
+        rows = [lines[at] for at in filled[first:]]
+        doubts = headers.doubts(rows, is_table) if has_header is None else {has_header: 0.0}
+        yield from ((filled[first], choice, start_doubt + each) for choice, each in doubts.items() if each < RULED_OUT)
+
+
+def _numbers(rows: list[Row], job: Job) -> list[str]:
+    """The names of columns without a header."""
+    n_named = max((int(name) for name in job.expected if name.isdecimal()), default=0)
+    n_columns = max(max(map(width, rows)), len(rows[0])) if rows else min(n_named, JUDGED)
+    return [str(at + 1) for at in range(max(n_columns, len(job.facts.columns) if job.facts else 0))]
 
 
 def _unpadded(grid: Grid, job: Job) -> Grid | None:
@@ -153,27 +204,29 @@ def _starts(lines: list[Row], filled: list[int], has_header: bool | None, is_tab
     """Where among the filled rows the data may start, with the doubt about each."""
     rows = [lines[at] for at in filled]
     if has_header is not False and (first := headers.below_title(rows)):
-        if has_header or is_table or headers.evidence(rows[first:]) == RULED_OUT:
+        if has_header or is_table or headers.evidence(rows[first:]) >= GRAVE:
             return {first: 0}
         # A header is as short as a title if it is just `Items`, or has no heading above the row names.
-        if headers.evidence(rows[first - 1 :]) == RULED_OUT:
+        if headers.evidence(rows[first - 1 :]) >= GRAVE:
             return {first - 1: 0}
-    # Above baskets, a title reads like prose, never recurs, and mostly has the only blank line below it.
+    # Above baskets, a title is a cell or two of prose that never recurs, mostly with the only blank line below it.
     gaps = [at for at in range(1, len(filled)) if filled[at] > filled[at - 1] + 1]
     is_set_off = len(gaps) == 1 and gaps[0] <= MOST_LABELS
     first, title = gaps[0] if is_set_off else 1, " ".join(filter(None, rows[0]))
-    if len(rows) - first < MOST_LABELS or not (_PROSE if is_set_off else _CAPTION).search(title):
+    if len(rows) - first < MOST_LABELS or max(map(width, rows[:first])) > 1 + is_set_off:
+        return {0: 0}
+    if not (_PROSE if is_set_off else _CAPTION).search(title) or headers.evidence(rows) >= GRAVE:
         return {0: 0}
     later = {cell for row in rows[first:] for cell in row if cell}
     if any(map(later.intersection, rows[:first])):
         return {0: 0}
     is_caption = _CAPTION.search(title) and sum(map(bool, map(_CAPTION.search, later))) < MANY * len(later) / 2
     if is_set_off:
-        return {first: 0, 0: REAL if is_caption or width(rows[0]) == 1 < title.count(" ") else 0}
-    return {first: SLIGHT, 0: SLIGHT} if is_caption and width(rows[0]) == 1 else {0: 0}
+        return {first: 0, 0: REAL if is_caption or (width(rows[0]) == 1 and len(rows) > ENOUGH_ROWS) else 0}
+    return {first: SLIGHT, 0: SLIGHT} if is_caption else {0: 0}
 
 
-def _names(header: Row, body: list[Row], job: Job) -> list[str]:
+def _names(header: Row, body: Sequence[Row], job: Job) -> list[str]:
     is_shifted = {len(row) for row in body} == {len(header) + 1} and any(row[-1] for row in body)
     if is_shifted and Column("", [row[0] for row in body]).is_distinct:
         header = ["", *header]  # R writes no heading above its row names.

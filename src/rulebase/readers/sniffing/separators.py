@@ -53,10 +53,10 @@ def _by_form_of_lines(written: list[str], lines: list[str], given: str | None) -
     labels = [match[1] if (match := _LABELLED.fullmatch(line)) else None for line in lines[:JUDGED]]
     if None not in labels and len(set(labels)) == len(labels) > 1:
         return ":"
-    spaced = sum(" " in line for line in lines)
-    if spaced > (len(lines) / 2 if given else 0) and sum(map(bool, map(_NUMBERS.fullmatch, lines))) >= NEARLY_ALL * len(
-        lines
-    ):
+    spaced, tabbed = (sum(mark in line for line in lines) for mark in " \t")
+    if 2 * spaced > (len(lines) if given else tabbed) and sum(
+        map(bool, map(_NUMBERS.fullmatch, lines))
+    ) >= NEARLY_ALL * len(lines):
         # An id and a tab may stand before the numbers.
         return "\t" if all(line.count("\t") == 1 and " " not in line.partition("\t")[0] for line in lines) else " "
     return None

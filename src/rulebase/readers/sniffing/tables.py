@@ -1,0 +1,123 @@
+"""Readings of a table by its columns: they are items, places in a basket, or attributes."""
+
+from rulebase.readers.plan import fold
+from rulebase.readers.sniffing import headers
+from rulebase.readers.sniffing.cells import (
+    Column,
+    filled,
+    places_among,
+    repeat_cells,
+    role_of,
+    share_values,
+    stem_of,
+    width,
+)
+from rulebase.readers.sniffing.doubts import GRAVE, JUDGED, MANY, NEARLY_ALL, REAL, RULED_OUT
+from rulebase.readers.sniffing.samples import Candidate, Sample
+from rulebase.readers.values import NO, YES, are_flags, is_number
+
+# Quartiles, the ranges that people know best.
+_ADVISED_BINS = 4
+
+
+def by_column(sample: Sample, kept: list[Column], columns: list[Column], layout: str | None) -> list[Candidate]:
+    """`kept` are the `columns` less those that only label the rows."""
+    judged = [column for column in kept if column.name not in sample.tested] or kept
+    rivals = [_one_hot(sample, judged, kept, layout), _side_by_side(sample, judged, columns)]
+    # The better the cells do as answers to the headings or as items, the worse they do as categories.
+    doubt = max((GRAVE - each.doubt for each in rivals if each.doubt <= REAL), default=0)
+    items = [[f"{each.name}={cell}" for each, cell in zip(kept, row, strict=True) if cell] for row in _across(kept)]
+    plain = Candidate(sample, "categorical", _names(kept), items, doubt, {"layout": "categorical"})
+    if layout is None and any(column.is_measure for column in judged):
+        rivals.append(plain._replace(choices={"bins": _ADVISED_BINS}, baskets=[], asks=True))
+    return [*rivals, plain]
+
+
+def _across(columns: list[Column]) -> list[list[str]]:
+    return list(map(list, zip(*(column.cells[:JUDGED] for column in columns), strict=True)))
+
+
+def _names(columns: list[Column]) -> list[str]:
+    return [column.name for column in columns]
+
+
+def _one_hot(sample: Sample, judged: list[Column], kept: list[Column], layout: str | None) -> Candidate:
+    if sample.has_header and headers.echoes(_names(judged), _across(judged)):
+        chosen, doubt = judged, 0.0
+    elif doubt := _one_hot_doubt(judged, flags := [column for column in judged if column.is_flags]):
+        chosen = [column for column in judged if sample.chosen or _may_answer(column)] or judged
+    else:
+        chosen = judged if sample.chosen else flags
+    chosen = [each for each in kept if each in chosen or (each.name in sample.tested and each.is_flags)]
+    rows = _across(chosen)
+    baskets = [[each.name for each, cell in zip(chosen, row, strict=True) if cell.lower() not in NO] for row in rows]
+    return Candidate(
+        sample, "context" if layout == "context" else "one-hot", _names(chosen), baskets, doubt, {"layout": "one-hot"}
+    )
+
+
+def _one_hot_doubt(columns: list[Column], flags: list[Column]) -> float:
+    cells, names = set().union(*(column.counts for column in flags)), set(_names(flags))
+    # Columns that spell out the same items once more do not count.
+    columns = [column for column in columns if column.is_flags or not column.counts.keys() <= names]
+    others = [column for column in columns if not column.is_flags and not _is_remark(column)]
+    if cells and are_flags(cells):
+        if not others and 2 * len(flags) > len(columns):
+            return 0
+        # Read as categories, such a table would give items such as `bread=0`.
+        if len(others) < MANY * len(columns) and any(cell.lower() in ("0", "false") for cell in cells):
+            return REAL
+    has_none = ["0" in column.counts or not column.is_full for column in columns]
+    are_counts = (
+        all(all(map(str.isdecimal, column.counts)) for column in columns) and len(columns) > 1 and any(has_none)
+    )
+    return (
+        REAL
+        if are_counts and all(none or not each.is_measure for each, none in zip(columns, has_none, strict=True))
+        else RULED_OUT
+    )
+
+
+def _is_remark(column: Column) -> bool:
+    """Whether a column is text that is mostly absent, or never the same, or always."""
+    n_rows, n_values = len(column.cells), len(column.counts)
+    is_free = 2 * column.counts.total() <= n_rows or n_values >= NEARLY_ALL * n_rows > 2 or n_values == 1
+    return is_free and not column.is_numbers
+
+
+def _may_answer(column: Column) -> bool:
+    """Whether at least half of the cells say yes, no or how many."""
+    n_answers = sum(count for cell, count in column.counts.items() if cell.lower() in YES | NO or is_number(cell))
+    return 2 * n_answers >= column.counts.total()
+
+
+def _side_by_side(sample: Sample, judged: list[Column], columns: list[Column]) -> Candidate:
+    """Baskets below a header: the values of one column recur in the others, but not within a row."""
+    mark = sample.job.options.item_separator
+    places = (
+        places_among([column for column in columns if column.name not in sample.tested]) if sample.has_header else []
+    )
+    stem = stem_of(places[0].name) if places else None
+    is_named = stem is not None and (role_of(stem) in ("item", "items") or fold(stem) in ("", "column"))
+    sizes = [str(len(row)) for row in filled(_across(places))]
+    if not is_named and any(each not in places and list(each.cells[:JUDGED]) != sizes for each in judged):
+        places = []  # Only a count of the items may stand beside V1, V2.
+    chosen = judged if sample.chosen or not places else places
+    rows = _across(chosen)
+    if len(judged) == 1 and (judged[0].role in ("item", "items") or mark):
+        doubt = 0.0
+    elif (
+        all(each.is_flags for each in chosen)
+        or any(each.has_fractions and each.is_measure for each in chosen)
+        or sum("0" in each.counts for each in chosen) > 1
+    ):
+        doubt = RULED_OUT
+    elif repeat_cells(rows):
+        # A basket may hold an item twice, and is then still filled from the left.
+        is_padded = any(not row[-1] for row in rows) and all("" not in row[: width(row)] for row in rows)
+        doubt = REAL if places and is_padded else RULED_OUT
+    elif is_named or (share_values(chosen) and not all(each.is_numbers for each in chosen)):
+        doubt = 0 if places else REAL
+    else:
+        doubt = RULED_OUT
+    return Candidate(sample, "baskets", _names(chosen), filled(rows), doubt, {"layout": "baskets"}, packing=mark)
