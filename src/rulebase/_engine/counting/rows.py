@@ -102,7 +102,8 @@ class Rows:
         return Rows(sets, self.n_items, np.bincount(numbers, self.weights).astype(np.int64))
 
     def count(self, sets: Ragged) -> Ints:
-        return np.sum(self._in_shares(lambda rows: count_in(rows.sets, rows.n_items, sets, rows.weights), sets), axis=0)
+        shares = self._in_shares(lambda rows: count_in(rows.sets, rows.n_items, sets, rows.weights), sets)
+        return sum(shares[1:], shares[0])
 
     def close(self, sets: Ragged, bounds: Ragged) -> Closures:
         shares = self._in_shares(lambda rows: close_in(rows.sets, rows.n_items, sets, bounds, rows.weights), sets)

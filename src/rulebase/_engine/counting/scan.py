@@ -54,9 +54,9 @@ def _load(rows: Ragged, block: _Block) -> None:
             block.filled[column] &= block.filled[column] - ONE
     for row in range(len(rows.offsets) - 1):
         for item in member(rows, row):
-            column = np.uint32(block.column_of[np.uint32(item)])
-            block.bits[column, row >> 6] |= bit(row)
-            block.filled[column] |= bit(row >> 6)
+            own = np.uint32(block.column_of[np.uint32(item)])
+            block.bits[own, row >> 6] |= bit(row)
+            block.filled[own] |= bit(row >> 6)
 
 
 @inline
