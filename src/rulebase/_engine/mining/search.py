@@ -52,7 +52,7 @@ class Search(NamedTuple):
     cursor: Records  # one CURSOR; its depth is -1 between roots
     tree: Records
     path: Path
-    tally: Codes  # for each local item
+    tally: Codes  # a cell for each local item
     closure: Codes
     recent: Records  # N_RECENT of them
     twins: Codes  # for each item, its concept plus 1, if an earlier root had the same rows and no extension
@@ -108,48 +108,55 @@ def _in_every_row(local: int, rows: Ragged, holders: Codes, projection: Projecti
 
 
 @inline
-def _likely_items(projection: Projection, path: Path, depth: int, n_tests: int, stand_in: int, likely: Codes) -> int:
-    """The items of the node's first row that a few words of its extent do not rule out. This needs no branch."""
+def _likely_items(projection: Projection, path: Path, depth: int, stand_in: int, likely: Codes) -> int:
+    """The items of the node's first row that three words of its extent do not rule out. This needs no branch."""
     words, word_at, bits, first = path.words[depth], path.word_at[depth], projection.bits, 0
     while words[first] == ZERO:
         first += 1
     last = path.levels[depth]["n_words"] - 1
     middle, n_words, n_columns = (first + last) >> 1, projection.shape[0]["n_words"], projection.shape[0]["n_columns"]
-    tests = (words[first], word_at[first]), (words[last], word_at[last]), (words[middle], word_at[middle])
+    first_word, middle_word, last_word = words[first], words[middle], words[last]
+    first_at, middle_at, last_at = word_at[first], word_at[middle], word_at[last]
     n_likely = 0
-    for local in member(projection.rows, 64 * word_at[first] + lowest_bit(words[first])):
-        start, missing = (local if local <= n_columns else stand_in) * n_words, ZERO
-        for i in range(n_tests):
-            missing |= tests[i][0] & ~bits[np.uint64(start + tests[i][1])]
+    for local in member(projection.rows, 64 * first_at + lowest_bit(first_word)):
+        start = (local if local <= n_columns else stand_in) * n_words
+        missing = first_word & ~bits[np.uint64(start + first_at)] | last_word & ~bits[np.uint64(start + last_at)]
         likely[np.uint64(n_likely)] = local
-        n_likely += missing == ZERO
+        n_likely += missing | middle_word & ~bits[np.uint64(start + middle_at)] == ZERO
     return n_likely
+
+
+@inline
+def _confirm(rows: Ragged, holders: Codes, projection: Projection, search: Search, depth: int, likely: Codes) -> int:
+    """Keep at the front of `likely` the items that all the node's rows hold. Those of its parent need no test."""
+    path, doubtful, n_doubtful, kept = search.path, search.tally, 0, 0
+    closed_above, parent = path.closed_by[depth - 1], path.levels[depth - 1]["generator"] + 1
+    closed, own = path.closed_by[depth], path.levels[depth]["generator"] + 1
+    column = search.tree[path.levels[depth]["node"]]["column"]
+    for local in likely:
+        closed[np.uint32(local)], doubtful[np.uint64(n_doubtful)] = own, local
+        n_doubtful += (closed_above[np.uint32(local)] != parent) & (local != column)
+    if n_doubtful == 0:
+        return len(likely)
+    for local in doubtful[:n_doubtful]:
+        closed[np.uint32(local)] = own * _in_every_row(wide(local), rows, holders, projection, path, depth)
+    for local in likely:
+        likely[np.uint64(kept)] = local
+        kept += closed[np.uint32(local)] == own
+    return kept
 
 
 @inline
 def _close(rows: Ragged, holders: Codes, projection: Projection, search: Search, depth: int) -> int:
     """Write the node's closure, and return its size: the items of its first row that all its rows hold."""
-    path, closure, shape, size = search.path, search.closure, projection.shape[0], 0
-    node, n_words = search.tree[path.levels[depth]["node"]], path.levels[depth]["n_words"]
-    rare_items_matter = node["count"] < shape["least_for_column"] and shape["n_local"] > shape["n_columns"]
-    stand_in = 0 if rare_items_matter else shape["n_columns"] + 1
-    # The same call twice, so that the compiler makes a shorter loop for one word.
-    if n_words == 1:
-        likely = closure[: _likely_items(projection, path, depth, wide(1), stand_in, closure)]
-    else:
-        likely = closure[: _likely_items(projection, path, depth, wide(3), stand_in, closure)]
-    if node["count"] == 1 or (n_words <= 3 and not rare_items_matter):
-        for i in range(len(likely)):
-            closure[i] = projection.items[np.uint32(likely[i])]["item"]
-        return len(likely)
-    closed_above, parent = path.closed_by[depth - 1], path.levels[depth - 1]["generator"] + 1
-    for signed in likely:
-        local = np.uint32(signed)
-        known = (closed_above[local] == parent) | (local == node["column"])
-        if known or _in_every_row(wide(local), rows, holders, projection, path, depth):
-            path.closed_by[depth, local] = path.levels[depth]["generator"] + 1
-            closure[np.uint32(size)] = projection.items[local]["item"]
-            size += 1
+    level, closure, shape = search.path.levels[depth], search.closure, projection.shape[0]
+    count = search.tree[level["node"]]["count"]
+    rare_items_matter = count < shape["least_for_column"] and shape["n_local"] > shape["n_columns"]
+    size = _likely_items(projection, search.path, depth, 0 if rare_items_matter else shape["n_columns"] + 1, closure)
+    if count > 1 and (level["n_words"] > 3 or rare_items_matter):
+        size = _confirm(rows, holders, projection, search, depth, closure[:size])
+    for i in range(size):
+        closure[i] = projection.items[np.uint32(closure[i])]["item"]
     return size
 
 
