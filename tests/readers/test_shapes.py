@@ -5,6 +5,7 @@ import io
 import json
 import logging
 import random
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -108,7 +109,7 @@ def test_random_baskets_in_every_shape(tmp_path, shape, catalogue):
         ("order_id,product,qty\n,,(pcs)\n1,a,2\n1,b,1\n2,a,1\nTotal,,4\n", "a,b/a"),
         ("a,b\n1,0\n1,1\n0,1\nTotal,2\n", "a/a,b/b"),
         (
-            "who,sky\n" + "".join(f"{name},sun\n" for name in ["ann", "bob", "cy", "di", "ed", "flo", "gus", "hal"]),
+            "who,sky\n" + "".join(f"{name},sun\n" for name in map("".join, product("abcdefgh", repeat=2))),
             "/".join(["sky=sun"] * 64),
         ),
         (
