@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 
 from rulebase._core.arrays import Ints
 from rulebase.data.items import Label, composed
+from rulebase.data.spellings import RESPELT
 from rulebase.state.history import Id
 from rulebase.state.history.block import new_ledger, stacked
 from rulebase.state.planning.ids import as_number
 
 # Columns in more pieces than this are slow to read.
 _MOST_CHUNKS = 64
-# No item at all, or a number that may be spelt otherwise elsewhere: 007 or 7.0.
-_ODD = re.compile(r"^$|^0[0-9]|[.,]0{1,2}$")
+_may_be_respelt = re.compile(RESPELT).search
 
 
 class GrowingCodes(dict[Any, int]):
@@ -41,19 +41,24 @@ class GrowingCodes(dict[Any, int]):
     def __missing__(self, label: Any) -> int:
         if self.is_closed or type(label) is not self._kind or not _has_one_spelling(label) or self._has_odd_labels:
             raise KeyError(label)
-        return self.code_of(label)
+        return self._append(label)
 
     @cached_property
     def _has_odd_labels(self) -> bool:
         """Whether a new label may be another spelling of a known one."""
-        return not all(map(_has_one_spelling, self))
+        labels = self.labels
+        return self._kind is str and not all(map(_has_one_spelling, labels.filter(labels.str.contains(RESPELT))))
 
     def code_of(self, label: Label) -> int:
-        if label not in self:
-            self._has_odd_labels |= not _has_one_spelling(label)
-            self._newer.append(label)
-            self[label] = len(self)
-        return self[label]
+        if label in self:
+            return self[label]
+        self._has_odd_labels |= not _has_one_spelling(label)
+        return self._append(label)
+
+    def _append(self, label: Label) -> int:
+        self._newer.append(label)
+        code = self[label] = len(self)
+        return code
 
     @property
     def labels(self) -> pl.Series:
@@ -66,7 +71,10 @@ class GrowingCodes(dict[Any, int]):
 def _has_one_spelling(label: Label) -> bool:
     if isinstance(label, int):
         return abs(label) < 2**63
-    return not _ODD.search(label) and (label.isascii() or composed(label) == label)
+    if not _may_be_respelt(label):
+        return label != ""
+    # Letters beyond ASCII have one spelling once they are composed.
+    return composed(label) == label and not _may_be_respelt(label.encode("ascii", "replace").decode())
 
 
 class GrowingLedger:
