@@ -83,7 +83,7 @@ def test_figures_never_mislead(model):
 def test_long_items_wrap_on_a_terminal_and_stay_on_one_line_in_a_pipe(tmp_path):
     left, right = "very long name " * 8 + "end", "緑茶" * 30
     model = mined(
-        tmp_path, written(tmp_path / "long.csv", f"x,y\n{left},{right}\n" * 20 + "z\n"), "--layout", "baskets"
+        tmp_path, written(tmp_path / "long.csv", f"x,y\n{left},{right}\n" * 20), "--layout", "baskets", "--no-header"
     )
     assert f"{left} → {right}" in command("rules", model, "--antecedent-has", left).out
     for more in ([], ["--basis", "compact", "--measure", "confidence_floor", "--measure", "antecedent_support"]):

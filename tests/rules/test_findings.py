@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy import stats
-from support.samples import baskets, naive_findings, shuffled, table
+from support.samples import baskets, drawn, naive_findings, shuffled, table
 
 import rulebase
 from rulebase._core import progress
@@ -14,7 +14,7 @@ from rulebase._engine.counting.rows import Rows
 from rulebase._engine.findings import levels, pairs
 from rulebase.rules import highlights
 from rulebase.rules.bases.rules import Conditions
-from rulebase.rules.findings import best
+from rulebase.rules.findings import best, testing
 from rulebase.rules.findings.best import Wanted, findings
 from rulebase.rules.findings.outcome import best_rules_for
 
@@ -110,6 +110,22 @@ def test_planted_pairs_and_triples_are_found_and_nothing_else():
     assert all(any(each <= whole for whole in planted) for each in found)
 
 
+def test_items_that_only_gain_more_from_size_are_mostly_no_findings(monkeypatch):
+    models = [rulebase.mine(drawn(seed), min_count=300) for seed in range(3)]
+    assert sum(model.rules("findings").height for model in models) <= 1
+    monkeypatch.setattr(testing, "_STRONG_LINK", 0)
+    assert sum(model.rules("findings").height for model in models) > 5
+
+
+def test_the_search_equals_testing_every_weak_pair():
+    rows = drawn(0, n=20_000, n_items=12)
+    for row in rows[::9]:
+        row += [11] * (10 in row and 11 not in row)
+    found = itemsets(found_in(rows, max_antecedent=1))
+    assert found
+    assert set(found) == {frozenset([*left, right]) for left, right in naive_findings(rows, max_antecedent=1)}
+
+
 def test_tea_and_milk_beside_jam_are_one_finding():
     assert itemsets(found_in([["tea", "milk"]] * 50 + [["jam"]] * 50)) == [{"tea", "milk"}]
 
@@ -134,6 +150,18 @@ def test_equal_models_give_equal_findings():
     grown.add(rows[:500])
     grown.remove_data([[20, 21]] * 5)
     assert grown.rules("findings").equals(rulebase.mine(rows).rules("findings"))
+
+
+def test_weighted_rows_and_rows_on_disk_give_the_same_findings(tmp_path):
+    rows = [row for row in tangled(2) if row]
+    plain = rulebase.mine(rows).rules("findings")
+    counted = pl.DataFrame({"items": rows}).group_by("items", maintain_order=True).len("times")
+    assert rulebase.mine(counted, weight="times").rules("findings").equals(plain)
+    on_disk = rulebase.mine(rows[:400], rows_in=tmp_path / "rows")
+    on_disk.save(tmp_path / "model.rb")
+    on_disk.add(rows[400:])
+    on_disk.save(tmp_path / "model.rb")
+    assert rulebase.load(tmp_path / "model.rb").rules("findings").equals(plain)
 
 
 @dataclass

@@ -34,6 +34,12 @@ def baskets(seed, n=2000, n_items=60, spread=1.0, skew=1.0, level=-3.0):
     return [np.flatnonzero(row).tolist() for row in rng.logistic(size=odds.shape) < odds]
 
 
+def drawn(seed, n=10_000, n_items=200):
+    """Baskets filled by drawing items by popularity, where common items gain more from size than rare ones."""
+    rng = np.random.default_rng(seed)
+    return [sorted(set((n_items * rng.random(size) ** 3).astype(int).tolist())) for size in rng.geometric(1 / 8, n)]
+
+
 def table(seed, n=3000, n_columns=6, missing=0.0):
     """Independent columns of two to four values, as `column=value` items."""
     rng = np.random.default_rng(seed)
@@ -72,6 +78,13 @@ def naive_findings(rows, alpha=0.05, max_antecedent=3, wanted=lambda left, right
     least = min((count(item) for item in range(n_items) if testable(item)), default=n + 1)
     items = [item for item in range(n_items) if count(item) >= least]
 
+    def only_shows_size(x, y, expected):
+        both, trials, sizes = count(x, y), min(count(x), count(y)), np.array([len(row) for row in rows])
+        modelled = [np.bincount(classes, chance.held(item, sizes) * (sizes > 0)) for item in (x, y)]
+        real, totals = [by_class(frozenset([item])) for item in (x, y)], np.maximum(by_class(frozenset()), 1)
+        factor = (real[0] * real[1] / totals).sum() / (modelled[0] * modelled[1] / totals).sum()
+        return 3 * (both - expected) < trials - expected and tail(both, trials, expected * factor) > 0.01
+
     def tested(left, y):
         both, shorter = count(*left, y), (part for k in range(len(left)) for part in combinations(left, k))
         if both < 2 or any(both * count(*part) <= count(*part, y) * count(*left) for part in shorter):
@@ -85,6 +98,8 @@ def naive_findings(rows, alpha=0.05, max_antecedent=3, wanted=lambda left, right
                     with_x, with_y, alone = (by_class(frozenset(each)) for each in (left, (*rest, y), rest))
                     mean = (with_x * with_y / np.maximum(alone, 1)).sum()
                     p_values.append(tail(both, min(count(*left), count(*rest, y)), mean))
+        elif len(set(map(len, rows))) > 1 and only_shows_size(*left, y, expected):
+            return both, 0, 1
         length = len(left) + 1
         n_tests = comb(len(items), length) * (length if length > 2 else 1)
         p_value = max([*p_values, tail(both, min(count(*left), count(y)), expected)])

@@ -28,8 +28,8 @@ _RULES_EACH = 250
 _FINDINGS_EACH, _GROWTH, _MOST_ROUNDS = 15, 8, 3
 # So that short lists are the heads of longer ones, up to this length.
 _USUAL_LENGTH = 20
-# A first look spends about a third of a second on each length of rule.
-_STEPS_OF_A_LOOK = 3e8
+# A first look spends up to about a second on each length of rule.
+_STEPS_OF_A_LOOK = 1e9
 # In a family, each link is at least this close, or this share as close as the best one. See `_closeness`.
 _CLOSE_LINK, _SHARE_OF_BEST_LINK = 0.25, 0.5
 # An item that goes with everything, such as coffee in a café, gives way to others after so many findings.

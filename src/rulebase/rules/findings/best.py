@@ -15,6 +15,7 @@ from rulebase._engine.counting.rows import Counter
 from rulebase._engine.findings.levels import as_itemsets
 from rulebase._engine.findings.search import LengthOutOfReachError, Scope, Suspects, suspects
 from rulebase.rules.bases.rules import Conditions, Rules
+from rulebase.rules.findings.sizes import SizeClasses
 from rulebase.rules.findings.testing import Tested, bound_on_pairs, bound_on_twins, passing
 from rulebase.rules.improvement import best_shorter
 from rulebase.stats.chance import Chance, Floor
@@ -68,6 +69,7 @@ class _Ranking:
 
     def __init__(self, counter: Counter, chance: Chance, wanted: Wanted) -> None:
         self._counter, self._chance, self._wanted = counter, chance, wanted
+        self._sizes = SizeClasses(counter, chance)
         self._pieces, self._bar = [_no_rules()], math.log(wanted.alpha)
         counts, items, n_alike = np.unique(counter.item_counts, return_index=True, return_counts=True)
         usable = counts >= _LEAST_COUNT
@@ -111,7 +113,7 @@ class _Ranking:
         waiting, batch = waiting[best[waiting].argsort()], _FIRST_BATCH if self._wanted.top else _LARGEST_BATCH
         while len(waiting):
             cut = math.log(self._wanted.alpha) - float(self._corrections[length])
-            self._admit(passing(found.at(waiting[:batch]), self._counter, self._chance, cut))
+            self._admit(passing(found.at(waiting[:batch]), self._chance, self._sizes, cut))
             waiting = waiting[batch:][best[waiting[batch:]] <= self._bar + _ROUNDING]
             batch = min(batch * _GROWTH, _LARGEST_BATCH)
 

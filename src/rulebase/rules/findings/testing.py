@@ -1,20 +1,20 @@
 """The tests that a rule must pass to be a finding. Its p-value is that of the test that it passes worst."""
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from rulebase._core.arrays import Codes, Flags, Floats, Indices, Ints, Ragged, concatenate
-from rulebase._core.table import distinct_sets
-from rulebase._engine.counting.rows import Counter, Rows
+from rulebase._core.arrays import Codes, Flags, Floats, Indices, Ints
 from rulebase._engine.findings.levels import as_itemsets
 from rulebase._engine.findings.search import Suspects
+from rulebase.rules.findings.sizes import SizeClasses
 from rulebase.stats.chance import Chance
 from rulebase.stats.tails import log_binomial_tail, log_fisher_tail
 
-# Sizes near s fall in classes of width 2√s / 3. They then vary far less than those of independent items would.
-_CLASSES_PER_ROOT = 3
+# A pair is strong if its count has come this share of the way from chance to the count of its rarer item.
+_STRONG_LINK = 1 / 3
+# The check on weak pairs comes on top of the corrected test, so it needs no correction of its own.
+_LEVEL_OF_CHECK = 0.01
 
 
 class Tested(NamedTuple):
@@ -74,7 +74,7 @@ def _log_perfect(counts: Ints, expected: Floats) -> Floats:
     return np.asarray(counts * np.log(np.clip(expected / counts, np.finfo(np.float64).tiny, 1)))
 
 
-def passing(suspects: Suspects, counter: Counter, chance: Chance, cut: float) -> Tested:
+def passing(suspects: Suspects, chance: Chance, sizes: SizeClasses, cut: float) -> Tested:
     """The rules of these itemsets with a log p-value of at most `cut`. The cheap tests come first."""
 
     def sieved(rules: Tested, log_p: Floats) -> Tested:
@@ -85,12 +85,16 @@ def passing(suspects: Suspects, counter: Counter, chance: Chance, cut: float) ->
     for x in range(n_left if n_left > 1 else 0):
         rules = sieved(rules, log_fisher_tail(rules.both, rules.left, rules.others_and_right[:, x], rules.others[:, x]))
     rules = rules._replace(expected=_expected(rules, chance))
-    rules = sieved(
-        rules, _log_tail(rules.both, np.minimum(rules.left, chance.item_counts[rules.right]), rules.expected)
-    )
-    if n_left > 1 and chance.sizes_differ and len(rules.both):
-        rules = sieved(rules, _log_p_within_sizes(rules, counter))
-    return rules
+    rules = sieved(rules, _log_tail(rules.both, _trials(rules, chance), rules.expected))
+    if not chance.sizes_differ or not len(rules.both):
+        return rules
+    if n_left == 1:
+        return rules.at(_is_more_than_size(rules, _trials(rules, chance), sizes))
+    return sieved(rules, _log_p_within_sizes(rules, sizes))
+
+
+def _trials(rules: Tested, chance: Chance) -> Ints:
+    return np.minimum(rules.left, chance.item_counts[rules.right])
 
 
 def _expected(rules: Tested, chance: Chance) -> Floats:
@@ -103,26 +107,24 @@ def _expected(rules: Tested, chance: Chance) -> Floats:
     return np.asarray(rules.left * np.maximum(by_size, chance.item_counts[rules.right] / chance.total))
 
 
-def _count_by_size(sets: Ragged, rows: Rows) -> dict[int, Ints]:
-    classes = (_CLASSES_PER_ROOT * np.sqrt(rows.sets.lengths)).astype(np.int64)
-    return {int(each): rows.take(np.flatnonzero(classes == each)).count(sets) for each in np.unique(classes)}
-
-
-def _log_p_within_sizes(rules: Tested, counter: Counter) -> Floats:
-    """Each item on the left against the right, among transactions of like size that hold the other items.
-
-    The expected count is summed over the classes of size, as by Mantel and Haenszel (1959).
-    """
+def _log_p_within_sizes(rules: Tested, sizes: SizeClasses) -> Floats:
+    """Each item on the left against the right, among transactions of like size that hold the other items."""
     n, n_left = rules.lefts.shape
     others = rules.lefts[:, _all_but_one(n_left)].reshape(n * n_left, n_left - 1)
-    asked = [rules.lefts, np.column_stack([others, rules.right.repeat(n_left)]), others]
-    sets, numbers = distinct_sets(concatenate([as_itemsets(each) for each in asked]))
-    by_class: dict[int, Ints] = {}
-    for part in counter.map(partial(_count_by_size, sets)):
-        by_class |= {size: counts + by_class.get(size, 0) for size, counts in part.items()}
-    expected = np.zeros(n * n_left)
-    for size in sorted(by_class):
-        left, with_right, alone = np.split(by_class[size][numbers], [n, n + n * n_left])
-        expected += left.repeat(n_left) * with_right / np.maximum(alone, 1)
+    asked = rules.lefts.repeat(n_left, axis=0), np.column_stack([others, rules.right.repeat(n_left)]), others
+    expected = sizes.expected_within(*map(as_itemsets, asked))
     trials = np.minimum(rules.left[:, None], rules.others_and_right).ravel()
     return np.asarray(_log_tail(rules.both.repeat(n_left), trials, expected).reshape(n, n_left).max(axis=1))
+
+
+def _is_more_than_size(pairs: Tested, trials: Ints, sizes: SizeClasses) -> Flags:
+    """Chance has all items gain alike from a bigger basket. Two that gain more than others look weakly linked.
+
+    A strong link is not checked, since it shapes the sizes of its own baskets.
+    """
+    passes = pairs.both - pairs.expected >= _STRONG_LINK * (trials - pairs.expected)
+    if not passes.all():
+        weak = pairs.at(~passes)
+        expected = weak.expected * sizes.shape_factor(weak.lefts[:, 0], weak.right)
+        passes[~passes] = _log_tail(weak.both, trials[~passes], expected) <= np.log(_LEVEL_OF_CHECK)
+    return np.asarray(passes)
