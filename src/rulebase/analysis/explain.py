@@ -14,7 +14,8 @@ from rulebase._engine.lattice.covers import NOT_A_LATTICE
 from rulebase._engine.lattice.lattice import Lattice
 from rulebase.analysis.questions import closures_of, holding
 from rulebase.rules.bases.rules import Rules
-from rulebase.rules.listing import Items, item_list, rules_frame
+from rulebase.rules.figures import rules_frame
+from rulebase.rules.query import Items, item_list
 from rulebase.state.snapshot import Snapshot
 from rulebase.stats.measures import MEASURES, STANDARD
 

@@ -12,7 +12,7 @@ from rulebase._core.itemsets import count_marked
 from rulebase.data.items import Label
 from rulebase.data.transactions import Transactions
 from rulebase.readers import read
-from rulebase.rules.listing import Items, item_list
+from rulebase.rules.query import Items, item_list
 from rulebase.state.history.block import weights_in
 from rulebase.state.snapshot import Snapshot
 
