@@ -102,3 +102,18 @@ def test_slack_never_passes_the_limit():
     rows = rows_from(baskets(50_000, 300, 8, 0), None, 300)
     lattice = mine_lattice(rows, 400, LIMIT)
     assert_equal(mine_with_slack(rows, 400, lattice.size).lattice, lattice)
+
+
+@pytest.mark.parametrize(
+    ("old", "added"),
+    [
+        ([range(30_000), [0]], [range(1, 30_000)]),
+        ([[0]], [range(30_000)]),
+        ([range(0, 30_000, 2), range(1, 30_000, 2)], [range(30_000)]),
+        ([range(1000), []], [range(500), range(500, 1000)]),
+    ],
+)
+def test_very_long_rows_are_left_to_mining_again(old, added):
+    """Each of these would take gigabytes."""
+    with pytest.raises(LimitExceededError):
+        updated(old, added, [], 1, 1, 30_000)

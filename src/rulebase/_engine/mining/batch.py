@@ -25,8 +25,8 @@ from rulebase._engine.mining.extensions import Generators, Offers, companions, e
 _LEAST_SPENT = 4
 # Trying an item on a generator costs about as much as reading this many items of its rows.
 _CELLS_PER_OFFER = 24
-# A border this large would take about a gigabyte, and longer than mining again.
-MOST_OFFERS = 20_000_000
+# A step over more offers, or more items of closures, would take about a gigabyte, and longer than mining again.
+LARGEST_STEP = 20_000_000
 
 
 class Batch(NamedTuple):
@@ -70,6 +70,13 @@ def _reduced(how: np.ufunc, of_item: Indices, sets: Ragged, if_empty: int) -> In
     return np.where(sets.lengths > 0, values, if_empty)
 
 
+def _bounds(sets: Ragged, positions: Indices) -> Ragged:
+    """A copy of a long closure for each of its many generators can be far larger than the whole lattice."""
+    if sets.lengths_at(positions).sum() > LARGEST_STEP:
+        raise LimitExceededError
+    return take(sets, positions)
+
+
 class _Adder:
     """Builds the lattice of the old and the added rows, as far as it reaches `floor` once the removed ones are gone."""
 
@@ -106,7 +113,7 @@ class _Adder:
         return numbers.astype(np.int64)
 
     def _extensions(self, offers: Offers, only_new: bool) -> tuple[Ragged, Codes]:
-        if (offers.stops - offers.starts).sum() > MOST_OFFERS:
+        if (offers.stops - offers.starts).sum() > LARGEST_STEP:
             raise LimitExceededError
         return extensions(Generators(self.generators, self.concept_of, self.concepts.sets), offers, only_new)
 
@@ -125,7 +132,7 @@ class _Adder:
             genitors, size = np.append(genitors, lattice.concept_of[own]), size + 1
             if not sets.n:
                 continue
-            gains, closures = self.added.close(sets, take(lattice.intents, genitors))
+            gains, closures = self.added.close(sets, _bounds(lattice.intents, genitors))
             numbers = self._record(sets, gains, Closures(lattice.counts[genitors] + gains, closures))
             kept = np.flatnonzero(self.concept_of[numbers] != ABSENT)
             lost = subtract(lattice.intents, genitors[kept], closures, kept)
@@ -151,7 +158,7 @@ class _Adder:
         # Where many items are left to try, the rows that hold the base tell which are worth it.
         cells = self.gains[bases] * len(added.sets.values) // max(added.total, 1)
         if least > 0 and len(sparse := np.flatnonzero(cells < _CELLS_PER_OFFER * (stops - starts))):
-            found = companions(added, take(sets, sparse), least, rank, above[sparse].astype(np.int32))
+            found = companions(added, take(sets, sparse), least, rank, above[sparse].astype(np.int32), LARGEST_STEP)
             starts[sparse], stops[sparse] = len(items) + found.offsets[:-1], len(items) + found.offsets[1:]
             items = np.append(items, found.values)
         border, _ = self._extensions(Offers(bases, starts, stops, items), only_new=True)
@@ -161,7 +168,7 @@ class _Adder:
         holders = self.added.holders(sets)
         first_holders = np.where(holders.lengths > 0, np.append(holders.values, 0)[holders.offsets[:-1]], self.added.n)
         all_items = np.flatnonzero(self.old_item_counts >= self.floor).tolist() if 0 in holders.lengths else []
-        return self.added.close(sets, take(concatenate([self.added.sets, ragged([all_items])]), first_holders)).items
+        return self.added.close(sets, _bounds(concatenate([self.added.sets, ragged([all_items])]), first_holders)).items
 
     def _lift(self, border: Ragged) -> Ints:
         """Enter the sets of the border that reach the floor, and return their numbers."""

@@ -11,7 +11,7 @@ import numpy as np
 from rulebase._core.arrays import Flags, with_capacity
 from rulebase._engine.counting.rows import Counter
 from rulebase._engine.lattice.lattice import Lattice
-from rulebase._engine.mining.batch import MOST_OFFERS, Batch, next_floor
+from rulebase._engine.mining.batch import LARGEST_STEP, Batch, next_floor
 
 # Mining reads a row once, and once more for each of its frequent items.
 _MINE_A_CELL, _MINE_A_PAIR, _MINE_A_SET = 20e-9, 1e-9, 150e-9
@@ -67,7 +67,7 @@ def _bulk(lattice: Lattice, floor: int, old: Counter, batch: Batch, frequent: Fl
         return cost
     aim, gain, loss = next_floor(floor, old.total, added.total, min_count), added.total / n_old, removed.total / n_old
     border = _border_size(lattice, added, frequent, floor * gain, aim - floor + 1)
-    if border > MOST_OFFERS / 4:
+    if border > LARGEST_STEP / 4:
         return math.inf
     # Some sets reach the floor by chance, and more if it rises less than the data grows.
     n_new = (gain / 2 + max((1 + gain - loss) * floor / aim - 1, 0)) * lattice.generators.n

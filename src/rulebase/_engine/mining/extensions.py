@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulebase._core.arrays import Codes, Ints, Ragged, concatenate, offsets_of
+from rulebase._core.errors import LimitExceededError
 from rulebase._core.intrinsics import member, wide
 from rulebase._core.itemsets import position_of, with_item, without
 from rulebase._core.jit import inline, kernel
@@ -117,9 +118,12 @@ def _list_companions(
         out.offsets[i + 1] = start
 
 
-def companions(rows: Rows, sets: Ragged, least: int, rank: Codes, above: Codes) -> Ragged:
-    """For each set, the items ranked higher than its `above` that at least `least` transactions hold with it."""
-    holders = rows.holders(sets)
+def companions(rows: Rows, sets: Ragged, least: int, rank: Codes, above: Codes, limit: int) -> Ragged:
+    """For each set, the items ranked higher than its `above` that at least `least` transactions hold with it.
+
+    Raises LimitExceededError if there are more than `limit` in all.
+    """
+    holders, n_found = rows.holders(sets), list[int]()
     weights = np.ones(rows.n, np.int64) if rows.weights is None else rows.weights
     cells = offsets_of(rows.sets.lengths[holders.values])[holders.offsets]
 
@@ -127,6 +131,9 @@ def companions(rows: Rows, sets: Ragged, least: int, rank: Codes, above: Codes) 
         out = Ragged(np.zeros(stop - start + 1, np.int64), np.empty(cells[stop] - cells[start] + 1, np.int32))
         these, tally = holders.between(start, stop), np.zeros(rows.n_items, np.int64)
         _list_companions(rows.sets, weights, these, rank, above[start:stop], least, tally, out)
+        n_found.append(out.offsets[-1])
+        if sum(n_found) > limit:
+            raise LimitExceededError
         return Ragged(out.offsets, out.values[: out.offsets[-1]].copy())
 
     # Counting each set as one cell more keeps the pieces from leaving out the last sets.
