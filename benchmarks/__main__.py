@@ -3,17 +3,35 @@ import importlib
 import logging
 import os
 
-SUITES = ["scratch", "streams", "merging", "features", "commands", "whole_job", "scale", "page"]
+SUITES = [
+    "findings",
+    "shifts",
+    "predicting",
+    "recommending",
+    "scratch",
+    "batches",
+    "streams",
+    "merging",
+    "implications",
+    "whole_job",
+    "scale",
+    "features",
+    "commands",
+    "page",
+]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Prints its results as Markdown.")
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)}; by default all")
     parser.add_argument("--data", help="the folder of public data sets; without it, only generated data is used")
+    parser.add_argument("--programs", help="the folder of native peers, as benchmarks/programs.py describes it")
     arguments = parser.parse_args()
     if unknown := set(arguments.suites).difference(SUITES):
         parser.error(f"unknown suite: {', '.join(unknown)}")
     if arguments.data:
         os.environ["RULEBASE_DATA"] = os.path.abspath(arguments.data)
+    if arguments.programs:
+        os.environ["RULEBASE_PROGRAMS"] = os.path.abspath(arguments.programs)
     logging.getLogger("rulebase").setLevel(logging.ERROR)
     for name in arguments.suites or SUITES:
         suite = importlib.import_module(f"benchmarks.{name}")

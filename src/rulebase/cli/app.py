@@ -22,6 +22,7 @@ COMMANDS = {
     "Formal contexts": ("reduce", "explore"),
     "Rows in a folder": ("parts", "prune"),
     "Hand on": ("report", "diagram", "export"),
+    "Set up": ("compile",),
 }
 
 
