@@ -26,7 +26,7 @@ from rulebase.state.snapshot import Snapshot
 _RULES_EACH = 250
 # Or among this many times as many findings, and then as many times more again, until there are enough.
 _FINDINGS_EACH, _GROWTH, _MOST_ROUNDS = 15, 8, 3
-# So that short lists are the heads of longer ones, up to this length.
+# Shorter lists look at as many findings as one of this length, so that they see the same families.
 _USUAL_LENGTH = 20
 # A first look spends up to about a second on each length of rule.
 _STEPS_OF_A_LOOK = 1e9
@@ -149,8 +149,11 @@ def _of_findings(subject: Subject, n: int, query: Query) -> Highlights:
         if len(entries) >= n or findings.n < top:
             break
         top *= _GROWTH
-    column_of = columns_of(subject.vocabulary, subject.settings).number_of
-    chosen = np.array(list(entries), np.int64)[_varied(list(entries.values()), n, column_of)]
+    if query.conditions(subject.vocabulary, subject.settings).name_a_subject:
+        places = without_repeats(entries.values(), n)
+    else:
+        places = _varied(list(entries.values()), n, columns_of(subject.vocabulary, subject.settings).number_of)
+    chosen = np.array(list(entries), np.int64)[places]
     rules = findings.at(chosen)
     families = [
         sorted(entries[each]) if len(entries[each]) > size else []

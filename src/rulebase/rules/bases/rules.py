@@ -98,6 +98,11 @@ class Conditions:
     def max_length(self) -> int:
         return min(self.antecedent.max_length + self.consequent.max_length, self.either.max_length)
 
+    @property
+    def name_a_subject(self) -> bool:
+        """Whether the rules must be about certain items."""
+        return any(side.required or side.choices for side in (self.antecedent, self.consequent, self.either))
+
     def marks(self, items: tuple[int, ...]) -> Flags:
         marked = np.zeros(self.n_items, np.bool_)
         marked[list(items)] = True
