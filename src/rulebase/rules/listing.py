@@ -17,7 +17,7 @@ from rulebase.rules.bases.rules import ANY_LENGTH, PIECE, Basis, Conditions, Rul
 from rulebase.rules.figures import best_first, counts_of, fits, rules_frame, short_pieces
 from rulebase.rules.findings.best import DEFAULT_MAX_ANTECEDENT, Findings, Wanted, findings
 from rulebase.rules.groups import Grouped, Subject, is_table
-from rulebase.rules.query import Items, Query, item_list  # noqa: F401
+from rulebase.rules.query import Query
 from rulebase.state.snapshot import Snapshot
 from rulebase.stats.corrections import DEFAULT_ALPHA, checked_alpha
 from rulebase.stats.measures import badness, values_of
