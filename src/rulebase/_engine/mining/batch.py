@@ -23,6 +23,9 @@ from rulebase._engine.mining.extensions import Generators, Offers, companions, e
 
 # Sets that a batch holds only a few times by chance are most of the border, so this much slack is always well spent.
 _LEAST_SPENT = 4
+# The floor rises at this pace beside the data, and so saves slack. To search a large batch so deep would take as long
+# as mining again, which also restores the slack; so that one spends it fast.
+_SLOW_PACE, _FAST_PACE, _LARGE_GAIN = 0.75, 3, 1 / 20
 # Trying an item on a generator costs about as much as reading this many items of its rows.
 _CELLS_PER_OFFER = 24
 # A step over more offers, or more items of closures, would take about a gigabyte, and longer than mining again.
@@ -60,8 +63,10 @@ class _Concepts(NamedTuple):
 
 
 def next_floor(floor: int, n_old: int, n_added: int, min_count: int) -> int:
-    """The floor to aim for. It rises a little slower than the data grows, which prunes the border and saves slack."""
-    return min(floor + max(3 * floor * n_added // (4 * n_old + 1), _LEAST_SPENT * (n_added > 0)), min_count)
+    """The floor to aim for. The higher it is, the less of the batch need be searched, and the less slack is left."""
+    gain = n_added / max(n_old, 1)
+    pace = _SLOW_PACE if gain < _LARGE_GAIN else _FAST_PACE
+    return min(floor + max(int(pace * gain * floor), _LEAST_SPENT * (n_added > 0)), min_count)
 
 
 def _reduced(how: np.ufunc, of_item: Indices, sets: Ragged, if_empty: int) -> Ints:
