@@ -33,6 +33,10 @@ class Watched:
         self.n_passes += 1
         return self.rows.close(sets, bounds)
 
+    def map(self, work):
+        self.n_passes += 1
+        return [work(self.rows.between(0, 1)), work(self.rows.between(1, self.rows.n).distinct())]
+
 
 def updated(old, added, removed, floor, min_count, n_items, n_old_items=None, new_code=None, limit=LIMIT):
     before = rows_from(old, None, n_old_items or n_items)
@@ -81,7 +85,17 @@ def test_the_old_rows_are_asked_only_where_nothing_else_can_tell():
     assert updated(old, added, old[:200], 200, 220, 100)[2] == 0
     assert updated(old, [], old[:5000], 200, 200, 100)[2] == 0
     assert updated(old, [{100, 101, 102}] * 300, [], 200, 200, 103, 100)[2] == 0
-    assert 1 <= updated(old, added, [], 200, 200, 100)[2] <= 4
+    assert 1 <= updated(old, added, [], 200, 200, 100)[2] <= 2
+
+
+def test_a_chain_of_rising_sets_takes_two_passes():
+    """Every subset of seven rare items rises, one size a round."""
+    rng = random.Random(0)
+    old = [set(rng.sample(range(7), 5)) for _ in range(12)] + [{7}] * 3000
+    added = [set(range(7)) - {item} for item in range(7)] * 20
+    lattice, floor, n_passes = updated(old, added, [], 20, 20, 8)
+    assert n_passes == 2
+    assert_is_lattice_of(lattice, old + added, floor)
 
 
 def test_the_limit_holds():

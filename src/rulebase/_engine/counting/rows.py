@@ -4,14 +4,14 @@ Over a union of rows, an itemset's count is the sum of its counts in the parts, 
 of its closures there. So whatever is asked of a `Counter` can be asked of its parts, one at a time.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Protocol, TypeVar
 
 import numpy as np
 
-from rulebase._core.arrays import Indices, Ints, Ragged
+from rulebase._core.arrays import Indices, Ints, Ragged, concatenate, ragged
 from rulebase._core.itemsets import count_items, subtract, take
 from rulebase._core.table import distinct_sets
 from rulebase._core.threads import in_pieces, n_threads
@@ -122,3 +122,11 @@ class Rows:
 
     def map(self, work: Callable[["Rows"], _Result]) -> Iterable[_Result]:
         return [work(self)]
+
+
+def stacked(parts: Sequence[Rows], n_items: int) -> Rows:
+    sets = concatenate([ragged([]), *(part.sets for part in parts)])
+    if all(part.weights is None for part in parts):
+        return Rows(sets, n_items)
+    weights = [np.ones(part.n, np.int64) if part.weights is None else part.weights for part in parts]
+    return Rows(sets, n_items, np.concatenate(weights))

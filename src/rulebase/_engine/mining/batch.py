@@ -8,6 +8,7 @@ a floor that may rise spares the old rows most questions, or all.
 Removing rows never makes a generator. It only joins a concept to a child that is left with the same count.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from rulebase._core.arrays import Codes, Indices, Ints, Ragged, concatenate, rag
 from rulebase._core.errors import LimitExceededError
 from rulebase._core.itemsets import recode, subtract, take
 from rulebase._core.table import ABSENT, distinct_sets, find_all, intern_all, table_over
-from rulebase._engine.counting.rows import Closures, Counter, Rows
+from rulebase._engine.counting.rows import Closures, Counter, Rows, stacked
 from rulebase._engine.lattice.lattice import Kept, Lattice, canonical
 from rulebase._engine.mining.extensions import Generators, Offers, companions, extensions, offers_of
 
@@ -30,6 +31,8 @@ _SLOW_PACE, _FAST_PACE, _LARGE_GAIN = 0.75, 3, 1 / 20
 _CELLS_PER_OFFER = 24
 # A step over more offers, or more items of closures, would take about a gigabyte, and longer than mining again.
 LARGEST_STEP = 20_000_000
+# So many old rows may be fetched into memory, in some tens of megabytes.
+_MOST_FETCHED = 1_000_000
 
 
 class Batch(NamedTuple):
@@ -82,6 +85,10 @@ def _bounds(sets: Ragged, positions: Indices) -> Ragged:
     return take(sets, positions)
 
 
+def _holding(sets: Ragged, rows: Rows) -> Rows:
+    return rows.take(np.unique(rows.holders(sets).values))
+
+
 class _Adder:
     """Builds the lattice of the old and the added rows, as far as it reaches `floor` once the removed ones are gone."""
 
@@ -90,7 +97,7 @@ class _Adder:
         self.added, self.removed = batch
         self.most_hidden, self.floor = floor - 1, next_floor(floor, old.total, self.added.total, min_count)
         self.old_item_counts = with_capacity(old.item_counts, self.added.n_items)
-        self.has_asked = False
+        self.to_ask, self.has_asked = old, False
         self.concepts, self.generators = table_over(lattice.intents), table_over(lattice.generators)
         # For each generator: its count among the added rows, and its count at the end.
         self.gains = self.added.count(lattice.generators)
@@ -175,25 +182,36 @@ class _Adder:
         all_items = np.flatnonzero(self.old_item_counts >= self.floor).tolist() if 0 in holders.lengths else []
         return self.added.close(sets, _bounds(concatenate([self.added.sets, ragged([all_items])]), first_holders)).items
 
+    def _rows_for(self, sets: Ragged) -> Counter:
+        """The old rows to ask about these hidden sets.
+
+        All later questions are about their supersets. So from the second on, it pays to fetch the rows that hold one.
+        """
+        if self.has_asked and sets.n * self.most_hidden <= min(self.to_ask.total // 4, _MOST_FETCHED):
+            self.to_ask = stacked(list(self.to_ask.map(partial(_holding, sets))), self.old.n_items)
+        self.has_asked = True
+        return self.to_ask
+
     def _lift(self, border: Ragged) -> Ints:
         """Enter the sets of the border that reach the floor, and return their numbers."""
-        old, gains = self.old, self.added.count(border)
+        gains = self.added.count(border)
         change = gains - self.removed.count(border)
-        most = np.minimum(_reduced(np.minimum, self.old_item_counts, border, old.total), self.most_hidden)
+        most = np.minimum(_reduced(np.minimum, self.old_item_counts, border, self.old.total), self.most_hidden)
         highest = int((most + change)[most > 0].max(initial=0))
         if highest < self.min_count and not self.has_asked:
             self.floor = max(self.floor, highest + 1)
         doubtful = np.flatnonzero((most + change >= self.floor) & (most > 0))
-        self.has_asked |= len(doubtful) > 0
         # A closure costs far more than a count. With many sets, a second pass for those that rise is the cheaper way.
         if len(doubtful) * self.added.n_items > self.old_item_counts.sum():
-            most[doubtful] = old.count(take(border, doubtful))
+            sets = take(border, doubtful)
+            most[doubtful] = self._rows_for(sets).count(sets)
         rising = np.flatnonzero(most + change >= self.floor)
         sets, counts = take(border, rising), gains[rising]
         closures = self._closures_in_added(sets)
         if len(asked := np.flatnonzero(most[rising] > 0)):
             only_old = np.where(self.old_item_counts > 0, np.arange(self.added.n_items), -1)
-            in_old = old.close(take(sets, asked), recode(take(closures, asked), only_old))
+            hidden = take(sets, asked)
+            in_old = self._rows_for(hidden).close(hidden, recode(take(closures, asked), only_old))
             counts[asked] += in_old.counts
             choice, held = np.arange(sets.n), np.flatnonzero(in_old.counts)
             choice[asked[held]] = sets.n + held
