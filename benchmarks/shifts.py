@@ -3,8 +3,8 @@
 False alarms are counted over random splits of real data, even and 1 to 30. Planted changes go into the halves of a
 random split, on middling items that are drawn at random: links that put one item into 60% of the baskets with
 another, after (new) or before (ended), and items that lose 70% of their sales. Any other line counts as an extra.
-The cost is that of the command `add` for the last 1% of a file, beside a program that makes the same update and
-reports nothing. The nights are December's invoices, added one day at a time with no threshold.
+The cost is that of the command `add` for the last 1% of a file, beside the same command with its report
+taken out. The nights are December's invoices, added one day at a time with no threshold.
 """
 
 import shutil
@@ -24,10 +24,9 @@ PLANTED = [("groceries",), ("market",), ("invoices",), ("supermarket",), ("retai
 COSTS = [("groceries",), ("mushroom",), ("retail",), ("clicks",)]
 _PLANTS, _ROUNDS = 3, 5
 _UNREPORTED = """
-import sys, rulebase, rulebase.cli.app
-rulebase.cli.app.build_app()
-with rulebase.updating(sys.argv[1]) as model:
-    model.add(sys.argv[2])
+import rulebase.cli.changes
+rulebase.cli.changes.described = lambda *_: []
+rulebase.cli.main()
 """
 
 
@@ -80,7 +79,7 @@ def _cost(name: str, folder: Path) -> list:
     silent, reported = [], []
     for _ in range(3):
         shutil.copy(base, model)
-        silent.append(python(_UNREPORTED, model, new)[0])
+        silent.append(python(_UNREPORTED, "add", model, new)[0])
         shutil.copy(base, model)
         reported.append(process(*COMMAND, "add", model, new)[0])
     return [name, min(silent), min(reported), min(reported) / min(silent)]

@@ -146,6 +146,14 @@ def test_a_removal_and_a_diff_compare_what_is_not_shared(rng):
     assert told(other.remove(range(5000, 5300)).shifts()) == {("vanished", "new")}
 
 
+def test_unrelated_models_share_no_rows_by_their_numbers(rng):
+    def model(share):
+        return rulebase.mine([["tea"] if luck < share else ["jam"] for luck in rng.random(600)], min_count=1)
+
+    assert sum(rulebase.diff(model(0.8), model(0.8)).shifts().height > 0 for _ in range(100)) <= 5
+    assert rulebase.diff(model(0.8), model(0.5)).shifts()["antecedent_count_after"].min() > 590
+
+
 def test_weights_are_repeated_rows(rng):
     def counted(rows):
         return pl.DataFrame({"items": [sorted(row) for row in rows], "n": rng.integers(1, 4, len(rows))})

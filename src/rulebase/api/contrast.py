@@ -64,7 +64,7 @@ def contrasted(data: Any, by: str | None, since: Window | str | None, options: M
     if (by is None) == (since is None):
         raise InputError(f"Give either {spelt('by')} with a column, or {spelt('since')} with a span such as 28d.")
     reading, filters = keywords.split(options)
-    query, window = Query.of(**filters), as_window(since)
+    query, window = Query.of(**filters), as_window(since, "since")
     paths = expand_paths(data)
     if paths and len(paths) == 1 and paths[0].is_file() and is_model(paths[0]):
         data = load(paths[0])

@@ -80,7 +80,7 @@ def change_summary(
         (old, new), (gone, come) = comparison.snapshots(), comparison.rows()
         turnover = comparison.tally or Turnover(come.counter.total, gone.counter.total)
         is_context, rows_moved = new.settings.plan.is_context, bool(gone.n or come.n)
-        is_same = not rows_moved and old.min_count == new.min_count
+        is_same = not rows_moved and (old.min_count, old.n_items) == (new.min_count, new.n_items)
 
         wanted = wanted_of(comparison, Query.of(**filters))
         periods = periods_of(comparison, wanted.vocabulary.labels)
@@ -95,7 +95,7 @@ def change_summary(
             broken_section(broken if is_sample else broken.clear(), n),
             _exact(comparison, n, asked) if shows_exact else None,
             is_context,
-            is_same and turnover.skipped > 0,
+            is_same and turnover.skipped + turnover.too_old > 0,
             shifts,
         )
 

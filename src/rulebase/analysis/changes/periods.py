@@ -3,17 +3,20 @@
 from functools import partial
 from typing import Literal, NamedTuple
 
+import numpy as np
 import polars as pl
 
-from rulebase._engine.counting.rows import Rows
 from rulebase.analysis.changes.comparison import Comparison, WholeComparison, names_in
 from rulebase.analysis.shifts.listing import Wanted
 from rulebase.analysis.shifts.sides import Side, Sides
 from rulebase.data.items import Vocabulary
-from rulebase.data.transactions import Transactions
+from rulebase.data.transactions import Transactions, join
 from rulebase.rules.groups import is_table
 from rulebase.rules.query import Query
 from rulebase.state.snapshot import Snapshot
+
+# Where more than this share of a run of default ids stand for different items, the ids have nothing to do with each other.
+_MOST_CLASHES = 0.01
 
 
 class Periods(NamedTuple):
@@ -38,11 +41,25 @@ def periods_of(comparison: Comparison, labels: pl.Series) -> Periods:
     def held(snapshot: Snapshot) -> Side:
         return Side.of(snapshot.history.coded_by(labels).counter, partial(snapshot.count_labelled, labels=labels))
 
-    def moved(transactions: Transactions) -> Side:
-        return Side.of(Rows(transactions.coded_by(labels), len(labels), transactions.weights))
+    def moved(*parts: Transactions) -> Side:
+        rows = join([Transactions(labels, part.coded_by(labels), weights=part.weights) for part in parts])
+        return Side.of(rows.counter)
 
     if gone.n and not come.n:
         return Periods("removal", Sides(moved(gone), held(new), is_table(new)))
     if gone.n and comparison.tally is None:
-        return Periods("own", Sides(moved(gone), moved(come), is_table(new)))
+        alike = _alike_by_luck(old, gone, come)
+        return Periods("own", Sides(moved(gone, alike), moved(come, alike), is_table(new)))
     return Periods("add", Sides(held(old), moved(come), is_table(new), is_timeline=True))
+
+
+def _alike_by_luck(old: Snapshot, gone: Transactions, come: Transactions) -> Transactions:
+    """Unrelated models number their rows alike, so some seem shared. Without those, the rest would seem to differ."""
+    assert gone.ids is not None and come.ids is not None
+    clashes = gone.ids.filter(gone.ids.is_in(come.ids.implode())).cast(pl.Int64, strict=False).drop_nulls().to_numpy()
+    ids = np.zeros(0, np.int64)
+    if len(clashes) and len(clashes) > _MOST_CLASHES * np.ptp(clashes):
+        ids = np.arange(clashes.min(), clashes.max())
+    rows = np.setdiff1d(old.history.locate(pl.Series(ids)), np.append(old.history.locate(gone.ids), -1))
+    block = old.history.take(rows)
+    return block.take(np.flatnonzero(~block.ledger["given"].to_numpy())).transactions
