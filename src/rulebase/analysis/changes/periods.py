@@ -15,7 +15,7 @@ from rulebase.rules.groups import is_table
 from rulebase.rules.query import Query
 from rulebase.state.snapshot import Snapshot
 
-# Where more than this share of a run of default ids stand for different items, the ids have nothing to do with each other.
+# Default ids are unrelated where more than this share of a run of them stand for different items in the two models.
 _MOST_CLASHES = 0.01
 
 
