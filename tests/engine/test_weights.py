@@ -10,7 +10,7 @@ from support.lattices import N_ITEMS, assert_equal, assert_is_lattice_of, itemse
 
 from rulebase import InputError
 from rulebase._core.arrays import ragged
-from rulebase._engine.mining import projection
+from rulebase._engine.mining import database
 from rulebase._engine.mining.mine import mine_lattice
 
 LIMIT = 10**7
@@ -29,7 +29,7 @@ def test_the_lattice_is_that_of_the_repeated_rows(pairs, min_count):
 
 @pytest.mark.parametrize(("n_items", "longest", "min_count"), [(14, 12, 900), (300, 9, 20)])
 def test_many_words_of_weighted_rows(n_items, longest, min_count, monkeypatch):
-    monkeypatch.setattr(projection, "_FEW_ROWS", 10**9)
+    monkeypatch.setattr(database, "_FEW_ROWS", 10**9)
     rng = random.Random(n_items)
     rows = [{int(n_items * rng.random() ** 2) for _ in range(rng.randrange(longest))} for _ in range(5000)]
     weights = [int(rng.paretovariate(1.2)) for _ in rows]
@@ -50,7 +50,7 @@ def test_equal_rows_are_searched_once():
     rng = random.Random(0)
     rows = [rng.sample(range(N_ITEMS), rng.randrange(N_ITEMS)) for _ in range(40)]
     many = rows_from(rows * 200)
-    assert projection.database_of(many, 600)[0].rows.n <= 40
+    assert database.database_of(many, 600)[0].rows.n <= 40
     assert_is_lattice_of(mine_lattice(many, 600, LIMIT), rows * 200, 600)
 
 

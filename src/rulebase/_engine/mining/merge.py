@@ -21,11 +21,7 @@ from rulebase._core.intrinsics import member
 from rulebase._core.itemsets import copy, intersect, subtract, take
 from rulebase._core.jit import kernel
 from rulebase._core.sorting import group_by
-from rulebase._core.table import (
-    ABSENT,
-    distinct_sets,
-    table_over,
-)
+from rulebase._core.table import ABSENT, distinct_sets, table_over
 from rulebase._engine.lattice.lattice import Lattice, canonical
 from rulebase._engine.mining.extensions import Generators, Offers, extensions
 

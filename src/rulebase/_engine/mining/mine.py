@@ -5,39 +5,21 @@ from collections.abc import Iterator
 import numpy as np
 
 from rulebase._core import progress
-from rulebase._core.arrays import Codes, Flags, Ints, Ragged, Words, concatenate, offsets_of, ragged, with_capacity
+from rulebase._core.arrays import Codes, Ints, Ragged, concatenate, ragged, with_capacity
 from rulebase._core.errors import InputError, LimitExceededError
-from rulebase._core.intrinsics import member
-from rulebase._core.itemsets import ZERO, take, without
-from rulebase._core.jit import DONE, FULL, inline, kernel
-from rulebase._core.sorting import Groups, group_by, sort_groups
-from rulebase._core.table import (
-    ABSENT,
-    SetTable,
-    enter,
-    find,
-    grown_slots,
-    hash_of,
-    key_of,
-    new_table,
-    roomy,
-)
-from rulebase._core.threads import in_even_pieces, n_threads, run_together
+from rulebase._core.itemsets import take
+from rulebase._core.jit import DONE, FULL
+from rulebase._core.sorting import group_by, sort_groups
+from rulebase._core.table import SetTable, grown_slots, new_table, roomy
+from rulebase._core.threads import n_threads, run_together
 from rulebase._engine.counting.rows import Rows
 from rulebase._engine.lattice.lattice import MAX_ROWS, Kept, Lattice, empty_lattice, order_concepts
-from rulebase._engine.mining.projection import Database, database_of, new_projection
-from rulebase._engine.mining.search import (
-    CURSOR,
-    LEVEL,
-    MAX_DEPTH,
-    N_RECENT,
-    NODE,
-    RECENT,
-    Found,
-    Path,
-    Search,
-    search_roots,
-)
+from rulebase._engine.mining.closures import N_RECENT, RECENT
+from rulebase._engine.mining.database import Database, database_of
+from rulebase._engine.mining.extents import LEVEL, Path
+from rulebase._engine.mining.minimal import only_minimal
+from rulebase._engine.mining.projection import new_projection
+from rulebase._engine.mining.search import CURSOR, MAX_DEPTH, NODE, Found, Search, search_roots
 from rulebase._engine.mining.slack import floor_with_slack
 
 # The search also meets sets that fail the last test, so it may go this far past the limit before it gives up.
@@ -63,6 +45,7 @@ class _Searcher:
             np.empty((MAX_DEPTH, n_words), np.uint64),
             np.empty((MAX_DEPTH, n_words), np.int32),
             np.zeros((MAX_DEPTH, n_items + 1), np.int32),
+            np.empty(n_items, np.int32),
         )
         closure = np.empty(database.rows.lengths.max(), np.int32)
         tally, twins = np.zeros((2, n_items + 1), np.int32)
@@ -128,56 +111,6 @@ def _search(rows: Rows, floor: int, min_count: int, limit: int) -> list[_Searche
     return searchers
 
 
-@inline
-def _root_of(items: Codes, rank: Codes) -> int:
-    root = 0
-    for j in range(len(items)):
-        root = j if rank[np.uint32(items[j])] < rank[np.uint32(items[root])] else root
-    return root
-
-
-@kernel
-def _mark_minimal(groups: Groups, table: SetTable, rank: Codes, hashes: Words, rest: Codes, minimal: Flags) -> None:
-    """The last test: a set is no generator if the same concept has that set less its root."""
-    for concept in range(len(groups.offsets) - 1):
-        first, stop = groups.offsets[concept], groups.offsets[concept + 1]
-        numbers, shortest, longest, n_slots = groups.members[first:stop], MAX_DEPTH, 0, 4
-        for number in numbers if stop - first > 1 else numbers[:0]:
-            size = len(member(table.sets, number))
-            shortest, longest = min(shortest, size), max(longest, size)
-        if shortest >= longest:
-            continue
-        while n_slots < 2 * len(numbers):
-            n_slots *= 2
-        own = SetTable(table.slots[:n_slots], table.sets, table.size)
-        for i in range(n_slots):
-            own.slots[i] = ZERO
-        for i in range(len(numbers)):
-            hashes[i] = hash_of(member(own.sets, numbers[i]))
-            if len(member(own.sets, numbers[i])) < longest:
-                enter(own, numbers[i], hashes[i])
-        for i in range(len(numbers)):
-            items = member(own.sets, numbers[i])
-            if len(items) > shortest:
-                root = _root_of(items, rank)
-                without(items, root, rest)
-                minimal[first + i] = find(own, rest[: len(items) - 1], hashes[i] - key_of(items[root])) == ABSENT
-
-
-def _only_minimal(groups: Groups, candidates: Ragged, rank: Codes) -> Groups:
-    offsets, members = groups
-    minimal = np.ones(len(members), np.bool_)
-
-    def mark(start: int, stop: int) -> None:
-        most = np.diff(offsets[start : stop + 1]).max(initial=0)
-        table = SetTable(np.empty(4 * most, np.uint64), candidates, np.zeros(1, np.int64))
-        hashes, rest = np.empty(most, np.uint64), np.empty(MAX_DEPTH, np.int32)
-        _mark_minimal(Groups(offsets[start : stop + 1], members), table, rank, hashes, rest, minimal)
-
-    in_even_pieces(mark, offsets, 1 << 14)
-    return groups if minimal.all() else Groups(offsets_of(minimal)[offsets], members[minimal])
-
-
 def _candidates(searchers: list[_Searcher], top: Ragged, n_rows: int) -> tuple[Ints, Ragged, Ragged, Codes]:
     """Counts, intents, generators and their concepts from all threads, whose arrays are freed. The top comes first."""
     counts, intents = [np.array([n_rows], np.int64)], [top]
@@ -204,7 +137,7 @@ def _mine(rows: Rows, floor: int, min_count: int, limit: int) -> Kept:
 
     order, position = order_concepts(counts, intents)
     counts, intents = counts[order], take(intents, order)
-    groups = _only_minimal(group_by(position[concept_of], len(order)), candidates, rank)
+    groups = only_minimal(group_by(position[concept_of], len(order)), candidates, rank)
     sort_groups(groups, candidates)
     lattice = Lattice(counts, intents, groups.offsets, take(candidates, groups.members)).reaching(floor)
     if lattice.size > limit:

@@ -2,43 +2,31 @@
 
 Generators are closed under subsets, and a set is one if its count is below that of every subset with one
 item less. Children are visited last to first, so those subsets are in the tree before they are needed.
-The subset without the root lies in another branch; `mine` makes that last test.
+The subset without the root lies in another branch; `minimal` makes that last test.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from rulebase._core.arrays import Codes, Ints, Ragged, Records, Words
-from rulebase._core.intrinsics import lowest_bit, member, popcount, wide
-from rulebase._core.itemsets import ONE, ZERO, position_of, with_item
+from rulebase._core.arrays import Codes, Ints, Ragged, Records
+from rulebase._core.intrinsics import member, wide
+from rulebase._core.itemsets import ZERO, with_item
 from rulebase._core.jit import DONE, FULL, PAUSED, inline, kernel, step
-from rulebase._core.table import ABSENT, SetTable, append, expect, has_room, hash_of, intern, key_of
-from rulebase._engine.mining.projection import Database, Projection, project, weight_of
+from rulebase._core.table import ABSENT, SetTable, append, expect, has_room, hash_of, intern
+from rulebase._engine.mining.closures import close, is_recent, remember, slot_of
+from rulebase._engine.mining.database import Database
+from rulebase._engine.mining.extents import Path, count_by_bits, narrow_extent, surplus_of, tally_rows
+from rulebase._engine.mining.projection import Projection, project
 
 # A generator of k items has 2^k subsets that are generators too, so memory ends long before this.
 MAX_DEPTH = 40
 # About a twentieth of a second, in words and items read.
 _BUDGET = 30_000_000
 
-_FEW_WORDS = 15
-
 NODE = np.dtype([("column", "i4"), ("count", "i4"), ("first_child", "i4"), ("child_stop", "i4")])
-LEVEL = np.dtype([("node", "i8"), ("next_child", "i8"), ("n_words", "i8"), ("generator", "i8")])
-# An extent of one word and its concept. Where generators far outnumber concepts, most closures are found here.
-RECENT = np.dtype([("word", "u8"), ("word_at", "i4"), ("root", "i4"), ("concept", "i8")])
-N_RECENT = 1024
-CURSOR = np.dtype([("root", "i8"), ("depth", "i8"), ("n_nodes", "i8"), ("n_generators", "i8"), ("n_appended", "i8")])
-
-
-class Path(NamedTuple):
-    """The nodes from the root to the one in hand, one a level."""
-
-    levels: Records
-    subsets: Codes  # [depth, j]: the node of this generator less its j-th item after the root
-    words: Words  # [depth, i]: the words of the extent, mostly those that are not zero
-    word_at: Codes  # [depth, i]: where each stands in a column
-    closed_by: Codes  # [depth, local item]: the generator, plus 1, whose closure last held the item
+# `n_appended` counts the concepts that take no slot in the table.
+CURSOR = np.dtype([(name, "i8") for name in ("root", "depth", "n_nodes", "n_generators", "n_appended")])
 
 
 class Found(NamedTuple):
@@ -52,7 +40,7 @@ class Search(NamedTuple):
     cursor: Records  # one CURSOR; its depth is -1 between roots
     tree: Records
     path: Path
-    tally: Codes  # a cell for each local item
+    tally: Codes  # for each local item
     closure: Codes
     recent: Records  # N_RECENT of them
     twins: Codes  # for each item, its concept plus 1, if an earlier root had the same rows and no extension
@@ -72,160 +60,11 @@ def _child(tree: Records, node: int, column: int) -> int:
 
 
 @inline
-def _narrow_extent(path: Path, depth: int, column: Words) -> None:
-    """An extent keeps all its words while half are in use, as loops over whole columns are vectorised."""
-    words, word_at, n_above = path.words[depth], path.word_at[depth], path.levels[depth - 1]["n_words"]
-    above, above_at, size = path.words[depth - 1], path.word_at[depth - 1], 0
-    if n_above == len(column) > _FEW_WORDS:
-        for i in range(n_above):
-            words[i], word_at[i] = above[i] & column[i], i
-            size += above[i] & column[i] != ZERO
-        size = n_above if 2 * size > n_above else 0
-    for i in range(0 if size else n_above):
-        word = above[i] & column[np.uint32(above_at[i])]
-        words[np.uint32(size)], word_at[np.uint32(size)] = word, above_at[i]
-        size += word != ZERO
-    path.levels[depth]["n_words"] = size
-
-
-@inline
-def _in_every_row(local: int, rows: Ragged, holders: Codes, projection: Projection, path: Path, depth: int) -> bool:
-    words, word_at, shape = path.words[depth], path.word_at[depth], projection.shape[0]
-    if local <= shape["n_columns"]:
-        start = local * shape["n_words"]
-        for i in range(path.levels[depth]["n_words"]):
-            if words[i] & ~projection.bits[np.uint64(start + word_at[i])] != ZERO:
-                return False
-        return True
-    for i in range(path.levels[depth]["n_words"]):
-        rest = words[i]
-        while rest != ZERO:
-            row = member(rows, holders[64 * word_at[i] + lowest_bit(rest)])
-            if position_of(row, projection.items[local]["item"]) < 0:
-                return False
-            rest &= rest - ONE
-    return True
-
-
-@inline
-def _likely_items(projection: Projection, path: Path, depth: int, stand_in: int, likely: Codes) -> int:
-    """The items of the node's first row that three words of its extent do not rule out. This needs no branch."""
-    words, word_at, bits, first = path.words[depth], path.word_at[depth], projection.bits, 0
-    while words[first] == ZERO:
-        first += 1
-    last = path.levels[depth]["n_words"] - 1
-    middle, n_words, n_columns = (first + last) >> 1, projection.shape[0]["n_words"], projection.shape[0]["n_columns"]
-    first_word, middle_word, last_word = words[first], words[middle], words[last]
-    first_at, middle_at, last_at = word_at[first], word_at[middle], word_at[last]
-    n_likely = 0
-    for local in member(projection.rows, 64 * first_at + lowest_bit(first_word)):
-        start = (local if local <= n_columns else stand_in) * n_words
-        missing = first_word & ~bits[np.uint64(start + first_at)] | last_word & ~bits[np.uint64(start + last_at)]
-        likely[np.uint64(n_likely)] = local
-        n_likely += missing | middle_word & ~bits[np.uint64(start + middle_at)] == ZERO
-    return n_likely
-
-
-@inline
-def _confirm(rows: Ragged, holders: Codes, projection: Projection, search: Search, depth: int, likely: Codes) -> int:
-    """Keep at the front of `likely` the items that all the node's rows hold. Those of its parent need no test."""
-    path, doubtful, n_doubtful, kept = search.path, search.tally, 0, 0
-    closed_above, parent = path.closed_by[depth - 1], path.levels[depth - 1]["generator"] + 1
-    closed, own = path.closed_by[depth], path.levels[depth]["generator"] + 1
-    column = search.tree[path.levels[depth]["node"]]["column"]
-    for local in likely:
-        closed[np.uint32(local)], doubtful[np.uint64(n_doubtful)] = own, local
-        n_doubtful += (closed_above[np.uint32(local)] != parent) & (local != column)
-    if n_doubtful == 0:
-        return len(likely)
-    for local in doubtful[:n_doubtful]:
-        closed[np.uint32(local)] = own * _in_every_row(wide(local), rows, holders, projection, path, depth)
-    for local in likely:
-        likely[np.uint64(kept)] = local
-        kept += closed[np.uint32(local)] == own
-    return kept
-
-
-@inline
-def _close(rows: Ragged, holders: Codes, projection: Projection, search: Search, depth: int) -> int:
-    """Write the node's closure, and return its size: the items of its first row that all its rows hold."""
-    level, closure, shape = search.path.levels[depth], search.closure, projection.shape[0]
-    count = search.tree[level["node"]]["count"]
-    rare_items_matter = count < shape["least_for_column"] and shape["n_local"] > shape["n_columns"]
-    size = _likely_items(projection, search.path, depth, 0 if rare_items_matter else shape["n_columns"] + 1, closure)
-    if count > 1 and (level["n_words"] > 3 or rare_items_matter):
-        size = _confirm(rows, holders, projection, search, depth, closure[:size])
-    for i in range(size):
-        closure[i] = projection.items[np.uint32(closure[i])]["item"]
-    return size
-
-
-@inline
-def _slot_of(path: Path, depth: int) -> int:
-    return wide(key_of(path.words[depth, 0]) & np.uint64(N_RECENT - 1))
-
-
-@inline
-def _is_recent(recent: np.void, path: Path, depth: int) -> bool:
-    same_word = (recent["word"] == path.words[depth, 0]) & (recent["word_at"] == path.word_at[depth, 0])
-    return bool(same_word & (recent["root"] == path.levels[0]["generator"]) & (path.levels[depth]["n_words"] == 1))
-
-
-@inline
-def _remember(recent: np.void, path: Path, depth: int, concept: int) -> None:
-    if path.levels[depth]["n_words"] == 1:
-        recent["word"], recent["word_at"] = path.words[depth, 0], path.word_at[depth, 0]
-        recent["root"], recent["concept"] = path.levels[0]["generator"], concept
-
-
-@inline
 def _record(found: Found, generator: int, parent: Codes, item: int, concept: int, count: int) -> None:
     start = found.generators.offsets[generator]
     with_item(parent, item, found.generators.values[start:])
     found.generators.offsets[generator + 1] = start + len(parent) + 1
     found.counts[concept], found.concept_of[generator] = count, concept
-
-
-@inline
-def _tally_rows(projection: Projection, path: Path, depth: int, column: int, tally: Codes) -> None:
-    """Count the later extensions in the node's rows. Other items gather counts that nobody reads."""
-    later = tally[column + 1 : projection.shape[0]["n_extensions"] + 1]
-    for i in range(len(later)):
-        later[i] = 0
-    for i in range(path.levels[depth]["n_words"]):
-        rest = path.words[depth, i]
-        while rest != ZERO:
-            row = 64 * path.word_at[depth, i] + lowest_bit(rest)
-            weight = weight_of(projection, row)
-            for other in member(projection.rows, row):
-                tally[np.uint32(other)] += weight
-            rest &= rest - ONE
-
-
-@inline
-def _count_by_bits(path: Path, depth: int, column: Words) -> int:
-    words, word_at, count = path.words[depth], path.word_at[depth], 0
-    if path.levels[depth]["n_words"] == len(column) > _FEW_WORDS:
-        for i in range(len(column)):
-            count += popcount(words[i] & column[i])
-    else:
-        for i in range(path.levels[depth]["n_words"]):
-            count += popcount(words[i] & column[np.uint32(word_at[i])])
-    return count
-
-
-@step
-def _surplus(projection: Projection, path: Path, depth: int, column: Words) -> int:
-    """What the weights add to `_count_by_bits`."""
-    words, word_at, surplus = path.words[depth], path.word_at[depth], 0
-    for plane in range(projection.shape[0]["n_planes"]):
-        marks, end = projection.planes[plane], projection.plane_ends[plane]
-        for i in range(path.levels[depth]["n_words"]):
-            at = np.uint32(word_at[i])
-            if at >= end:
-                break
-            surplus += popcount(words[i] & column[at] & marks[at]) << plane
-    return surplus
 
 
 @inline
@@ -250,14 +89,14 @@ def _count_siblings(projection: Projection, search: Search, depth: int, siblings
     node, n_words = search.tree[path.levels[depth]["node"]], shape["n_words"]
     cost_by_bits, cost_by_rows = len(siblings) * (path.levels[depth]["n_words"] + 2), node["count"] * shape["row_cost"]
     if cost_by_rows < cost_by_bits:
-        _tally_rows(projection, path, depth, node["column"], tally)
+        tally_rows(projection, path, depth, node["column"], tally)
         return int(cost_by_rows)
     for sibling in siblings:
         other = np.uint32(sibling["column"])
         column = projection.bits[other * n_words : (other + 1) * n_words]
-        tally[other] = _count_by_bits(path, depth, column)
+        tally[other] = count_by_bits(path, depth, column)
         if shape["n_planes"]:
-            tally[other] += _surplus(projection, path, depth, column)
+            tally[other] += surplus_of(projection, path, depth, column)
     return int(cost_by_bits)
 
 
@@ -321,15 +160,15 @@ def _enter_child(
     above, level = path.levels[depth - 1], path.levels[depth]
     node = above["next_child"]
     above["next_child"] -= 1
-    level["node"], level["generator"] = node, generator
     column, count = tree[node]["column"], wide(tree[node]["count"])
+    level["node"], level["column"], level["count"], level["generator"] = node, column, count, generator
     item, n_words = wide(projection.items[column]["item"]), projection.shape[0]["n_words"]
 
-    _narrow_extent(path, depth, projection.bits[column * n_words : (column + 1) * n_words])
-    recent = search.recent[_slot_of(path, depth)]
+    narrow_extent(path, depth, projection.bits[column * n_words : (column + 1) * n_words])
+    recent = search.recent[slot_of(path, depth)]
     concept, closure, hashed = wide(recent["concept"]), search.closure[:0], ZERO
-    if not _is_recent(recent, path, depth):
-        concept, closure = ABSENT, search.closure[: _close(rows, holders, projection, search, depth)]
+    if not is_recent(recent, path, depth):
+        concept, closure = ABSENT, search.closure[: close(rows, holders, projection, path, depth, search.closure)]
     # A closure that is its own generator has no other, and need not be looked up.
     if len(closure) > depth + 1:
         hashed = hash_of(closure)
@@ -340,7 +179,7 @@ def _enter_child(
         level["next_child"], cursor["depth"] = tree[node]["child_stop"] - 1, depth
     if len(closure) > depth + 1:
         concept = intern(found.concepts, closure, hashed)
-        _remember(recent, path, depth, concept)
+        remember(recent, path, depth, concept)
     elif concept == ABSENT:
         concept = append(found.concepts, closure)
         cursor["n_appended"] += 1
