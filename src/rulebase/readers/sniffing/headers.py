@@ -45,10 +45,14 @@ def evidence(rows: Sequence[Row]) -> float:
         return 0
     header, body = rows[0], [row for row in rows[1:] if row != rows[0]]
     columns = _columns(header, body)
-    if typed := [each.name for each in columns if each.is_dates or (each.is_numbers and len(body) > 1)]:
-        return 0 if any(is_number(name) or Column("", [name]).is_dates for name in typed) else RULED_OUT
-    if _recur(header, rows[1:]):
+    typed = [each for each in columns if each.is_dates or (each.is_numbers and len(body) > 1)]
+    if any(is_number(each.name) or Column("", [each.name]).is_dates for each in typed):
         return 0
+    # Baskets may stand beside their one-hot copy, whose headings then recur.
+    if sum(each.is_flags for each in typed) < 2 and _recur(header, rows[1:]):
+        return 0
+    if typed:
+        return RULED_OUT
     counts = Counter(cell for row in body for cell in row if cell)
     new, is_shared = [each for each in columns if each.name and each.name not in counts], share_values(columns)
     is_vague = (is_shared and not repeat_cells(body)) or len(set(map(tuple, body))) < 2 or max(map(len, header)) == 1
@@ -97,7 +101,7 @@ def _heads_flags(rows: Sequence[Row]) -> bool:
 def _reads_like_header(rows: Sequence[Row]) -> bool:
     """Whether the words of the first row are headings: `id, item`, `Item 1, Item 2`, or pandas' `0, 1, 2`."""
     header, body = rows[0][: width(rows[0])], [row for row in rows[1:] if row != rows[0]]
-    roles = {cell: role for cell in header if (role := role_of(cell))}
+    roles = {cell: role for cell in header if (role := role_of(cell)) and cell != "no"}
     # A date may be a fruit, so it takes two such words, or one that leaves no doubt.
     is_sure = len(header) <= 2 and not {"key", "owner", "item", "items"}.isdisjoint(roles.values())
     if (len(roles) > 1 or is_sure) and not any(map(set(roles).intersection, body)):

@@ -64,9 +64,18 @@ def _item_doubt(sample: Sample, item: Column, key: Column, keys: list[tuple[str,
         return RULED_OUT
     if not n_further or not item.is_full or (item.is_distinct and item.role is None and len(keys) > JUDGED):
         return RULED_OUT
-    # Small sorted baskets look like lines, the more so if their first items recur further on.
-    fewest_keys = ENOUGH_BLOCKS * (1 if key.counts.keys().isdisjoint(item.counts) else 2)
-    if not sample.has_header and item.stem == key.stem and len(key.counts) < fewest_keys:
+    if not sample.has_header and _may_be_sorted_baskets(sample, item, key):
         return RULED_OUT
     repeats = (len(keys) - len(set(zip(keys, item.cells, strict=True)))) / n_further
     return GRAVE * repeats * (repeats > MANY) + SLIGHT * (item.role is None)
+
+
+def _may_be_sorted_baskets(sample: Sample, item: Column, key: Column) -> bool:
+    """Sorted baskets of one size start in blocks too, but those are few or short, or their first items recur."""
+    if item.stem != key.stem and item.name == sample.names.all[-1] and key.counts.keys().isdisjoint(item.counts):
+        return False
+    if len(key.counts) < ENOUGH_BLOCKS or len(key.counts) > (1 - MANY) * len(key.cells):
+        return True
+    is_serial = Column("", list(key.counts)).counts_up and len(key.counts) >= 2 * ENOUGH_BLOCKS
+    others = (sample.column(name) for name in sample.names.all[sample.names.all.index(item.name) :])
+    return not is_serial and not all(key.counts.keys().isdisjoint(each.counts) for each in others if each is not key)
