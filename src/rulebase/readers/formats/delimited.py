@@ -102,7 +102,7 @@ class Text(Grid):
 
     def columns(self, start: int, width: int, positions: Sequence[int]) -> list[pl.Series]:
         # Polars takes the number of columns from its first row, so it starts at the header if that has them all.
-        first = start - 1 if start and len(self.sample[start - 1]) >= width else start
+        first = start - 1 if 0 < start <= len(self.sample) and len(self.sample[start - 1]) >= width else start
         n_cells = len(self.sample[first]) if first < len(self.sample) else 0
         if self._separator != " " and n_cells >= width:
             source = self._file.utf8()

@@ -17,7 +17,16 @@ from rulebase.readers.sniffing.cells import (
     stem_of,
     width,
 )
-from rulebase.readers.sniffing.doubts import ENOUGH_ROWS, GRAVE, MANY, MOST_TITLE_ROWS, REAL, RULED_OUT, SURPRISE
+from rulebase.readers.sniffing.doubts import (
+    ENOUGH_ROWS,
+    GRAVE,
+    JUDGED,
+    MANY,
+    MOST_TITLE_ROWS,
+    REAL,
+    RULED_OUT,
+    SURPRISE,
+)
 from rulebase.readers.values import are_flags, is_number
 
 _ORANGE_TYPE = re.compile(r"[dcst]|discrete|continuous|string|time|text|basket|\S+( \S+)+")
@@ -113,7 +122,9 @@ def _reads_like_header(rows: Sequence[Row]) -> bool:
     if stem == "" and not header[0]:
         return True
     cells = {cell for row in body for cell in row[1:] if cell} or {row[0] for row in body}
-    return bool(body) and all(stem_of(cell) != stem for cell in cells) and max(map(width, body)) <= len(header) + 1
+    longest = max(map(width, body), default=0)
+    fits = 0 < longest <= len(header) + 1 and (longest > len(header) / JUDGED or role_of(stem or "") is not None)
+    return fits and all(stem_of(cell) != stem for cell in cells)
 
 
 def _is_like_the_rest(rows: Sequence[Row]) -> bool:

@@ -48,7 +48,8 @@ def _one_hot(sample: Sample, judged: list[Column], kept: list[Column], layout: s
         chosen = [column for column in judged if sample.chosen or _may_answer(column)] or judged
     else:
         chosen = judged if sample.chosen else flags
-    chosen = [each for each in kept if each in chosen or (each.name in sample.tested and each.is_flags)]
+    answers = set(chosen)
+    chosen = [each for each in kept if each in answers or (each.name in sample.tested and each.is_flags)]
     rows = _across(chosen)
     baskets = [[each.name for each, cell in zip(chosen, row, strict=True) if cell.lower() not in NO] for row in rows]
     return Candidate(
@@ -100,7 +101,7 @@ def _side_by_side(sample: Sample, judged: list[Column], columns: list[Column]) -
     stem = stem_of(places[0].name) if places else None
     is_named = stem is not None and (role_of(stem) in ("item", "items") or fold(stem) in ("", "column"))
     sizes = [str(len(row)) for row in filled(_across(places))]
-    if not is_named and any(each not in places and list(each.cells[:JUDGED]) != sizes for each in judged):
+    if not is_named and any(list(each.cells[:JUDGED]) != sizes for each in set(judged).difference(places)):
         places = []  # Only a count of the items may stand beside V1, V2.
     chosen = judged if sample.chosen or not places else places
     rows = _across(chosen)
