@@ -31,8 +31,8 @@ PUBLIC = [
 GENERATED = [("small baskets", {"min_count": 3}), ("symptoms", {"min_count": 100}), ("survey", {"min_support": 0.06})]
 LONG, LONG_SUPPORT = 4_000_000, "0.05%"
 N_NIGHTS, ROWS_A_NIGHT = 30, 100_000
-# Every add is timed, since some cost more than others. Each night's `mine` is the same work, so only a few are.
-NIGHTS_A_MINING = 15
+# Every add is timed, since some cost more than others. Each night's `mine` is the same work, so it is timed once.
+NIGHTS_A_MINING = 30
 
 
 def _ratio(saved: Path, update: Callable[[rulebase.Model], object], fresh: Callable[[], rulebase.Model]) -> float:

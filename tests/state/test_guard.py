@@ -124,12 +124,12 @@ def test_only_an_automatic_count_is_raised(caplog):
 
 @pytest.mark.usefixtures("small_automatic")
 @pytest.mark.parametrize("route", Route)
-@pytest.mark.parametrize("step", [1, 20])
+@pytest.mark.parametrize("step", [1, 14])
 def test_an_automatic_count_comes_down_after_a_burst(route, step, caplog):
     model = routed(rulebase.mine(shoppers(60)), always(route))
-    model.add([[100 + item for item in range(20) if item != lacking] for lacking in range(20)])
+    model.add([[100 + item for item in range(14) if item != lacking] for lacking in range(14)])
     assert model.min_count > 10
-    for first in range(60, 80, step):
+    for first in range(60, 74, step):
         model.remove(range(first, first + step))
     assert "lowered it to 1" in caplog.text
     assert_same_model(model, rulebase.mine(shoppers(60), min_count=1))

@@ -86,6 +86,7 @@ def mine_history(history: History, floor: int, limit: int) -> Lattice:
     """Raises LimitExceededError past the limit."""
     if history.folder is None:
         return mine_lattice(history.whole.counter, floor, limit)
+    # Imported late, since most runs need none of the merge's kernels.
     from rulebase.state.storage.mining import mine_parts
 
     return mine_parts(history, floor, limit)

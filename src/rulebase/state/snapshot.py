@@ -2,7 +2,7 @@
 
 import collections
 import operator
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Codes, Ints, Ragged
+from rulebase._core.arrays import Ints, Ragged
 from rulebase._core.errors import LimitExceededError, TooLargeError
 from rulebase._core.itemsets import recode
 from rulebase._core.spelling import spelt
@@ -19,9 +19,9 @@ from rulebase._engine.counting.rows import Counter
 from rulebase._engine.counting.scan import count_with_help
 from rulebase._engine.lattice.lattice import Lattice, empty_lattice
 from rulebase._engine.live.bottom import WithBottom, lacks_bottom
-from rulebase.data.items import Label, Tally, Vocabulary, codes_in, commonest, label_order
+from rulebase.data.items import Label, Tally, Vocabulary, codes_in, commonest
 from rulebase.data.thresholds import AUTOMATIC, Threshold, Window
-from rulebase.data.transactions import Source, Transactions, used_labels
+from rulebase.data.transactions import Source, Transactions
 from rulebase.readers import Plan
 from rulebase.state.history import History
 
@@ -165,16 +165,3 @@ class Snapshot:
         """The counts of itemsets in other codes, whose items need not occur here."""
         own = recode(sets, codes_in(self.labels, labels))
         return np.where(own.lengths == sets.lengths, self.count(own), 0)
-
-
-def tidy_labels(
-    labels: pl.Series, rows: Ragged, declared: Collection[Label], in_order: bool = True
-) -> tuple[pl.Series, Codes, Ragged]:
-    """The labels that occur or are declared, in order; each old code's new one or -1; and the rows in those."""
-    used = used_labels(labels, rows, declared)
-    order = np.arange(len(labels)) if in_order else label_order(labels)
-    order = order[used[order]]
-    new_code = np.full(len(labels), -1, np.int32)
-    new_code[order] = np.arange(len(order))
-    unchanged = np.array_equal(new_code, np.arange(len(labels)))
-    return labels.gather(order), new_code, rows if unchanged else recode(rows, new_code)

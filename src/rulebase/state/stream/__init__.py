@@ -16,11 +16,12 @@ from rulebase._engine.live.live import Live, Moved
 from rulebase._engine.mining.mine import mine_lattice
 from rulebase.readers.iterables import PLAIN_ROWS
 from rulebase.state.guard import bounds_of
-from rulebase.state.history import Block, Cut, History, Id, Summary
+from rulebase.state.history import Block, Cut, History, Id, PartCounts, Summary, summed
+from rulebase.state.history.block import codes_among
 from rulebase.state.planning import Edit, Leap, Turnover
 from rulebase.state.planning.ids import next_id_past
 from rulebase.state.routes import floor_to_keep
-from rulebase.state.snapshot import Settings, Snapshot, tidy_labels
+from rulebase.state.snapshot import Settings, Snapshot
 from rulebase.state.stream.growing import GrowingCodes, GrowingLedger
 
 # Starting afresh costs about as much as making this many itemsets, however small the model.
@@ -211,8 +212,10 @@ class Stream:
 
     def _freeze(self, mark: Mark, by_mining: bool = False) -> Snapshot:
         stored = self.take(np.flatnonzero(self.present_at(mark)))
-        labels, new_code, rows = tidy_labels(stored.labels, stored.rows, mark.settings.declared, in_order=False)
-        data = Snapshot(mark.settings, History.of(Block(labels, rows, stored.ledger)), mark.next_id)
+        labels = summed([History().counts, PartCounts.of(stored)], mark.settings.declared).labels
+        new_code = codes_among(labels, stored.labels)
+        history = History.of(Block(labels, recode(stored.rows, new_code), stored.ledger))
+        data = Snapshot(mark.settings, history, mark.next_id)
         if by_mining:
             floor = max(mark.min_count, 1)
             return data.with_lattice(mine_lattice(data.history.whole.counter, floor, MAX_ROWS), floor)
