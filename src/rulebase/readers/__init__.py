@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from rulebase.readers.options import ReadingOptions
 from rulebase.readers.paths import expand_paths
 from rulebase.readers.plan import Plan, check_alike
-from rulebase.readers.recipe import Recipe as Recipe
 
 if TYPE_CHECKING:
     import polars as pl

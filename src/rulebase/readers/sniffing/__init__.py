@@ -18,7 +18,13 @@ from rulebase.readers.sniffing import headers
 from rulebase.readers.sniffing.candidates import REST, candidates_of
 from rulebase.readers.sniffing.cells import is_unnamed
 from rulebase.readers.sniffing.doubts import CLEAR_LEAD, REAL, RULED_OUT
-from rulebase.readers.sniffing.later import as_before, check_baskets_as_before, for_partial, later_baskets
+from rulebase.readers.sniffing.later import (
+    as_before,
+    check_baskets_as_before,
+    check_fits_lists,
+    for_partial,
+    later_baskets,
+)
 from rulebase.readers.sniffing.samples import Candidate, Sample, samples_of
 from rulebase.readers.sniffing.separators import separators
 from rulebase.readers.table import Table, listing
@@ -56,6 +62,7 @@ def settle(content: File | Grid | Table, job: Job) -> Settled:
             check_baskets_as_before(ranking[0], job.facts)
         elif len(close := _close(ranking)) > 1 or close[0].asks:
             raise _ambiguous(close if len(close) > 1 else _close(ranking, RULED_OUT))
+        check_fits_lists(ranking[0], job)
         winner, items = ranking[0], {name: name for name in ranking[0].columns}
     _check_options(job, winner.layout)
     if not items:

@@ -80,6 +80,16 @@ def check_baskets_as_before(best: Candidate, facts: Facts) -> None:
     )
 
 
+def check_fits_lists(best: Candidate, job: Job) -> None:
+    """A model of Python lists has no facts, but its items show that they came from no categorical table."""
+    is_guess = best.layout == "categorical" and not (job.options.layout or job.options.bins or job.options.scale)
+    if is_guess and job.known is not None and job.known.len() and not job.known.cast(str).str.contains("=").any():
+        raise InputError(
+            f"This looks like a table with the columns {listing(best.sample.names.all)}, but the earlier data had "
+            f"baskets. Say how to read it, with {spelt('layout')} or with {spelt('transaction')} and {spelt('item')}."
+        )
+
+
 def for_partial(sample: Sample, job: Job) -> Job:
     """The job less all that it says of columns which the sample lacks. Only lines cannot do without their key."""
     has, options = sample.names.get, job.options
