@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rulebase._core import progress
-from rulebase._core.arrays import Codes, Flags, Ints, Ragged, Records, ragged, with_capacity
-from rulebase._core.intrinsics import member, wide
-from rulebase._core.itemsets import ZERO, bit, copy, count_items, sort_codes, take
+from rulebase._core.arrays import Codes, Flags, Ints, Ragged, Records, Words, ragged, with_capacity
+from rulebase._core.intrinsics import lowest_bit, member, wide
+from rulebase._core.itemsets import ONE, ZERO, bit, copy, count_items, sort_codes, take
 from rulebase._core.jit import DONE, FULL, PAUSED, inline, kernel, step
 from rulebase._core.table import has_room, roomy
 from rulebase._engine.lattice.lattice import Lattice
@@ -22,12 +22,16 @@ CURSOR = np.dtype([("generator", "i8"), ("n_found", "i8"), ("work", "i8")])
 
 
 class _Found(NamedTuple):
-    """Implications, each in the chain of its premise's rarest item. Links are a number plus 1, and 0 ends."""
+    """Implications, each in a chain of its premise's rarest item: the one for the signature bit of the next rarest.
+
+    Links are a number plus 1, and 0 ends.
+    """
 
     cursor: Records  # one CURSOR
     premises: Ragged
     implications: Records
-    chains: Codes  # for each item; the last is for the empty premise
+    chains: Codes  # [item, bit]; the last item is for the empty premise
+    filled: Words  # for each item, the bits of its chains that are not empty
     popularity: Ints
 
 
@@ -54,8 +58,12 @@ def _saturate(start: Codes, concept: int, skipped: int, intents: Ragged, found: 
     # Round and round the chains of the items held, until a full turn adds nothing.
     at, quiet, work, complete = -1, 0, 0, size == whole
     while not complete and quiet <= size:
-        link, before = found.chains[growing.items[at] if at >= 0 else len(found.chains) - 1], size
-        while link and not complete:
+        own, before, link = growing.items[at] if at >= 0 else len(found.chains) - 1, size, 0
+        chains = found.filled[own] & (signature | bit(wide(own)))
+        while (link or chains != ZERO) and not complete:
+            if not link:
+                link = found.chains[own, lowest_bit(chains)]
+                chains &= chains - ONE
             implication, number = found.implications[np.uint32(link - 1)], link - 1
             link = implication["next"]
             work += 1
@@ -80,17 +88,20 @@ def _saturate(start: Codes, concept: int, skipped: int, intents: Ragged, found: 
 def _record(found: _Found, premise: Codes, concept: int) -> None:
     number, rarest, signature = found.cursor[0]["n_found"], len(found.chains) - 1, ZERO
     sort_codes(premise)
+    second = rarest
     for item in premise:
-        rarest = item if found.popularity[item] < found.popularity[rarest] else rarest
+        if found.popularity[item] < found.popularity[rarest]:
+            rarest, second = item, rarest
+        elif found.popularity[item] < found.popularity[second]:
+            second = item
         signature |= bit(wide(item))
+    chain = (second if len(premise) > 1 else rarest) & 63
     found.premises.offsets[number + 1] = copy(premise, found.premises.values, found.premises.offsets[number])
     implication = found.implications[number]
-    implication["signature"], implication["concept"], implication["next"] = (
-        signature,
-        concept,
-        found.chains[rarest],
-    )
-    found.chains[rarest] = found.cursor[0]["n_found"] = number + 1
+    implication["signature"], implication["concept"] = signature, concept
+    implication["next"] = found.chains[rarest, chain]
+    found.filled[rarest] |= bit(chain)
+    found.chains[rarest, chain] = found.cursor[0]["n_found"] = number + 1
 
 
 @kernel
@@ -121,9 +132,8 @@ def _mark_minimal(intents: Ragged, found: _Found, growing: _Growing, minimal: Fl
 def pseudo_closed_sets(lattice: Lattice, n_items: int) -> tuple[Ragged, Codes]:
     """The pseudo-closed sets whose closures are in the lattice, and each one's concept."""
     popularity = np.append(count_items(lattice.intents, n_items), lattice.n + 1)
-    found = _Found(
-        np.zeros(1, CURSOR), ragged([]), np.zeros(0, IMPLICATION), np.zeros(n_items + 1, np.int32), popularity
-    )
+    chains, filled = np.zeros((n_items + 1, 64), np.int32), np.zeros(n_items + 1, np.uint64)
+    found = _Found(np.zeros(1, CURSOR), ragged([]), np.zeros(0, IMPLICATION), chains, filled, popularity)
     growing, cursor = _Growing(np.zeros(n_items + 1, np.int32), np.zeros(n_items, np.bool_)), found.cursor[0]
     while status := _find_quasi_closed(lattice.generators, lattice.concept_of, lattice.intents, found, growing):
         progress.report("Finding implications", cursor["generator"] / lattice.generators.n)
