@@ -154,7 +154,7 @@ def test_a_table_is_not_added_to_baskets(load, first, later):
 
 def test_a_table_is_not_added_to_lists(tmp_path):
     (tmp_path / "a.csv").write_text("Inv,Code,Date\n1,a,2026-01-01\n")
-    with pytest.raises(InputError, match="earlier data had baskets"):
+    with pytest.raises(InputError, match="earlier data had one basket"):
         read(tmp_path / "a.csv", Plan(), known=pl.Series(["a"]))
 
 

@@ -95,14 +95,7 @@ class Block(NamedTuple):
                 kept &= self._columns(self.names[:1]).to_series().ne_missing(self.total)
             return frame if kept.all() else frame.filter(kept)
 
-        def peek() -> pl.DataFrame:
-            rows = [
-                row for row in self.grid.sample[self.start :] if any(row) and row[0] not in (self.names[0], self.total)
-            ]
-            cells = {name: [row[at] if at < len(row) else "" for row in rows] for at, name in enumerate(self.names)}
-            return pl.DataFrame(cleaned(pl.Series(name, each, pl.String)) for name, each in cells.items())
-
-        return Table(self.grid.kind, self.names, load, peek, is_clean=True)
+        return Table(self.grid.kind, self.names, load, is_clean=True)
 
     def _columns(self, wanted: list[str]) -> pl.DataFrame:
         position = {name: at for at, name in enumerate(self.names)}
@@ -126,20 +119,14 @@ class Block(NamedTuple):
         """A table whose last column holds the rest of each row."""
         *single, rest = self.names
 
-        def split(rows: pl.Series) -> pl.DataFrame:
+        def load(wanted: list[str]) -> pl.DataFrame:
+            rows = (self.grid.rows() if single else self.grid.baskets()).slice(self.start)
             if self.has_header and not self.names[0].startswith("Unnamed: "):
                 rows = rows.filter(rows.list.first().cast(pl.String).ne_missing(self.names[0]))
             if not single:
                 return rows.to_frame(rest)
             first = [cleaned(rows.list.get(at, null_on_oob=True).alias(name)) for at, name in enumerate(single)]
             frame = pl.DataFrame([*first, rows.list.slice(len(single)).alias(rest)])
-            return frame.filter(_are_filled(rows)) if first[0].has_nulls() else frame
+            return (frame.filter(_are_filled(rows)) if first[0].has_nulls() else frame)[wanted]
 
-        def load(wanted: list[str]) -> pl.DataFrame:
-            frame = split((self.grid.rows() if single else self.grid.baskets()).slice(self.start))
-            return pl.DataFrame([frame.get_column(name) for name in wanted])
-
-        def peek() -> pl.DataFrame:
-            return split(pl.Series(self.grid.sample[self.start :], dtype=pl.List(pl.String)))
-
-        return Table(self.grid.kind, self.names, load, peek, is_clean=True, has_blanks=not single)
+        return Table(self.grid.kind, self.names, load, is_clean=True, has_blanks=not single)

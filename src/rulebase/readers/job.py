@@ -19,7 +19,6 @@ class Job:
     known: pl.Series | None = None
     extra: str | None = None
     partial: bool = False
-    quiet: bool = False
 
     @property
     def options(self) -> Options:

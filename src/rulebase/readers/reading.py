@@ -1,6 +1,6 @@
 """The steps from files or a table to transactions, in order."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +15,8 @@ from rulebase.readers.file import File, name_of
 from rulebase.readers.formats import Content, content_of
 from rulebase.readers.iterables import read_iterable
 from rulebase.readers.job import Job
-from rulebase.readers.layouts import LAYOUTS, read_layout
+from rulebase.readers.layouts import LAYOUTS
+from rulebase.readers.layouts.prepare import prepare
 from rulebase.readers.memory import as_content
 from rulebase.readers.paths import expand_paths
 from rulebase.readers.plan import LITERAL, Facts, Plan, wishes_of
@@ -26,88 +27,84 @@ from rulebase.readers.table import Finished, listing
 _ITEMS_SHOWN = 4
 
 
-class Result(NamedTuple):
+class Reading(NamedTuple):
+    """`plan` is the one to remember: it has what this data settled, and none of the options for this run alone."""
+
     transactions: Transactions
-    facts: Facts | None
+    plan: Plan
 
 
-def read(data: Any, job: Job) -> Result:
-    """The transactions, and the job's facts with what this data adds to them."""
-    if job.partial:
-        job = job.with_options(max_items=None)
-    if paths := expand_paths(data):
-        return _read_files(paths, job)
-    with blaming(None):
-        content = as_content(data, job)
-        if content is None or isinstance(content, Transactions):
-            return Result(_from_list(read_iterable(data) if content is None else content, job), job.facts)
-        transactions, facts = _read_content(content, job, "The table")
-    transactions = _in_known_terms(with_groups(transactions, job.options), job)
-    transactions = completed(transactions, Plan(job.options, facts))
-    if not job.quiet:
-        announce("", Plan(job.options, facts), transactions, len(transactions.labels))
-    return Result(transactions, _remembered(job.facts, facts))
+def read(
+    data: Any,
+    plan: Plan,
+    options: Mapping[str, Any] | None = None,
+    *,
+    known: pl.Series | None = None,
+    extra: str | None = None,
+    partial: bool = False,
+    quiet: bool = False,
+) -> Reading:
+    """The transactions in `data`, which is sniffed first if the plan is not settled.
+
+    `options` hold for this run only. Items come in the kind and spelling of the `known` ones. The column `extra`
+    holds no items, but goes to `Transactions.extra`. With `partial`, a table may lack columns that the plan names.
+    """
+    run = plan.for_run(options) if options else plan
+    job = Job(run.without("max_items") if partial else run, known, extra, partial)
+    paths, parts, found = expand_paths(data), list[Transactions](), list[Facts]()
+    for source in paths or [data]:
+        if parts:
+            job = replace(job, known=_with_labels(job.known, parts[-1].labels))
+        name = name_of(source) if paths else None
+        with blaming(name):
+            part, facts = _read_content(source, job, name)
+            if facts:
+                found.append(facts)
+                job = job.with_facts(_remembered(job.facts, facts))
+            parts.append(_as_part(part, job, name))
+    with blaming(files_in_words(paths)):
+        transactions = completed(join(parts), job.plan)
+    if found and not quiet:
+        announce(files_in_words(paths), Plan(job.options, found[0]), transactions, len(transactions.labels))
+    # A run in another layout settles nothing for later ones.
+    is_alike = found and (plan.facts is None or job.plan.layout == plan.layout)
+    return Reading(transactions, Plan(plan.options, job.facts) if is_alike else plan)
 
 
 def sniff(data: Any, plan: Plan) -> Plan:
-    job, paths = Job(plan, quiet=True), expand_paths(data)
-    # Edges and the order of day and month depend on all the rows. Everything else is settled by the first.
-    head_only = not (wishes_of(plan.options) or plan.options.time)
-    with blaming(name_of(paths[0]) if paths else None):
-        content = content_of(File(paths[0], plan.options.encoding), job) if paths else as_content(data, job)
-        if content is None or isinstance(content, Transactions):
-            return plan
-        return Plan(plan.options, _remembered(plan.facts, _read_content(content, job, None, head_only)[1]))
+    """The plan with the facts that the first file or table in `data` settles. A list settles none."""
+    job, paths = Job(plan), expand_paths(data)
+    # Edges and the order of day and month depend on all the rows. All else that text shows is in its first.
+    if paths and not (wishes_of(plan.options) or plan.options.time):
+        with blaming(name_of(paths[0])):
+            if isinstance(content := opened(paths[0], job), File):
+                return Plan(plan.options, _remembered(plan.facts, settle(content, job).facts))
+    return read(paths[0] if paths else data, plan, quiet=True).plan
 
 
-def _from_list(transactions: Transactions, job: Job) -> Transactions:
-    if job.extra or (job.facts is None and (job.options.weight or job.options.group_column)):
-        raise InputError(f"A list of transactions has no column {job.claimed[-1]!r}. Pass a table.")
-    if transactions.n and job.facts is None and (job.options.item or job.options.columns or job.conditions):
-        notices.warning("A list is read as one transaction a row. Options for columns need a table.")
-    transactions = with_groups(without_markers(transactions, job.options.missing), job.options)
-    return completed(_in_known_terms(transactions, job), job.plan)
+def opened(source: Any, job: Job) -> Content | Transactions | None:
+    """What a file or an object holds. None leaves it to be iterated."""
+    return content_of(File(source, job.options.encoding), job) if isinstance(source, Path) else as_content(source, job)
 
 
-def _in_known_terms(transactions: Transactions, job: Job) -> Transactions:
-    return transactions if job.known is None else spelt_like(transactions, job.known)
-
-
-def _read_files(paths: list[Path], job: Job) -> Result:
-    parts, plans = [], []
-    for path in paths:
-        name = name_of(path)
-        with blaming(name):
-            part, facts = _read_content(content_of(File(path, job.options.encoding), job), job, name)
-            job = job.with_facts(_remembered(job.facts, facts))
-            part = _spelt_as_before(replace(part, sources=(Source(name, part.n),)), job)
-            part = with_groups(part if facts.layout == "lines" else one_row_per_id(part, unite=False), job.options)
-        parts.append(replace(part, sources=(Source(name, part.n, part.name_counts, part.group_counts),)))
-        plans.append(Plan(job.options, facts))
-        if len(parts) < len(paths):
-            job = replace(job, known=_with_labels(job.known, part.labels))
-    with blaming(listing(map(name_of, paths), 3)):
-        transactions = completed(join(parts), plans[0])
-    if not job.quiet:
-        what = name_of(paths[0]) if len(paths) == 1 else f"{len(paths):,} files"
-        announce(what, plans[0], transactions, len(transactions.labels))
-    return Result(transactions, job.facts)
+def _as_part(part: Transactions, job: Job, name: str | None) -> Transactions:
+    """An item is the same however a file stores it: 7 as text or as a number, é as one character or two."""
+    if name:
+        part = spelt_once(replace(part, sources=(Source(name, part.n),)))
+    if job.known is not None and job.known.len():
+        part = spelt_like(part, job.known)
+    elif name and job.facts and job.facts.integers:
+        part = as_integers(part)
+    elif name and part.labels.dtype != pl.String:
+        part = part.relabelled(part.labels.cast(pl.String))
+    part = with_groups(part if job.plan.layout == "lines" else one_row_per_id(part, unite=False), job.options)
+    return replace(part, sources=(Source(name, part.n, part.name_counts, part.group_counts),)) if name else part
 
 
 def _with_labels(known: pl.Series | None, labels: pl.Series) -> pl.Series:
     if known is None or known.is_empty():
         return labels
     return pl.concat([known, labels.cast(known.dtype)]).unique(maintain_order=True)
-
-
-def _spelt_as_before(part: Transactions, job: Job) -> Transactions:
-    """An item is the same however a file stores it: 7 as text or as a number, é as one character or two."""
-    part = spelt_once(part)
-    if job.known is not None and job.known.len():
-        return spelt_like(part, job.known)
-    if job.facts and job.facts.integers:
-        return as_integers(part)
-    return part if part.labels.dtype == pl.String else part.relabelled(part.labels.cast(pl.String))
 
 
 def _remembered(before: Facts | None, now: Facts) -> Facts:
@@ -134,18 +131,23 @@ def blaming(name: str | None) -> Iterator[None]:
         raise InputError(f"{prefix}The {'file is damaged or' if name else 'table'} cannot be read: {cause}") from None
 
 
-def _read_content(content: Content, job: Job, name: str | None, head_only: bool = False) -> tuple[Transactions, Facts]:
-    """The transactions of one file or table, and the facts by which it was read."""
+def _read_content(source: Any, job: Job, name: str | None) -> tuple[Transactions, Facts | None]:
+    """The transactions of one file or object, and the facts by which it was read. A list has none."""
+    content = opened(source, job)
+    if content is None or isinstance(content, Transactions):
+        if job.extra or (job.facts is None and (job.options.weight or job.options.group_column)):
+            raise InputError(f"A list of transactions has no column {job.claimed[-1]!r}. Pass a table.")
+        transactions = read_iterable(source) if content is None else content
+        if transactions.n and job.facts is None and job.named:
+            notices.warning("A list is read as one transaction a row. Options for columns need a table.")
+        return without_markers(transactions, job.options.missing), None
     if isinstance(content, Finished):
-        transactions, facts = _from_finished(content, job), Facts(content.layout, content.kind, header=False)
+        layout = "context" if job.plan.is_context else content.layout
+        transactions, facts = _from_finished(content, job), Facts(layout, content.kind, header=False)
     else:
-        settled = settle(content, job)
-        if head_only:
-            head = settled.table.head
-            settled = settled._replace(table=replace(settled.table, load=lambda names: head[names], index=None))
-        transactions, facts = read_layout(settled, name)
+        prepared = prepare(settle(content, job), name or "The table")
+        transactions, facts = LAYOUTS[prepared.facts.layout].read(prepared), prepared.facts
     if facts.layout == "context" or job.plan.is_context:
-        facts = replace(facts, layout="context") if job.facts is None else facts
         transactions = replace(transactions, declared=frozenset(transactions.labels))
     return transactions, replace(facts, integers=transactions.labels.dtype != pl.String)
 
@@ -166,7 +168,12 @@ def _from_finished(content: Finished, job: Job) -> Transactions:
     return without_markers(transactions, job.options.missing)
 
 
+def files_in_words(paths: list[Path] | None) -> str:
+    return "" if not paths else name_of(paths[0]) if len(paths) == 1 else f"{len(paths):,} files"
+
+
 def announce(what: str, plan: Plan, first: Transactions, n_items: int) -> None:
+    """Say how data was read, with the first transaction of `first`, so that a wrong reading is plain at once."""
     facts = plan.facts
     if facts is None:
         return

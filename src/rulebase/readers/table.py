@@ -38,7 +38,7 @@ class Table:
     kind: str
     names: list[str]
     load: Callable[[list[str]], pl.DataFrame]
-    peek: Callable[[], pl.DataFrame]
+    peek: Callable[[], pl.DataFrame] = pl.DataFrame
     in_memory: bool = False
     integer_names: bool = False
     is_clean: bool = False

@@ -11,16 +11,15 @@ import polars as pl
 from rulebase._core.errors import InputError, notices
 from rulebase._core.spelling import spelt
 from rulebase.readers.file import File, name_of
-from rulebase.readers.formats import Content, content_of
+from rulebase.readers.grid import Grid
 from rulebase.readers.job import Job
 from rulebase.readers.layouts.prepare import chosen_rows
-from rulebase.readers.memory import as_content
 from rulebase.readers.options import Options
 from rulebase.readers.paths import expand_paths
 from rulebase.readers.plan import Plan
-from rulebase.readers.reading import blaming
+from rulebase.readers.reading import blaming, files_in_words, opened
 from rulebase.readers.sniffing import plain_table
-from rulebase.readers.table import Finished, Names, Table
+from rulebase.readers.table import Names, Table
 from rulebase.readers.times import as_times
 from rulebase.readers.values import DATE, NOT_A_NUMBER, as_numbers, as_text, whole_if_possible
 
@@ -28,13 +27,17 @@ from rulebase.readers.values import DATE, NOT_A_NUMBER, as_numbers, as_text, who
 _CODE = r"^(0[0-9]+|[0-9]{16,})$"
 
 
-def read_table(data: Any, plan: Plan, like: Mapping[str, pl.DataType]) -> pl.DataFrame | None:
+def read_table(data: Any, plan: Plan, like: Mapping[str, pl.DataType] | None = None) -> pl.DataFrame | None:
+    """A table of one case a row with its numbers, dates and text typed, or None if `data` holds baskets.
+
+    Columns that `like` names get its types, so that later rows are read as the first were.
+    """
+    like = like or {}
     job, paths = Job(plan).with_options(layout="categorical") if like else Job(plan), expand_paths(data)
     frames: list[pl.DataFrame] = []
     for source in paths or [data]:
         with blaming(name_of(source) if paths else None):
-            content = content_of(File(source, plan.options.encoding), job) if paths else as_content(source, job)
-            if not isinstance(content, Content) or (table := _table_in(content, job)) is None:
+            if (table := _table_in(source, job)) is None:
                 return None
             names, spelling = Names(table.names), Names(frames[0].columns if frames else like)
             wanted = list(filter(None, map(names.get if like else names.find, plan.options.columns))) or table.names
@@ -47,13 +50,14 @@ def read_table(data: Any, plan: Plan, like: Mapping[str, pl.DataType]) -> pl.Dat
         frame = pl.concat(frames, how="diagonal_relaxed")
         frame = pl.DataFrame([_typed(column, like.get(column.name), plan.options, bool(paths)) for column in frame])
     if paths and table:
-        what = name_of(paths[0]) if len(paths) == 1 else f"{len(paths):,} files"
+        what = files_in_words(paths)
         notices.info(f"Read {what} as {table.kind}, a table of {frame.height:,} rows and {frame.width:,} columns.")
     return frame
 
 
-def _table_in(content: Content, job: Job) -> Table | None:
-    return None if isinstance(content, Finished) else plain_table(content, job)
+def _table_in(source: Any, job: Job) -> Table | None:
+    content = opened(source, job)
+    return plain_table(content, job) if isinstance(content, File | Grid | Table) else None
 
 
 def _typed(column: pl.Series, kind: pl.DataType | None, options: Options, from_file: bool) -> pl.Series:
@@ -84,7 +88,7 @@ def read_pairs(path: str | os.PathLike[str]) -> dict[str, str]:
     """A file of items and their groups. A header does no harm, as it names no item."""
     job = Job(Plan(Options(layout="categorical", header=False, skip_rows=0)))
     with blaming(os.fspath(path)):
-        table = _table_in(content_of(File(Path(path), None), job), job)
+        table = _table_in(Path(path), job)
         if table is None or len(table.names) != 2:
             raise InputError(f"A file for {spelt('group')} has two columns: an item and its group.")
         items, groups = (as_text(column) for column in chosen_rows(table, table.names, job).drop_nulls())

@@ -15,6 +15,7 @@ from rulebase.readers.values import NO, YES, are_flags, as_text, by_distinct
 
 # Commas and spaces both separate values, and % starts a comment anywhere outside quotes.
 _TOKEN = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|%.*|[{}]|[^\s,{}%]+"""
+# A longer number might lose digits as a float.
 _FLOAT_DIGITS = 15
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
@@ -93,7 +94,7 @@ def _cells(lines: pl.Series, start: int, attributes: list[_Attribute]) -> tuple[
         [_dense(rows.filter(~is_sparse), len(attributes)), _sparse(rows.filter(is_sparse), len(attributes))]
     )
     values = by_distinct(cells["value"], lambda tokens: pl.Series(map(_value, tokens), dtype=pl.String))
-    # 1, 1.0 and 1.00 are one number. One that a float cannot hold stays as it is written.
+    # 1, 1.0 and 1.00 are one number.
     is_numeric = pl.col("column").is_in(
         [at for at, each in enumerate(attributes) if each.values is None and each.omitted]
     )

@@ -96,7 +96,7 @@ class Text(Grid):
         text, marks = self._file.text, self._separator + "\t" * (self._separator == " ")
         if '"' in text or not marks.isascii():
             return self.rows()
-        rows, cells = split_lines(text.removesuffix("\n").encode() + b"\n", marks.encode())
+        rows, cells = split_lines((text if text.endswith("\n") else text + "\n").encode(), marks.encode())
         labels = text_column(*cells)
         return itemset_column(rows, labels.cast(pl.Enum(labels.unique())))
 

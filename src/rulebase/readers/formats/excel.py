@@ -18,6 +18,7 @@ from rulebase.readers.table import FEWEST_SAMPLE_ROWS, SAMPLE_ROWS, listing
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
 
+# A few lines in one column, beside a sheet with more, are notes.
 _MOST_NOTES = 10
 _WHOLE_NUMBER = re.compile(rb"<c( [^>]*[^/])>(?:<f>[^<]*</f>)?<v>(\d+)</v>")
 
@@ -58,7 +59,6 @@ def read(file: File, job: Job) -> Grid:
     sheets = [_Sheet(name, cells) for name, cells in filled.items()]
     wanted = set(map(fold, job.expected))
     fitting = [sheet for sheet in sheets if any(wanted.issubset(map(fold, row)) for row in sheet.sample)]
-    # A few lines in one column, beside a sheet with several, are notes.
     fitting = [sheet for sheet in fitting if sheet.is_table] or fitting
     if len(fitting or sheets) > 1:
         raise InputError(f"Several sheets hold data: {listing(filled)}. Choose one with {spelt('sheet')}.")

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from rulebase.data.transactions import Transactions
 from rulebase.readers.layouts import baskets, categorical, lines, one_hot
-from rulebase.readers.layouts.prepare import Prepared, Settled, prepare
-from rulebase.readers.plan import Facts
+from rulebase.readers.layouts.prepare import Prepared
 
 
 class Layout(NamedTuple):
@@ -21,9 +20,3 @@ LAYOUTS = {
     "categorical": Layout("a categorical table", categorical.read),
     "context": Layout("a formal context", one_hot.read),
 }
-
-
-def read_layout(settled: Settled, source: str | None) -> tuple[Transactions, Facts]:
-    """The transactions, and the facts with the edges and the form of dates that only all rows can show."""
-    prepared = prepare(settled, source)
-    return LAYOUTS[settled.facts.layout].read(prepared), prepared.facts

@@ -22,7 +22,7 @@ def read(prepared: Prepared) -> Transactions:
     is_packed = is_list(items) or prepared.facts.packing is not None
     if is_packed and (prepared.names is not None or prepared.groups is not None):
         raise InputError(f"A column for {spelt('name')} or {spelt('group')} needs one item on each line.")
-    if items.has_nulls() and not is_packed and prepared.source:
+    if items.has_nulls() and not is_packed:
         notices.warning(f"{prepared.source}: No {items.name} on {items.null_count():,} of the lines.")
     is_start = np.logical_or.reduce([_changes(key).to_numpy() for key in prepared.keys])
     if prepared.times is not None:

@@ -30,9 +30,9 @@ class Settled(NamedTuple):
 
 @dataclass(frozen=True)
 class Prepared:
-    """The columns of the rows that count, by their role. Warnings name the `source`, if there is one."""
+    """The columns of the rows that count, by their role. Warnings name the `source`."""
 
-    source: str | None
+    source: str
     table: Table
     options: Options
     facts: Facts
@@ -78,7 +78,8 @@ def chosen_rows(table: Table, wanted: list[str], job: Job) -> pl.DataFrame:
     return frame
 
 
-def prepare(settled: Settled, source: str | None) -> Prepared:
+def prepare(settled: Settled, source: str) -> Prepared:
+    """The facts gain the edges and the form of dates, which only all rows can show."""
     table, job, facts, items = settled
     options, names = job.options, Names(table.names)
     keys = list(dict.fromkeys(map(names.find, facts.key))) or ([table.index] if table.index else [])
@@ -87,10 +88,9 @@ def prepare(settled: Settled, source: str | None) -> Prepared:
     frame = chosen_rows(table, [*items, *keys, *filter(None, (time, weight, *others))], job)
     if any(frame.get_column(key).has_nulls() for key in keys):
         keyed = frame.filter(*(frame.get_column(key).is_not_null() for key in keys))
-        if source:
-            notices.warning(
-                f"{source}: Left out {frame.height - keyed.height:,} of the rows for having no {listing(keys)}."
-            )
+        notices.warning(
+            f"{source}: Left out {frame.height - keyed.height:,} of the rows for having no {listing(keys)}."
+        )
         frame = keyed
     times = weights = None
     if weight:

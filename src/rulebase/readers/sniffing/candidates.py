@@ -6,7 +6,16 @@ from collections.abc import Iterator
 from rulebase.readers.plan import wishes_of
 from rulebase.readers.sniffing import headers
 from rulebase.readers.sniffing.cells import Column, filled, repeat_cells, stem_of, width
-from rulebase.readers.sniffing.doubts import ENOUGH_BLOCKS, GRAVE, JUDGED, MOST_LABELS, REAL, RULED_OUT, SLIGHT
+from rulebase.readers.sniffing.doubts import (
+    ENOUGH_BLOCKS,
+    FEWEST_ROWS,
+    GRAVE,
+    JUDGED,
+    MOST_LABELS,
+    REAL,
+    RULED_OUT,
+    SLIGHT,
+)
 from rulebase.readers.sniffing.labels import n_leading_labels, without_labels
 from rulebase.readers.sniffing.lines import by_key
 from rulebase.readers.sniffing.packing import as_lists, in_one_cell, packing_of, split_at
@@ -42,7 +51,7 @@ def _doubt_of_items(candidate: Candidate) -> float:
 def _proposals(sample: Sample, layout: str | None) -> Iterator[Candidate]:
     options = sample.job.options
     is_table = sample.has_header or layout not in (None, "baskets")
-    may_be_table = is_table or (layout is None and len(sample.rows) > 2 and sample.is_even)
+    may_be_table = is_table or (layout is None and len(sample.rows) >= FEWEST_ROWS and sample.is_even)
     if options.item:
         yield from _from_named_item(sample, layout)
     elif sample.has_header and headers.heads_a_list(sample.names.all, sample.rows):

@@ -14,6 +14,10 @@ CLEAR_LEAD = SLIGHT
 # "Nearly all" leaves room for a stray line in ten, and "many" is more than accidents make.
 NEARLY_ALL = 0.9
 MANY = 0.3
+# Where most baskets have one item, only some cells hold a separator. In a column meant for baskets, hardly any need.
+SOME, HARDLY_ANY = 0.15, 0.01
+# Two rows show no pattern.
+FEWEST_ROWS = 3
 # A first row is taken for a header if a row of data would look so new only this seldom.
 SURPRISE = 0.02
 # A column with more different numbers than this measures something, and so does one with a few different fractions.

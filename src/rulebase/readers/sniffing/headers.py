@@ -20,11 +20,12 @@ from rulebase.readers.sniffing.cells import (
 from rulebase.readers.sniffing.doubts import (
     ENOUGH_ROWS,
     GRAVE,
-    JUDGED,
+    HARDLY_ANY,
     MANY,
     MOST_TITLE_ROWS,
     REAL,
     RULED_OUT,
+    SOME,
     SURPRISE,
 )
 from rulebase.readers.values import are_flags, is_number
@@ -91,7 +92,7 @@ def _is_shaped_like_names(rows: Sequence[Row]) -> bool:
 def _recur(header: Row, body: Sequence[Row]) -> bool:
     """Whether many of the names stand below as cells, or all of them more often than joined files would repeat them."""
     names, others = set(filter(None, header)), [row for row in body if row != header]
-    is_frequent = len(body) - len(others) > max(1, len(body) / ENOUGH_ROWS)
+    is_frequent = len(body) - len(others) > max(1, SOME * len(body))
     return is_frequent or len(names.intersection(cell for row in others for cell in row)) >= MANY * len(names)
 
 
@@ -123,7 +124,7 @@ def _reads_like_header(rows: Sequence[Row]) -> bool:
         return True
     cells = {cell for row in body for cell in row[1:] if cell} or {row[0] for row in body}
     longest = max(map(width, body), default=0)
-    fits = 0 < longest <= len(header) + 1 and (longest > len(header) / JUDGED or role_of(stem or "") is not None)
+    fits = 0 < longest <= len(header) + 1 and (longest > HARDLY_ANY * len(header) or role_of(stem or "") is not None)
     return fits and all(stem_of(cell) != stem for cell in cells)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from rulebase.readers.sniffing.cells import Column, is_unnamed, stem_of, width
-from rulebase.readers.sniffing.doubts import ENOUGH_ROWS, MOST_LABELS, MOST_LEVELS, NEARLY_ALL
+from rulebase.readers.sniffing.doubts import ENOUGH_ROWS, FEWEST_ROWS, MOST_LABELS, MOST_LEVELS, NEARLY_ALL
 from rulebase.readers.sniffing.samples import Sample
 
 
@@ -29,7 +29,7 @@ def _is_label(column: Column, is_first: bool) -> bool:
         return len(column.counts) > MOST_LEVELS or any(
             len(cell) > len("12:00:00") or ":" not in cell for cell in column.counts
         )
-    numbers_rows = is_first and len(column.cells) > 2 and column.counts_up and column.cells[0] in ("0", "1")
+    numbers_rows = is_first and len(column.cells) >= FEWEST_ROWS and column.counts_up and column.cells[0] in ("0", "1")
     return numbers_rows or column.is_unique
 
 
@@ -65,4 +65,4 @@ def _leads(sample: Sample, at: int, n_before: int | None) -> bool:
         return stands_out and column.stem == "" and len(column.counts) >= ENOUGH_ROWS
     if n_before is not None:
         return (stands_out or column.counts_up) if at < n_before else stands_out and n_rows >= ENOUGH_ROWS
-    return stands_out and n_rows >= (2 if column.counts_up else 3)
+    return stands_out and n_rows >= FEWEST_ROWS - column.counts_up

@@ -59,35 +59,26 @@ def later_baskets(sample: Sample, facts: Facts) -> list[Candidate]:
     return [each.doubted(-REAL * (each.layout == "baskets" and sample.has_header == facts.header)) for each in found]
 
 
-def check_baskets_as_before(best: Candidate, facts: Facts) -> None:
+def check_like_earlier_baskets(best: Candidate, job: Job) -> None:
     """Baskets may get longer or come in another format, but a table of something else is no file of baskets."""
-    sample = best.sample
-    is_place = len(best.columns) == 1 or all(stem_of(name) is not None for name in best.columns)
-    if best.layout == "baskets" and (not sample.has_header or is_place or best.n_single is not None):
+    sample, facts, options = best.sample, job.facts, job.options
+    if facts is None:
+        # A model of Python lists has no facts, but its items show that they came from no categorical table.
+        had_baskets = job.known is not None and job.known.len() and not job.known.cast(str).str.contains("=").any()
+        fits = not had_baskets or best.layout != "categorical" or options.layout or options.bins or options.scale
+    else:
+        are_places = len(best.columns) == 1 or all(stem_of(name) is not None for name in best.columns)
+        is_expected = best.n_single is not None or sample.chosen or any(map(sample.names.get, facts.columns))
+        fits = best.layout == "baskets" and (not sample.has_header or are_places or is_expected)
+    if fits:
         return
-    if best.layout == "baskets" and (not best.choices or any(map(sample.names.get, facts.columns))):
-        return
-    before = f"baskets in the columns {listing(facts.columns)}" if facts.columns else "one basket a line"
-    if not sample.has_header:
-        raise InputError(
-            f"This looks like a table without a header, but the earlier data had {before}. If these are baskets too, "
-            f"pass {spelt('layout', 'baskets')}."
-        )
+    before = f"baskets in the columns {listing(facts.columns)}" if facts and facts.columns else "one basket a line"
+    now = f"with the columns {listing(sample.names.all)}" if sample.has_header else "without a header"
     raise InputError(
-        f"This looks like a table with the columns {listing(sample.names.all)}, but the earlier data had {before}. "
-        f"If the first line is a basket, pass {all_spelt(header=False, layout='baskets')}; if the columns hold "
-        f"baskets, name them with {spelt('columns')}."
+        f"This looks like a table {now}, but the earlier data had {before}. If every line is a basket, pass "
+        f"{all_spelt(layout='baskets', header=False)}. If not, say how to read it, as with {spelt('item')} for a "
+        f"column of baskets, or with {spelt('layout')}."
     )
-
-
-def check_fits_lists(best: Candidate, job: Job) -> None:
-    """A model of Python lists has no facts, but its items show that they came from no categorical table."""
-    is_guess = best.layout == "categorical" and not (job.options.layout or job.options.bins or job.options.scale)
-    if is_guess and job.known is not None and job.known.len() and not job.known.cast(str).str.contains("=").any():
-        raise InputError(
-            f"This looks like a table with the columns {listing(best.sample.names.all)}, but the earlier data had "
-            f"baskets. Say how to read it, with {spelt('layout')} or with {spelt('transaction')} and {spelt('item')}."
-        )
 
 
 def for_partial(sample: Sample, job: Job) -> Job:

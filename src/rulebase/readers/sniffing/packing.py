@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rulebase.readers.layouts.literals import literal_items
 from rulebase.readers.plan import LITERAL
 from rulebase.readers.sniffing.cells import Column, places_among, repeat_cells
-from rulebase.readers.sniffing.doubts import JUDGED, MANY, NEARLY_ALL, REAL, SLIGHT
+from rulebase.readers.sniffing.doubts import HARDLY_ANY, JUDGED, MANY, NEARLY_ALL, REAL, SLIGHT, SOME
 from rulebase.readers.sniffing.samples import Candidate, Sample
 
 
@@ -70,12 +70,12 @@ def as_lists(column: Column) -> Packing | None:
 
 def packing_of(column: Column, is_alone: bool) -> Packing | None:
     """A mark separates items if many cells have it, and the parts mix as those of `Smith, John` do not."""
-    if (lists := as_lists(column)) or column.is_numbers or column.is_dates:
-        return lists or (_numbers_with_commas(column) if column.is_numbers else None)
+    if (lists := as_lists(column)) or column.is_dates or (column.is_numbers and column.role != "items"):
+        return lists
     is_expected = is_alone or column.role == "items"
     for mark in "|;, ":
         share = sum(count for cell, count in column.counts.items() if mark in cell) / max(column.counts.total(), 1)
-        if share < (MANY / 2 if not is_expected or mark == " " else 1 / JUDGED):
+        if share < (SOME if not is_expected or mark == " " else HARDLY_ANY):
             continue
         packing = split_at(mark, column)
         if mark != " ":
@@ -89,13 +89,6 @@ def packing_of(column: Column, is_alone: bool) -> Packing | None:
             are_codes = all(len(item) == 1 or item[-1].isdecimal() for basket in packing.baskets for item in basket)
             return packing._replace(doubt=0 if are_codes else SLIGHT)
     return None
-
-
-def _numbers_with_commas(column: Column) -> Packing | None:
-    """`21,22,5` is no number, whatever the country."""
-    packing = split_at(",", column)
-    is_list = any(len(basket) > 2 and any(len(part) != 3 for part in basket[1:]) for basket in packing.baskets)
-    return packing if is_list or (column.role == "items" and any(len(each) > 1 for each in packing.baskets)) else None
 
 
 def _mix(baskets: list[list[str]]) -> bool:

@@ -19,33 +19,35 @@ from rulebase.readers.sniffing import headers
 from rulebase.readers.sniffing.cells import Column, are_even, width
 from rulebase.readers.sniffing.doubts import (
     ENOUGH_ROWS,
+    FEWEST_ROWS,
     GRAVE,
     JUDGED,
-    MANY,
-    MOST_LABELS,
     MOST_TITLE_ROWS,
     REAL,
     RULED_OUT,
     SLIGHT,
+    SOME,
 )
 from rulebase.readers.table import Names, Table
 from rulebase.readers.values import as_text, is_list
 
 _TABLES = ("one-hot", "context", "categorical")
+# Above baskets, more lines than these before a blank one are baskets too.
+_MOST_TITLE_LINES = 3
 _PROSE = re.compile(r"[^\W\d] .* |[^\W\d] \d|^[A-Z]\w+ \w|:")
 _CAPTION = re.compile(r"\w: |\b(19|20)\d\d\b")
 
 
 @dataclass
 class Sample:
-    """`choices` are the options that would make this guess. `unpadded` is the grid that `rows` were taken from."""
+    """`choices` are the options that would make this guess."""
 
     source: Block | Table
     job: Job
     rows: Sequence[Row] = ()
     doubt: float = 0
     choices: dict[str, Any] = field(default_factory=dict)
-    unpadded: Grid | None = None
+    is_padded: bool = False
     notes: Sequence[str] = ()  # Columns that the file itself marks as no data.
     _columns: dict[str, Column] = field(default_factory=dict)
 
@@ -126,9 +128,8 @@ def _column_of(cells: pl.Series, missing: Sequence[str]) -> Column:
 def samples_of(grid: Grid, job: Job, doubt: float = 0) -> Iterator[Sample]:
     if not any(map(any, grid.sample)):
         raise InputError("The file is empty: it holds only separators.")
-    options, unpadded = job.options, _unpadded(grid, job)
-    lines = (unpadded or grid).sample
-    if missing := set(options.missing):
+    options, lines, is_padded = job.options, grid.sample, _is_padded(grid, job)
+    if missing := {*options.missing, *PADDING * is_padded}:
         lines = [["" if cell in missing else cell for cell in row] for row in lines]
     filled = [at for at, row in enumerate(grid.sample) if any(row) and at >= (options.skip_rows or 0)]
     if options.skip_rows is None:
@@ -138,7 +139,9 @@ def samples_of(grid: Grid, job: Job, doubt: float = 0) -> Iterator[Sample]:
     for at, has_header, own_doubt in _guesses(grid, lines, [at for at in filled if lines[at][0] != total], job):
         start = at + has_header * headers.n_header_rows(lines[at:])
         rows = [lines[each] for each in filled if each >= start]
-        sample = Sample(Block(grid, start, _numbers(rows, job), False), job, rows, doubt + own_doubt, unpadded=unpadded)
+        sample = Sample(
+            Block(grid, start, _numbers(rows, job), False), job, rows, doubt + own_doubt, is_padded=is_padded
+        )
         sample.choices = {"separator": separator, "skip_rows": at, "header": has_header}
         if has_header:
             is_echo = headers.echoes(lines[at], rows)
@@ -177,19 +180,12 @@ def _numbers(rows: list[Row], job: Job) -> list[str]:
     return [str(at + 1) for at in range(max(n_columns, len(job.facts.columns) if job.facts else 0))]
 
 
-def _unpadded(grid: Grid, job: Job) -> Grid | None:
-    """The grid without R's NA, if that only ever fills up rows to one length."""
-    if job.plan.layout not in (None, "baskets"):
-        return None
-    padded = [row for row in grid.sample if row and row[-1] in PADDING]
-    if not padded or not are_even([row for row in grid.sample if any(row)][-JUDGED:]):
-        return None
-    unpadded = grid.unpadded()
-    n_pads = sum(width(row) - width(bare) for row, bare in zip(grid.sample, unpadded.sample, strict=False))
-    is_inside = any(
-        row[: width(bare)] != bare[: width(bare)] for row, bare in zip(grid.sample, unpadded.sample, strict=False)
-    )
-    return unpadded if (job.facts and job.facts.padded) or (n_pads > 1 and not is_inside) else None
+def _is_padded(grid: Grid, job: Job) -> bool:
+    """Whether R's NA may fill up the rows to one length. It is taken out only if they turn out to be baskets."""
+    if job.plan.layout not in (None, "baskets") or job.options.item:
+        return False
+    n_pads = sum(cell in PADDING for row in grid.sample if row and row[-1] in PADDING for cell in row)
+    return bool(job.facts and job.facts.padded) or (n_pads > 1 and are_even(list(filter(any, grid.sample))[-JUDGED:]))
 
 
 def _row_naming(rows: list[Row], expected: list[str]) -> int | None:
@@ -211,16 +207,16 @@ def _starts(lines: list[Row], filled: list[int], has_header: bool | None, is_tab
             return {first - 1: 0}
     # Above baskets, a title is a cell or two of prose that never recurs, mostly with the only blank line below it.
     gaps = [at for at in range(1, len(filled)) if filled[at] > filled[at - 1] + 1]
-    is_set_off = len(gaps) == 1 and gaps[0] <= MOST_LABELS
+    is_set_off = len(gaps) == 1 and gaps[0] <= _MOST_TITLE_LINES
     first, title = gaps[0] if is_set_off else 1, " ".join(filter(None, rows[0]))
-    if len(rows) - first < MOST_LABELS or max(map(width, rows[:first])) > 1 + is_set_off:
+    if len(rows) - first < FEWEST_ROWS or max(map(width, rows[:first])) > 1 + is_set_off:
         return {0: 0}
     if not (_PROSE if is_set_off else _CAPTION).search(title) or headers.evidence(rows) >= GRAVE:
         return {0: 0}
     later = {cell for row in rows[first:] for cell in row if cell}
     if any(map(later.intersection, rows[:first])):
         return {0: 0}
-    is_caption = _CAPTION.search(title) and sum(map(bool, map(_CAPTION.search, later))) < MANY * len(later) / 2
+    is_caption = _CAPTION.search(title) and sum(map(bool, map(_CAPTION.search, later))) < SOME * len(later)
     if is_set_off:
         return {first: 0, 0: REAL if is_caption or (width(rows[0]) == 1 and len(rows) > ENOUGH_ROWS) else 0}
     return {first: SLIGHT, 0: SLIGHT} if is_caption else {0: 0}

@@ -1,12 +1,22 @@
 """The characters that may separate the cells of a text file, each with the doubt that the lines alone cast on it."""
 
 import re
+from itertools import product
 
 from rulebase.readers.file import File
 from rulebase.readers.job import Job
 from rulebase.readers.layouts.literals import literal_items
 from rulebase.readers.plan import fold
-from rulebase.readers.sniffing.doubts import ENOUGH_ROWS, GRAVE, JUDGED, MANY, MOST_TITLE_ROWS, NEARLY_ALL, SLIGHT
+from rulebase.readers.sniffing.doubts import (
+    ENOUGH_ROWS,
+    FEWEST_ROWS,
+    GRAVE,
+    JUDGED,
+    MANY,
+    MOST_TITLE_ROWS,
+    NEARLY_ALL,
+    SLIGHT,
+)
 
 # A comma comes last, as the likeliest to stand inside a cell.
 MARKS = "\t;|,"
@@ -64,7 +74,7 @@ def _by_form_of_lines(written: list[str], lines: list[str], given: str | None) -
 
 def _cuts_evenly(lines: list[str], mark: str) -> bool:
     counts = [line.count(mark) for line in lines]
-    return len(lines) > 2 and counts[-1] > 0 and counts.count(counts[-1]) >= NEARLY_ALL * len(lines)
+    return len(lines) >= FEWEST_ROWS and counts[-1] > 0 and counts.count(counts[-1]) >= NEARLY_ALL * len(lines)
 
 
 def _by_expected_columns(lines: list[str], job: Job, marks: str) -> str | None:
@@ -73,12 +83,12 @@ def _by_expected_columns(lines: list[str], job: Job, marks: str) -> str | None:
     if not expected:
         return None
 
-    def score(mark: str) -> int:
-        rows = (line.split(mark) for line in lines[:MOST_TITLE_ROWS] if mark in line)
-        return max((len(expected.intersection(fold(cell.strip(' "')) for cell in row)) for row in rows), default=0)
-
-    best = max(marks, key=score)
-    return best if score(best) >= min(2, len(expected)) and (best != " " or len(expected) > 1) else None
+    best, most = None, min(2, len(expected)) - 1
+    for line, mark in product(lines[:MOST_TITLE_ROWS], marks if len(expected) > 1 else marks.replace(" ", "")):
+        if most < len(expected) and mark in line:
+            found = len(expected.intersection(fold(cell.strip(' "')) for cell in line.split(mark)))
+            best, most = (mark, found) if found > most else (best, most)
+    return best
 
 
 def _may_be_names(lines: list[str], suffix: str) -> bool:

@@ -12,7 +12,7 @@ from rulebase.readers.sniffing.cells import (
     stem_of,
     width,
 )
-from rulebase.readers.sniffing.doubts import GRAVE, JUDGED, MANY, NEARLY_ALL, REAL, RULED_OUT
+from rulebase.readers.sniffing.doubts import FEWEST_ROWS, GRAVE, JUDGED, MANY, NEARLY_ALL, REAL, RULED_OUT
 from rulebase.readers.sniffing.samples import Candidate, Sample
 from rulebase.readers.values import NO, YES, are_flags, is_number
 
@@ -82,7 +82,7 @@ def _one_hot_doubt(columns: list[Column], flags: list[Column]) -> float:
 def _is_remark(column: Column) -> bool:
     """Whether a column is text that is mostly absent, or never the same, or always."""
     n_rows, n_values = len(column.cells), len(column.counts)
-    is_free = 2 * column.counts.total() <= n_rows or n_values >= NEARLY_ALL * n_rows > 2 or n_values == 1
+    is_free = 2 * column.counts.total() <= n_rows or n_values >= max(NEARLY_ALL * n_rows, FEWEST_ROWS) or n_values == 1
     return is_free and not column.is_numbers
 
 
