@@ -65,10 +65,10 @@ def check_like_earlier_baskets(best: Candidate, job: Job) -> None:
     if facts is None:
         # A model of Python lists has no facts, but its items show that they came from no categorical table.
         had_baskets = job.known is not None and job.known.len() and not job.known.cast(str).str.contains("=").any()
-        fits = not had_baskets or best.layout != "categorical" or options.layout or options.bins or options.scale
+        fits = not had_baskets or best.layout != "categorical" or any((options.layout, options.bins, options.scale))
     else:
         are_places = len(best.columns) == 1 or all(stem_of(name) is not None for name in best.columns)
-        is_expected = best.n_single is not None or sample.chosen or any(map(sample.names.get, facts.columns))
+        is_expected = best.n_single is not None or any([*sample.chosen, *map(sample.names.get, facts.columns)])
         fits = best.layout == "baskets" and (not sample.has_header or are_places or is_expected)
     if fits:
         return
