@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from rulebase._core.arrays import Codes, Flags, Indices, Ints, Ragged, ragged, with_capacity
+from rulebase._core.arrays import Codes, Flags, Indices, Ints, Ragged, offsets_of, ragged, with_capacity
 from rulebase._core.itemsets import count_items, recode, take
 from rulebase._core.jit import boxed
 from rulebase._core.table import SetTable, find_all, roomy, table_over, with_room
@@ -13,7 +13,7 @@ from rulebase._engine.counting.scan import count_in, count_with_help
 from rulebase._engine.lattice.lattice import Lattice, canonical
 from rulebase._engine.live import store as kernels
 from rulebase._engine.live.columns import new_columns
-from rulebase._engine.live.store import CONCEPT, EDIT, GENERATOR, LONGEST_GENERATOR, TOTALS, Store, Stored
+from rulebase._engine.live.store import CONCEPT, EDIT, GENERATOR, LONGEST_GENERATOR, PRESENCE, TOTALS, Store, Stored
 from rulebase._engine.live.update import State
 from rulebase._engine.live.walk import new_walk
 
@@ -35,6 +35,7 @@ class Holder:
         self.totals["floor"] = self.totals["min_count"] = floor
         self.totals["n_concepts"] = self.totals["n_reshaped"] = lattice.n
         kernels.assign_all(store, lattice.concept_of)
+        _note_prefixes(store)
         empty = np.zeros(0, np.int32)
         stored = Stored(ragged([]), np.ones(rows.n, np.bool_), count_items(rows, n_items), empty, empty)
         self.state = State(store, stored, new_walk(4096, 0, 0), new_columns(4096, 0))
@@ -107,6 +108,11 @@ class Holder:
         self.totals["n_edits"] = self.totals["n_applied"] = 0
         self.totals["update"] = update
 
+    def toggled_rows(self) -> Ints:
+        """The numbers of the rows that the last update added or removed."""
+        edits = self.state.store.journal[: self.totals["n_edits"]]
+        return np.asarray(edits["subject"][edits["kind"] == PRESENCE], np.int64)
+
     def rewind(self) -> None:
         kernels.play_to(self.state.store, self.state.rows, 0)
 
@@ -151,6 +157,15 @@ class Holder:
         wanted, read = np.zeros(self.totals["n_stored"], np.bool_), np.zeros(self.item_capacity, np.bool_)
         kernels.mark_rows_of_rarest(self.state.rows, sets, read, wanted)
         return count_in(take(self.rows, np.flatnonzero(wanted & self.present)), self.item_capacity, sets)
+
+
+def _note_prefixes(store: Store) -> None:
+    """A walk would find these by itself, but one cache miss at a time."""
+    offsets, items = sets = store.generator_sets.sets
+    last_at = offsets[1:][filled := sets.lengths > 0] - 1
+    prefixes = Ragged(offsets - offsets_of(filled), np.delete(items, last_at))
+    store.generators["prefix"][filled] = find_all(store.generator_sets, prefixes)[filled] + 1
+    store.generators["last"][filled] = items[last_at]
 
 
 def _with_spare(table: SetTable, n_sets: int, n_items: int) -> SetTable:

@@ -9,16 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from rulebase._core.arrays import Indices, Ints, Ragged, Records, offsets_of, with_capacity
-from rulebase._core.intrinsics import member, wide
+from rulebase._core.intrinsics import member, prefetch, wide
 from rulebase._core.itemsets import take
 from rulebase._core.jit import inline, kernel
 from rulebase._core.sorting import group_by, group_sets
 from rulebase._core.table import ABSENT
-from rulebase._engine.lattice.lattice import Lattice
+from rulebase._engine.lattice.lattice import MAX_ROWS, Lattice
 from rulebase._engine.live.holder import Holder
 from rulebase._engine.live.store import ASSIGN, COUNT
 
-# Link 0 stands for none. A link is current if it is among its child's latest.
+# Link 0 stands for none. An outdated link has no parent.
 LINK = np.dtype([("parent", "i4"), ("child", "i4"), ("sibling", "i4")])
 ENDS = np.dtype(
     [
@@ -31,7 +31,12 @@ ENDS = np.dtype(
         ("redone", "i4"),  # 1: its generators changed, or it came or went
     ]
 )
+# A walk down a concept's links: how far it has come, the last current link that it passed, and the counts between which
+# a child may have crossed the least confidence.
+_CHAIN = np.dtype([(name, "i4") for name in ("parent", "link", "later", "low", "high")])
 _FAILS, _PASSES, _TOO_CLOSE = 0, 1, 2
+# So many steps ahead, what a loop will read is asked into the cache.
+_AHEAD = 12
 
 
 class Wanted(NamedTuple):
@@ -49,6 +54,16 @@ class Sides(NamedTuple):
     after: Lattice
 
 
+class _Reading(NamedTuple):
+    """One look at what an update has changed."""
+
+    links: Records
+    ends: Records
+    concepts: Records
+    number: int
+    n_rows: int  # that the update added or removed
+
+
 class _Covers(NamedTuple):
     parent: Indices
     child: Indices
@@ -57,7 +72,10 @@ class _Covers(NamedTuple):
 @kernel
 def _link(links: Records, ends: Records, n_links: int, children: Ints, parents: Ragged) -> None:
     for i in range(len(children)):
-        ends[children[i]]["first_up"], ends[children[i]]["n_up"] = n_links, len(member(parents, i))
+        end = ends[children[i]]
+        for outdated in range(end["first_up"], end["first_up"] + end["n_up"]):
+            links[outdated]["parent"] = ABSENT
+        end["first_up"], end["n_up"] = n_links, len(member(parents, i))
         for parent in member(parents, i):
             link = links[n_links]
             link["parent"], link["child"], link["sibling"] = parent, children[i], ends[parent]["last_down"]
@@ -83,7 +101,9 @@ def _read_journal(
     n = 0
     for concept in crossers:
         n = _touch(ends, concepts, reading, concept, touched, n)
-    for edit in journal[::-1]:
+    for at in range(len(journal) - 1, -1, -1):
+        edit = journal[at]
+        prefetch(ends, min(journal[max(at - _AHEAD, 0)]["subject"], len(ends) - 1))
         if edit["kind"] == COUNT:
             n = _touch(ends, concepts, reading, wide(edit["subject"]), touched, n)
             ends[edit["subject"]]["count_before"] = edit["other_value"]
@@ -119,37 +139,66 @@ def _may_differ(parent: int, child: int, concepts: Records, ends: Records, readi
     return now != _FAILS or before != _FAILS
 
 
+@inline
+def _open_chain(chain: np.void, concept: int, count: int, end: np.void, n_rows: int, wanted: Wanted) -> bool:
+    """False if no child can matter. Each of the update's rows moves a child's distance from the line by at most 1."""
+    chain["parent"], chain["link"], chain["later"] = concept, end["last_down"], 0
+    line, all_differ = int(wanted.min_confidence * count), wanted.moved or end["redone"] == 1
+    chain["low"] = 0 if all_differ else line - n_rows - 1
+    chain["high"] = MAX_ROWS if all_differ else min(line + n_rows + 1, MAX_ROWS)
+    return bool(end["last_down"] != 0 and chain["high"] >= min(wanted.min_count, wanted.min_count_before))
+
+
+@inline
+def _leave_chain(links: Records, end: np.void, chain: np.void) -> None:
+    end["n_down"] -= 1
+    if chain["later"]:
+        links[chain["later"]]["sibling"] = links[chain["link"]]["sibling"]
+    else:
+        end["last_down"] = links[chain["link"]]["sibling"]
+
+
+@inline
+def _go_down(reading: _Reading, wanted: Wanted, chains: Records, found: Ints, n: int) -> int:
+    """The chains advance side by side, a link at a time, so that their cache misses overlap."""
+    links, ends, concepts, number, _ = reading
+    n_going = len(chains)
+    while n_going:
+        last, n_going = n_going - 1, 0
+        for i in range(last + 1):
+            prefetch(links, chains[min(i + 2 * _AHEAD, last)]["link"])
+            prefetch(concepts, links[chains[min(i + _AHEAD, last)]["link"]]["child"])
+            chain = chains[i]
+            link = links[chain["link"]]
+            parent, child = wide(link["parent"]), wide(link["child"])
+            if parent == ABSENT:
+                _leave_chain(links, ends[chain["parent"]], chain)
+            else:
+                found[n] = chain["later"] = chain["link"]
+                if chain["low"] <= concepts[child]["count"] <= chain["high"]:
+                    is_redone = ends[child]["reading"] == number and ends[child]["redone"] == 1
+                    n += not is_redone and _may_differ(parent, child, concepts, ends, number, wanted)
+            chain["link"] = link["sibling"]
+            chains[n_going] = chain
+            n_going += link["sibling"] != 0
+    return n
+
+
 @kernel
-def _links_that_differ(
-    links: Records, ends: Records, concepts: Records, touched: Ints, reading: int, wanted: Wanted, found: Ints
-) -> int:
+def _links_that_differ(reading: _Reading, touched: Ints, wanted: Wanted, chains: Records, found: Ints) -> int:
     """The current links at touched concepts whose rules may differ. Outdated links leave their chains.
 
     A row that touches a concept touches its parents, so a link is found from above unless its child was redone.
     """
-    n, least_count = 0, min(wanted.min_count, wanted.min_count_before)
+    links, ends, concepts, number, n_rows = reading
+    n = n_chains = 0
     for concept in touched:
-        end, later = ends[concept], 0
+        end = ends[concept]
         for link in range(end["first_up"], end["first_up"] + end["n_up"] * end["redone"]):
             found[n] = link
-            n += _may_differ(wide(links[link]["parent"]), concept, concepts, ends, reading, wanted)
-        # Under so rare a concept, every child that reaches the threshold is confident, before and after.
-        is_settled = wanted.min_confidence * max(concepts[concept]["count"], end["count_before"]) < least_count - 1e-3
-        link = 0 if is_settled and not wanted.moved and not end["redone"] else end["last_down"]
-        while link:
-            child, sibling = wide(links[link]["child"]), links[link]["sibling"]
-            if link >= ends[child]["first_up"]:
-                found[n], later = link, link
-                is_redone = ends[child]["reading"] == reading and ends[child]["redone"] == 1
-                n += not is_redone and _may_differ(concept, child, concepts, ends, reading, wanted)
-            else:
-                end["n_down"] -= 1
-                if later:
-                    links[later]["sibling"] = sibling
-                else:
-                    end["last_down"] = sibling
-            link = sibling
-    return n
+            n += _may_differ(wide(links[link]["parent"]), concept, concepts, ends, number, wanted)
+        n_chains += _open_chain(chains[n_chains], concept, wide(concepts[concept]["count"]), end, n_rows, wanted)
+    return _go_down(reading, wanted, chains[:n_chains], found, n)
 
 
 class Links:
@@ -193,9 +242,10 @@ class Links:
     def _covers(self, touched: Ints, wanted: Wanted) -> _Covers:
         if self._live.totals["n_reshaped"]:
             self._catch_up()
-        ends, concepts = self._ends[touched], self._live.state.store.concepts
-        found = np.empty(ends["n_up"].sum() + ends["n_down"].sum(), np.int64)
-        n = _links_that_differ(self._links, self._ends, concepts, touched, self._reading, wanted, found)
+        ends, concepts, chains = self._ends, self._live.state.store.concepts, np.empty(len(touched), _CHAIN)
+        found = np.empty(ends["n_up"][touched].sum() + ends["n_down"][touched].sum(), np.int64)
+        reading = _Reading(self._links, ends, concepts, self._reading, len(self._live.toggled_rows()))
+        n = _links_that_differ(reading, touched, wanted, chains, found)
         return _Covers(self._links["parent"][found[:n]], self._links["child"][found[:n]])
 
     def sides(self, wanted: Wanted) -> Sides | None:

@@ -10,7 +10,7 @@ from rulebase._engine.counting.rows import Rows
 from rulebase._engine.lattice.lattice import MAX_ROWS, Lattice
 from rulebase._engine.live.holder import Holder
 from rulebase._engine.live.links import Links, Sides, Wanted
-from rulebase._engine.live.store import NEEDS_ROWS, PRESENCE
+from rulebase._engine.live.store import NEEDS_ROWS
 from rulebase._engine.live.update import NEW_ROW, change_row
 
 # A row that needs a longer walk would hold Ctrl-C up, and mining again is about as quick.
@@ -104,8 +104,7 @@ class Live(Holder):
             self._read_sizes()
 
     def moved_rows(self) -> Moved:
-        edits = self.state.store.journal[: self.totals["n_edits"]]
-        numbers = edits["subject"][edits["kind"] == PRESENCE].astype(np.int64)
+        numbers = self.toggled_rows()
         return Moved(numbers[~self.present[numbers]], numbers[self.present[numbers]])
 
     def sides(self, wanted: Wanted) -> Sides | None:

@@ -18,6 +18,8 @@ from rulebase._engine.live.store import LONGEST_GENERATOR, Store
 
 # So many nodes ahead, an intent is asked into the cache.
 _AHEAD = 4
+# The records of fewer generators than this are mostly in the cache already.
+_CACHED = 1 << 18
 NODE = np.dtype(
     [
         ("hash", "u8"),
@@ -141,6 +143,16 @@ def _prepare_level(store: Store, walk: Walk, row: Codes, start: int, stop: int) 
 
 
 @inline
+def _expect_generators(store: Store, walk: Walk, row: Codes, number: int) -> None:
+    """Ask the records of a node's candidates into the cache. Its first word of them is mostly all."""
+    rest = walk.children[number * width_of(row)]
+    while rest != ZERO:
+        hashed = walk.nodes[number]["hash"] + key_of(row[lowest_bit(rest)])
+        prefetch(store.generators, only_match(store.generator_sets, hashed))
+        rest &= rest - ONE
+
+
+@inline
 def _generator_with(store: Store, prefix: int, item: int, hashed: np.uint64, items: Codes) -> int:
     """The number of the generator that is another one and a later item, or ABSENT."""
     generator = only_match(store.generator_sets, hashed)
@@ -220,6 +232,8 @@ def walk_inside(store: Store, walk: Walk, row: Codes, want_border: bool) -> bool
         for number in range(start, stop):
             if not _has_room(walk, row):
                 return False
+            if number + 2 * _AHEAD < stop and len(store.generators) > _CACHED:
+                _expect_generators(store, walk, row, number + 2 * _AHEAD)
             _extend(store, walk, row, number, want_border)
         start, stop = stop, extent["n_nodes"]
     return True
