@@ -153,6 +153,12 @@ def test_a_first_basket_that_recurs_is_no_header(load, other):
             assert load(text).transactions.n == len(rows)
 
 
+def test_a_table_of_whole_numbers_without_a_header_is_no_file_of_baskets(load):
+    text = "".join(f"{30 + n * 7 % 40},{n % 9},{n % 2 + 1}\n" for n in range(90))
+    with pytest.raises(InputError, match="--no-header for a categorical table"):
+        load(text)
+
+
 def test_a_literal_is_never_run(load, tmp_path):
     cells = ["['a']"] * 20 + [f"[open('{tmp_path}/ran', 'w')]"]
     with pytest.raises(InputError, match="not a list of items"):

@@ -10,7 +10,9 @@ from rulebase.readers.sniffing.doubts import (
     ENOUGH_BLOCKS,
     FEWEST_ROWS,
     GRAVE,
+    HARDLY_ANY,
     JUDGED,
+    MANY,
     MOST_LABELS,
     REAL,
     RULED_OUT,
@@ -122,10 +124,11 @@ def _without_header(sample: Sample, kept: list[Column], columns: list[Column], m
         return [baskets]
     is_one_hot = len(kept) > 2 and all(column.is_flags for column in kept) and repeat_cells(rows)
     is_full = len(rows) >= ENOUGH_BLOCKS and len(set(map(width, rows))) <= 2 and all(each.is_full for each in kept[:-1])
-    if not (
-        is_one_hot
-        or (is_full and (repeat_cells(rows) or any(each.has_fractions and each.is_measure for each in columns)))
-    ):
+    # The places of a basket draw on one catalogue, where the columns of a table have few values or many.
+    n_values = [len(column.counts) for column in kept]
+    are_unlike = min(n_values) < MANY * max(n_values) and repeat_cells(rows, HARDLY_ANY)
+    has_measures = any(each.has_fractions and each.is_measure for each in columns)
+    if not (is_one_hot or (is_full and (repeat_cells(rows) or are_unlike or has_measures))):
         return [baskets]
     tables = [
         each

@@ -76,9 +76,9 @@ def are_even(rows: Sequence[Sequence[str]]) -> bool:
     return sum(len(row) == n_cells or width(row) == n_filled for row in rows) >= NEARLY_ALL * len(rows)
 
 
-def repeat_cells(rows: Sequence[Sequence[str]]) -> bool:
-    """Whether many rows hold a value twice, as baskets seldom do."""
-    return sum(len({*row, ""}) - 1 < len(row) - row.count("") for row in rows) > MANY * len(rows)
+def repeat_cells(rows: Sequence[Sequence[str]], share: float = MANY) -> bool:
+    """Whether more than a share of the rows hold a value twice, as baskets seldom do."""
+    return sum(len({*row, ""}) - 1 < len(row) - row.count("") for row in rows) > share * len(rows)
 
 
 class Column:
