@@ -27,7 +27,7 @@ class TooLargeError(RulebaseError):
 
 
 class StaleChangeError(RulebaseError):
-    """A change was read after a later update of its model."""
+    """Programs may catch this, but it is never raised: a change can be read at any time."""
 
 
 class LimitExceededError(Exception):
