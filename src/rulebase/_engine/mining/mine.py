@@ -27,7 +27,8 @@ _OVERSHOOT = 2
 # Long closures take memory too. The guard allows this many items for each concept or generator that it admits.
 ITEMS_PER_SET = 24
 # Slack is kept while the rows hold this many items for each generator: reading them is then most of the search.
-_CELLS_PER_GENERATOR = 10
+# To give it up early, the search may start with this share of them, and reach them all before it is half done.
+_CELLS_PER_GENERATOR, _HEAD_START = 10, 1 / 16
 # Whenever an array is full, each gets room for at least so many more sets, of about so many items.
 _SPARE, _USUAL_ITEMS = 8000, 8
 
@@ -102,7 +103,8 @@ def _search(rows: Rows, floor: int, min_count: int, limit: int) -> list[_Searche
             for _ in searcher.explore(batch):
                 if sum(each.size for each in searchers) > _OVERSHOOT * limit:
                     raise LimitExceededError
-                if sum(each.cursor["n_generators"] for each in searchers) > most_with_slack:
+                allowed = most_with_slack * min(_HEAD_START + 2 * number / len(batches), 1)
+                if sum(each.cursor["n_generators"] for each in searchers) > allowed:
                     searcher.min_count = min_count
                 progress.report("Mining", number / len(batches))
                 yield
