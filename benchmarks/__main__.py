@@ -14,6 +14,7 @@ SUITES = [
     "merging",
     "implications",
     "whole_job",
+    "reading",
     "scale",
     "features",
     "commands",
