@@ -1,1 +1,78 @@
-"""The compiled algorithms, one a file: integers and arrays in and out. Only this package imports Numba."""
+"""The compiled algorithms: integers and arrays in and out. Other packages use only the names below."""
+
+from rulebase._engine.counting.differing import Screen, differing_sets
+from rulebase._engine.counting.links import NO_LINK, Choices, Links, best_choices, strongest_links
+from rulebase._engine.counting.offers import best_offers
+from rulebase._engine.counting.rows import Closures, Counter, Rows, united
+from rulebase._engine.counting.scan import count_with_help
+from rulebase._engine.findings.levels import Level, as_itemsets, candidates, single_items, stacked
+from rulebase._engine.findings.search import LengthOutOfReachError, Scope, Suspects, suspects
+from rulebase._engine.lattice.covers import NOT_A_LATTICE
+from rulebase._engine.lattice.descend import concepts_below
+from rulebase._engine.lattice.frequent import frequent_itemsets
+from rulebase._engine.lattice.lattice import MAX_ROWS, Lattice, canonical, empty_lattice
+from rulebase._engine.lattice.pseudo_closed import pseudo_closed_sets
+from rulebase._engine.lattice.splits import Wish, splits
+from rulebase._engine.lattice.stability import REACH, stabilities
+from rulebase._engine.lattice.validate import are_itemsets, has_sound_shape
+from rulebase._engine.live.bottom import WithBottom, lacks_bottom
+from rulebase._engine.live.links import Wanted
+from rulebase._engine.live.live import Live, Moved
+from rulebase._engine.mining.batch import Batch, update_lattice
+from rulebase._engine.mining.costs import Costs, estimate
+from rulebase._engine.mining.merge import merge_lattices
+from rulebase._engine.mining.mine import ITEMS_PER_SET, mine_lattice, mine_with_slack
+from rulebase._engine.mining.slack import floor_with_slack
+
+__all__ = [
+    "ITEMS_PER_SET",
+    "MAX_ROWS",
+    "NOT_A_LATTICE",
+    "NO_LINK",
+    "REACH",
+    "Batch",
+    "Choices",
+    "Closures",
+    "Costs",
+    "Counter",
+    "Lattice",
+    "LengthOutOfReachError",
+    "Level",
+    "Links",
+    "Live",
+    "Moved",
+    "Rows",
+    "Scope",
+    "Screen",
+    "Suspects",
+    "Wanted",
+    "Wish",
+    "WithBottom",
+    "are_itemsets",
+    "as_itemsets",
+    "best_choices",
+    "best_offers",
+    "candidates",
+    "canonical",
+    "concepts_below",
+    "count_with_help",
+    "differing_sets",
+    "empty_lattice",
+    "estimate",
+    "floor_with_slack",
+    "frequent_itemsets",
+    "has_sound_shape",
+    "lacks_bottom",
+    "merge_lattices",
+    "mine_lattice",
+    "mine_with_slack",
+    "pseudo_closed_sets",
+    "single_items",
+    "splits",
+    "stabilities",
+    "stacked",
+    "strongest_links",
+    "suspects",
+    "united",
+    "update_lattice",
+]

@@ -10,8 +10,7 @@ from rulebase._core.arrays import ragged
 from rulebase._core.errors import InputError, ModelFileError
 from rulebase._core.itemsets import take
 from rulebase._core.table import find_all, table_over
-from rulebase._engine.lattice.covers import NOT_A_LATTICE
-from rulebase._engine.lattice.lattice import Lattice
+from rulebase._engine import NOT_A_LATTICE, Lattice
 from rulebase.analysis.questions import closures_of, holding
 from rulebase.rules.bases.rules import Rules
 from rulebase.rules.figures import rules_frame

@@ -9,8 +9,7 @@ from rulebase._core.arrays import Codes, Ints, Ragged
 from rulebase._core.errors import InputError
 from rulebase._core.itemsets import recode, take
 from rulebase._core.spelling import spelt
-from rulebase._engine.counting.links import Links
-from rulebase._engine.counting.rows import Rows
+from rulebase._engine import Links, Rows
 from rulebase.analysis.recommend import choices_by, is_for_listed_rules, links_of, offers_for, rows_in_memory
 from rulebase.data.items import codes_in
 from rulebase.data.thresholds import whole_number

@@ -10,9 +10,7 @@ import polars as pl
 
 from rulebase._core.arrays import Codes, Flags, Ints, Ragged, concatenate, offsets_of
 from rulebase._core.itemsets import recode
-from rulebase._engine.counting.links import NO_LINK, Choices, Links, best_choices, strongest_links
-from rulebase._engine.counting.offers import best_offers
-from rulebase._engine.counting.rows import Counter, Rows
+from rulebase._engine import NO_LINK, Choices, Counter, Links, Rows, best_choices, best_offers, strongest_links
 from rulebase.data.thresholds import whole_number
 from rulebase.data.transactions import Transactions
 from rulebase.rules.figures import rules_frame

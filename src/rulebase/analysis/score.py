@@ -8,7 +8,7 @@ import polars as pl
 from rulebase._core.arrays import Flags, Ints, Ragged
 from rulebase._core.errors import InputError, notices
 from rulebase._core.itemsets import count_marked, recode
-from rulebase._engine.counting.scan import count_with_help
+from rulebase._engine import count_with_help
 from rulebase.data.items import Vocabulary, itemset_column
 from rulebase.data.transactions import Transactions
 from rulebase.readers import Plan

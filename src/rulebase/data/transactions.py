@@ -13,7 +13,7 @@ import polars as pl
 from rulebase._core.arrays import Codes, Flags, Indices, Ints, Ragged, concatenate, offsets_of
 from rulebase._core.errors import InputError
 from rulebase._core.itemsets import count_codes, recode, take
-from rulebase._engine.counting.rows import Rows
+from rulebase._engine import Rows
 from rulebase.data.items import Label, Tally, codes_in, label_order
 
 # Lines with one key belong together unless this much time lies between them. An invoice may be typed across

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.threads import in_pieces
-from rulebase._engine.lattice.lattice import Lattice
+from rulebase._engine import Lattice
 from rulebase.data.items import Vocabulary, list_column
 
 _PIECE = 1 << 15

@@ -11,7 +11,7 @@ from rulebase._core.arrays import Codes, Ints, Ragged
 from rulebase._core.errors import InputError, unknown
 from rulebase._core.itemsets import recode
 from rulebase._core.spelling import spelt
-from rulebase._engine.counting.rows import Closures, Counter, Rows, united
+from rulebase._engine import Closures, Counter, Rows, united
 from rulebase.data.items import Vocabulary
 from rulebase.state.snapshot import Settings, Snapshot
 from rulebase.stats.chance import Chance, Floor

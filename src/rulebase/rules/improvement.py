@@ -10,7 +10,7 @@ from rulebase._core.errors import TooLargeError
 from rulebase._core.itemsets import take
 from rulebase._core.spelling import spelt
 from rulebase._core.unions import unite
-from rulebase._engine.findings.levels import as_itemsets
+from rulebase._engine import as_itemsets
 
 _FORMS_AT_ONCE = 1 << 16
 # This many shorter forms may be counted for each rule that the size guard lets a listing keep.

@@ -10,8 +10,7 @@ from rulebase._core.errors import LimitExceededError, TooLargeError, unknown
 from rulebase._core.itemsets import take
 from rulebase._core.sorting import dictionary_ranks
 from rulebase._core.spelling import spelt
-from rulebase._engine.lattice.frequent import frequent_itemsets
-from rulebase._engine.lattice.lattice import Lattice
+from rulebase._engine import Lattice, frequent_itemsets
 from rulebase.data.thresholds import whole_number
 from rulebase.state.snapshot import Snapshot
 

@@ -7,8 +7,7 @@ import numpy as np
 
 from rulebase._core.errors import LimitExceededError, TooLargeError, notices
 from rulebase._core.spelling import spelt
-from rulebase._engine.lattice.lattice import Lattice, empty_lattice
-from rulebase._engine.mining.mine import mine_lattice
+from rulebase._engine import Lattice, empty_lattice, mine_lattice
 from rulebase.state.history import History
 from rulebase.state.snapshot import Settings, Snapshot
 

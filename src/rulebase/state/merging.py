@@ -9,7 +9,7 @@ from datetime import timedelta
 from rulebase._core.arrays import ragged
 from rulebase._core.errors import InputError, LimitExceededError, notices, unknown
 from rulebase._core.spelling import spelt
-from rulebase._engine.mining.slack import floor_with_slack
+from rulebase._engine import floor_with_slack
 from rulebase.data.items import codes_in
 from rulebase.data.spellings import spelt_like
 from rulebase.data.thresholds import Threshold, Window, as_window

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 
-from rulebase._engine.mining.costs import Costs
+from rulebase._engine import Costs
 from rulebase.state import guard, routes
 from rulebase.state.planning import Edit
 from rulebase.state.snapshot import Snapshot

@@ -6,11 +6,7 @@ import polars as pl
 
 from rulebase._core.errors import LimitExceededError
 from rulebase._core.itemsets import recode
-from rulebase._engine.counting.rows import Rows
-from rulebase._engine.mining.batch import Batch, update_lattice
-from rulebase._engine.mining.costs import Costs, estimate
-from rulebase._engine.mining.mine import mine_with_slack
-from rulebase._engine.mining.slack import floor_with_slack
+from rulebase._engine import Batch, Costs, Rows, estimate, floor_with_slack, mine_with_slack, update_lattice
 from rulebase.state import guard
 from rulebase.state.history import Block
 from rulebase.state.history.block import codes_among, continued

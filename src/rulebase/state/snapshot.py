@@ -15,10 +15,7 @@ from rulebase._core.arrays import Ints, Ragged
 from rulebase._core.errors import LimitExceededError, TooLargeError
 from rulebase._core.itemsets import recode
 from rulebase._core.spelling import spelt
-from rulebase._engine.counting.rows import Counter
-from rulebase._engine.counting.scan import count_with_help
-from rulebase._engine.lattice.lattice import Lattice, empty_lattice
-from rulebase._engine.live.bottom import WithBottom, lacks_bottom
+from rulebase._engine import Counter, Lattice, WithBottom, count_with_help, empty_lattice, lacks_bottom
 from rulebase.data.items import Label, Tally, Vocabulary, codes_in, commonest
 from rulebase.data.thresholds import AUTOMATIC, Threshold, Window
 from rulebase.data.transactions import Source, Transactions

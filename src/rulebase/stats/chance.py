@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulebase._core.arrays import Floats, Indices, Ints, Ragged, ragged
-from rulebase._engine.counting.rows import Counter
+from rulebase._engine import Counter
 
 _Complex = NDArray[np.complex128]
 # Expected counts, by some other account of chance, for itemsets of one length.

@@ -9,8 +9,7 @@ from rulebase._core.arrays import Flags, Floats, Indices, Ints, Ragged, concaten
 from rulebase._core.itemsets import recode, subtract, take
 from rulebase._core.sorting import dictionary_ranks
 from rulebase._core.unions import each_left_out, singletons, unite
-from rulebase._engine.counting.rows import Rows
-from rulebase._engine.lattice.lattice import Lattice
+from rulebase._engine import Lattice, Rows
 from rulebase.analysis.shifts.listing import Wanted
 from rulebase.data.items import codes_in, list_column
 from rulebase.data.transactions import Transactions

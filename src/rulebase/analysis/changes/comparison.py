@@ -11,8 +11,7 @@ import polars as pl
 from rulebase._core.arrays import Ints, Ragged
 from rulebase._core.itemsets import take
 from rulebase._core.table import common_numbers, distinct_sets
-from rulebase._engine.lattice.lattice import Lattice
-from rulebase._engine.live.links import Wanted
+from rulebase._engine import Lattice, Wanted
 from rulebase.data.items import Label, codes_in
 from rulebase.data.transactions import Transactions, all_labels
 from rulebase.rules.bases.rules import Basis, Conditions

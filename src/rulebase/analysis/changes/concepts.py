@@ -6,7 +6,7 @@ import polars as pl
 from rulebase._core.arrays import Ints, concatenate
 from rulebase._core.itemsets import recode, take
 from rulebase._core.sorting import group_sets
-from rulebase._engine.lattice.lattice import Lattice, empty_lattice
+from rulebase._engine import Lattice, empty_lattice
 from rulebase.analysis.changes.comparison import Comparison
 from rulebase.analysis.changes.matching import NO_PARTNER, Naming, matched, naming_for, sublattice
 from rulebase.rules.bases import BASES

@@ -7,7 +7,7 @@ import numpy as np
 from rulebase._core.arrays import Codes, Flags, Indices, Ints, Ragged, offsets_of, spans
 from rulebase._core.itemsets import count_items, take
 from rulebase._core.table import ABSENT, find_all, table_over
-from rulebase._engine.lattice.lattice import Lattice
+from rulebase._engine import Lattice
 from rulebase.analysis.changes.comparison import Comparison, names_in
 from rulebase.data.items import Vocabulary, label_order
 from rulebase.rules.bases.rules import Basis, Conditions

@@ -8,9 +8,7 @@ import polars as pl
 from rulebase._core.arrays import Floats, Ints, Ragged
 from rulebase._core.errors import LimitExceededError, TooLargeError
 from rulebase._core.spelling import spelt
-from rulebase._engine.lattice.lattice import Lattice
-from rulebase._engine.lattice.stability import REACH, stabilities
-from rulebase._engine.mining.mine import ITEMS_PER_SET
+from rulebase._engine import ITEMS_PER_SET, REACH, Lattice, stabilities
 from rulebase.data.items import list_column
 from rulebase.data.thresholds import whole_number
 from rulebase.rules.frames import concepts_frame

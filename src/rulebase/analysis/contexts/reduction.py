@@ -12,7 +12,7 @@ import polars as pl
 from rulebase._core.arrays import Flags, Ints, Ragged, offsets_of
 from rulebase._core.itemsets import recode, take
 from rulebase._core.table import distinct_sets
-from rulebase._engine.counting.rows import Rows
+from rulebase._engine import Rows
 from rulebase.data.items import itemset_column
 from rulebase.data.transactions import Transactions
 

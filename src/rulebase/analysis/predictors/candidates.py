@@ -14,7 +14,7 @@ from functools import cache
 import numpy as np
 
 from rulebase._core.arrays import Flags, Floats, Ints, Ragged, offsets_of
-from rulebase._engine.counting.rows import Rows
+from rulebase._engine import Rows
 from rulebase.analysis.predictors.catalogue import Catalogue
 from rulebase.rules.findings.outcome import best_rules_for
 from rulebase.stats.corrections import log_correction

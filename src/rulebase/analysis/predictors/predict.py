@@ -9,7 +9,7 @@ from rulebase._core.arrays import Ints
 from rulebase._core.errors import InputError, notices
 from rulebase._core.itemsets import count_marked, recode, take
 from rulebase._core.spelling import spelt
-from rulebase._engine.counting.rows import Rows
+from rulebase._engine import Rows
 from rulebase.analysis.predictors.conditions import comparable
 from rulebase.analysis.predictors.outcomes import Outcome, column_named, identifiers, outcomes_in, parsed_target
 from rulebase.analysis.predictors.reading import vocabulary_of

@@ -9,7 +9,7 @@ import polars as pl
 
 from rulebase._core.arrays import Flags, Ints, Ragged, Words, ragged
 from rulebase._core.itemsets import recode
-from rulebase._engine.counting.rows import Rows
+from rulebase._engine import Rows
 from rulebase.analysis.predictors.candidates import Candidates, strengths
 from rulebase.analysis.predictors.catalogue import Catalogue
 from rulebase.analysis.predictors.conditions import Test, packed, rows_matching

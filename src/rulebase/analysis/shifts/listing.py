@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Flags, Ints
-from rulebase._engine.counting.rows import Rows
+from rulebase._engine import Rows
 from rulebase.analysis.shifts.repeats import Repeats, Told
 from rulebase.analysis.shifts.search import Shifts, shifted_items, shifted_links
 from rulebase.analysis.shifts.sides import Sides

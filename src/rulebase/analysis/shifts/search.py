@@ -13,7 +13,7 @@ import numpy as np
 from rulebase._core.arrays import Codes, Flags, Floats, Indices, Ints, Ragged, concatenate
 from rulebase._core.itemsets import subtract, take
 from rulebase._core.unions import each_left_out, singletons
-from rulebase._engine.counting.differing import Screen, differing_sets
+from rulebase._engine import Screen, differing_sets
 from rulebase.analysis.shifts.sides import Sides
 from rulebase.rules.bases.rules import Conditions
 from rulebase.stats.differences import Corrections, corrections_for, log_p_of_rates, log_p_of_shares

@@ -6,7 +6,7 @@ import polars as pl
 from rulebase._core import progress
 from rulebase._core.arrays import Flags, Ints, Ragged, with_capacity
 from rulebase._core.sorting import group_by
-from rulebase._engine.counting.rows import Rows
+from rulebase._engine import Rows
 from rulebase.analysis.shifts.listing import Wanted, found_in, shifts_frame
 from rulebase.analysis.shifts.sides import Side, Sides
 from rulebase.data.transactions import factorize

@@ -8,8 +8,7 @@ from typing import Self
 import numpy as np
 
 from rulebase._core.arrays import Floats, Indices, Ints, Ragged, with_capacity
-from rulebase._engine.counting.rows import Counter, Rows
-from rulebase._engine.counting.scan import count_with_help
+from rulebase._engine import Counter, Rows, count_with_help
 from rulebase.stats.chance import Chance
 
 # Links are looked for among the latest rows of a side, so that an ordinary add costs the same however long the

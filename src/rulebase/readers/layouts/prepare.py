@@ -8,7 +8,7 @@ import polars as pl
 from rulebase._core.arrays import Indices
 from rulebase._core.errors import InputError, notices
 from rulebase._core.spelling import spelt
-from rulebase._engine.lattice.lattice import MAX_ROWS
+from rulebase._engine import MAX_ROWS
 from rulebase.data.transactions import Transactions
 from rulebase.readers.job import Job
 from rulebase.readers.layouts.bins import settled_cuts

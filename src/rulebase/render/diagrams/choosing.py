@@ -6,7 +6,7 @@ import numpy as np
 
 from rulebase._core.arrays import Ints
 from rulebase._core.errors import InputError
-from rulebase._engine.lattice.lattice import Lattice
+from rulebase._engine import Lattice
 from rulebase.analysis.questions import holding
 from rulebase.api.model import Model
 from rulebase.data.items import Label

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from rulebase._core.arrays import Ints, Ragged, concatenate, spans
 from rulebase._core.itemsets import take
 from rulebase._core.table import distinct_sets
-from rulebase._engine.lattice.lattice import Lattice
+from rulebase._engine import Lattice
 from rulebase.render.quoting import NEEDS_QUOTES
 from rulebase.render.wording import visible
 from rulebase.rules.bases.rules import Rules

@@ -4,9 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rulebase._engine.lattice.frequent import frequent_itemsets
-from rulebase._engine.lattice.lattice import Lattice
-from rulebase._engine.lattice.splits import Wish, splits
+from rulebase._engine import Lattice, Wish, frequent_itemsets, splits
 from rulebase.rules.bases.rules import Conditions, Rules
 
 # A rule that is turned down at once costs little, so this many may be tried for each that a listing may keep.

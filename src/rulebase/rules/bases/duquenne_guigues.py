@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rulebase._engine.lattice.lattice import Lattice
-from rulebase._engine.lattice.pseudo_closed import pseudo_closed_sets
+from rulebase._engine import Lattice, pseudo_closed_sets
 from rulebase.rules.bases.rules import Conditions, Rules
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rulebase._engine.lattice.lattice import Lattice
+from rulebase._engine import Lattice
 from rulebase.rules.bases.rules import Conditions, Rules, from_generators
 
 

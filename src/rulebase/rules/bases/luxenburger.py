@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from rulebase._engine.lattice.lattice import Lattice
+from rulebase._engine import Lattice
 from rulebase.rules.bases.rules import Conditions, Rules, wanted_covers
 
 

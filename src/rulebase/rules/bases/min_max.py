@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rulebase._engine.lattice.descend import concepts_below
-from rulebase._engine.lattice.lattice import Lattice
+from rulebase._engine import Lattice, concepts_below
 from rulebase.rules.bases.rules import Conditions, Rules, from_generators
 
 

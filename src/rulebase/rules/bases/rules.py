@@ -11,7 +11,7 @@ import numpy as np
 from rulebase._core.arrays import Codes, Flags, Floats, Indices, Ints, Ragged, offsets_of, spans
 from rulebase._core.itemsets import count_marked, recode, subtract, take
 from rulebase._core.unions import singletons, unite
-from rulebase._engine.lattice.lattice import Lattice
+from rulebase._engine import Lattice
 from rulebase.data.thresholds import reaches
 from rulebase.state.snapshot import Bottom
 

@@ -11,9 +11,7 @@ from rulebase._core.arrays import Floats, concatenate, ragged
 from rulebase._core.errors import LimitExceededError
 from rulebase._core.itemsets import take
 from rulebase._core.sorting import dictionary_ranks
-from rulebase._engine.counting.rows import Counter
-from rulebase._engine.findings.levels import as_itemsets
-from rulebase._engine.findings.search import LengthOutOfReachError, Scope, Suspects, suspects
+from rulebase._engine import Counter, LengthOutOfReachError, Scope, Suspects, as_itemsets, suspects
 from rulebase.rules.bases.rules import Conditions, Rules
 from rulebase.rules.findings.sizes import SizeClasses
 from rulebase.rules.findings.testing import Tested, bound_on_pairs, bound_on_twins, passing

@@ -6,8 +6,7 @@ import numpy as np
 
 from rulebase._core.arrays import Flags, Floats, Ints, Ragged, concatenate, ragged
 from rulebase._core.itemsets import take
-from rulebase._engine.counting.rows import Rows
-from rulebase._engine.findings.levels import Level, as_itemsets, candidates, single_items, stacked
+from rulebase._engine import Level, Rows, as_itemsets, candidates, single_items, stacked
 from rulebase.stats.tails import log_fisher_tail
 
 

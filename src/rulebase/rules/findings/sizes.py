@@ -7,7 +7,7 @@ import numpy as np
 
 from rulebase._core.arrays import Floats, Indices, Ints, Ragged, concatenate
 from rulebase._core.table import distinct_sets
-from rulebase._engine.counting.rows import Counter, Rows
+from rulebase._engine import Counter, Rows
 from rulebase.stats.chance import Chance
 
 # Sizes near s fall in classes of width 2√s / 3. They then vary far less than those of independent items would.

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulebase._core.arrays import Codes, Flags, Floats, Indices, Ints
-from rulebase._engine.findings.levels import as_itemsets
-from rulebase._engine.findings.search import Suspects
+from rulebase._engine import Suspects, as_itemsets
 from rulebase.rules.findings.sizes import SizeClasses
 from rulebase.stats.chance import Chance
 from rulebase.stats.tails import log_binomial_tail, log_fisher_tail

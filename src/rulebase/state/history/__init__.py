@@ -14,7 +14,7 @@ import polars as pl
 
 from rulebase._core.arrays import Flags, Ints, offsets_of, with_capacity
 from rulebase._core.itemsets import count_marked
-from rulebase._engine.counting.rows import Counter, Rows
+from rulebase._engine import Counter, Rows
 from rulebase.data.items import Label, codes_in, label_order
 from rulebase.state.history.block import SCHEMA, Block, Id, Summary, continued, joined, weights_in
 from rulebase.state.history.counter import PartsCounter

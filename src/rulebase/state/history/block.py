@@ -10,7 +10,7 @@ import polars as pl
 
 from rulebase._core.arrays import Codes, Indices, Ints, Ragged, concatenate, ragged
 from rulebase._core.itemsets import recode, take
-from rulebase._engine.counting.rows import Rows
+from rulebase._engine import Rows
 from rulebase.data.items import codes_in
 from rulebase.data.transactions import Transactions, all_labels, check_same_kind, same_kind_of_id
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from rulebase._core.arrays import Ints, Ragged
-from rulebase._engine.counting.rows import Closures, Rows, united
+from rulebase._engine import Closures, Rows, united
 
 _Result = TypeVar("_Result")
 

@@ -9,7 +9,7 @@ import polars as pl
 from rulebase._core.arrays import Flags
 from rulebase._core.errors import InputError, notices
 from rulebase._core.spelling import spelt
-from rulebase._engine.lattice.lattice import MAX_ROWS
+from rulebase._engine import MAX_ROWS
 from rulebase.data.transactions import Transactions
 from rulebase.readers import Plan
 from rulebase.state.history import Block, Id

@@ -12,7 +12,7 @@ import polars as pl
 from rulebase._core.arrays import Ints
 from rulebase._core.errors import InputError
 from rulebase._core.spelling import spelt
-from rulebase._engine.counting.rows import Counter
+from rulebase._engine import Counter
 from rulebase.data.thresholds import Window, as_window
 from rulebase.state.history import Block, Cut, History, Part, PartCounts, summed
 from rulebase.state.history.block import weights_in

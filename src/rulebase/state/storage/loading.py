@@ -10,8 +10,7 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.errors import ModelFileError
-from rulebase._engine.lattice.lattice import MAX_ROWS, Lattice
-from rulebase._engine.lattice.validate import are_itemsets, has_sound_shape
+from rulebase._engine import MAX_ROWS, Lattice, are_itemsets, has_sound_shape
 from rulebase.data.items import Tally, label_order
 from rulebase.data.thresholds import whole_number
 from rulebase.readers import Plan

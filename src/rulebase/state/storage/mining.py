@@ -19,10 +19,7 @@ import polars as pl
 from rulebase._core.arrays import Ragged
 from rulebase._core.errors import LimitExceededError
 from rulebase._core.threads import in_pieces
-from rulebase._engine.counting.rows import Closures
-from rulebase._engine.lattice.lattice import Lattice, canonical, empty_lattice
-from rulebase._engine.mining.merge import merge_lattices
-from rulebase._engine.mining.mine import mine_lattice
+from rulebase._engine import Closures, Lattice, canonical, empty_lattice, merge_lattices, mine_lattice
 from rulebase.state.history import Block, History, Part, Summary, joined
 from rulebase.state.history.block import stacked
 

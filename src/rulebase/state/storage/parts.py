@@ -17,7 +17,7 @@ from rulebase._core import progress
 from rulebase._core.arrays import Ragged, offsets_of
 from rulebase._core.errors import InputError, ModelFileError
 from rulebase._core.spelling import spelt
-from rulebase._engine.lattice.validate import are_itemsets
+from rulebase._engine import are_itemsets
 from rulebase.data.items import itemset_column
 from rulebase.data.transactions import Transactions, used_labels
 from rulebase.state.history import Block, History, Part, Summary

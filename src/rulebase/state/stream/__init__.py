@@ -10,10 +10,7 @@ import polars as pl
 
 from rulebase._core.arrays import Flags, Ints, Ragged
 from rulebase._core.itemsets import recode, take
-from rulebase._engine.counting.rows import Rows
-from rulebase._engine.lattice.lattice import MAX_ROWS
-from rulebase._engine.live.live import Live, Moved
-from rulebase._engine.mining.mine import mine_lattice
+from rulebase._engine import MAX_ROWS, Live, Moved, Rows, mine_lattice
 from rulebase.readers.iterables import PLAIN_ROWS
 from rulebase.state.guard import bounds_of
 from rulebase.state.history import Block, Cut, History, Id, PartCounts, Summary, summed
