@@ -150,7 +150,8 @@ def roomy(sets: Ragged, size: int, n_sets: int, n_items: int) -> Ragged:
     if size + n_sets >= len(offsets):
         offsets = with_capacity(offsets, 2 * size + n_sets + 1)
     if offsets[size] + n_items > len(values):
-        values = with_capacity(values, 3 * offsets[size] + n_items)
+        used, values = values[: offsets[size]], np.empty(3 * offsets[size] + n_items, values.dtype)
+        values[: len(used)] = used
     return Ragged(offsets, values)
 
 

@@ -18,7 +18,7 @@ from rulebase._core.threads import in_even_pieces
 
 _NO_ROOM = -1
 # So many concepts ahead, the table is told which parents will be looked up.
-_AHEAD = 4
+_AHEAD = 8
 NOT_A_LATTICE = "This model's concepts do not form a lattice. Mine it again from its data."
 
 
@@ -31,6 +31,7 @@ class _Scratch(NamedTuple):
     hashes: Words
     parent: Codes
     place: Codes  # for each item of the intent, its position there
+    expected: Words  # for each of the next few concepts, the hashes of its parents if it has one generator
 
 
 @inline
@@ -60,11 +61,12 @@ def _mask_of(items: Codes, place: Codes, mask: Words, width: int) -> None:
 def _put_meeting_first(faces: Words, n_faces: int, generator: Words, width: int) -> int:
     n_meeting = 0
     for face in range(n_faces):
-        if _meets(faces, face, generator, width):
-            for word in range(width):
-                here, there = face * width + word, n_meeting * width + word
-                faces[here], faces[there] = faces[there], faces[here]
-            n_meeting += 1
+        meets = _meets(faces, face, generator, width)
+        # Swapping two that do not meet it does no harm, and spares a branch.
+        for word in range(width):
+            here, there = np.uint64(face * width + word), np.uint64(n_meeting * width + word)
+            faces[here], faces[there] = faces[there], faces[here]
+        n_meeting += meets
     return n_meeting
 
 
@@ -77,9 +79,8 @@ def _allowed_extensions(faces: Words, face: int, n_meeting: int, generator: Word
         beyond = 0
         for word in range(width):
             beyond += popcount(faces[np.uint64(other * width + word)] & ~faces[np.uint64(face * width + word)])
-        if beyond == 1:
-            for word in range(width):
-                allowed[word] &= ~faces[np.uint64(other * width + word)]
+        for word in range(width):
+            allowed[word] &= ~(faces[np.uint64(other * width + word)] * np.uint64(beyond == 1))
 
 
 @inline
@@ -166,20 +167,22 @@ def _parents_by_generators(
 
 
 @inline
-def _parents_by_items(intent: Codes, generator: Codes, concepts: SetTable, parents: Codes) -> bool:
-    """The common case of one generator, whose items are the faces. False if some hash is not enough."""
-    whole, settled = hash_of(intent), True
+def _expect_parents(intent: Codes, generator: Codes, concepts: SetTable, hashes: Words) -> None:
+    """In the common case of one generator, its items are the faces."""
+    whole = hash_of(intent)
     for i in range(len(generator)):
-        parents[i] = only_match(concepts, whole - key_of(generator[i]))
-        settled &= parents[i] >= 0
-    return settled
+        hashes[i] = whole - key_of(generator[i])
+        expect(concepts, hashes[i])
 
 
 @inline
-def _expect_parents(intent: Codes, generator: Codes, concepts: SetTable) -> None:
-    whole = hash_of(intent)
-    for item in generator:
-        expect(concepts, whole - key_of(item))
+def _parents_by_hashes(hashes: Words, concepts: SetTable, parents: Codes) -> bool:
+    """False if some hash is not enough."""
+    settled = True
+    for i in range(len(hashes)):
+        parents[i] = only_match(concepts, hashes[i])
+        settled &= parents[i] >= 0
+    return settled
 
 
 @kernel
@@ -193,15 +196,19 @@ def _find_parents(
     start: int,
 ) -> int:
     """Fill `parents` from concept `start` on. Returns the first concept for which there was no room."""
-    for concept in range(start, len(first_generator) - 1):
-        ahead = min(concept + _AHEAD, len(first_generator) - 2)
-        _expect_parents(member(intents, ahead), member(generators, first_generator[ahead]), concepts)
+    for concept in range(start - _AHEAD + 1, len(first_generator) - 1):
+        ahead = concept + _AHEAD - 1
+        if ahead < len(first_generator) - 1:
+            generator = member(generators, first_generator[ahead])
+            _expect_parents(member(intents, ahead), generator, concepts, scratch.expected[ahead % _AHEAD])
+        if concept < start:
+            continue
         intent, first, stop = member(intents, concept), first_generator[concept], first_generator[concept + 1]
         spare, generator = parents.values[parents.offsets[concept] :], member(generators, first)
         n_faces = len(generator)
         if n_faces > len(spare):
             return concept
-        if stop - first > 1 or not _parents_by_items(intent, generator, concepts, spare):
+        if stop - first > 1 or not _parents_by_hashes(scratch.expected[concept % _AHEAD, :n_faces], concepts, spare):
             width = (len(intent) + 63) >> 6
             # The same call twice, so that the compiler drops the loops over words from the common case.
             if width == 1:
@@ -223,14 +230,14 @@ def parents_of(intents: Ragged, first_generator: Ints, generators: Ragged, conce
         n, done, room = stop - start, 0, 8 * (stop - start) + 64
         these = Ragged(intents.offsets[start : stop + 1], intents.values)
         parents = Ragged(np.zeros(n + 1, np.int64), np.empty(0, np.int32))
+        parent, place = np.empty(longest, np.int32), np.zeros(n_items, np.int32)
+        expected = np.empty((_AHEAD, longest), np.uint64)
         while done < n:
             if room > 4 * parents.offsets[done] + 1024 * concepts.size[0]:
                 raise ModelFileError(NOT_A_LATTICE)
             faces, hashes = np.empty(room * width, np.uint64), np.empty(room, np.uint64)
             generator, allowed = np.empty((2, width), np.uint64)
-            scratch = _Scratch(
-                faces, generator, allowed, hashes, np.empty(longest, np.int32), np.zeros(n_items, np.int32)
-            )
+            scratch = _Scratch(faces, generator, allowed, hashes, parent, place, expected)
             parents = Ragged(parents.offsets, with_capacity(parents.values, room))
             done = _find_parents(these, first_generator[start : stop + 1], generators, concepts, scratch, parents, done)
             room *= 2

@@ -47,8 +47,7 @@ class Holder:
     @property
     def rows(self) -> Ragged:
         """All stored rows, present or not."""
-        sets = self.state.rows.sets
-        return Ragged(sets.offsets[: self.totals["n_stored"] + 1], sets.values)
+        return self.state.rows.sets.between(0, self.totals["n_stored"])
 
     @property
     def present(self) -> Flags:
