@@ -50,7 +50,7 @@ def test_equal_rows_are_searched_once():
     rng = random.Random(0)
     rows = [rng.sample(range(N_ITEMS), rng.randrange(N_ITEMS)) for _ in range(40)]
     many = rows_from(rows * 200)
-    assert database.database_of(many, 600)[0].rows.n <= 40
+    assert database.database_of(many, 600).rows.n <= 40
     assert_is_lattice_of(mine_lattice(many, 600, LIMIT), rows * 200, 600)
 
 

@@ -20,7 +20,7 @@ from rulebase._core.itemsets import recode, subtract, take
 from rulebase._core.table import ABSENT, distinct_sets, find_all, intern_all, table_over
 from rulebase._engine.counting.rows import Closures, Counter, Rows, stacked
 from rulebase._engine.lattice.lattice import Kept, Lattice, canonical
-from rulebase._engine.mining.extensions import Generators, Offers, companions, extensions, offers_of
+from rulebase._engine.mining.extensions import Extensions, Generators, Offers, companions, extensions, offers_of
 
 # Sets that a batch holds only a few times by chance are most of the border, so this much slack is always well spent.
 _LEAST_SPENT = 4
@@ -124,7 +124,7 @@ class _Adder:
         self.concept_of[numbers] = np.where(finals >= self.floor, concepts, ABSENT)
         return numbers.astype(np.int64)
 
-    def _extensions(self, offers: Offers, only_new: bool) -> tuple[Ragged, Codes]:
+    def _extensions(self, offers: Offers, only_new: bool) -> Extensions:
         if (offers.stops - offers.starts).sum() > LARGEST_STEP:
             raise LimitExceededError
         return extensions(Generators(self.generators, self.concept_of, self.concepts.sets), offers, only_new)
@@ -173,7 +173,7 @@ class _Adder:
             found = companions(added, take(sets, sparse), least, rank, above[sparse].astype(np.int32), LARGEST_STEP)
             starts[sparse], stops[sparse] = len(items) + found.offsets[:-1], len(items) + found.offsets[1:]
             items = np.append(items, found.values)
-        border, _ = self._extensions(Offers(bases, starts, stops, items), only_new=True)
+        border = self._extensions(Offers(bases, starts, stops, items), only_new=True).sets
         return distinct_sets(border)[0] if all_ways else border
 
     def _closures_in_added(self, sets: Ragged) -> Ragged:

@@ -22,6 +22,7 @@ class Database(NamedTuple):
     weights: Codes  # falling; empty if all are 1
     holders: Ragged  # for each item, its rows
     rank: Codes  # for each item, its place by rising count
+    reach: Ints  # for each item, the room that its rows take
 
 
 @kernel
@@ -58,8 +59,7 @@ def _condensed(rows: Rows, min_count: int) -> Rows:
     return rows.take(order if rows.weights is None else order[np.argsort(-rows.weights[order], kind="stable")])
 
 
-def database_of(rows: Rows, min_count: int) -> tuple[Database, Ints]:
-    """The database, and for each item the room that its rows take."""
+def database_of(rows: Rows, min_count: int) -> Database:
     searched = _condensed(rows, min_count)
     n_holders = count_items(searched.sets, rows.n_items)
     offsets, reach = offsets_of(n_holders), np.zeros(rows.n_items, np.int64)
@@ -68,4 +68,4 @@ def database_of(rows: Rows, min_count: int) -> tuple[Database, Ints]:
     rank = np.empty(rows.n_items, np.int32)
     rank[np.argsort(rows.item_counts)] = np.arange(rows.n_items)
     weights = np.array([] if searched.weights is None else searched.weights, np.int32)
-    return Database(searched.sets, weights, holders, rank), reach
+    return Database(searched.sets, weights, holders, rank, reach)

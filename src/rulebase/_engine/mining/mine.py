@@ -36,10 +36,10 @@ _SPARE, _USUAL_ITEMS = 8000, 8
 class _Searcher:
     """One thread's arrays."""
 
-    def __init__(self, database: Database, reach: Ints, min_count: int) -> None:
+    def __init__(self, database: Database, min_count: int) -> None:
         n_items, n_words = len(database.rank), int(database.holders.lengths.max()) // 64 + 1
         self.database, self.min_count = database, min_count
-        self.projection = new_projection(database, reach)
+        self.projection = new_projection(database)
         path = Path(
             np.zeros(MAX_DEPTH, LEVEL),
             np.zeros((MAX_DEPTH, MAX_DEPTH), np.int32),
@@ -88,14 +88,14 @@ def _search(rows: Rows, floor: int, min_count: int, limit: int) -> list[_Searche
     roots = np.flatnonzero((rows.item_counts >= floor) & (rows.item_counts < rows.total))
     if not len(roots):
         return []
-    database, reach = database_of(rows, floor)
+    database = database_of(rows, floor)
     roots = roots[np.argsort(database.rank[roots])]
-    n_searchers = n_threads() if reach.sum() > 10_000 else 1
-    effort = np.cumsum(reach[roots])
+    n_searchers = n_threads() if database.reach.sum() > 10_000 else 1
+    effort = np.cumsum(database.reach[roots])
     n_batches = min(48 * n_searchers, 4 + effort[-1] // 8000)
     batches = np.split(roots, np.unique(np.searchsorted(effort, np.linspace(0, effort[-1], n_batches))))
     pending = iter(list(enumerate(batches)))
-    searchers = [_Searcher(database, reach, floor) for _ in range(n_searchers)]
+    searchers = [_Searcher(database, floor) for _ in range(n_searchers)]
     most_with_slack = min(len(rows.sets.values) // _CELLS_PER_GENERATOR, limit // 2 - 1)
 
     def work(searcher: _Searcher) -> Iterator[None]:

@@ -55,9 +55,9 @@ class Projection(NamedTuple):
     ends: Codes  # of the buckets that sort the items
 
 
-def new_projection(database: Database, reach: Ints) -> Projection:
+def new_projection(database: Database) -> Projection:
     """Room for the projection on any root."""
-    n_items, counts = len(database.rank), database.holders.lengths
+    n_items, counts, reach = len(database.rank), database.holders.lengths, database.reach
     weighted, n_words = len(database.weights) > 0, (counts + 63) // 64
     mean_length = database.rows.lengths.max() if weighted else reach // np.maximum(counts, 1) + 1
     n_columns = 2 + np.minimum(n_items - database.rank + 64 * mean_length, n_items)
