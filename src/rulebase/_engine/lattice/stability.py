@@ -44,7 +44,7 @@ def stabilities(lattice: Lattice, n_items: int) -> Floats:
     if lattice.intents.lengths.max(initial=0) < n_items:
         stability -= 0.5**lattice.counts  # The empty subset has all items in common, and no concept here has those.
     seen, pending = np.full(lattice.n, -1, np.int32), np.empty(lattice.n, np.int32)
-    halves, concept = 0.5 ** np.arange(REACH), lattice.n - 1
+    halves, concept = np.ldexp(1.0, -np.arange(REACH)), lattice.n - 1
     while concept >= 0:
         concept = _take_from_ancestors(lattice.parents, lattice.counts, halves, stability, seen, pending, concept)
         progress.report("Measuring stability", 1 - (concept + 1) / lattice.n)

@@ -9,7 +9,7 @@ from rulebase.cli.results import Result, exported
 from rulebase.cli.status import interactive, say
 from rulebase.cli.targets import check_output
 from rulebase.render.terminal import tables, words
-from rulebase.render.terminal.layout import Paragraph, heading
+from rulebase.render.terminal.layout import Paragraph, View, heading
 
 if TYPE_CHECKING:
     from rulebase import Model, Question
@@ -37,7 +37,7 @@ def explore(path: ModelFile, *, output: Output = None) -> Result:
         accepted = rulebase.explore(model, ask)
     notices.info("Added %s to %s.", words.counted(model.n_transactions - known, "counterexample"), path)
     view = [*heading("The implications that you accepted"), tables.rules(accepted["antecedent", "consequent", "count"])]
-    shown = view if accepted.height else [Paragraph("You accepted no implication.")]
+    shown: View = view if accepted.height else [Paragraph("You accepted no implication.")]
     return exported(accepted, output, "implication", shown) if output else shown
 
 
