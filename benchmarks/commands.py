@@ -13,16 +13,19 @@ from benchmarks.timing import COMMAND, process, python, table
 
 COMMANDS = [
     "--help",
-    "mine data.txt --min-count {count} --save new.rb",
+    "mine data.txt --min-count {count} --save new.rb --force",
     "mine data.txt",
     "add new.rb more.txt",
     "diff old.rb new.rb",
     "remove new.rb more.txt",
     "threshold new.rb --min-count {double}",
-    "merge old.rb old.rb --min-count {double} --save new.rb",
+    "merge old.rb old.rb --again --min-count {double} --save merged.rb",
     "info old.rb",
     "rules old.rb",
     "rules old.rb --output rules.csv",
+    "itemsets old.rb",
+    "contrast old.rb --since 500",
+    "predictors data.txt --target {item}",
     "concepts old.rb",
     "count old.rb {item}",
     "transactions old.rb {item}",
@@ -48,14 +51,23 @@ def _seconds(name: str, min_count: int) -> list[float]:
 
 
 def _starts() -> Iterator[list]:
-    lists = GENERATED["small baskets"]()
-    small, more = write_baskets(lists[:100], Path("small.txt")), write_baskets(lists[100:103], Path("more.txt"))
-    jobs = {"mine": ["mine", small, "--min-count", 2, "--save", "small.rb"], "add": ["add", "small.rb", more]}
+    """Each against the import of Numba and Polars, which no run can avoid."""
+    imports = min(python("import numba, polars") for _ in range(7))[0]
+    cafe = Path(__file__).parents[1] / "examples" / "cafe"
+    mine = ["mine", cafe / "march.csv", "--save", "cafe.rb", "--force"]
     with mock.patch.dict(os.environ, NUMBA_CACHE_DIR=os.path.abspath("cache")):
-        for name, arguments in jobs.items():
-            yield [f"the first `{name}` on a machine", *process(*COMMAND, *arguments)]
-    yield ["`mine` on 100 baskets", *min(process(*COMMAND, *jobs["mine"]) for _ in range(5))]
-    yield ["importing Numba and Polars", *min(python("import numba, polars") for _ in range(5))]
+        first = [process(*COMMAND, *job)[0] for job in (mine, ["add", "cafe.rb", cafe / "april-2-to-8.csv"])]
+        rest = process(*COMMAND, "compile")[0]
+    seconds = {
+        "importing Numba and Polars": imports,
+        "the first `mine` on a machine, with findings": first[0],
+        "that and the first `add`, with shifts": sum(first),
+        "`compile` after those": rest,
+        "a later `mine` of the same small file": min(process(*COMMAND, *mine) for _ in range(7))[0],
+        "`info`": min(process(*COMMAND, "info", "cafe.rb") for _ in range(7))[0],
+    }
+    for name, taken in seconds.items():
+        yield [name, taken, taken / imports]
 
 
 def _refusals() -> Iterator[list]:
@@ -80,5 +92,5 @@ def run() -> None:
         columns = [_seconds(*case) for case in INPUTS]
         headings = ["seconds", *(f"{name} at {min_count}" for name, min_count in INPUTS)]
         table(headings, ([f"`{command}`", *seconds] for command, *seconds in zip(COMMANDS, *columns, strict=True)))
-        table(["start", "seconds", "peak MB"], _starts())
+        table(["start", "seconds", "×the imports"], _starts(), mean=False)
         table(["refused at count 1", "seconds", "peak MB"], _refusals())

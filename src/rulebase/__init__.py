@@ -15,7 +15,8 @@ _HOMES = {
     "api.model": ["Model"],
     "api.predicting": ["matches", "predictors"],
     "render.diagrams.diagram": ["diagram"],
-    "render.exports": ["export", "export_context", "to_mlxtend"],
+    "render.exports": ["export", "export_context"],
+    "render.mlxtend": ["to_mlxtend"],
     "render.page.report": ["report"],
 }
 __all__ = [
@@ -55,7 +56,8 @@ if TYPE_CHECKING:
     from rulebase.api.model import Model
     from rulebase.api.predicting import matches, predictors
     from rulebase.render.diagrams.diagram import diagram
-    from rulebase.render.exports import export, export_context, to_mlxtend
+    from rulebase.render.exports import export, export_context
+    from rulebase.render.mlxtend import to_mlxtend
     from rulebase.render.page.report import report
 else:
 

@@ -11,8 +11,8 @@ from mlxtend.frequent_patterns import apriori, association_rules
 from support.cli import BASKETS, EXAMPLES
 
 import rulebase
+from rulebase import export, export_context, to_mlxtend
 from rulebase.render import exports, workbook
-from rulebase.render.exports import export, export_context, to_mlxtend
 
 FORMULAS = ["=1+1", "+1", "-1", "@SUM(A1)", "{=A1}", "<r>a&b</r>", "mailto:a", "007"]
 AWKWARD = pl.DataFrame(

@@ -1,32 +1,24 @@
-"""Results in the forms that other tools take: table files, formal contexts and mlxtend's frame."""
+"""Results in the forms that other tools take: table files and formal contexts."""
 
 import json
 from collections.abc import Callable, Iterator
 from functools import partial
 from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, Unpack
+from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from rulebase._core import progress
 from rulebase._core.arrays import offsets_of
 from rulebase._core.errors import InputError
-from rulebase._core.table import distinct_sets
-from rulebase.data.items import itemset_column
-from rulebase.data.transactions import Transactions
 from rulebase.render.flat import flattened
 from rulebase.render.workbook import write_workbook
-from rulebase.rules.query import Filters
 from rulebase.state.storage.files import PathLike, replacing
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from rulebase.api.model import Model
-    from rulebase.data.thresholds import Share
 
 _ROWS_A_PIECE = 1 << 17
 _ITEMS_A_PIECE = 1 << 21
@@ -135,47 +127,3 @@ def _crosses(rows: pl.Series, items: pl.Series) -> bytes:
     grid[cells["row"].to_numpy(), cells["column"].to_numpy()] = ord("X")
     grid[:, -1] = ord("\n")
     return grid.tobytes()
-
-
-# mlxtend's columns in its order. It writes 0 or infinity where a measure is undefined.
-_MLXTEND = {
-    "antecedent support": pl.col("antecedent_support"),
-    "consequent support": pl.col("consequent_support"),
-    "support": pl.col("support"),
-    "confidence": pl.col("confidence"),
-    "lift": pl.col("lift"),
-    "representativity": pl.lit(1.0),
-    "leverage": pl.col("leverage"),
-    "conviction": pl.col("conviction").fill_null(np.inf),
-    "zhangs_metric": pl.col("zhang").fill_null(0),
-    "jaccard": pl.col("jaccard"),
-    "certainty": pl.col("certainty").fill_null(0),
-    "kulczynski": pl.col("kulczynski"),
-}
-
-
-def _frozensets(itemsets: pl.Series) -> NDArray[np.object_]:
-    """Equal itemsets share one object."""
-    data = Transactions.from_lists(itemsets)
-    distinct, numbers = distinct_sets(data.rows)
-    lists = itemset_column(distinct, data.labels).to_list()
-    return np.fromiter(map(frozenset, lists), object, len(lists))[numbers]
-
-
-def to_mlxtend(
-    model: "Model", basis: str = "all", min_confidence: "Share" = 0.0, **filters: Unpack[Filters]
-) -> "pd.DataFrame":
-    """Rules as mlxtend's `association_rules` returns them. `filters` are those of `Model.rules`.
-
-    >>> rulebase.to_mlxtend(shop, min_confidence=0.8)["antecedents"].tolist()
-    [frozenset({'milk'})]
-    """
-    try:
-        import pandas as pd
-    except ImportError:
-        raise InputError("This needs pandas. In rulebase's folder, run: pip install '.[pandas]'") from None
-    measures = [name for column in _MLXTEND.values() for name in column.meta.root_names()]
-    filters["measures"] = measures
-    rules = model.rules(basis, min_confidence, **filters)
-    sides = {f"{side}s": _frozensets(rules[side]) for side in ("antecedent", "consequent")}
-    return pd.DataFrame(sides | {column.name: column.to_numpy() for column in rules.select(**_MLXTEND)})
