@@ -116,21 +116,6 @@ def count_of(rows: Stored, place: Codes, columns: Columns, items: Codes) -> int:
 
 
 @inline
-def may_imply_outside(rows: Stored, place: Codes, columns: Columns, items: Codes) -> int:
-    """0 if no item outside the updating row is in all of the itemset's rows, 1 if one may be, or NO_ROOM."""
-    common, word = ~ZERO, 0
-    while _has_word(rows, place, columns, word):
-        holders = _holders(place, columns, items, word)
-        while holders != ZERO:
-            common &= columns.outside[64 * word + lowest_bit(holders)]
-            if common == ZERO:
-                return 0
-            holders &= holders - ONE
-        word += 1
-    return 1 if _all_read(columns) else NO_ROOM
-
-
-@inline
 def _shortest_row(rows: Stored, columns: Columns, word: int, holders: np.uint64) -> int:
     """A closure that starts from a short row spares most of the work on the long ones."""
     shortest = wide(columns.rows[64 * word + lowest_bit(holders)])
@@ -142,20 +127,51 @@ def _shortest_row(rows: Stored, columns: Columns, word: int, holders: np.uint64)
 
 
 @step
-def write_closure(rows: Stored, place: Codes, columns: Columns, items: Codes, least: int) -> int:
-    """Write the itemset's closure, known to have at least `least` items, and return its size.
-
-    All of the root's rows have been read.
-    """
-    reader, size = columns.reader[0], -1
+def close_inside(place: Codes, columns: Columns, items: Codes, row: Codes) -> int:
+    """Write the closure of an itemset that the updating row holds, and return its size. It has been counted."""
+    reader, closure, size = columns.reader[0], columns.closure, copy(row, columns.closure, 0)
     for word in range(reader["n_read"] >> 6):
+        holders, start, n_left, size = _holders(place, columns, items, word), word * reader["n_positions"], size, 0
+        for item in closure[:n_left]:
+            closure[np.uint64(size)] = item
+            size += holders & ~columns.bits[np.uint64(start + place[np.uint32(item)])] == ZERO
+        if size == len(items):
+            break
+    return size
+
+
+@step
+def _confirm_outside(rows: Stored, place: Codes, columns: Columns, items: Codes, common: np.uint64) -> int:
+    closure, size = columns.closure, -1
+    for word in range(columns.reader[0]["n_read"] >> 6):
         holders = _holders(place, columns, items, word)
         if holders != ZERO and size < 0:
-            size = copy(member(rows.sets, _shortest_row(rows, columns, word, holders)), columns.closure, 0)
-        while holders != ZERO and size != least:
-            size = intersect(columns.closure[:size], member(rows.sets, columns.rows[64 * word + lowest_bit(holders)]))
+            size = 0
+            for item in member(rows.sets, _shortest_row(rows, columns, word, holders)):
+                closure[size] = item
+                size += (place[np.uint32(item)] == 0) & (common & bit(wide(item)) != ZERO)
+        while holders != ZERO and size > 0:
+            size = intersect(closure[:size], member(rows.sets, columns.rows[64 * word + lowest_bit(holders)]))
             holders &= holders - ONE
     return max(size, 0)
+
+
+@inline
+def close_outside(rows: Stored, place: Codes, columns: Columns, items: Codes) -> int:
+    """Write the items outside the updating row that all of the itemset's rows hold. Returns how many, or NO_ROOM.
+
+    Mostly the signatures of a few rows show that there are none.
+    """
+    common, word = ~ZERO, 0
+    while _has_word(rows, place, columns, word):
+        holders = _holders(place, columns, items, word)
+        while holders != ZERO:
+            common &= columns.outside[64 * word + lowest_bit(holders)]
+            if common == ZERO:
+                return 0
+            holders &= holders - ONE
+        word += 1
+    return _confirm_outside(rows, place, columns, items, common) if _all_read(columns) else NO_ROOM
 
 
 def new_columns(n_rows: int, longest: int) -> Columns:

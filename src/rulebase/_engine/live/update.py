@@ -10,17 +10,17 @@ import numpy as np
 
 from rulebase._core.arrays import Codes, Ints
 from rulebase._core.intrinsics import member, wide
-from rulebase._core.itemsets import ZERO, sort_distinct, with_item, without
+from rulebase._core.itemsets import ZERO, copy, sort_codes, sort_distinct, with_item, without
 from rulebase._core.jit import boxed_kernel, inline, step
 from rulebase._core.table import ABSENT, expect, find, has_room, hash_of, key_of
 from rulebase._engine.live.columns import (
     NO_ROOM,
     Columns,
+    close_inside,
+    close_outside,
     count_of,
-    may_imply_outside,
     open_root,
     sort_queries,
-    write_closure,
 )
 from rulebase._engine.live.store import (
     LONGEST_GENERATOR,
@@ -162,13 +162,13 @@ def _admit_row(store: Store, walk: Walk, row: Codes) -> int:
 
 
 @inline
-def _lift(store: Store, rows: Stored, walk: Walk, columns: Columns, items: Codes) -> int:
+def _lift(store: Store, rows: Stored, walk: Walk, columns: Columns, items: Codes, row: Codes) -> int:
     """A minimal infrequent set that has just reached the floor is a generator."""
     count = rows.item_counts[items[0]] if len(items) else store.totals[0]["n_present"]
     if count >= store.totals[0]["floor"]:
         count = count_of(rows, walk.place, columns, items)
     if count == store.totals[0]["floor"]:
-        size = write_closure(rows, walk.place, columns, items, len(items))
+        size = close_inside(walk.place, columns, items, row)
         add_generator(store, items, hash_of(items), add_concept(store, columns.closure[:size], count))
     return NEEDS_COLUMNS if count == NO_ROOM else 0
 
@@ -177,11 +177,12 @@ def _lift(store: Store, rows: Stored, walk: Walk, columns: Columns, items: Codes
 def _find_genitor(store: Store, rows: Stored, walk: Walk, columns: Columns, items: Codes, number: int) -> int:
     """A concept that only the removed row kept closed goes back into the closure it has now."""
     node = walk.nodes[number]
-    status = may_imply_outside(rows, walk.place, columns, items)
-    if status == 1:
-        closure = columns.closure[: write_closure(rows, walk.place, columns, items, wide(node["n_inside"]))]
+    n_gained = close_outside(rows, walk.place, columns, items)
+    if n_gained > 0:
+        closure = columns.closure[: copy(member(store.intents.sets, node["concept"]), columns.closure, n_gained)]
+        sort_codes(closure)
         node["target"] = find(store.intents, closure, hash_of(closure))
-    return NEEDS_COLUMNS if status == NO_ROOM else 0
+    return NEEDS_COLUMNS if n_gained == NO_ROOM else 0
 
 
 @step
@@ -193,7 +194,7 @@ def _consult_rows(store: Store, rows: Stored, walk: Walk, columns: Columns, row:
         while query != ABSENT:
             items, lacking = walk.items[: write_query(store, walk, row, query)], shortage(store)
             if not lacking and adding:
-                lacking = _lift(store, rows, walk, columns, items)
+                lacking = _lift(store, rows, walk, columns, items, row)
             elif not lacking:
                 lacking = _find_genitor(store, rows, walk, columns, items, walk.queries[query]["node"])
             if lacking:
