@@ -8,9 +8,10 @@ from support.routes import always, routed, watched
 
 import rulebase
 from rulebase._engine.live.live import Live
-from rulebase.state import routes, stream
+from rulebase.state import routes
 from rulebase.state.history import History
 from rulebase.state.policy import Route
+from rulebase.state.stream import stream
 from rulebase.state.stream.growing import GrowingLedger
 
 

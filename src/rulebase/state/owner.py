@@ -127,14 +127,14 @@ class Owner:
         return leap
 
     def _leap(self, before: Snapshot, edit: Edit, in_bulk: bool) -> Leap:
-        data, gone = edit.applied_to(before)
+        data, gone, new_code = edit.applied_to(before)
         has_same_rows = not gone.n_rows and not edit.come.n_rows and data.labels.equals(before.labels)
         if has_same_rows and max(data.min_count, 1) >= before.floor and not edit.chooses_afresh(before.settings):
             after = routes.trimmed(data.with_lattice(before.kept, before.floor))
         elif in_bulk:
-            after = routes.in_bulk(before, data, gone, edit.come)
+            after = routes.in_bulk(before, data, gone, edit.come, new_code)
         else:
-            after = routes.mined(data, may_fall=data.n < before.n)
+            after = routes.mined(data, n_lost=before.n - data.n)
         return Leap(before, self._descent.lowered(after) if gone.n_rows else after, gone, edit.come, edit.turnover)
 
 
@@ -142,4 +142,6 @@ def _plan_reading(
     now: Snapshot | Mark, data: Any, ids: list[Id] | None, again: bool, options: Mapping[str, Any]
 ) -> Edit:
     batch, plan = read(data, now.settings.plan, options, known=now.history.labels)
-    return plan_add(now, batch, plan, ids, again)
+    edit = plan_add(now, batch, plan, ids, again)
+    # The estimate, the history and the lattice all need the rows in the model's codes. A stream has its own table.
+    return edit if isinstance(now, Mark) else edit._replace(come=edit.come.continuing(now.labels))

@@ -4,16 +4,18 @@ from contextlib import suppress
 
 import polars as pl
 
+from rulebase._core.arrays import Codes
 from rulebase._core.errors import LimitExceededError
-from rulebase._core.itemsets import recode
-from rulebase._engine import Batch, Costs, Rows, estimate, floor_with_slack, mine_with_slack, update_lattice
+from rulebase._engine import Batch, Costs, estimate, floor_with_slack, mine_with_slack, update_lattice
 from rulebase.state import guard
 from rulebase.state.history import Block
-from rulebase.state.history.block import codes_among, continued
+from rulebase.state.history.block import codes_among
 from rulebase.state.snapshot import Snapshot
 
 # With this much slack below a count that follows a share, one search lasts until as much of the rows has gone.
 _FALLING_SLACK = 1 / 32
+# That slack makes a search of dense data a quarter longer, so it must last for this many more such removals.
+_REMOVALS_A_SLACK = 4
 # A lattice of more concepts and generators than this costs each update more than its slack saves.
 _MOST_WITH_SLACK = 2_000_000
 
@@ -28,8 +30,9 @@ def floor_to_keep(data: Snapshot) -> int:
     return min(floor_with_slack(data.counter, data.min_count), _falling_floor(data))
 
 
-def mined(data: Snapshot, may_fall: bool = False) -> Snapshot:
-    """`data` with its lattice, and with slack if that is cheap. `may_fall` says that rows are leaving."""
+def mined(data: Snapshot, n_lost: int = 0) -> Snapshot:
+    """`data` with its lattice, and with slack if that is cheap. `n_lost` is by how many transactions it has shrunk."""
+    may_fall = 0 < n_lost * _REMOVALS_A_SLACK <= data.n * _FALLING_SLACK
     history, limit, min_count = data.history, data.settings.max_size, max(data.min_count, 1)
     if data.settings.threshold.kind == "auto":
         fitting = guard.choose_count(history, min_count, limit)
@@ -53,25 +56,26 @@ def trimmed(snapshot: Snapshot) -> Snapshot:
     return snapshot.with_lattice(snapshot.kept.reaching(floor), floor)
 
 
-def _batch(labels: pl.Series, gone: Block, come: Block) -> tuple[Batch, pl.Series]:
-    """The rows in the codes of `labels`, which new items continue, and the labels of all those codes."""
-    labels, of_gone = continued(labels, gone.labels)
-    labels, of_come = continued(labels, come.labels)
-    added, removed = (
-        Rows(recode(block.rows, codes), len(labels), block.counter.weights)
-        for block, codes in ((come, of_come), (gone, of_gone))
-    )
-    return Batch(added, removed), labels
+def _batch(labels: pl.Series, gone: Block, come: Block) -> Batch:
+    """The rows in the codes of `labels`, which new items continue."""
+    gone = gone.continuing(labels)
+    come = come.continuing(gone.labels)
+    return Batch(come.counter, gone.coded_by(come.labels).counter)
 
 
 def estimated(before: Snapshot, gone: Block, come: Block, min_count: int) -> Costs:
-    return estimate(before.kept, before.floor, before.counter, _batch(before.labels, gone, come)[0], max(min_count, 1))
+    return estimate(before.kept, before.floor, before.counter, _batch(before.labels, gone, come), max(min_count, 1))
 
 
-def in_bulk(before: Snapshot, data: Snapshot, gone: Block, come: Block) -> Snapshot:
-    """`data` with the lattice that follows from the one before. Where that grows too large, mining again decides."""
-    settings, (batch, labels) = data.settings, _batch(before.labels, gone, come)
-    new_code = codes_among(data.labels, labels)
+def in_bulk(before: Snapshot, data: Snapshot, gone: Block, come: Block, new_code: Codes | None = None) -> Snapshot:
+    """`data` with the lattice that follows from the one before. Where that grows too large, mining again decides.
+
+    `new_code` is that of `Edited`, for a caller that has it.
+    """
+    come = come.continuing(before.labels)
+    settings, batch = data.settings, _batch(before.labels, gone, come)
+    if new_code is None:
+        new_code = codes_among(data.labels, come.labels)
     with suppress(LimitExceededError):
         limit = guard.search_limit(settings)
         updated = update_lattice(

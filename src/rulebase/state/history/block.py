@@ -1,9 +1,9 @@
 """Transactions in memory with their ledger: what is known about each besides its items."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -13,25 +13,37 @@ from rulebase._core.itemsets import recode, take
 from rulebase._engine import Rows
 from rulebase.data.items import codes_in
 from rulebase.data.transactions import Transactions, all_labels, check_same_kind, same_kind_of_id
+from rulebase.state.history.summary import Summary
 
-Id = int | str
 # `id` may also be text. `given` is false for a default id, `source` is a position among the model's file digests,
 # and `added` is true for what came after the model was mined. Counted rows have a column `weight` as well.
 SCHEMA = pl.Schema(
     {"id": pl.Int64(), "given": pl.Boolean(), "source": pl.Int32(), "time": pl.Datetime("us"), "added": pl.Boolean()}
 )
 
-# Ids in more series than this are names or random, and no range sets them apart.
-_MOST_SERIES = 16
+# Stretching a column of one value is many times quicker than a query that makes one.
+_BLANK_ENTRY = pl.DataFrame([(0, False, None, None, False)], SCHEMA, orient="row")
 
 
 def new_ledger(ids: pl.Series, weights: Ints | None = None, **columns: pl.Series | bool | int | None) -> pl.DataFrame:
     """A ledger from whole columns or one value for all rows. Flags that are left out are false."""
-    values = {"given": False, "source": None, "time": None, "added": False} | columns
-    ledger = ids.to_frame("id").with_columns(
-        pl.lit(value).cast(SCHEMA[name]).alias(name) for name, value in values.items()
-    )
+
+    def column(name: str) -> pl.Series:
+        if isinstance(value := columns.get(name), pl.Series):
+            return value.cast(SCHEMA[name]).alias(name)
+        one = _BLANK_ENTRY[name] if value is None else pl.Series(name, [value], SCHEMA[name])
+        return one.new_from_index(0, len(ids))
+
+    ledger = pl.DataFrame([ids.alias("id"), *map(column, SCHEMA.names()[1:])])
     return ledger if weights is None else ledger.with_columns(weight=weights)
+
+
+def spelt_numbers(ids: pl.Series) -> pl.Series:
+    """For each id, the integer that it is or spells as `17` does, or null."""
+    if ids.dtype != pl.String:
+        return ids
+    numbers = ids.cast(pl.Int64, strict=False)
+    return numbers.set(numbers.cast(pl.String).ne_missing(ids), None)
 
 
 def weights_in(ledger: pl.DataFrame) -> Ints:
@@ -41,92 +53,34 @@ def weights_in(ledger: pl.DataFrame) -> Ints:
 def stacked(ledgers: Sequence[pl.DataFrame]) -> pl.DataFrame:
     if len(ledgers := [each for each in ledgers if each.height] or ledgers[:1]) == 1:
         return ledgers[0]
+    if all(each.schema == ledgers[0].schema for each in ledgers):
+        return pl.concat(ledgers)
     ids = same_kind_of_id([each["id"] for each in ledgers])
     whole = pl.concat([each.with_columns(column) for each, column in zip(ledgers, ids, strict=True)], how="diagonal")
     return whole.with_columns(pl.col("weight").fill_null(1)) if "weight" in whole else whole
 
 
+def _begins_with(labels: pl.Series, first: pl.Series) -> bool:
+    return labels is first or first.equals(labels.head(len(first)), check_dtypes=True)
+
+
 def codes_among(known: pl.Series, labels: pl.Series) -> Codes:
     """Like `codes_in`, but labels of another kind are simply unknown: a block may keep some that no row holds."""
-    if labels.equals(known.head(len(labels)), check_dtypes=True):
+    if _begins_with(known, labels):
         return np.arange(len(labels), dtype=np.int32)
     return codes_in(known if known.dtype == labels.dtype else labels.clear(), labels)
 
 
 def continued(known: pl.Series, labels: pl.Series) -> tuple[pl.Series, Codes]:
     """The known labels followed by the new ones, and the code of each of `labels` there."""
+    if _begins_with(labels, known):
+        return labels, np.arange(len(labels), dtype=np.int32)
     codes = codes_among(known, labels)
     if not len(new := np.flatnonzero(codes < 0)):
         return known, codes
     check_same_kind(known, labels)
     codes[new] = len(known) + np.arange(len(new))
     return (pl.concat([known, labels[new]], rechunk=True) if len(known) else labels), codes
-
-
-def _series_of(ids: pl.Series) -> list[tuple[str, str]]:
-    """A series is the ids of one length that begin with the same letter, or with any digit."""
-    if ids.dtype != pl.String:
-        return []
-    id_ = pl.col("id")
-    letter = pl.when(id_ > "9~").then(id_.str.head(1)).alias("letter")
-    series = ids.to_frame("id").group_by(id_.str.len_chars(), letter).agg(first=id_.min(), last=id_.max())
-    return sorted(series.select("first", "last").rows()) if series.height <= _MOST_SERIES else []
-
-
-@dataclass(frozen=True)
-class Summary:
-    """Enough about a part to tell, without reading it, that an id, a file or a window does not concern it."""
-
-    n_rows: int
-    total: int  # of the weights
-    first_id: Id | None  # the least and the greatest
-    last_id: Id | None
-    earliest: int | None  # in microseconds since 1970
-    latest: int | None
-    sources: Mapping[int, int]  # for each file, how many of its transactions are here
-    n_added: int
-    weighted: bool
-    # Text ids often run in several series, as 536365 and C536379 do. This has the least and greatest of each, if few.
-    id_series: Sequence[Sequence[str]] = ()
-
-    @classmethod
-    def of(cls, ledger: pl.DataFrame) -> Self:
-        weighted, ticks = "weight" in ledger, pl.col("time").to_physical()
-        weight = pl.col("weight") if weighted else pl.lit(1, pl.Int64)
-        figures = ledger.select(
-            total=weight.sum() if weighted else pl.len(),
-            first_id=pl.col("id").min(),
-            last_id=pl.col("id").max(),
-            earliest=ticks.min(),
-            latest=ticks.max(),
-            n_added=weight.filter("added").sum() if weighted else pl.col("added").sum(),
-        ).row(0, named=True)
-        # A file's rows lie together, so there are few runs.
-        runs = ledger.select("source", len="weight") if weighted else ledger["source"].rle().struct.unnest()
-        sources = runs.group_by("source" if weighted else "value").agg(pl.col("len").cast(pl.Int64).sum()).drop_nulls()
-        return cls(
-            ledger.height,
-            **figures,
-            sources=dict(sorted(sources.rows())),
-            weighted=weighted,
-            id_series=_series_of(ledger["id"]),
-        )
-
-    def may_hold(self, ids: pl.Series) -> bool:
-        """For ids of the part's kind, in rising order."""
-        ranges: Sequence[Sequence[Any]] = self.id_series or [[self.first_id, self.last_id]]
-        for first, last in ranges:
-            between = ids[ids.search_sorted(first, "left") : ids.search_sorted(last, "right")]
-            if len(between) and (not self.id_series or (between.str.len_chars() == len(first)).any()):
-                return True
-        return False
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self) | {"sources": sorted(self.sources.items())}
-
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        return cls(**{**stored, "sources": dict(stored["sources"])})
 
 
 @dataclass(frozen=True, eq=False)
@@ -194,15 +148,27 @@ class Block:
 
     def coded_by(self, labels: pl.Series) -> "Block":
         """The rows in the codes of other labels, less the items that those lack."""
-        if labels is self.labels or labels.equals(self.labels, check_dtypes=True):
+        if labels is self.labels:
             return self
-        return Block(labels, recode(self.rows, codes_among(labels, self.labels)), self.ledger)
+        return self.recoded(labels, codes_among(labels, self.labels))
+
+    def continuing(self, known: pl.Series) -> "Block":
+        """The rows in the codes of the known labels followed by its new ones, which later steps match at a glance."""
+        return self.recoded(*continued(known, self.labels))
+
+    def recoded(self, labels: pl.Series, new_code: Indices) -> "Block":
+        if np.array_equal(new_code, np.arange(len(new_code))):
+            return self if labels.equals(self.labels, check_dtypes=True) else Block(labels, self.rows, self.ledger)
+        return Block(labels, recode(self.rows, new_code), self.ledger)
+
+
+NO_ROWS = Block()
 
 
 def joined(blocks: Sequence[Block], labels: pl.Series | None = None) -> Block:
     """The rows of all blocks in order, in the codes of `labels` or else of all their labels."""
     if labels is None:
         labels = blocks[0].labels if len(blocks) == 1 else all_labels([block.labels for block in blocks])
-    if len(blocks := [block.coded_by(labels) for block in blocks or [Block()]]) == 1:
+    if len(blocks := [block.coded_by(labels) for block in blocks or [NO_ROWS]]) == 1:
         return blocks[0]
     return Block(labels, concatenate([block.rows for block in blocks]), stacked([block.ledger for block in blocks]))

@@ -72,7 +72,7 @@ def say_skipped(names: list[str]) -> None:
 
 
 def _counting(first: int, n: int) -> pl.Series:
-    return pl.int_range(first, first + n, dtype=pl.Int64, eager=True)
+    return pl.Series(np.arange(first, first + n, dtype=np.int64))
 
 
 class _Files:

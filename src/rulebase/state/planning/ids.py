@@ -14,8 +14,8 @@ from rulebase._core.arrays import Flags, Ints
 from rulebase._core.errors import InputError
 from rulebase._core.table import common_numbers
 from rulebase.data.transactions import SAME_VISIT, dated_ids
-from rulebase.state.history import Block, Id, spelt_numbers
-from rulebase.state.history.block import weights_in
+from rulebase.state.history import Block, Id
+from rulebase.state.history.block import spelt_numbers, weights_in
 from rulebase.state.planning import Held
 
 # Larger integers are kept as text, so that counting on from an id never overflows.

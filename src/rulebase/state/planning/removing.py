@@ -66,7 +66,8 @@ def _no_such_id(id_: Id) -> InputError:
 
 
 def whole_rows(held: Held, rows: Ints) -> Cut:
-    rows = np.unique(rows) if len(rows) > 1 else rows
+    if len(rows) > 1 and (rows[1:] <= rows[:-1]).any():
+        rows = np.unique(rows)
     return Cut(rows, weights_in(held.take(rows).ledger) if held.weighted else np.ones(len(rows), np.int64))
 
 

@@ -1,0 +1,220 @@
+"""The live lattice, and the rows that it has taken since a snapshot."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from rulebase._core.arrays import Flags, Ints, Ragged
+from rulebase._core.itemsets import recode, take
+from rulebase._engine import MAX_ROWS, Live, Rows, mine_lattice
+from rulebase.readers.iterables import PLAIN_ROWS
+from rulebase.state.guard import bounds_of
+from rulebase.state.history import Block, Cut, History, Id, PartCounts, Summary, summed
+from rulebase.state.history.block import codes_among
+from rulebase.state.planning import Edit
+from rulebase.state.planning.ids import next_id_past
+from rulebase.state.routes import floor_to_keep
+from rulebase.state.snapshot import Settings, Snapshot
+from rulebase.state.stream.growing import GrowingCodes, GrowingLedger
+
+# Starting afresh costs about as much as making this many itemsets, however small the model.
+LEAST_GARBAGE = 100_000
+# A stream may always grow by this factor, since its base may hold much that is below the threshold.
+_GROWTH_BEFORE_WASTE = 1.5
+
+
+class Mark(NamedTuple):
+    """A stream after one of its updates. The sizes leave out a bottom concept that no row holds."""
+
+    history: "Stream"
+    update: int
+    settings: Settings
+    next_id: int
+    n: int
+    min_count: int
+    n_concepts: int
+    n_generators: int
+    n_stored: int  # rows that the stream has ever had
+    n_cut: int  # rows that edits have cut
+
+
+class RowEdit(NamedTuple):
+    """The add of one plain row, planned without a column or an array."""
+
+    row: Any
+    codes: list[int]
+    id: Id
+    given: bool
+    next_id: int
+
+
+class Stream:
+    """Rows are numbered as stored: the base's, then every later one, present or not.
+
+    An update that does not end in a mark which the owner adopts is taken back by `snapshot`, and ends the stream.
+    """
+
+    weighted = False
+
+    def __init__(self, base: Snapshot, lock: AbstractContextManager[object]) -> None:
+        whole = base.history.whole
+        self.base, self.lock, self.update, self.total = base, lock, 0, base.n
+        self.live = Live(base.kept, whole.rows, base.n_items, base.floor)
+        self.live.show_from(max(base.min_count, 1))
+        self.is_wasteful = False
+        self._codes, self._ledger, self._cut = GrowingCodes(base.labels), GrowingLedger(whole.ledger), list[int]()
+        self._frozen, self._least_kept = (0, base), _GROWTH_BEFORE_WASTE * (base.kept.size + base.n)
+        self._follow(base.settings)
+
+    def _follow(self, settings: Settings) -> None:
+        """Work out once what each single row would have to."""
+        options, window = settings.plan.options, settings.window
+        self._bounds, self._window = bounds_of(settings), window if isinstance(window, int) else MAX_ROWS
+        self._codes.is_closed = isinstance(options.group, dict)
+        self._takes_rows = not (options.max_items or options.missing or isinstance(window, timedelta))
+
+    def first_mark(self) -> Mark:
+        base = self.base
+        return Mark(
+            self, 0, base.settings, base.next_id, base.n, base.min_count, base.n_concepts, base.n_generators, base.n, 0
+        )
+
+    @property
+    def labels(self) -> pl.Series:
+        """The base's, then the later ones as they came."""
+        return self._codes.labels
+
+    @property
+    def text_ids(self) -> bool:
+        return self._ledger.text_ids
+
+    @property
+    def latest(self) -> int | None:
+        latest = self._ledger.frame["time"].filter(self.live.present).to_physical().max()
+        return latest if isinstance(latest, int) else None
+
+    @property
+    def sources(self) -> set[int]:
+        return set(self._ledger.frame["source"].filter(self.live.present).drop_nulls().unique())
+
+    def entries(self, may_matter: Callable[[Summary], bool]) -> Iterator[pl.DataFrame]:
+        yield self._ledger.frame.with_row_index("row").filter(self.live.present)
+
+    def locate(self, ids: pl.Series) -> Ints:
+        rows = np.array(self._ledger.locate(ids.to_list()), np.int64)
+        return np.where(self.live.present[rows], rows, -1) if self.total else np.full(len(ids), -1)
+
+    def take(self, rows: Ints) -> Block:
+        return Block(self.labels, take(self.live.rows, rows), self._ledger.frame[rows])
+
+    def count_in(self, rows: Ints, sets: Ragged) -> Ints | int:
+        """The counts of itemsets among some stored rows."""
+        return Rows(take(self.live.rows, rows), len(self._codes)).count(sets) if len(rows) else 0
+
+    def plan_row(self, mark: Mark, data: Any, ids: list[Id] | None) -> RowEdit | None:
+        """None unless the data is one row that plainly needs no reading, no check of its id and no time."""
+        if type(data) is not list or len(data) != 1 or type(row := data[0]) not in PLAIN_ROWS or not self._takes_rows:
+            return None
+        if mark.n == MAX_ROWS or (ids is not None and len(ids) != 1):
+            return None
+        ledger, given = self._ledger, ids[0] if ids else None
+        if given is None:
+            id_, next_id = str(mark.next_id) if ledger.text_ids else mark.next_id, mark.next_id + 1
+        elif type(given) is (str if ledger.text_ids else int) and ledger.locate([given])[0] < 0:
+            id_, next_id = given, next_id_past(mark.next_id, given)
+        else:
+            return None
+        codes = self._codes.of_plain_row(row)
+        return None if codes is None else RowEdit(row, codes, id_, given is not None, next_id)
+
+    def advance(self, mark: Mark, edit: Edit | RowEdit) -> Mark | None:
+        """Take the edit row by row. None if the lattice outgrows its bounds on the way."""
+        live, ledger = self.live, self._ledger
+        if live.rewound:
+            live.replay()
+        self.update = update = mark.update + 1
+        if isinstance(edit, RowEdit):
+            settings, n = mark.settings, mark.n + (mark.n < self._window)
+            done = live.push(update, edit.codes, len(self._codes), self._window, 2 * self._bounds.size)
+            ledger.push(edit.id, edit.given)
+        else:
+            settings, n = edit.settings, edit.total_after(mark.n)
+            self._follow(settings)
+            done = live.apply(update, edit.cut.rows, self._encoded(edit.come), 2 * self._bounds.size)
+            self._cut += edit.cut.rows.tolist()
+            if edit.come.n_rows:
+                ledger.extend(edit.come.ledger)
+        if (min_count := settings.threshold.count_for(n)) != mark.min_count:
+            live.show_from(max(min_count, 1))
+            # A threshold far above the floor leaves most of the lattice unused.
+            self.is_wasteful = 4 * self.base.floor + 4 < 3 * min_count
+        n_concepts, n_generators, bounds = live.n_concepts, live.n_generators, self._bounds
+        if not done or n_concepts > bounds.concepts or n_concepts + n_generators > bounds.size:
+            return None
+        if live.n_kept > self._least_kept and live.n_kept > 2 * (n_concepts + n_generators + n) + LEAST_GARBAGE:
+            self.is_wasteful = True
+        self.total = n
+        return Mark(
+            self, update, settings, edit.next_id, n, min_count, n_concepts, n_generators, ledger.n, len(self._cut)
+        )
+
+    def _encoded(self, block: Block) -> Rows:
+        if not block.n_rows and block.labels.is_empty():
+            return Rows(block.rows, len(self._codes))
+        codes = np.array([self._codes.code_of(label) for label in block.labels.to_list()], np.int32)
+        return Rows(recode(block.rows, codes), len(self._codes))
+
+    def present_at(self, mark: Mark) -> Flags:
+        """The one-row path notes no removals, but it only ever drops the oldest row."""
+        present = np.ones(mark.n_stored, np.bool_)
+        present[self._cut[: mark.n_cut]] = False
+        present[np.flatnonzero(present)[: present.sum() - mark.n]] = False
+        return present
+
+    def renumbered(self, mark: Mark, cut: Cut) -> Cut:
+        """The cut in the positions of the mark's snapshot."""
+        return Cut(np.cumsum(self.present_at(mark))[cut.rows] - 1, cut.weights)
+
+    def snapshot(self, mark: Mark) -> Snapshot:
+        """The model at the last mark that was adopted."""
+        self.live.replay()
+        if self.update != mark.update:
+            self.live.undo(self.update)
+        if self._frozen[0] != mark.update:
+            self._frozen = mark.update, self._freeze(mark)
+        return self._frozen[1]
+
+    def likeness(self, mark: Mark) -> Snapshot:
+        """A snapshot that is near enough to estimate costs by."""
+        last = self._frozen[1]
+        pairs = (last.n, mark.n), (last.lattice().size, mark.n_concepts + mark.n_generators)
+        return last if all(max(pair) <= 2 * min(pair) for pair in pairs) else self.snapshot(mark)
+
+    def earlier_snapshot(self, mark: Mark) -> Snapshot:
+        """The model at any mark. Only the last update can be rewound, so before that the rows are mined again."""
+        if self._frozen[0] == mark.update or not mark.update:
+            return self._frozen[1] if mark.update else self.base
+        if self.update == mark.update:
+            return self.snapshot(mark)
+        return self._freeze(mark, by_mining=True)
+
+    def rewound_snapshot(self, mark: Mark) -> Snapshot:
+        """The model before the last update, which was adopted."""
+        with self.live.as_before():
+            return self._freeze(mark)
+
+    def _freeze(self, mark: Mark, by_mining: bool = False) -> Snapshot:
+        stored = self.take(np.flatnonzero(self.present_at(mark)))
+        labels = summed([History().counts, PartCounts.of(stored)], mark.settings.declared).labels
+        new_code = codes_among(labels, stored.labels)
+        history = History.of(Block(labels, recode(stored.rows, new_code), stored.ledger))
+        data = Snapshot(mark.settings, history, mark.next_id)
+        if by_mining:
+            floor = max(mark.min_count, 1)
+            return data.with_lattice(mine_lattice(data.history.whole.counter, floor, MAX_ROWS), floor)
+        floor = max(self.base.floor, floor_to_keep(data))
+        return data.with_lattice(self.live.lattice(floor, new_code), floor)
