@@ -12,6 +12,8 @@ from benchmarks.timing import best, table
 from rulebase.rules.bases import BASES
 from rulebase.stats.measures import MEASURES
 
+# A model takes a run of small updates for a stream only after some of them.
+_STREAM_START = 30
 CASES = [*INPUTS, ("many baskets", 200)]
 
 
@@ -23,6 +25,10 @@ def _jobs(name: str, min_count: int, folder: Path) -> Iterator[tuple[str, Callab
     live, rules = model.copy(), model.rules(min_confidence=0.5)
     left, right = model.highlights(1)["antecedent", "consequent"].row(0)
 
+    def add_and_remove() -> None:
+        live.add(rows[:1], ids=[id_ := next(ids)])
+        live.remove([id_])
+
     yield "mine", partial(rulebase.mine, rows, min_count=min_count)
     yield "mine, no threshold", partial(rulebase.mine, rows)
     yield "concepts", model.concepts
@@ -32,7 +38,9 @@ def _jobs(name: str, min_count: int, folder: Path) -> Iterator[tuple[str, Callab
         yield f"rules, {basis}", partial(model.rules, basis, 0.5)
     yield "rules, every measure", partial(model.rules, min_confidence=0.5, measures=MEASURES)
     yield "highlights", model.highlights
-    yield "add and remove one row", lambda: (live.add(rows[:1], ids=[id_ := next(ids)]), live.remove([id_]))
+    for _ in range(_STREAM_START):
+        add_and_remove()
+    yield "add and remove one row, in a stream", add_and_remove
     yield "add 1% more rows", lambda: earlier.copy().add(rows[cut:])
     yield "the same, and list the shifts", lambda: earlier.copy().add(rows[cut:]).shifts()
     yield "the same, and list the changed rules", lambda: earlier.copy().add(rows[cut:]).rules()
