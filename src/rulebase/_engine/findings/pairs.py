@@ -1,6 +1,6 @@
 """The counts of all pairs of items that meet, in bounded memory."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -16,6 +16,8 @@ from rulebase._engine.findings.levels import Level, as_itemsets
 
 # The pairs of the commonest items come first, and few of them, since what they show may spare counting the others.
 _FIRST_PAIRS, _GROWTH, _MOST_PAIRS = 1 << 15, 8, 1 << 22
+# A table of this many counts takes less memory than sorting the most pairs does.
+_MOST_CELLS = 1 << 24
 _STEPS_A_CALL = 1 << 22
 # Rows are fetched this many ahead, so that their cache misses overlap.
 _AHEAD = 8
@@ -118,7 +120,19 @@ def _summed(tallies: list[_Tally]) -> _Tally:
     return _Tally(keys[starts], np.add.reduceat(counts[order], starts))
 
 
+def _in_a_table(tallies: Iterable[_Tally], slab: _Slab) -> _Tally:
+    """Like `_summed`, with a cell for each key. Many parts meet the same pairs, which a table need not sort."""
+    first_key = slab.start * len(slab.items)
+    table = np.zeros(slab.stop * len(slab.items) - first_key, np.int64)
+    for keys, counts in tallies:
+        table[keys - first_key] += counts
+    cells = np.flatnonzero(table >= slab.least)
+    return _Tally(cells + first_key, table[cells])
+
+
 def _by_reading_rows(counter: Counter, slab: _Slab) -> _Tally:
+    if not isinstance(counter, Rows) and (slab.stop - slab.start) * len(slab.items) <= _MOST_CELLS:
+        return _in_a_table(counter.map(partial(_tally_part, slab)), slab)
     tallies = [_Tally(*np.zeros((2, 0), np.int64))]
     for tally in counter.map(partial(_tally_part, slab)):
         tallies.append(tally)
