@@ -75,6 +75,15 @@ def test_each_planted_shift_is_found_once_as_its_own_kind(rng):
     }
 
 
+def test_a_link_is_found_while_its_items_own_rise_is_still_in_doubt():
+    def side(n_both, n_jam_alone):
+        return [{"tea", "jam"}] * n_both + [{"tea", "bun"}] * (70 - n_both) + [{"jam", "bun"}] * n_jam_alone + rest
+
+    rest = [{f"i{row % 100}", f"j{row % 97}"} for row in range(900)]
+    assert told(shifts(side(15, 45), side(50, 45), lacks="bun")) == {("link strengthened", "jam", "tea")}
+    assert told(shifts(side(15, 45), side(50, 90), lacks="bun")) == {("more common", "jam")}
+
+
 def test_the_figures_are_the_counts_of_the_two_sides(rng):
     before, after = shop(rng, 2000), linked(rng, shop(rng, 1000), ["i10"], "i2", 0.9)
     (row,) = shifts(before, after).to_dicts()
@@ -206,7 +215,7 @@ def test_the_search_misses_no_set_that_passes_the_exact_tests(seed):
     tables[1][:, :3] = tables[1][:, 3:6] & tables[1][:, 6:]
     weights = [rng.integers(1, 4, len(table)) if seed % 2 else None for table in tables]
     rows = [Rows(ragged(map(np.flatnonzero, table)), 9, each) for table, each in zip(tables, weights, strict=True)]
-    found = differing_sets(*rows, Screen(np.full((2, 2), 4), np.full((2, 2), -log(0.01))))
+    found = differing_sets(*rows, Screen(np.full((3, 2), 4), np.full((3, 2), -log(0.01))))
 
     def counts(items):
         return np.array(

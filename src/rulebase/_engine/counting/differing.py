@@ -22,11 +22,14 @@ from rulebase._engine.counting.rows import Rows
 _MOST_PARTNERS = 200
 # Each call of the kernel takes the anchors of about this many cells, and starts with room for this many itemsets.
 _CELLS_A_CALL, _FIRST_ROOM = 1 << 16, 4096
-_PAIRS, _TRIPLES, _NO_ITEM = 0, 1, -1
+_PAIRS, _TRIPLES, _CHECKS, _NO_ITEM = 0, 1, 2, -1
 
 
 class Screen(NamedTuple):
-    """What an itemset needs, as [pairs or triples, the side that holds it more often]."""
+    """What an itemset needs, as [level, the side that holds it more often].
+
+    The levels are for a pair's best direction, for each test of a triple, and for each test of a pair.
+    """
 
     least_count: Ints
     least_chi_square: Floats
@@ -176,9 +179,12 @@ def _search(data: _Data, screen: Screen, work: _Work, start: int, stop: int) -> 
             first, second = work.together[item, 0], work.together[item, 1]
             work.together[item, 0] = work.together[item, 1] = 0
             if (
-                _differs(screen, _PAIRS, first, second, data.totals[0], data.totals[1])
-                and _differs(screen, _PAIRS, first, second, counts[anchor, 0], counts[anchor, 1])
-                and _differs(screen, _PAIRS, first, second, counts[item, 0], counts[item, 1])
+                _differs(screen, _CHECKS, first, second, data.totals[0], data.totals[1])
+                and _differs(screen, _CHECKS, first, second, counts[anchor, 0], counts[anchor, 1])
+                and _differs(screen, _CHECKS, first, second, counts[item, 0], counts[item, 1])
+            ) and (
+                _differs(screen, _PAIRS, first, second, counts[anchor, 0], counts[anchor, 1])
+                or _differs(screen, _PAIRS, first, second, counts[item, 0], counts[item, 1])
             ):
                 n_found = _note(work.found, n_found, anchor, wide(item), _NO_ITEM)
     return n_found

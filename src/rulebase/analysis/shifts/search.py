@@ -1,9 +1,15 @@
-"""Which items, pairs and triples shifted. Each must survive every simpler explanation.
+"""Which items, pairs and triples shifted.
 
-1. Its share of all transactions moved. That exact test alone bounds the error rate.
-2. For each of its items, that item's share moved likewise among the transactions that hold the others. So a link
-   does not shift because one of its items, or one of its pairs, became more or less common.
+The evidence is that one item's share moved among the transactions that hold the others. That exact test alone bounds
+the error rate. Three checks then rule out simpler explanations:
+
+1. The itemset's share of all transactions moved likewise.
+2. So did each of its items among the transactions that hold the others. A link does not shift because one of its
+   items, or one of its pairs, became more or less common.
 3. It moved likewise against its expected count. So larger or smaller transactions are no shift.
+
+The checks must be as sure as the evidence, except for a *confined* pair: one whose moving item stayed as it was in the
+transactions without the other. Each simpler explanation would have moved it there too.
 """
 
 from typing import Any, NamedTuple
@@ -18,6 +24,11 @@ from rulebase.analysis.shifts.sides import Sides
 from rulebase.rules.bases.rules import Conditions
 from rulebase.stats.differences import Corrections, corrections_for, log_p_of_rates, log_p_of_shares
 
+# The checks on a confined pair come on top of the corrected test, so they need no correction of their own.
+_LOG_CHECK = float(np.log(0.01))
+# A mere hint that an item moved elsewhere too is enough for its pair not to count as confined.
+_LOG_HINT = float(np.log(0.05))
+
 
 class Shifts(NamedTuple):
     """Itemsets, each read as a rule with one of its items on the right. Pairs of counts are [before or after, rule]."""
@@ -29,6 +40,7 @@ class Shifts(NamedTuple):
     left_counts: Ints
     expected: Floats  # given the left count, if the consequent had no link to the antecedent
     rises: Flags
+    is_confined: Flags
     log_p: Floats  # of the itemset's weakest test
     log_tests: Floats  # the correction for the whole search
 
@@ -50,7 +62,8 @@ class Shifts(NamedTuple):
         return subtract(self.itemsets, self.itemset, self.consequents(), np.arange(self.n))
 
     def surviving(self, log_p: Floats, alpha: float) -> "Shifts":
-        """Those whose itemset is still significant, if it must also pass this test in each of its rules."""
+        """Those whose itemset is still significant, if it must also pass this check in each of its rules."""
+        log_p = np.where(self.is_confined & (log_p <= _LOG_CHECK), -np.inf, log_p)
         weakest = np.full(self.itemsets.n, -np.inf)
         np.maximum.at(weakest, self.itemset, np.maximum(self.log_p, log_p))
         log_p = weakest[self.itemset]
@@ -62,19 +75,26 @@ def _corrections(sides: Sides, alpha: float) -> Corrections:
 
 
 def _by_shares(sets: Ragged, sides: Sides, alpha: float) -> Shifts:
-    """Tests 1 and 2, for every rule of the sets."""
+    """The evidence, and checks 1 and 2, for every rule of the sets."""
     owners, totals = sets.owners(), sides.totals[:, None]
     counts, left_counts = np.split(sides.count(concatenate([sets, each_left_out(sets)])), [sets.n], axis=1)
-    counts = counts[:, owners]
+    counts, lengths = counts[:, owners], sets.lengths[owners]
     rises = counts[1] * totals[0] > counts[0] * totals[1]
-    least_count, log_tests = (each[sets.lengths[owners] - 1, rises.astype(int)] for each in _corrections(sides, alpha))
-    log_p = np.where(np.where(rises, counts[1], counts[0]) >= least_count, log_p_of_shares(counts, totals, rises), 0)
-    shifts = Shifts(sets, owners, sets.values, counts, left_counts, np.zeros(counts.shape), rises, log_p, log_tests)
-    return shifts.surviving(log_p_of_shares(counts, left_counts, rises), alpha)
+    least_count, log_tests = (each[lengths - 1, rises.astype(int)] for each in _corrections(sides, alpha))
+    with_left = log_p_of_shares(counts, left_counts, rises)
+    without_left = log_p_of_shares(sides.item_counts[:, sets.values] - counts, totals - left_counts, rises)
+
+    surest = np.minimum.reduceat(with_left, sets.offsets[:-1])[owners]
+    is_confined = np.isin(owners, owners[(lengths == 2) & (with_left == surest) & (without_left > _LOG_HINT)])
+    # Any of the items could have been the surest, so each is a test.
+    log_p = np.where(np.where(rises, counts[1], counts[0]) >= least_count, surest + np.log(lengths), 0)
+    unknown = np.zeros(counts.shape)
+    shifts = Shifts(sets, owners, sets.values, counts, left_counts, unknown, rises, is_confined, log_p, log_tests)
+    return shifts.surviving(np.maximum(log_p_of_shares(counts, totals, rises), with_left), alpha)
 
 
 def _by_sizes(shifts: Shifts, expected: Floats, alpha: float) -> Shifts:
-    """Test 3."""
+    """Check 3."""
     log_p = log_p_of_rates(shifts.counts, shifts.left_counts, expected, shifts.rises)
     return shifts._replace(expected=expected).surviving(log_p, alpha)
 
@@ -90,7 +110,8 @@ def shifted_links(sides: Sides, conditions: Conditions, alpha: float) -> Shifts:
     """Every rule of each shifted pair and triple. Older rows are asked only about what shifted in the latest."""
     least_count, log_tests = _corrections(sides.sample, alpha)
     # Pearson's statistic is at least minus the log of the exact p-value, and about twice that for large counts.
-    sets = differing_sets(*sides.latest_rows, Screen(least_count[1:], log_tests[1:] - np.log(alpha)))
+    screen = Screen(least_count[[1, 2, 1]], np.vstack([log_tests[1:] - np.log(alpha), [-_LOG_CHECK] * 2]))
+    sets = differing_sets(*sides.latest_rows, screen)
     shifts = _by_shares(take(sets, np.flatnonzero(conditions.allow_itemsets(sets))), sides.sample, alpha)
     if sides.sample is not sides:
         shifts = _by_shares(take(shifts.itemsets, np.unique(shifts.itemset)), sides, alpha)
