@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 # Errors end with 1, and mistakes in the command line with 2.
 SHIFTS_FOUND = 3
 _SAVED = "The model was updated and saved, but "
+_TO_REPEAT = "To list this change after all, undo it with `rulebase remove` or `add`, and make it again."
 _EXACT = "The exact change"
 
 
@@ -63,8 +64,8 @@ class ChangeOptions(ShiftOptions):
         check_output(self.shifts, [*keep, None if self.output == STANDARD_STREAM else self.output], option="--shifts")
 
 
-def described(change: "Change", options: ChangeOptions, preamble: str = "") -> Result:
-    """If a file cannot be written the report is still shown, after an error that starts with the `preamble`."""
+def described(change: "Change", options: ChangeOptions, is_saved: bool = False) -> Result:
+    """If a file cannot be written the report is still shown, after the error."""
     from rulebase.render.changes import change_summary
 
     filters, basis, least = options.filters(), options.basis or "compact", options.min_confidence or 0
@@ -82,7 +83,8 @@ def described(change: "Change", options: ChangeOptions, preamble: str = "") -> R
             try:
                 result = exported(listing(), path, noun) or result
             except (RulebaseError, OSError) as error:
-                say(f"Error: {preamble}{path} was not written. {error}", "red")
+                failure = f"{path} was not written. {error}"
+                say(f"Error: {_SAVED}{failure} {_TO_REPEAT}" if is_saved else f"Error: {failure}", "red")
                 return Exiting([] if path == STANDARD_STREAM else result, 1)
     return options.ending(result, summary.shifts_frame)
 
@@ -100,6 +102,6 @@ def update(
         change = apply(model)
         check_filters(change, options.filters())
     try:
-        return described(change, options, _SAVED)
+        return described(change, options, is_saved=True)
     except (RulebaseError, OSError, MemoryError) as error:
         raise RulebaseError(f"{_SAVED}its change cannot be shown. {str(error) or 'Out of memory.'}") from error

@@ -180,7 +180,7 @@ class ChangedRules:
         if n_items > max(limit, _ITEMS_THAT_FIT):
             raise TooLargeError(
                 f"The {self.n:,} changed rules hold {n_items:,} items, and the limit is {limit:,}. "
-                f"A higher threshold, or a filter such as {spelt('max_consequent', 10)}, gives fewer. "
+                f"A filter such as {spelt('max_consequent', 10)} leaves out the long ones. "
                 f"Or raise the limit with {spelt('max_size', -(-n_items // _ITEMS_PER_RULE))}."
             )
 
