@@ -1,3 +1,4 @@
+import signal
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -17,6 +18,7 @@ from rulebase.rules.bases.rules import Conditions
 from rulebase.rules.findings import best, testing
 from rulebase.rules.findings.best import Wanted, findings
 from rulebase.rules.findings.outcome import best_rules_for
+from rulebase.stats.chance import Chance
 
 
 def found_in(rows, **filters):
@@ -110,11 +112,27 @@ def test_planted_pairs_and_triples_are_found_and_nothing_else():
     assert all(any(each <= whole for whole in planted) for each in found)
 
 
-def test_items_that_only_gain_more_from_size_are_mostly_no_findings(monkeypatch):
+def test_items_that_only_gain_more_from_size_are_no_findings(monkeypatch):
     models = [rulebase.mine(drawn(seed), min_count=300) for seed in range(3)]
-    assert sum(model.rules("findings").height for model in models) <= 1
-    monkeypatch.setattr(testing, "_STRONG_LINK", 0)
+    assert sum(model.rules("findings").height for model in models) == 0
+    monkeypatch.setattr(testing, "_LEVEL_OF_CHECK", 1)
     assert sum(model.rules("findings").height for model in models) > 5
+
+
+def test_an_item_that_is_in_nearly_every_big_basket_is_linked_to_none():
+    assert found_in(drawn(0, n=60_000, n_items=30), max_antecedent=1).is_empty()
+
+
+def test_cells_that_are_filled_in_together_are_no_link():
+    rng = np.random.default_rng(0)
+    is_asked, answers = rng.random(3000) < 0.6, rng.integers(0, 3, (3, 3000))
+    answers[2] = np.where(rng.random(3000) < 0.3, answers[1], answers[2])
+    columns = {
+        name: np.where(is_asked, np.array(list("xyz"))[each], "") for name, each in zip("abc", answers, strict=True)
+    }
+    frame = pl.DataFrame({"asked": np.where(is_asked, "yes", "no"), **columns}).select(pl.all().replace("", None))
+    found = rulebase.mine(frame, layout="categorical").rules("findings")
+    assert set(itemsets(found)) == {frozenset({f"b={value}", f"c={value}"}) for value in "xyz"}
 
 
 def test_the_search_equals_testing_every_weak_pair():
@@ -179,7 +197,8 @@ class InParts:
 
 def test_weights_parts_and_small_pieces_change_nothing(monkeypatch):
     def listed(counter):
-        rules = findings(counter, False, Wanted(Conditions(counter.n_items, 10**6))).rules
+        wanted = Wanted(Conditions(counter.n_items, 10**6))
+        rules = findings(counter, np.full(counter.n_items, -1), Chance.of(counter), wanted).rules
         return rules.antecedents().values.tolist(), rules.consequents().values.tolist(), rules.log_chance.tolist()
 
     sparse = [[9 + item for item in row] for row in baskets(0, n=900, n_items=300, level=-6)]
@@ -266,6 +285,59 @@ def test_a_first_look_that_stops_short_says_so(monkeypatch, caplog):
     assert model.highlights()["antecedent"].list.len().max() == 1
     assert "Ask for them with max_antecedent=2" in caplog.text
     assert model.highlights(max_antecedent=3)["antecedent"].list.len().max() == 3
+
+
+def test_where_a_first_look_stops_depends_on_the_data_alone(monkeypatch, tmp_path, caplog):
+    rows = [row for row in tangled(1) if row]
+    grown = rulebase.mine([[20, 21]] * 5 + rows[:300:-1], min_count=2, rows_in=tmp_path / "rows")
+    grown.add(rows[:301])
+    grown.remove_data([[20, 21]] * 5)
+    counted = pl.DataFrame({"items": rows}).group_by("items").len("times")
+    models = [rulebase.mine(rows), grown, rulebase.mine(counted, weight="times")]
+    for steps in np.geomspace(3000, 30_000, 12):
+        monkeypatch.setattr(highlights, "_STEPS_OF_A_LOOK", steps)
+        first, *others = (model.highlights() for model in models)
+        assert all(first.equals(other) for other in others)
+    assert "more than 1 item on" in caplog.text
+    assert "more than 2 items on" in caplog.text
+    assert first["antecedent"].list.len().max() == 3
+
+
+def test_progress_rises_and_ctrl_c_ends_the_search_at_any_step(monkeypatch):
+    monkeypatch.setattr(levels, "_JOINS_AT_ONCE", 20)
+    model, shares = rulebase.mine(tangled(1)), []
+    monkeypatch.setattr(
+        progress, "listeners", [lambda activity, share: "findings" in activity and shares.append(share)]
+    )
+    whole = model.rules("findings")
+    assert len(set(shares)) > 5
+    assert shares == sorted(shares)
+    assert shares[-1] <= 1
+
+    def press_ctrl_c_at(step):
+        def listener(activity, share):
+            heard.append(share)
+            if share == step:
+                signal.raise_signal(signal.SIGINT)
+
+        return listener
+
+    for step in shares[::3]:
+        heard = []
+        monkeypatch.setattr(progress, "listeners", [press_ctrl_c_at(step)])
+        with pytest.raises(KeyboardInterrupt):
+            model.rules("findings")
+        assert heard[-1] == step
+    monkeypatch.setattr(progress, "listeners", [])
+    assert model.rules("findings").equals(whole)
+
+
+def test_the_mirror_image_of_an_entry_gives_way():
+    rng = np.random.default_rng(0)
+    one, other = rng.integers(0, 2, (2, 1000))
+    columns = {"a": one, "b": one, "c": one, "d": other, "e": other ^ (rng.random(1000) < 0.2)}
+    model = rulebase.mine(pl.DataFrame(columns), layout="categorical")
+    assert [min(items)[0] for items in itemsets(model.highlights(2))] == ["a", "d"]
 
 
 def test_any_value_of_a_column():

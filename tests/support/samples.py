@@ -83,6 +83,8 @@ def naive_findings(rows, alpha=0.05, max_antecedent=3, wanted=lambda left, right
         modelled = [np.bincount(classes, chance.held(item, sizes) * (sizes > 0)) for item in (x, y)]
         real, totals = [by_class(frozenset([item])) for item in (x, y)], np.maximum(by_class(frozenset()), 1)
         factor = (real[0] * real[1] / totals).sum() / (modelled[0] * modelled[1] / totals).sum()
+        if both < 1.15 * expected:
+            return tail(both, trials, expected * factor * 1.02) > 0.01
         return 3 * (both - expected) < trials - expected and tail(both, trials, expected * factor) > 0.01
 
     def tested(left, y):

@@ -1,6 +1,7 @@
 """Items' groups and columns, and a model's transactions seen as sets of groups."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import cached_property, partial, reduce
 from typing import NamedTuple, Protocol, TypeVar
 
@@ -76,6 +77,11 @@ def is_table(subject: Subject) -> bool:
     if isinstance(subject, Grouped):
         return is_table(subject.snapshot)
     return any(subject.settings.plan.columns_of(subject.vocabulary.labels.to_list()))
+
+
+def chance_for(subject: Subject) -> Chance:
+    chance = Chance.of(subject.counter, is_table(subject))
+    return replace(chance, floor=subject.floor()) if isinstance(subject, Grouped) else chance
 
 
 def _in_groups(groups: Sorting, work: Callable[[Rows], _Result], rows: Rows) -> _Result:

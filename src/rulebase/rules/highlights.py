@@ -76,16 +76,13 @@ def without_repeats(itemsets: Iterable[Iterable[object]], n: int) -> list[int]:
 
 def _varied(itemsets: list[frozenset[int]], n: int, column_of: Codes) -> list[int]:
     """Like `without_repeats`, but entries give way that return to much-used items, or to the same columns."""
-    distinct, fresh = list(islice(_distinct(itemsets), _CHOICES_EACH * n)), []
-    uses, subjects = Counter[int](), set()
+    subjects = ({item if column_of[item] < 0 else ~int(column_of[item]) for item in items} for items in itemsets)
+    distinct, fresh, uses = list(islice(_distinct(subjects), _CHOICES_EACH * n)), [], Counter[int]()
     for position in distinct:
-        items = itemsets[position]
-        subject = frozenset(item if column_of[item] < 0 else ~int(column_of[item]) for item in items)
-        if subject not in subjects and max(uses[item] for item in items) < _ENTRIES_AN_ITEM:
+        if max(uses[item] for item in itemsets[position]) < _ENTRIES_AN_ITEM:
             fresh.append(position)
-            subjects.add(subject)
-            uses.update(items)
-    return _first(n, fresh, distinct, range(len(itemsets)))
+            uses.update(itemsets[position])
+    return _first(n, fresh, distinct, without_repeats(itemsets, n))
 
 
 def _itemsets(rules: Rules) -> Iterator[frozenset[int]]:

@@ -16,7 +16,7 @@ from rulebase.rules.bases import basis_named
 from rulebase.rules.bases.rules import ANY_LENGTH, PIECE, Basis, Conditions, Rules, joined
 from rulebase.rules.figures import best_first, counts_of, fits, rules_frame, short_pieces
 from rulebase.rules.findings.best import DEFAULT_MAX_ANTECEDENT, Findings, Wanted, findings
-from rulebase.rules.groups import Grouped, Subject, is_table
+from rulebase.rules.groups import Grouped, Subject, chance_for, columns_of
 from rulebase.rules.query import Query
 from rulebase.state.snapshot import Snapshot
 from rulebase.stats.corrections import DEFAULT_ALPHA, checked_alpha
@@ -169,9 +169,9 @@ def search(subject: Subject, query: Query, max_steps: float = math.inf) -> Findi
         every_direction=query.every_direction,
         max_steps=max_steps,
     )
-    floor = subject.floor() if isinstance(subject, Grouped) else None
+    column_of = columns_of(subject.vocabulary, subject.settings).number_of
     try:
-        rules, searched_to = findings(subject.counter, is_table(subject), wanted, floor)
+        rules, searched_to = findings(subject.counter, column_of, chance_for(subject), wanted)
     except LimitExceededError:
         raise _too_many_findings(conditions.limit) from None
     return Findings(

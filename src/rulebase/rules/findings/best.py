@@ -2,21 +2,21 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from rulebase._core.arrays import Floats, concatenate, ragged
+from rulebase._core.arrays import Codes, Floats, concatenate, ragged
 from rulebase._core.errors import LimitExceededError
 from rulebase._core.itemsets import take
 from rulebase._core.sorting import dictionary_ranks
 from rulebase._engine import Counter, LengthOutOfReachError, Scope, Suspects, as_itemsets, suspects
 from rulebase.rules.bases.rules import Conditions, Rules
+from rulebase.rules.findings.gaps import Gaps
 from rulebase.rules.findings.sizes import SizeClasses
 from rulebase.rules.findings.testing import Tested, bound_on_pairs, bound_on_twins, passing
 from rulebase.rules.improvement import best_shorter
-from rulebase.stats.chance import Chance, Floor
+from rulebase.stats.chance import Chance
 from rulebase.stats.corrections import DEFAULT_ALPHA, log_correction
 from rulebase.stats.tails import log_fisher_tail
 
@@ -65,9 +65,9 @@ class Findings(NamedTuple):
 class _Ranking:
     """The findings so far, and what a rule must reach to join them."""
 
-    def __init__(self, counter: Counter, chance: Chance, wanted: Wanted) -> None:
+    def __init__(self, counter: Counter, chance: Chance, gaps: Gaps, wanted: Wanted) -> None:
         self._counter, self._chance, self._wanted = counter, chance, wanted
-        self._sizes = SizeClasses(counter, chance)
+        self._sizes, self._gaps = SizeClasses(counter, chance), gaps
         self._pieces, self._bar = [_no_rules()], math.log(wanted.alpha)
         counts, items, n_alike = np.unique(counter.item_counts, return_index=True, return_counts=True)
         usable = counts >= _LEAST_COUNT
@@ -111,7 +111,7 @@ class _Ranking:
         waiting, batch = waiting[best[waiting].argsort()], _FIRST_BATCH if self._wanted.top else _LARGEST_BATCH
         while len(waiting):
             cut = math.log(self._wanted.alpha) - float(self._corrections[length])
-            self._admit(passing(found.at(waiting[:batch]), self._chance, self._sizes, cut))
+            self._admit(passing(found.at(waiting[:batch]), self._chance, self._sizes, self._gaps, cut))
             waiting = waiting[batch:][best[waiting[batch:]] <= self._bar + _ROUNDING]
             batch = min(batch * _GROWTH, _LARGEST_BATCH)
 
@@ -165,10 +165,9 @@ def _no_rules() -> Rules:
     return Rules(none, none, whole, whole, whole, whole, whole, real, real)
 
 
-def findings(counter: Counter, is_table: bool, wanted: Wanted, floor: Floor | None = None) -> Findings:
-    if not counter.item_counts.any():
-        return Findings(_no_rules(), None)
-    ranking = _Ranking(counter, replace(Chance.of(counter, is_table), floor=floor), wanted)
+def findings(counter: Counter, column_of: Codes, chance: Chance, wanted: Wanted) -> Findings:
+    """`column_of` numbers the column of a table that each item is a value of, or is -1."""
+    ranking = _Ranking(counter, chance, Gaps(counter, column_of), wanted)
     if ranking.longest < 2:
         return Findings(_no_rules(), None)
     tested, conditions = counter.item_counts >= ranking.least_item_count, wanted.conditions

@@ -6,14 +6,18 @@ import numpy as np
 
 from rulebase._core.arrays import Codes, Flags, Floats, Indices, Ints
 from rulebase._engine import Suspects, as_itemsets
+from rulebase.rules.findings.gaps import Gaps
 from rulebase.rules.findings.sizes import SizeClasses
 from rulebase.stats.chance import Chance
 from rulebase.stats.tails import log_binomial_tail, log_fisher_tail
 
 # A pair is strong if its count has come this share of the way from chance to the count of its rarer item.
 _STRONG_LINK = 1 / 3
-# The check on weak pairs comes on top of the corrected test, so it needs no correction of its own.
+# The check on other pairs comes on top of the corrected test, so it needs no correction of its own.
 _LEVEL_OF_CHECK = 0.01
+# Chance can be off by a tenth, and the check by 1%. With enough rows that alone is significant. So a pair is slight,
+# however high its confidence, below the first multiple of its expected count. The check then adds the margin.
+_SLIGHT_LINK, _MARGIN = 1.15, 1.02
 
 
 class Tested(NamedTuple):
@@ -73,7 +77,7 @@ def _log_perfect(counts: Ints, expected: Floats) -> Floats:
     return np.asarray(counts * np.log(np.clip(expected / counts, np.finfo(np.float64).tiny, 1)))
 
 
-def passing(suspects: Suspects, chance: Chance, sizes: SizeClasses, cut: float) -> Tested:
+def passing(suspects: Suspects, chance: Chance, sizes: SizeClasses, gaps: Gaps, cut: float) -> Tested:
     """The rules of these itemsets with a log p-value of at most `cut`. The cheap tests come first."""
 
     def sieved(rules: Tested, log_p: Floats) -> Tested:
@@ -85,6 +89,7 @@ def passing(suspects: Suspects, chance: Chance, sizes: SizeClasses, cut: float) 
         rules = sieved(rules, log_fisher_tail(rules.both, rules.left, rules.others_and_right[:, x], rules.others[:, x]))
     rules = rules._replace(expected=_expected(rules, chance))
     rules = sieved(rules, _log_tail(rules.both, _trials(rules, chance), rules.expected))
+    rules = sieved(rules, gaps.log_p(rules.lefts, rules.right, rules.both))
     if not chance.sizes_differ or not len(rules.both):
         return rules
     if n_left == 1:
@@ -121,9 +126,11 @@ def _is_more_than_size(pairs: Tested, trials: Ints, sizes: SizeClasses) -> Flags
 
     A strong link is not checked, since it shapes the sizes of its own baskets.
     """
-    passes = pairs.both - pairs.expected >= _STRONG_LINK * (trials - pairs.expected)
-    if not passes.all():
-        weak = pairs.at(~passes)
-        expected = weak.expected * sizes.shape_factor(weak.lefts[:, 0], weak.right)
-        passes[~passes] = _log_tail(weak.both, trials[~passes], expected) <= np.log(_LEVEL_OF_CHECK)
+    is_slight = pairs.both < _SLIGHT_LINK * pairs.expected
+    is_weak = is_slight | (pairs.both - pairs.expected < _STRONG_LINK * (trials - pairs.expected))
+    passes = ~is_weak
+    if is_weak.any():
+        weak, margin = pairs.at(is_weak), np.where(is_slight[is_weak], _MARGIN, 1)
+        expected = weak.expected * sizes.shape_factor(weak.lefts[:, 0], weak.right) * margin
+        passes[is_weak] = _log_tail(weak.both, trials[is_weak], expected) <= np.log(_LEVEL_OF_CHECK)
     return np.asarray(passes)
