@@ -12,7 +12,7 @@ from rulebase.state import routes
 from rulebase.state.history import History
 from rulebase.state.policy import Route
 from rulebase.state.stream import stream
-from rulebase.state.stream.growing import GrowingLedger
+from rulebase.state.stream.ledger import GrowingLedger
 
 
 def random_rows(n, n_items=30, longest=9, seed=0):
@@ -241,3 +241,24 @@ def test_threads_share_a_model():
         thread.join()
     assert not errors
     assert_same_model(model, rulebase.mine([row for id_, row in enumerate(rows) if id_ % 3], min_count=2))
+
+
+@pytest.mark.parametrize("route", Route)
+@pytest.mark.parametrize(
+    ("old", "batch"),
+    [
+        ([], [["b", "10"], ["9", "b", "b"], []]),
+        ([["7", "é"], ["m"]], [["7.0", "a"], ("e\u0301", "z"), {"m", "7"}]),
+        ([["007"], ["010"]], [["7"], ["10", "11"]]),
+        ([["m"]], [["z", None, "a"], ["", "m"]]),
+        ([[5, 1]], [[9, -3, 9], [1.0, 5]]),
+        ([[5, 1]], [[0, 1, 1], [1, 0, 0]]),
+    ],
+)
+def test_a_short_list_is_read_as_any_other_data(old, batch, route):
+    quick, read = (routed(rulebase.mine(old, min_count=1), always(route)) for _ in range(2))
+    for _ in range(2):
+        quick.add(batch)
+        read.add(tuple(batch))
+    assert quick.transactions().equals(read.transactions())
+    assert quick.concepts().equals(read.concepts())

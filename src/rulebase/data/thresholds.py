@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 from typing import Literal, Self
 
 import numpy as np
@@ -26,18 +27,23 @@ def _named(name: str) -> str:
     return flag(name) if is_for_command() and name.isidentifier() else name
 
 
+@lru_cache(64)
+def _parsed_share(text: str, is_float: bool) -> Fraction:
+    """Cached, since a stream reads its rules with the same shares after every row."""
+    # Bare Fraction() would spend minutes on an exponent such as 1e-999999999.
+    if re.search(r"[eE][-+]?\d{4}", text):
+        raise ValueError
+    share = Fraction(text[:-1].strip()) / 100 if text.endswith("%") else Fraction(text)
+    return simple if is_float and float(simple := share.limit_denominator(10**7)) == float(text) else share
+
+
 def exact_share(name: str, value: Share) -> Fraction:
     """A share from 0 to 1. A float stands for the simple fraction that it rounds from, so 5/6 is five sixths."""
     try:
-        # Bare Fraction() would spend minutes on an exponent such as 1e-999999999.
-        if isinstance(value, bool) or re.search(r"[eE][-+]?\d{4}", text := str(value).strip()):
-            raise ValueError
-        share = Fraction(text[:-1].strip()) / 100 if text.endswith("%") else Fraction(text)
+        share = _parsed_share(text := str(value).strip(), isinstance(value, float))
     except (ValueError, ZeroDivisionError):
         raise InputError(f"{_named(name)} must be a share such as 0.05 or 5%, not {value!r}.") from None
-    if isinstance(value, float) and float(simple := share.limit_denominator(10**7)) == value:
-        share = simple
-    if not 0 <= share <= 1:
+    if not 0 <= share.numerator <= share.denominator:
         advice = f" For {value} percent write {value}%." if 1 < share <= 100 and not text.endswith("%") else ""
         advice += f" For a number of transactions use {spelt('min_count')}." if "support" in name else ""
         raise InputError(f"{_named(name)} must be a share from 0 to 1, not {value}.{advice}")

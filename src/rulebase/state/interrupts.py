@@ -12,6 +12,8 @@ from functools import wraps
 from signal import default_int_handler
 from typing import NoReturn, ParamSpec, TypeVar
 
+from rulebase._core.forks import refuse_in_forked_child
+
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
 _is_pending = False
@@ -30,11 +32,15 @@ def raise_if_interrupted() -> None:
 
 
 def interruptible(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
-    """A program's own handler is left alone, and so are threads that get no signals."""
+    """For each public call that uses Polars or Numba. It also refuses a forked child, in which the call would hang.
+
+    A program's own handler is left alone, and so are threads that get no signals.
+    """
 
     @wraps(function)
     def guarded(*arguments: _Parameters.args, **options: _Parameters.kwargs) -> _Result:
         global _is_pending
+        refuse_in_forked_child()
         is_ours = _signal.getsignal(_signal.SIGINT) is default_int_handler
         if not is_ours or threading.get_ident() != threading.main_thread().ident:
             return function(*arguments, **options)

@@ -9,7 +9,7 @@ from rulebase._core.arrays import ragged
 from rulebase._core.errors import unknown
 from rulebase.data.thresholds import AUTOMATIC, Threshold
 from rulebase.data.transactions import Transactions
-from rulebase.readers import read
+from rulebase.readers import Reading, read
 from rulebase.readers.options import OPTIONS
 from rulebase.readers.reshape import with_groups
 from rulebase.state import guard, routes
@@ -17,11 +17,11 @@ from rulebase.state.history import Id
 from rulebase.state.interrupts import raise_if_interrupted
 from rulebase.state.planning import Edit, Leap
 from rulebase.state.planning.adding import plan_add
-from rulebase.state.planning.ids import id_column
 from rulebase.state.planning.removing import plan_data_removal, plan_removal
 from rulebase.state.policy import Descent, Policy, Route, Router, cheapest
 from rulebase.state.snapshot import Snapshot
 from rulebase.state.stream import Mark, RowEdit, Step, Stream
+from rulebase.state.stream.codes import GrowingCodes, is_plain_batch
 
 Update = Step | Leap
 
@@ -52,7 +52,7 @@ class Owner:
 
     def known_ids(self, ids: list[str]) -> list[str]:
         with self._lock:
-            rows = self._settled().history.locate(id_column(list(ids)))
+            rows = self._settled().history.locate(list(ids))
         return [id_ for id_, row in zip(ids, rows, strict=True) if row >= 0]
 
     def add(self, data: Any, ids: list[Id] | None, again: bool, options: Mapping[str, Any]) -> Update:
@@ -108,23 +108,32 @@ class Owner:
     def apply(self, edit: Edit | RowEdit) -> Update:
         """Carry out an edit that was planned on the settled state, under the same hold of the lock."""
         now = self.now
-        route = Route.LIVE if isinstance(edit, RowEdit) else self._router.route(now, edit)
-        if route is Route.LIVE:
-            before = now if isinstance(now, Mark) else Stream(now, self._lock).first_mark()
-            after = before.history.advance(before, edit)
-            if after and not (after.settings.threshold.kind == "auto" and self._descent.is_due(before, after)):
-                raise_if_interrupted()
-                self.now = after
-                return Step(before, after, edit)
         if isinstance(edit, RowEdit):
-            edit = _plan_reading(self._settled(), [edit.row], [edit.id] if edit.given else None, False, {})
-        elif isinstance(now, Mark):
-            edit = edit._replace(cut=now.history.renumbered(now, edit.cut))
+            if step := self._step(now, edit):
+                return step
+            route, ids = Route.MINE, [edit.id] if edit.given else None
+            edit = _plan_reading(self._settled(), [edit.row], ids, False, {})
+        else:
+            route = self._router.route(now, edit)
+            if route is Route.LIVE and (step := self._step(now, edit)):
+                return step
+            if isinstance(now, Mark):
+                edit = edit._replace(cut=now.history.renumbered(now, edit.cut))
         leap = self._leap(self.snapshot, edit, in_bulk=route is Route.BULK)
         guard.announce_threshold(leap.after, leap.before)
         raise_if_interrupted()
         self.now = leap.after
         return leap
+
+    def _step(self, now: Snapshot | Mark, edit: Edit | RowEdit) -> Step | None:
+        """None if the live lattice outgrows its bounds, or if an automatic count may come down."""
+        before = now if isinstance(now, Mark) else Stream(now, self._lock).first_mark()
+        after = before.history.advance(before, edit)
+        if not after or (after.settings.threshold.kind == "auto" and self._descent.is_due(before, after)):
+            return None
+        raise_if_interrupted()
+        self.now = after
+        return Step(before, after, edit)
 
     def _leap(self, before: Snapshot, edit: Edit, in_bulk: bool) -> Leap:
         data, gone, new_code = edit.applied_to(before)
@@ -138,10 +147,18 @@ class Owner:
         return Leap(before, self._descent.lowered(after) if gone.n_rows else after, gone, edit.come, edit.turnover)
 
 
+def _read(now: Snapshot | Mark, data: Any, options: Mapping[str, Any]) -> Reading:
+    plan = now.settings.plan
+    if not options and is_plain_batch(data, plan):
+        codes = now.history.codes if isinstance(now, Mark) else GrowingCodes(now.labels)
+        if batch := codes.of_plain_batch(data):
+            return Reading(batch, plan)
+    return read(data, plan, options, known=now.history.labels)
+
+
 def _plan_reading(
     now: Snapshot | Mark, data: Any, ids: list[Id] | None, again: bool, options: Mapping[str, Any]
 ) -> Edit:
-    batch, plan = read(data, now.settings.plan, options, known=now.history.labels)
-    edit = plan_add(now, batch, plan, ids, again)
+    edit = plan_add(now, *_read(now, data, options), ids, again)
     # The estimate, the history and the lattice all need the rows in the model's codes. A stream has its own table.
     return edit if isinstance(now, Mark) else edit._replace(come=edit.come.continuing(now.labels))

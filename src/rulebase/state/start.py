@@ -68,6 +68,9 @@ def taken_in(
     snapshot: Snapshot, batch: Transactions, plan: Plan, ids: list[Id] | None = None, again: bool = False
 ) -> Snapshot:
     """A snapshot that is yet to be mined, with more transactions. A context with no threshold is taken whole."""
+    if not snapshot.n_items:
+        # The batch's labels are in order, and this spares sorting them again.
+        snapshot = replace(snapshot, history=snapshot.history.coded_by(batch.labels))
     edit = plan_add(snapshot, batch, plan, ids, again, mining=True)
     if plan.is_context and edit.settings.threshold == AUTOMATIC:
         edit = edit._replace(settings=replace(edit.settings, threshold=Threshold("count", Fraction(0))))

@@ -13,7 +13,7 @@ from rulebase._core.itemsets import recode, take
 from rulebase._engine import Rows
 from rulebase.data.items import codes_in
 from rulebase.data.transactions import Transactions, all_labels, check_same_kind, same_kind_of_id
-from rulebase.state.history.summary import Summary
+from rulebase.state.history.summary import Id, Summary
 
 # `id` may also be text. `given` is false for a default id, `source` is a position among the model's file digests,
 # and `added` is true for what came after the model was mined. Counted rows have a column `weight` as well.
@@ -36,6 +36,10 @@ def new_ledger(ids: pl.Series, weights: Ints | None = None, **columns: pl.Series
 
     ledger = pl.DataFrame([ids.alias("id"), *map(column, SCHEMA.names()[1:])])
     return ledger if weights is None else ledger.with_columns(weight=weights)
+
+
+def id_column(ids: list[Id]) -> pl.Series:
+    return pl.Series(ids, dtype=pl.String if ids and isinstance(ids[0], str) else pl.Int64)
 
 
 def spelt_numbers(ids: pl.Series) -> pl.Series:

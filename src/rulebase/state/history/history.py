@@ -16,11 +16,11 @@ from rulebase._core.arrays import Codes, Flags, Ints, offsets_of
 from rulebase._core.itemsets import count_marked
 from rulebase._engine import Counter, Rows
 from rulebase.data.items import Label, codes_in
-from rulebase.state.history.block import NO_ROWS, Block, joined, spelt_numbers, weights_in
+from rulebase.state.history.block import NO_ROWS, Block, id_column, joined, spelt_numbers, weights_in
 from rulebase.state.history.counter import PartsCounter
 from rulebase.state.history.counts import PartCounts, summed
 from rulebase.state.history.parts import Cut, Folder, Part
-from rulebase.state.history.summary import Summary
+from rulebase.state.history.summary import Id, Summary
 
 _Result = TypeVar("_Result")
 # Rows wait in memory until a save, or until they hold this many items, so that small adds make few files.
@@ -182,11 +182,12 @@ class History:
             if may_matter(part.summary):
                 yield part.entries().with_row_index("row", start)
 
-    def locate(self, ids: pl.Series) -> Ints:
+    def locate(self, ids: pl.Series | list[Id]) -> Ints:
         """The position of the row with each id, or -1. An integer and the text that spells it are one id."""
         rows = np.full(len(ids), -1)
         if not self.parts:
             return rows
+        ids = id_column(ids) if isinstance(ids, list) else ids
         kinds = {type(part.summary.first_id) for part in self.parts}
         as_kind = {kind: ids.cast(pl.String) if kind is str else spelt_numbers(ids) for kind in kinds}
         rising = {kind: keys.drop_nulls().sort() for kind, keys in as_kind.items()}
@@ -211,10 +212,10 @@ class History:
         return block.weighing(cut.weights) if "weight" in block.ledger else block
 
     def edited(self, cut: Cut, gone: Block, come: Block, declared: Collection[Label]) -> Edited:
-        """Without the cut, which holds `gone`, and with `come` at the end. The labels that `come` adds are in order."""
+        """Without the cut, which holds `gone`, and with `come` at the end."""
         come = come.continuing(self.labels)
         counts = self.counts.plus(PartCounts.of(come)).plus(PartCounts.of(gone).negated())
-        in_use = counts.in_use(declared, is_ordered=len(self.labels) in (0, len(counts.labels)))
+        in_use = counts.in_use(declared, is_ordered=len(counts.labels) == len(self.labels))
         labels, item_counts, size_counts = counts.of_items(in_use)
         new_code = np.full(len(counts.labels), -1, np.int32)
         new_code[in_use] = np.arange(len(in_use))

@@ -13,10 +13,10 @@ from rulebase._engine import MAX_ROWS
 from rulebase.data.transactions import Transactions
 from rulebase.readers import Plan
 from rulebase.state.history import Block, Id
-from rulebase.state.history.block import weights_in
+from rulebase.state.history.block import id_column, weights_in
 from rulebase.state.planning import Edit, Standing, Turnover, windows
 from rulebase.state.planning.files import File, Register, entries_from, files_of
-from rulebase.state.planning.ids import distinct, id_column, next_id_after, recognised
+from rulebase.state.planning.ids import distinct, next_id_after, recognised
 from rulebase.state.snapshot import Settings
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import polars as pl
 
 from rulebase._core.arrays import Codes, Ints
-from rulebase.state.history import Block, Cut, Summary
+from rulebase.state.history import Block, Cut, Id, Summary
 from rulebase.state.snapshot import Settings, Snapshot
 
 
@@ -33,7 +33,7 @@ class Held(Protocol):
 
     def entries(self, may_matter: Callable[[Summary], bool]) -> Iterator[pl.DataFrame]: ...
 
-    def locate(self, ids: pl.Series) -> Ints: ...
+    def locate(self, ids: pl.Series | list[Id]) -> Ints: ...
 
     def take(self, rows: Ints) -> Block: ...
 

@@ -37,10 +37,6 @@ def id_list(ids: Any) -> list[Id]:
     return [str(value) if as_text else int(value) for value in values]
 
 
-def id_column(ids: list[Id]) -> pl.Series:
-    return pl.Series(ids, dtype=pl.String if ids and isinstance(ids[0], str) else pl.Int64)
-
-
 def as_number(id_: Id) -> Id:
     """The integer that text such as `17` spells, or else the id itself."""
     if isinstance(id_, str) and len(id_) < 20 and id_.removeprefix("-").isdecimal() and str(int(id_)) == id_:

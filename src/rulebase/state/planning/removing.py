@@ -14,12 +14,12 @@ from rulebase.state.history import Block, Cut, Id
 from rulebase.state.history.block import weights_in
 from rulebase.state.planning import Edit, Held, Standing, Turnover
 from rulebase.state.planning.files import Register, entries_from, files_of
-from rulebase.state.planning.ids import id_column, recognised
+from rulebase.state.planning.ids import recognised
 
 
 def plan_removal(model: Standing, ids: list[Id]) -> Edit:
-    rows = model.history.locate(id_column(ids))
-    if len(rows) and rows.min() < 0:
+    rows = model.history.locate(ids)
+    if -1 in rows:
         raise _no_such_id(ids[int(rows.argmin())])
     cut = whole_rows(model.history, rows)
     return Edit(model.settings, model.next_id, cut, turnover=Turnover(removed=cut.total))

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -19,7 +20,8 @@ from rulebase.state.planning import Edit
 from rulebase.state.planning.ids import next_id_past
 from rulebase.state.routes import floor_to_keep
 from rulebase.state.snapshot import Settings, Snapshot
-from rulebase.state.stream.growing import GrowingCodes, GrowingLedger
+from rulebase.state.stream.codes import GrowingCodes, keeps_lists_whole
+from rulebase.state.stream.ledger import GrowingLedger
 
 # Starting afresh costs about as much as making this many itemsets, however small the model.
 LEAST_GARBAGE = 100_000
@@ -27,7 +29,9 @@ LEAST_GARBAGE = 100_000
 _GROWTH_BEFORE_WASTE = 1.5
 
 
-class Mark(NamedTuple):
+# These are made for every row, and take half as long to make as named tuples or frozen classes. Nothing changes them.
+@dataclass(slots=True, eq=False)
+class Mark:
     """A stream after one of its updates. The sizes leave out a bottom concept that no row holds."""
 
     history: "Stream"
@@ -42,7 +46,8 @@ class Mark(NamedTuple):
     n_cut: int  # rows that edits have cut
 
 
-class RowEdit(NamedTuple):
+@dataclass(slots=True, eq=False)
+class RowEdit:
     """The add of one plain row, planned without a column or an array."""
 
     row: Any
@@ -66,16 +71,19 @@ class Stream:
         self.live = Live(base.kept, whole.rows, base.n_items, base.floor)
         self.live.show_from(max(base.min_count, 1))
         self.is_wasteful = False
-        self._codes, self._ledger, self._cut = GrowingCodes(base.labels), GrowingLedger(whole.ledger), list[int]()
-        self._frozen, self._least_kept = (0, base), _GROWTH_BEFORE_WASTE * (base.kept.size + base.n)
+        self.codes, self._ledger, self._cut = GrowingCodes(base.labels), GrowingLedger(whole.ledger), list[int]()
+        self._frozen, self._least_kept = (0, base), int(_GROWTH_BEFORE_WASTE * (base.kept.size + base.n))
         self._follow(base.settings)
 
     def _follow(self, settings: Settings) -> None:
         """Work out once what each single row would have to."""
         options, window = settings.plan.options, settings.window
-        self._bounds, self._window = bounds_of(settings), window if isinstance(window, int) else MAX_ROWS
-        self._codes.is_closed = isinstance(options.group, dict)
-        self._takes_rows = not (options.max_items or options.missing or isinstance(window, timedelta))
+        self._max_concepts, self._max_size = bounds_of(settings)
+        self._max_growth = 2 * self._max_size
+        self._window = window if isinstance(window, int) else MAX_ROWS
+        self._fixed_count = None if settings.threshold.kind == "support" else settings.threshold.count_for(0)
+        self.codes.is_closed = isinstance(options.group, dict)
+        self._takes_rows = keeps_lists_whole(settings.plan) and not isinstance(window, timedelta)
 
     def first_mark(self) -> Mark:
         base = self.base
@@ -86,7 +94,7 @@ class Stream:
     @property
     def labels(self) -> pl.Series:
         """The base's, then the later ones as they came."""
-        return self._codes.labels
+        return self.codes.labels
 
     @property
     def text_ids(self) -> bool:
@@ -104,56 +112,56 @@ class Stream:
     def entries(self, may_matter: Callable[[Summary], bool]) -> Iterator[pl.DataFrame]:
         yield self._ledger.frame.with_row_index("row").filter(self.live.present)
 
-    def locate(self, ids: pl.Series) -> Ints:
-        rows = np.array(self._ledger.locate(ids.to_list()), np.int64)
-        return np.where(self.live.present[rows], rows, -1) if self.total else np.full(len(ids), -1)
+    def locate(self, ids: pl.Series | list[Id]) -> Ints:
+        rows = map(self._ledger.row_of, ids)
+        present = self.live.present
+        return np.array([row if row >= 0 and present[row] else -1 for row in rows], np.int64)
 
     def take(self, rows: Ints) -> Block:
         return Block(self.labels, take(self.live.rows, rows), self._ledger.frame[rows])
 
     def count_in(self, rows: Ints, sets: Ragged) -> Ints | int:
         """The counts of itemsets among some stored rows."""
-        return Rows(take(self.live.rows, rows), len(self._codes)).count(sets) if len(rows) else 0
+        return Rows(take(self.live.rows, rows), len(self.codes)).count(sets) if len(rows) else 0
 
     def plan_row(self, mark: Mark, data: Any, ids: list[Id] | None) -> RowEdit | None:
         """None unless the data is one row that plainly needs no reading, no check of its id and no time."""
         if type(data) is not list or len(data) != 1 or type(row := data[0]) not in PLAIN_ROWS or not self._takes_rows:
             return None
-        if mark.n == MAX_ROWS or (ids is not None and len(ids) != 1):
+        if mark.n == MAX_ROWS or (codes := self.codes.of_plain_row(row)) is None:
             return None
-        ledger, given = self._ledger, ids[0] if ids else None
-        if given is None:
-            id_, next_id = str(mark.next_id) if ledger.text_ids else mark.next_id, mark.next_id + 1
-        elif type(given) is (str if ledger.text_ids else int) and ledger.locate([given])[0] < 0:
-            id_, next_id = given, next_id_past(mark.next_id, given)
-        else:
+        ledger, next_id = self._ledger, mark.next_id
+        if ids is None:
+            return RowEdit(row, codes, str(next_id) if ledger.text_ids else next_id, False, next_id + 1)
+        if len(ids) != 1 or type(id_ := ids[0]) is not (str if ledger.text_ids else int) or ledger.row_of(id_) >= 0:
             return None
-        codes = self._codes.of_plain_row(row)
-        return None if codes is None else RowEdit(row, codes, id_, given is not None, next_id)
+        return RowEdit(row, codes, id_, True, next_id_past(next_id, id_))
 
     def advance(self, mark: Mark, edit: Edit | RowEdit) -> Mark | None:
         """Take the edit row by row. None if the lattice outgrows its bounds on the way."""
-        live, ledger = self.live, self._ledger
+        live, ledger, settings, n = self.live, self._ledger, mark.settings, mark.n
         if live.rewound:
             live.replay()
         self.update = update = mark.update + 1
         if isinstance(edit, RowEdit):
-            settings, n = mark.settings, mark.n + (mark.n < self._window)
-            done = live.push(update, edit.codes, len(self._codes), self._window, 2 * self._bounds.size)
+            n += n < self._window
+            done = live.push(update, edit.codes, len(self.codes), self._window, self._max_growth)
             ledger.push(edit.id, edit.given)
         else:
-            settings, n = edit.settings, edit.total_after(mark.n)
-            self._follow(settings)
-            done = live.apply(update, edit.cut.rows, self._encoded(edit.come), 2 * self._bounds.size)
+            settings, n = edit.settings, edit.total_after(n)
+            if settings is not mark.settings:
+                self._follow(settings)
+            done = live.apply(update, edit.cut.rows, self._encoded(edit.come), self._max_growth)
             self._cut += edit.cut.rows.tolist()
             if edit.come.n_rows:
                 ledger.extend(edit.come.ledger)
-        if (min_count := settings.threshold.count_for(n)) != mark.min_count:
+        min_count = self._fixed_count or settings.threshold.count_for(n)
+        if min_count != mark.min_count:
             live.show_from(max(min_count, 1))
             # A threshold far above the floor leaves most of the lattice unused.
             self.is_wasteful = 4 * self.base.floor + 4 < 3 * min_count
-        n_concepts, n_generators, bounds = live.n_concepts, live.n_generators, self._bounds
-        if not done or n_concepts > bounds.concepts or n_concepts + n_generators > bounds.size:
+        n_concepts, n_generators = live.n_concepts, live.n_generators
+        if not done or n_concepts > self._max_concepts or n_concepts + n_generators > self._max_size:
             return None
         if live.n_kept > self._least_kept and live.n_kept > 2 * (n_concepts + n_generators + n) + LEAST_GARBAGE:
             self.is_wasteful = True
@@ -163,10 +171,10 @@ class Stream:
         )
 
     def _encoded(self, block: Block) -> Rows:
-        if not block.n_rows and block.labels.is_empty():
-            return Rows(block.rows, len(self._codes))
-        codes = np.array([self._codes.code_of(label) for label in block.labels.to_list()], np.int32)
-        return Rows(recode(block.rows, codes), len(self._codes))
+        if block.labels is self.labels or (not block.n_rows and block.labels.is_empty()):
+            return Rows(block.rows, len(self.codes))
+        codes = np.array([self.codes.code_of(label) for label in block.labels.to_list()], np.int32)
+        return Rows(recode(block.rows, codes), len(self.codes))
 
     def present_at(self, mark: Mark) -> Flags:
         """The one-row path notes no removals, but it only ever drops the oldest row."""
