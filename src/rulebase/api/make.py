@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from rulebase._core.errors import InputError
-from rulebase._core.forks import refuse_in_forked_child
 from rulebase.analysis.changes.comparison import WholeComparison
 from rulebase.api.change import Change
 from rulebase.api.keywords import checked
@@ -55,7 +54,6 @@ def mine(
     >>> rulebase.mine([["tea", "milk"], ["tea"], ["jam"]], min_count=1)
     <rulebase.Model: 3 transactions, 4 concepts, min count 1>
     """
-    refuse_in_forked_child()
     checked(mine, options)
     threshold, plan = Threshold.given(min_support, min_count) or AUTOMATIC, Plan.from_options(**options)
     settings = Settings(threshold, as_window(window), whole_number("max_size", max_size, 1), plan)
@@ -137,7 +135,6 @@ def load(path: str | os.PathLike[str], *, rows_in: str | os.PathLike[str] | None
     >>> rulebase.load("shop.rb").n_transactions
     4
     """
-    refuse_in_forked_child()
     return Model(storage.load(path, rows_in))
 
 

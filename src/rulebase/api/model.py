@@ -256,7 +256,6 @@ class Model:
         >>> shop.add([["milk"]]).broken().select("antecedent", "consequent", "broken_by").rows()
         [(['milk'], ['tea'], [4])]
         """
-        refuse_in_forked_child()
         if options:
             checked(Model.add, options)
         return Change(self._owner.add(data, None if ids is None else id_list(ids), again, options))
@@ -268,7 +267,6 @@ class Model:
         >>> shop.remove([3]).transactions().rows()
         [(3, 'removed')]
         """
-        refuse_in_forked_child()
         return Change(self._owner.remove(id_list(ids)))
 
     @interruptible
@@ -280,7 +278,6 @@ class Model:
         >>> shop.remove_data([["tea"]]).transactions().rows()
         [(2, 'removed')]
         """
-        refuse_in_forked_child()
         return Change(self._owner.remove_data(data, again, checked(Model.remove_data, options)))
 
     @interruptible
@@ -290,7 +287,6 @@ class Model:
         >>> shop.set_threshold(min_count=2).concepts().select("status", "items").rows()
         [('removed', ['jam'])]
         """
-        refuse_in_forked_child()
         return Change(self._owner.set_threshold(Threshold.given(min_support, min_count)))
 
     def set_reading(self, *, forget: Iterable[str] = (), **options: Unpack[ReadingOptions]) -> None:
@@ -330,7 +326,6 @@ class Model:
 
         >>> shop.save("shop.rb")
         """
-        refuse_in_forked_child()
         storage.save(self._owner.written(), path)
 
     def __repr__(self) -> str:
