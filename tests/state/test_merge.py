@@ -117,6 +117,18 @@ def test_a_file_in_several_models_counts_once(tmp_path, on_disk):
     assert_matches(rulebase.merge(first, second), X1[1:], 1, bases=[])
 
 
+def test_the_names_in_a_shared_file_count_once(tmp_path):
+    header = ["id", "code", "name", "group"]
+    typos = written(tmp_path / "typos.csv", [header, *([f"a{n}", "7", "tae", "drnik"] for n in range(3))])
+    right = written(tmp_path / "right.csv", [header, *([f"b{n}", "7", "tea", "drink"] for n in range(5))])
+    options = {"transaction": "id", "item": "code", "name": "name", "group": "group", "min_count": 1}
+    few, rest, whole = (rulebase.mine(files, **options) for files in ([typos], [right], [typos, right]))
+    for models in ([few, whole], [whole, few], [few, few, rest], [few, rest, whole]):
+        settings = rulebase.merge(*models)._snapshot.settings
+        assert settings.name_counts == {("7", "tae"): 3, ("7", "tea"): 5}
+        assert settings.groups == {"7": "drink"}
+
+
 def test_a_window_of_so_many_drops_rows_only_on_request():
     models = [rulebase.mine(part, min_count=1, window=4) for part in (FIRST, SECOND[:4])]
     with pytest.raises(rulebase.InputError, match=r"would drop 4 of their 8.*window=8"):

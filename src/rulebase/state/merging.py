@@ -1,6 +1,5 @@
 """Joining models into the model of all their transactions."""
 
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -51,8 +50,6 @@ def merge_snapshots(
         window=_window([part.window for part in parts], window),
         max_size=max_size or max(part.max_size for part in parts),
         plan=check_alike([part.plan for part in parts], [model.labels for model in models]),
-        name_counts=sum((part.name_counts for part in parts), Counter()),
-        group_counts=sum((part.group_counts for part in parts), Counter()),
         declared=frozenset().union(*(part.declared for part in parts)),
     )
     folder = folder or next((model.history.folder for model in models if model.history.folder), None)

@@ -14,8 +14,9 @@ from rulebase._core.arrays import Ints
 from rulebase._core.errors import notices
 from rulebase._core.spelling import spelt
 from rulebase._core.table import distinct_sets
+from rulebase.data.items import Label, Tally, codes_in
 from rulebase.data.transactions import all_labels
-from rulebase.state.history import Block, Folder, History, Part, PartCounts, joined
+from rulebase.state.history import Block, Folder, History, Part, PartCounts, joined, summed
 from rulebase.state.history.block import weights_in
 from rulebase.state.planning.files import entries_from
 from rulebase.state.planning.ids import next_id_after, recognised
@@ -42,11 +43,35 @@ def united(models: Sequence[Snapshot], settings: Settings, folder: Folder | None
             block, start = _renumbered(block, next_id, numbers), stop
             next_id += block.n_rows - int(block.ledger["given"].sum())
             parts += folder.write(block) if folder else [block] if block.n_rows else []
-        union = History.of_parts(parts, counts, folder, settings.declared)
+        earlier, union = union, History.of_parts(parts, counts, folder, settings.declared)
+        overlaps = _overlaps(earlier, model.history, union)
+        settings = replace(
+            settings,
+            name_counts=_tallies_united(settings.name_counts, model.settings.name_counts, overlaps),
+            group_counts=_tallies_united(settings.group_counts, model.settings.group_counts, overlaps),
+        )
     if n_shared := sum(model.n for model in models) - union.total:
         advice = f" {spelt('again', True)} counts a file once for each model." if files.shared else ""
         notices.warning("Counted once %s transactions that several models hold.%s", f"{n_shared:,}", advice)
     return Snapshot(replace(settings, digests=tuple(digest for digest, _ in files.known)), union, next_id)
+
+
+def _overlaps(one: History, other: History, both: History) -> dict[Label, float]:
+    """For the items of shared transactions: their share of the item's count, in the history where that is lower."""
+    labels, shared, _ = summed([one.counts, other.counts, both.counts.negated()])
+    if labels.is_empty():
+        return {}
+    first, second = (each.item_counts[codes_in(each.labels, labels)] for each in (one, other))
+    return dict(zip(labels, shared / np.minimum(first, second), strict=True))
+
+
+def _tallies_united(one: Tally, other: Tally, overlaps: dict[Label, float]) -> Tally:
+    """Tallies do not say which transaction gave which name, but those of shared ones are in both.
+
+    The result is exact where one side has all of the other's transactions with an item, or none. Else it is a guess.
+    """
+    twice = {(label, text): round(count * overlaps.get(label, 0)) for (label, text), count in (one & other).items()}
+    return one + other - Counter(twice)
 
 
 def _shared_by_id(earlier: History, block: Block) -> tuple[Block, Ints]:
