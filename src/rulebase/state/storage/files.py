@@ -1,6 +1,7 @@
 """Writing a file so that a crash leaves the old one or the new one, and taking turns to update it."""
 
 import os
+import re
 import secrets
 import stat
 import sys
@@ -22,6 +23,11 @@ _PAUSES = (0.01, 0.05, 0.2, 0.5, 1, 2, 4) if sys.platform == "win32" else ()
 _QUIET_SECONDS = 1
 # The process, the thread and the file of each lock that is held.
 _held: set[tuple[int, int, Path]] = set()
+
+
+def is_draft(path: Path) -> bool:
+    """Whether a file is still being written by `replacing`, or was left by a process that was killed there."""
+    return re.match(r"\.[0-9a-f]{12}\.part", path.name) is not None
 
 
 @contextmanager

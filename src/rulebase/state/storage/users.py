@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from rulebase._core.errors import InputError, ModelFileError
 from rulebase.state.storage import container, header
-from rulebase.state.storage.files import PathLike, locked, replacing
+from rulebase.state.storage.files import PathLike, is_draft, locked, replacing
 
 _LIST = ".models"
 
@@ -55,6 +55,14 @@ def _needs(model: Path) -> set[str]:
         return set(header.part_names(header.read(model).header))
 
 
+def _possible_users(path: PathLike, folder: Path) -> list[Path]:
+    """The models on the folder's list, and those beside this one."""
+    neighbours = sorted(Path(path).resolve().parent.iterdir())
+    beside = [each for each in neighbours if os.access(each, os.R_OK) and not is_draft(each)]
+    listed = [folder / way for way in _listed(folder)]
+    return [each for each in listed + beside if each.is_file() and container.is_model(each)]
+
+
 def unused_parts(path: PathLike, copies: Sequence[PathLike] = (), delete: bool = False) -> Unused:
     """What is needed neither by this model, nor by the `copies`, nor by any model that is beside it or on the list."""
     with container.blaming(path):
@@ -62,13 +70,9 @@ def unused_parts(path: PathLike, copies: Sequence[PathLike] = (), delete: bool =
     if folder is None:
         raise InputError(f"The model {path} holds its transactions itself, and has no folder of parts.")
     with locked(folder / _LIST) if delete else nullcontext():
-        beside = (each for each in sorted(Path(path).resolve().parent.iterdir()) if os.access(each, os.R_OK))
-        others = [*(folder / way for way in _listed(folder)), *beside]
-        found = (each for each in others if each.is_file() and container.is_model(each))
         present = {part.name for part in folder.glob(header.PART_FILES)}
-        needs = {
-            model: _needs(model) for model in dict.fromkeys(Path(each).resolve() for each in (path, *copies, *found))
-        }
+        candidates = dict.fromkeys(Path(each).resolve() for each in (path, *copies, *_possible_users(path, folder)))
+        needs = {model: _needs(model) for model in candidates}
         models = [model for model, names in needs.items() if names & present]
         parts = [folder / name for name in sorted(present.difference(*needs.values()))]
         unused = Unused(folder, models, parts, sum(part.stat().st_size for part in parts))
