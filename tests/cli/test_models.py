@@ -31,6 +31,14 @@ def test_a_model_may_be_mined_again_with_its_added_files(grown):
     assert info(grown)["transactions"] == 80
 
 
+def test_added_transactions_may_return_inside_another_file(grown, tmp_path):
+    (whole := tmp_path / "all.csv").write_bytes(BASKETS.read_bytes() + MORE_BASKETS.read_bytes())
+    (most := tmp_path / "most.csv").write_bytes(b"".join(whole.read_bytes().splitlines(keepends=True)[:-3]))
+    assert "lose 3 transactions" in refusal("mine", most, "--save", grown)
+    command("mine", whole, "--min-count", 5, "--rows-in", tmp_path / "rows", "--save", grown)
+    assert info(grown)["transactions"] == 480
+
+
 def test_merge_asks_for_a_window_in_the_commands_words(tmp_path):
     models = [
         mined(tmp_path, file, "--min-count", 5, "--window", 80, name=file.stem) for file in (BASKETS, MORE_BASKETS)

@@ -60,11 +60,11 @@ def save_new(model: "Model", path: Path, force: bool) -> None:
 
 
 def _n_lost(path: Path, model: "Model") -> int:
-    from rulebase.state import storage
-    from rulebase.state.planning.files import lost_by_replacing
+    from rulebase.state.storage.loading import load
+    from rulebase.state.storage.losses import lost_by_replacing
 
     try:
-        return lost_by_replacing(storage.load(path), model._snapshot)
+        return lost_by_replacing(load(path), model._snapshot)
     except ModelFileError as error:
         raise InputError(f"{error} To replace it as it is, give --force.") from None
 

@@ -15,15 +15,16 @@ def parts(
     rows_in: Annotated[Path | None, option("FOLDER", "Tell the model that its folder was moved here.")] = None,
 ) -> Result:
     """Show or check the parts of a model that was mined with --rows-in."""
-    from rulebase.state import storage
     from rulebase.state.storage.files import locked
+    from rulebase.state.storage.loading import load
     from rulebase.state.storage.parts import check_parts, stored_parts
+    from rulebase.state.storage.saving import save
     from rulebase.state.storage.users import unused_parts
 
     if rows_in:
         with locked(path):
-            storage.save(storage.load(path, rows_in), path)
-    history = storage.load(path).history
+            save(load(path, rows_in), path)
+    history = load(path).history
     check_parts(history, thoroughly=check)
     if check and history.folder:
         notices.info("Every part matches its checksum.")

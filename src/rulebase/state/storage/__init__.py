@@ -26,7 +26,6 @@ def load(path: PathLike, rows_in: PathLike | None = None) -> "Snapshot":
 
 def describe(snapshot: "Snapshot") -> dict[str, Any]:
     """A model's sizes and settings, as `header.info` gives them for its file."""
-    from rulebase.state.storage import header, saving
+    from rulebase.state.storage import saving
 
-    folder = saving.folder_of(snapshot.history)
-    return header.described(saving.outline(snapshot), folder)
+    return saving.describe(snapshot)

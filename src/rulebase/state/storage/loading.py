@@ -25,6 +25,7 @@ from rulebase.state.storage.parts import PartsFolder, StoredPart
 
 
 def load(path: PathLike, rows_in: PathLike | None = None) -> Snapshot:
+    """`rows_in` is where the model's parts are now, if their folder was moved."""
     with blaming(path, pl.exceptions.PolarsError):
         content = read(path)
         folder = folder_of(content.header, path)

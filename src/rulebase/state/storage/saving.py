@@ -13,15 +13,15 @@ from rulebase.state.storage import container, users
 from rulebase.state.storage.columns import column_as_arrays, sets_as_arrays
 from rulebase.state.storage.container import Arrays, Content
 from rulebase.state.storage.files import PathLike, locked
-from rulebase.state.storage.header import MICROSECOND, ways_to
+from rulebase.state.storage.header import MICROSECOND, described, ways_to
 from rulebase.state.storage.parts import PartsFolder, stored_parts
 
 
-def folder_of(history: History) -> Path | None:
+def _folder_of(history: History) -> Path | None:
     return history.folder.path if isinstance(history.folder, PartsFolder) else None
 
 
-def outline(snapshot: Snapshot) -> dict[str, Any]:
+def _outline(snapshot: Snapshot) -> dict[str, Any]:
     """The part of the header that `info` shows."""
     settings, window = snapshot.settings, snapshot.settings.window
     return {
@@ -38,13 +38,18 @@ def outline(snapshot: Snapshot) -> dict[str, Any]:
     }
 
 
+def describe(snapshot: Snapshot) -> dict[str, Any]:
+    """A model's sizes and settings, as `header.info` gives them for its file."""
+    return described(_outline(snapshot), _folder_of(snapshot.history))
+
+
 def _triples(tally: Tally) -> list[tuple[Any, str, int]]:
     return [(label, text, count) for (label, text), count in tally.items() if count > 0]
 
 
 def _header(snapshot: Snapshot) -> dict[str, Any]:
     settings = snapshot.settings
-    return outline(snapshot) | {
+    return _outline(snapshot) | {
         "floor": int(snapshot.floor),
         "next_id": snapshot.next_id,
         "names": _triples(settings.name_counts),
@@ -61,7 +66,7 @@ def _arrays(snapshot: Snapshot) -> Arrays:
     arrays |= sets_as_arrays("intents", lattice.intents)
     arrays |= sets_as_arrays("generators", lattice.generators)
     arrays |= column_as_arrays("labels", history.labels)
-    if folder_of(history):
+    if _folder_of(history):
         return arrays | {"item_counts": history.item_counts, "size_counts": history.size_counts}
     arrays |= sets_as_arrays("rows", history.whole.rows)
     for column in history.whole.ledger:
@@ -71,7 +76,7 @@ def _arrays(snapshot: Snapshot) -> Arrays:
 
 def save(snapshot: Snapshot, path: PathLike) -> None:
     """New parts are on the disk before the file that names them, so a kill leaves the old model or the new."""
-    header, arrays, folder = _header(snapshot), _arrays(snapshot), folder_of(snapshot.history)
+    header, arrays, folder = _header(snapshot), _arrays(snapshot), _folder_of(snapshot.history)
     with locked(path), users.joining(folder, path) if folder else nullcontext():
         if container.is_other_file(path):
             raise InputError(f"Saving would overwrite {path}, which is not a model. Choose another name, or delete it.")
