@@ -15,7 +15,6 @@ from rulebase.data.thresholds import AUTOMATIC, Share, Threshold, Window, as_win
 from rulebase.data.transactions import Transactions, check_same_kind
 from rulebase.readers import Plan
 from rulebase.readers.options import ReadingOptions
-from rulebase.state import storage
 from rulebase.state.guard import announce_threshold
 from rulebase.state.history import Id
 from rulebase.state.interrupts import interruptible
@@ -24,6 +23,7 @@ from rulebase.state.planning.ids import id_list
 from rulebase.state.routes import mined
 from rulebase.state.snapshot import DEFAULT_MAX_SIZE, Settings, Snapshot
 from rulebase.state.start import start, taken_in
+from rulebase.state.storage import loading
 from rulebase.state.storage.files import locked
 from rulebase.state.storage.parts import new_folder
 from rulebase.state.storage.users import unused_parts
@@ -135,7 +135,7 @@ def load(path: str | os.PathLike[str], *, rows_in: str | os.PathLike[str] | None
     >>> rulebase.load("shop.rb").n_transactions
     4
     """
-    return Model(storage.load(path, rows_in))
+    return Model(loading.load(path, rows_in))
 
 
 def prune(path: str | os.PathLike[str], *copies: str | os.PathLike[str]) -> list[Path]:

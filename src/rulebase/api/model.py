@@ -26,12 +26,12 @@ from rulebase.rules.highlights import first_basis, highlights
 from rulebase.rules.itemsets import Kind, itemsets_frame
 from rulebase.rules.listing import rules_table
 from rulebase.rules.query import Filters, Items, Query
-from rulebase.state import storage
 from rulebase.state.history import Id
 from rulebase.state.interrupts import interruptible
 from rulebase.state.owner import Owner
 from rulebase.state.planning.ids import id_list
 from rulebase.state.snapshot import Snapshot
+from rulebase.state.storage import saving
 
 
 class Model:
@@ -86,7 +86,7 @@ class Model:
         >>> shop.info()["threshold"]
         'min count 1'
         """
-        return storage.describe(self._snapshot)
+        return saving.describe(self._snapshot)
 
     @interruptible
     def items(self) -> pl.DataFrame:
@@ -326,7 +326,7 @@ class Model:
 
         >>> shop.save("shop.rb")
         """
-        storage.save(self._owner.written(), path)
+        saving.save(self._owner.written(), path)
 
     def __repr__(self) -> str:
         info = self.info()
