@@ -103,3 +103,14 @@ def test_a_step_is_compiled_once_and_only_into_its_callers():
     assert ten() == 10
     (compiled,) = double.overloads.values()
     assert compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name) == 0
+
+
+def test_numbas_own_compiler_can_stand_in(monkeypatch):
+    assert jit._CAN_SHORTEN
+    monkeypatch.setattr(jit, "_CAN_SHORTEN", False)
+    double = jit.step(lambda number: 2 * number)
+    six = jit.kernel(lambda: double(3))
+    six._cache = caching.NullCache()
+    assert six() == 6
+    (compiled,) = double.overloads.values()
+    assert compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name) != 0
