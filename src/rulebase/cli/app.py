@@ -71,7 +71,7 @@ def run(arguments: Sequence[str] | None) -> int:
     except click.UsageError as error:
         with for_command():
             if lengths := advice_on_lengths(getattr(error, "option_name", "")):
-                return _fail(f"{error.message}. {lengths}", error.exit_code)
+                return _fail(f"{error.message.rstrip('.')}. {lengths}", error.exit_code)
         advice = f" (see {error.ctx.command_path} --help)." if error.ctx else "."
         return _fail(error.format_message().rstrip(".") + advice, error.exit_code)
     except click.Abort:

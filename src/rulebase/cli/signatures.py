@@ -85,6 +85,7 @@ class Command(click.Command):
                 panels.setdefault(described.panel or "Options", []).append(parameter.get_help_record(ctx) or ("", ""))
             else:
                 panels["Arguments"].append((described.metavar, described.help))
+        panels["Options"].append(("-h, --help", "Show this message and exit."))
         for title, lines in panels.items():
             if lines:
                 with formatter.section(title):
