@@ -2,7 +2,8 @@
 
 **Quality.** Shuffling keeps every basket's size and every item's count, or for a table each column's values, so that
 no link is left. A pair found in a random half of the data "holds" if its count in the other half is above that
-expected there, and a longer rule if each item on the left still raises the confidence.
+expected there, and a longer rule if each item on the left still raises the confidence. One half can have as few
+as a dozen findings, so those of several splits are pooled.
 
 **Speed.** The best 100 rules of up to three items, against kingfisher-bnb from coded lists. Findings are timed on a
 model, and again with the time to make the model from the same lists. The peer is stopped at a time limit, which makes
@@ -29,8 +30,8 @@ QUALITY = [("groceries",), ("bakery",), ("invoices",), ("supermarket",), ("marke
 TUNED = [("groceries",), ("bakery",), ("supermarket",), ("invoices",), ("mushroom",), ("chess",)]
 HELD_OUT = [("market",), ("msweb",), ("survey",), ("symptoms",)]
 COMMANDS = [("groceries",), ("supermarket",), ("mushroom",), ("retail",)]
-SHUFFLES = 10
-PEER_SECONDS = 4
+SHUFFLES, SPLITS = 10, 4
+PEER_SECONDS = 3
 # Leaves the lattice nearly empty, since findings do not need it. A threshold that rulebase chose hides none.
 SMALL_LATTICE = 1000
 
@@ -59,8 +60,8 @@ def _without_links(rows: list[list[int]], seed: int) -> list[list[int]]:
     return np.random.default_rng(seed).permuted(np.array(rows), axis=0).tolist()
 
 
-def _share_holding(rows: list[list[int]]) -> str:
-    order = np.random.default_rng(0).permutation(len(rows))
+def _holding(rows: list[list[int]], seed: int) -> np.ndarray:
+    order = np.random.default_rng(seed).permutation(len(rows))
     found = _findings([rows[each] for each in order[::2]])
     other = Rows(ragged(sorted(rows[each]) for each in order[1::2]), max(map(max, filter(None, rows))) + 1)
     rules = found["antecedent", "consequent"].rows()
@@ -75,7 +76,7 @@ def _share_holding(rows: list[list[int]]) -> str:
     lengths, whole = found["antecedent"].list.len().to_numpy(), confidence(3)
     for skipped in range(3):
         holds &= (lengths <= max(skipped, 1)) | (whole > confidence(skipped))
-    return f"{holds.mean():.1%} of {len(holds):,}"
+    return holds
 
 
 def _quality(name: str) -> list:
@@ -88,7 +89,8 @@ def _quality(name: str) -> list:
         noise = _without_links(noise, seed)
         runs_with_any += _findings(noise, top=1).height
     sizes = int((lengths == 1).sum()), int((lengths > 1).sum())
-    return [name, *sizes, f"{runs_with_any} of {SHUFFLES}", _share_holding(rows)]
+    holds = np.concatenate([_holding(rows, seed) for seed in range(SPLITS)])
+    return [name, *sizes, f"{runs_with_any} of {SHUFFLES}", f"{holds.mean():.1%} of {len(holds):,}"]
 
 
 def _peer_seconds(rows: list[list[int]]) -> float:
@@ -126,12 +128,7 @@ def _command(name: str, folder: str) -> list:
 
 
 def run() -> None:
-    headings = [
-        "pairs",
-        "longer",
-        "shuffles with any finding",
-        "hold in the other half",
-    ]
+    headings = ["pairs", "longer", "shuffles with any finding", "hold in the other half"]
     table(["quality", *headings], (_quality(*case) for case in available(QUALITY)))
     headings = ["rulebase, s", "from lists, s", "Kingfisher, s", "×on a model", "×from lists"]
     for title, cases in (("tuned on", TUNED), ("not tuned on", HELD_OUT)):

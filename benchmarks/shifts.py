@@ -3,6 +3,7 @@
 False alarms are counted over random splits of real data, even and 1 to 30. Planted changes go into the halves of a
 random split, on middling items that are drawn at random: links that put one item into 60% of the baskets with
 another, after (new) or before (ended), and items that lose 70% of their sales. Any other line counts as an extra.
+On the invoices such an item is in only about 60 baskets of a half, so many plantings there are too faint to be sure of.
 The cost is that of the command `add` for the last 1% of a file, beside the same command with its report
 taken out. The nights are December's invoices, added one day at a time with no threshold.
 """
@@ -25,7 +26,7 @@ COSTS = [("groceries",), ("mushroom",), ("retail",), ("clicks",)]
 _PLANTS, _ROUNDS = 3, 5
 _UNREPORTED = """
 import rulebase.cli.changes
-rulebase.cli.changes.described = lambda *_: []
+rulebase.cli.changes.described = lambda *_, **__: []
 rulebase.cli.main()
 """
 
