@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from rulebase.api.model import Model
 
 _ROWS_A_PIECE = 1 << 17
-_ITEMS_A_PIECE = 1 << 21
+_ITEMS_A_PIECE = 1 << 18
 _CROSSES_A_PIECE = 1 << 24
 _FORMULA_START = r"^[=+\-@\t\r]"
 
