@@ -235,3 +235,83 @@ def test_a_typed_table(tmp_path):
         path.write_text(text)
         assert read_table(path, Plan()) is None
     assert read_table([["a"]], Plan()) is None
+
+
+def added(load, tmp_path, first, later, **options):
+    """The transactions of a later file, read with the plan and the items of the first."""
+    transactions, plan = load(first, **options)
+    (tmp_path / "later").write_text(later)
+    return read(tmp_path / "later", plan, known=transactions.labels).transactions
+
+
+NAMED = "".join(f"{a}{b},tea{',jam' * (a == 'a')}\n" for a in "abcde" for b in "vwxyz")
+NUMBERED = "".join(f"{n},tea{',jam' * (n % 2)}\n" for n in range(9))
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "expected"),
+    [
+        (NAMED, "zoe,tea\nbob,jam,tea\n", "tea/jam,tea"),
+        (NAMED, "tea,jam\n", "tea,jam"),
+        ("2,a,b\n1,a\n3,a,b,c\n", "1,c\n1,a\n", "c/a"),
+        ("".join(f"{n},7{',8' * (n % 2)}\n" for n in range(30)), "30,8\n", "8"),
+        ("red wine,wine red\ntea\n", "red wine\nwine red\n", "red wine/wine red"),
+        ("salt, fine;tea\ntea;jam\njam;tea;bun\n", "salt, fine\n", [{"salt, fine"}]),
+        ("tea\njam,date,code\ntea,jam\n", "date,code\ntea,jam\n", "date,code/tea,jam"),
+        ("NA,EU\nUS\n", "EU,NA\nUS,NA\n", "EU,NA/US,NA"),
+        ("T1\ta,b\nT2\tb,c\nT3\tc,a\n", "T4\tc\n", "c"),
+        ("tea,jam\nbun\n", NUMBERED, "/".join(["tea/tea,jam"] * 4) + "/tea"),
+        ("tea,jam\nbun\n", '"tea,jam"\n"bun,tea"\n', "tea,jam/bun,tea"),
+    ],
+)
+def test_later_baskets_keep_their_items(load, tmp_path, first, later, expected):
+    assert baskets(added(load, tmp_path, first, later)) == (sets(expected) if isinstance(expected, str) else expected)
+
+
+@pytest.mark.parametrize("later", [NUMBERED, "red wine\nwine red\n"])
+def test_later_baskets_of_another_shape_and_other_items_are_refused(load, tmp_path, later):
+    with pytest.raises(InputError, match="Read like the earlier data"):
+        added(load, tmp_path, "a,b\nc\n", later)
+    told = load(later, load("a,b\nc\n").plan, layout="baskets", header=False).transactions
+    assert baskets(told) == sets("/".join(later.splitlines()))
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "expected"),
+    [
+        ("0.50 1.25", "0.5", "n=0.50"),
+        ("0.5 1.25", "0.50 2.10", "n=0.5/n=2.10"),
+        ("3.9 3.10", "3.1", "n=3.1"),
+        ("3.1", "3.9 3.10", "n=3.9/n=3.10"),
+    ],
+)
+def test_trailing_zeros_make_no_second_item_but_for_versions(load, tmp_path, first, later, expected):
+    first, later = ("\n".join(["n", *each.split()]) for each in (first, later))
+    assert baskets(added(load, tmp_path, first, later, layout="categorical", header=True)) == sets(expected)
+
+
+def test_an_arff_number_is_the_item_that_format_1_spelt_as_written(tmp_path):
+    (tmp_path / "a.arff").write_text("@relation r\n@attribute n numeric\n@data\n1.50\n2.1\n")
+    plan, known = Plan.from_options(layout="categorical"), pl.Series(["n=1.50", "n=2.1"])
+    assert baskets(read(tmp_path / "a.arff", plan, known=known).transactions) == sets("n=1.50/n=2.1")
+
+
+def test_the_measurements_of_arff_are_binned_unasked(load):
+    head = "@relation r\n@attribute kg numeric\n@attribute sky {sun,fog}\n@data\n"
+    transactions, plan = load(head + "".join(f"{n * 7 % 40},sun\n" for n in range(40)), file="a.arff")
+    assert len(transactions.labels) == 5
+    assert baskets(load(head + "99,fog\n", plan, file="a.arff").transactions) == [{"kg=[30, inf)", "sky=fog"}]
+
+
+@pytest.mark.parametrize(("first", "later"), [("1", "1.0"), ("1.0", "1"), ("1.0", "1.0")])
+def test_an_id_keeps_the_spelling_of_the_first_file(load, first, later):
+    plan = Plan.from_json(load(f"Inv,Code\n{first},a\n", **LINES).plan.to_json())
+    assert load(f"Inv,Code\n{later},a\n", plan).transactions.ids.to_list() == [first]
+
+
+def test_another_item_column_is_refused_beside_the_first(load, tmp_path):
+    transactions, plan = load("Inv,Code,D\n1,7,tea\n2,8,jam\n", **LINES)
+    with pytest.raises(InputError, match="has its items from 'Code'"):
+        read(tmp_path / "data.csv", plan, {"item": "D"}, known=transactions.labels)
+    (tmp_path / "data.csv").write_text("Inv,Sku\n3,7\n")
+    assert read(tmp_path / "data.csv", plan, {"item": "Sku"}, known=transactions.labels).transactions.n == 1

@@ -246,3 +246,55 @@ def test_lines_with_a_second_item_column():
     transactions, plan = read(lines, Plan.from_options(transaction="order", item=["product", "day"]))
     assert baskets(transactions) == sets("7,8,day=Mon/7")
     assert plan.columns_of(transactions.labels) == [None, None, "day"]
+
+
+@pytest.mark.parametrize("title", ["Groceries\n", "Groceries\n\n"])
+@pytest.mark.parametrize("catalogue", CATALOGUES)
+def test_a_title_of_one_word(tmp_path, title, catalogue):
+    rng = random.Random(0)
+    for n in (12, 300):
+        rows = [rng.sample(CATALOGUES[catalogue], rng.choice([1, 2, 2, 3, 5])) for _ in range(n)]
+        (tmp_path / "a.csv").write_text(title + "\n".join(map(",".join, rows)))
+        (transactions, _), advice = read_as_advised(tmp_path / "a.csv")
+        assert baskets(transactions) == list(map(set, rows))
+        assert not advice or n == 12
+
+
+@pytest.mark.parametrize(
+    ("cells", "is_item"),
+    [
+        ([f"2026-0{at % 3 + 1}-01" for at in range(30)], True),
+        ([f"2026-01-0{at // 10 + 1}" for at in range(30)], False),
+        (list("abcdefghij"), True),
+        (list("abcdefghijklmnopqrstuvwxyz"), False),
+    ],
+)
+def test_a_column_is_left_out_only_as_a_label_and_aloud(load, caplog, cells, is_item):
+    text = "sky,other\n" + "".join(f"{'sun' if at % 4 else 'fog'},{cell}\n" for at, cell in enumerate(cells))
+    with caplog.at_level(logging.INFO, "rulebase"):
+        transactions, _ = load(text, header=True)
+    assert (f"other={cells[0]}" in transactions.labels) == is_item
+    assert ("without other" in caplog.text) != is_item
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("day,a,b,c\n2026-01-02,1,0,1\n2026-01-01,0,1,1\n2026-01-02,1,1,0\n", "a,c/b,c/a,b"),
+        ("V1,V2,V3\na,b,c\nd,NA,NA\ne,f,NA\n", "a,b,c/d/e,f"),
+        ("no,town,kinds\n0,A,a|b\n1,B,c\n2,A,d|e|f\n", "a,b/c/d,e,f"),
+        ("2,a,b\n1,c\n3,a,c,d\n", "a,b/c/a,c,d"),
+    ],
+)
+def test_short_files_whose_items_hardly_recur(load, text, expected):
+    assert baskets(load(text).transactions) == sets(expected)
+
+
+def test_a_header_above_cells_that_all_differ(load):
+    text = "Name,RGB\n" + "".join(f'{name},"rgb({at},0,{at})"\n' for at, name in enumerate("abcdefghij"))
+    assert load(text).transactions.n == 10
+
+
+def test_text_among_lists_is_named(load):
+    with pytest.raises(InputError, match="'jam' in column 'items' is not a list"):
+        load("id,items\n1,\"['a', 'b']\"\n2,jam\n3,['a']\n")

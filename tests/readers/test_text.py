@@ -25,6 +25,8 @@ WEATHER = "sky,wind\n" + "sun,low\nrain,high\nsun,high\n" * 3
         ("a,b\nc,d\n", "a,b/c,d"),
         ("a,b\nx,y\n", "a,b/x,y"),
         ("a,b", "a,b"),
+        ("3,2\n0,1\n", "3,2/0,1"),
+        ("I1,I2\nI2,jam,tea\n", "I1,I2/I2,jam,tea"),
         ("1 2\n2 3\n3 4\n", "1,2/2,3/3,4"),
         ("1,2,3\n2,3\n3,4\n", "1,2,3/2,3/3,4"),
         ("0 1 2\n3 4\n5\n", "0,1,2/3,4/5"),

@@ -8,8 +8,11 @@ from rulebase.data.transactions import Transactions, check_same_kind
 # What pandas and spreadsheets add to a whole number, also in an item such as `size=7.0`.
 _ZERO_FRACTION = r"(^|=)(-?[0-9]+)[.,]0{1,2}$"
 _LEADING_ZEROS = r"^0+([0-9]+)$"
+# In the value of a column, as in `rate=0.50`. A bare 250.10 is a code.
+_TRAILING_ZEROS = r"(=-?[0-9]+[.,][0-9]*[1-9])0+$"
+_FRACTION = r"^(?P<column>.*)=-?[0-9]+[.,](?P<digits>[0-9]+)$"
 # Matches every label that may be another spelling of some item.
-RESPELT = r"[^ -~]|^0[0-9]+$|[.,]00?$"
+RESPELT = r"[^ -~]|^0[0-9]+$|[.,]00?$|=-?[0-9]+[.,][0-9]+0$"
 
 
 def composed_labels(labels: pl.Series) -> pl.Series:
@@ -31,8 +34,11 @@ def spelt_once(batch: Transactions) -> Transactions:
     return batch if uniform.equals(labels) else batch.relabelled(uniform)
 
 
-def spelt_like(batch: Transactions, known: pl.Series) -> Transactions:
-    """The batch with its items in the kind and the spelling of the `known` ones, as far as they are the same."""
+def spelt_like(batch: Transactions, known: pl.Series, is_typed: bool = False) -> Transactions:
+    """The batch with its items in the kind and the spelling of the `known` ones, as far as they are the same.
+
+    If its source `is_typed`, what looks like a number is one.
+    """
     labels = batch.labels
     if known.is_empty() or labels.is_empty() or labels.dtype == known.dtype == pl.Int64:
         return batch
@@ -48,11 +54,27 @@ def spelt_like(batch: Transactions, known: pl.Series) -> Transactions:
         own, theirs = _essence(text), _essence(known)
         if _lost_zeros(labels, known) or _lost_zeros(known, labels):
             own, theirs = (each.str.replace(_LEADING_ZEROS, "${1}") for each in (own, theirs))
+        if any(each.str.contains(_TRAILING_ZEROS).any() for each in (own, theirs)):
+            versioned = [] if is_typed else [*_with_versions(text), *_with_versions(known)]
+            own, theirs = (_without_trailing_zeros(each, versioned) for each in (own, theirs))
         sure = theirs.is_unique()
         if sure.any():
             found = own.replace_strict(theirs.filter(sure), known.filter(sure), default=None)
             text = found.zip_with(is_new & found.is_not_null(), text)
     return batch if text.equals(labels, check_dtypes=True) else batch.relabelled(text)
+
+
+def _with_versions(labels: pl.Series) -> pl.Series:
+    """The columns that have values such as 3.9 and 3.10. Numbers are all filled up with zeros, or none is."""
+    digits = pl.col("digits")
+    by_column = labels.str.extract_groups(_FRACTION).struct.unnest().drop_nulls().group_by("column")
+    found = by_column.agg(digits.str.contains("[1-9]0+$").any() & (digits.str.len_bytes().n_unique() > 1))
+    return found.filter(digits)["column"]
+
+
+def _without_trailing_zeros(labels: pl.Series, spared: list[str]) -> pl.Series:
+    is_spared = labels.str.extract(_FRACTION).is_in(spared).fill_null(False)
+    return labels.zip_with(is_spared, labels.str.replace(_TRAILING_ZEROS, "${1}"))
 
 
 def _lost_zeros(labels: pl.Series, padded: pl.Series) -> bool:

@@ -78,6 +78,10 @@ class Block(NamedTuple):
     has_header: bool
     total: str | None = None
 
+    @property
+    def kind(self) -> str:
+        return self.grid.kind
+
     def table(self, by_line: bool = False, counts_empty: bool = False) -> Table:
         """A row of empty cells is left out, unless it `counts_empty`. `by_line`, so is one without the wanted cells."""
 

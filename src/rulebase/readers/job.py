@@ -1,5 +1,6 @@
 """One reading: its plan, what its caller asks for besides, and the columns that these name."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -33,6 +34,12 @@ class Job:
 
     def with_options(self, **options: Any) -> Self:
         return replace(self, plan=Plan(replace(self.options, **options), self.facts))
+
+    def knows(self, items: Sequence[str]) -> bool:
+        """Whether most of these are items of the earlier data."""
+        if self.known is None or not items:
+            return False
+        return 2 * pl.Series(items).is_in(self.known.cast(pl.String).implode()).sum() > len(items)
 
     @property
     def key(self) -> tuple[str, ...]:

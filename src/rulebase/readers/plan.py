@@ -86,6 +86,9 @@ class Facts:
     key: tuple[str, ...] = checked_by(texts, ())  # The columns that identify a transaction.
     columns: tuple[str, ...] = checked_by(texts, ())  # Those that hold items; none for bare baskets.
     ignored: tuple[str, ...] = checked_by(texts, ())
+    label_forms: tuple[str, ...] = checked_by(texts, ())  # What the cells before a basket look like, such as `T#`.
+    whole_keys: tuple[str, ...] = checked_by(texts, ())  # Key columns that write 7, by their folded names.
+    float_keys: tuple[str, ...] = checked_by(texts, ())  # Those that write 7.0.
     packing: str | None = checked_by(text)  # What separates items within a cell, or LITERAL.
     padded: bool = checked_by(switch, False)  # Baskets are filled up with a bare NA.
     echoes: bool = checked_by(switch, False)  # A one-hot cell says yes by repeating its heading.
@@ -226,6 +229,7 @@ def _from_recipe(stored: object) -> tuple[Options, Facts | None]:
         "key": options.transaction,
         "columns": options.item or stored.get("seen_columns"),
         "ignored": stored.get("seen_row_labels"),
+        "label_forms": ["#"] if stored.get("seen_row_labels") else None,
         "packing": options.item_separator,
         "integers": stored["seen_integers"],
         "cuts": [(wish.column, "bins", wish.edges) for wish in wishes_of(options) if wish.edges],

@@ -12,7 +12,8 @@ from rulebase._core.errors import InputError, notices
 from rulebase.data.spellings import as_integers, spelt_like, spelt_once
 from rulebase.data.transactions import Source, Transactions, join
 from rulebase.readers.file import File, name_of
-from rulebase.readers.formats import Content, content_of
+from rulebase.readers.formats import arff
+from rulebase.readers.formats.registry import Content, content_of
 from rulebase.readers.iterables import read_iterable
 from rulebase.readers.job import Job
 from rulebase.readers.layouts import LAYOUTS
@@ -21,7 +22,7 @@ from rulebase.readers.memory import as_content
 from rulebase.readers.paths import expand_paths
 from rulebase.readers.plan import LITERAL, Facts, Plan, wishes_of
 from rulebase.readers.reshape import completed, one_row_per_id, with_groups, with_only, without_markers
-from rulebase.readers.sniffing import settle
+from rulebase.readers.sniffing.settling import settle
 from rulebase.readers.table import Finished, listing
 
 _ITEMS_SHOWN = 4
@@ -61,7 +62,7 @@ def read(
             if facts:
                 found.append(facts)
                 job = job.with_facts(_remembered(job.facts, facts))
-            parts.append(_as_part(part, job, name))
+            parts.append(_as_part(part, job, name, facts))
     with blaming(files_in_words(paths)):
         transactions = completed(join(parts), job.plan)
     if found and not quiet:
@@ -87,12 +88,12 @@ def opened(source: Any, job: Job) -> Content | Transactions | None:
     return content_of(File(source, job.options.encoding), job) if isinstance(source, Path) else as_content(source, job)
 
 
-def _as_part(part: Transactions, job: Job, name: str | None) -> Transactions:
+def _as_part(part: Transactions, job: Job, name: str | None, own: Facts | None) -> Transactions:
     """An item is the same however a file stores it: 7 as text or as a number, é as one character or two."""
     if name:
         part = spelt_once(replace(part, sources=(Source(name, part.n),)))
     if job.known is not None and job.known.len():
-        part = spelt_like(part, job.known)
+        part = spelt_like(part, job.known, is_typed=own is not None and own.kind == arff.KIND)
     elif name and job.facts and job.facts.integers:
         part = as_integers(part)
     elif name and part.labels.dtype != pl.String:
@@ -184,8 +185,10 @@ def announce(what: str, plan: Plan, first: Transactions, n_items: int) -> None:
         parts.append(f"items from {listing(facts.columns, 3)}")
     if facts.packing and facts.packing != LITERAL:
         parts.append(f"split at {facts.packing!r}")
+    if cut := [cut.column for cut in facts.cuts if cut.kind != "levels"]:
+        parts.append(f"ranges for {listing(cut, 3)}")
     if facts.ignored:
-        parts.append(f"without {listing(map(_column_in_words, facts.ignored), 3)}")
+        parts.append(f"without {listing(map(_column_in_words, facts.ignored))}")
     if plan.options.weight:
         parts.append(f"weighted by {plan.options.weight}")
     if plan.options.where:

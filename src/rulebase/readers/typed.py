@@ -18,7 +18,7 @@ from rulebase.readers.options import Options
 from rulebase.readers.paths import expand_paths
 from rulebase.readers.plan import Plan
 from rulebase.readers.reading import blaming, files_in_words, opened
-from rulebase.readers.sniffing import plain_table
+from rulebase.readers.sniffing.settling import plain_table
 from rulebase.readers.table import Names, Table
 from rulebase.readers.times import as_times
 from rulebase.readers.values import DATE, NOT_A_NUMBER, as_numbers, as_text, whole_if_possible

@@ -13,6 +13,7 @@ from rulebase.readers.reshape import from_pairs
 from rulebase.readers.table import SAMPLE_ROWS, Finished, Table
 from rulebase.readers.values import NO, YES, are_flags, as_text, by_distinct
 
+KIND = "ARFF"
 # Commas and spaces both separate values, and % starts a comment anywhere outside quotes.
 _TOKEN = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|%.*|[{}]|[^\s,{}%]+"""
 # A longer number might lose digits as a float.
@@ -48,7 +49,7 @@ def read(file: File, job: Job) -> Table | Finished:
         transactions = from_pairs(n, held["row"].to_numpy(), held["column"].to_numpy(), pl.Series(names))
         return Finished(transactions, "sparse ARFF", "one-hot")
     return Table(
-        "ARFF",
+        KIND,
         names,
         lambda wanted: _columns(n, cells, attributes, wanted),
         lambda: _columns(min(n, SAMPLE_ROWS), cells.filter(pl.col("row") < SAMPLE_ROWS), attributes, names),

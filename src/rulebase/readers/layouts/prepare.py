@@ -13,7 +13,7 @@ from rulebase.data.transactions import Transactions
 from rulebase.readers.job import Job
 from rulebase.readers.layouts.bins import settled_cuts
 from rulebase.readers.options import Options
-from rulebase.readers.plan import Facts
+from rulebase.readers.plan import Facts, fold
 from rulebase.readers.table import Names, Table, listing
 from rulebase.readers.times import as_times
 from rulebase.readers.values import as_numbers, as_text, cleaned, whole_if_possible
@@ -56,7 +56,7 @@ class Prepared:
             )
         return replace(
             transactions,
-            ids=_ids([key[at] for key in self.keys]) if self.keys else None,
+            ids=_ids([_spelt_as_before(key[at], self.facts) for key in self.keys]) if self.keys else None,
             times=None if times is None else times.alias(""),
             weights=None if weights is None else weights.to_numpy(writable=True),
             extra=None if extra is None else as_text(extra).alias(""),
@@ -124,6 +124,13 @@ def _without_markers(column: pl.Series, missing: tuple[str, ...]) -> pl.Series:
     if column.dtype.is_nested():
         return column
     return pl.select(pl.when(~as_text(column).is_in(missing)).then(column)).to_series().alias(column.name)
+
+
+def _spelt_as_before(key: pl.Series, facts: Facts) -> pl.Series:
+    """pandas writes the id 7 as 7.0 in any file where one is missing."""
+    if fold(key.name) in facts.float_keys:
+        return as_text(key).str.replace(r"^[0-9]+$", "${0}.0")
+    return key.str.strip_suffix(".0") if fold(key.name) in facts.whole_keys and key.dtype == pl.String else key
 
 
 def _ids(keys: list[pl.Series]) -> pl.Series:

@@ -59,7 +59,7 @@ def _proposals(sample: Sample, layout: str | None) -> Iterator[Candidate]:
     elif sample.has_header and headers.heads_a_list(sample.names.all, sample.rows):
         yield _list_below_heading(sample)
     elif not may_be_table and not (sample.is_even and len(sample.names.all) <= MOST_LABELS + 1):
-        yield _bare_baskets(sample)
+        yield bare_baskets(sample)
     else:
         columns = [sample.column(name) for name in sample.free]
         kept = without_labels(
@@ -103,23 +103,28 @@ def _from_named_item(sample: Sample, layout: str | None) -> list[Candidate]:
 def _list_below_heading(sample: Sample) -> Candidate:
     *single, last = sample.names.all
     places = [name for name in single if stem_of(name) == stem_of(last) is not None and name in sample.free]
-    baskets = filled(row[len(single) - len(places) :] for row in sample.rows[:JUDGED])
-    mark = sample.job.options.item_separator
-    return Candidate(sample, "baskets", sample.chosen or [*places, last], baskets, packing=mark, n_single=len(single))
+    return _with_rest(sample, len(single), [*places, last])
 
 
-def _bare_baskets(sample: Sample) -> Candidate:
-    n_labels = 0 if sample.chosen else n_leading_labels(sample)
+def bare_baskets(sample: Sample, n_labels: int | None = None) -> Candidate:
+    """Every cell is an item but for the first few, which label the row or have a job by the options."""
+    if n_labels is None:
+        n_labels = 0 if sample.chosen else n_leading_labels(sample)
     n_single = max([n_labels, *(int(sample.names.find(name)) for name in sample.job.named)])
     single = [name for name in sample.names.all[n_labels:n_single] if name in sample.free and name not in sample.tested]
-    baskets = filled(row[n_single - len(single) :] for row in sample.rows[:JUDGED])
-    columns, mark = sample.chosen or [*single, REST], sample.job.options.item_separator
-    return Candidate(sample, "baskets", columns, baskets, 0, {"layout": "baskets"}, packing=mark, n_single=n_single)
+    return _with_rest(sample, n_single, [*single, REST])._replace(choices={"layout": "baskets"})
+
+
+def _with_rest(sample: Sample, n_single: int, columns: list[str]) -> Candidate:
+    """Baskets whose last column holds the rest of each row."""
+    baskets = filled(row[n_single + 1 - len(columns) :] for row in sample.rows[:JUDGED])
+    mark = sample.job.options.item_separator
+    return Candidate(sample, "baskets", sample.chosen or columns, baskets, packing=mark, n_single=n_single)
 
 
 def _without_header(sample: Sample, kept: list[Column], columns: list[Column], may_be_table: bool) -> list[Candidate]:
     """Rows of one length that repeat their values or hold measurements may be a table that lacks its header."""
-    rows, baskets = sample.rows, _bare_baskets(sample)
+    rows, baskets = sample.rows, bare_baskets(sample)
     if not may_be_table or len(columns) < 2:
         return [baskets]
     is_one_hot = len(kept) > 2 and all(column.is_flags for column in kept) and repeat_cells(rows)

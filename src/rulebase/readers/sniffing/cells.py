@@ -24,6 +24,7 @@ _ROLES = {
     "row": r"index|row|rowid|rownumber|no\.?|nr\.?|#",
 }
 _ROLE = re.compile("|".join(f"(?P<{role}>{words})" for role, words in _ROLES.items()))
+DIGIT = re.compile(r"\d")
 _ID = re.compile(r"(?i:.*[ _]id)|.*[a-z](Id|ID)")
 _CODE = re.compile(r"(\D*)(\d{1,18})")
 _DATE_OR_TIME = re.compile(rf"{DATE}|\d\d?:\d\d(:\d\d)?( [AP]M)?")
@@ -134,6 +135,11 @@ class Column:
     def stem(self) -> str | None:
         return common_stem(cell.removesuffix(".0") for cell in self.counts) if self.is_full else None
 
+    @property
+    def form(self) -> str:
+        """`date`, `text`, or a code with `#` for its number."""
+        return "date" if self.is_dates else "text" if self.stem is None else f"{self.stem}#"
+
     @cached_property
     def _steps(self) -> list[int]:
         numbers = [int(cell.removesuffix(".0")) for cell in self.cells if cell] if self.stem == "" else []
@@ -151,11 +157,15 @@ class Column:
         return self.is_distinct and len(self.cells) >= ENOUGH_ROWS and (rises or not self.is_numbers)
 
     @cached_property
+    def n_runs(self) -> int:
+        return sum(1 for _ in groupby(self.cells))
+
+    @cached_property
     def in_blocks(self) -> bool:
         """Whether each value stands on a few lines in a row, and nowhere else."""
         n_values, n_rows = len(self.counts), len(self.cells)
         is_coarse = max(2, n_rows / LONGEST_BLOCKS) <= n_values <= NEARLY_ALL * n_rows
-        return is_coarse and not self.is_flags and sum(1 for _ in groupby(self.cells)) == n_values
+        return is_coarse and not self.is_flags and self.n_runs == n_values
 
 
 def places_among(columns: Sequence[Column]) -> list[Column]:

@@ -6,7 +6,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from rulebase.readers.grid import Row
+from rulebase.readers.plan import fold
 from rulebase.readers.sniffing.cells import (
+    DIGIT,
     Column,
     are_even,
     are_numbered,
@@ -19,10 +21,10 @@ from rulebase.readers.sniffing.cells import (
 )
 from rulebase.readers.sniffing.doubts import (
     ENOUGH_ROWS,
+    FEWEST_ROWS,
     GRAVE,
     HARDLY_ANY,
     MANY,
-    MOST_TITLE_ROWS,
     REAL,
     RULED_OUT,
     SOME,
@@ -61,7 +63,7 @@ def evidence(rows: Sequence[Row]) -> float:
     # Baskets may stand beside their one-hot copy, whose headings then recur.
     if sum(each.is_flags for each in typed) < 2 and _recur(header, rows[1:]):
         return 0
-    if typed:
+    if typed or (len(body) >= ENOUGH_ROWS and any(map(_has_digits_but_for_its_name, columns))):
         return RULED_OUT
     counts = Counter(cell for row in body for cell in row if cell)
     new, is_shared = [each for each in columns if each.name and each.name not in counts], share_values(columns)
@@ -74,6 +76,10 @@ def evidence(rows: Sequence[Row]) -> float:
         return GRAVE
     values_repeat = counts.total() - len(counts) > max(1, MANY * counts.total())
     return REAL if values_repeat and common_stem([*header, *counts]) is None and not is_shared else 0
+
+
+def _has_digits_but_for_its_name(column: Column) -> bool:
+    return column.is_full and not DIGIT.search(column.name) and all(map(DIGIT.search, column.counts))
 
 
 def _columns(header: Row, body: Sequence[Row]) -> list[Column]:
@@ -100,6 +106,8 @@ def _heads_flags(rows: Sequence[Row]) -> bool:
     header, *body = rows
     if width(header) < 2 or not body or are_flags(header[1:]) or not are_flags(body[0][1:]):
         return False
+    if len(body) < FEWEST_ROWS and all(map(is_number, header)):
+        return False
     cells, first = {cell for row in body for cell in row[1:]}, Column("", [row[0] for row in body])
     if not (any(cells) and are_flags(cells) and max(map(width, body)) <= len(header) + 1):
         return False
@@ -125,7 +133,7 @@ def _reads_like_header(rows: Sequence[Row]) -> bool:
     cells = {cell for row in body for cell in row[1:] if cell} or {row[0] for row in body}
     longest = max(map(width, body), default=0)
     fits = 0 < longest <= len(header) + 1 and (longest > HARDLY_ANY * len(header) or role_of(stem or "") is not None)
-    return fits and all(stem_of(cell) != stem for cell in cells)
+    return fits and all(stem_of(cell) != stem for cell in cells) and not (stem and any(row[0] in names for row in body))
 
 
 def _is_like_the_rest(rows: Sequence[Row]) -> bool:
@@ -137,6 +145,16 @@ def _is_like_the_rest(rows: Sequence[Row]) -> bool:
         for each in columns
     ]
     return alike.count(False) < MANY * len(alike)
+
+
+def row_naming(rows: Sequence[Row], expected: Sequence[str], least: int = 1) -> int | None:
+    """The first row that has the most of the expected names."""
+    wanted = set(map(fold, expected))
+    best, most = None, least - 1
+    for at, row in enumerate(rows):
+        if most < len(wanted) and (found := len(wanted.intersection(map(fold, row)))) > most:
+            best, most = at, found
+    return best
 
 
 def echoes(header: Row, body: Sequence[Row]) -> bool:
@@ -180,17 +198,3 @@ def heads_a_list(header: Row, body: Sequence[Row]) -> bool:
     names = [name for name in header if name and not name.startswith("Unnamed: ")]
     is_open = width(header) == 1 or (bool(names) and role_of(names[-1].rstrip("0123456789")) in ("item", "items"))
     return is_open and any(width(row) > width(header) for row in body)
-
-
-def is_comment(row: Row) -> bool:
-    return bool(row) and (row[0].startswith(("# ", "// ")) or (row[0] == "#" and not any(row[1:])))
-
-
-def below_title(rows: Sequence[Row]) -> int:
-    """The first row that is about as full as a header would be, if nothing above it recurs."""
-    sizes = [len(row) - row.count("") for row in rows]
-    usual = Counter(sizes).most_common(1)[0][0] if len(set(sizes)) < len(sizes) else max(sizes)
-    least = max(min(usual, 3), min(max(sizes), 2))  # A title has a cell or two.
-    first = next(at for at, size in enumerate(sizes) if size >= least)
-    later = set().union(*rows[first:]) - {""} if first else set()
-    return first if first < MOST_TITLE_ROWS and not any(map(later.intersection, rows[:first])) else 0

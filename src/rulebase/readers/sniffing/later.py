@@ -1,16 +1,17 @@
-"""A later file must have the columns of the first."""
+"""A later file is read by the facts of the first, and refused if they do not fit it."""
 
 from dataclasses import replace
 
 from rulebase._core.errors import InputError
 from rulebase._core.spelling import all_spelt, spelt
 from rulebase.readers.job import Job
-from rulebase.readers.plan import Facts, Plan
-from rulebase.readers.sniffing.candidates import candidates_of
-from rulebase.readers.sniffing.cells import is_unnamed, stem_of
-from rulebase.readers.sniffing.doubts import REAL
+from rulebase.readers.plan import LITERAL, Facts, Plan
+from rulebase.readers.sniffing.candidates import bare_baskets, candidates_of
+from rulebase.readers.sniffing.cells import Column, filled, is_unnamed, stem_of
+from rulebase.readers.sniffing.doubts import CLEAR_LEAD, JUDGED, REAL
 from rulebase.readers.sniffing.headers import heads_a_list
-from rulebase.readers.sniffing.samples import Candidate, Sample
+from rulebase.readers.sniffing.packing import split_at
+from rulebase.readers.sniffing.samples import Candidate, Sample, are_known
 from rulebase.readers.table import Table, listing
 
 
@@ -22,6 +23,7 @@ def as_before(sample: Sample) -> tuple[Candidate, dict[str, str]]:
     if facts.layout == "lines":
         items = options.item or facts.columns
         (winner,) = candidates_of(replace(sample, job=job.with_options(item=items)), "lines")
+        _check_item_column(sample, facts, winner.columns[0])
         return winner, dict(zip(winner.columns, items, strict=False))
     spelling = {found: name for name in facts.columns if (found := names.get(name)) is not None}
     free = sample.free
@@ -43,20 +45,76 @@ def as_before(sample: Sample) -> tuple[Candidate, dict[str, str]]:
     return Candidate(sample, facts.layout, list(items_by_column), []), items_by_column
 
 
+def _check_item_column(sample: Sample, facts: Facts, chosen: str) -> None:
+    """The item column may have been renamed. Another one beside it would give two items for one product."""
+    earlier = sample.names.get(facts.columns[0]) if facts.columns else None
+    if earlier in (None, chosen) or sample.job.knows(sample.column(chosen).cells):
+        return
+    if earlier and sample.job.knows(sample.column(earlier).cells):
+        raise InputError(
+            f"The earlier data has its items from {earlier!r}, so those of {chosen!r} would stand beside them. "
+            f"Pass {spelt('item', earlier)}, or mine all the data again."
+        )
+
+
 def _is_encoded_batch(sample: Sample, facts: Facts, free: list[str]) -> bool:
     """An encoder makes columns for just the items of its batch, so a frame of flags may have any."""
     in_memory = isinstance(sample.source, Table) and sample.source.in_memory
     return in_memory and facts.layout == "one-hot" and all(sample.column(name).is_flags for name in free)
 
 
-def later_baskets(sample: Sample, facts: Facts) -> list[Candidate]:
+def later_candidates(sample: Sample, facts: Facts) -> list[Candidate]:
     """Baskets may come in another shape than before. Other layouts are ranked too, in order to refuse them."""
     before = list(filter(None, map(sample.names.get, facts.columns)))
     if len(facts.columns) == len(before) == 1 and not (sample.chosen or heads_a_list(sample.names.all, sample.rows)):
         sample = replace(sample, job=sample.job.with_options(item=tuple(before)))
-    is_sure = before or sample.chosen or (sample.job.options.layout and not sample.has_header)
+    is_bare = not sample.has_header and (sample.job.options.layout or are_known(sample.rows, sample.job))
+    is_sure = before or sample.chosen or is_bare
     found = candidates_of(sample, "baskets" if is_sure else None)
     return [each.doubted(-REAL * (each.layout == "baskets" and sample.has_header == facts.header)) for each in found]
+
+
+def baskets_as_before(ranking: list[Candidate], facts: Facts) -> list[Candidate]:
+    """The best readings as the facts have them. All that may stay in doubt is the line where the data starts."""
+    best = ranking[0]
+    close = (each for each in ranking if each.doubt < best.doubt + CLEAR_LEAD and each.layout == "baskets")
+    return [_by_facts(each, facts) for each in close if each.sample.has_header == best.sample.has_header]
+
+
+def _by_facts(seen: Candidate, facts: Facts) -> Candidate:
+    """A file that is `seen` to have more labels, or another mark in its cells, must prove it by known items."""
+    sample, job = seen.sample, seen.sample.job
+    is_bare = not sample.has_header and not sample.chosen
+    if seen.packing == LITERAL or job.options.item_separator or not (is_bare or seen.packing):
+        return seen
+    if is_bare:
+        before = bare_baskets(sample, _n_labels_as_before(sample, facts))
+    else:
+        before = seen._replace(baskets=filled(zip(sample.column(seen.columns[0]).cells[:JUDGED])), packing=None)
+    if facts.packing not in (None, LITERAL):
+        cells = Column("", list(map(facts.packing.join, before.baskets)))
+        before = before._replace(packing=facts.packing, baskets=split_at(facts.packing, cells).baskets)
+    odd = [item for old, new in zip(before.baskets, seen.baskets, strict=True) for item in old if item not in new]
+    # Row numbers may be known items by chance.
+    if not odd or job.options.header is False or (job.knows(odd) and not all(map(str.isdecimal, odd))):
+        return before._replace(doubt=seen.doubt)
+    if job.knows([item for basket in seen.baskets for item in basket]) and not job.knows(odd):
+        return seen
+    way_out = f"pass {spelt('item_separator', seen.packing)}" if seen.packing else "take that column out of the file"
+    raise InputError(
+        f"Read like the earlier data, this has items such as {odd[0]!r:.60}. If those are no items, {way_out}. "
+        f"If every cell is one, pass {all_spelt(layout='baskets', header=False)}."
+    )
+
+
+def _n_labels_as_before(sample: Sample, facts: Facts) -> int:
+    """A file may lack the labels of the first. Then its cells have another form, or are items that are known."""
+    n_before = max([len(facts.ignored), *(int(name) for name in facts.ignored if name.isdecimal())])
+    for at, column in enumerate(map(sample.column, sample.names.all[:n_before])):
+        fits = column.form in facts.label_forms or "text" in facts.label_forms
+        if not fits or (column.form != "#" and sample.job.knows(column.cells)):
+            return at
+    return min(n_before, len(sample.names.all))
 
 
 def check_like_earlier_baskets(best: Candidate, job: Job) -> None:

@@ -58,14 +58,14 @@ def as_lists(column: Column) -> Packing | None:
     if column.lists is not None:
         return Packing(None, column.lists)
     cells = [cell for cell in column.cells[:JUDGED] if cell]
-    if not cells or sum(cell[-1] in "]})" for cell in cells) < NEARLY_ALL * len(cells):
-        return None
-    lists = [items for cell in cells if (items := literal_items(cell)) is not None]
+    lists = [items for cell in cells if cell[-1] in "]})" and (items := literal_items(cell)) is not None]
+    if sum(cell[1:2] in ("'", '"') for cell in cells) > MANY * len(cells):
+        # Only a program writes quotes in brackets. Reading will name the cells that are no lists.
+        return Packing(LITERAL, lists) if len(lists) > MANY * len(cells) else None
     # Ranges such as [18, 65] all have two numbers, and a few of them recur.
-    are_ranges = all(cell[0] == "[" and "'" not in cell and '"' not in cell for cell in cells) and (
-        {len(items) for items in lists} <= {1, 2} and len(set(cells)) < MANY * len(cells) and column.role is None
-    )
-    return Packing(LITERAL, lists) if len(lists) >= NEARLY_ALL * len(cells) and not are_ranges else None
+    are_pairs = all(cell[0] == "[" for cell in cells) and set(map(len, lists)) <= {1, 2}
+    are_ranges = are_pairs and len(set(cells)) < MANY * len(cells) and column.role is None
+    return Packing(LITERAL, lists) if lists and len(lists) >= NEARLY_ALL * len(cells) and not are_ranges else None
 
 
 def packing_of(column: Column, is_alone: bool) -> Packing | None:
@@ -78,6 +78,8 @@ def packing_of(column: Column, is_alone: bool) -> Packing | None:
         if share < (SOME if not is_expected or mark == " " else HARDLY_ANY):
             continue
         packing = split_at(mark, column)
+        if mark == "|" and len(set(map(len, packing.baskets))) > 2:
+            return packing  # No prose has this mark, and a compound code has a fixed number of parts.
         if mark != " ":
             if _mix(packing.baskets) or (is_expected and (share > MANY or column.role == "items")):
                 # Sentences mix their clauses as well, but those do not recur.

@@ -8,7 +8,7 @@ from rulebase.readers.job import Job
 from rulebase.readers.layouts import LAYOUTS
 from rulebase.readers.sniffing.candidates import candidates_of
 from rulebase.readers.sniffing.doubts import CLEAR_LEAD, REAL, RULED_OUT
-from rulebase.readers.sniffing.later import later_baskets
+from rulebase.readers.sniffing.later import later_candidates
 from rulebase.readers.sniffing.samples import Candidate, Sample
 from rulebase.readers.table import Table, listing
 
@@ -24,7 +24,7 @@ def ranked(samples: list[Sample], job: Job, layout: str | None) -> list[Candidat
             break
         if sample.has_header and layout is None and not job.options.item and _is_empty(sample):
             raise InputError(f"There are no rows to tell the layout by. Name it with {spelt('layout')}.")
-        found += later_baskets(sample, job.facts) if job.facts else candidates_of(sample, layout)
+        found += later_candidates(sample, job.facts) if job.facts else candidates_of(sample, layout)
     if not found:
         lacking = [spelt(option) for option in ("transaction", "item") if not getattr(job.options, option)]
         columns = f"The columns are: {listing(samples[0].names.all)}."

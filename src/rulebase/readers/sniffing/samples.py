@@ -1,6 +1,5 @@
 """The first rows of a file or a table, under each guess of where they start and whether a header leads them."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,27 +14,13 @@ from rulebase.readers.grid import PADDING, Block, Grid, Row
 from rulebase.readers.job import Job
 from rulebase.readers.options import SEPARATORS
 from rulebase.readers.plan import fold
-from rulebase.readers.sniffing import headers
+from rulebase.readers.sniffing import headers, titles
 from rulebase.readers.sniffing.cells import Column, are_even, width
-from rulebase.readers.sniffing.doubts import (
-    ENOUGH_ROWS,
-    FEWEST_ROWS,
-    GRAVE,
-    JUDGED,
-    MOST_TITLE_ROWS,
-    REAL,
-    RULED_OUT,
-    SLIGHT,
-    SOME,
-)
+from rulebase.readers.sniffing.doubts import JUDGED, MOST_TITLE_ROWS, RULED_OUT
 from rulebase.readers.table import Names, Table
 from rulebase.readers.values import as_text, is_list
 
 _TABLES = ("one-hot", "context", "categorical")
-# Above baskets, more lines than these before a blank one are baskets too.
-_MOST_TITLE_LINES = 3
-_PROSE = re.compile(r"[^\W\d] .* |[^\W\d] \d|^[A-Z]\w+ \w|:")
-_CAPTION = re.compile(r"\w: |\b(19|20)\d\d\b")
 
 
 @dataclass
@@ -133,7 +118,7 @@ def samples_of(grid: Grid, job: Job, doubt: float = 0) -> Iterator[Sample]:
         lines = [["" if cell in missing else cell for cell in row] for row in lines]
     filled = [at for at, row in enumerate(grid.sample) if any(row) and at >= (options.skip_rows or 0)]
     if options.skip_rows is None:
-        filled = [at for at in filled if at > MOST_TITLE_ROWS or not headers.is_comment(lines[at])]
+        filled = [at for at in filled if at > MOST_TITLE_ROWS or not titles.is_comment(lines[at])]
     total = headers.label_of_totals(grid.last_row(), lines)
     separator = {mark: name for name, mark in SEPARATORS.items()}.get(grid.separator or ",", grid.separator)
     for at, has_header, own_doubt in _guesses(grid, lines, [at for at in filled if lines[at][0] != total], job):
@@ -157,20 +142,27 @@ def _guesses(grid: Grid, lines: list[Row], filled: list[int], job: Job) -> Itera
     if has_header is None and facts and not facts.header and facts.layout != "baskets" and job.expected:
         has_header = False
     by_name = has_header is not False and not all(name.isdecimal() for name in job.expected)
-    if by_name and (at := _row_naming(grid.sample, job.expected)) is not None:
+    if by_name and (at := headers.row_naming(grid.sample[:MOST_TITLE_ROWS], job.expected)) is not None:
         yield at, True, 0
         return
     if not filled:
         yield max(len(lines), options.skip_rows or 0), False, 0
         return
-    if by_name and (job.named or job.plan.layout != "baskets"):
+    if has_header is None and job.plan.layout == "baskets" and are_known([lines[at] for at in filled], job):
+        has_header = False
+    elif by_name and (job.named or job.plan.layout != "baskets"):
         has_header = True  # So that the message about a missing column can list those that there are.
     is_table = job.plan.layout in _TABLES or bool(options.bins or options.scale)
-    starts = {0: 0.0} if options.skip_rows is not None else _starts(lines, filled, has_header, is_table)
+    starts = {0: 0.0} if options.skip_rows is not None else titles.starts(lines, filled, has_header, is_table, job)
     for first, start_doubt in starts.items():
         rows = [lines[at] for at in filled[first:]]
         doubts = headers.doubts(rows, is_table) if has_header is None else {has_header: 0.0}
         yield from ((filled[first], choice, start_doubt + each) for choice, each in doubts.items() if each < RULED_OUT)
+
+
+def are_known(rows: Sequence[Row], job: Job) -> bool:
+    """Whether both the first row and the next ones hold items of the earlier data, as a header and its cells do not."""
+    return all(job.knows([cell for row in part for cell in row if cell]) for part in (rows[:1], rows[1:JUDGED]))
 
 
 def _numbers(rows: list[Row], job: Job) -> list[str]:
@@ -184,42 +176,10 @@ def _is_padded(grid: Grid, job: Job) -> bool:
     """Whether R's NA may fill up the rows to one length. It is taken out only if they turn out to be baskets."""
     if job.plan.layout not in (None, "baskets") or job.options.item:
         return False
-    n_pads = sum(cell in PADDING for row in grid.sample if row and row[-1] in PADDING for cell in row)
-    return bool(job.facts and job.facts.padded) or (n_pads > 1 and are_even(list(filter(any, grid.sample))[-JUDGED:]))
-
-
-def _row_naming(rows: list[Row], expected: list[str]) -> int | None:
-    wanted, best, most = set(map(fold, expected)), None, 0
-    for at, row in enumerate(rows[:MOST_TITLE_ROWS]):
-        if most < len(wanted) and (found := len(wanted.intersection(map(fold, row)))) > most:
-            best, most = at, found
-    return best
-
-
-def _starts(lines: list[Row], filled: list[int], has_header: bool | None, is_table: bool) -> dict[int, float]:
-    """Where among the filled rows the data may start, with the doubt about each."""
-    rows = [lines[at] for at in filled]
-    if has_header is not False and (first := headers.below_title(rows)):
-        if has_header or is_table or headers.evidence(rows[first:]) >= GRAVE:
-            return {first: 0}
-        # A header is as short as a title if it is just `Items`, or has no heading above the row names.
-        if headers.evidence(rows[first - 1 :]) >= GRAVE:
-            return {first - 1: 0}
-    # Above baskets, a title is a cell or two of prose that never recurs, mostly with the only blank line below it.
-    gaps = [at for at in range(1, len(filled)) if filled[at] > filled[at - 1] + 1]
-    is_set_off = len(gaps) == 1 and gaps[0] <= _MOST_TITLE_LINES
-    first, title = gaps[0] if is_set_off else 1, " ".join(filter(None, rows[0]))
-    if len(rows) - first < FEWEST_ROWS or max(map(width, rows[:first])) > 1 + is_set_off:
-        return {0: 0}
-    if not (_PROSE if is_set_off else _CAPTION).search(title) or headers.evidence(rows) >= GRAVE:
-        return {0: 0}
-    later = {cell for row in rows[first:] for cell in row if cell}
-    if any(map(later.intersection, rows[:first])):
-        return {0: 0}
-    is_caption = _CAPTION.search(title) and sum(map(bool, map(_CAPTION.search, later))) < SOME * len(later)
-    if is_set_off:
-        return {first: 0, 0: REAL if is_caption or (width(rows[0]) == 1 and len(rows) > ENOUGH_ROWS) else 0}
-    return {first: SLIGHT, 0: SLIGHT} if is_caption else {0: 0}
+    if job.facts and job.facts.padded:
+        return True
+    pads = [cell for row in grid.sample if row and row[-1] in PADDING for cell in row if cell in PADDING]
+    return len(pads) > 1 and are_even(list(filter(any, grid.sample))[-JUDGED:]) and not job.knows(pads)
 
 
 def _names(header: Row, body: Sequence[Row], job: Job) -> list[str]:

@@ -6,7 +6,6 @@ from itertools import product
 from rulebase.readers.file import File
 from rulebase.readers.job import Job
 from rulebase.readers.layouts.literals import literal_items
-from rulebase.readers.plan import fold
 from rulebase.readers.sniffing.doubts import (
     ENOUGH_ROWS,
     FEWEST_ROWS,
@@ -17,6 +16,7 @@ from rulebase.readers.sniffing.doubts import (
     NEARLY_ALL,
     SLIGHT,
 )
+from rulebase.readers.sniffing.headers import row_naming
 
 # A comma comes last, as the likeliest to stand inside a cell.
 MARKS = "\t;|,"
@@ -44,6 +44,8 @@ def separators(file: File, job: Job) -> dict[str, float]:
     # A later file may have another separator, but a stray mark does not change it.
     if usual and (given or usual != " ") and (2 * splits[usual] > most or 2 * most <= len(lines) * bool(given)):
         return {usual: 0}
+    if usual and job.knows([line for line in lines[:JUDGED] if not set(MARKS).isdisjoint(line)]):
+        return {usual: 0}  # The marks are parts of items, as in `salt, coarse`.
     if most:
         rivals = [mark for mark in MARKS if splits[mark] > MANY * most]
         even = [mark for mark in rivals if _cuts_evenly(lines, mark)] if len(rivals) > 1 else []
@@ -64,9 +66,8 @@ def _by_form_of_lines(written: list[str], lines: list[str], given: str | None) -
     if None not in labels and len(set(labels)) == len(labels) > 1:
         return ":"
     spaced, tabbed = (sum(mark in line for line in lines) for mark in " \t")
-    if 2 * spaced > (len(lines) if given else tabbed) and sum(
-        map(bool, map(_NUMBERS.fullmatch, lines))
-    ) >= NEARLY_ALL * len(lines):
+    are_numbers = sum(map(bool, map(_NUMBERS.fullmatch, lines))) >= NEARLY_ALL * len(lines)
+    if are_numbers and 2 * spaced > (len(lines) if given else tabbed):
         # An id and a tab may stand before the numbers.
         return "\t" if all(line.count("\t") == 1 and " " not in line.partition("\t")[0] for line in lines) else " "
     return None
@@ -79,16 +80,13 @@ def _cuts_evenly(lines: list[str], mark: str) -> bool:
 
 def _by_expected_columns(lines: list[str], job: Job, marks: str) -> str | None:
     """The mark that cuts the most expected column names out of one of the first lines."""
-    expected = {fold(name) for name in job.expected if not name.isdecimal()}
+    expected = list({name for name in job.expected if not name.isdecimal()})
     if not expected:
         return None
-
-    best, most = None, min(2, len(expected)) - 1
-    for line, mark in product(lines[:MOST_TITLE_ROWS], marks if len(expected) > 1 else marks.replace(" ", "")):
-        if most < len(expected) and mark in line:
-            found = len(expected.intersection(fold(cell.strip(' "')) for cell in line.split(mark)))
-            best, most = (mark, found) if found > most else (best, most)
-    return best
+    marks = marks if len(expected) > 1 else marks.replace(" ", "")
+    cuts = [(line, mark) for line, mark in product(lines[:MOST_TITLE_ROWS], dict.fromkeys(marks)) if mark in line]
+    at = row_naming([line.replace('"', "").split(mark) for line, mark in cuts], expected, min(2, len(expected)))
+    return None if at is None else cuts[at][1]
 
 
 def _may_be_names(lines: list[str], suffix: str) -> bool:
@@ -99,8 +97,7 @@ def _may_be_names(lines: list[str], suffix: str) -> bool:
         return False
     lines_repeat = len(lines) > len(distinct) and sum(" " in line for line in distinct) > 1
     like_names = len(words) <= 2 * len(distinct) or not "".join(words).islower()
-    never_mix = len(set(words)) >= NEARLY_ALL * len(words) and (suffix in (".csv", ".tsv") or lines_repeat)
-    like_a_catalogue = len(lines) >= 2 * len(distinct) > 2 * ENOUGH_ROWS and len(set(words)) >= NEARLY_ALL * len(
-        distinct
-    )
+    n_words = len(set(words))
+    never_mix = n_words >= NEARLY_ALL * len(words) and (suffix in (".csv", ".tsv") or lines_repeat)
+    like_a_catalogue = len(lines) >= 2 * len(distinct) > 2 * ENOUGH_ROWS and n_words >= NEARLY_ALL * len(distinct)
     return (like_names and never_mix) or like_a_catalogue

@@ -1,5 +1,6 @@
 """Readings of a table by its columns: they are items, places in a basket, or attributes."""
 
+from rulebase.readers.formats import arff
 from rulebase.readers.plan import fold
 from rulebase.readers.sniffing import headers
 from rulebase.readers.sniffing.cells import (
@@ -23,13 +24,17 @@ _ADVISED_BINS = 4
 def by_column(sample: Sample, kept: list[Column], columns: list[Column], layout: str | None) -> list[Candidate]:
     """`kept` are the `columns` less those that only label the rows."""
     judged = [column for column in kept if column.name not in sample.tested] or kept
-    rivals = [_one_hot(sample, judged, kept, layout), _side_by_side(sample, judged, columns)]
+    undated = [column for column in judged if sample.chosen or not column.is_dates] or judged
+    rivals = [_one_hot(sample, judged, kept, layout), _side_by_side(sample, undated, columns)]
     # The better the cells do as answers to the headings or as items, the worse they do as categories.
     doubt = max((GRAVE - each.doubt for each in rivals if each.doubt <= REAL), default=0)
     items = [[f"{each.name}={cell}" for each, cell in zip(kept, row, strict=True) if cell] for row in _across(kept)]
     plain = Candidate(sample, "categorical", _names(kept), items, doubt, {"layout": "categorical"})
     if layout is None and any(column.is_measure for column in judged):
-        rivals.append(plain._replace(choices={"bins": _ADVISED_BINS}, baskets=[], asks=True))
+        # Many numbers may be codes, unless the file declares them to be quantities.
+        is_declared = sample.source.kind == arff.KIND
+        rivals.append(plain._replace(choices={"bins": _ADVISED_BINS}, baskets=[], asks=not is_declared))
+        plain = plain.doubted(REAL * is_declared)
     return [*rivals, plain]
 
 
@@ -68,22 +73,18 @@ def _one_hot_doubt(columns: list[Column], flags: list[Column]) -> float:
         # Read as categories, such a table would give items such as `bread=0`.
         if len(others) < MANY * len(columns) and any(cell.lower() in ("0", "false") for cell in cells):
             return REAL
-    has_none = ["0" in column.counts or not column.is_full for column in columns]
-    are_counts = (
-        all(all(map(str.isdecimal, column.counts)) for column in columns) and len(columns) > 1 and any(has_none)
-    )
-    return (
-        REAL
-        if are_counts and all(none or not each.is_measure for each, none in zip(columns, has_none, strict=True))
-        else RULED_OUT
-    )
+    # Quantities are whole numbers, and often none.
+    has_none = [column for column in columns if "0" in column.counts or not column.is_full]
+    are_whole = len(columns) > 1 and all(all(map(str.isdecimal, column.counts)) for column in columns)
+    are_counts = are_whole and has_none and not any(each.is_measure for each in set(columns).difference(has_none))
+    return REAL if are_counts else RULED_OUT
 
 
 def _is_remark(column: Column) -> bool:
-    """Whether a column is text that is mostly absent, or never the same, or always."""
+    """Whether a column is dates, or text that is mostly absent, or never the same, or always."""
     n_rows, n_values = len(column.cells), len(column.counts)
     is_free = 2 * column.counts.total() <= n_rows or n_values >= max(NEARLY_ALL * n_rows, FEWEST_ROWS) or n_values == 1
-    return is_free and not column.is_numbers
+    return column.is_dates or (is_free and not column.is_numbers)
 
 
 def _may_answer(column: Column) -> bool:
@@ -105,6 +106,8 @@ def _side_by_side(sample: Sample, judged: list[Column], columns: list[Column]) -
         places = []  # Only a count of the items may stand beside V1, V2.
     chosen = judged if sample.chosen or not places else places
     rows = _across(chosen)
+    # Baskets of several sizes fill their places from the left.
+    is_padded = bool(places) and any(not row[-1] for row in rows) and all("" not in row[: width(row)] for row in rows)
     if len(judged) == 1 and (judged[0].role in ("item", "items") or mark):
         doubt = 0.0
     elif (
@@ -114,10 +117,12 @@ def _side_by_side(sample: Sample, judged: list[Column], columns: list[Column]) -
     ):
         doubt = RULED_OUT
     elif repeat_cells(rows):
-        # A basket may hold an item twice, and is then still filled from the left.
-        is_padded = any(not row[-1] for row in rows) and all("" not in row[: width(row)] for row in rows)
-        doubt = REAL if places and is_padded else RULED_OUT
-    elif is_named or (share_values(chosen) and not all(each.is_numbers for each in chosen)):
+        doubt = REAL if is_padded else RULED_OUT
+    elif (
+        is_named
+        or (is_padded and len(set(map(width, rows))) > 2)
+        or (share_values(chosen) and not all(each.is_numbers for each in chosen))
+    ):
         doubt = 0 if places else REAL
     else:
         doubt = RULED_OUT

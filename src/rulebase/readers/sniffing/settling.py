@@ -1,0 +1,160 @@
+"""From the winning reading to the facts that a model remembers, and the table that a layout reads."""
+
+from dataclasses import replace
+
+from rulebase._core.errors import InputError
+from rulebase._core.spelling import spelt
+from rulebase.readers.file import File
+from rulebase.readers.formats.delimited import Text
+from rulebase.readers.grid import Block, Grid
+from rulebase.readers.job import Job
+from rulebase.readers.layouts.prepare import Settled
+from rulebase.readers.plan import Facts, fold
+from rulebase.readers.sniffing import headers
+from rulebase.readers.sniffing.candidates import REST
+from rulebase.readers.sniffing.cells import is_unnamed
+from rulebase.readers.sniffing.doubts import CLEAR_LEAD
+from rulebase.readers.sniffing.later import as_before, baskets_as_before, check_like_earlier_baskets, for_partial
+from rulebase.readers.sniffing.ranking import clear_winner, ranked
+from rulebase.readers.sniffing.samples import Candidate, Sample, samples_of
+from rulebase.readers.sniffing.separators import separators
+from rulebase.readers.table import Table, listing
+from rulebase.readers.values import NO
+
+_FITTING = {
+    "item": ("lines", "baskets"),
+    "item_separator": ("lines", "baskets"),
+    "name": ("lines",),
+    "bins": ("categorical",),
+    "scale": ("categorical",),
+    "columns": ("baskets", "one-hot", "categorical", "context"),
+}
+
+
+def settle(content: File | Grid | Table, job: Job) -> Settled:
+    """How to read one file or table. With facts, the layout stands, and only the place of its cells is looked for."""
+    if job.facts and job.plan.is_context and not job.facts.columns:
+        # A context's own file says nothing about the layout of a table that is added to it.
+        job = job.with_facts(None)
+    samples = _samples(content, job)
+    if job.partial:
+        job = for_partial(samples[0], job)
+        samples = [replace(sample, job=job) for sample in samples]
+    if (group := job.options.group_column) and not samples[0].names.get(group):
+        raise InputError(f"{spelt('group', group)} names no file, and none of: {listing(samples[0].names.all)}.")
+    layout = job.plan.layout or ("categorical" if job.options.bins or job.options.scale else None)
+    _check_options(job, layout)
+    if job.facts and layout != "baskets":
+        winner, items = as_before(samples[0])
+    else:
+        ranking = ranked(samples, job, layout)
+        check_like_earlier_baskets(ranking[0], job)
+        winner = clear_winner(baskets_as_before(ranking, job.facts) if job.facts else ranking)
+        items = {name: name for name in winner.columns}
+    _check_options(job, winner.layout)
+    if not items:
+        raise InputError(f"No column is left to hold items. The columns are: {listing(winner.sample.names.all)}.")
+    if "bins" in winner.choices:
+        job = job.with_options(bins=(str(winner.choices["bins"]),))
+    facts = _facts(winner, items, job)
+    return Settled(_table(winner, facts), job, facts, items)
+
+
+def plain_table(content: File | Grid | Table, job: Job) -> Table | None:
+    """The table, unless it clearly holds baskets or lines."""
+    if job.options.item or job.options.layout in ("baskets", "lines", "context"):
+        return None
+    ranking = ranked(_samples(content, job), job, job.options.layout)
+    for candidate in ranking:
+        if candidate.layout in ("categorical", "one-hot") and candidate.doubt < ranking[0].doubt + CLEAR_LEAD:
+            return _table(candidate, _facts(candidate, {}, job))
+    return None
+
+
+def _samples(content: File | Grid | Table, job: Job) -> list[Sample]:
+    if isinstance(content, Table):
+        samples = [Sample(content, job)]
+    elif isinstance(content, Grid):
+        samples = list(samples_of(content, job))
+    else:
+        samples, errors = [], []
+        for mark, doubt in separators(content, job).items():
+            try:
+                samples += samples_of(Text(content, mark), job, doubt)
+            except InputError as error:
+                errors.append(error)
+        if not samples:
+            raise errors[0]
+    samples.sort(key=lambda sample: sample.doubt)
+    names = samples[0].names.all
+    if not names and samples[0].has_header:
+        raise InputError("The table has no columns.")
+    if patterns := [name for name in names if name.startswith("^") and name.endswith("$")]:
+        raise InputError(f"Polars takes the column name {patterns[0]!r} for a pattern. Rename the column.")
+    return samples
+
+
+def _check_options(job: Job, layout: str | None) -> None:
+    for option, layouts in _FITTING.items():
+        if layout and getattr(job.options, option) and layout not in layouts:
+            raise InputError(f"{spelt(option)} goes with the layout {' or '.join(layouts)}, not {layout}.")
+    if layout not in (None, "lines") and job.options.group_column:
+        raise InputError(
+            f"A column for {spelt('group')} needs one line per item. For other data, give a file with two columns, "
+            "item and group, or in Python a mapping."
+        )
+
+
+def _facts(winner: Candidate, items: dict[str, str], job: Job) -> Facts:
+    sample, source = winner.sample, winner.sample.source
+    names = sample.names.all if winner.n_single is None else sample.names.all[: winner.n_single]
+    used = {*items, *winner.key, *map(sample.names.get, job.named)}
+    is_echo = (
+        winner.layout in ("one-hot", "context")
+        and isinstance(source, Block)
+        and headers.echoes(source.names, sample.rows)
+    )
+    ignored = [
+        name
+        for name in (names if winner.layout != "lines" else ())
+        if name not in used and not (is_unnamed(name) and not sample.column(name).counts)
+    ]
+    key = tuple(winner.key or job.key)
+    numbered = [column for name in key if (column := sample.column(sample.names.find(name))).form == "#"]
+    floats = [column for column in numbered if all(cell.endswith(".0") for cell in column.counts)]
+    # How ids and labels are written is for the first file to say.
+    first = job.facts or Facts(
+        whole_keys=tuple(fold(column.name) for column in numbered if column not in floats),
+        float_keys=tuple(fold(column.name) for column in floats),
+        label_forms=tuple({sample.column(name).form: None for name in ignored if winner.layout == "baskets"}),
+    )
+    return replace(
+        first,
+        layout=winner.layout,
+        kind=source.kind,
+        separator=source.grid.separator if isinstance(source, Block) else None,
+        header=sample.has_header,
+        key=key,
+        columns=tuple(items.values()) if sample.has_header or winner.layout != "baskets" else (),
+        ignored=tuple(ignored),
+        packing=winner.packing,
+        padded=winner.layout == "baskets" and sample.is_padded,
+        echoes=is_echo or first.echoes,
+    )
+
+
+def _table(winner: Candidate, facts: Facts) -> Table:
+    sample, block = winner.sample, winner.sample.source
+    if isinstance(block, Table):
+        return replace(block, index=None) if winner.layout == "lines" else block
+    if facts.padded:
+        block = block._replace(grid=block.grid.unpadded())
+    if winner.n_single is not None:
+        names = block.names if block.has_header else [*block.names[: winner.n_single], REST]
+        return block._replace(names=names).ragged_table()
+    # Where an empty cell is how the table says no, a row of them is a transaction, unless rows have labels.
+    counts_empty = facts.layout in ("one-hot", "context") and not any(
+        (NO & {cell.lower() for cell in column.counts}) if column.name in winner.columns else column.is_distinct
+        for column in map(sample.column, block.names)
+    )
+    return block._replace(has_header=block.has_header and not facts.echoes).table(facts.layout == "lines", counts_empty)
