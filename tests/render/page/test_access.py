@@ -62,7 +62,8 @@ def test_the_keyboard_does_every_job_and_keeps_its_place(opened):
 @pytest.mark.skipif(not os.environ.get("AXE_CORE"), reason="AXE_CORE does not name the axe.min.js of axe-core")
 @pytest.mark.parametrize("size", [{"width": 1366, "height": 800}, PHONE], ids=["desktop", "phone"])
 def test_an_accessibility_checker_finds_nothing(opened, size):
-    earlier = rulebase.mine([["tea", "milk"], ["jam", "jam roll"], ["oat", "fig"]] * 40, min_count=2)
+    groups = {"tea": "drinks"}
+    earlier = rulebase.mine([["tea", "milk"], ["jam", "jam roll"], ["oat", "fig"]] * 40, min_count=2, group=groups)
     (model := earlier.copy()).add([["tea", "fig"]] * 40)
     page = opened(model, "has=jam", size, earlier=earlier)
     page.click("#table .opener")

@@ -74,6 +74,25 @@ def test_filters_and_totals_agree_with_the_command(opened, tmp_path):
     assert_lists(page, ranked(at_least={"count": 9}, max_antecedent=1))
 
 
+def test_groups_filter_as_in_the_library(opened):
+    groups = {"tea": "drinks  & <more>", "milk": "drinks  & <more>", "ham": "meat", "eggs": "dairy", "rice": "dry"}
+    model = rulebase.mine(shop_baskets(600, 1, [("tea", "milk"), ("ham", "eggs"), ("bread", "type=e")]), group=groups)
+    page = opened(model, max_rules=10**6)
+    page.type("#across-groups", "From d")
+    assert_lists(page, across := model.rules("findings", across_groups=True))
+    assert across.height < model.rules("findings").height
+    for name, value in [("has_group", groups["tea"]), ("lacks_group", "meat"), ("across_groups", "yes")]:
+        choose(page, {"list": "rules", name.replace("_", "-"): value})
+        assert_lists(page, model.rules(base_rates=False, by="interest", **{name: value}))
+        assert page.each(f"#{name.replace('_', '-')}", "(box) => box.value") == [value]
+    assert_lists(opened(shop(), "has-group=meat"), shop().rules("findings"))
+
+
+def test_the_table_rounds_as_the_opening_does(opened):
+    page = opened(rulebase.mine([["a", "b"]] * 52 + [["a"], ["b"]] * 12 + [["c", "d", "e"]] * 300), "has=a")
+    assert page.texts("#table [data-label=Confidence]") == [f"{52 / 64:.1%}"] == ["81.2%"]
+
+
 @pytest.mark.parametrize("length", [1, 2])
 def test_a_page_with_part_of_a_basis_has_all_the_short_rules(opened, length):
     model = rulebase.mine(shop_baskets(3000, 2, []), min_count=1)

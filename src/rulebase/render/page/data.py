@@ -16,6 +16,7 @@ from rulebase.render.quoting import NEEDS_QUOTES
 from rulebase.render.wording import visible
 from rulebase.rules.bases.rules import Rules
 from rulebase.rules.figures import counts_of
+from rulebase.rules.groups import groups_of
 from rulebase.rules.listing import search, select
 from rulebase.rules.query import Query
 from rulebase.state.snapshot import Snapshot
@@ -99,11 +100,14 @@ def n_concepts_held(lattice: Lattice) -> int:
 
 def page_data(snapshot: Snapshot, lists: list[RuleList], noun: str) -> dict[str, Any]:
     shown, labels = snapshot.vocabulary.shown.to_list(), snapshot.labels.to_list()
+    groups = groups_of(snapshot.vocabulary, snapshot.settings) if snapshot.settings.groups else None
     return {
         "transactions": snapshot.n,
         "noun": noun,
         "names": list(map(visible, shown)),
         "labels": [] if labels == shown else list(map(visible, labels)),
+        "groupNames": list(map(visible, groups.names)) if groups else [],
+        "groupOf": groups.number_of.tolist() if groups else [],
         "itemCounts": snapshot.counter.item_counts.tolist(),
         "needsQuotes": NEEDS_QUOTES,
         "lists": lists,

@@ -27,7 +27,8 @@ export function range(length) {
 }
 
 const packed = JSON.parse(byId("data").textContent);
-export const { names, labels, itemCounts, transactions, noun } = packed;
+// `groupOf` gives each item's position in `groupNames`, or -1. Both are empty if the model has no groups.
+export const { names, labels, itemCounts, groupNames, groupOf, transactions, noun } = packed;
 export const needsQuotes = new RegExp(packed.needsQuotes);
 
 /** One step of FNV-1a. */
@@ -36,7 +37,7 @@ const nameHashes = (seed) => names.map((name) => [...name].reduce((hash, c) => m
 // Two hashes of 32 bits, since a page can hold enough rules for one to collide.
 const HASHES = [0x811c9dc5, 0x9e3779b9].map(nameHashes);
 
-/** Sets of item numbers, end to end. A group of items is an array with a 1 for each member. */
+/** Sets of item numbers, end to end. A mask is an array with a 1 for each of some items. */
 class Itemsets {
   constructor(columns, name) {
     this.sizes = columns[`${name}Sizes`];
@@ -48,14 +49,19 @@ class Itemsets {
     return Array.from(this.items.subarray(this.offsets[set], this.offsets[set + 1]));
   }
 
-  countIn(set, group) {
+  countIn(set, mask) {
     let count = 0;
-    for (let i = this.offsets[set]; i < this.offsets[set + 1]; i++) count += group[this.items[i]];
+    for (let i = this.offsets[set]; i < this.offsets[set + 1]; i++) count += mask[this.items[i]];
     return count;
   }
 
-  isWithin(set, group) {
-    return this.countIn(set, group) === this.sizes[set];
+  isWithin(set, mask) {
+    return this.countIn(set, mask) === this.sizes[set];
+  }
+
+  some(set, test) {
+    for (let i = this.offsets[set]; i < this.offsets[set + 1]; i++) if (test(this.items[i])) return true;
+    return false;
   }
 
   /** Dictionary order. Items are numbered in the order of their labels. */

@@ -85,7 +85,8 @@ export class Explorer {
       if (box.value !== (state[box.id] ?? "")) box.value = state[box.id] ?? "";
       if (box.type === "search") showMatches(box);
     }
-    const filled = boxes.filter((box) => box.value).map((box) => `${box.labels[0].textContent}: ${box.value}.`);
+    const shown = (box) => box.selectedOptions?.[0].text ?? box.value;
+    const filled = boxes.filter((box) => box.value).map((box) => `${box.labels[0].textContent}: ${shown(box)}.`);
     byId("criteria").textContent = filled.join(" ");
   }
 }

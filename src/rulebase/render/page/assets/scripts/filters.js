@@ -1,13 +1,13 @@
 // Which rules pass the reader's choices, and in what order. The choices have the names of the command's options.
-import { range } from "./data.js";
-import { groupOf, termsOf } from "./names.js";
+import { groupNames, groupOf, range } from "./data.js";
+import { maskOf, termsOf } from "./names.js";
 
-/** Each makes a test of a rule from a group of items. */
+/** Each makes a test of a rule from a mask of items. */
 const ITEM_FILTERS = {
-  has: (list, group) => (rule) => list.antecedent.countIn(rule, group) || list.consequent.countIn(rule, group),
-  "antecedent-has": (list, group) => (rule) => list.antecedent.countIn(rule, group),
-  "consequent-has": (list, group) => (rule) => list.consequent.countIn(rule, group),
-  lacks: (list, group) => (rule) => !list.antecedent.countIn(rule, group) && !list.consequent.countIn(rule, group),
+  has: (list, mask) => (rule) => list.antecedent.countIn(rule, mask) || list.consequent.countIn(rule, mask),
+  "antecedent-has": (list, mask) => (rule) => list.antecedent.countIn(rule, mask),
+  "consequent-has": (list, mask) => (rule) => list.consequent.countIn(rule, mask),
+  lacks: (list, mask) => (rule) => !list.antecedent.countIn(rule, mask) && !list.consequent.countIn(rule, mask),
 };
 
 const BOUNDS = {
@@ -23,17 +23,38 @@ const BOUNDS = {
   "min-lift": (list, bound) => (rule) => list.lift[rule] >= bound,
 };
 
-export const FILTERS = [...Object.keys(ITEM_FILTERS), ...Object.keys(BOUNDS)];
+function maskOfGroup(name) {
+  const group = groupNames.indexOf(name);
+  return Uint8Array.from(groupOf, (each) => group >= 0 && each === group);
+}
+
+/** An item without a group shares none. */
+function sharesAGroup({ antecedent, consequent }, rule) {
+  const isOnTheRight = (group) => group >= 0 && consequent.some(rule, (item) => groupOf[item] === group);
+  return antecedent.some(rule, (item) => isOnTheRight(groupOf[item]));
+}
+
+const GROUP_FILTERS = {
+  "has-group": (list, name) => ITEM_FILTERS.has(list, maskOfGroup(name)),
+  "lacks-group": (list, name) => ITEM_FILTERS.lacks(list, maskOfGroup(name)),
+  "across-groups": (list) => (rule) => !sharesAGroup(list, rule),
+};
+const groupFilters = groupNames.length ? GROUP_FILTERS : {};
+
+export const FILTERS = Object.keys({ ...ITEM_FILTERS, ...BOUNDS, ...groupFilters });
 
 /** The rules that pass, best first. */
 export function passing(list, choices) {
   const onItems = Object.entries(ITEM_FILTERS).flatMap(([name, test]) =>
-    termsOf(choices[name]).map(({ items }) => test(list, groupOf(items))),
+    termsOf(choices[name]).map(({ items }) => test(list, maskOf(items))),
   );
   const onBounds = Object.entries(BOUNDS)
     .filter(([name]) => Number.isFinite(Number(choices[name])))
     .map(([name, test]) => test(list, Number(choices[name])));
-  const rules = [...onBounds, ...onItems].reduce(kept, range(list.length));
+  const onGroups = Object.entries(groupFilters)
+    .filter(([name]) => choices[name])
+    .map(([name, test]) => test(list, choices[name]));
+  const rules = [...onBounds, ...onItems, ...onGroups].reduce(kept, range(list.length));
   return list.itemset ? oneDirectionEach(list, rules) : rules;
 }
 

@@ -55,8 +55,8 @@ export function typedFor(texts) {
   return termsOf(plain).length === texts.length ? plain : texts.map(inQuotes).join(", ");
 }
 
-export function groupOf(items) {
-  const group = new Uint8Array(names.length);
-  for (const item of items) group[item] = 1;
-  return group;
+export function maskOf(items) {
+  const mask = new Uint8Array(names.length);
+  for (const item of items) mask[item] = 1;
+  return mask;
 }

@@ -4,7 +4,7 @@ import { showMatches } from "./box.js";
 import { concepts, lists, transactions } from "./data.js";
 import { button, byId, element, note, onKeys, reveal } from "./dom.js";
 import { childrenOf, conceptWithAny, generatorsOf, parentsOf, rulesOf } from "./lattice.js";
-import { groupOf, termsOf } from "./names.js";
+import { maskOf, termsOf } from "./names.js";
 import { briefItemset, counted, folding, itemsetView, number, percent, ruleView } from "./wording.js";
 
 const [FIRST_ROWS, FIRST_ITEMS] = [8, 40];
@@ -54,7 +54,7 @@ export class Walk {
   /** Typing only says where Enter would lead. */
   preview() {
     const terms = termsOf(byId("find").value);
-    const concept = conceptWithAny(terms.map(({ items }) => groupOf(items)));
+    const concept = conceptWithAny(terms.map(({ items }) => maskOf(items)));
     const found = () => (terms.length ? ["Enter leads to ", briefItemset(concepts.items.at(concept))] : []);
     showMatches(byId("find"));
     byId("found").replaceChildren(...(concept < 0 ? ["No concept on this page has these."] : found()));

@@ -12,16 +12,22 @@ export function counted(n, thing = noun) {
   return `${number(n)} ${thing}${n === 1 ? "" : "s"}`;
 }
 
+/** As `toFixed`, but an exact half goes to the even digit, as it does in the parts that Python wrote. */
+function fixed(value, digits) {
+  const isHalf = Math.abs(value * 2 ** (digits + 1)) % 2 === 1;
+  return (isHalf ? (2 * Math.round((value * 10 ** digits) / 2)) / 10 ** digits : value).toFixed(digits);
+}
+
 /** Only an exact rule shows 100%. */
 export function percent(share) {
   if (!Number.isFinite(share)) return "–";
   if (share === 0 || share === 1) return `${100 * share}%`;
-  return `${share >= 0.01 ? (100 * Math.min(share, 0.999)).toFixed(1) : (100 * share).toPrecision(2)}%`;
+  return `${share >= 0.01 ? fixed(100 * Math.min(share, 0.999), 1) : (100 * share).toPrecision(2)}%`;
 }
 
 export function ratio(value) {
   if (!Number.isFinite(value)) return "–";
-  return Math.abs(value) < 1000 ? value.toFixed(2) : number(value);
+  return Math.abs(value) < 1000 ? fixed(value, 2) : number(value);
 }
 
 export function roughly(value) {
