@@ -1,5 +1,5 @@
 import operator
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 
 import numpy as np
 import polars as pl
@@ -114,7 +114,7 @@ def test_targets():
     assert rulebase.predictors(table, "age > 64")["antecedent"].to_list() == [["sick=yes"]]
     assert rulebase.predictors(table, "sick=yes", ignore="age").is_empty()
     assert rulebase.predictors(table, "sick=yes", columns=["ward", "dose"]).is_empty()
-    for target, message in {"sik=yes": "'sick'", "sick=yse": "'yes'", "dose": "dose>=", "ward>a": "compared"}.items():
+    for target, message in {"sik=yes": "'sick'", "sick=yse": "'yes'", "ward>a": "compared"}.items():
         with pytest.raises(rulebase.InputError, match=message):
             rulebase.predictors(table, target)
 
@@ -182,7 +182,58 @@ def test_a_table_that_looks_like_order_lines_is_a_table_if_the_target_names_a_co
     assert rows_of(rules, table) == [set(range(40))]
 
 
-def test_a_column_of_another_type_is_refused_by_name():
-    table = pl.DataFrame({"stay": [timedelta(1), timedelta(2)] * 20, "sick": ["yes", "no"] * 20})
-    with pytest.raises(rulebase.InputError, match="'stay' is of type Duration"):
-        rulebase.predictors(table, "sick")
+def test_a_column_of_lists_is_left_out_unless_it_is_asked_for(caplog):
+    table = pl.DataFrame({"tags": [["a"], ["b"]] * 20, "ward": ["a", "b"] * 20, "sick": ["yes", "no"] * 20})
+    assert rulebase.predictors(table, "sick=yes")["antecedent"].to_list() == [["ward=a"]]
+    assert "Left out 'tags'" in caplog.text
+    with pytest.raises(rulebase.InputError, match="'tags' is of type List"):
+        rulebase.predictors(table, "sick", columns="tags")
+
+
+@pytest.mark.parametrize(
+    ("values", "condition"),
+    [
+        ([timedelta(hours=3 * n) for n in range(24)], "x ≥ 36 hours"),
+        ([timedelta(n - 13) for n in range(24)], "x ≥ -1 days"),
+        ([time(n) for n in range(24)], "x ≥ 12 hours"),
+        ([f"{2020 + n // 12}-{n % 12 + 1:02}-15" for n in range(24)], "x ≥ 2021-01-01"),
+    ],
+)
+def test_durations_times_of_day_and_dates_in_text_get_cuts(values, condition):
+    table = pl.DataFrame({"x": values * 20, "late": [n >= 12 for n in range(24)] * 20})
+    rules = rulebase.predictors(table, "late=true")
+    assert rules["antecedent"].to_list() == [[condition]]
+    assert rows_of(rules, table) == [set(table["late"].arg_true())]
+
+
+def test_times_in_text_are_no_identifiers():
+    table = pl.DataFrame({"at": [str(datetime(2020, 12, 22) + timedelta(hours=n)) for n in range(480)]})
+    rules = rulebase.predictors(table.with_columns(late=col("at") >= "2021"), "late=true")
+    assert rules["antecedent"].to_list() == [["at ≥ 2021-01-01"]]
+
+
+def test_a_measurement_as_the_target_means_its_two_ends():
+    table = pl.DataFrame({"price": np.arange(400) + 0.5, "size": np.repeat(list("smlx"), 100)})
+    rules = rulebase.predictors(table, "price")
+    assert rules["antecedent", "consequent"].rows() == [(["size=x"], ["price ≥ 300"]), (["size=s"], ["price < 100"])]
+    denied = rulebase.predictors(table, "size != s")
+    assert denied["antecedent", "consequent"].rows() == [(["price ≥ 100"], ["size is not s"])]
+
+
+def test_too_many_outcomes_are_spoken_of(caplog):
+    table = pl.DataFrame({"code": [f"c{n}" for n in range(120)] * 20}).with_columns(kind=col("code").str.tail(1))
+    assert rulebase.predictors(table.with_columns(twin="kind"), "kind", top=4).height == 4
+    assert "10 outcomes have rules" in caplog.text
+    with pytest.raises(rulebase.InputError, match="120 different values"):
+        rulebase.predictors(table, "code")
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_one_planted_rule_among_many_noise_columns_is_listed_once_and_bare(seed):
+    random = np.random.default_rng(seed)
+    columns = {f"n{i}": random.normal(size=2000).round(2) for i in range(40)}
+    columns |= {f"c{i}": random.choice(list("abcd"), 2000) for i in range(40)}
+    table = with_outcome(pl.DataFrame(columns), (col("n0") > 0.5) & (col("c0") == "a"), 0.7, 0.05, seed + 100)
+    [[cut, value]] = rulebase.predictors(table, "sick=yes")["antecedent"].to_list()
+    assert value == "c0=a"
+    assert float(cut.removeprefix("n0 ≥ ")) == pytest.approx(0.5, abs=0.2)

@@ -33,5 +33,6 @@ def test_predictors(tmp_path):
     assert pl.read_parquet(tmp_path / "rules.parquet").equals(rulebase.predictors(customers, "left=yes"))
     assert "held out" not in command("predictors", customers, "--target", "left", "--holdout", 0).out.lower()
     assert "Nothing stands out" in command("predictors", customers, "--target", "region").out
-    assert "--target 'fee>=" in refusal("predictors", customers, "--target", "fee")
+    assert "cannot be compared" in refusal("predictors", customers, "--target", "region>=3")
+    assert "--target customer=" in refusal("predictors", customers, "--target", "customer")
     assert "flour" in command("predictors", BASKETS, "--target", "sugar").out

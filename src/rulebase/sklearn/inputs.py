@@ -36,8 +36,8 @@ def _as_column(column: Any) -> pl.Series:
     cells = np.asarray(column)
     if cells.dtype.kind in "biuf":
         return pl.Series(cells, nan_to_null=True)
-    if cells.dtype.kind == "M":
-        return pl.Series(cells.astype("datetime64[us]"))
+    if cells.dtype.kind in "Mm":
+        return pl.Series(cells.astype(f"{cells.dtype.type.__name__}[us]"))
     values = [None if cell is None or cell != cell else cell for cell in cells.tolist()]
     kinds = set(map(type, values)) - {type(None)}
     if kinds == {bool} or all(issubclass(kind, date) for kind in kinds):

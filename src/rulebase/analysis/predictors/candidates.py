@@ -27,7 +27,7 @@ Rule = tuple[int, ...]
 MOST_CONDITIONS = 4
 # The search's time grows with the fourth power of the conditions that it is given. More gave no better lists.
 _FIRST_NOMINEES, _FURTHER_NOMINEES = 16, 4
-_RULES_A_ROUND = 8
+_RULES_A_ROUND, _PARTS_A_RULE = 8, 2
 # A condition's cut is not yet in place during the search, so there it needs only this part of the evidence.
 _LENIENCE = 0.3
 # Rules are compared by their precision as if they had this many more rows without a case, which holds back flukes.
@@ -56,8 +56,9 @@ class Candidates:
             proposed.update((condition,) for condition in pool)
             if not (rules := self._searched(pool, rest)):
                 break
-            rules = [self._tuned(rule, rest) for rule in rules]
-            rules += self._narrowed(rules[0], rest)
+            rules = list(dict.fromkeys(self._tuned(rule, rest) for rule in rules))
+            proposed.update(self._tuned(rule, self._all) for rule in rules)
+            rules += [part for rule in rules for part in self._narrowed(rule, rest)]
             proposed.update(rules)
             rest = rest & ~self._within(max(rules, key=lambda rule: self._precision(rule, rest)), rest)
         return self._passing(proposed)
@@ -118,14 +119,15 @@ class Candidates:
         return tuple(sorted(set(tuned)))
 
     def _narrowed(self, rule: Rule, rows: Flags) -> list[Rule]:
-        """The strongest rule is often broad. These are its parts where the outcome is surely commoner still."""
-        parts = []
-        while len(rule) < MOST_CONDITIONS and (nominees := self._nominees(inside := self._within(rule, rows), 1)):
-            log_p = log_fisher_tail(*self._tally(inside & self._meeting(nominees[0])), *self._tally(inside))
-            if log_p[0] + self._corrections[0] > self._log_alpha:
-                break
-            parts.append(rule := tuple(sorted([*rule, *nominees])))
-        return parts
+        """A strong rule is often broad. These are its best parts, and those of a part that surely stands out in it."""
+        if len(rule) == MOST_CONDITIONS:
+            return []
+        inside = self._within(rule, rows)
+        if not (parts := [tuple(sorted([*rule, each])) for each in self._nominees(inside, _PARTS_A_RULE)]):
+            return []
+        log_p = log_fisher_tail(*self._tally(self._within(parts[0], rows)), *self._tally(inside))
+        stands_out = log_p[0] + self._corrections[0] <= self._log_alpha
+        return parts + (self._narrowed(parts[0], rows) if stands_out else [])
 
     def _passing(self, proposed: set[Rule]) -> dict[Rule, float]:
         """The findings among these rules and those that are left of them when conditions go."""

@@ -1,7 +1,8 @@
 """Conditions on the columns of a table: how they are written, and which rows meet one that is written so."""
 
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from contextlib import suppress
+from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -10,8 +11,13 @@ import polars as pl
 
 from rulebase._core.arrays import Flags, Ints, Words
 from rulebase._core.errors import InputError
+from rulebase.readers.times import as_times
 
-Value = str | float | datetime
+Value = str | float | datetime | timedelta
+
+_UNITS = {unit: timedelta(**{f"{unit}s": 1}) for unit in ("day", "hour", "minute", "second", "microsecond")}
+# Only this form is read as a date, since the meaning of 01/02/2024 could change from one table to the next.
+_ISO_DATE = r"^\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?$"
 
 
 class Test(StrEnum):
@@ -37,18 +43,35 @@ class Condition(NamedTuple):
 def written(value: Value) -> str:
     if isinstance(value, datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
+    if isinstance(value, timedelta):
+        unit, n = next((unit, value // length) for unit, length in _UNITS.items() if not value % length)
+        return f"{n} {unit}{'s' * (n != 1)}"
     return value if isinstance(value, str) else repr(value + 0.0).removesuffix(".0")
 
 
+def is_comparable(column: pl.Series) -> bool:
+    return not column.dtype.is_nested() and column.dtype not in (pl.Binary, pl.Object)
+
+
 def comparable(column: pl.Series) -> pl.Series:
-    """The column as floats, as times on its own clock, or as text."""
+    """The column as floats, as times on its own clock, as durations, or as text."""
+    if not is_comparable(column):
+        raise InputError(f"The column {column.name!r} is of type {column.dtype}. Make it numbers, dates or text.")
     if column.dtype.is_numeric():
         return column.cast(pl.Float64).fill_nan(None)
-    if column.dtype == pl.Datetime:
-        return column.dt.replace_time_zone(None).dt.cast_time_unit("us")
-    if column.dtype.is_nested() or column.dtype in (pl.Duration, pl.Binary, pl.Object):
-        raise InputError(f"The column {column.name!r} is of type {column.dtype}. Make it numbers, dates or text.")
-    return column.cast(pl.Datetime("us") if column.dtype == pl.Date else pl.String)
+    if column.dtype in (pl.Duration, pl.Time):
+        return column.cast(pl.Duration("us"))
+    if column.dtype in (pl.Datetime, pl.Date) or _spells_dates(column):
+        with suppress(InputError):
+            return as_times(column, None, as_written=True)[0].alias(column.name)
+    return column.cast(pl.String)
+
+
+def _spells_dates(column: pl.Series) -> bool:
+    """A frame that was read from a text file has its dates as text. The first value settles it for most columns."""
+    if column.dtype != pl.String or (known := column.drop_nulls()).is_empty():
+        return False
+    return all(each.str.contains(_ISO_DATE).all() for each in (known.head(1), known))
 
 
 def parsed(text: str, columns: Iterable[str]) -> Condition:
@@ -67,9 +90,18 @@ def value_for(column: pl.Series, text: str) -> Value | None:
     try:
         if column.dtype == pl.Datetime:
             return datetime.fromisoformat(text)
+        if column.dtype == pl.Duration:
+            number, unit = text.split()
+            return float(number) * _UNITS[unit.removesuffix("s")]
         return text if column.dtype == pl.String else float({"true": "1", "false": "0"}.get(text, text))
-    except ValueError:
+    except (ValueError, KeyError, OverflowError):
         return None
+
+
+def bound_for(column: pl.Series, text: str) -> Value:
+    if (value := value_for(column, text)) is None or isinstance(value, str):
+        raise InputError(f"The column {column.name!r} holds values that cannot be compared with {text}.")
+    return value
 
 
 def rows_meeting(condition: Condition, column: pl.Series) -> Flags:
@@ -79,15 +111,14 @@ def rows_meeting(condition: Condition, column: pl.Series) -> Flags:
     column = comparable(column)
     if test in (Test.MISSING, Test.KNOWN):
         return (column.is_null() if test == Test.MISSING else column.is_not_null()).to_numpy()
-    value = value_for(column, text)
     if test in (Test.IS, Test.IS_NOT):
+        value = value_for(column, text)
         is_equal = np.zeros(len(column), np.bool_) if value is None else column.eq_missing(value).to_numpy()
         return is_equal if test == Test.IS else ~is_equal
     if column.null_count() == len(column):
         return np.zeros(len(column), np.bool_)
-    if value is None or isinstance(value, str):
-        raise InputError(f"The column {column.name!r} holds values that cannot be compared with {text}.")
-    return (column >= value if test == Test.AT_LEAST else column < value).fill_null(False).to_numpy()
+    bound = bound_for(column, text)
+    return (column >= bound if test == Test.AT_LEAST else column < bound).fill_null(False).to_numpy()
 
 
 def rows_matching(rules: Sequence[Sequence[str]], table: pl.DataFrame) -> Words:

@@ -15,7 +15,7 @@ from rulebase._core.arrays import Floats, Ints
 _FEWEST_CUTS, _MOST_CUTS = 30, 150
 # Powers of ten up to this are exact as floats, so a round number is the float that its text stands for.
 _MOST_DIGITS = 22
-_CALENDAR_UNITS = ("Y", "M", "D", "h", "m", "s", "us")
+_UNITS_OF = {"datetime64": ("Y", "M", "D", "h", "m", "s", "us"), "timedelta64": ("D", "h", "m", "s", "us")}
 
 
 class Cuts(NamedTuple):
@@ -24,14 +24,14 @@ class Cuts(NamedTuple):
 
 
 def cuts_of(values: NDArray[Any]) -> Cuts:
-    """Rising cuts for floats or datetimes, each with a value below it and a value at or above it."""
+    """Rising cuts for floats, datetimes or durations, each with a value below it and a value at or above it."""
     rising = np.sort(values[np.isfinite(values)])
     marks, most = np.unique(rising), min(max(2 * math.isqrt(len(rising)), _FEWEST_CUTS), _MOST_CUTS)
     if len(marks) > most + 1:
         # Closer together in the tails, where rare outcomes lie.
         shares = (1 - np.cos(np.linspace(0, np.pi, most + 1))) / 2
         marks = np.unique(rising[np.rint(shares * (len(rising) - 1)).astype(np.int64)])
-    places, steps = (_roundest_times if values.dtype.kind == "M" else _roundest_numbers)(marks[:-1], marks[1:])
+    places, steps = (_roundest_times if values.dtype.kind in "Mm" else _roundest_numbers)(marks[:-1], marks[1:])
     return Cuts(places, np.unique(steps, return_inverse=True)[1])
 
 
@@ -56,7 +56,8 @@ def _roundest_numbers(lows: Floats, highs: Floats) -> Cuts:
 def _roundest_times(lows: NDArray[Any], highs: NDArray[Any]) -> Cuts:
     """For each span, the start of a year within it, or else of a month, a day and so on."""
     cuts, steps = highs, np.zeros(len(lows), np.int64)
-    for unit in reversed(_CALENDAR_UNITS):
-        start = highs.astype(f"datetime64[{unit}]").astype(highs.dtype)
+    kind = highs.dtype.type.__name__
+    for unit in reversed(_UNITS_OF[kind]):
+        start = highs.astype(f"{kind}[{unit}]").astype(highs.dtype)
         cuts, steps = np.where(start > lows, start, cuts), steps + (start <= lows)
     return Cuts(cuts, steps)

@@ -2,20 +2,34 @@
 
 import operator
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Flags
 from rulebase._core.errors import InputError, notices, unknown
 from rulebase._core.spelling import spelt
-from rulebase.analysis.predictors.conditions import Condition, Test, comparable, rows_meeting, value_for, written
+from rulebase.analysis.predictors.conditions import (
+    Condition,
+    Test,
+    Value,
+    bound_for,
+    comparable,
+    is_comparable,
+    rows_meeting,
+    written,
+)
+from rulebase.analysis.predictors.cuts import cuts_of
 from rulebase.readers.table import Names
 
-# A column with more values than this is a measurement, or has too many for one list to speak of each.
+# One list cannot speak of more values than this.
 _MOST_VALUES = 100
-_MOST_NUMBERS = 20
+# A column with more numbers is a measurement. Its outcomes are its two ends, each of about this share of the rows.
+_MOST_NUMBERS, _END = 20, 0.25
+# A cut that is one step rounder may miss that share by so much more.
+_WORTH_OF_ROUNDNESS = 0.03
 _COMPARISONS = {
     ">=": operator.ge,
     "≥": operator.ge,
@@ -24,7 +38,8 @@ _COMPARISONS = {
     ">": operator.gt,
     "<": operator.lt,
 }
-_SIGN = re.compile("|".join([*_COMPARISONS, "==?"]))
+_DENIALS = ("!=", "≠")
+_SIGN = re.compile("|".join([*_COMPARISONS, "==?", *_DENIALS]))
 # Fewer rows can all differ by chance.
 _LEAST_ROWS_FOR_IDS = 20
 _NAME_OF_AN_ID = re.compile(r"(?i:(^|[^a-z])(id|key|index|unnamed|row)([^a-z]|$))|[a-z](Id|ID)$")
@@ -66,36 +81,51 @@ def outcomes_in(column: pl.Series, target: Target) -> list[Outcome]:
     if not sign:
         return _each_value(values)
     if sign in _COMPARISONS:
-        if (value := value_for(values, text)) is None or isinstance(value, str):
-            raise InputError(f"The column {column.name!r} holds values that cannot be compared with {text}.")
-        outcome = Outcome(f"{column.name} {sign} {text}", _COMPARISONS[sign](values, value).fill_null(False).to_numpy())
-    else:
-        outcome = Outcome(f"{column.name}={text}", rows_meeting(Condition(column.name, Test.IS, text), column))
-        if not outcome.is_case.any():
-            raise unknown(f"value of {column.name}", text, map(written, values.drop_nulls().unique().sort()))
-    return [outcome]
+        is_case = _COMPARISONS[sign](values, bound_for(values, text)).fill_null(False).to_numpy()
+        return [Outcome(f"{column.name} {sign} {text}", is_case)]
+    if not rows_meeting(Condition(column.name, Test.IS, text), column).any():
+        raise unknown(f"value of {column.name}", text, map(written, values.drop_nulls().unique().sort()))
+    return [_outcome(column, Test.IS_NOT if sign in _DENIALS else Test.IS, text)]
+
+
+def _outcome(column: pl.Series, test: Test, value: Value) -> Outcome:
+    condition = Condition(column.name, test, value)
+    return Outcome(str(condition), rows_meeting(condition, column))
 
 
 def _each_value(values: pl.Series) -> list[Outcome]:
     counts = values.drop_nulls().alias("value").value_counts().sort("count", "value")
-    if counts.height > (_MOST_VALUES if values.dtype == pl.String else _MOST_NUMBERS):
-        sign = "=" if values.dtype == pl.String else ">="
-        example = f"{values.name}{sign}{written(values.sort()[len(values) * 3 // 4])}"
+    if values.dtype != pl.String and counts.height > _MOST_NUMBERS:
+        return _both_ends(values)
+    if counts.height > _MOST_VALUES:
+        example = spelt("target", f"{values.name}={counts['value'][-1]}")
         raise InputError(
-            f"The column {values.name!r} has {counts.height:,} different values. "
-            f"Say which outcome is meant, as in {spelt('target', example)}."
+            f"The column {values.name!r} has {counts.height:,} different values. Say which is meant, as in {example}."
         )
-    return [
-        Outcome(f"{values.name}={written(value)}", values.eq_missing(value).to_numpy()) for value in counts["value"]
-    ]
+    return [_outcome(values, Test.IS, value) for value in counts["value"]]
 
 
-def identifiers(columns: Iterable[pl.Series]) -> list[str]:
-    names = [column.name for column in columns if _is_identifier(column)]
-    if names:
-        shown = ", ".join(map(repr, names))
-        notices.warning(f"Left out {shown}, which only {'identify' if names[1:] else 'identifies'} a row.")
-    return names
+def _both_ends(values: pl.Series) -> list[Outcome]:
+    rising = values.drop_nulls().sort().to_numpy()
+    cuts, fineness = cuts_of(rising)
+    below = rising.searchsorted(cuts) / len(rising)
+    high, low = (np.argmin(abs(share - _END) + _WORTH_OF_ROUNDNESS * fineness) for share in (1 - below, below))
+    return [_outcome(values, Test.AT_LEAST, cuts[high].item()), _outcome(values, Test.BELOW, cuts[low].item())]
+
+
+def unusable(columns: Sequence[pl.Series]) -> list[str]:
+    """The names of the columns that no rule should use, which the user is told."""
+    ids = [column.name for column in columns if _is_identifier(column)]
+    others = [column.name for column in columns if not is_comparable(column)]
+    if ids:
+        notices.warning(f"Left out {_listed(ids)}, which only {'identify' if ids[1:] else 'identifies'} a row.")
+    if others:
+        notices.warning(f"Left out {_listed(others)}, since a condition needs one number, date or text in each row.")
+    return ids + others
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(map(repr, names))
 
 
 def _is_identifier(column: pl.Series) -> bool:
@@ -108,7 +138,9 @@ def _is_identifier(column: pl.Series) -> bool:
         each.n_unique() < 0.95 * len(each) for each in (known.head(1000), known)
     ):
         return False
-    if column.dtype == pl.String or _NAME_OF_AN_ID.search(column.name):
+    if column.dtype == pl.String:
+        return comparable(known).dtype == pl.String
+    if _NAME_OF_AN_ID.search(column.name):
         return True
     numbers = known.cast(pl.Float64).to_numpy()
     return bool((numbers[1:] > numbers[:-1]).all() or numbers.max() - numbers.min() < 1.1 * len(numbers))

@@ -11,7 +11,7 @@ from rulebase._core.itemsets import count_marked, recode, take
 from rulebase._core.spelling import spelt
 from rulebase._engine import Rows
 from rulebase.analysis.predictors.conditions import comparable
-from rulebase.analysis.predictors.outcomes import Outcome, column_named, identifiers, outcomes_in, parsed_target
+from rulebase.analysis.predictors.outcomes import Outcome, column_named, outcomes_in, parsed_target, unusable
 from rulebase.analysis.predictors.reading import vocabulary_of
 from rulebase.analysis.predictors.shortlist import Wanted, rules_for
 from rulebase.analysis.predictors.sources import BasketSource, TableSource
@@ -42,7 +42,7 @@ def in_table(table: pl.DataFrame, target: str, ignore: list[Label], options: Opt
     )
     barred = {name, *weight, *_spelt_as_in(table, [*ignore, *options.transaction])}
     usable = [each for each in named or table.columns if each not in barred]
-    left_out = [] if named else identifiers(table[each] for each in usable)
+    left_out = [] if named else unusable([table[each] for each in usable])
     if weight:
         table = table[written_out(_weights(table[weight[0]]))]
     values = comparable(table[name])

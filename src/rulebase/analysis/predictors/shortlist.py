@@ -8,6 +8,7 @@ import polars as pl
 
 from rulebase._core.arrays import Flags, Words
 from rulebase._core.errors import notices
+from rulebase._core.spelling import spelt
 from rulebase.analysis.predictors.candidates import CAUTION, strengths
 from rulebase.analysis.predictors.conditions import n_rows, packed
 from rulebase.analysis.predictors.outcomes import Outcome
@@ -56,6 +57,8 @@ def rules_for(source: Source, outcomes: Sequence[Outcome], wanted: Wanted, label
             **(_figures(matches[chosen], cases, is_held, "test_") if wanted.holdout else {}),
         }
         lists.append(pl.DataFrame(columns))
+    if (n_listed := sum(each.height > 0 for each in lists)) > wanted.top:
+        notices.warning(f"{n_listed} outcomes have rules. To see one for each, ask for {spelt('top', n_listed)}.")
     turns = np.concatenate([np.arange(each.height) for each in lists])
     return pl.concat(lists)[np.sort(np.argsort(turns, kind="stable")[: wanted.top])]
 
@@ -74,9 +77,17 @@ def _complementing(matches: Words, cases: Words, rows: Words, top: int) -> list[
         helps = (evidence >= _LEAST_EVIDENCE) & (new_cases > least * new_rows)
         if not helps.any():
             break
-        chosen.append(int(np.argmax(helps * evidence * (new_cases / (new_rows + CAUTION)) ** _WEIGHT_OF_PRECISION)))
-        rows = rows & ~matches[chosen[-1]]
+        best = int(np.argmax(helps * evidence * (new_cases / (new_rows + CAUTION)) ** _WEIGHT_OF_PRECISION))
+        is_needless = _is_a_plain_part(matches[chosen], matches[best], cases)
+        chosen = list(dict.fromkeys([*np.where(is_needless, best, chosen).tolist(), best]))
+        rows = rows & ~matches[best]
     return chosen
+
+
+def _is_a_plain_part(parts: Words, whole: Words, cases: Words) -> Flags:
+    """Which rules lie inside the whole without standing out in it, so that the whole can take their place."""
+    evidence = strengths(n_rows(parts & cases), n_rows(parts), int(n_rows(whole & cases)), int(n_rows(whole)))
+    return np.asarray((n_rows(parts & ~whole) == 0) & (evidence < _LEAST_EVIDENCE))
 
 
 def _distinct(matches: Words, cases: Words, rows: Words, top: int) -> list[int]:
