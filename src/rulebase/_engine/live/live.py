@@ -66,7 +66,7 @@ class Live(Holder):
     def apply(self, update: int, removed: Ints, added: Rows, max_growth: int) -> bool:
         """Remove the rows with these numbers, and add others. Removing first keeps the lattice in between small."""
         self.begin(update)
-        numbers = np.append(removed, self.store_rows(added.sets, added.n_items))
+        numbers = np.append(removed, self.store_rows(added.sets, added.n_items)) if added.n else removed
         max_kept = self.n_kept + len(numbers) + max_growth
         for done, number in enumerate(numbers.tolist()):
             if done % _ROWS_A_REPORT == _ROWS_A_REPORT - 1:
