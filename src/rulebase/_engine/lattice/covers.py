@@ -27,19 +27,10 @@ class _Scratch(NamedTuple):
 
     faces: Words
     generator: Words
-    allowed: Words
     hashes: Words
     parent: Codes
     place: Codes  # for each item of the intent, its position there
     expected: Words  # for each of the next few concepts, the hashes of its parents if it has one generator
-
-
-@inline
-def _meets(faces: Words, face: int, mask: Words, width: int) -> bool:
-    common = ZERO
-    for word in range(width):
-        common |= faces[np.uint64(face * width + word)] & mask[word]
-    return bool(common != ZERO)
 
 
 @inline
@@ -58,39 +49,51 @@ def _mask_of(items: Codes, place: Codes, mask: Words, width: int) -> None:
 
 
 @inline
+def _misses(faces: Words, face: int, generator: Words, width: int) -> bool:
+    common = ZERO
+    for word in range(width):
+        common |= faces[np.uint64(face * width + word)] & generator[word]
+    return bool(common == ZERO)
+
+
+@inline
 def _put_meeting_first(faces: Words, n_faces: int, generator: Words, width: int) -> int:
-    n_meeting = 0
+    """Few faces miss a generator, so those are counted in a vectorised loop, and only they are moved."""
+    n_meeting = n_faces
     for face in range(n_faces):
-        meets = _meets(faces, face, generator, width)
-        # Swapping two that do not meet it does no harm, and spares a branch.
-        for word in range(width):
-            here, there = np.uint64(face * width + word), np.uint64(n_meeting * width + word)
-            faces[here], faces[there] = faces[there], faces[here]
-        n_meeting += meets
+        n_meeting -= _misses(faces, face, generator, width)
+    early = 0
+    for late in range(n_meeting, n_faces):
+        if not _misses(faces, late, generator, width):
+            while not _misses(faces, early, generator, width):
+                early += 1
+            for word in range(width):
+                here, there = np.uint64(late * width + word), np.uint64(early * width + word)
+                faces[here], faces[there] = faces[there], faces[here]
     return n_meeting
 
 
 @inline
-def _allowed_extensions(faces: Words, face: int, n_meeting: int, generator: Words, allowed: Words, width: int) -> None:
-    """The generator's items that can join `face` without its then containing a face that meets it already."""
-    for word in range(width):
-        allowed[word] = generator[word]
+def _barred(faces: Words, face: int, n_meeting: int, word: int, width: int) -> np.uint64:
+    """One word of the items with which `face` would contain a face that meets the generator already."""
+    barred = ZERO
     for other in range(n_meeting):
         beyond = 0
-        for word in range(width):
-            beyond += popcount(faces[np.uint64(other * width + word)] & ~faces[np.uint64(face * width + word)])
-        for word in range(width):
-            allowed[word] &= ~(faces[np.uint64(other * width + word)] * np.uint64(beyond == 1))
+        for each in range(width):
+            beyond += popcount(faces[np.uint64(other * width + each)] & ~faces[np.uint64(face * width + each)])
+        barred |= faces[np.uint64(other * width + word)] * np.uint64(beyond == 1)
+    return barred
 
 
 @inline
-def _meet_generator(faces: Words, n_faces: int, generator: Words, allowed: Words, width: int) -> int:
+def _meet_generator(faces: Words, n_faces: int, generator: Words, width: int) -> int:
     """Berge's step: from the minimal transversals so far to those that also meet this generator."""
     n_meeting, end = _put_meeting_first(faces, n_faces, generator, width), n_faces
     for face in range(n_meeting, n_faces):
-        _allowed_extensions(faces, face, n_meeting, generator, allowed, width)
         for word in range(width):
-            rest = allowed[word]
+            rest = generator[word]
+            if rest != ZERO:
+                rest &= ~_barred(faces, face, n_meeting, word, width)
             while rest != ZERO:
                 if (end + 1) * width > len(faces):
                     return _NO_ROOM
@@ -110,15 +113,14 @@ def _find_faces(intent: Codes, generators: Ragged, first: int, stop: int, width:
     Backwards through dictionary order, the generators so far are those within the last items. Their
     transversals are traces of the final ones, so the steps between stay as small as the result.
     """
-    generator, allowed = scratch.generator, scratch.allowed
     for word in range(width):
         scratch.faces[word] = ZERO
     for i in range(len(intent)):
         scratch.place[np.uint32(intent[i])] = i
     n_faces = 1
     for position in range(stop - 1, first - 1, -1):
-        _mask_of(member(generators, position), scratch.place, generator, width)
-        n_faces = _meet_generator(scratch.faces, n_faces, generator, allowed, width)
+        _mask_of(member(generators, position), scratch.place, scratch.generator, width)
+        n_faces = _meet_generator(scratch.faces, n_faces, scratch.generator, width)
         if n_faces == _NO_ROOM:
             break
     return n_faces
@@ -227,7 +229,7 @@ def parents_of(intents: Ragged, first_generator: Ints, generators: Ragged, conce
     width, n_items = longest // 64 + 1, int(intents.values.max(initial=0)) + 1
 
     def piece(start: int, stop: int) -> Ragged:
-        n, done, room = stop - start, 0, 8 * (stop - start) + 64
+        n, done, room = stop - start, 0, 8 * int(first_generator[stop] - first_generator[start]) + 64
         these = Ragged(intents.offsets[start : stop + 1], intents.values)
         parents = Ragged(np.zeros(n + 1, np.int64), np.empty(0, np.int32))
         parent, place = np.empty(longest, np.int32), np.zeros(n_items, np.int32)
@@ -236,8 +238,7 @@ def parents_of(intents: Ragged, first_generator: Ints, generators: Ragged, conce
             if room > 4 * parents.offsets[done] + 1024 * concepts.size[0]:
                 raise ModelFileError(NOT_A_LATTICE)
             faces, hashes = np.empty(room * width, np.uint64), np.empty(room, np.uint64)
-            generator, allowed = np.empty((2, width), np.uint64)
-            scratch = _Scratch(faces, generator, allowed, hashes, parent, place, expected)
+            scratch = _Scratch(faces, np.empty(width, np.uint64), hashes, parent, place, expected)
             parents = Ragged(parents.offsets, with_capacity(parents.values, room))
             done = _find_parents(these, first_generator[start : stop + 1], generators, concepts, scratch, parents, done)
             room *= 2
