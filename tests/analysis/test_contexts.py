@@ -108,7 +108,7 @@ def test_the_commands(tmp_path, monkeypatch):
     command("reduce", model, "--output", tmp_path / "reduced.cxt")
     assert rulebase.mine(tmp_path / "reduced.cxt").n_concepts == rulebase.load(model).n_concepts
 
-    monkeypatch.setattr("sys.stdin", io.StringIO("n\nduck\nno\nodd one\nnonsense\nn\nodd one\n\ny\n"))
+    monkeypatch.setattr("sys.stdin", io.StringIO("what\nn\nslip\n?\nno\nduck\nodd one\nnonsense\n\ny\n"))
     outcome = command("explore", model)
     assert "named 'duck' already" in outcome.err and "Unknown attribute 'nonsense'" in outcome.err
     assert outcome.out.count("→") == 1

@@ -14,6 +14,7 @@ from rulebase.render.terminal.layout import Paragraph, View, heading
 if TYPE_CHECKING:
     from rulebase import Model, Question
     from rulebase.api.exploration import Answer
+    from rulebase.data.items import Label
 
 
 @interactive
@@ -51,23 +52,34 @@ def _reply(prompt: str) -> str:
 def _answer(question: "Question", model: "Model") -> "Answer":
     premise, conclusion = (" ".join(words.itemset(side)) for side in (question.premise, question.conclusion))
     subject = f"every object with {{{premise}}}" if question.premise else "every object"
-    while (reply := _reply(f"Does {subject} have {{{conclusion}}}? [y]es, [n]o or [q]uit").lower()) not in ("y", "yes"):
-        if reply in ("q", "quit"):
-            return False
-        if reply in ("n", "no"):
-            try:
-                return _counterexample(question, model)
-            except InputError as error:
-                say(str(error), "red")
-    return True
+    while True:
+        match _reply(f"Does {subject} have {{{conclusion}}}? [y]es, [n]o or [q]uit").lower():
+            case "y" | "yes":
+                return True
+            case "q" | "quit":
+                return False
+            case "n" | "no":
+                name = _new_name(model)
+                if (attributes := _attributes(question)) is not None:
+                    return {name: attributes} if name else attributes
+            case _:
+                say("Answer y, n or q.", "red")
 
 
-def _counterexample(question: "Question", model: "Model") -> "Answer":
-    name = _reply("Name a counterexample:")
-    if name in model.transactions()["id"].cast(str):
-        raise InputError(f"The context has an object named {name!r} already.")
+def _new_name(model: "Model") -> str:
+    while (name := _reply("Name a counterexample:")) in model.transactions()["id"].cast(str):
+        say(f"The context has an object named {name!r} already.", "red")
+    return name
+
+
+def _attributes(question: "Question") -> "list[Label] | None":
+    """Those of a counterexample, or None to go back to the question."""
     others = {str(each): each for each in question.attributes if each not in question.premise}
     say(f"The other attributes are: {' '.join(words.itemset(list(others)))}")
-    typed = next(csv.reader([_reply("Which of them does it have? Separate them by commas:")], skipinitialspace=True))
-    attributes = question.counterexample(others.get(each.strip(), each.strip()) for each in typed if each.strip())
-    return {name: attributes} if name else attributes
+    while (reply := _reply("Which of them does it have? Separate them by commas, or type ? to go back:")) != "?":
+        typed = filter(None, map(str.strip, next(csv.reader([reply], skipinitialspace=True))))
+        try:
+            return question.counterexample(others.get(each, each) for each in typed)
+        except InputError as error:
+            say(str(error), "red")
+    return None
