@@ -229,7 +229,8 @@ def parents_of(intents: Ragged, first_generator: Ints, generators: Ragged, conce
     width, n_items = longest // 64 + 1, int(intents.values.max(initial=0)) + 1
 
     def piece(start: int, stop: int) -> Ragged:
-        n, done, room = stop - start, 0, 8 * int(first_generator[stop] - first_generator[start]) + 64
+        n, done = stop - start, 0
+        room = 8 * min(int(first_generator[stop] - first_generator[start]), int(concepts.size[0])) + 64
         these = Ragged(intents.offsets[start : stop + 1], intents.values)
         parents = Ragged(np.zeros(n + 1, np.int64), np.empty(0, np.int32))
         parent, place = np.empty(longest, np.int32), np.zeros(n_items, np.int32)
