@@ -23,7 +23,7 @@ class FirstBasis(Group):
     def __post_init__(self) -> None:
         """These are used last, so they are checked before the work that they would waste."""
         from rulebase.data.thresholds import exact_share
-        from rulebase.rules.bases import checked_basis
+        from rulebase.rules.bases.names import checked_basis
         from rulebase.stats.corrections import checked_alpha
 
         if self.basis is not None:

@@ -130,7 +130,7 @@ def why_no_rules(model: "Model", query: Query, purpose: str = "links items") -> 
         if (count := model.count([item])) < model.min_count:
             return f"No rules: {item!r} is in {words.counted(count, 'transaction')} only. It needs {lower}."
     if is_for_findings:
-        return nothing_stands_out(snapshot, filters)
+        return nothing_stands_out(snapshot, filters, bool(query.get("between_groups")))
     advice = [f"try {lower}"] if model.min_count > 1 else []
     if query["basis"] in ("generic", "duquenne-guigues"):
         advice.insert(0, "try --basis compact, which has inexact rules too")

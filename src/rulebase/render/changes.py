@@ -16,7 +16,7 @@ from rulebase.api.change import Change, ShiftFilters
 from rulebase.data.thresholds import Share, exact_share
 from rulebase.render.shifts import Row, Section, broken_section, shifts_section, verdict
 from rulebase.render.terminal.words import counted
-from rulebase.rules.bases import FINDINGS
+from rulebase.rules.bases.names import FINDINGS
 from rulebase.rules.highlights import without_repeats
 from rulebase.rules.query import Query
 from rulebase.state.planning import Turnover

@@ -24,6 +24,8 @@ _LABELS = {
 }
 # So many rules that one transaction broke are told as one. A rule with more exceptions is not that transaction's doing.
 MANY_RULES, _FEW_EXCEPTIONS = 3, 3
+# Up to this count, "1 of 1,083" says more than "0.092%".
+_HANDFUL = 5
 
 
 class Names(NamedTuple):
@@ -75,20 +77,17 @@ def _among(rule: Row) -> Statement:
 def _shift(row: Row) -> Entry:
     between_segments, now, before = "group" in row, row["confidence_after"], row["confidence_before"]
     statement: Statement = [Names(row["consequent"])]
-    among, way = _among(row), "up" if now > before else "down"
+    among, way, n_before = _among(row), "up" if now > before else "down", row["antecedent_count_before"]
     if now:
         share = f"{row['count_after']:,} of {row['antecedent_count_after']:,}"
         statement += [f" in {percent(now)} of transactions", *among, f" ({share})"]
     else:
         statement += [f" in none of {counted(row['antecedent_count_after'], 'transaction')}", *among]
     if not before:
-        statement.append(
-            f", and in none of {row['antecedent_count_before']:,} {'elsewhere' if between_segments else 'before'}"
-        )
-    elif between_segments:
-        statement.append(f", against {percent(before)} elsewhere")
+        statement.append(f", and in none of {n_before:,} {'elsewhere' if between_segments else 'before'}")
     else:
-        statement.append(f", {way} from {percent(before)}")
+        was = f"{row['count_before']:,} of {n_before:,}" if row["count_before"] <= _HANDFUL else percent(before)
+        statement.append(f", against {was} elsewhere" if between_segments else f", {way} from {was}")
     statement += ["; likewise ", Names(row["also"])] if row["also"] else []
     label = f"Still {way}" if row["ongoing"] else _LABELS[row["kind"]][between_segments]
     return Entry(label, statement, row)

@@ -9,7 +9,7 @@ from rulebase.api.model import Model
 from rulebase.data.items import Label
 from rulebase.data.thresholds import Share
 from rulebase.render.terminal.words import counted
-from rulebase.rules.bases import FINDINGS
+from rulebase.rules.bases.names import FINDINGS
 from rulebase.rules.groups import is_table
 from rulebase.rules.highlights import choose_highlights, first_basis, stopped_short
 from rulebase.rules.query import Query
@@ -68,9 +68,10 @@ def _entry(row: dict[str, Any], noun: str) -> Entry:
     )
 
 
-def nothing_stands_out(snapshot: Snapshot, filters: Sequence[str] = ()) -> str:
+def nothing_stands_out(snapshot: Snapshot, filters: Sequence[str] = (), between_groups: bool = False) -> str:
     threshold = snapshot.settings.threshold
     where = "" if threshold.kind == "auto" or snapshot.min_count <= 2 else f" at {threshold}"
+    where = f" between the groups{where}" if between_groups else where
     loosen = f" among the rules that pass the filters. Loosen {' or '.join(filters)}" if filters else ""
     how = "--basis compact" if is_for_command() else "model.rules()"
     return f"Nothing stands out from chance{where}{loosen}. To list the exact rules of this data, use {how}."

@@ -1,22 +1,22 @@
 """The rules to read first: the best ones, with each family as one entry and without near repeats."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, combinations, islice, tee
+from itertools import chain, islice, tee
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Codes, Floats, ragged
+from rulebase._core.arrays import Codes, ragged
 from rulebase._core.errors import notices
 from rulebase._core.spelling import spelt
 from rulebase.data.thresholds import whole_number
-from rulebase.rules.bases import FINDINGS
-from rulebase.rules.bases.rules import Rules
+from rulebase.rules.bases.names import FINDINGS
 from rulebase.rules.figures import rules_frame
+from rulebase.rules.findings.families import entries_of, itemsets_of
 from rulebase.rules.groups import Subject, columns_of
 from rulebase.rules.listing import search, select, subject_of
 from rulebase.rules.query import Query
@@ -28,10 +28,8 @@ _RULES_EACH = 250
 _FINDINGS_EACH, _GROWTH, _MOST_ROUNDS = 15, 8, 3
 # Shorter lists look at as many findings as one of this length, so that they see the same families.
 _USUAL_LENGTH = 20
-# A first look spends up to about a second on each length of rule.
-_STEPS_OF_A_LOOK = 1e9
-# In a family, each link is at least this close, or this share as close as the best one. See `_closeness`.
-_CLOSE_LINK, _SHARE_OF_BEST_LINK = 0.25, 0.5
+# A first look takes up to so many steps, of about a nanosecond, on each length of rule. More would be felt in `mine`.
+_STEPS_OF_A_LOOK = 3e8
 # An item that goes with everything, such as coffee in a café, gives way to others after so many findings.
 _ENTRIES_AN_ITEM = 3
 # Variety is sought among this many times as many entries, lest it bring weak ones to the front.
@@ -85,64 +83,11 @@ def _varied(itemsets: list[frozenset[int]], n: int, column_of: Codes) -> list[in
     return _first(n, fresh, distinct, without_repeats(itemsets, n))
 
 
-def _itemsets(rules: Rules) -> Iterator[frozenset[int]]:
-    """Rules of one itemset share one set, which may be very long."""
-    known: dict[int, frozenset[int]] = {}
-    for whole in rules.whole.tolist():
-        if whole not in known:
-            known[whole] = frozenset(rules.wholes.at(whole).tolist())
-        yield known[whole]
-
-
-def _closeness(findings: Rules) -> Floats:
-    """How far each count has come from what chance gives towards the count of its commoner side."""
-    assert findings.expected is not None and findings.right_count is not None
-    commoner = np.maximum(findings.left_count, findings.right_count)
-    return np.asarray((findings.both_count - findings.expected) / (commoner - findings.expected))
-
-
-def _entries(findings: Rules) -> dict[int, frozenset[int]]:
-    """For each finding that is not within a better one's family, its own family, or else its items."""
-    itemsets, links = list(_itemsets(findings)), defaultdict[int, dict[int, float]](dict)
-    for (one, other, *more), closeness in zip(itemsets, _closeness(findings).tolist(), strict=True):
-        if not more:
-            links[one][other] = links[other][one] = closeness
-    entries: dict[int, frozenset[int]] = {}
-    families_of: defaultdict[int, list[frozenset[int]]] = defaultdict(list)
-    for position, items in enumerate(itemsets):
-        if not any(items <= family for family in families_of[min(items)]):
-            family = _family(items, links)
-            # A newcomer to a family that was shown needs no second list of the members.
-            is_known = any(2 * len(family & other) > len(family) for item in family for other in families_of[item])
-            entries[position] = items if is_known else family
-            for item in family if family != items else ():
-                families_of[item].append(family)
-    return entries
-
-
-def _family(items: frozenset[int], links: dict[int, dict[int, float]]) -> frozenset[int]:
-    """In a family every two items are a finding. It grows by the item whose weakest link to the members is closest."""
-    within = [links[one].get(other, 0) for one, other in combinations(items, 2)]
-    least = min(_CLOSE_LINK, _SHARE_OF_BEST_LINK * max(within))
-    if min(within) <= least:
-        return items
-    family, joining, weakest = set(items), list(items), dict(links[min(items)])
-    while True:
-        for member in joining:
-            weakest = {
-                item: min(link, own) for item, link in weakest.items() if (own := links[member].get(item, 0)) > least
-            }
-        if not weakest:
-            return frozenset(family)
-        joining = [max(weakest, key=weakest.__getitem__)]
-        family.update(joining)
-
-
 def _of_findings(subject: Subject, n: int, query: Query) -> Highlights:
     top = _FINDINGS_EACH * max(n, _USUAL_LENGTH)
     for _ in range(_MOST_ROUNDS):
         findings, searched_to = search(subject, replace(query, top=top), _steps_for(query))
-        entries = _entries(findings)
+        entries = entries_of(findings)
         if len(entries) >= n or findings.n < top:
             break
         top *= _GROWTH
@@ -174,7 +119,7 @@ def choose_highlights(snapshot: Snapshot, n: int, query: Query) -> Highlights:
         return _of_findings(subject_of(snapshot, query), n, query)
     query = replace(query, top=n * _RULES_EACH, base_rates=False)
     rules = select(snapshot, query)
-    chosen = np.array(without_repeats(_itemsets(rules), n), np.int64)
+    chosen = np.array(without_repeats(itemsets_of(rules), n), np.int64)
     return Highlights(rules_frame(snapshot, rules.at(chosen), query.columns(), query.max_size))
 
 

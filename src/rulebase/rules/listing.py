@@ -12,7 +12,7 @@ from rulebase._core.arrays import Flags
 from rulebase._core.errors import InputError, LimitExceededError, TooLargeError
 from rulebase._core.spelling import spelt
 from rulebase._engine import Lattice
-from rulebase.rules.bases import basis_named
+from rulebase.rules.bases.names import basis_named
 from rulebase.rules.bases.rules import ANY_LENGTH, PIECE, Basis, Conditions, Rules, joined
 from rulebase.rules.figures import best_first, counts_of, fits, rules_frame, short_pieces
 from rulebase.rules.findings.best import DEFAULT_MAX_ANTECEDENT, Findings, Wanted, findings

@@ -12,7 +12,7 @@ from rulebase._core.spelling import spelt
 from rulebase.data.items import Label, Vocabulary
 from rulebase.data.thresholds import Share, exact_share, whole_number
 from rulebase.readers.iterables import as_label
-from rulebase.rules.bases import FINDINGS, checked_basis
+from rulebase.rules.bases.names import FINDINGS, checked_basis
 from rulebase.rules.bases.rules import ANY_LENGTH, Conditions, Side
 from rulebase.rules.groups import columns_of, groups_of
 from rulebase.state.snapshot import Settings

@@ -19,7 +19,7 @@ from rulebase.analysis.changes.comparison import Comparison, WholeComparison, na
 from rulebase.analysis.changes.matching import NO_PARTNER, differing_parts, naming_for, partners
 from rulebase.data.items import Vocabulary, codes_in, list_column
 from rulebase.data.thresholds import Share, exact_share
-from rulebase.rules.bases import FINDINGS, basis_named
+from rulebase.rules.bases.names import FINDINGS, basis_named
 from rulebase.rules.bases.rules import Conditions, Rules
 from rulebase.rules.listing import basis_rules, select
 from rulebase.rules.query import Query

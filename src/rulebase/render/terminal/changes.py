@@ -46,9 +46,9 @@ def contrast_view(contrast: "Contrast", top: int) -> View:
         view += heading(f"{column} {words.item(group)}: {shifts.verdict(own.height, where)}")
         view += _shifts_view(shifts.shifts_section(own, top), "--output")
     alike = sorted(sizes.keys() - set(frame["group"]), key=lambda group: (-sizes[group], group))
-    return view + (
-        heading(f"No difference beyond chance for {column} {_listing(alike, _NAMES_SHOWN)}.") if alike else []
-    )
+    if alike:
+        view += heading(f"No difference beyond chance where {column} is {_listing(alike, _NAMES_SHOWN, 'or')}.")
+    return view
 
 
 def _shifts_view(section: Section, export_option: str) -> View:
@@ -72,9 +72,9 @@ def _text(piece: str | Names | Ids) -> str:
     return _listing(piece.ids, _IDS_SHOWN) if isinstance(piece, Ids) else _listing(piece.items, _NAMES_SHOWN)
 
 
-def _listing(values: Sequence[object], most: int) -> str:
+def _listing(values: Sequence[object], most: int, joint: str = "and") -> str:
     *first, last = [*map(words.item, values[:most]), *[f"{len(values) - most:,} more"] * (len(values) > most)]
-    return f"{', '.join(first)} and {last}" if first else last
+    return f"{', '.join(first)} {joint} {last}" if first else last
 
 
 def _exact_view(exact: "ExactChange") -> View:
