@@ -2,7 +2,8 @@
 
 The baskets have about ten items and are mined at 0.1% support. They come as Parquet files of half a million, of
 which six are different and then repeat. Each job is a process of its own, and its memory is the caller's peak,
-without that of Dask's workers. The add is the whole command, for 40,000 new baskets.
+without that of Dask's workers. The add is the whole command, for 40,000 new baskets. Mining leaves out the
+findings that the command goes on to show, so `rulebase rules` is timed on its own, for one size.
 """
 
 import json
@@ -72,7 +73,8 @@ def _one_machine(data: Path) -> Iterator[list]:
         for _ in range(2):
             copy = shutil.copy(data / "job" / "model.rb", data / "job" / "copy.rb")
             adds.append(process(*COMMAND, "add", copy, data / "day.parquet"))
-        yield [n, "a folder" if in_parts else "the model", *figures.values(), *min(adds)]
+        findings = process(*COMMAND, "rules", data / "job" / "model.rb") if n == MEDIUM else (None, None)
+        yield [n, "a folder" if in_parts else "the model", *figures.values(), *min(adds), *findings]
 
 
 def _workers(data: Path) -> Iterator[list]:
@@ -111,10 +113,8 @@ def run() -> None:
             lists = baskets(n, seed)
             lists = lists.cast(pl.List(pl.Enum(lists.explode().unique())))  # A dictionary column is quick to read.
             lists.to_frame("items").write_parquet(data / f"{name}.parquet", compression="lz4")
-        table(
-            ["baskets", "rows in", "concepts", "seconds", "peak MB", "MB on disk", "add, seconds", "add, peak MB"],
-            _one_machine(data),
-        )
+        later = [f"{job}, {figure}" for job in ("add", "findings") for figure in ("seconds", "peak MB")]
+        table(["baskets", "rows in", "concepts", "seconds", "peak MB", "MB on disk", *later], _one_machine(data))
         table(["baskets", "Dask workers", "seconds", "×against one", "caller's peak MB"], _workers(data), mean=False)
         table(["ten million invoice lines", "seconds", "peak MB"], _invoice_lines(data / "lines.csv"))
     table(["rows through a window of 10,000, at count 5", "µs a row", "most MB"], _window())
