@@ -264,7 +264,7 @@ def test_a_title_of_one_word(tmp_path, title, catalogue):
     ("cells", "is_item"),
     [
         ([f"2026-0{at % 3 + 1}-01" for at in range(30)], True),
-        ([f"2026-01-0{at // 10 + 1}" for at in range(30)], False),
+        ([f"2026-01-{at + 1:02}" for at in range(30)], False),
         (list("abcdefghij"), True),
         (list("abcdefghijklmnopqrstuvwxyz"), False),
     ],
@@ -281,6 +281,8 @@ def test_a_column_is_left_out_only_as_a_label_and_aloud(load, caplog, cells, is_
     ("text", "expected"),
     [
         ("day,a,b,c\n2026-01-02,1,0,1\n2026-01-01,0,1,1\n2026-01-02,1,1,0\n", "a,c/b,c/a,b"),
+        ("day,sky\n2026-01-01,sun\n2026-01-01,sun\n2026-01-02,fog\n", "sky=sun/sky=sun/sky=fog"),
+        ("tax,aid\ny,n\nNA,y\nn,n\n", "tax=y,aid=n/tax=NA,aid=y/tax=n,aid=n"),
         ("V1,V2,V3\na,b,c\nd,NA,NA\ne,f,NA\n", "a,b,c/d/e,f"),
         ("no,town,kinds\n0,A,a|b\n1,B,c\n2,A,d|e|f\n", "a,b/c/d,e,f"),
         ("2,a,b\n1,c\n3,a,c,d\n", "a,b/c/a,c,d"),

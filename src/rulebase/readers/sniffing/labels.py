@@ -25,8 +25,9 @@ def _is_label(column: Column, is_first: bool) -> bool:
     if column.role in ("key", "owner", "id", "row") or (column.role == "item" and column.stem is not None):
         return column.is_distinct and not column.is_flags
     if column.is_dates:
-        # The dates of a log move on. A few that come back, such as months or slots, are a category like any other.
-        return len(column.counts) > MOST_LEVELS or column.n_runs == len(column.counts)
+        # The dates that lead a log move on. A few others, such as months or slots, are a category like any other.
+        is_slots = all(":" in cell[:3] for cell in column.counts)
+        return len(column.counts) > MOST_LEVELS or (is_first and column.n_runs == len(column.counts) and not is_slots)
     numbers_rows = is_first and len(column.cells) >= FEWEST_ROWS and column.counts_up and column.cells[0] in ("0", "1")
     # In a short table, the values of a category may all differ by chance.
     return numbers_rows or (column.is_unique and (is_first or len(column.cells) > MOST_LEVELS))

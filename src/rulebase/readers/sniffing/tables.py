@@ -67,7 +67,9 @@ def _one_hot_doubt(columns: list[Column], flags: list[Column]) -> float:
     # Columns that spell out the same items once more do not count.
     columns = [column for column in columns if column.is_flags or not column.counts.keys() <= names]
     others = [column for column in columns if not column.is_flags and not _is_remark(column)]
-    if cells and are_flags(cells):
+    # Beside a no in words, R's NA is a third answer.
+    has_three_answers = "NA" in cells and any(cell.lower() in ("n", "no") for cell in cells)
+    if cells and are_flags(cells) and not has_three_answers:
         if not others and 2 * len(flags) > len(columns):
             return 0
         # Read as categories, such a table would give items such as `bread=0`.
