@@ -283,6 +283,7 @@ def test_a_column_is_left_out_only_as_a_label_and_aloud(load, caplog, cells, is_
         ("day,a,b,c\n2026-01-02,1,0,1\n2026-01-01,0,1,1\n2026-01-02,1,1,0\n", "a,c/b,c/a,b"),
         ("day,sky\n2026-01-01,sun\n2026-01-01,sun\n2026-01-02,fog\n", "sky=sun/sky=sun/sky=fog"),
         ("tax,aid\ny,n\nNA,y\nn,n\n", "tax=y,aid=n/tax=NA,aid=y/tax=n,aid=n"),
+        ("tax,aid\ny,NA\nn,y\nn,NA\n", "tax=y,aid=NA/tax=n,aid=y/tax=n,aid=NA"),
         ("V1,V2,V3\na,b,c\nd,NA,NA\ne,f,NA\n", "a,b,c/d/e,f"),
         ("no,town,kinds\n0,A,a|b\n1,B,c\n2,A,d|e|f\n", "a,b/c/d,e,f"),
         ("2,a,b\n1,c\n3,a,c,d\n", "a,b/c/a,c,d"),

@@ -49,7 +49,7 @@ def _names(columns: list[Column]) -> list[str]:
 def _one_hot(sample: Sample, judged: list[Column], kept: list[Column], layout: str | None) -> Candidate:
     if sample.has_header and headers.echoes(_names(judged), _across(judged)):
         chosen, doubt = judged, 0.0
-    elif doubt := _one_hot_doubt(judged, flags := [column for column in judged if column.is_flags]):
+    elif doubt := _one_hot_doubt(judged, flags := [column for column in judged if column.is_flags], sample.is_padded):
         chosen = [column for column in judged if sample.chosen or _may_answer(column)] or judged
     else:
         chosen = judged if sample.chosen else flags
@@ -62,13 +62,13 @@ def _one_hot(sample: Sample, judged: list[Column], kept: list[Column], layout: s
     )
 
 
-def _one_hot_doubt(columns: list[Column], flags: list[Column]) -> float:
+def _one_hot_doubt(columns: list[Column], flags: list[Column], is_padded: bool) -> float:
     cells, names = set().union(*(column.counts for column in flags)), set(_names(flags))
     # Columns that spell out the same items once more do not count.
     columns = [column for column in columns if column.is_flags or not column.counts.keys() <= names]
     others = [column for column in columns if not column.is_flags and not _is_remark(column)]
-    # Beside a no in words, R's NA is a third answer.
-    has_three_answers = "NA" in cells and any(cell.lower() in ("n", "no") for cell in cells)
+    # Beside a no in words, R's NA is a third answer. A sample that seems padded has had it taken out.
+    has_three_answers = (is_padded or "NA" in cells) and any(cell.lower() in ("n", "no") for cell in cells)
     if cells and are_flags(cells) and not has_three_answers:
         if not others and 2 * len(flags) > len(columns):
             return 0
