@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 from support.cli import BASKETS, EXAMPLES, baskets
@@ -77,3 +79,18 @@ def test_a_pipeline_in_a_parallel_search(customers):
     grid = [{}, {"rulefeatures": ["passthrough"], "logisticregression": [RuleClassifier()]}]
     search = GridSearchCV(pipeline, grid, scoring="roc_auc", cv=2, n_jobs=2, error_score="raise")
     assert min(search.fit(X.drop(columns="customer"), y).cv_results_["mean_test_score"]) > 0.65
+
+
+def test_no_two_rules_are_twins(customers):
+    X, y = (each[:900] for each in customers)
+    pairs = RuleClassifier().fit(X, y).explain(X)
+    rows = [set(each["row"]) for each in pairs.partition_by("rule")]
+    assert len(rows) > 3
+    assert all(len(a & b) < 0.9 * len(a | b) for a, b in combinations(rows, 2))
+
+
+def test_durations_in_a_pandas_frame():
+    X = pd.DataFrame({"wait": pd.to_timedelta(np.arange(400) % 20, "D")})
+    classifier = RuleClassifier().fit(X, late := X["wait"] >= pd.Timedelta(days=10))
+    assert ["wait ≥ 10 days"] in classifier.rules_["antecedent"].to_list()
+    assert classifier.score(X, late) == 1

@@ -19,6 +19,9 @@ _RIDGE, _LARGE_WEIGHT = 6.0, 1.5
 _LEAST_GAIN = 2.0
 # So many of the rules that look best alone are examined for what they add to the chosen ones.
 _EXAMINED = 60
+# The prior rewards splitting a weight between twins, such as x ≥ 48 and x ≥ 50, which only lengthens the list.
+# Rules are twins if both meet this share of the rows that either meets.
+_TWINS = 0.9
 # Newton's steps overshoot where a class is rare, so they are cut to this length.
 _LONGEST_STEP = 2.0
 _MOST_STEPS, _SETTLED = 30, 1e-3
@@ -61,12 +64,13 @@ def fitted_weights(met: Any, rule_classes: Ints, truth: Floats, row_weights: Flo
         return _Terms(columns, np.append(np.arange(n_classes), rule_classes[rules]))
 
     chosen: list[int] = []
+    sizes, is_taken = met.T @ np.ones(len(truth)), np.zeros(len(every), np.bool_)
     weights = np.log(row_weights @ truth)
     chances = terms_for(chosen).chances(weights, n_classes)
     while len(chosen) < most:
         slopes = (met.T @ ((truth - chances) * row_weights[:, np.newaxis]))[every, rule_classes]
         spreads = (met.T @ (chances * (1 - chances) * row_weights[:, np.newaxis]))[every, rule_classes]
-        slopes[chosen] = 0
+        slopes[is_taken] = 0
         examined = np.argsort(-slopes / np.sqrt(spreads + _RIDGE), kind="stable")[:_EXAMINED]
         n, padded = len(weights), np.append(weights, np.zeros(len(examined)))
         curvature = terms_for([*chosen, *examined]).curvature(padded, chances, row_weights)
@@ -76,6 +80,8 @@ def fitted_weights(met: Any, rule_classes: Ints, truth: Floats, row_weights: Flo
             break
         chosen.append(int(examined[gains.argmax()]))
         terms = terms_for(chosen)
+        shared = met.T @ terms.met[:, -1]
+        is_taken |= shared >= _TWINS * (sizes + sizes[chosen[-1]] - shared)
         weights = _best_weights(terms, np.append(weights, 0), truth, row_weights)
         chances = terms.chances(weights, n_classes)
     return Weights(chosen, weights[n_classes:], weights[:n_classes])
