@@ -4,7 +4,8 @@ Each table is halved three times: into even and odd rows, and twice at random. E
 scored on the other. The classifier and scikit-learn's tree of 12 leaves get the cut-off that is best on their training
 rows. The list of `predictors`, RIPPER (wittgenstein) and pysubgroup (beam search, the best 5 of depth 3 by weighted
 relative accuracy, 10 bins) call a row a case if any of their rules holds. The two peers are slow, so they and the
-ratios to them use the first halving alone. All our constants were chosen on the first six tables.
+ratios to them use the first halving alone. Our constants were chosen on the first six tables and on 14 more
+from UCI that are not run here.
 
 Time is from a frame in memory to the rules. The last table is of a made-up outcome with three planted rules.
 

@@ -4,8 +4,8 @@ A fifth of the baskets is held out at random. One item is hidden from each of th
 is that item among the ten that a method offers for the rest. Every method sees the same trials, 3,000 of them, for
 which a small file's baskets are used several times. The baselines are popularity, the sum of item-item cosines, the
 sum of their cubes, and the best pair confidence smoothed as both / (left + 5); popularity breaks their ties.
-The method's constants were chosen on the first four files alone. Of the others, msweb is the UCI repository's log of
-visits to Microsoft's site, and epub is a log of downloads from R's arules.
+The method's constants were chosen on the first four files and five that are not run here. Of the others, msweb is the
+UCI repository's log of visits to Microsoft's site, and epub is a log of downloads from R's arules.
 
 Speed is for all the training baskets at once, links included, against `by="confidence_floor"`, which ranks by the
 best listed rule at the threshold that rulebase chose.

@@ -39,7 +39,10 @@ def naive_scores(rows, basket):
         both = [each for row, each in zip(rows, worth, strict=True) if {a, b} <= row]
         company = sum(each * (len(row) - 1) for row, each in zip(rows, worth, strict=True) if a in row)
         has_lift = len(both) * len(rows) >= counts[a] * counts[b]
-        return max(sum(both) - company * shares[b], 0) / (company + ordinary) * has_lift
+        excess = max(sum(both) - company * shares[b], 0) / (company + ordinary) * has_lift
+        z_squared = len(both) * (excess / (excess + shares[b])) ** 2
+        rarity = sum(share**2 for share in shares.values()) / shares[b]
+        return 1.4 * excess * z_squared / (z_squared + 1) * rarity ** (1 / 8)
 
     return {b: shares[b] + math.hypot(*(gain(a, b) for a in set(basket))) for b in counts if b not in basket}
 

@@ -18,6 +18,9 @@ from rulebase._engine.counting.rows import Rows
 
 # Every item's company starts with this many ordinary baskets, so that one or two meetings gain little.
 _ORDINARY_BASKETS = 4
+# Links count this much against popularity, and a link to a rare item more, by this power of its rarity.
+# Both gave the best hit rate on nine public data sets.
+_WEIGHT_OF_LINKS, _POWER_OF_RARITY = 1.4, 1 / 8
 NO_LINK = -1
 
 
@@ -131,7 +134,16 @@ def strongest_links(rows: Rows, most: int) -> Links:
     pieces = in_pieces(piece, rows.n_items, 1 + (rows.n_items << 17) // (len(places) + 1), "Linking items")
     lengths, targets, gains, both = map(np.concatenate, zip(*pieces, strict=True))
     popular = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].astype(np.int32)
-    return Links(Ragged(offsets_of(lengths), targets), gains**2, both, shares, popular)
+    return Links(
+        Ragged(offsets_of(lengths), targets), _weighed(gains, both, shares, targets) ** 2, both, shares, popular
+    )
+
+
+def _weighed(gains: Floats, counts: Ints, shares: Floats, targets: Codes) -> Floats:
+    """A gain that stands z standard errors from chance is trusted by z² / (z² + 1)."""
+    z_squared = counts * (gains / (gains + shares[targets])) ** 2
+    rarity = (shares @ shares) / shares[targets]
+    return np.asarray(_WEIGHT_OF_LINKS * gains * z_squared / (z_squared + 1) * rarity**_POWER_OF_RARITY)
 
 
 @inline
