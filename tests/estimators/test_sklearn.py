@@ -92,5 +92,5 @@ def test_no_two_rules_are_twins(customers):
 def test_durations_in_a_pandas_frame():
     X = pd.DataFrame({"wait": pd.to_timedelta(np.arange(400) % 20, "D")})
     classifier = RuleClassifier().fit(X, late := X["wait"] >= pd.Timedelta(days=10))
-    assert ["wait ≥ 10 days"] in classifier.rules_["antecedent"].to_list()
+    assert classifier.rules_["antecedent"].to_list() in ([["wait ≥ 10 days"]], [["wait < 10 days"]])
     assert classifier.score(X, late) == 1
