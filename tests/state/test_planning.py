@@ -11,9 +11,9 @@ from support.routes import always, routed
 import rulebase
 from rulebase.analysis.changes.comparison import reading
 from rulebase.state.planning import Turnover
-from rulebase.state.planning.files import lost_by_replacing
 from rulebase.state.planning.windows import split
 from rulebase.state.policy import Route
+from rulebase.state.storage.losses import lost_by_replacing
 
 LINES = {"transaction": "Inv", "item": "Code", "min_count": 1}
 DATED = LINES | {"time": "Date"}

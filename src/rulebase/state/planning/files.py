@@ -9,9 +9,7 @@ import polars as pl
 from rulebase._core.arrays import offsets_of
 from rulebase._core.threads import in_pieces
 from rulebase.data.transactions import Source, Transactions
-from rulebase.state.history.block import weights_in
 from rulebase.state.planning import Held
-from rulebase.state.snapshot import Snapshot
 
 
 class File(NamedTuple):
@@ -58,15 +56,3 @@ class Register:
 def entries_from(held: Held, numbers: set[int]) -> Iterator[pl.DataFrame]:
     for ledger in held.entries(lambda part: not numbers.isdisjoint(part.sources)) if numbers else ():
         yield ledger.filter(pl.col("source").is_in(numbers))
-
-
-def lost_by_replacing(old: Snapshot, new: Snapshot) -> int:
-    """How many transactions that were added to `old` after it was mined are neither in `new` nor in its files."""
-    seen = set(new.settings.digests)
-    covered = [number for number, digest in enumerate(old.settings.digests) if digest in seen]
-    lost = 0
-    for ledger in old.history.entries(lambda part: part.n_added > 0):
-        ledger = ledger.filter(pl.col("added") & ~pl.col("source").is_in(covered).fill_null(False))
-        is_kept = ledger["given"].to_numpy() & (new.history.locate(ledger["id"]) >= 0)
-        lost += int(weights_in(ledger)[~is_kept].sum())
-    return lost
