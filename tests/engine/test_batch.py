@@ -112,6 +112,16 @@ def test_slack_is_kept_only_beside_a_small_lattice(n_items, longest, min_count, 
     assert_equal(kept.lattice, mine_lattice(rows, floor, LIMIT))
 
 
+def test_items_below_the_count_leave_no_trace_when_slack_is_given_up():
+    """Sixteen common items share a branch that is too large for slack. The last two lie between floor and count."""
+    held = np.random.default_rng(0).random((20_000, 18)) < [0.8] * 16 + [0.19] * 2
+    rows = rows_from([np.flatnonzero(row).tolist() for row in held], None, 18)
+    kept = mine_with_slack(rows, 4000, LIMIT)
+    assert kept.floor == 4000
+    assert kept.lattice.counts[0] == 20_000
+    assert_equal(kept.lattice, mine_lattice(rows, 4000, LIMIT))
+
+
 def test_slack_never_passes_the_limit():
     rows = rows_from(baskets(50_000, 300, 8, 0), None, 300)
     lattice = mine_lattice(rows, 400, LIMIT)

@@ -15,14 +15,25 @@ from rulebase._engine.counting.rows import Rows
 _FEW_ROWS = 4096
 # One row in so many is sampled. If the repeats among those make this share of the work, joining equal rows pays.
 _SAMPLE_GAP, _LEAST_REPEATED = 16, 1 / 8
+# So many items make at most 2^16 generators, which keeps their branch small enough to leave to one thread.
+_MOST_SHARING = 16
+# In the shared branch an item's extents are as wide as all rows. It must spare reading those this many times.
+_LEAST_SUPPORT_TO_SHARE, _LEAST_READINGS_TO_SHARE = 1 / 4, 2
 
 
 class Database(NamedTuple):
+    """The commonest items have the most rows to read, and the smallest branches. So in dense data they share one.
+
+    Its root is the blank: one more item after the last, which stands for the empty set. No row lists it, all rows
+    count as its holders, and it ranks just below the items that share it.
+    """
+
     rows: Ragged  # less the infrequent items, if those are worth a copy
     weights: Codes  # falling; empty if all are 1
     holders: Ragged  # for each item, its rows
     rank: Codes  # for each item, its place by rising count
     reach: Ints  # for each item, the room that its rows take
+    roots: Ints  # by rising rank, but the blank first: a large branch there is the earliest sign of a large lattice
 
 
 @kernel
@@ -59,13 +70,28 @@ def _condensed(rows: Rows, min_count: int) -> Rows:
     return rows.take(order if rows.weights is None else order[np.argsort(-rows.weights[order], kind="stable")])
 
 
+def _n_sharing(counts: Ints, total: int) -> int:
+    """How many of the last roots, which have these rising counts, share one branch."""
+    common = counts[-_MOST_SHARING:][counts[-_MOST_SHARING:] >= _LEAST_SUPPORT_TO_SHARE * total]
+    return len(common) if common.sum() > _LEAST_READINGS_TO_SHARE * total else 0
+
+
 def database_of(rows: Rows, min_count: int) -> Database:
-    searched = _condensed(rows, min_count)
-    n_holders = count_items(searched.sets, rows.n_items)
-    offsets, reach = offsets_of(n_holders), np.zeros(rows.n_items, np.int64)
+    searched, blank = _condensed(rows, min_count), rows.n_items
+    order = np.argsort(rows.item_counts)
+    # An item in every row belongs to every closure and to no generator.
+    first, stop = rows.item_counts[order].searchsorted([min_count, rows.total])
+    n_sharing = _n_sharing(rows.item_counts[order[first:stop]], rows.total)
+    order, rank = np.insert(order, stop - n_sharing, blank), np.empty(blank + 1, np.int32)
+    rank[order] = np.arange(blank + 1)
+
+    n_holders, reach = count_items(searched.sets, blank + 1), np.zeros(blank + 1, np.int64)
+    if n_sharing:
+        n_holders[blank], reach[blank] = searched.n, len(searched.sets.values) + searched.n
+    offsets = offsets_of(n_holders)
     holders = Ragged(offsets, np.empty(offsets[-1], np.int32))
     _list_holders(searched.sets, offsets.copy(), holders.values, reach)
-    rank = np.empty(rows.n_items, np.int32)
-    rank[np.argsort(rows.item_counts)] = np.arange(rows.n_items)
+    holders.at(blank)[:] = np.arange(n_holders[blank])
     weights = np.array([] if searched.weights is None else searched.weights, np.int32)
-    return Database(searched.sets, weights, holders, rank, reach)
+    roots = np.roll(order[first : stop - n_sharing + 1], 1) if n_sharing else order[first:stop]
+    return Database(searched.sets, weights, holders, rank, reach, roots)

@@ -84,12 +84,10 @@ class _Searcher:
 
 def _search(rows: Rows, floor: int, min_count: int, limit: int) -> list[_Searcher]:
     """Searches from the floor, and goes on from `min_count` if the lattice is too large for slack."""
-    # An item in every row belongs to every closure and to no generator.
-    roots = np.flatnonzero((rows.item_counts >= floor) & (rows.item_counts < rows.total))
-    if not len(roots):
+    if not ((rows.item_counts >= floor) & (rows.item_counts < rows.total)).any():
         return []
     database = database_of(rows, floor)
-    roots = roots[np.argsort(database.rank[roots])]
+    roots = database.roots
     n_searchers = n_threads() if database.reach.sum() > 10_000 else 1
     effort = np.cumsum(database.reach[roots])
     n_batches = min(48 * n_searchers, 4 + effort[-1] // 8000)
@@ -116,7 +114,9 @@ def _search(rows: Rows, floor: int, min_count: int, limit: int) -> list[_Searche
 def _candidates(searchers: list[_Searcher], top: Ragged, n_rows: int) -> tuple[Ints, Ragged, Ragged, Codes]:
     """Counts, intents, generators and their concepts from all threads, whose arrays are freed. The top comes first."""
     counts, intents = [np.array([n_rows], np.int64)], [top]
-    generators, concept_of = [ragged([[]])], [np.zeros(1, np.int32)]
+    # Where the blank is a root, the search has found the empty generator itself.
+    n_missing = 0 if searchers and searchers[0].database.reach[-1] else 1
+    generators, concept_of = [ragged([[]] * n_missing)], [np.zeros(n_missing, np.int32)]
     while searchers:
         n_generators, found = searchers[-1].cursor["n_generators"], searchers.pop().found
         concept_of.append(found.concept_of[:n_generators] + np.int32(sum(map(len, counts))))

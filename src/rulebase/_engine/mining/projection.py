@@ -188,7 +188,8 @@ def project(database: Database, root: int, min_count: int, projection: Projectio
     _weigh_rows(database.weights, holders, projection)
     shape["least_for_column"] = (shape["count"] + 63) >> 6
     seen = projection.seen[: _gather_rows(database.rows, holders, projection)]
-    n_local = shape["n_local"] = _number_items(database, root, min_count, seen, projection)
+    # A search that gives up its slack may find the root itself too rare. Its closure must still be right.
+    n_local = shape["n_local"] = _number_items(database, root, min(min_count, shape["count"]), seen, projection)
     projection.tally[-1] = _END_OF_ROW
     if shape["n_extensions"] == 0:
         shape["n_cells"] = len(member(database.rows, holders[0])) + 1  # The root's closure needs one row.

@@ -135,6 +135,7 @@ def _enter_root(holders: Ragged, root: int, projection: Projection, search: Sear
     closure = search.closure[:size]
     concept = intern(found.concepts, closure, hash_of(closure))
     _record(found, generator, closure[:0], root, concept, shape["count"])
+    found.generators.offsets[generator + 1] -= root == len(holders.offsets) - 2  # The blank is no part of a set.
     # Without this, a very long row would be read again for each of its items.
     for item in closure if shape["n_extensions"] == 0 else closure[:0]:
         if len(member(holders, item)) == n_rows:
