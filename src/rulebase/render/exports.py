@@ -15,6 +15,7 @@ from rulebase._core.arrays import offsets_of
 from rulebase._core.errors import InputError
 from rulebase.render.flat import flattened
 from rulebase.render.workbook import write_workbook
+from rulebase.state.interrupts import interruptible
 from rulebase.state.storage.files import PathLike, replacing
 
 if TYPE_CHECKING:
@@ -86,6 +87,7 @@ def checked_suffix(path: PathLike, suffixes: tuple[str, ...] = tuple(WRITERS)) -
     return suffix
 
 
+@interruptible
 def export(frame: pl.DataFrame, path: PathLike) -> None:
     """Write rules, concepts, changes or any other result as CSV, TSV, Parquet, JSON Lines or Excel, by extension.
 
