@@ -112,6 +112,7 @@ def test_a_change_too_large_to_list_still_lands(model, tmp_path):
     assert "400 → 480" in out
     status, out, err = attempt("remove", model, MORE_BASKETS, "--basis", "all", "--output", tmp_path / "c.csv")
     assert (status, "was updated and saved" in err, "480 → 400" in out) == (1, True, True)
+    assert "undo it" in err
     assert info(model)["transactions"] == 400
 
 

@@ -1,3 +1,1 @@
 """The rule bases, one a file. Each is a view of a lattice, whole or in part."""
-
-from rulebase.rules.bases.names import BASES as BASES
