@@ -13,6 +13,7 @@ from rulebase.api import display
 from rulebase.api.keywords import checked
 from rulebase.data.thresholds import Share, whole_number
 from rulebase.rules.query import ItemFilters, Query
+from rulebase.state.interrupts import interruptible
 from rulebase.state.owner import Update
 
 
@@ -31,6 +32,7 @@ class Change:
     def __init__(self, source: Update | Comparison) -> None:
         self._source = source
 
+    @interruptible
     def shifts(self, **filters: Unpack[ShiftFilters]) -> pl.DataFrame:
         """The items and links whose change chance does not explain, the surest first.
 
@@ -51,6 +53,7 @@ class Change:
             wanted = wanted_of(comparison, Query.of(**checked(Change.shifts, filters)))
             return shifts_frame(periods_of(comparison, wanted.vocabulary.labels).sides, wanted)
 
+    @interruptible
     def concepts(self) -> pl.DataFrame:
         """The concepts whose `status` is `new`, `modified`, `genitor` or `removed`.
 
@@ -65,6 +68,7 @@ class Change:
         with reading(self._source) as comparison:
             return ChangedConcepts(comparison).frame()
 
+    @interruptible
     def rules(
         self,
         basis: str = "compact",
@@ -92,6 +96,7 @@ class Change:
             rules = ChangedRules(comparison, asked)
             return (rules if top is None else rules.best(whole_number("top", top, 1))).frame()
 
+    @interruptible
     def broken(self, basis: str = "generic") -> pl.DataFrame:
         """The exact rules that no longer hold, with the ids of the transactions that broke them in `broken_by`.
 
@@ -103,6 +108,7 @@ class Change:
         with reading(self._source) as comparison:
             return ChangedRules(comparison, Asked(basis, 1, {})).broken().frame()
 
+    @interruptible
     def transactions(self) -> pl.DataFrame:
         """The `id` of each transaction that came or went, with the `status` `added` or `removed`.
 
