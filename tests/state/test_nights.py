@@ -118,9 +118,20 @@ class Nights(RuleBasedStateMachine):
 
     @rule(files=some_files)
     def merge_with_an_overlapping_model(self, files):
-        if self.window is None:
-            self.adopt(rulebase.merge(self.model, rulebase.mine(self.paths(files), **self.options)))
-            self.held = self.after_adding(self.held, files)
+        """A window of so many transactions may hold a share of a line. The larger stands, unless it has an id."""
+        other, lines = rulebase.mine(self.paths(files), **self.options), {line.id: line for line in self.held}
+        for line in (others := self.after_adding([], files)):
+            lines[line.id] = max(lines.get(line.id, line), line, key=lambda each: each.weight)
+        if self.has_ids and any(lines[line.id].weight != line.weight for line in [*self.held, *others]):
+            with pytest.raises(rulebase.InputError, match="different weights"):
+                rulebase.merge(self.model, other, window="none")
+        elif isinstance(self.window, int):
+            merged = rulebase.merge(self.model, other, window="none")
+            rows = [line.items for line in lines.values() for _ in range(line.weight)]
+            assert_same_model(merged, rulebase.mine(rows, **self.threshold))
+        else:
+            self.adopt(rulebase.merge(self.model, other, window=self.window))
+            self.held = self.windowed(list(lines.values()))
             self.seen.update(files)
 
     @invariant()
