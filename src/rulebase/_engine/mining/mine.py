@@ -31,6 +31,8 @@ ITEMS_PER_SET = 24
 _CELLS_PER_GENERATOR, _HEAD_START = 10, 1 / 16
 # Whenever an array is full, each gets room for at least so many more sets, of about so many items.
 _SPARE, _USUAL_ITEMS = 8000, 8
+# A batch of roots takes as long to start as to read a few thousand cells. Threads need smaller ones, to end together.
+_BATCHES_A_THREAD, _CELLS_A_BATCH = 48, 32_000
 
 
 class _Searcher:
@@ -90,7 +92,7 @@ def _search(rows: Rows, floor: int, min_count: int, limit: int) -> list[_Searche
     roots = database.roots
     n_searchers = n_threads() if database.reach.sum() > 10_000 else 1
     effort = np.cumsum(database.reach[roots])
-    n_batches = min(48 * n_searchers, 4 + effort[-1] // 8000)
+    n_batches = min(_BATCHES_A_THREAD * n_searchers, 4 + effort[-1] * n_searchers**2 // _CELLS_A_BATCH)
     batches = np.split(roots, np.unique(np.searchsorted(effort, np.linspace(0, effort[-1], n_batches))))
     pending = iter(list(enumerate(batches)))
     searchers = [_Searcher(database, floor) for _ in range(n_searchers)]
@@ -112,11 +114,12 @@ def _search(rows: Rows, floor: int, min_count: int, limit: int) -> list[_Searche
 
 
 def _candidates(searchers: list[_Searcher], top: Ragged, n_rows: int) -> tuple[Ints, Ragged, Ragged, Codes]:
-    """Counts, intents, generators and their concepts from all threads, whose arrays are freed. The top comes first."""
+    """Counts, intents, generators and their concepts from all threads, whose arrays are freed."""
     counts, intents = [np.array([n_rows], np.int64)], [top]
-    # Where the blank is a root, the search has found the empty generator itself.
-    n_missing = 0 if searchers and searchers[0].database.reach[-1] else 1
-    generators, concept_of = [ragged([[]] * n_missing)], [np.zeros(n_missing, np.int32)]
+    generators, concept_of = [ragged([[]])], [np.zeros(1, np.int32)]
+    if searchers and searchers[0].database.reach[-1]:
+        # The blank was a root, so the search has found the top itself.
+        counts, intents, generators, concept_of = [], [], [], []
     while searchers:
         n_generators, found = searchers[-1].cursor["n_generators"], searchers.pop().found
         concept_of.append(found.concept_of[:n_generators] + np.int32(sum(map(len, counts))))
