@@ -9,7 +9,7 @@ in the catalogue: the rule against all rules of its length, and each condition a
 """
 
 import math
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -49,7 +49,7 @@ class Candidates:
 
     def found(self, rounds: int) -> dict[Rule, float]:
         """Each finding with the log of its corrected p-value."""
-        rest = self._all
+        rest, tuned_to_all = self._all, cache(partial(self._tuned, rows=self._all))
         proposed: set[Rule] = set()
         for _ in range(rounds):
             pool = self._nominees(rest, _FIRST_NOMINEES)
@@ -57,7 +57,7 @@ class Candidates:
             if not (rules := self._searched(pool, rest)):
                 break
             rules = list(dict.fromkeys(self._tuned(rule, rest) for rule in rules))
-            proposed.update(self._tuned(rule, self._all) for rule in rules)
+            proposed.update(map(tuned_to_all, rules))
             rules += [part for rule in rules for part in self._narrowed(rule, rest)]
             proposed.update(rules)
             rest = rest & ~self._within(max(rules, key=lambda rule: self._precision(rule, rest)), rest)
@@ -108,7 +108,8 @@ class Candidates:
         """The rule with each condition in turn replaced by the best on its column, or the middle one of equals."""
         tuned, totals = list(rule), self._tally(rows)
         for place, condition in enumerate(rule):
-            if len(kin := self._catalogue.kin(condition)) > 1:
+            # Of two conditions on a column, the other is the opposite.
+            if len(kin := self._catalogue.kin(condition)) > 2:
                 others = self._within(_without(tuple(tuned), place), rows)
                 cases, counts = (
                     self._catalogue.kin_counts(condition, each) for each in (others & self._is_case, others)

@@ -1,5 +1,6 @@
 """Conditions on the columns of a table: how they are written, and which rows meet one that is written so."""
 
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -71,7 +72,7 @@ def _spells_dates(column: pl.Series) -> bool:
     """A frame that was read from a text file has its dates as text. The first value settles it for most columns."""
     if column.dtype != pl.String or (known := column.drop_nulls()).is_empty():
         return False
-    return all(each.str.contains(_ISO_DATE).all() for each in (known.head(1), known))
+    return bool(re.match(_ISO_DATE, known[0]) and known.str.contains(_ISO_DATE).all())
 
 
 def parsed(text: str, columns: Iterable[str]) -> Condition:
