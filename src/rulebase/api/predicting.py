@@ -21,9 +21,11 @@ from rulebase.data.items import Label
 from rulebase.data.thresholds import Share, exact_share, whole_number
 from rulebase.readers import Plan, ReadingOptions
 from rulebase.rules.query import item_list
+from rulebase.state.interrupts import interruptible
 from rulebase.stats.corrections import DEFAULT_ALPHA, checked_alpha
 
 
+@interruptible
 def predictors(
     data: Any,
     target: Label,
@@ -61,6 +63,7 @@ def predictors(
     return predict.in_baskets(found, target, ignored, wanted)
 
 
+@interruptible
 def matches(
     rules: pl.DataFrame, data: Any, model: Model | None = None, **options: Unpack[ReadingOptions]
 ) -> pl.DataFrame:
