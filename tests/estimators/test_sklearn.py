@@ -94,3 +94,4 @@ def test_durations_in_a_pandas_frame():
     classifier = RuleClassifier().fit(X, late := X["wait"] >= pd.Timedelta(days=10))
     assert classifier.rules_["antecedent"].to_list() in ([["wait ≥ 10 days"]], [["wait < 10 days"]])
     assert classifier.score(X, late) == 1
+    assert RuleFeatures("closed").fit_transform(X).sum(axis=0).tolist() == [[100] * 4]

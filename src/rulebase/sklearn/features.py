@@ -88,7 +88,8 @@ class RuleFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             rows = X.to_list() if hasattr(X, "to_list") else list(X)
             if rows and all(map(_is_basket, rows)):
                 return rows
-        return as_table(self, X, reset)
+        # Durations are binned as numbers of seconds.
+        return as_table(self, X, reset).with_columns(pl.selectors.duration().dt.total_microseconds() / 1e6)
 
 
 def _is_basket(row: Any) -> bool:
