@@ -93,7 +93,7 @@ class Vocabulary:
     def shown(self) -> pl.Series:
         """A name that is shared, or is another item's label, gets its label as well."""
         if not self._names:
-            return self.labels
+            return self.labels.rechunk()  # Polars gathers from one chunk five times as fast as from two.
         uses = Counter(self._names.values())
         uses.update(str(label) for label, name in self._names.items() if name != str(label))
         labels = self.labels.to_list()

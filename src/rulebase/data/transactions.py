@@ -63,7 +63,7 @@ class Transactions:
         new_code = np.empty(len(labels), np.int32)
         new_code[order] = np.where(is_item.to_numpy(), np.cumsum(is_first.to_numpy()) - 1, -1)
         rows = Ragged(np.require(offsets, np.int64, ["C", "W"]), np.require(codes, np.int32, ["C", "W"]))
-        return cls(ordered.filter(is_first), recode(rows, new_code))
+        return cls(ordered.filter(is_first).rechunk(), recode(rows, new_code))
 
     @classmethod
     def from_cells(cls, lengths: Indices, cells: pl.Series) -> Self:
