@@ -8,6 +8,7 @@ from typing import Unpack, get_origin
 import pytest
 
 import rulebase
+from rulebase._core import forks
 
 FUNCTIONS = {name: value for name in rulebase.__all__ if inspect.isfunction(value := getattr(rulebase, name))}
 FUNCTIONS |= {
@@ -47,3 +48,10 @@ def test_its_keywords_are_typed(name):
 def test_a_slip_is_answered_in_pythons_spelling(call, advice):
     with pytest.raises(rulebase.InputError, match=advice):
         call()
+
+
+@pytest.mark.parametrize("name", [name for name in FUNCTIONS if name != "updating"])  # That one calls `load`.
+def test_it_refuses_a_forked_child_before_anything_else(name, monkeypatch):
+    monkeypatch.setattr(forks, "_is_stranded", True)
+    with pytest.raises(rulebase.RulebaseError, match="spawn"):
+        FUNCTIONS[name]()

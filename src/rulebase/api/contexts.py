@@ -8,6 +8,7 @@ from rulebase.analysis.contexts.reduction import simplified
 from rulebase.api.make import mine_context
 from rulebase.api.model import Model
 from rulebase.data.transactions import Transactions
+from rulebase.state.interrupts import interruptible
 
 
 class Reduction(NamedTuple):
@@ -21,6 +22,7 @@ class Reduction(NamedTuple):
     removed: pl.DataFrame
 
 
+@interruptible
 def clarify(model: Model) -> Reduction:
     """Merge objects with the same attributes, and attributes of the same objects, into the first of them.
 
@@ -31,6 +33,7 @@ def clarify(model: Model) -> Reduction:
     return _simplified(model, reduce=False)
 
 
+@interruptible
 def reduce(model: Model) -> Reduction:
     """Clarify, and drop the objects and attributes that are intersections of others.
 

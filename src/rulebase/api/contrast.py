@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, Unpack
 import polars as pl
 
 from rulebase._core.errors import InputError
-from rulebase._core.forks import refuse_in_forked_child
 from rulebase._core.spelling import spelt
 from rulebase.analysis.shifts.listing import Wanted, shifts_frame
 from rulebase.analysis.shifts.segments import segment_shifts
@@ -21,6 +20,7 @@ from rulebase.data.transactions import Transactions
 from rulebase.readers import Plan, ReadingOptions, expand_paths, read
 from rulebase.rules.groups import is_table
 from rulebase.rules.query import Query
+from rulebase.state.interrupts import interruptible
 from rulebase.state.planning.windows import split
 from rulebase.state.snapshot import Settings, Snapshot
 from rulebase.state.start import taken_in
@@ -40,6 +40,7 @@ class Contrast(NamedTuple):
     total: int
 
 
+@interruptible
 def contrast(
     data: Any, *, by: str | None = None, since: Window | str | None = None, **options: Unpack[ContrastOptions]
 ) -> pl.DataFrame:
@@ -60,7 +61,6 @@ def contrast(
 
 
 def contrasted(data: Any, by: str | None, since: Window | str | None, options: Mapping[str, Any]) -> Contrast:
-    refuse_in_forked_child()
     if (by is None) == (since is None):
         raise InputError(f"Give either {spelt('by')} with a column, or {spelt('since')} with a span such as 28d.")
     reading, filters = keywords.split(options)

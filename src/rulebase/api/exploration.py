@@ -8,6 +8,7 @@ import polars as pl
 from rulebase._core.errors import InputError, unknown
 from rulebase.api.model import Model
 from rulebase.data.items import Label
+from rulebase.state.interrupts import interruptible
 
 Answer = bool | Iterable[Label] | Mapping[str, Iterable[Label]]
 
@@ -46,6 +47,7 @@ def _listed(attributes: list[Label]) -> str:
     return "{" + ", ".join(map(str, attributes)) + "}"
 
 
+@interruptible
 def explore(model: Model, ask: Callable[[Question], Answer]) -> pl.DataFrame:
     """Ask whether each implication of a context holds in general, until all that remain do, and return those.
 

@@ -115,6 +115,7 @@ def merge(
     return Model(snapshot)
 
 
+@interruptible
 def diff(old: Model, new: Model) -> Change:
     """What changed from one model to another.
 
@@ -138,6 +139,7 @@ def load(path: str | os.PathLike[str], *, rows_in: str | os.PathLike[str] | None
     return Model(loading.load(path, rows_in))
 
 
+@interruptible
 def prune(path: str | os.PathLike[str], *copies: str | os.PathLike[str]) -> list[Path]:
     """Delete the parts in a saved model's folder that no model uses any more, and give their paths.
 

@@ -8,7 +8,6 @@ from typing import Any, Unpack
 import polars as pl
 
 from rulebase._core.errors import InputError
-from rulebase._core.forks import refuse_in_forked_child
 from rulebase.analysis import questions
 from rulebase.analysis.contexts.concepts import concepts_table
 from rulebase.analysis.explain import Explanation, explain
@@ -47,7 +46,6 @@ class Model:
 
     @property
     def _snapshot(self) -> Snapshot:
-        refuse_in_forked_child()
         return self._owner.snapshot
 
     @property
@@ -80,6 +78,7 @@ class Model:
     def window(self) -> Window | None:
         return self._owner.now.settings.window
 
+    @interruptible
     def info(self) -> dict[str, Any]:
         """The model's sizes and settings. `generators` leaves out those of a bottom that no transaction holds.
 
@@ -289,6 +288,7 @@ class Model:
         """
         return Change(self._owner.set_threshold(Threshold.given(min_support, min_count)))
 
+    @interruptible
     def set_reading(self, *, forget: Iterable[str] = (), **options: Unpack[ReadingOptions]) -> None:
         """Change how later data is read. `forget` names options to drop. The model's transactions stay as they are.
 
@@ -308,6 +308,7 @@ class Model:
     def max_size(self, limit: int) -> None:
         self._owner.set_max_size(whole_number("max_size", limit, 1))
 
+    @interruptible
     def copy(self) -> "Model":
         """A model that later updates of this one leave alone.
 

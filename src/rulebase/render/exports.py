@@ -102,6 +102,7 @@ def export(frame: pl.DataFrame, path: PathLike) -> None:
         write(frame, file)
 
 
+@interruptible
 def export_context(model: "Model", path: PathLike) -> None:
     """Write the model's transactions as a formal context in Burmeister's format, named by their ids.
 

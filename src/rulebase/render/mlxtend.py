@@ -16,6 +16,7 @@ from rulebase.data.thresholds import Share
 from rulebase.rules.figures import check_size, counts_of
 from rulebase.rules.listing import select
 from rulebase.rules.query import Filters, Query
+from rulebase.state.interrupts import interruptible
 from rulebase.stats.measures import columns_of
 
 if TYPE_CHECKING:
@@ -53,6 +54,7 @@ def _frozensets(sets: Ragged, items: pl.Series) -> NDArray[np.object_]:
             gc.enable()
 
 
+@interruptible
 def to_mlxtend(
     model: Model, basis: str = "all", min_confidence: Share = 0.0, **filters: Unpack[Filters]
 ) -> "pd.DataFrame":

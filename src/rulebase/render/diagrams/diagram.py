@@ -18,6 +18,7 @@ from rulebase.render.diagrams.tikz import as_tikz
 from rulebase.render.exports import checked_suffix
 from rulebase.render.terminal.words import counted
 from rulebase.rules.query import Items, item_list
+from rulebase.state.interrupts import interruptible
 from rulebase.state.snapshot import Snapshot
 from rulebase.state.storage.files import PathLike, replacing
 
@@ -61,6 +62,7 @@ class Diagram:
         return f"<rulebase.Diagram: {' '.join(self._drawing.caption)}>"
 
 
+@interruptible
 def diagram(
     model: Model,
     *,

@@ -10,11 +10,13 @@ from rulebase.render.page.program import program
 from rulebase.render.page.templates import filled
 from rulebase.render.summary import model_summary
 from rulebase.rules.query import Query
+from rulebase.state.interrupts import interruptible
 from rulebase.state.storage.files import PathLike, replacing
 
 _FINDINGS, _CHANGED_ROWS, _MOST_DRAWN_CONCEPTS = 6, 50, 40
 
 
+@interruptible
 def report(
     model: Model,
     path: PathLike,
