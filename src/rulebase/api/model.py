@@ -208,7 +208,7 @@ class Model:
         marked `popular`. `lacks` and `consequent_lacks` bar items. With `by`, a basis or another filter of `rules`,
         each item is ranked by its best listed rule alone. `baskets` is any data that `add` takes.
 
-        >>> model = rulebase.mine([["tea", "cup"], ["tea", "cup"], ["jam"], ["jam"], ["jam"]])
+        >>> model = rulebase.mine([["tea", "cup"]] * 20 + [["jam"]] * 30)
         >>> model.recommend([["tea"]])["item", "popular"].rows()
         [('cup', False), ('jam', True)]
         """
@@ -221,7 +221,7 @@ class Model:
 
         Without `baskets`, a fifth of the model's own are held out. `options` are those of `recommend`.
 
-        >>> model = rulebase.mine([["tea", "cup"], ["tea", "cup"], ["jam"], ["jam"], ["jam"]])
+        >>> model = rulebase.mine([["tea", "cup"]] * 20 + [["jam"]] * 30)
         >>> model.hit_rate([["tea", "cup"]], top=1)
         HitRate(rules=1.0, popularity=0.0, baskets=1, top=1)
         """
