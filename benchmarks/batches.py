@@ -29,6 +29,7 @@ PUBLIC = [
     ("chess", {"min_support": 0.65}),
 ]
 GENERATED = [("small baskets", {"min_count": 3}), ("symptoms", {"min_count": 100}), ("survey", {"min_support": 0.06})]
+REPEATS = 4
 LONG, LONG_SUPPORT = 4_000_000, "0.05%"
 N_NIGHTS, ROWS_A_NIGHT = 30, 100_000
 # Every add is timed, since some cost more than others. Each night's `mine` is the same work, so it is timed once.
@@ -36,10 +37,10 @@ NIGHTS_A_MINING = 30
 
 
 def _ratio(saved: Path, update: Callable[[rulebase.Model], object], fresh: Callable[[], rulebase.Model]) -> float:
-    models = [rulebase.load(saved) for _ in range(2)]
+    models = [rulebase.load(saved) for _ in range(REPEATS)]
     seconds = min(once(partial(update, model)) for model in models)
     minings: list[rulebase.Model] = []
-    ratio = best(lambda: minings.append(fresh()), 2) / seconds
+    ratio = best(lambda: minings.append(fresh()), REPEATS) / seconds
     assert (models[0].n_transactions, models[0].n_concepts) == (minings[0].n_transactions, minings[0].n_concepts)
     return ratio
 

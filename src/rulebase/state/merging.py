@@ -67,16 +67,15 @@ def _check_spelling(models: Sequence[Snapshot]) -> None:
     """An add would take `7.0` for the `7` that it knows. Two lattices cannot be joined that way."""
     known = models[0].labels
     for number, model in enumerate(models[1:], 2):
-        if len(new := model.labels.filter(codes_among(known, model.labels) < 0)):
-            respelt = spelt_like(Transactions(model.labels, ragged([])), known).labels
-            # A model that has both spellings shows that they are two things.
-            if (codes_among(model.labels, respelt) < 0).any():
-                odd = new.filter(codes_among(respelt, new) < 0)
-                raise InputError(
-                    f"Model {number} spells the item {odd[0]!r} otherwise than an earlier one, so it would become two "
-                    "items. Add its files to the first model instead, which reads them alike."
-                )
-            known = all_labels([known, new])
+        respelt = spelt_like(Transactions(model.labels, ragged([])), known).labels
+        # A model that has both spellings shows that they are two things.
+        if (codes_among(model.labels, respelt) < 0).any():
+            odd = model.labels.filter(codes_among(respelt, model.labels) < 0)
+            raise InputError(
+                f"Model {number} spells the item {odd[0]!r} otherwise than an earlier one, so it would become two "
+                "items. Add its files to the first model instead, which reads them alike."
+            )
+        known = all_labels([known, model.labels]) if number < len(models) else known
 
 
 def _shared_threshold(thresholds: Sequence[Threshold]) -> Threshold:

@@ -44,7 +44,7 @@ def united(models: Sequence[Snapshot], settings: Settings, folder: Folder | None
             next_id += block.n_rows - int(block.ledger["given"].sum())
             parts += folder.write(block) if folder else [block] if block.n_rows else []
         earlier, union = union, History.of_parts(parts, counts, folder, settings.declared)
-        overlaps = _overlaps(earlier, model.history, union)
+        overlaps = _overlaps(earlier, model.history, union) if union.total < earlier.total + model.n else {}
         settings = replace(
             settings,
             name_counts=_tallies_united(settings.name_counts, model.settings.name_counts, overlaps),
@@ -59,8 +59,6 @@ def united(models: Sequence[Snapshot], settings: Settings, folder: Folder | None
 def _overlaps(one: History, other: History, both: History) -> dict[Label, float]:
     """For the items of shared transactions: their share of the item's count, in the history where that is lower."""
     labels, shared, _ = summed([one.counts, other.counts, both.counts.negated()])
-    if labels.is_empty():
-        return {}
     first, second = (each.item_counts[codes_in(each.labels, labels)] for each in (one, other))
     return dict(zip(labels, shared / np.minimum(first, second), strict=True))
 
