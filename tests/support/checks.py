@@ -1,7 +1,6 @@
 """Compare a model or a change with the naive reference."""
 
 from hypothesis import strategies as st
-
 from support.naive import BASES, Naive
 
 PAPER = [list(row) for row in ["bcdgh", "ac", "defgh", "g", "efh", "abcd", "bcd", "d", "cdfgh"]]

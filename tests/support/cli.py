@@ -8,9 +8,9 @@ from typing import NamedTuple
 from unittest import mock
 
 import polars as pl
+from support import ROOT
 
 from rulebase.cli.app import run
-from support import ROOT
 
 EXAMPLES = ROOT / "examples"
 BASKETS, MORE_BASKETS = EXAMPLES / "baskets.csv", EXAMPLES / "more_baskets.csv"

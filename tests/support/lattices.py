@@ -2,10 +2,10 @@
 
 import numpy as np
 from hypothesis import strategies as st
+from support.naive import Naive
 
 from rulebase._core.arrays import ragged
 from rulebase._engine.counting.rows import Rows
-from support.naive import Naive
 
 N_ITEMS = 7
 itemsets = st.frozensets(st.integers(0, N_ITEMS - 1))

@@ -109,10 +109,6 @@ class Plan:
         return cls(Options(**given(options))) if options else cls()
 
     @property
-    def is_settled(self) -> bool:
-        return self.facts is not None
-
-    @property
     def layout(self) -> str | None:
         return self.facts.layout if self.facts else self.options.layout
 
