@@ -25,11 +25,13 @@ def explore(path: ModelFile, *, output: Output = None) -> Result:
     """
     check_output(output, [path])
     with rulebase.updating(path) as model:
-        known = model.n_transactions
+        known = saved = model.n_transactions
 
         def ask(question: "Question") -> "Answer":
-            if model.n_transactions > known:
+            nonlocal saved
+            if model.n_transactions > saved:
                 model.save(path)
+                saved = model.n_transactions
             try:
                 return _answer(question, model)
             except EOFError:
