@@ -229,3 +229,10 @@ def count_marked(sets: Ragged, marked: Flags) -> Codes:
     counts = np.empty(sets.n, np.int32)
     _count_marked(sets, marked, counts)
     return counts
+
+
+def hold_all(sets: Ragged, items: list[int], n_items: int) -> Flags:
+    """Marks the sets that hold all of these items."""
+    marked = np.zeros(n_items, np.bool_)
+    marked[items] = True
+    return np.asarray(count_marked(sets, marked) == marked.sum())

@@ -34,6 +34,12 @@ def group_by(groups: Codes, n_groups: int) -> Groups:
     return Groups(offsets, members)
 
 
+def transposed(sets: Ragged, n_items: int) -> Ragged:
+    """For each item, the positions of the sets that hold it."""
+    offsets, places = group_by(sets.values, n_items)
+    return Ragged(offsets, sets.owners()[places])
+
+
 @step
 def sort_by_items(numbers: Ints, keys: Ints, sets: Ragged) -> None:
     """Shell sort of set numbers by their keys, which move with them, and then into dictionary order."""

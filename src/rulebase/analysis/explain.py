@@ -8,10 +8,10 @@ import polars as pl
 
 from rulebase._core.arrays import ragged
 from rulebase._core.errors import InputError, ModelFileError
-from rulebase._core.itemsets import take
+from rulebase._core.itemsets import hold_all, take
 from rulebase._core.table import find_all, table_over
 from rulebase._engine import NOT_A_LATTICE, Lattice
-from rulebase.analysis.questions import closures_of, holding
+from rulebase.analysis.questions import closures_of
 from rulebase.rules.bases.rules import Rules
 from rulebase.rules.figures import rules_frame
 from rulebase.rules.query import Items, item_list
@@ -35,7 +35,7 @@ def _chain(lattice: Lattice, top: int, bottom: int, n_items: int) -> list[int]:
     chain, wanted = [bottom], lattice.intents.at(top).tolist()
     while chain[-1] != top:
         parents = lattice.parents.at(chain[-1])
-        if not len(onward := parents[holding(take(lattice.intents, parents), wanted, n_items)]):
+        if not len(onward := parents[hold_all(take(lattice.intents, parents), wanted, n_items)]):
             raise ModelFileError(NOT_A_LATTICE)
         chain.append(int(onward.min()))
     return chain[::-1]

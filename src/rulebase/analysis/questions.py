@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Ints, Ragged, ragged
+from rulebase._core.arrays import Ragged, ragged
 from rulebase._core.errors import InputError, notices
-from rulebase._core.itemsets import count_marked
 from rulebase.data.items import Label
 from rulebase.data.transactions import Transactions
 from rulebase.readers import read
@@ -21,13 +20,6 @@ def items_frame(snapshot: Snapshot) -> pl.DataFrame:
     counts, groups = snapshot.counter.item_counts.copy(), snapshot.settings.groups
     frame = pl.DataFrame({"item": snapshot.vocabulary.shown, "label": snapshot.labels, "count": counts})
     return frame.with_columns(group=pl.Series(map(groups.get, snapshot.labels), dtype=pl.String)) if groups else frame
-
-
-def holding(sets: Ragged, codes: list[int], n_items: int) -> Ints:
-    """The positions of the sets that hold all these items."""
-    marked = np.zeros(n_items, np.bool_)
-    marked[codes] = True
-    return np.flatnonzero(count_marked(sets, marked) == len(codes))
 
 
 def _known_codes(snapshot: Snapshot, items: Items) -> list[int] | None:

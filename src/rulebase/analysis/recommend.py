@@ -10,6 +10,7 @@ import polars as pl
 
 from rulebase._core.arrays import Codes, Flags, Ints, Ragged, concatenate, offsets_of
 from rulebase._core.itemsets import recode
+from rulebase._core.unions import singletons
 from rulebase._engine import NO_LINK, Choices, Counter, Links, Rows, best_choices, best_offers, strongest_links
 from rulebase.data.thresholds import whole_number
 from rulebase.data.transactions import Transactions
@@ -164,6 +165,6 @@ def _reasons(
     sides = {
         "item": vocabulary.shown[items],
         "antecedent": vocabulary.column(Ragged(offsets_of(has_link), sources)),
-        "consequent": vocabulary.column(Ragged(np.arange(len(items) + 1), items)),
+        "consequent": vocabulary.column(singletons(items)),
     }
     return pl.DataFrame(sides | columns_of(columns, counts) | {"popular": ~has_link})

@@ -1,17 +1,13 @@
 """Names and figures as the page, the diagrams and the notebook views write them."""
 
-import re
-
 from rulebase.data.items import Label
 from rulebase.render.terminal import words
-
-# Controls, line separators, marks that reorder the text around them, and what XML cannot hold.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+from rulebase.render.terminal.layout import printable
 
 
 def visible(name: Label) -> str:
     """A name with each unprintable character written as its escape, such as \\x1b."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(name))
+    return printable(str(name))
 
 
 def percent(share: float | None) -> str:

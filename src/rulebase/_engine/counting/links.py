@@ -12,7 +12,7 @@ import numpy as np
 from rulebase._core.arrays import Codes, Flags, Floats, Ints, Ragged, offsets_of
 from rulebase._core.intrinsics import member, wide
 from rulebase._core.jit import inline, kernel
-from rulebase._core.sorting import group_by
+from rulebase._core.sorting import transposed
 from rulebase._core.threads import in_pieces
 from rulebase._engine.counting.rows import Rows
 
@@ -115,11 +115,10 @@ def strongest_links(rows: Rows, most: int) -> Links:
     counts, sizes = rows.item_counts, np.arange(len(rows.size_counts))
     shares = counts / max(counts.sum(), 1)
     company = rows.size_counts @ (sizes * np.sqrt(np.maximum(sizes - 1, 1))) / max(counts.sum(), 1)
-    offsets, places = group_by(rows.sets.values, rows.n_items)
     shop = _Shop(
         rows.sets,
         np.ones(rows.n, np.int64) if rows.weights is None else rows.weights,
-        Ragged(offsets, rows.sets.owners()[places]),
+        transposed(rows.sets, rows.n_items),
         shares,
         counts / max(rows.total, 1),
         _ORDINARY_BASKETS * float(company),
@@ -131,7 +130,7 @@ def strongest_links(rows: Rows, most: int) -> Links:
         filled = best.scores > 0
         return filled.sum(axis=1), best.items[filled], best.scores[filled], best.notes[filled]
 
-    pieces = in_pieces(piece, rows.n_items, 1 + (rows.n_items << 17) // (len(places) + 1), "Linking items")
+    pieces = in_pieces(piece, rows.n_items, 1 + (rows.n_items << 17) // (len(rows.sets.values) + 1), "Linking items")
     lengths, targets, gains, both = map(np.concatenate, zip(*pieces, strict=True))
     popular = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].astype(np.int32)
     return Links(

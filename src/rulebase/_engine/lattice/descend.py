@@ -7,7 +7,7 @@ import numpy as np
 from rulebase._core.arrays import Codes, Ints, Ragged
 from rulebase._core.intrinsics import member
 from rulebase._core.jit import kernel
-from rulebase._core.sorting import group_by
+from rulebase._core.sorting import transposed
 from rulebase._engine.lattice.lattice import Lattice
 
 
@@ -34,8 +34,7 @@ def _descend(children: Ragged, counts: Ints, tops: Ints, least: Ints, seen: Ints
 
 def concepts_below(lattice: Lattice, tops: Ints, least: Ints) -> Iterator[tuple[Ints, Codes]]:
     """In pieces, each of `tops` paired with itself and each concept below it whose count reaches its `least`."""
-    offsets, links = group_by(lattice.parents.values, lattice.n)
-    children, seen = Ragged(offsets, lattice.parents.owners()[links]), np.full(lattice.n, -1)
+    children, seen = transposed(lattice.parents, lattice.n), np.full(lattice.n, -1)
     while len(tops):
         below = Ragged(np.zeros(len(tops) + 1, np.int64), np.empty(lattice.n + (1 << 19), np.int32))
         below = below.between(0, _descend(children, lattice.counts, tops, least, seen, below))

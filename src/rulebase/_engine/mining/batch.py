@@ -18,6 +18,7 @@ from rulebase._core.arrays import Codes, Indices, Ints, Ragged, concatenate, rag
 from rulebase._core.errors import LimitExceededError
 from rulebase._core.itemsets import recode, subtract, take
 from rulebase._core.table import ABSENT, distinct_sets, find_all, intern_all, table_over
+from rulebase._core.unions import each_left_out
 from rulebase._engine.counting.rows import Closures, Counter, Rows, stacked
 from rulebase._engine.lattice.lattice import Kept, Lattice, canonical
 from rulebase._engine.mining.extensions import Extensions, Generators, Offers, companions, extensions, offers_of
@@ -234,12 +235,6 @@ class _Adder:
         return _Concepts(self.counts[: intents.n], intents, generators, concept_of)
 
 
-def _subsets(sets: Ragged) -> Ragged:
-    """Each set less each of its items in turn."""
-    single_items = Ragged(np.arange(len(sets.values) + 1), sets.values)
-    return subtract(sets, sets.owners(), single_items, np.arange(single_items.n))
-
-
 def _without(lattice: Lattice, removed: Rows, floor: int) -> _Concepts:
     """The lattice must hold every concept that reaches the floor after the removal."""
     counts = lattice.counts - removed.count(take(lattice.generators, lattice.first_generator[:-1]))
@@ -256,7 +251,7 @@ def _without(lattice: Lattice, removed: Rows, floor: int) -> _Concepts:
     if len(doubtful := np.flatnonzero(joined[lattice.concept_of])):
         sets = take(lattice.generators, doubtful)
         owners = doubtful[sets.owners()]
-        of_subsets = concept_of[find_all(lattice.generator_table, _subsets(sets))]
+        of_subsets = concept_of[find_all(lattice.generator_table, each_left_out(sets))]
         concept_of[owners[of_subsets == concept_of[owners]]] = ABSENT
     return _Concepts(counts, lattice.intents, lattice.generators, concept_of)
 

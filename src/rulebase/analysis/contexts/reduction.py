@@ -9,9 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Flags, Ints, Ragged, offsets_of
+from rulebase._core.arrays import Flags, Ints
 from rulebase._core.itemsets import recode, take
+from rulebase._core.sorting import transposed
 from rulebase._core.table import distinct_sets
+from rulebase._core.unions import singletons
 from rulebase._engine import Rows
 from rulebase.data.items import itemset_column
 from rulebase.data.transactions import Transactions
@@ -55,7 +57,7 @@ def _simplified_side(rows: Rows, names: pl.Series, kind: str, reduce: bool) -> _
         kept = kept[~_is_meet_of_others(rows.take(kept))]
     names, is_gone, has_twin = names.cast(pl.String), ~np.isin(np.arange(rows.n), kept), np.isin(first_alike, kept)
     merged, dropped = np.flatnonzero(is_gone & has_twin), np.flatnonzero(is_gone & ~has_twin)
-    twins = Ragged(np.arange(len(merged) + 1), first_alike[merged].astype(np.int32))
+    twins = singletons(first_alike[merged])
     above = rows.take(kept).holders(take(rows.sets, dropped))
     parts = (("merged", merged, twins, names), ("dropped", dropped, above, names[kept]))
     removed = [
@@ -71,7 +73,7 @@ def simplified(context: Transactions, reduce: bool) -> Simplified:
     """The first of equal objects or attributes stays. With `reduce`, those that are intersections of others go too."""
     assert context.ids is not None
     n_attributes, rows = len(context.labels), context.rows
-    columns = Ragged(offsets_of(context.counter.item_counts), rows.owners()[np.argsort(rows.values, kind="stable")])
+    columns = transposed(rows, n_attributes)
     objects = _simplified_side(Rows(rows, n_attributes), context.ids, "object", reduce)
     attributes = _simplified_side(Rows(columns, rows.n), context.labels, "attribute", reduce)
     new_code = np.full(n_attributes, -1)

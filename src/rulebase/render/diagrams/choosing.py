@@ -6,8 +6,8 @@ import numpy as np
 
 from rulebase._core.arrays import Ints
 from rulebase._core.errors import InputError
+from rulebase._core.itemsets import hold_all
 from rulebase._engine import Lattice
-from rulebase.analysis.questions import holding
 from rulebase.api.model import Model
 from rulebase.data.items import Label
 from rulebase.render.terminal.words import counted
@@ -42,7 +42,8 @@ def concepts_around(model: Model, items: list[Label], depth: int, top: int | Non
     snapshot = model._snapshot
     lattice = snapshot.lattice("concept")
     # Concepts come by falling count, so the first that holds the items is their closure.
-    if not len(holders := holding(lattice.intents, snapshot.vocabulary.codes(items), snapshot.n_items)):
+    holders = np.flatnonzero(hold_all(lattice.intents, snapshot.vocabulary.codes(items), snapshot.n_items))
+    if not len(holders):
         raise InputError(
             f"There is no concept around {{{', '.join(map(visible, items))}}}: it is in "
             f"{counted(model.count(items), 'transaction')}, and the model's min count is {model.min_count:,}. "

@@ -12,8 +12,8 @@ from typing import NamedTuple, Self, TypeVar
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Codes, Flags, Ints, offsets_of
-from rulebase._core.itemsets import count_marked
+from rulebase._core.arrays import Codes, Ints, offsets_of
+from rulebase._core.itemsets import hold_all
 from rulebase._engine import Counter, Rows
 from rulebase.data.items import Label, codes_in
 from rulebase.state.history.block import NO_ROWS, Block, id_column, joined, spelt_numbers, weights_in
@@ -38,11 +38,7 @@ def _on_rows(work: Callable[[Rows], _Result], block: Block) -> _Result:
 
 
 def _holding(codes: list[int], without: list[int] | None, block: Block) -> Block:
-    def hold(wanted: list[int]) -> Flags:
-        marked = np.zeros(len(block.labels), np.bool_)
-        marked[wanted] = True
-        return np.asarray(count_marked(block.rows, marked) == marked.sum())
-
+    hold = partial(hold_all, block.rows, n_items=len(block.labels))
     return block.take(np.flatnonzero(hold(codes) & ~hold(without) if without else hold(codes)))
 
 
