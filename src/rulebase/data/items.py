@@ -1,9 +1,9 @@
 """Between the user's labels and the engine's codes."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, Protocol
 from unicodedata import normalize
 
 import nanoarrow
@@ -83,11 +83,44 @@ def _as_typed(text: str) -> str:
     return text if text.isascii() and ">" not in text else composed(text).replace(" ≥ ", ">=").replace(" >= ", ">=")
 
 
-class Vocabulary:
-    """Items as people see them and ask for them: by label, or by the name shown in its place."""
+class Origin(Protocol):
+    """What the way in which data was read says about its items."""
 
-    def __init__(self, labels: pl.Series, names: Mapping[Label, str]) -> None:
-        self.labels, self._names = labels, names
+    @property
+    def scaled(self) -> frozenset[str]: ...
+
+    def columns_of(self, labels: Iterable[object]) -> list[str | None]: ...
+
+
+class Vocabulary:
+    """All that is known of the items: their labels, the names shown in their place, their groups and their columns."""
+
+    def __init__(
+        self,
+        labels: pl.Series,
+        names: Mapping[Label, str] | None = None,
+        group_of: Callable[[Label], str | None] | None = None,
+        origin: Origin | None = None,
+    ) -> None:
+        self.labels, self._names, self._group_of, self._origin = labels, names or {}, group_of, origin
+
+    @cached_property
+    def groups(self) -> list[str | None]:
+        return [*map(self._group_of, self.labels.to_list())] if self._group_of else [None] * len(self.labels)
+
+    @cached_property
+    def columns(self) -> list[str | None]:
+        """The column of a table that each item is a value of, or None for an item that stands for itself."""
+        return self._origin.columns_of(self.labels.to_list()) if self._origin else [None] * len(self.labels)
+
+    @property
+    def scaled(self) -> frozenset[str]:
+        """The columns whose items are nested, where those of any other column exclude each other."""
+        return self._origin.scaled if self._origin else frozenset()
+
+    @cached_property
+    def is_table(self) -> bool:
+        return any(self.columns)
 
     @cached_property
     def shown(self) -> pl.Series:

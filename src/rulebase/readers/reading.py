@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from rulebase._core.errors import InputError, notices
+from rulebase.data.items import Vocabulary, commonest
 from rulebase.data.spellings import as_integers, spelt_like, spelt_once
 from rulebase.data.transactions import Source, Transactions, join
 from rulebase.readers.file import File, name_of
@@ -33,6 +34,11 @@ class Reading(NamedTuple):
 
     transactions: Transactions
     plan: Plan
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        batch = self.transactions
+        return Vocabulary(batch.labels, commonest(batch.name_counts), commonest(batch.group_counts).get, self.plan)
 
 
 def read(

@@ -50,6 +50,10 @@ class Settings:
     def groups(self) -> Mapping[Label, str]:
         return commonest(self.group_counts)
 
+    def vocabulary(self, labels: pl.Series, names: Mapping[Label, str] | None = None) -> Vocabulary:
+        group_of = self.groups.get if self.groups else None
+        return Vocabulary(labels, self.names if names is None else names, group_of, self.plan)
+
     def counting(self, data: Iterable[Source | Transactions]) -> "Settings":
         """With the names and groups that this data gives its items."""
         return self._tallied(data, operator.add)
@@ -120,7 +124,7 @@ class Snapshot:
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        return Vocabulary(self.labels, self.settings.names)
+        return self.settings.vocabulary(self.labels)
 
     @cached_property
     def _views(self) -> dict[Bottom, Lattice]:

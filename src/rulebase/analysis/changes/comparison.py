@@ -12,7 +12,7 @@ from rulebase._core.arrays import Ints, Ragged
 from rulebase._core.itemsets import take
 from rulebase._core.table import common_numbers, distinct_sets
 from rulebase._engine import Lattice, Wanted
-from rulebase.data.items import Label, codes_in
+from rulebase.data.items import Label, Vocabulary, codes_in
 from rulebase.data.transactions import Transactions, all_labels
 from rulebase.rules.bases.rules import Basis, Conditions
 from rulebase.state.history import Block, joined
@@ -66,6 +66,11 @@ def reading(source: Update | Comparison) -> Iterator[Comparison]:
 def names_in(comparison: Comparison) -> Mapping[Label, str]:
     before, after = (settings.names for settings in comparison.settings)
     return after if before is after else {**before, **after}
+
+
+def vocabulary_of(comparison: Comparison, labels: pl.Series) -> Vocabulary:
+    """An item that is gone keeps the name that it had."""
+    return comparison.settings[1].vocabulary(labels, names_in(comparison))
 
 
 class WholeComparison:
