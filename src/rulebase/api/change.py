@@ -1,5 +1,6 @@
 """What an update did to a model."""
 
+from contextlib import AbstractContextManager
 from typing import Unpack
 
 import polars as pl
@@ -49,7 +50,7 @@ class Change:
         >>> model.add([["tea", "ice"], ["jam"]] * 20).shifts().select("kind", "consequent", "count_after").rows()
         [('appeared', ['ice'], 20)]
         """
-        with reading(self._source) as comparison:
+        with comparison_of(self) as comparison:
             wanted = wanted_of(comparison, Query.of(**checked(Change.shifts, filters)))
             return shifts_frame(periods_of(comparison, wanted.vocabulary.labels).sides, wanted)
 
@@ -65,7 +66,7 @@ class Change:
         >>> rulebase.mine([["a", "b"]], min_count=1).add([["a"]]).concepts().select("status", "items").rows()
         [('new', ['a']), ('genitor', ['a', 'b'])]
         """
-        with reading(self._source) as comparison:
+        with comparison_of(self) as comparison:
             return ChangedConcepts(comparison).frame()
 
     @interruptible
@@ -92,7 +93,7 @@ class Change:
         [('removed', ['a'], ['b'])]
         """
         asked = Asked(basis, min_confidence, checked(Change.rules, filters), bool(moved))
-        with reading(self._source) as comparison:
+        with comparison_of(self) as comparison:
             rules = ChangedRules(comparison, asked)
             return (rules if top is None else rules.best(whole_number("top", top, 1))).frame()
 
@@ -105,7 +106,7 @@ class Change:
         >>> change.broken().select("antecedent", "consequent", "broken_by").rows()
         [(['a'], ['b'], [2])]
         """
-        with reading(self._source) as comparison:
+        with comparison_of(self) as comparison:
             return ChangedRules(comparison, Asked(basis, 1, {})).broken().frame()
 
     @interruptible
@@ -116,7 +117,7 @@ class Change:
         >>> rulebase.mine([["a"]], min_count=1, window=1).add([["b"]]).transactions().rows()
         [(1, 'added'), (0, 'removed')]
         """
-        with reading(self._source) as comparison:
+        with comparison_of(self) as comparison:
             gone, come = comparison.rows()
         sides = (("added", come), ("removed", gone))
         return pl.concat([pl.DataFrame({"id": side.ids}).with_columns(status=pl.lit(status)) for status, side in sides])
@@ -126,3 +127,8 @@ class Change:
 
     def _repr_html_(self) -> str | None:
         return display.as_html(self)
+
+
+def comparison_of(change: Change) -> AbstractContextManager[Comparison]:
+    """The two states of a change, for the package's other layers. A stream waits until the block ends."""
+    return reading(change._source)

@@ -29,6 +29,7 @@ from rulebase.state.history import Id
 from rulebase.state.interrupts import interruptible
 from rulebase.state.owner import Owner
 from rulebase.state.planning.ids import id_list
+from rulebase.state.policy import Policy
 from rulebase.state.snapshot import Snapshot
 from rulebase.state.storage import saving
 
@@ -335,3 +336,22 @@ class Model:
 
     def _repr_html_(self) -> str | None:
         return display.as_html(self)
+
+
+# The package's other layers reach a model's state through these functions, which users' `Model` need not show.
+
+
+def snapshot_of(model: Model) -> Snapshot:
+    """The model at this moment. Later updates leave it as it is."""
+    return model._snapshot
+
+
+def known_ids(model: Model, ids: list[str]) -> list[str]:
+    return model._owner.known_ids(ids)
+
+
+def with_policy(model: Model, policy: Policy) -> Model:
+    """A copy whose updates take the routes that this policy chooses."""
+    copy = model.copy()
+    copy._owner = Owner(copy._snapshot, policy)
+    return copy

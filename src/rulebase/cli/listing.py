@@ -22,6 +22,7 @@ _NOT_FILTERS = ("basis", "by", "top", "measures", "max_size", "base_rates", "alp
 
 def with_basis(model: "Model", query: Query, is_whole: bool = False) -> Query:
     """With no basis named, people see findings, unless the query is about something that findings never are."""
+    from rulebase.api.model import snapshot_of
     from rulebase.rules.highlights import first_basis
 
     query = {name: value for name, value in query.items() if value is not None}
@@ -31,7 +32,7 @@ def with_basis(model: "Model", query: Query, is_whole: bool = False) -> Query:
         return query | {"basis": "findings"}
     several_right = query.get("min_consequent", 0) > 1 or len(query.get("consequent_has", ())) > 1
     is_exact = is_whole or query.get("by") or query.get("base_rates") or several_right
-    return query | {"basis": "compact" if is_exact else first_basis(model._snapshot)}
+    return query | {"basis": "compact" if is_exact else first_basis(snapshot_of(model))}
 
 
 def _named_measures(query: Query) -> list[str]:
@@ -86,10 +87,11 @@ def rules_view(model: "Model", query: Query, how_to_get_all: str = HOW_TO_GET_AL
 
 
 def _findings_view(model: "Model", query: Query) -> View:
+    from rulebase.api.model import snapshot_of
     from rulebase.render.summary import summary_of
     from rulebase.rules.query import Query
 
-    summary = summary_of(model._snapshot, top := query.get("top", ROWS_SHOWN), Query.of(**query))
+    summary = summary_of(snapshot_of(model), top := query.get("top", ROWS_SHOWN), Query.of(**query))
     if not summary.entries:
         return [BLANK, *map(Paragraph, [why_no_rules(model, query), *summary.notes[1:]])]
     like = "" if summary.noun == "row" else ", even allowing for basket size"
@@ -116,13 +118,14 @@ def why_no_concepts(model: "Model") -> str:
 
 
 def why_no_rules(model: "Model", query: Query, purpose: str = "links items") -> str:
+    from rulebase.api.model import snapshot_of
     from rulebase.render.summary import nothing_stands_out
 
     if not model.n_transactions or not model.n_concepts:
         return f"No rules. {why_no_concepts(model)}"
     filters = [flag(name) for name, value in query.items() if name not in _NOT_FILTERS and value is not None]
     lower = "a lower --min-count or --min-support (see rulebase threshold)"
-    is_for_findings, snapshot = query["basis"] == "findings", model._snapshot
+    is_for_findings, snapshot = query["basis"] == "findings", snapshot_of(model)
     can_hide = not is_for_findings or (snapshot.settings.threshold.kind != "auto" and not query.get("between_groups"))
     for item in (
         item for key in ("has", "antecedent_has", "consequent_has") if can_hide for item in query.get(key, ())

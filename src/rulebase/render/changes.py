@@ -7,12 +7,12 @@ import polars as pl
 
 from rulebase._core.errors import TooLargeError
 from rulebase.analysis.changes.breakers import Culprit, broken_with_evidence
-from rulebase.analysis.changes.comparison import Comparison, reading
+from rulebase.analysis.changes.comparison import Comparison
 from rulebase.analysis.changes.concepts import ChangedConcepts
 from rulebase.analysis.changes.periods import Periods, periods_of, wanted_of
 from rulebase.analysis.changes.rules import Asked, ChangedRules
 from rulebase.analysis.shifts.listing import shifts_frame
-from rulebase.api.change import Change, ShiftFilters
+from rulebase.api.change import Change, ShiftFilters, comparison_of
 from rulebase.data.thresholds import Share, exact_share
 from rulebase.render.shifts import Row, Section, broken_section, shifts_section, verdict
 from rulebase.render.terminal.words import counted
@@ -76,7 +76,7 @@ def change_summary(
     The exact change comes with a `basis`, and also where it is the only news: for a formal context, which is no
     sample, and for a new threshold.
     """
-    with reading(change._source) as comparison:
+    with comparison_of(change) as comparison:
         (old, new), (gone, come) = comparison.snapshots(), comparison.rows()
         turnover = comparison.tally or Turnover(come.counter.total, gone.counter.total)
         is_context, rows_moved = new.settings.plan.is_context, bool(gone.n or come.n)
@@ -185,5 +185,5 @@ def _best(rules: ChangedRules, n: int, comparison: Comparison, asked: Asked) -> 
 def check_filters(change: Change, filters: Mapping[str, Any]) -> None:
     """Refuse an unknown item or a bad error rate at little cost, while an update can still be given up."""
     if filters:
-        with reading(change._source) as comparison:
+        with comparison_of(change) as comparison:
             wanted_of(comparison, Query.of(**filters))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from rulebase._core.errors import TooLargeError
 from rulebase._core.spelling import is_for_command
-from rulebase.api.model import Model
+from rulebase.api.model import Model, snapshot_of
 from rulebase.data.items import Label
 from rulebase.data.thresholds import Share
 from rulebase.render.terminal.words import counted
@@ -89,7 +89,7 @@ def summary_of(snapshot: Snapshot, n: int, query: Query) -> ModelSummary:
 
 def model_summary(model: Model, n: int, min_confidence: Share = 0.0) -> ModelSummary:
     """The first n entries. A refusal by the size guard becomes a note."""
-    snapshot = model._snapshot
+    snapshot = snapshot_of(model)
     is_context = first_basis(snapshot) != FINDINGS
     query = Query("generic", at_least={"count": 1}) if is_context else Query(FINDINGS, min_confidence)
     try:

@@ -1,7 +1,7 @@
 """The report: one HTML file that needs no network and no Python."""
 
 from rulebase.api.make import diff
-from rulebase.api.model import Model
+from rulebase.api.model import Model, snapshot_of
 from rulebase.data.thresholds import Share, exact_share, whole_number
 from rulebase.render.changes import change_summary
 from rulebase.render.diagrams.diagram import diagram
@@ -38,7 +38,7 @@ def report(
     """
     max_rules, least_share = whole_number("max_rules", max_rules, 1), exact_share("min_confidence", min_confidence)
     model = model.copy()  # Another thread may update the original between two listings.
-    snapshot = model._snapshot
+    snapshot = snapshot_of(model)
     change = None if earlier is None else diff(earlier, model)
     summary = model_summary(model, _FINDINGS, min_confidence)
     whole_basis, findings = basis or "compact", [] if summary.is_context else ["findings"]
