@@ -201,6 +201,25 @@ def test_a_workbook_keeps_the_zeros_that_it_shows(load):
     assert baskets(load(content.getvalue(), file="a.xlsx").transactions) == sets("007,012/8,a")
 
 
+def test_a_workbook_keeps_the_digits_of_its_numbers(load):
+    cells = {
+        1e-10: "0.0000000001",
+        -2e-10: "-0.0000000002",
+        5.0000000001: "5.0000000001",
+        1 / 3: "0.333333333333333",
+        2.5500000000000007: "2.55",
+        2**53: str(2**53),
+        "0.50": "0.50",
+        "1e-12": "1e-12",
+        True: "true",
+    }
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content) as book:
+        book.add_worksheet().write_column(1, 1, ["dose", *cells])
+    found = load(content.getvalue(), file="a.xlsx", layout="categorical", header=True).transactions
+    assert baskets(found) == [{f"dose={text}"} for text in cells.values()]
+
+
 def test_faults_beyond_the_first_megabyte(load):
     text = "Order,Code,Name\n" + "".join(f"{n},c,a long name of a product\n" for n in range(40_000))
     lines = {"transaction": "Order", "item": "Code"}

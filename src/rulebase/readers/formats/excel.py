@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+import numpy as np
 import polars as pl
 
 from rulebase._core.errors import InputError, unknown
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 
 # A few lines in one column, beside a sheet with more, are notes.
 _MOST_NOTES = 10
+# Excel shows so many significant digits, which hides the noise in a sum such as 0.1 + 0.2.
+_DIGITS_SHOWN = 15
 _WHOLE_NUMBER = re.compile(rb"<c( [^>]*[^/])>(?:<f>[^<]*</f>)?<v>(\d+)</v>")
 
 
@@ -104,7 +107,17 @@ def _padded_styles(styles: bytes) -> dict[int, int]:
 
 def _cells(book: "ExcelReader", name: str, job: Job) -> pl.DataFrame:
     sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-    return sheet.to_polars() if sheet.visible == "visible" or job.options.sheet else pl.DataFrame()
+    if sheet.visible != "visible" and not job.options.sheet:
+        return pl.DataFrame()
+    numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
+    return pl.DataFrame(list(map(_unrounded, sheet.to_polars(), numbers)))
+
+
+def _unrounded(texts: pl.Series, numbers: pl.Series) -> pl.Series:
+    """fastexcel writes a number with nine decimals at most. Where that changed it, it gets all the digits of Excel."""
+    rounded = (texts.cast(pl.Float64, strict=False) != numbers).arg_true()
+    shown = [np.format_float_positional(each, _DIGITS_SHOWN, fractional=False, trim="-") for each in numbers[rounded]]
+    return texts.scatter(rounded, shown) if shown else texts
 
 
 def _sheet_name(names: list[str], wanted: str) -> str:
