@@ -13,6 +13,7 @@ from rulebase._core.errors import InputError
 from rulebase.data.items import commonest
 from rulebase.readers import Plan, expand_paths, read
 
+PEOPLE = 'Order,Code,Made in\n1,a,"Lee, A"\n2,b,Poe\n3,c,Rome (old)\n4,d,\n'
 LINES = {"transaction": "Order", "item": "Code"}
 INVOICES = "Order,Code,Name,Quantity,Day\n007,01,Tea,2,2024-01-05\n8,NA,Jam,-1,2024-01-06\n007,02,Bun,1,2024-01-05\n"
 WEATHER = "sky,wind\n" + "sun,low\nrain,high\nsun,high\n" * 3
@@ -94,6 +95,16 @@ def test_reads_without_options_and_again_from_the_plan(load, text, expected):
         (INVOICES, {**LINES, "where": "Day = 2024-01-05"}, "01,02"),
         (INVOICES, {**LINES, "where": "Order = 007"}, "01,02"),
         (INVOICES, {**LINES, "where": "Quantity = 2.0"}, "01"),
+        (INVOICES, {**LINES, "where": "Code in (01, NA)"}, "01/NA"),
+        (INVOICES, {**LINES, "where": "Code NOT IN ('01','NA', POST)"}, "02"),
+        (INVOICES, {**LINES, "where": "Day in [2024-01-06]"}, "NA"),
+        (INVOICES, {**LINES, "where": "Quantity in (2.0,7,)"}, "01"),
+        (PEOPLE, {**LINES, "where": 'Made in in ("Lee, A", Rome (old), "")'}, "a/c/d"),
+        (PEOPLE, {**LINES, "where": "Made in not in (Poe, it's)"}, "a/c/d"),
+        (PEOPLE, {**LINES, "where": "Made in != Lee, A"}, "b/c/d"),
+        (PEOPLE, {**LINES, "where": "Made in != 'Lee, B'"}, "a/b/c/d"),
+        (PEOPLE, {**LINES, "where": "Made in != born in (Rome)"}, "a/b/c/d"),
+        ("Order;Code;P\n1;a;2,5\n", {**LINES, "where": "P != 3,5"}, "a"),
         ("Order,Code,P\n1,a,NA\n2,b,£3\n", {**LINES, "where": "P > 0"}, "b"),
         ('Our 12" range\n' + INVOICES, LINES, "01,02/NA"),
         (INVOICES * 2, LINES, "01,02/NA"),
@@ -123,6 +134,17 @@ def test_options(load, text, options, expected):
         (INVOICES, {"transaction": "Order"}, "--item Code"),
         (INVOICES, {**LINES, "item": "Sku"}, "no column 'Sku'. The columns are: Order, Code"),
         (INVOICES, {**LINES, "where": "Name > 0"}, "'Tea' in column 'Name'"),
+        (INVOICES, {**LINES, "where": "Code != 01, NA"}, r"--where 'Code not in \(01, NA\)'"),
+        (INVOICES, {**LINES, "where": "Name = Tea or Jam"}, r"Name in \(Tea, Jam\)"),
+        (INVOICES, {**LINES, "where": "Name <> ['Tea', 'Jam']"}, "Name not in"),
+        (INVOICES, {**LINES, "where": "Name = (Tea)"}, r"Name in \(Tea\)"),
+        (INVOICES, {**LINES, "where": "Quantity != 1,2"}, r"Quantity not in \(1, 2\)"),
+        (INVOICES, {**LINES, "where": "Code in ()"}, "not one condition"),
+        (INVOICES, {**LINES, "where": "Code in (01,,02)"}, "not one condition"),
+        (INVOICES, {**LINES, "where": "Code in 01, 02"}, "not one condition"),
+        (INVOICES, {**LINES, "where": "Code in (01) or Name in (Jam)"}, "not one condition"),
+        (INVOICES, {**LINES, "where": "Code in (01) and Quantity > 0"}, "no column"),
+        (INVOICES, {**LINES, "where": "Code != 01 and Name in (Jam)"}, "not one condition"),
         (INVOICES + "9,03,Pie, small,1,2024-01-07\n", LINES, "Row 5 has more"),
         ("1,a\n1,b\n2,a\n2,c\n", {}, "--transaction 1 --item 2"),
         ("a,b,c,town\n1,0,1,Alby\n0,1,1,Brook\n0,1,1,Alby\n", {}, "--layout one-hot"),

@@ -2,8 +2,9 @@
 
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
+from functools import reduce
 from typing import Any, NamedTuple, Self
 
 import polars as pl
@@ -20,64 +21,101 @@ _ORDERS: dict[str, Callable[[Any, Any], Any]] = {
     ">": operator.gt,
     ">=": operator.ge,
 }
-_CONDITION = re.compile(r"""("[^"]*"|'[^']*'|[^<>=]+?)\s*(<=|>=|!=|<>|==|=|<|>)\s*(.+)""")
-_SECOND_CONDITION = re.compile(r"(\s(and|or)\s|[&|]).*[<>=]", re.IGNORECASE)
+_QUOTED = r""""[^"]*"|'[^']*'"""
+_COMPARISON = re.compile(rf"({_QUOTED}|[^<>=]+?)\s*(<=|>=|!=|<>|==|=|<|>)\s*(.+)")
+_MEMBERSHIP = re.compile(rf"({_QUOTED}|[^<>=]+?)\s+(not\s+)?in\s*[(\[](.*)[)\]]", re.IGNORECASE)
+_MEMBER = re.compile(rf"""\s*({_QUOTED}|[^,"'\s][^,]*?)\s*(?:,|$)""")
+_SECOND_CONDITION = re.compile(r"(\s(and|or)\s|[&|]).*([<>=]|\sin\s*[(\[])", re.IGNORECASE)
+_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})([.,]\d+)?")
+# What people put between values where they mean `in`.
+_LIST_MARK = re.compile(r"[,;|]|\s(?:or|and)\s", re.IGNORECASE)
 
 
 class Condition(NamedTuple):
+    """`values` are as they were written, with any quotes. Only `in` and `not in` have several."""
+
     column: str
     sign: str
-    value: str
+    values: tuple[str, ...]
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        match = _CONDITION.fullmatch(text.strip())
-        if not match or match[3][0] in "<>=" or _SECOND_CONDITION.search(match[3]):
-            raise InputError(
-                f"{spelt('where', text)} is not one condition. Write a column, one of = != < <= > >=, and a value, "
-                f"as in 'Quantity > 0'. Give several as in {spelt('where', ['A > 0', 'B = x'])}."
-            )
-        return cls(_unquoted(match[1]), match[2], match[3])
+        if match := _MEMBERSHIP.fullmatch(text.strip()):
+            column, sign, values = match[1], "not in" if match[2] else "in", _MEMBER.findall(match[3])
+            if values and not _MEMBER.sub("", match[3]).strip() and _is_single(match[3]):
+                return cls(_unquoted(column), sign, tuple(values))
+        elif (match := _COMPARISON.fullmatch(text.strip())) and match[3][0] not in "<>=" and _is_single(match[3]):
+            return cls(_unquoted(match[1]), {"==": "=", "<>": "!="}.get(match[2], match[2]), (match[3],))
+        raise InputError(
+            f"{spelt('where', text)} is not one condition. Write a column, one of = != < <= > >=, and a value, as in "
+            f"'Quantity > 0', or a list, as in 'Code not in (POST, DOT)'. Give several as in "
+            f"{spelt('where', ['A > 0', 'B = x'])}."
+        )
 
     def holds(self, column: pl.Series, options: Options) -> pl.Series:
-        """For each cell, whether it passes. An empty cell passes only `!=`, and `= ""`."""
+        """For each cell, whether it passes. An empty cell passes only `!=`, `not in`, and `= ""`."""
         if self.sign in _ORDERS:
-            return by_distinct(column, lambda cells: self._in_order(cells, options)).fill_null(False)
-        equal = by_distinct(column, lambda cells: self._equal(cells, options)).fill_null(False)
-        return equal if self.sign in ("=", "==") else ~equal
+            ordered = by_distinct(column, lambda cells: _in_order(cells, self.sign, self.values[0], options))
+            return ordered.fill_null(False)
+        equal = by_distinct(column, lambda cells: _among(cells, self.values, options))
+        if self.sign in ("=", "!=") and len(column) and not equal.any():
+            self._refuse_a_list(column)
+        return equal if self.sign in ("=", "in") else ~equal
 
-    def _in_order(self, column: pl.Series, options: Options) -> pl.Series:
-        compare, value = _ORDERS[self.sign], _unquoted(self.value)
-        if (moment := _moment(value)) is not None:
-            # Without a zone of its own, the value means the day or the time as the data writes it.
-            times, _ = as_times(column, options.time_format, as_written=moment.tzinfo is None)
-            return pl.Series(compare(times if ":" in value else times.dt.truncate("1d"), moment.replace(tzinfo=None)))
-        if not is_number(value):
+    def _refuse_a_list(self, column: pl.Series) -> None:
+        """A value such as `POST, DOT` that no cell has was most likely meant as several."""
+        (value,) = self.values
+        if _NUMBER.fullmatch(value) and as_text(column).str.contains("[0-9][.,][0-9]").any():
+            return  # Its comma is a decimal one, as the column has fractions.
+        parts = [part.strip() for part in _LIST_MARK.split(value.strip("()[]{}"))]
+        if not re.fullmatch(_QUOTED, value) and (len(parts) > 1 or value[0] + value[-1] in ("()", "[]", "{}")):
+            several = f"{self.column} {'in' if self.sign == '=' else 'not in'} ({', '.join(filter(None, parts))})"
+            one = f'{self.column} {self.sign} "{value}"'
             raise InputError(
-                f"{spelt('where')} needs a number or a date like 2024-12-31 after {self.sign}, not {value!r}."
+                f"No cell of {column.name!r} is {value!r}. For several values, write {spelt('where', several)}. "
+                f"If it is one value, put it in quotes: {spelt('where', one)}."
             )
-        number = self._number(options)
-        return judge_numbers(column, options.decimal, lambda numbers: compare(numbers, number))
 
-    def _equal(self, column: pl.Series, options: Options) -> pl.Series:
-        value, text = _unquoted(self.value), as_text(column)
-        if not value:
-            return text.is_null()
-        if column.dtype == pl.Boolean:
-            return text == {"1": "true", "0": "false"}.get(value, value.lower())
-        if isinstance(column.dtype, pl.Datetime | pl.Date) or (_moment(self.value) and (text != value).any()):
-            return self._replace(sign="<=")._in_order(column, options) & self._replace(sign=">=")._in_order(
-                column, options
-            )
-        if not re.fullmatch(r"-?(0|[1-9]\d{0,14})([.,]\d+)?", self.value):
-            return text == value
-        # 17850 equals 17850.0, but a code with leading zeros equals only itself.
-        plain = text.str.contains(r"^-?(0|[1-9][0-9]*)([.,][0-9]+)?$")
-        return plain & (text.str.replace(",", ".").cast(pl.Float64, strict=False) == self._number(options))
 
-    def _number(self, options: Options) -> float:
-        value = pl.Series(self.column, [_unquoted(self.value)])
-        return float(judge_numbers(value, options.decimal, lambda number: number).item())
+def _is_single(rest: str) -> bool:
+    """Whether no second condition follows the first."""
+    return not _SECOND_CONDITION.search(re.sub(_QUOTED, "", rest))
+
+
+def _in_order(column: pl.Series, sign: str, value: str, options: Options) -> pl.Series:
+    compare, value = _ORDERS[sign], _unquoted(value)
+    if (moment := _moment(value)) is not None:
+        # Without a zone of its own, the value means the day or the time as the data writes it.
+        times, _ = as_times(column, options.time_format, as_written=moment.tzinfo is None)
+        return pl.Series(compare(times if ":" in value else times.dt.truncate("1d"), moment.replace(tzinfo=None)))
+    if not is_number(value):
+        raise InputError(f"{spelt('where')} needs a number or a date like 2024-12-31 after {sign}, not {value!r}.")
+    number = _number(value, column.name, options)
+    return judge_numbers(column, options.decimal, lambda numbers: compare(numbers, number))
+
+
+def _among(column: pl.Series, values: Iterable[str], options: Options) -> pl.Series:
+    return reduce(operator.or_, (_equal(column, value, options).fill_null(False) for value in values))
+
+
+def _equal(column: pl.Series, written: str, options: Options) -> pl.Series:
+    value, text = _unquoted(written), as_text(column)
+    if not value:
+        return text.is_null()
+    if column.dtype == pl.Boolean:
+        return text == {"1": "true", "0": "false"}.get(value, value.lower())
+    if isinstance(column.dtype, pl.Datetime | pl.Date) or (_moment(written) and (text != value).any()):
+        return _in_order(column, "<=", value, options) & _in_order(column, ">=", value, options)
+    if not _NUMBER.fullmatch(written):
+        return text == value
+    # 17850 equals 17850.0, but a code with leading zeros equals only itself.
+    plain = text.str.contains(r"^-?(0|[1-9][0-9]*)([.,][0-9]+)?$")
+    numbers = text.str.replace(",", ".").cast(pl.Float64, strict=False)
+    return plain & (numbers == _number(value, column.name, options))
+
+
+def _number(value: str, column: str, options: Options) -> float:
+    return float(judge_numbers(pl.Series(column, [value]), options.decimal, lambda number: number).item())
 
 
 def _unquoted(text: str) -> str:
