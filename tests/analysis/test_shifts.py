@@ -256,3 +256,12 @@ def test_rates_are_compared_by_their_likelihood():
     best = likelihood(np.linspace(0.01, 3.99, 40_000) * expected / among).max()
     assert log_p_of_rates(counts, among, expected, np.array([True])) == pytest.approx(best - likelihood(counts / among))
     assert log_p_of_rates(counts, among, expected, np.array([False])) == 0
+
+
+def test_segments_whose_p_values_underflow_keep_their_order():
+    shares = {"a": 0.4, "b": 0.9, "c": 0.6}
+    rows = [(shop, [shop] if row < 5000 * share else ["tea"]) for shop, share in shares.items() for row in range(5000)]
+    frame = rulebase.contrast(pl.DataFrame(rows, ["shop", "items"], orient="row"), by="shop")
+    own = frame.filter(kind="appeared")
+    assert own["p_chance"].max() == 0
+    assert own["group"].to_list() == ["b", "c", "a"]

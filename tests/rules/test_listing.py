@@ -1,3 +1,4 @@
+import math
 import random
 from importlib import import_module
 from itertools import combinations
@@ -5,6 +6,7 @@ from itertools import combinations
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 from support.checks import a_confidence, rules_of, some_rows
 from support.naive import BASES, Naive
 from support.samples import baskets
@@ -127,3 +129,19 @@ def test_highlights_put_a_real_pattern_before_flukes():
     first, second = model.highlights(2, "compact")["antecedent", "consequent"].rows()
     assert first == ([1], [2]) or first == ([2], [1])
     assert not {1, 2} & {*second[0], *second[1]}
+
+
+@pytest.mark.parametrize(
+    ("basis", "measure"),
+    [("all", "p_value"), ("all", "p_adjusted"), ("findings", "p_adjusted"), ("findings", "p_chance")],
+)
+def test_p_values_that_underflow_keep_their_order(basis, measure):
+    """The weak link has the higher count, which would win a tie."""
+    weak = [["a", "b"]] * 6000 + [["a"], ["b"]] * 2000
+    model = rulebase.mine(weak + [["x", "y"]] * 5000 + [[]] * 9000, min_count=1)
+    tails = [stats.hypergeom.logpmf(both, 24_000, each, each) for both, each in ((5000, 5000), (6000, 8000))]
+    assert tails[0] < tails[1] < math.log(math.ulp(0))
+    for top in (None, 1):
+        ranked = model.rules(basis, by=measure, top=top)
+        assert ranked[measure].max() == 0
+        assert ranked["count"][0] == 5000

@@ -139,14 +139,18 @@ def p_value(c: Counts) -> Floats:
     return np.exp(c.log_p)
 
 
-def p_adjusted(c: Counts) -> Floats:
+def log_p_adjusted(c: Counts) -> Floats:
     """Bonferroni over every rule that the items could form, whatever the basis, threshold or filters.
 
     The rules of k items share 1 / 2^(k-1) of the error rate, so short rules do not pay for the many long ones.
     """
     k = c.sizes
     log_tests = log_itemsets(c.n_items, k) + 2 * (k - 1) * np.log(2) + np.log1p(-(0.5 ** np.maximum(k - 1, 1)))
-    return np.exp(np.minimum(c.log_p + np.maximum(log_tests, 0), 0))
+    return np.minimum(c.log_p + np.maximum(log_tests, 0), 0)
+
+
+def p_adjusted(c: Counts) -> Floats:
+    return np.exp(log_p_adjusted(c))
 
 
 def improvement(c: Counts) -> Floats:
@@ -192,7 +196,12 @@ MEASURES: dict[str, Callable[[Counts], Floats]] = {
 }
 FINDINGS_ONLY: dict[str, Callable[[Counts], Floats]] = {"expected": expected, "p_chance": p_chance}
 _ALL = MEASURES | FINDINGS_ONLY
-LOWER_IS_BETTER = frozenset({"p_value", "p_adjusted", "p_chance"})
+# A p-value below 1e-324 is 0 as a float, so p-values are ranked by their logs.
+_LOGS: dict[str, Callable[[Counts], Floats]] = {
+    "p_value": lambda c: c.log_p,
+    "p_adjusted": log_p_adjusted,
+    "p_chance": lambda c: c.tested.log_chance,
+}
 STANDARD = ("count", "support", "confidence", "lift")
 
 
@@ -209,11 +218,7 @@ def values_of(name: str, counts: Counts) -> Floats:
 
 def badness(name: str, counts: Counts) -> Floats:
     """Lowest for the best rules by this measure, and NaN, which sorts last, where it is undefined."""
-    if name == "p_value":
-        return counts.log_p
-    if name == "p_chance":
-        return counts.tested.log_chance
-    return values_of(name, counts) if name in LOWER_IS_BETTER else -values_of(name, counts)
+    return _LOGS[name](counts) if name in _LOGS else -values_of(name, counts)
 
 
 def columns_of(names: tuple[str, ...], counts: Counts) -> dict[str, pl.Series]:

@@ -61,15 +61,22 @@ def found_in(sides: Sides, wanted: Wanted) -> Found:
     return Found(shifted_items(sides, wanted.alpha), shifted_links(sides, wanted.conditions, wanted.alpha))
 
 
-def shifts_frame(sides: Sides, wanted: Wanted, found: Found | None = None) -> pl.DataFrame:
-    """The surest first."""
-    items, links = (_best_readings(each, wanted.conditions) for each in found or found_in(sides, wanted))
+def shifts_frame(sides: Sides, wanted: Wanted) -> pl.DataFrame:
+    return surest_first(unsorted_shifts(sides, wanted, found_in(sides, wanted)))
+
+
+def unsorted_shifts(sides: Sides, wanted: Wanted, found: Found) -> pl.DataFrame:
+    """`p_chance` is still a log, which keeps the order of values that would underflow."""
+    items, links = (_best_readings(each, wanted.conditions) for each in found)
     repeats = Repeats(sides, wanted.subjects, wanted.alpha)
     told_links = repeats.links(links)
-    frame = pl.concat(
+    return pl.concat(
         [_frame(told, sides, wanted.vocabulary) for told in (repeats.items(items, told_links), told_links)]
     )
-    return frame.sort("p_chance", maintain_order=True).with_columns(pl.col("p_chance").exp())
+
+
+def surest_first(shifts: pl.DataFrame) -> pl.DataFrame:
+    return shifts.sort("p_chance", maintain_order=True).with_columns(pl.col("p_chance").exp())
 
 
 def _best_readings(shifts: Shifts, conditions: Conditions) -> Shifts:

@@ -7,7 +7,7 @@ from rulebase._core import progress
 from rulebase._core.arrays import Flags, Ints, Ragged, with_capacity
 from rulebase._core.sorting import group_by
 from rulebase._engine import Rows
-from rulebase.analysis.shifts.listing import Wanted, found_in, shifts_frame
+from rulebase.analysis.shifts.listing import Wanted, found_in, surest_first, unsorted_shifts
 from rulebase.analysis.shifts.sides import Side, Sides
 from rulebase.data.transactions import factorize
 
@@ -28,9 +28,8 @@ def segment_shifts(rows: Rows, segments: pl.Series, wanted: Wanted, is_table: bo
         found = found_in(sides, each)
         # Most of many small groups have no shift, and one empty frame is enough to give the columns.
         if found.items.n or found.links.n or not frames:
-            frame = shifts_frame(sides, each, found)
-            frames.append(frame.with_columns(pl.col("p_chance") * len(groups), group=pl.lit(values[group])))
-    return pl.concat(frames).sort("p_chance", maintain_order=True)
+            frames.append(unsorted_shifts(sides, each, found).with_columns(group=pl.lit(values[group])))
+    return surest_first(pl.concat(frames)).with_columns(pl.col("p_chance") * len(groups))
 
 
 def _others(rows: Rows, own: Rows, mixed: Ints, is_other: Flags) -> Side:
