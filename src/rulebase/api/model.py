@@ -81,7 +81,10 @@ class Model:
 
     @interruptible
     def info(self) -> dict[str, Any]:
-        """The model's sizes and settings. `generators` leaves out those of a bottom that no transaction holds.
+        """The model's sizes and settings, which take no work.
+
+        At `min_count=0`, `generators` is therefore None, and `occurring_generators` counts those that some
+        transaction holds. `n_generators` counts all.
 
         >>> shop.info()["threshold"]
         'min count 1'

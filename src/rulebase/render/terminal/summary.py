@@ -11,15 +11,16 @@ from rulebase.render.terminal.words import counted
 
 def summary(info: Mapping[str, Any]) -> View:
     data = f"{counted(info['transactions'], 'transaction')} with {counted(info['items'], 'item')}"
-    lattice = f"{counted(info['concepts'], 'concept')} and {counted(info['generators'], 'generator')}"
     window = "" if info["window"] is None else f", in a window of {_window(info['window'])}"
+    # At count 0 the generators are not counted, since the bottom concept can have very many.
+    generators = "" if info["min_count"] == 0 else f" and {counted(info['generators'], 'generator')}"
+    lattice = f"{counted(info['concepts'], 'concept')}{generators}"
     return [Paragraph(f"{data}{window}."), Paragraph(f"{lattice} at {threshold(info)}.")]
 
 
 def details(info: Mapping[str, Any]) -> View:
-    sizes = {name: f"{info[name]:,}" for name in ("transactions", "items", "concepts", "generators")}
-    if info["min_count"] == 0:
-        sizes["generators"] += ", without those of a concept of count 0"
+    names = ("transactions", "items", "concepts", "generators", "occurring_generators")
+    sizes = {name.replace("_", " "): f"{info[name]:,}" for name in names if info.get(name) is not None}
     settings = {
         "threshold": threshold(info),
         "window": "none" if info["window"] is None else _window(info["window"]),
