@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from rulebase._core.errors import notices
+from rulebase._core.errors import ModelFileError, notices
 from rulebase.cli.options import ModelFile, option, switch
 from rulebase.cli.results import Result
 from rulebase.render.terminal.layout import Phrase, facts
@@ -18,8 +18,8 @@ def parts(
     from rulebase.state.storage.files import locked
     from rulebase.state.storage.loading import load
     from rulebase.state.storage.parts import check_parts, stored_parts
+    from rulebase.state.storage.pruning import folder_of, prune
     from rulebase.state.storage.saving import save
-    from rulebase.state.storage.users import unused_parts
 
     if rows_in:
         with locked(path):
@@ -28,13 +28,18 @@ def parts(
     check_parts(history, thoroughly=check)
     if check and history.folder:
         notices.info("Every part matches its checksum.")
-    own, unused = stored_parts(history), unused_parts(path)
+    own = stored_parts(history)
     shown: dict[str, str | Phrase] = {
-        "folder": str(unused.folder),
+        "folder": str(folder_of(path)),
         "this model": sized(len(own), sum(part.n_bytes for part in own)),
-        "used by": ", ".join(map(str, unused.models)) or "no model",
-        "unused": sized(len(unused.parts), unused.n_bytes),
     }
+    try:
+        unused = prune(path, dry_run=True)
+    except ModelFileError as error:
+        notices.warning("`rulebase prune` cannot tell which parts are unused. %s", error)
+    else:
+        shown["used by"] = ", ".join(map(str, unused.models)) or "no model"
+        shown["unused"] = sized(len(unused.parts), unused.n_bytes)
     return [facts(shown)]
 
 

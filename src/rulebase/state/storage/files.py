@@ -7,11 +7,15 @@ import stat
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import reduce
+from operator import and_
 from pathlib import Path
+from typing import NamedTuple
 
 from rulebase._core.errors import InputError, notices
+from rulebase.state.interrupts import cleaning_up_if_terminated
 
 if sys.platform != "win32":
     import fcntl
@@ -23,44 +27,116 @@ _PAUSES = (0.01, 0.05, 0.2, 0.5, 1, 2, 4) if sys.platform == "win32" else ()
 _QUIET_SECONDS = 1
 # The process, the thread and the file of each lock that is held.
 _held: set[tuple[int, int, Path]] = set()
+_own_drafts: set[Path] = set()
 
 
-def is_draft(path: Path) -> bool:
-    """Whether a file is still being written by `replacing`, or was left by a process that was killed there."""
-    return re.match(r"\.[0-9a-f]{12}\.part", path.name) is not None
+class Access(NamedTuple):
+    """Who may use a file."""
+
+    owner: int
+    group: int
+    mode: int
+
+    @classmethod
+    def of(cls, path: PathLike) -> "Access | None":
+        try:
+            status = os.stat(path)
+        except OSError:
+            return None
+        return cls(status.st_uid, status.st_gid, stat.S_IMODE(status.st_mode))
+
+    def mode_in(self, group: int) -> int:
+        """The members of another group get only what everyone has."""
+        return self.mode if group == self.group else self.mode & (~0o070 | (self.mode & 0o007) << 3)
+
+    def give(self, path: Path) -> None:
+        """Any member may keep a file's group, but only root its owner."""
+        if sys.platform != "win32":
+            for owner, group in ((-1, self.group), (self.owner, -1)):
+                with suppress(OSError):
+                    os.chown(path, owner, group)
+        path.chmod(self.mode_in(path.stat().st_gid))
+
+
+def strictest(paths: Iterable[PathLike]) -> Access | None:
+    """For a new file that only those may read who can read all of these. The first that exists gives its owner."""
+    if not (known := list(filter(None, map(Access.of, paths)))):
+        return None
+    mode = reduce(and_, (each.mode_in(known[0].group) for each in known))
+    return known[0]._replace(mode=0o600 | mode & 0o066)
+
+
+def _target(path: PathLike) -> Path:
+    if not os.fspath(path):
+        raise InputError("The path is empty. Name a file.")
+    return Path(path).resolve()
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """A draft to write, which replaces `path` once the block has ended well and the draft is on the disk."""
+def replacing(path: PathLike, access: Access | None = None) -> Iterator[Path]:
+    """A draft to write, which replaces `path` once the block has ended well and the draft is on the disk.
+
+    It has the access of the file that it replaces. If there is none, it has `access`, or else the system's default.
+    """
+    target = _target(path)
     if os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path):
         yield Path(path)  # A device or a pipe, such as /dev/stdout, is written to and never replaced.
         return
-    target = Path(path).resolve()
-    draft = target.with_name(f".{secrets.token_hex(6)}.part{target.suffix}")
+    access = Access.of(target) or access
     try:
-        draft.touch(exist_ok=False)
-        with suppress(FileNotFoundError):
-            _copy_access(target.stat(), draft)
-        yield draft
-        with draft.open("rb+") as written:
-            _flush(written.fileno())
-        _rename(draft, target)
+        with cleaning_up_if_terminated(), reserved_draft(target.parent, target.suffix) as draft:
+            # Whoever opened the draft before it had its access could go on reading it.
+            draft.touch(0o600 if access else 0o666, exist_ok=False)
+            if access:
+                access.give(draft)
+            yield draft
+            with draft.open("rb+") as written:
+                _flush(written.fileno())
+            _rename(draft, target)
         _flush_folder(target.parent)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}. Nothing was changed.") from None
-    finally:
+
+
+@contextmanager
+def reserved_draft(folder: Path, suffix: str = "") -> Iterator[Path]:
+    """A hidden name, whose lock tells a living writer from a killed one. Both files are gone after the block."""
+    draft = folder / f".{secrets.token_hex(6)}.part{suffix}"
+    with ExitStack() as undo:
+        _own_drafts.add(draft)
+        undo.callback(_discard, draft)
+        with suppress(OSError):  # A file system without locks can still take an export.
+            undo.enter_context(_exclusive(f"{draft}.lock"))
+        yield draft
+
+
+def _discard(draft: Path) -> None:
+    for path in (draft, f"{draft}.lock"):
         with suppress(OSError):
-            draft.unlink()
+            os.unlink(path)
+    _own_drafts.discard(draft)
 
 
-def _copy_access(old: os.stat_result, draft: Path) -> None:
-    """Any member may keep a file's group, but only root its owner."""
-    if sys.platform != "win32":
-        for owner, group in ((-1, old.st_gid), (old.st_uid, -1)):
-            with suppress(OSError):
-                os.chown(draft, owner, group)
-    draft.chmod(stat.S_IMODE(old.st_mode))
+def discard_own_drafts() -> None:
+    """For a process that must end at once."""
+    for draft in list(_own_drafts):
+        _discard(draft)
+
+
+def is_draft(path: Path) -> bool:
+    """Whether a file is a draft or a draft's lock."""
+    return re.fullmatch(r"\.[0-9a-f]{12}\.part(\..*)?", path.name) is not None
+
+
+def has_living_writer(draft: Path) -> bool:
+    """`draft` may also be its lock. A lock that cannot be tested counts as held."""
+    locks = [f"{draft}.lock", *([str(draft)] if draft.suffix == ".lock" else [])]
+    try:
+        for lock in filter(os.path.exists, locks):
+            _test_lock(lock)
+    except OSError:
+        return True
+    return False
 
 
 def _flush(descriptor: int) -> None:
@@ -94,7 +170,7 @@ def _rename(draft: Path, target: Path) -> None:
 @contextmanager
 def locked(path: PathLike) -> Iterator[None]:
     """Hold the lock of a model file. The system releases it if the process dies, and a thread may nest it."""
-    target = Path(path).resolve()
+    target = _target(path)
     if not target.parent.is_dir():
         raise InputError(f"Cannot write {path}: the folder {target.parent} does not exist.")
     with ExitStack() as undo:
@@ -116,7 +192,17 @@ def locked(path: PathLike) -> Iterator[None]:
 
 if sys.platform == "win32":
     from filelock import FileLock as _exclusive
+
+    def _test_lock(name: str) -> None:
+        with _exclusive(name, timeout=0):
+            pass
+
 else:
+
+    def _test_lock(name: str) -> None:
+        """It is an OSError if the lock is held."""
+        with open(name, "rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
 
     @contextmanager
     def _exclusive(name: str) -> Iterator[None]:

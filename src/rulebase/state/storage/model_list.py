@@ -1,0 +1,188 @@
+"""The list of the models that were saved with a folder of parts, and the parts that no saved model has yet.
+
+The list is begun only in a folder without parts. One that was lost stays lost until the user names the models anew,
+since a list that knew only some of them would let `prune` delete the rows of the others.
+"""
+
+import json
+import os
+import stat
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import reduce
+from operator import or_
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import NamedTuple, Protocol
+
+from rulebase._core.errors import InputError, notices
+from rulebase.state.storage.files import Access, PathLike, locked, replacing, reserved_draft, strictest
+from rulebase.state.storage.header import PART_FILES, ways_to
+
+LIST_NAME = ".models"
+# The paths under which one model may be found: from the folder, and in full.
+Ways = tuple[str, ...]
+# The folders that this process has made, until a model is saved with them.
+_new_folders: set[Path] = set()
+
+
+def listed_models(folder: Path) -> list[Ways] | None:
+    """None if the list is missing or damaged."""
+    try:
+        ways = json.loads((folder / LIST_NAME).read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
+    except OSError as error:
+        raise InputError(f"Cannot read the list of models {folder / LIST_NAME}: {error.strerror}.") from None
+    if not isinstance(ways, list) or not all(isinstance(way, str) for way in ways):
+        return None
+    models: list[Ways] = []
+    for way in ways:
+        if models and _is_full_path_for(models[-1], way):
+            models[-1] += (way,)
+        else:
+            models.append((way,))
+    return models
+
+
+def _is_full_path_for(ways: Ways, way: str) -> bool:
+    def is_full(each: str) -> bool:
+        return each.startswith("/") or PureWindowsPath(each).is_absolute()
+
+    return is_full(way) and not is_full(ways[-1]) and PurePosixPath(way).name == PurePosixPath(ways[-1]).name
+
+
+def places_of(ways: Ways, folder: Path) -> list[Path]:
+    return list(dict.fromkeys(Path(os.path.realpath(folder / way)) for way in ways))
+
+
+def ways_of(model: Path, folder: Path) -> Ways:
+    return tuple(dict.fromkeys(ways_to(model, folder)))
+
+
+def _all_places(models: Iterable[Ways], folder: Path) -> list[Path]:
+    return [place for ways in models for place in places_of(ways, folder)]
+
+
+def write_list(folder: Path, models: Sequence[Ways], access: Access | None = None) -> None:
+    with replacing(folder / LIST_NAME, access or _access_of_list(folder, models)) as draft:
+        draft.write_text(json.dumps([way for ways in models for way in ways], indent=0))
+
+
+def _access_of_list(folder: Path, models: Sequence[Ways]) -> Access | None:
+    """Whoever updates one of the models must read the list, and nobody else need."""
+    if not (known := list(filter(None, map(Access.of, _all_places(models, folder))))):
+        return None
+    most_open = max(known, key=lambda each: each.mode & 0o044)
+    return most_open._replace(mode=0o600 | reduce(or_, (each.mode for each in known)) & 0o066)
+
+
+def make_folder(folder: Path, access: Access | None = None) -> None:
+    """Make a folder for parts if there is none. With the `access` of a model, it is as private from the start."""
+    try:
+        if not folder.is_dir():
+            folder.mkdir(0o700 if access else 0o777, parents=True, exist_ok=True)
+            _new_folders.add(folder)
+        if access:
+            _match_new_folder(folder, access)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from None
+    if access and not any(folder.iterdir()):
+        _begin_list(folder, access)
+
+
+def _match_new_folder(folder: Path, access: Access) -> None:
+    if folder in _new_folders:
+        may_enter, inherits_group = (access.mode & 0o444) >> 2, folder.stat().st_mode & stat.S_ISGID
+        access._replace(mode=access.mode | may_enter | inherits_group).give(folder)
+
+
+def _begin_list(folder: Path, access: Access | None = None) -> None:
+    def is_unused() -> bool:
+        return not (folder / LIST_NAME).exists() and not any(folder.glob(PART_FILES))
+
+    if is_unused():
+        with locked(folder / LIST_NAME):
+            if is_unused():  # Another process may have come first.
+                write_list(folder, [], access)
+
+
+class _HasPath(Protocol):
+    @property
+    def path(self) -> Path: ...
+
+
+class Claim(NamedTuple):
+    """A lock in the folder that keeps `prune` from the parts written since. `access` is for those parts."""
+
+    earlier_parts: frozenset[Path]
+    access: Access | None
+    release: "weakref.finalize[[], _HasPath]"
+
+
+# By the identity of the folder object, which a model shares only with its copies.
+_claims: dict[int, Claim] = {}
+
+
+def claim(folder: _HasPath) -> Claim:
+    """To be called before a part is written. The claim lasts until the model is saved or dropped."""
+    if id(folder) not in _claims:
+        _begin_list(folder.path)
+        parts, held = frozenset(folder.path.glob(PART_FILES)), ExitStack()
+        # Which model the parts are for is known only when it is saved. Until then they are as private as any.
+        models = _all_places(listed_models(folder.path) or [], folder.path)
+        access = strictest([*models, *parts, folder.path / LIST_NAME])
+        held.enter_context(reserved_draft(folder.path))
+        held.callback(_claims.pop, id(folder), None)
+        _claims[id(folder)] = Claim(parts, access, weakref.finalize(folder, held.close))
+    return _claims[id(folder)]
+
+
+@contextmanager
+def joining(folder: _HasPath, path: PathLike, parts: Sequence[Path]) -> Iterator[None]:
+    """Put the model with these parts on the folder's list. No part is deleted until the block, which saves it, ends."""
+    if not os.access(folder.path, os.W_OK):
+        notices.warning("%s cannot be put on the list of models in %s. Name it when you prune.", path, folder.path)
+        yield
+        return
+    model, claimed = Path(path).resolve(), _claims.get(id(folder))
+    with locked(folder.path / LIST_NAME):
+        _begin_list(folder.path)
+        if model.exists():
+            _match_access(folder.path, model, parts, claimed.earlier_parts if claimed else frozenset(parts))
+        with _listing(folder.path, model):
+            yield
+    _new_folders.discard(folder.path)
+    if claimed:
+        claimed.release()
+
+
+def _match_access(folder: Path, model: Path, parts: Sequence[Path], earlier: frozenset[Path]) -> None:
+    """New parts can be read by just those who can read the model and its earlier parts."""
+    if access := strictest([model, *earlier.intersection(parts)]):
+        _match_new_folder(folder, access)
+        for part in set(parts) - earlier:
+            with suppress(OSError):  # It may belong to a Dask worker's user.
+                access.give(part)
+
+
+@contextmanager
+def _listing(folder: Path, model: Path) -> Iterator[None]:
+    """The list is written before the model, so that a kill leaves no model unlisted."""
+    if (before := listed_models(folder)) is None:
+        yield
+        return
+    ways, existed = ways_of(model, folder), model.exists()
+    # A model that is saved where a listed one has gone is listed twice, since the first may live on elsewhere.
+    after = before if ways in before and existed else [*before, ways]
+    if after != before:
+        write_list(folder, after)
+    try:
+        yield
+    except BaseException:
+        if not existed and not model.exists():
+            write_list(folder, before)
+        raise
+    if access := _access_of_list(folder, after):
+        with suppress(OSError):  # Only its owner may.
+            access.give(folder / LIST_NAME)
