@@ -24,7 +24,7 @@ def expand_paths(data: object) -> list[Path] | None:
 
 def _is_path(value: object) -> bool:
     if isinstance(value, str):
-        return value == "-" or os.path.exists(value)
+        return value in ("", "-") or os.path.exists(value)
     return isinstance(value, os.PathLike)
 
 

@@ -28,11 +28,14 @@ from rulebase.readers.options import SEPARATORS
 _NUL = "\0"
 _QUOTE, _NEWLINE, _SPACE = b'"\n '
 _ONES, _LOW_BITS = np.uint64(0x0101010101010101), np.uint64(0x7F7F7F7F7F7F7F7F)
+_DOCUMENT = re.compile(
+    r"\s*(<\?xml|<!doctype|<html|<table|<svg|%PDF-|\{\\rtf|digraph \w+ \{|(%.*\n)*\\begin\{tikzpicture)", re.IGNORECASE
+)
 _BOM = "\ufeff".encode()
 
 
 def recognises(file: File) -> bool:
-    return not re.match(r"\s*(<\?xml|<!doctype|<html|<table|%PDF-|\{\\rtf)", file.head, re.IGNORECASE)
+    return not _DOCUMENT.match(file.head)
 
 
 def read(file: File, job: Job) -> File:

@@ -1,10 +1,12 @@
 """The known formats, and which of them a file has."""
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
 from rulebase._core.errors import InputError, unknown
 from rulebase._core.spelling import spelt
+from rulebase.readers.exports import refuse_results
 from rulebase.readers.file import File
 from rulebase.readers.formats import arff, burmeister, conexp, delimited, excel, json, parquet, spmf
 from rulebase.readers.grid import Grid
@@ -51,7 +53,18 @@ def content_of(file: File, job: Job) -> Content:
     chosen = _chosen(file, job)
     if chosen.is_text and not file.first_lines:
         raise InputError("The file is empty.")
-    return chosen.read(file, job)
+    content = chosen.read(file, job)
+    refuse_results(headings_of(content))
+    return content
+
+
+def headings_of(content: Content) -> list[str]:
+    """The first row, which in a table that a program wrote names the columns."""
+    if isinstance(content, File):
+        return re.split("[,;\t]", content.first_lines[0].replace('"', ""))
+    if isinstance(content, Grid):
+        return content.sample[0]
+    return content.names if isinstance(content, Table) else []
 
 
 def _chosen(file: File, job: Job) -> Format:
@@ -84,7 +97,7 @@ def _recognised(file: File) -> Format:
         if any(file.suffix in each.suffixes and not each.is_text for each in FORMATS):
             raise InputError(f"The name says {file.suffix}, but the content is damaged or something else.") from None
         raise
-    raise InputError("This is a web page or a document, not data. Export the data, for example as CSV.")
+    raise InputError("This is a web page, a document or a diagram, not data. Export the data, for example as CSV.")
 
 
 def _named(name: str) -> Format:
