@@ -237,3 +237,11 @@ def test_one_planted_rule_among_many_noise_columns_is_listed_once_and_bare(seed)
     [[cut, value]] = rulebase.predictors(table, "sick=yes")["antecedent"].to_list()
     assert value == "c0=a"
     assert float(cut.removeprefix("n0 ≥ ")) == pytest.approx(0.5, abs=0.2)
+
+
+def test_a_stray_text_meets_no_cut_and_a_column_of_words_is_refused(caplog):
+    rules = pl.DataFrame({"antecedent": [["seen ≥ 2022-01-01"], ["seen < 2022-01-01"], ["seen is missing"]]})
+    assert rows_of(rules, pl.DataFrame({"seen": ["2023-05-01", "soon", "2020-05-01 10:00"]})) == [{0}, {2}, {1}]
+    assert "'soon' in column 'seen'" in caplog.text
+    with pytest.raises(rulebase.InputError, match="cannot be compared"):
+        rulebase.matches(rules, pl.DataFrame({"seen": ["01/05/2023", "01/05/2020"]}), layout="categorical")

@@ -1,25 +1,60 @@
+from datetime import date, timedelta
 from itertools import combinations
 
 import numpy as np
+import polars as pl
 import pytest
+from scipy import sparse
 from support.cli import BASKETS, EXAMPLES, baskets
 
 import rulebase
 
 pytest.importorskip("sklearn")
-pd = pytest.importorskip("pandas")
+pd, pa = pytest.importorskip("pandas"), pytest.importorskip("pyarrow")
 
+from sklearn.base import clone  # noqa: E402
+from sklearn.ensemble import AdaBoostClassifier  # noqa: E402
 from sklearn.linear_model import LogisticRegression  # noqa: E402
 from sklearn.model_selection import GridSearchCV  # noqa: E402
 from sklearn.pipeline import make_pipeline  # noqa: E402
-from sklearn.utils.estimator_checks import parametrize_with_checks  # noqa: E402
+from sklearn.utils import estimator_checks  # noqa: E402
 
 from rulebase.sklearn import RuleClassifier, RuleFeatures  # noqa: E402
 
+# Containers without names make scikit-learn warn, after a fit on one with names.
+pytestmark = pytest.mark.filterwarnings("ignore:X .* feature names")
+ESTIMATORS = [RuleClassifier(), RuleFeatures(min_support=0.05), RuleFeatures("closed", min_support=0.2)]
 
-@parametrize_with_checks([RuleClassifier(), RuleFeatures(min_support=0.05), RuleFeatures("closed", min_support=0.2)])
+
+@estimator_checks.parametrize_with_checks(ESTIMATORS)
 def test_the_checks_of_scikit_learn(estimator, check):
     check(estimator)
+
+
+class DenseFeatures(RuleFeatures):
+    """The checks of `set_output` need a default output that is dense."""
+
+    def transform(self, X):
+        features = super().transform(X)
+        return features.toarray() if sparse.issparse(features) else features
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        "check_dataframe_column_names_consistency",
+        "check_get_feature_names_out_error",
+        "check_transformer_get_feature_names_out",
+        "check_transformer_get_feature_names_out_pandas",
+        "check_set_output_transform",
+        "check_set_output_transform_pandas",
+        "check_set_output_transform_polars",
+        "check_global_output_transform_pandas",
+        "check_global_set_output_transform_polars",
+    ],
+)
+def test_the_checks_of_names_and_output_that_scikit_learn_runs_on_its_own_transformers(check):
+    getattr(estimator_checks, check)("RuleFeatures", DenseFeatures("closed", min_support=0.2))
 
 
 @pytest.fixture(scope="module")
@@ -95,3 +130,143 @@ def test_durations_in_a_pandas_frame():
     assert classifier.rules_["antecedent"].to_list() in ([["wait ≥ 10 days"]], [["wait < 10 days"]])
     assert classifier.score(X, late) == 1
     assert RuleFeatures("closed").fit_transform(X).sum(axis=0).tolist() == [[100] * 4]
+
+
+def flags():
+    cells = (np.random.default_rng(0).random((300, 5)) < 0.4).astype(int)
+    cells[:, 1] |= cells[:, 0]
+    return pl.DataFrame(cells, schema=list("abcde"))
+
+
+def numbers():
+    random = np.random.default_rng(0)
+    return flags().with_columns(a=pl.col("a") == 1, c=random.integers(0, 3, 300), d=random.normal(size=300).round(2))
+
+
+def mixed():
+    random = np.random.default_rng(1)
+    days = random.integers(0, 3, 300).tolist()
+    return numbers().with_columns(
+        ward=pl.Series(random.choice(["x", "y", None], 300).tolist()),
+        day=pl.Series([date(2024, 1, 1) + timedelta(each) for each in days]),
+        wait=pl.Series([timedelta(each) for each in days]),
+    )
+
+
+CONTAINERS = {
+    "polars": lambda table: table,
+    "pandas": lambda table: table.to_pandas(),
+    "arrow": lambda table: table.to_arrow(),
+    "objects": lambda table: np.array(table.rows(), object),
+    "lists": lambda table: list(map(list, table.rows())),
+    "tuples": lambda table: tuple(table.rows()),
+}
+FOR_NUMBERS = {
+    "array": lambda table: table.to_numpy(),
+    "array as lists": lambda table: table.to_numpy().tolist(),
+    "sparse": lambda table: sparse.csc_array(table.to_numpy()),
+}
+
+
+def in_all_containers(table):
+    return [make(table) for make in (CONTAINERS if "ward" in table else CONTAINERS | FOR_NUMBERS).values()]
+
+
+@pytest.mark.parametrize("table", [flags, numbers, mixed])
+def test_features_are_the_same_in_every_container(table):
+    containers = in_all_containers(table())
+    for fitted_on in containers:
+        features = RuleFeatures("closed", min_support=0.1, top=1000).fit(fitted_on)
+        expected = features.transform(fitted_on).toarray()
+        assert expected.sum(axis=0).tolist() == features.itemsets_["count"].to_list() != []
+        assert [np.array_equal(features.transform(X).toarray(), expected) for X in containers] == [True] * len(
+            containers
+        )
+
+
+def test_a_table_of_0_and_1_gives_the_same_features_from_every_container():
+    fits = [RuleFeatures().fit(X).get_feature_names_out(list("abcde")).tolist() for X in in_all_containers(flags())]
+    assert fits == [["a & b"]] * len(fits)
+
+
+def test_baskets_are_the_same_in_every_container():
+    rows = [["tea", "cup"], ["jam", "bun"], ["tea", "jam"]] * 5
+    one_hot = pd.DataFrame([dict.fromkeys(row, True) for row in rows]).notna()
+    features = RuleFeatures("closed").fit(rows)
+    expected = [[set(name.split(" & ")) <= set(row) for name in features.get_feature_names_out()] for row in rows]
+    for X in (np.array(rows), pd.DataFrame(rows), pd.Series(rows), pl.Series(rows), pa.array(rows), one_hot):
+        assert features.transform(X).toarray().tolist() == expected
+    assert RuleFeatures("closed").fit(one_hot).transform(rows).toarray().tolist() == expected
+    for X in (one_hot.to_numpy(), one_hot.astype(int).to_numpy().tolist(), sparse.csr_matrix(one_hot)):
+        with pytest.raises(ValueError, match="which item each column stands for"):
+            features.transform(X)
+
+
+def test_input_features_name_the_columns_of_an_array_and_of_the_output():
+    table = numbers().cast(pl.Float64)
+    named, unnamed = (RuleFeatures("closed", min_support=0.2).fit(X) for X in (table, table.to_numpy()))
+    assert unnamed.get_feature_names_out(table.columns).tolist() == named.get_feature_names_out().tolist()
+    frame = clone(named.set_output(transform="pandas")).fit_transform(table.to_pandas())
+    assert frame.sum().to_dict() == dict(zip(named.get_feature_names_out(), named.itemsets_["count"], strict=True))
+
+
+@pytest.mark.parametrize("table", [numbers, mixed])
+def test_predictions_are_the_same_in_every_container(table):
+    table = table()
+    y = table.select(pl.col("a") & (pl.col("d") > 0) | (pl.last() == pl.last().max())).to_series().to_numpy()
+    containers = in_all_containers(table)
+    for fitted_on in containers:
+        classifier = RuleClassifier().fit(fitted_on, y)
+        expected = classifier.predict_proba(fitted_on)
+        assert (expected.argmax(axis=1) == y).mean() > 0.95
+        assert all(np.array_equal(classifier.predict_proba(X), expected) for X in containers)
+
+
+def test_a_sparse_matrix_too_large_to_be_dense():
+    random, n = np.random.default_rng(0), 2000
+    y = random.random(n) < 0.3
+    X = sparse.hstack([sparse.csr_array((n, 200)), y[:, np.newaxis].astype(float)])
+    classifier = RuleClassifier().fit(X, y)
+    later = sparse.vstack([X, sparse.csr_array((2_000_000, 201))])
+    assert classifier.predict(later).tolist() == [*y, *[False] * 2_000_000]
+
+
+def test_whole_weights_count_as_repeated_rows(customers):
+    X, y = (each[:400] for each in customers)
+    X, times = X.drop(columns="customer"), np.random.default_rng(0).integers(0, 4, 400)
+    weighted = RuleClassifier(class_weight="balanced").fit(X, y, times)
+    repeated = RuleClassifier(class_weight="balanced").fit(X.loc[X.index.repeat(times)], y.repeat(times))
+    assert weighted.rules_.height > 2
+    assert weighted.rules_.equals(repeated.rules_)
+
+
+def test_other_weights_shift_the_chances_and_add_no_evidence(customers):
+    X, y = customers
+    noise, weights = y.sample(frac=1, random_state=0).to_numpy(), np.random.default_rng(0).lognormal(5, 1, len(y))
+    classifier = RuleClassifier().fit(X, noise, weights)
+    assert classifier.rules_.is_empty()
+    assert classifier.predict_proba(X)[:, 1] == pytest.approx(np.average(noise == "yes", weights=weights))
+    X = X[["calls", "months", "fee"]]
+    assert AdaBoostClassifier(RuleClassifier(), n_estimators=3).fit(X, y).score(X, y) > (y == "no").mean()
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [date(2024, 1, 1) + timedelta(n) for n in range(20)],
+        [str(date(2024, 1, 1) + timedelta(n)) for n in range(20)],
+        [timedelta(n) for n in range(20)],
+        [n / 2 for n in range(20)],
+        [n >= 10 for n in range(20)],
+    ],
+)
+@pytest.mark.filterwarnings("ignore:'unknown' in column")
+def test_a_stray_text_counts_as_missing(values):
+    def frame(cells):
+        return pd.DataFrame({"x": pd.Series(cells, dtype=object)})
+
+    classifier = RuleClassifier().fit(frame(values * 20), [n >= 10 for n in range(20)] * 20)
+    expected = classifier.predict_proba(frame([None, *values]))
+    assert expected[1:].argmax(axis=1).tolist() == [0] * 10 + [1] * 10
+    assert np.array_equal(classifier.predict_proba(frame(["unknown", *values])), expected)
+    assert np.array_equal(classifier.predict_proba(frame(["unknown"])), expected[:1])

@@ -7,11 +7,12 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 from scipy import sparse
+from sklearn import get_config
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 import rulebase
-from rulebase.sklearn.inputs import as_matrix, as_table
+from rulebase.sklearn.inputs import as_matrix, as_sparse, as_table, column_names, columns_in, from_arrow
 
 _KINDS = ("findings", "closed")
 
@@ -21,7 +22,8 @@ class RuleFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     `kind` is "findings" for the items of the best findings, or "closed" for the commonest closed itemsets that reach
     `min_support`. `X` is a list or series of baskets, a table of 0 and 1, or any other table, whose numbers are cut
-    into so many `bins`. After `fit`, `itemsets_` is a Polars frame with a row for each column of the result.
+    into so many `bins`. `fit` settles which it is, and later data is read so in whatever container it comes.
+    After `fit`, `itemsets_` is a Polars frame with a row for each column of the result.
 
     >>> features = RuleFeatures("closed").fit([["tea", "cup"], ["tea", "cup"], ["jam"]])
     >>> features.get_feature_names_out().tolist()
@@ -32,6 +34,8 @@ class RuleFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     model_: "rulebase.Model"
     itemsets_: pl.DataFrame
+    _form: str  # of the data in `fit`: baskets, sparse, one-hot or categorical
+    _schema: pl.Schema
 
     def __init__(
         self, kind: str = "findings", *, top: int = 100, min_support: float | None = None, bins: int = 4
@@ -48,11 +52,18 @@ class RuleFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"kind must be {' or '.join(map(repr, _KINDS))}, not {self.kind!r}.")
         if not isinstance(self.top, numbers.Integral) or self.top < 1:
             raise ValueError(f"top must be a whole number from 1 up, not {self.top!r}.")
-        data, options = self._as_data(X, reset=True), {}
-        if isinstance(data, pl.DataFrame):
-            options = (
-                {"layout": "one-hot"} if all(map(_is_flag, data)) else {"layout": "categorical", "bins": self.bins}
-            )
+        X, options = from_arrow(X), {}
+        if (data := _baskets_in(X)) is not None:
+            self._form = "baskets"
+            for name in ("n_features_in_", "feature_names_in_"):
+                vars(self).pop(name, None)
+        elif sparse.issparse(X):
+            self._form, data = "sparse", _column_names_by_row(as_sparse(self, X, reset=True), column_names(self))
+        else:
+            table = as_table(self, X, None)
+            self._form = "one-hot" if all(map(_is_flag, table)) else "categorical"
+            self._schema, data = table.schema, _in_seconds(table)
+            options = {"layout": self._form} | ({"bins": self.bins} if self._form == "categorical" else {})
         self.model_ = rulebase.mine(data, min_support=self.min_support, **options)
         if self.kind == "closed":
             itemsets = self.model_.itemsets("closed").sort("count", descending=True, maintain_order=True)
@@ -65,31 +76,89 @@ class RuleFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def transform(self, X: Any) -> Any:
+        """A sparse matrix, unless `set_output` asks for a frame."""
         check_is_fitted(self)
-        data = self._as_data(X, reset=False)
-        return as_matrix(rulebase.matches(self.itemsets_, data, self.model_), len(data), self.itemsets_.height)
+        data = self._as_in_fit(from_arrow(X))
+        matrix = as_matrix(rulebase.matches(self.itemsets_, data, self.model_), len(data), self.itemsets_.height)
+        # scikit-learn makes the frame, but only of a dense array. It has no public way to ask for this setting.
+        output = getattr(self, "_sklearn_output_config", {}).get("transform", get_config()["transform_output"])
+        return matrix if output == "default" else matrix.toarray()
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
+        """`input_features` names the columns of an array, which are otherwise x0, x1 and so on."""
         check_is_fitted(self)
-        if input_features is not None and len(input_features) != getattr(self, "n_features_in_", len(input_features)):
-            raise ValueError(f"input_features should have length equal to number of features ({self.n_features_in_}).")
-        if input_features is not None and list(getattr(self, "feature_names_in_", input_features)) != list(
-            input_features
-        ):
-            raise ValueError("input_features is not equal to feature_names_in_.")
-        return np.array([" & ".join(map(str, items)) for items in self.itemsets_["items"].to_list()], object)
+        names: dict[str, Any] = {}
+        if input_features is not None and self._form != "baskets":
+            if len(input_features) != self.n_features_in_:
+                raise ValueError(
+                    f"input_features should have length equal to number of features ({self.n_features_in_})."
+                )
+            if list(getattr(self, "feature_names_in_", input_features)) != list(input_features):
+                raise ValueError("input_features is not equal to feature_names_in_.")
+            names = dict(zip(column_names(self), input_features, strict=True))
 
-    def _as_data(self, X: Any, reset: bool) -> pl.DataFrame | list[Any]:
-        """A table, or a list of baskets."""
-        if sparse.issparse(X):
-            cells = validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite=False) != 0
-            return [[f"x{item}" for item in cells.indices[start:stop]] for start, stop in pairwise(cells.indptr)]
-        if isinstance(X, list | tuple) or len(getattr(X, "shape", ())) == 1:
-            rows = X.to_list() if hasattr(X, "to_list") else list(X)
-            if rows and all(map(_is_basket, rows)):
-                return rows
-        # Durations are binned as numbers of seconds.
-        return as_table(self, X, reset).with_columns(pl.selectors.duration().dt.total_microseconds() / 1e6)
+        def renamed(item: str | int) -> str:
+            column, sign, value = str(item).partition("=")
+            return f"{names.get(column, column)}{sign}{value}"
+
+        return np.array([" & ".join(map(renamed, items)) for items in self.itemsets_["items"].to_list()], object)
+
+    def _as_in_fit(self, X: Any) -> pl.DataFrame | list[Any]:
+        if self._form == "baskets":
+            return _as_baskets(X)
+        if self._form != "categorical":
+            # A basket may name the columns in which it has a 1.
+            baskets = _baskets_in(X)
+            if baskets is not None and all(isinstance(item, str) for basket in baskets for item in basket):
+                return baskets
+            if self._form == "sparse" or sparse.issparse(X):
+                return _column_names_by_row(as_sparse(self, X, reset=False), column_names(self))
+        return _in_seconds(as_table(self, X.toarray() if sparse.issparse(X) else X, self._schema))
+
+
+def _in_seconds(table: pl.DataFrame) -> pl.DataFrame:
+    """Durations are binned as numbers of seconds."""
+    return table.with_columns(pl.selectors.duration().dt.total_microseconds() / 1e6)
+
+
+def _column_names_by_row(cells: Any, names: list[str]) -> list[list[str]]:
+    """Each row of a sparse matrix as the basket of the columns that are neither 0 nor missing."""
+    held = abs(cells) > 0
+    return [[names[place] for place in held.indices[start:stop]] for start, stop in pairwise(held.indptr)]
+
+
+def _rows_in(X: Any) -> list[Any] | None:
+    """The members of a list or a series."""
+    if isinstance(X, list | tuple) or len(getattr(X, "shape", ())) == 1:
+        return list(X.to_list() if hasattr(X, "to_list") else X)
+    return None
+
+
+def _baskets_in(X: Any) -> list[Any] | None:
+    rows = _rows_in(X)
+    return rows if rows and all(map(_is_basket, rows)) and not _are_one_hot(rows) else None
+
+
+def _as_baskets(X: Any) -> list[Any]:
+    """A table's cells are items, unless it has a named column of 0 and 1 for each item."""
+    rows = _rows_in(X)
+    if rows is None and not sparse.issparse(X):
+        columns = columns_in(X)
+        if hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns) and all(map(_is_flag, columns)):
+            return _column_names_by_row(sparse.csr_matrix(np.column_stack(columns).astype(float)), list(X.columns))
+        rows = list(zip(*columns, strict=True))
+    if rows is None or _are_one_hot(rows):
+        raise ValueError(
+            "RuleFeatures was fitted on baskets, and this matrix does not say which item each column stands for. "
+            "Pass baskets, or a frame whose columns are named by the items."
+        )
+    return rows
+
+
+def _are_one_hot(rows: list[Any]) -> bool:
+    """Rows of one length that hold only 0 and 1, and repeat one of them, as no basket would."""
+    is_regular = all(isinstance(row, list | tuple | np.ndarray) and len(row) == len(rows[0]) for row in rows)
+    return is_regular and all(set(row) <= {0, 1} for row in rows) and any(len(set(row)) < len(row) for row in rows)
 
 
 def _is_basket(row: Any) -> bool:

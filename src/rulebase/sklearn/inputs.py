@@ -1,6 +1,7 @@
 """From what scikit-learn passes around to what rulebase reads, and back."""
 
-from datetime import date
+import warnings
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -8,25 +9,55 @@ from typing import Any
 import numpy as np
 import polars as pl
 from scipy import sparse
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_array, validate_data
 
 
-def as_table(estimator: Any, X: Any, reset: bool) -> pl.DataFrame:
-    """A frame or an array as a Polars frame, with its columns named as they were in `fit`."""
+def from_arrow(X: Any) -> Any:
+    """An Arrow table as a Polars frame, an Arrow array as a series, and anything else as it is."""
+    is_arrow = hasattr(X, "__arrow_c_stream__") or hasattr(X, "__arrow_c_array__")
+    if not is_arrow or isinstance(X, pl.DataFrame | pl.Series) or hasattr(X, "iloc"):
+        return X
+    column = pl.Series(X)
+    return column.struct.unnest() if column.dtype == pl.Struct else column
+
+
+def column_names(estimator: Any) -> list[str]:
+    """As they were in `fit`."""
+    return list(getattr(estimator, "feature_names_in_", (f"x{number}" for number in range(estimator.n_features_in_))))
+
+
+def as_sparse(estimator: Any, X: Any, reset: bool) -> Any:
+    return sparse.csr_matrix(validate_data(estimator, X, reset=reset, accept_sparse="csr", ensure_all_finite=False))
+
+
+def dense_table(estimator: Any, cells: Any, places: list[int]) -> pl.DataFrame:
+    """These columns of a sparse matrix."""
+    names, columns = column_names(estimator), cells[:, places].toarray(order="F").T
+    return pl.DataFrame({names[place]: _as_column(column) for place, column in zip(places, columns, strict=True)})
+
+
+def as_table(estimator: Any, X: Any, fitted: pl.Schema | None) -> pl.DataFrame:
+    """A frame or an array as a Polars frame. After `fit`, its columns get the names and types that they had there."""
+    columns = columns_in(X)
+    validate_data(estimator, X, reset=fitted is None, skip_check_array=True)
+    table = pl.DataFrame(dict(zip(column_names(estimator), columns, strict=True)))
+    if fitted is None:
+        return table
+    return pl.DataFrame([_as_type(column, fitted.get(column.name, column.dtype)) for column in table])
+
+
+def columns_in(X: Any) -> list[pl.Series]:
     if hasattr(X, "columns") and 0 not in X.shape:
-        validate_data(estimator, X, reset=reset, skip_check_array=True)
-        columns = [X[name] for name in X.columns]
-    else:
-        # NumPy would turn the numbers in a list into text, if there is any text beside them.
-        X = np.array(X, object) if isinstance(X, list) and np.asarray(X).dtype.kind == "U" else X
-        columns = list(validate_data(estimator, X, reset=reset, dtype=None, ensure_all_finite="allow-nan").T)
-    names = getattr(estimator, "feature_names_in_", [f"x{number}" for number in range(len(columns))])
-    return pl.DataFrame(dict(zip(names, map(_as_column, columns), strict=True)))
+        return [_as_column(X[name]) for name in X.columns]
+    # NumPy would turn the numbers in a list into text, if there is any text beside them.
+    X = np.array(X, object) if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U" else X
+    return list(map(_as_column, check_array(X, dtype=None, ensure_all_finite="allow-nan", input_name="X").T))
 
 
 def _as_column(column: Any) -> pl.Series:
+    """Times are those of their own clock, which is all that every container can keep."""
     if isinstance(column, pl.Series):
-        return column
+        return column.dt.replace_time_zone(None) if column.dtype == pl.Datetime else column
     if hasattr(column, "iloc"):
         if column.dtype.kind == "M" and getattr(column.dtype, "tz", None):
             column = column.dt.tz_localize(None)
@@ -38,12 +69,52 @@ def _as_column(column: Any) -> pl.Series:
         return pl.Series(cells, nan_to_null=True)
     if cells.dtype.kind in "Mm":
         return pl.Series(cells.astype(f"{cells.dtype.type.__name__}[us]"))
-    values = [None if cell is None or cell != cell else cell for cell in cells.tolist()]
+    return _from_objects(cells.tolist())
+
+
+def _from_objects(cells: list[Any]) -> pl.Series:
+    """Cells of several types become text."""
+    # pandas' NA cannot be compared, even with itself.
+    values = [None if cell is None or type(cell).__name__ == "NAType" or cell != cell else cell for cell in cells]
     kinds = set(map(type, values)) - {type(None)}
-    if kinds == {bool} or all(issubclass(kind, date) for kind in kinds):
-        return pl.Series(values, strict=False)
-    convert = float if all(issubclass(kind, Real | Decimal) for kind in kinds) else str
+    if any(all(issubclass(kind, family) for kind in kinds) for family in (bool, date, time, timedelta)):
+        return pl.Series(
+            [each.replace(tzinfo=None) if isinstance(each, datetime) else each for each in values], strict=False
+        )
+    convert = float if all(issubclass(kind, Real | Decimal | np.bool_) for kind in kinds) else _as_text
     return pl.Series([None if value is None else convert(value) for value in values])
+
+
+def _as_text(cell: Any) -> str:
+    """A duration is written as in a condition."""
+    return f"{cell.total_seconds()} seconds" if isinstance(cell, timedelta) else str(cell)
+
+
+def _as_type(column: pl.Series, fitted: pl.DataType) -> pl.Series:
+    """Containers change types: an array has 1.0 or "True" where a frame has true, and midnight where it has a date."""
+    if column.dtype == fitted:
+        return column
+    if fitted in (pl.Date, pl.Datetime) and column.dtype in (pl.Date, pl.Datetime):
+        return column.cast(fitted)
+    if fitted != pl.Boolean and not fitted.is_numeric():
+        return column
+    column = _as_numbers(column) if column.dtype == pl.String else column
+    if column.dtype != pl.Boolean and not column.dtype.is_numeric():
+        return column
+    # A cast to whole numbers would cut fractions off.
+    return column.cast(fitted if fitted in (pl.Boolean, pl.Float32) else pl.Float64)
+
+
+def _as_numbers(text: pl.Series) -> pl.Series:
+    """Stray text among numbers counts as missing. A column without any number stays text."""
+    cells = text.str.strip_chars().str.to_lowercase().replace({"true": "1", "false": "0", "": None})
+    numbers = cells.cast(pl.Float64, strict=False)
+    strays = text.filter(numbers.is_null() & cells.is_not_null())
+    if strays.n_unique() > 1 and numbers.null_count() == len(numbers):
+        return text
+    if len(strays):
+        warnings.warn(f"{strays[0]!r} in column {text.name!r} is no number, so it counts as missing.", stacklevel=1)
+    return numbers.fill_nan(None)
 
 
 def as_matrix(pairs: pl.DataFrame, n_rows: int, n_rules: int) -> Any:

@@ -11,12 +11,13 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Flags, Ints, Words
-from rulebase._core.errors import InputError
+from rulebase._core.errors import InputError, notices
 from rulebase.readers.times import as_times
 
 Value = str | float | datetime | timedelta
 
 _UNITS = {unit: timedelta(**{f"{unit}s": 1}) for unit in ("day", "hour", "minute", "second", "microsecond")}
+_KINDS_WITH_CUTS = (pl.Float64(), pl.Datetime("us"), pl.Duration("us"))
 # Only this form is read as a date, since the meaning of 01/02/2024 could change from one table to the next.
 _ISO_DATE = r"^\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?$"
 
@@ -30,6 +31,9 @@ class Test(StrEnum):
     BELOW = " < "
     MISSING = " is missing"
     KNOWN = " is known"
+
+
+_EQUALITIES, _CUTS = (Test.IS, Test.IS_NOT), (Test.AT_LEAST, Test.BELOW)
 
 
 class Condition(NamedTuple):
@@ -86,21 +90,21 @@ def parsed(text: str, columns: Iterable[str]) -> Condition:
     return Condition(name, test, text.removeprefix(name + test))
 
 
-def value_for(column: pl.Series, text: str) -> Value | None:
-    """None if no value of the column's kind is written so."""
+def value_for(kind: pl.DataType, text: str) -> Value | None:
+    """None if no value of this kind is written so."""
     try:
-        if column.dtype == pl.Datetime:
-            return datetime.fromisoformat(text)
-        if column.dtype == pl.Duration:
+        if kind == pl.Datetime:
+            return datetime.fromisoformat(text).replace(tzinfo=None)
+        if kind == pl.Duration:
             number, unit = text.split()
             return float(number) * _UNITS[unit.removesuffix("s")]
-        return text if column.dtype == pl.String else float({"true": "1", "false": "0"}.get(text, text))
+        return text if kind == pl.String else float({"true": "1", "false": "0"}.get(text, text))
     except (ValueError, KeyError, OverflowError):
         return None
 
 
 def bound_for(column: pl.Series, text: str) -> Value:
-    if (value := value_for(column, text)) is None or isinstance(value, str):
+    if (value := value_for(column.dtype, text)) is None or isinstance(value, str):
         raise InputError(f"The column {column.name!r} holds values that cannot be compared with {text}.")
     return value
 
@@ -112,8 +116,8 @@ def rows_meeting(condition: Condition, column: pl.Series) -> Flags:
     column = comparable(column)
     if test in (Test.MISSING, Test.KNOWN):
         return (column.is_null() if test == Test.MISSING else column.is_not_null()).to_numpy()
-    if test in (Test.IS, Test.IS_NOT):
-        value = value_for(column, text)
+    if test in _EQUALITIES:
+        value = value_for(column.dtype, text)
         is_equal = np.zeros(len(column), np.bool_) if value is None else column.eq_missing(value).to_numpy()
         return is_equal if test == Test.IS else ~is_equal
     if column.null_count() == len(column):
@@ -122,10 +126,34 @@ def rows_meeting(condition: Condition, column: pl.Series) -> Flags:
     return (column >= bound if test == Test.AT_LEAST else column < bound).fill_null(False).to_numpy()
 
 
+def _read_for_cut(column: pl.Series, cut: str) -> pl.Series:
+    """Text is read as the kind of value that the cut is, and a stray cell counts as missing.
+
+    A column of several texts that are all strays is of another kind. It stays text, which no cut accepts.
+    """
+    column = comparable(column)
+    kind = next((kind for kind in _KINDS_WITH_CUTS if value_for(kind, cut) is not None), None)
+    if column.dtype != pl.String or kind is None:
+        return column
+    texts = column.drop_nulls().unique(maintain_order=True)
+    values = comparable(pl.Series([value_for(kind, text) for text in texts], dtype=kind))
+    strays = texts.filter(values.is_null())
+    if len(strays) == len(texts) > 1:
+        return column
+    if len(strays):
+        notices.warning(f"{strays[0]!r} in column {column.name!r} cannot be compared with {cut}. It counts as missing.")
+    return column.replace_strict(texts, values, default=None, return_dtype=kind)
+
+
 def rows_matching(rules: Sequence[Sequence[str]], table: pl.DataFrame) -> Words:
     """For each rule, a bit for each row that meets all its conditions."""
     conditions = {text: parsed(text, table.columns) for text in {text for rule in rules for text in rule}}
-    meeting = {text: packed(rows_meeting(each, table[each.column])) for text, each in conditions.items()}
+    cuts = {each.column: str(each.value) for each in sorted(conditions.values()) if each.test in _CUTS}
+    for_cuts = table.with_columns(_read_for_cut(table[name], cut) for name, cut in cuts.items())
+    meeting = {
+        text: packed(rows_meeting(each, (table if each.test in _EQUALITIES else for_cuts)[each.column]))
+        for text, each in conditions.items()
+    }
     matches = np.tile(packed(np.ones(table.height, np.bool_)), (len(rules), 1))
     for bits, rule in zip(matches, rules, strict=True):
         for text in rule:
