@@ -26,6 +26,10 @@ def sample_of(rows: Iterable[Sequence[str]]) -> list[Row]:
     return sample
 
 
+def cells_at(rows: Iterable[Row], position: int) -> list[str]:
+    return [row[position] if position < len(row) else "" for row in rows]
+
+
 class Grid:
     """Rows of any lengths, whose header is yet to be found. Blank rows count as rows."""
 
@@ -99,7 +103,13 @@ class Block(NamedTuple):
                 kept &= self._columns(self.names[:1]).to_series().ne_missing(self.total)
             return frame if kept.all() else frame.filter(kept)
 
-        return Table(self.grid.kind, self.names, load, is_clean=True)
+        def peek() -> pl.DataFrame:
+            rows = [row for row in self.grid.sample[self.start :] if any(row)]
+            return pl.DataFrame(
+                {name: cells_at(rows, at) for at, name in enumerate(self.names)}, dict.fromkeys(self.names, pl.String)
+            )
+
+        return Table(self.grid.kind, self.names, load, peek, is_clean=True)
 
     def _columns(self, wanted: list[str]) -> pl.DataFrame:
         position = {name: at for at, name in enumerate(self.names)}

@@ -60,17 +60,21 @@ def _close(ranking: list[Candidate], margin: float = CLEAR_LEAD) -> list[Candida
 
 
 def _ambiguous(close: list[Candidate]) -> InputError:
-    sentences = []
+    offers = []
     for candidate in close[:_MOST_ADVISED]:
         what = LAYOUTS[candidate.layout].description
         if "bins" in candidate.choices:
             what += " with ranges in place of its many numbers"
         elif example := next(filter(None, candidate.baskets), None):
             what += f", starting with {listing(map(repr, dict.fromkeys(example)), _MOST_ADVISED)}"
-        sentences.append(f"{all_spelt(**_advice(candidate, close))} for {what}")
-    sample = close[0].sample
-    columns = f" The columns are: {listing(sample.names.all)}." if sample.has_header else ""
-    return InputError(f"This can be read in more than one way. Pass {'; or '.join(sentences)}.{columns}")
+        offers.append(f"{all_spelt(**_advice(candidate, close))} for {what}")
+    return question("This", offers, close[0].sample if close[0].sample.has_header else None)
+
+
+def question(subject: str, offers: list[str], headed: Sample | None) -> InputError:
+    """Each offer gives options, and says what they are for."""
+    columns = f" The columns are: {listing(headed.names.all)}." if headed else ""
+    return InputError(f"{subject} can be read in more than one way. Pass {'; or '.join(offers)}.{columns}")
 
 
 def _advice(candidate: Candidate, close: list[Candidate]) -> dict[str, Any]:

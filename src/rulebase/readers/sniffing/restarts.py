@@ -1,0 +1,127 @@
+"""Whether a guessed key starts again, as receipt numbers do each day or in each shop.
+
+Lines with one key become one transaction wherever they stand. That is right for open orders that interleave and for
+lines sorted by item, but it would fuse the receipts that share a number. Only the user can tell, so we ask.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from rulebase._core.spelling import all_spelt
+from rulebase.readers.layouts.prepare import Settled, chosen_rows
+from rulebase.readers.sniffing.doubts import ENOUGH_BLOCKS, FEWEST_ROWS, HARDLY_ANY, MANY, SOME
+from rulebase.readers.sniffing.ranking import question
+from rulebase.readers.sniffing.samples import Sample
+from rulebase.readers.values import as_text
+
+# An order that comes back after fewer other runs of lines than this may just have stayed open.
+_MOST_OPEN = 20
+# The share of numbers that must come in the same order as before. Void receipts leave gaps.
+_IN_ORDER = 0.7
+_TIME_OF_DAY = r"[T, ]*\d\d?:\d\d.*$"
+
+
+class _OrderLines(NamedTuple):
+    """The columns `days` and `shops` may tell apart the uses of a key."""
+
+    frame: pl.DataFrame
+    item: str
+    days: Sequence[str] = ()
+    shops: Sequence[str] = ()
+
+
+def check_guessed_key(settled: Settled, ids: pl.Series) -> None:
+    """`ids` are those of the runs of lines, before equal ones are united."""
+    table, job, facts, items = settled
+    sample = Sample(table, job)
+    key, item = list(map(sample.names.find, facts.key)), next(iter(items))
+    # With `time`, a key names another transaction on each day already.
+    timed = [sample.names.find(job.options.time)] if job.options.time else []
+    others = [sample.column(name) for name in table.names if name not in (*key, *items, *timed)]
+    dates = [each.name for each in others if each.is_dates or (each.role == "time" and each.counts)]
+    shops = [each.name for each in others if each.is_full and each.role in (None, "id") and each.name not in dates]
+    if not ids.filter(ids != ids.shift()).is_duplicated().any():
+        # Each key is one block, in which dates may vary. Shops that share blocks would do so in the first rows too.
+        first = table.head.select(*key, item, *shops)
+        if first.n_unique(key) < ENOUGH_BLOCKS or not _restart(_OrderLines(first, item, shops=shops), key):
+            return
+    frame = chosen_rows(table, [*key, item, *timed, *dates, *shops], job).drop_nulls(key)
+    days = [as_text(frame[name]).str.replace(_TIME_OF_DAY, "").forward_fill() for name in [*timed, *dates]]
+    lines = _OrderLines(frame.with_columns(days), item, dates, shops)
+    if not _restart(lines, [*key, *timed]):
+        return
+    apart: dict[str, Any] = {"transaction": key, "repeats": "different"}
+    if more := _telling_apart(lines, [*key, *timed]):
+        # A key would cut a receipt whose lines differ in their time of day, or have the date only once.
+        loose = [name for name in more if _n_runs(frame, [*key, name]) > _n_runs(lines.frame, [*key, name])]
+        apart = {"transaction": [*key, *(name for name in more if name not in loose)]}
+        apart |= {"time": loose[0]} if loose else {}
+    both = {"item": list(items) if len(items) > 1 else item} | ({} if facts.header else {"header": False})
+    named = " and ".join(key)
+    offers = [
+        f"{all_spelt(**apart, **both)} for a new transaction each time that a number is used",
+        f"{all_spelt(transaction=key, **both)} for one transaction of all lines with the same {named}",
+    ]
+    raise question(f"The numbers in {named} start again, so this", offers, sample if facts.header else None)
+
+
+def _n_runs(frame: pl.DataFrame, names: Sequence[str]) -> int:
+    return frame.select(pl.struct(names).rle()).height
+
+
+def _restart(lines: _OrderLines, key: list[str]) -> bool:
+    comes_back = _n_runs(lines.frame, key) > lines.frame.n_unique(key)
+    if comes_back and (
+        _replay(lines, key) or any(_recur_daily(lines, key, day) for day in lines.days if day not in key)
+    ):
+        return True
+    return bool(_numbering_shops(lines, key))
+
+
+def _telling_apart(lines: _OrderLines, key: list[str]) -> list[str]:
+    """The fewest further columns with which the key does not start again, if there are such."""
+    with_a_day = [[day] for day in lines.days]
+    with_a_shop = [[*more, shop] for more in [[], *with_a_day] for shop in _numbering_shops(lines, [*key, *more])]
+    return next((more for more in [*with_a_day, *with_a_shop] if not _restart(lines, [*key, *more])), [])
+
+
+def _recur_daily(lines: _OrderLines, key: list[str], day: str) -> bool:
+    """Whether the typical receipt has a number that is used on most days. The order of the lines does not matter."""
+    receipts = lines.frame.select(key=pl.struct(key), day=day).unique()
+    n_uses = pl.len().over("key").median()
+    return bool(receipts.select((n_uses > 1) & (2 * n_uses > pl.col("day").n_unique())).item())
+
+
+def _numbering_shops(lines: _OrderLines, key: list[str]) -> list[str]:
+    """The columns whose values each go through the keys, a block of lines at a time, however they take turns."""
+    frame, n_keys = lines.frame, lines.frame.n_unique(key)
+    return [
+        shop
+        for shop in lines.shops
+        if shop not in key
+        and n_keys < frame.n_unique([*key, shop]) >= (1 - HARDLY_ANY) * _n_runs(frame, [*key, shop])
+        and _replay(lines._replace(frame=frame.sort(shop, maintain_order=True)), key)
+    ]
+
+
+def _replay(lines: _OrderLines, key: list[str]) -> bool:
+    """Whether keys come back long after, in the same order as before, as blocks, and with items that were sold by then.
+
+    Open orders come back soon, shuffled lines come in any order, and lines sorted by item bring new items each time.
+    """
+    own, line = pl.col("key"), pl.col("line")
+    numbered = lines.frame.select(key=pl.struct(key).rank("dense"), item=lines.item).with_row_index("line")
+    runs = (
+        numbered.with_columns(first_sale=line.min().over("item"))
+        .group_by(own.rle_id().alias("run"), maintain_order=True)
+        .agg(own.first(), line.last(), pl.min("first_sale"), is_block=pl.len() > 1)
+    )
+    long_after = max(FEWEST_ROWS, min(MANY * runs["key"].n_unique(), _MOST_OPEN))
+    returns = runs.with_columns(
+        is_in_order=~pl.struct(own, own.shift().alias("before")).is_first_distinct() | (own == own.first()),
+        is_resold=pl.col("first_sale") <= line.shift().over("key"),
+    ).filter(pl.col("run").diff().over("key") >= long_after)
+    in_order, blocks, resold = returns.select("is_in_order", "is_block", "is_resold").mean().row(0)
+    return returns.height >= FEWEST_ROWS and in_order >= _IN_ORDER and blocks > SOME and resold > HARDLY_ANY
