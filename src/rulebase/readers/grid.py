@@ -6,6 +6,7 @@ from typing import NamedTuple
 import polars as pl
 
 from rulebase._core.errors import InputError
+from rulebase.readers.options import SEPARATORS
 from rulebase.readers.table import FEWEST_SAMPLE_ROWS, SAMPLE_CELLS, SAMPLE_ROWS, Table
 from rulebase.readers.values import BLANKS, cleaned
 
@@ -24,6 +25,10 @@ def sample_of(rows: Iterable[Sequence[str]]) -> list[Row]:
         if len(sample) >= SAMPLE_ROWS or (cells > SAMPLE_CELLS and len(sample) >= FEWEST_SAMPLE_ROWS):
             break
     return sample
+
+
+def separator_name(mark: str) -> str:
+    return next((name for name, each in SEPARATORS.items() if each == mark), mark)
 
 
 def cells_at(rows: Iterable[Row], position: int) -> list[str]:

@@ -4,13 +4,10 @@ import os
 from pathlib import Path
 
 from rulebase._core.errors import InputError, notices
+from rulebase.readers.known_formats import FORMATS
 
 STANDARD_INPUT = Path("-")
-_DATA_SUFFIXES = frozenset(
-    f".{suffix}"
-    for suffixes in ("csv tsv tab txt dat data basket", "parquet pq xlsx xlsm xlsb xls ods", "json jsonl ndjson")
-    for suffix in suffixes.split()
-) | {".arff", ".spmf", ".cxt", ".ctx", ".cex"}
+_DATA_SUFFIXES = frozenset(suffix for each in FORMATS for suffix in each.suffixes + each.loose_suffixes)
 
 
 def expand_paths(data: object) -> list[Path] | None:

@@ -20,7 +20,7 @@ from rulebase._core.jit import inline, kernel
 from rulebase._core.tokens import split_lines
 from rulebase.data.items import itemset_column, text_column
 from rulebase.readers.file import File
-from rulebase.readers.grid import PADDING, Grid, Row, sample_of
+from rulebase.readers.grid import PADDING, Grid, Row, sample_of, separator_name
 from rulebase.readers.job import Job
 from rulebase.readers.options import SEPARATORS
 
@@ -50,7 +50,7 @@ class Text(Grid):
         sample = sample_of(self._records(file.head))
         if sample and file.head[:4].lower() == "sep=":
             sample[0] = []
-        name = {mark: name for name, mark in SEPARATORS.items()}.get(separator, repr(separator))
+        name = separator_name(separator) if separator in SEPARATORS.values() else repr(separator)
         splits = any(len(row) > 1 for row in sample)
         super().__init__(f"{name}-separated text" if splits else "text", sample, separator if splits else None)
 

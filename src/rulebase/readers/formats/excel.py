@@ -14,7 +14,7 @@ from rulebase.readers.file import File
 from rulebase.readers.grid import PADDING, Grid, Row, sample_of
 from rulebase.readers.job import Job
 from rulebase.readers.plan import fold
-from rulebase.readers.table import FEWEST_SAMPLE_ROWS, SAMPLE_ROWS, listing
+from rulebase.readers.table import FEWEST_SAMPLE_ROWS, SAMPLE_ROWS, Names, listing
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
@@ -121,9 +121,8 @@ def _unrounded(texts: pl.Series, numbers: pl.Series) -> pl.Series:
 
 
 def _sheet_name(names: list[str], wanted: str) -> str:
-    for name in sorted(names, key=lambda name: name != wanted):
-        if fold(name) == fold(wanted):
-            return name
+    if (name := Names(names).get(wanted)) is not None:
+        return name
     if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
         return names[int(wanted) - 1]
     raise InputError(f"{unknown('sheet', wanted, names)} Name it with {spelt('sheet')}.")

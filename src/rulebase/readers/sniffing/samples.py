@@ -10,11 +10,10 @@ import polars as pl
 
 from rulebase._core.errors import InputError
 from rulebase._core.spelling import spelt
-from rulebase.readers.grid import PADDING, Block, Grid, Row
+from rulebase.readers.grid import PADDING, Block, Grid, Row, cells_at, separator_name
 from rulebase.readers.job import Job
-from rulebase.readers.options import SEPARATORS
 from rulebase.readers.plan import fold
-from rulebase.readers.sniffing import headers, titles
+from rulebase.readers.sniffing import headers
 from rulebase.readers.sniffing.cells import Column, are_even, width
 from rulebase.readers.sniffing.doubts import JUDGED, MOST_TITLE_ROWS, RULED_OUT
 from rulebase.readers.table import Names, Table
@@ -72,8 +71,7 @@ class Sample:
             if isinstance(self.source, Table):
                 self._columns[name] = _column_of(self.source.head.get_column(name), self.job.options.missing)
             else:
-                at = self._positions[name]
-                self._columns[name] = Column(name, [row[at] if at < len(row) else "" for row in self.rows])
+                self._columns[name] = Column(name, cells_at(self.rows, self._positions[name]))
         return self._columns[name]
 
 
@@ -118,9 +116,9 @@ def samples_of(grid: Grid, job: Job, doubt: float = 0) -> Iterator[Sample]:
         lines = [["" if cell in missing else cell for cell in row] for row in lines]
     filled = [at for at, row in enumerate(grid.sample) if any(row) and at >= (options.skip_rows or 0)]
     if options.skip_rows is None:
-        filled = [at for at in filled if at > MOST_TITLE_ROWS or not titles.is_comment(lines[at])]
+        filled = [at for at in filled if at > MOST_TITLE_ROWS or not headers.is_comment(lines[at])]
     total = headers.label_of_totals(grid.last_row(), lines)
-    separator = {mark: name for name, mark in SEPARATORS.items()}.get(grid.separator or ",", grid.separator)
+    separator = separator_name(grid.separator or ",")
     for at, has_header, own_doubt in _guesses(grid, lines, [at for at in filled if lines[at][0] != total], job):
         start = at + has_header * headers.n_header_rows(lines[at:])
         rows = [lines[each] for each in filled if each >= start]
@@ -153,7 +151,7 @@ def _guesses(grid: Grid, lines: list[Row], filled: list[int], job: Job) -> Itera
     elif by_name and (job.named or job.plan.layout != "baskets"):
         has_header = True  # So that the message about a missing column can list those that there are.
     is_table = job.plan.layout in _TABLES or bool(options.bins or options.scale)
-    starts = {0: 0.0} if options.skip_rows is not None else titles.starts(lines, filled, has_header, is_table, job)
+    starts = {0: 0.0} if options.skip_rows is not None else headers.starts(lines, filled, has_header, is_table, job)
     for first, start_doubt in starts.items():
         rows = [lines[at] for at in filled[first:]]
         doubts = headers.doubts(rows, is_table) if has_header is None else {has_header: 0.0}
@@ -184,7 +182,7 @@ def _is_padded(grid: Grid, job: Job) -> bool:
 
 def _names(header: Row, body: Sequence[Row], job: Job) -> list[str]:
     is_shifted = {len(row) for row in body} == {len(header) + 1} and any(row[-1] for row in body)
-    if is_shifted and Column("", [row[0] for row in body]).is_distinct:
+    if is_shifted and Column("", cells_at(body, 0)).is_distinct:
         header = ["", *header]  # R writes no heading above its row names.
     elif headers.heads_a_list(header, body):
         header = header[: width(header)]
