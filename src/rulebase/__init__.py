@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from rulebase._core.errors import InputError, ModelFileError, RulebaseError, StaleChangeError, TooLargeError
+from rulebase._core.errors import InputError, ModelFileError, RulebaseError, TooLargeError
 
 # Numba and Polars load at the first use of one of these names, so that `rulebase --help` answers at once.
 _HOMES = {
@@ -27,7 +27,6 @@ __all__ = [
     "ModelFileError",
     "Question",
     "RulebaseError",
-    "StaleChangeError",
     "TooLargeError",
     "clarify",
     "contrast",
