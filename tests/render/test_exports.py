@@ -128,6 +128,13 @@ def test_a_context_refuses_a_name_that_it_cannot_hold(tmp_path):
         export_context(rulebase.mine([["two\nlines"]]), tmp_path / "a.cxt")
 
 
+def test_a_context_of_too_many_cells_is_refused(tmp_path):
+    model = rulebase.mine([[n % 25_000] for n in range(40_001)], min_count=9)
+    with pytest.raises(rulebase.TooLargeError, match=r"40,001 transactions and 25,000 items.*the limit is 1 GB"):
+        export_context(model, tmp_path / "a.cxt")
+    assert not list(tmp_path.iterdir())
+
+
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("in_every_row", [[], ["bag"]])
 def test_the_frame_is_mlxtends(in_every_row):

@@ -12,7 +12,7 @@ import polars as pl
 
 from rulebase._core import progress
 from rulebase._core.arrays import offsets_of
-from rulebase._core.errors import InputError
+from rulebase._core.errors import InputError, TooLargeError
 from rulebase.render.flat import flattened
 from rulebase.render.workbook import write_workbook
 from rulebase.state.interrupts import interruptible
@@ -21,6 +21,8 @@ from rulebase.state.storage.files import PathLike, replacing
 if TYPE_CHECKING:
     from rulebase.api.model import Model
 
+# A .cxt file takes a byte for each object and attribute, however few crosses there are.
+MAX_CONTEXT_CELLS = 10**9
 _ROWS_A_PIECE = 1 << 17
 _ITEMS_A_PIECE = 1 << 18
 _CROSSES_A_PIECE = 1 << 24
@@ -106,11 +108,22 @@ def export(frame: pl.DataFrame, path: PathLike) -> None:
 def export_context(model: "Model", path: PathLike) -> None:
     """Write the model's transactions as a formal context in Burmeister's format, named by their ids.
 
+    A context of more than a billion cells is a `TooLargeError`.
+
     >>> rulebase.export_context(shop, "shop.cxt")
     >>> Path("shop.cxt").read_text().splitlines()[-4:]
     ['.XX', '.XX', '..X', 'X..']
     """
-    transactions, items = model.transactions(), model.items()["item"]
+    from rulebase.api.model import snapshot_of
+
+    items, n_objects = model.items()["item"], snapshot_of(model).history.n_rows
+    if (n_cells := n_objects * len(items)) > MAX_CONTEXT_CELLS:
+        raise TooLargeError(
+            f"A .cxt file has a cell for each of {n_objects:,} transactions and {len(items):,} items, which would take "
+            f"{n_cells / 1e9:,.1f} GB; the limit is {MAX_CONTEXT_CELLS / 1e9:.0f} GB. Export a table instead, such as "
+            ".csv or .parquet, which lists only the items that each transaction holds."
+        )
+    transactions = model.transactions()
     names = pl.concat([transactions["id"].cast(pl.String), items.cast(pl.String)])
     if len(unfit := names.filter(names.str.contains(r"^$|^\s|\s$|[\r\n\x00\x{feff}]"))):
         raise InputError(
