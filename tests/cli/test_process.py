@@ -13,6 +13,12 @@ from rulebase.state.storage.files import locked
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 
 
+def heed_signals():
+    """A test run in the background or under nohup would hand them down as ignored."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+
+
 def start(*arguments, python=("-m", "rulebase"), **settings):
     return subprocess.Popen(
         [sys.executable, *python, *map(str, arguments)],
@@ -20,8 +26,7 @@ def start(*arguments, python=("-m", "rulebase"), **settings):
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
-        # A test run in the background would hand down an ignored Ctrl-C.
-        preexec_fn=(lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) if os.name == "posix" else None,
+        preexec_fn=heed_signals if os.name == "posix" else None,
         **settings,
     )
 
@@ -112,3 +117,30 @@ def test_the_thread_count_holds_for_polars_too():
     environment = {name: value for name, value in os.environ.items() if name != "POLARS_MAX_THREADS"}
     with start(python=("-c", script), env=environment | {"RULEBASE_THREADS": "7"}) as process:
         assert process.wait() == 7
+
+
+HALF_WRITTEN = """
+import hashlib, sys, time, rulebase.cli, rulebase.cli.app as app
+from rulebase.state.storage.files import replacing
+
+def write(_):
+    with replacing(sys.argv[1]) as draft:
+        draft.write_text("half")
+        print("busy", file=sys.stderr)
+        hashlib.pbkdf2_hmac("sha512", b"", b"", 2**31 - 1) if sys.argv[2] == "stuck command" else time.sleep(600)
+
+app.run = write
+write(None) if sys.argv[2] == "library" else rulebase.cli.main()
+"""
+
+
+@posix_only
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP", "SIGINT"])
+@pytest.mark.parametrize("writer", ["command", "stuck command", "library"])
+def test_a_signal_leaves_the_old_file_and_no_draft(tmp_path, writer, name):
+    (path := tmp_path / "out.cxt").write_text("old")
+    with start(path, writer, python=("-c", HALF_WRITTEN)) as process:
+        wait_for(process, "busy")
+        process.send_signal(number := signal.Signals[name])
+        assert process.wait(60) == (-number if writer == "library" else 128 + number)
+    assert [(each, each.read_text()) for each in tmp_path.iterdir()] == [(path, "old")]

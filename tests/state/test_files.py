@@ -95,3 +95,16 @@ def test_a_full_flush_as_on_macos(tmp_path, monkeypatch):
     with mock.patch.object(files, "fcntl") as fcntl:
         write(tmp_path / "model.rb", "new")
     assert [call.args[1] for call in fcntl.fcntl.call_args_list] == [fcntl.F_FULLFSYNC] * 2
+
+
+@as_root
+def test_a_group_that_cannot_be_kept_is_not_replaced_by_a_wider_one(shared):
+    with as_colleague(), files.replacing(shared.with_name("new"), files.Access(OWNER, GROUP + 1, 0o640)):
+        pass
+    assert stat.S_IMODE(shared.with_name("new").stat().st_mode) == 0o600
+
+
+def test_an_empty_path_is_refused():
+    for opening in (files.locked, files.replacing):
+        with pytest.raises(InputError, match="empty"), opening(""):
+            pass

@@ -1,5 +1,6 @@
 """The table of commands, and the one place where errors become messages."""
 
+import signal
 from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import import_module
@@ -9,10 +10,11 @@ import click
 
 from rulebase._core.errors import RulebaseError, advice_on_lengths, unknown
 from rulebase._core.spelling import for_command
-from rulebase.cli.interrupt import INTERRUPTED
+from rulebase.cli.interrupt import status_after
 from rulebase.cli.results import Result, deliver
 from rulebase.cli.signatures import Command, called
 from rulebase.cli.status import reporting, say
+from rulebase.cli.targets import check_outputs
 
 # Each is the function of that name in the module of that name in `commands`.
 COMMANDS = {
@@ -29,6 +31,7 @@ COMMANDS = {
 def _run_and_deliver(command: Callable[..., Result], **values: Any) -> int:
     """Results are printed once the progress line has gone."""
     with reporting(with_progress=not hasattr(command, "is_interactive")):
+        check_outputs()
         result = called(command, values)
     return deliver(result)
 
@@ -75,7 +78,7 @@ def run(arguments: Sequence[str] | None) -> int:
         advice = f" (see {error.ctx.command_path} --help)." if error.ctx else "."
         return _fail(error.format_message().rstrip(".") + advice, error.exit_code)
     except click.Abort:
-        return INTERRUPTED
+        return status_after(signal.SIGINT)
     except RulebaseError as error:
         return _fail(str(error))
     except OSError as error:

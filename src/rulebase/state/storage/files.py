@@ -2,7 +2,6 @@
 
 import os
 import re
-import secrets
 import stat
 import sys
 import threading
@@ -101,7 +100,7 @@ def replacing(path: PathLike, access: Access | None = None) -> Iterator[Path]:
 @contextmanager
 def reserved_draft(folder: Path, suffix: str = "") -> Iterator[Path]:
     """A hidden name, whose lock tells a living writer from a killed one. Both files are gone after the block."""
-    draft = folder / f".{secrets.token_hex(6)}.part{suffix}"
+    draft = folder / f".{os.urandom(6).hex()}.part{suffix}"
     with ExitStack() as undo:
         _own_drafts.add(draft)
         undo.callback(_discard, draft)
