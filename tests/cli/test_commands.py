@@ -3,7 +3,6 @@ import sys
 import time
 import types
 from contextlib import nullcontext, redirect_stderr
-from dataclasses import fields
 from importlib.metadata import version
 
 import pytest
@@ -25,7 +24,7 @@ from support.cli import (
 import rulebase
 from rulebase._core import progress
 from rulebase._core.errors import notices
-from rulebase.cli import filters, reading, status
+from rulebase.cli import status
 from rulebase.cli.app import COMMANDS
 from rulebase.readers.options import ReadingOptions
 from rulebase.rules.query import Filters, ItemFilters
@@ -52,11 +51,6 @@ def test_version():
 def test_every_keyword_of_the_library_is_an_option_of_the_command(name, typed):
     offered = set(re.findall(r"--([\w-]+)", command(name, "--help").out.replace("--measure ", "--measures ")))
     assert {keyword.replace("_", "-") for keyword in typed.__annotations__} <= offered
-
-
-def test_every_shared_option_of_the_command_is_a_keyword_of_the_library():
-    assert {each.name for each in fields(reading.Reading)} == set(ReadingOptions.__annotations__)
-    assert {each.name for each in fields(filters.Filters)} <= set(Filters.__annotations__)
 
 
 def test_threshold_window_and_merge(model, tmp_path):
@@ -206,3 +200,40 @@ def test_other_tools_limit_on_length_is_not_taken_for_max_items(model):
         assert "max_items" not in str(caught.value)
     message = refusal("mine", BASKETS, "--max-len", 2)
     assert "--max-antecedent" in message and "--max-items" not in message
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "mine DATA --output GROUPS",
+        "contrast DATA --since 5 --output GROUPS",
+        "predictors DATA --target jam --output GROUPS",
+        "recommend MODEL --baskets DATA --output GROUPS",
+        "score MODEL DATA --output GROUPS",
+    ],
+)
+def test_no_command_overwrites_its_file_of_groups(model, tmp_path, arguments):
+    names = {"DATA": BASKETS, "MODEL": model, "GROUPS": written(tmp_path / "groups.csv", "jam,sweet\n")}
+    before = model.read_bytes()
+    message = refusal(*(names.get(word, word) for word in arguments.split()), "--group", names["GROUPS"])
+    assert "would overwrite" in message
+    assert (names["GROUPS"].read_text(), model.read_bytes()) == ("jam,sweet\n", before)
+
+
+def test_no_output_takes_the_place_of_a_part_or_a_folder_of_parts(tmp_path):
+    model = mined(tmp_path, BASKETS, "--rows-in", tmp_path / "rows")
+    (part,) = (tmp_path / "rows").glob("*.parquet")
+    assert "holds a model's transactions" in refusal("rules", model, "--output", part)
+    command("parts", model, "--check")
+    assert "would overwrite" in refusal("mine", BASKETS, "--rows-in", tmp_path / "new", "--save", tmp_path / "new")
+    assert not (tmp_path / "new").exists()
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    ["add MODEL EMPTY", "remove MODEL FILE EMPTY", "mine EMPTY", "mine FILE --save EMPTY", "rules MODEL -o EMPTY"],
+)
+def test_an_empty_path_is_not_the_current_folder(model, monkeypatch, arguments):
+    monkeypatch.chdir(written(model.with_name("other.csv"), "a,b\n").parent)
+    names = {"MODEL": model, "FILE": BASKETS, "EMPTY": ""}
+    assert "The path is empty" in refusal(*(names.get(word, word) for word in arguments.split()))

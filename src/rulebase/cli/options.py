@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 from rulebase.cli.groups import Group
 
 ROWS_SHOWN = 20
+# What an option writes: a model, a table in any format of `export`, or a file whose extension the command checks.
+Written = Literal["model", "table", "file"]
 
 
 class Argument(NamedTuple):
@@ -22,10 +24,22 @@ class Option(NamedTuple):
     panel: str | None
     names: tuple[str, ...]
     least: int | None
+    writes: Written | None
 
 
-def option(metavar: str, help_: str, panel: str | None = None, *names: str, min: int | None = None) -> Option:
-    return Option(metavar, help_, panel, names, min)
+def option(
+    metavar: str,
+    help_: str,
+    panel: str | None = None,
+    *names: str,
+    min: int | None = None,
+    writes: Written | None = None,
+) -> Option:
+    return Option(metavar, help_, panel, names, min, writes)
+
+
+def output_option(help_: str, writes: Written = "file", panel: str | None = None) -> Option:
+    return option("FILE", help_, panel, "--output", "-o", writes=writes)
 
 
 def switch(names: str, help_: str, panel: str | None = None) -> Option:
@@ -38,10 +52,7 @@ Items = Annotated[list[str] | None, Argument(metavar="ITEM", help="Items, by nam
 Antecedent = Annotated[list[str] | None, option("ITEM", "An item left of the arrow.", None, "--if", "--antecedent")]
 Consequent = Annotated[list[str] | None, option("ITEM", "An item right of the arrow.", None, "--then", "--consequent")]
 Output = Annotated[
-    Path | None,
-    option(
-        "FILE", "Write the whole result: .csv, .tsv, .parquet, .jsonl, .xlsx, or - for CSV.", None, "--output", "-o"
-    ),
+    Path | None, output_option("Write the whole result: .csv, .tsv, .parquet, .jsonl, .xlsx, or - for CSV.", "table")
 ]
 Top = Annotated[int | None, option("N", "How many to list.", min=1)]
 By = Annotated[str | None, option("MEASURE", "Rank by this measure, such as lift or confidence.")]

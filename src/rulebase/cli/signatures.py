@@ -14,6 +14,7 @@ import click
 from rulebase._core.spelling import flag
 from rulebase.cli.groups import Group
 from rulebase.cli.options import Option
+from rulebase.cli.targets import PathType
 
 
 def _is_group(parameter: inspect.Parameter) -> bool:
@@ -43,10 +44,8 @@ def _as_click(parameter: inspect.Parameter) -> click.Parameter:
         (kind,) = set(get_args(kind)) - {NoneType}
     is_list, required = get_origin(kind) is list, parameter.default is parameter.empty
     kind = get_args(kind)[0] if is_list else kind
-    settings: dict[str, Any] = {
-        "required": required,
-        "type": click.Path(path_type=Path, readable=False) if kind is Path else kind,
-    }
+    writes = described.writes if isinstance(described, Option) else None
+    settings: dict[str, Any] = {"required": required, "type": PathType(writes) if kind is Path else kind}
     if is_list:
         settings["callback"] = lambda _context, _parameter, values: list(values) or None
     elif not required:

@@ -1,12 +1,17 @@
 """Checks on the files that a command will write. All that can be are made before any long work."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatch
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import click
 
 from rulebase._core.errors import InputError, ModelFileError, notices
+from rulebase.cli.options import Written
 from rulebase.readers import expand_paths
+from rulebase.state.storage.files import locked, strictest
 
 if TYPE_CHECKING:
     from rulebase import Model
@@ -14,9 +19,54 @@ if TYPE_CHECKING:
 STANDARD_STREAM = Path("-")
 
 
-def data_files(paths: list[Path]) -> list[Path]:
-    """Folders are opened here, so that the files in them are protected too."""
-    return expand_paths(paths) or []
+class PathType(click.Path):
+    """Of every parameter that is a path. `writes` says what the command writes there; without it, it is an input."""
+
+    def __init__(self, writes: Written | None) -> None:
+        super().__init__(path_type=Path, readable=False)
+        self.writes = writes
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value == "":  # As from an unset shell variable. `Path` would take it for the current folder.
+            self.fail("The path is empty. Name a file or a folder.", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+def _given_paths() -> Iterator[tuple[str, Path, Written | None]]:
+    """Each path on the command line, with its option and what is written there."""
+    context = click.get_current_context()
+    for parameter in context.command.params:
+        value = context.params[str(parameter.name)]
+        if value and isinstance(parameter.type, PathType):
+            for path in value if isinstance(value, list) else [value]:
+                yield parameter.opts[0], path, parameter.type.writes
+        elif value and parameter.name == "group":  # It names a column or a file.
+            yield parameter.opts[0], Path(value), None
+
+
+def check_outputs() -> None:
+    """For every command: each output can be written, and is none of its other files."""
+    given = list(_given_paths())
+    streams = [option for option, path, writes in given if writes and writes != "model" and path == STANDARD_STREAM]
+    if len(streams) > 1:
+        raise InputError(f"Only one of {' and '.join(sorted(streams))} can go to standard output.")
+    used = [path for _, path, writes in given if not writes]
+    for option, path, writes in given:
+        if not writes or option in streams:
+            continue
+        _check_apart(option, path, used)
+        _check_writable(path)
+        _check_model_file(option, path) if writes == "model" else _check_result_file(option, path, writes)
+        used.append(path)
+
+
+def data_files(paths: Sequence[Path | str]) -> list[Path]:
+    """The files that these files and folders stand for, none of which may be an output of the command."""
+    files = [file for path in paths for file in expand_paths(path) or ()]
+    for option, path, writes in _given_paths():
+        if writes and path != STANDARD_STREAM:
+            _check_apart(option, path, files)
+    return files
 
 
 def check_output(
@@ -27,28 +77,72 @@ def check_output(
         return
     from rulebase.render.exports import WRITERS, checked_suffix
 
-    _check_target(option, path, keep)
+    _check_apart(option, path, filter(None, keep))
+    _check_writable(path)
     if _is_model(path):
         raise InputError(f"{option} would overwrite the model {path}. Choose another name.")
     checked_suffix(path, suffixes or tuple(WRITERS))
 
 
-def check_save(path: Path | None, keep: Iterable[Path]) -> None:
-    if path is None:
-        return
-    if path == STANDARD_STREAM or (path.exists() and not path.is_file() and not path.is_dir()):
-        raise InputError(f"--save needs the name of a file, not {path}.")
+def _check_apart(option: str, path: Path, others: Iterable[Path]) -> None:
+    if path != STANDARD_STREAM and any(_is_same(path, other) for other in others):
+        raise InputError(f"{option} would overwrite {path}, which this command also uses. Choose another name.")
+
+
+def _is_same(path: Path, other: Path) -> bool:
+    try:
+        return os.path.samestat(path.stat(), os.fstat(0) if other == STANDARD_STREAM else other.stat())
+    except OSError:
+        return os.path.realpath(path) == os.path.realpath(other)
+
+
+def _check_writable(path: Path) -> None:
+    folder = Path(os.path.realpath(path)).parent
+    if path.is_dir():
+        raise InputError(f"Cannot write {path}: it is a folder. Name a file.")
+    if not folder.is_dir():
+        raise InputError(f"Cannot write {path}: the folder {folder} does not exist.")
+    if not os.access(path if path.exists() else folder, os.W_OK):
+        raise InputError(f"Cannot write {path}: permission denied.")
+
+
+def _check_model_file(option: str, path: Path) -> None:
     from rulebase.state.storage.container import is_other_file
 
-    _check_target("--save", path, keep)
+    if path == STANDARD_STREAM or (path.exists() and not path.is_file()):
+        raise InputError(f"{option} needs the name of a file, not {path}.")
     if is_other_file(path):
-        raise InputError(f"--save would overwrite {path}, which is not a model. Choose another name, or delete it.")
+        raise InputError(f"{option} would overwrite {path}, which is not a model. Choose another name, or delete it.")
+
+
+def _check_result_file(option: str, path: Path, writes: Written) -> None:
+    from rulebase.render.exports import checked_suffix
+    from rulebase.state.storage.header import PART_FILES
+
+    if _is_model(path):
+        raise InputError(f"{option} would overwrite the model {path}. Choose another name.")
+    if path.exists() and fnmatch(path.resolve().name, PART_FILES):
+        raise InputError(f"{option} would overwrite {path}, which holds a model's transactions. Choose another name.")
+    if writes == "table":
+        checked_suffix(path)
+
+
+def _is_model(path: Path) -> bool:
+    from rulebase.state.storage.container import is_model
+
+    return path.is_file() and is_model(path)
+
+
+def prepare_folder(rows_in: Path | None, models: Sequence[Path]) -> None:
+    """A folder for the rows of these models, of which some may exist, is as private as they from its first part on."""
+    if rows_in and (access := strictest(models)):
+        from rulebase.state.storage.model_list import make_folder
+
+        make_folder(rows_in.expanduser().resolve(), access)
 
 
 def save_new(model: "Model", path: Path, force: bool) -> None:
     """Save a model that was just made, unless the one that it replaces has grown by transactions that it lacks."""
-    from rulebase.state.storage.files import locked
-
     with locked(path):
         if not force and _is_model(path) and (n_lost := _n_lost(path, model)):
             raise InputError(
@@ -60,35 +154,11 @@ def save_new(model: "Model", path: Path, force: bool) -> None:
 
 
 def _n_lost(path: Path, model: "Model") -> int:
+    from rulebase.api.model import snapshot_of
     from rulebase.state.storage.loading import load
     from rulebase.state.storage.losses import lost_by_replacing
 
     try:
-        return lost_by_replacing(load(path), model._snapshot)
+        return lost_by_replacing(load(path), snapshot_of(model))
     except ModelFileError as error:
         raise InputError(f"{error} To replace it as it is, give --force.") from None
-
-
-def _is_model(path: Path) -> bool:
-    from rulebase.state.storage.container import is_model
-
-    return path.is_file() and is_model(path)
-
-
-def _check_target(option: str, path: Path, keep: Iterable[Path | None]) -> None:
-    if any(_is_same(path, other) for other in keep if other is not None):
-        raise InputError(f"{option} would overwrite {path}, which this command also uses. Choose another name.")
-    folder = Path(os.path.realpath(path)).parent
-    if path.is_dir():
-        raise InputError(f"Cannot write {path}: it is a folder. Name a file.")
-    if not folder.is_dir():
-        raise InputError(f"Cannot write {path}: the folder {folder} does not exist.")
-    if not os.access(path if path.exists() else folder, os.W_OK):
-        raise InputError(f"Cannot write {path}: permission denied.")
-
-
-def _is_same(path: Path, other: Path) -> bool:
-    try:
-        return os.path.samestat(path.stat(), os.fstat(0) if other == STANDARD_STREAM else other.stat())
-    except OSError:
-        return os.path.realpath(path) == os.path.realpath(other)

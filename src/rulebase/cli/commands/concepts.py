@@ -4,7 +4,6 @@ import rulebase
 from rulebase.cli.listing import why_no_concepts
 from rulebase.cli.options import ROWS_SHOWN, ModelFile, Output, Top, switch
 from rulebase.cli.results import Result, exported, only_part
-from rulebase.cli.targets import check_output
 from rulebase.render.terminal.concepts import concepts_table
 from rulebase.render.terminal.layout import Paragraph
 
@@ -21,7 +20,6 @@ def concepts(
     stability: Annotated[bool, switch("--stability", "Show how well each concept survives lost objects.")] = False,
 ) -> Result:
     """Show or export a model's concepts, the most frequent first."""
-    check_output(output, [path])
     model, top = rulebase.load(path), top or (None if output else ROWS_SHOWN)
     frame = model.concepts(generators=generators, extents=extents, stability=stability, top=top)
     if output:

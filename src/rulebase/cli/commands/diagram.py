@@ -3,15 +3,14 @@ from typing import Annotated
 
 import rulebase
 from rulebase._core.errors import notices
-from rulebase.cli.options import Earlier, ModelFile, option
+from rulebase.cli.options import Earlier, ModelFile, option, output_option
 from rulebase.cli.results import Result
-from rulebase.cli.targets import check_output
 
 
 def diagram(
     path: ModelFile,
     *,
-    output: Annotated[Path, option("FILE", "The file to write: .svg, .dot, or .tex for TikZ.", None, "--output", "-o")],
+    output: Annotated[Path, output_option("The file to write: .svg, .dot, or .tex for TikZ.")],
     earlier: Earlier = None,
     top: Annotated[int | None, option("N", "Draw only the N most frequent concepts.", min=1)] = None,
     stable: Annotated[int | None, option("N", "Draw only the N most stable concepts.", min=1)] = None,
@@ -21,8 +20,9 @@ def diagram(
 ) -> Result:
     """Draw the concept lattice, or a part of it."""
     from rulebase.render.diagrams.diagram import FORMATS
+    from rulebase.render.exports import checked_suffix
 
-    check_output(output, [path, earlier], tuple(FORMATS))
+    checked_suffix(output, tuple(FORMATS))
     model, old = rulebase.load(path), rulebase.load(earlier) if earlier else None
     drawn = rulebase.diagram(
         model, earlier=old, top=top, stable=stable, around=around or None, depth=depth, style=style

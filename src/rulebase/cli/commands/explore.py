@@ -7,7 +7,6 @@ from rulebase._core.errors import InputError, notices
 from rulebase.cli.options import ModelFile, Output
 from rulebase.cli.results import Result, exported
 from rulebase.cli.status import interactive, say
-from rulebase.cli.targets import check_output
 from rulebase.render.terminal import tables, words
 from rulebase.render.terminal.layout import Paragraph, View, heading
 
@@ -23,7 +22,6 @@ def explore(path: ModelFile, *, output: Output = None) -> Result:
 
     Each counterexample is saved at once, so you can stop at any question.
     """
-    check_output(output, [path])
     with rulebase.updating(path) as model:
         known = saved = model.n_transactions
 

@@ -3,7 +3,6 @@ from typing import Annotated, Any
 import rulebase
 from rulebase.cli.options import ROWS_SHOWN, ModelFile, Output, Top, option
 from rulebase.cli.results import HOW_TO_GET_ALL, Result, exported
-from rulebase.cli.targets import check_output
 from rulebase.render.terminal import words
 from rulebase.render.terminal.layout import Paragraph, Row, Table, hint
 
@@ -18,7 +17,6 @@ def itemsets(
     output: Output = None,
 ) -> Result:
     """Show or export a model's frequent, closed or maximal itemsets, the commonest first."""
-    check_output(output, [path])
     model, top = rulebase.load(path), top or (None if output else ROWS_SHOWN)
     chosen: Any = kind  # The library checks it.
     frame = model.itemsets(chosen, min_length=min_length, max_length=max_length, top=top)

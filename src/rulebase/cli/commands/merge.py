@@ -4,14 +4,14 @@ from typing import Annotated
 import rulebase
 from rulebase.cli.options import Argument, Force, MaxSize, RowsIn, Threshold, option, switch
 from rulebase.cli.results import Result
-from rulebase.cli.targets import check_save, save_new
+from rulebase.cli.targets import prepare_folder, save_new
 from rulebase.render.terminal.summary import summary
 
 
 def merge(
     paths: Annotated[list[Path], Argument(metavar="MODEL", help="Saved models. They stay as they are.")],
     *,
-    save: Annotated[Path, option("MODEL", "Where the merged model goes.")],
+    save: Annotated[Path, option("MODEL", "Where the merged model goes.", writes="model")],
     force: Force = False,
     threshold: Threshold,
     window: Annotated[str | None, option("SIZE", "Keep the last N transactions, a span such as 90d, or none.")] = None,
@@ -23,8 +23,8 @@ def merge(
 
     A transaction that several models hold counts once.
     """
-    check_save(save, paths)
-    models = map(rulebase.load, paths)
+    models = [rulebase.load(path) for path in paths]
+    prepare_folder(rows_in, [save, *paths])
     model = rulebase.merge(*models, window=window, again=again, rows_in=rows_in, max_size=max_size, **threshold.given())
     save_new(model, save, force)
     return summary(model.info())

@@ -9,7 +9,7 @@ from rulebase.cli.listing import rules_view, whole_listing
 from rulebase.cli.options import Again, DataFiles, Force, MaxSize, Output, RowsIn, Threshold, Top, option
 from rulebase.cli.reading import Reading
 from rulebase.cli.results import HOW_TO_GET_ALL, Result, exported
-from rulebase.cli.targets import STANDARD_STREAM, check_output, check_save, data_files, save_new
+from rulebase.cli.targets import STANDARD_STREAM, data_files, prepare_folder, save_new
 from rulebase.render.terminal.summary import summary
 
 
@@ -17,7 +17,9 @@ def mine(
     files: DataFiles,
     *,
     threshold: Threshold,
-    save: Annotated[Path | None, option("MODEL", "Save the model, to update it or ask it later.")] = None,
+    save: Annotated[
+        Path | None, option("MODEL", "Save the model, to update it or ask it later.", writes="model")
+    ] = None,
     force: Force = False,
     rows_in: RowsIn = None,
     output: Output = None,
@@ -37,8 +39,7 @@ def mine(
     if rows_in and not save:
         raise InputError("--rows-in keeps the transactions of a saved model. Name that model with --save.")
     files = data_files(files)
-    check_save(save, files)
-    check_output(output, [*files, save])
+    prepare_folder(rows_in, [save] if save else [])
     options = threshold.given() | reading.given()
     if max_size is not None:
         options["max_size"] = max_size

@@ -3,9 +3,8 @@ from typing import Annotated
 
 import rulebase
 from rulebase._core.errors import notices
-from rulebase.cli.options import ROWS_SHOWN, ModelFile, Top, option, switch
+from rulebase.cli.options import ROWS_SHOWN, ModelFile, Top, output_option, switch
 from rulebase.cli.results import Result
-from rulebase.cli.targets import check_output
 from rulebase.render.terminal import words
 from rulebase.render.terminal.layout import BLANK, Paragraph, Row, Table, hint
 
@@ -14,14 +13,17 @@ def reduce(
     path: ModelFile,
     *,
     clarify: Annotated[bool, switch("--clarify", "Only merge equal objects and equal attributes.")] = False,
-    output: Annotated[Path | None, option("FILE", "Write the smaller context as .cxt.", None, "--output", "-o")] = None,
+    output: Annotated[Path | None, output_option("Write the smaller context as .cxt.")] = None,
     top: Top = None,
 ) -> Result:
     """Clarify and reduce a context, and show what was merged or dropped.
 
     The lattice keeps its shape. The model's file is not changed.
     """
-    check_output(output, [path], (".cxt",))
+    from rulebase.render.exports import checked_suffix
+
+    if output:
+        checked_suffix(output, (".cxt",))
     model = rulebase.load(path)
     smaller, removed = rulebase.clarify(model) if clarify else rulebase.reduce(model)
     if output:

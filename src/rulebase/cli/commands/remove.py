@@ -1,5 +1,4 @@
 import os
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from rulebase._core.errors import InputError
@@ -30,10 +29,12 @@ def remove(
         return update(path, lambda model: model.remove(names + ids), shown)
     if ids:
         raise InputError("Remove either ids or files in one run, not both.")
-    files = data_files([Path(name) for name in names])
+    files = data_files(names)
 
     def remove_files(model: "Model") -> "Change":
-        if both := model._owner.known_ids(names):
+        from rulebase.api.model import known_ids
+
+        if both := known_ids(model, names):
             raise InputError(f"Is {both[0]} an id or a file? Write --id {both[0]} for an id, ./{both[0]} for a file.")
         return model.remove_data(files, again=again, **reading.given())
 

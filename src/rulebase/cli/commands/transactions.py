@@ -5,7 +5,6 @@ from rulebase._core.errors import InputError
 from rulebase.cli.listing import known_items
 from rulebase.cli.options import Antecedent, Consequent, Items, ModelFile, Output, Top, switch
 from rulebase.cli.results import Result, exported, only_part
-from rulebase.cli.targets import check_output
 from rulebase.render.terminal import tables
 from rulebase.render.terminal.layout import Paragraph
 
@@ -23,7 +22,6 @@ def transactions(
     """List the transactions behind an itemset or a rule, or a rule's exceptions."""
     if exceptions and not consequent:
         raise InputError("--exceptions needs a rule, such as --if jam --then bread.")
-    check_output(output, [path])
     model = rulebase.load(path)
     left, right = known_items(model, (items or []) + (antecedent or [])), known_items(model, consequent)
     found = model.transactions(left, without=right) if exceptions else model.transactions(left + right)

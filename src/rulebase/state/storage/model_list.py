@@ -15,9 +15,9 @@ from operator import or_
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import NamedTuple, Protocol
 
-from rulebase._core.errors import InputError, notices
+from rulebase._core.errors import InputError, ModelFileError, notices
+from rulebase.state.storage import container, header
 from rulebase.state.storage.files import Access, PathLike, locked, replacing, reserved_draft, strictest
-from rulebase.state.storage.header import PART_FILES, ways_to
 
 LIST_NAME = ".models"
 # The paths under which one model may be found: from the folder, and in full.
@@ -57,7 +57,7 @@ def places_of(ways: Ways, folder: Path) -> list[Path]:
 
 
 def ways_of(model: Path, folder: Path) -> Ways:
-    return tuple(dict.fromkeys(ways_to(model, folder)))
+    return tuple(dict.fromkeys(header.ways_to(model, folder)))
 
 
 def _all_places(models: Iterable[Ways], folder: Path) -> list[Path]:
@@ -99,7 +99,7 @@ def _match_new_folder(folder: Path, access: Access) -> None:
 
 def _begin_list(folder: Path, access: Access | None = None) -> None:
     def is_unused() -> bool:
-        return not (folder / LIST_NAME).exists() and not any(folder.glob(PART_FILES))
+        return not (folder / LIST_NAME).exists() and not any(folder.glob(header.PART_FILES))
 
     if is_unused():
         with locked(folder / LIST_NAME):
@@ -128,7 +128,7 @@ def claim(folder: _HasPath) -> Claim:
     """To be called before a part is written. The claim lasts until the model is saved or dropped."""
     if id(folder) not in _claims:
         _begin_list(folder.path)
-        parts, held = frozenset(folder.path.glob(PART_FILES)), ExitStack()
+        parts, held = frozenset(folder.path.glob(header.PART_FILES)), ExitStack()
         # Which model the parts are for is known only when it is saved. Until then they are as private as any.
         models = _all_places(listed_models(folder.path) or [], folder.path)
         access = strictest([*models, *parts, folder.path / LIST_NAME])
@@ -148,8 +148,8 @@ def joining(folder: _HasPath, path: PathLike, parts: Sequence[Path]) -> Iterator
     model, claimed = Path(path).resolve(), _claims.get(id(folder))
     with locked(folder.path / LIST_NAME):
         _begin_list(folder.path)
-        if model.exists():
-            _match_access(folder.path, model, parts, claimed.earlier_parts if claimed else frozenset(parts))
+        if claimed and strictest([model]) not in (None, claimed.access):
+            _match_access(folder.path, model, set(parts) - claimed.earlier_parts)
         with _listing(folder.path, model):
             yield
     _new_folders.discard(folder.path)
@@ -157,11 +157,16 @@ def joining(folder: _HasPath, path: PathLike, parts: Sequence[Path]) -> Iterator
         claimed.release()
 
 
-def _match_access(folder: Path, model: Path, parts: Sequence[Path], earlier: frozenset[Path]) -> None:
-    """New parts can be read by just those who can read the model and its earlier parts."""
-    if access := strictest([model, *earlier.intersection(parts)]):
+def _match_access(folder: Path, model: Path, new_parts: set[Path]) -> None:
+    """New parts can be read by just those who can read the model that is about to be replaced, and its parts."""
+    old_parts = []
+    with suppress(ModelFileError), container.blaming(model):
+        old = header.read(model).header
+        if old_folder := header.folder_of(old, model):
+            old_parts = [old_folder / name for name in header.part_names(old)]
+    if access := strictest([model, *old_parts]):
         _match_new_folder(folder, access)
-        for part in set(parts) - earlier:
+        for part in new_parts:
             with suppress(OSError):  # It may belong to a Dask worker's user.
                 access.give(part)
 
