@@ -173,10 +173,9 @@ def test_users_text_stays_text(tmp_path, terminal):
 
 @pytest.mark.parametrize("terminal", [False, True])
 def test_progress_shows_only_on_a_terminal(monkeypatch, terminal):
-    monkeypatch.setattr(status, "QUIET_SECONDS", 0)
     monkeypatch.setenv("TERM", "xterm")
     stream, patience = Stream(terminal), time.monotonic() + (60 if terminal else 0.2)
-    with redirect_stderr(stream), status.reporting():
+    with redirect_stderr(stream), status.reporting(progress_after=0):
         while "Mining" not in stream.text() and time.monotonic() < patience:
             progress.report("Mining", 0.5)
             time.sleep(0.01)

@@ -80,7 +80,8 @@ def test_updaters_take_turns(tmp_path):
 
 
 def test_a_file_that_a_reader_holds_open_as_on_windows(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "_PAUSES", (0, 0))
+    monkeypatch.setattr(sys, "platform", "win32")
+    monkeypatch.setattr("time.sleep", lambda _: None)
     busy = PermissionError(13, "Access is denied")
     with mock.patch("os.replace", side_effect=[busy, busy, mock.DEFAULT], wraps=os.replace):
         write(tmp_path / "model.rb", "new")

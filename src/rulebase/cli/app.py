@@ -16,36 +16,62 @@ from rulebase.cli.signatures import Command, called
 from rulebase.cli.status import reporting, say
 from rulebase.cli.targets import check_outputs
 
-# Each is the function of that name in the module of that name in `commands`.
+# Under each title of the help, the commands with their modules in `commands`. Each is the function of its name.
 COMMANDS = {
-    "Build and update": ("mine", "add", "remove", "threshold", "reading", "merge"),
-    "Read": ("rules", "itemsets", "concepts", "info", "diff", "contrast"),
-    "Ask": ("count", "transactions", "explain", "predictors", "recommend", "score"),
-    "Formal contexts": ("reduce", "explore"),
-    "Rows in a folder": ("parts", "prune"),
-    "Hand on": ("report", "diagram", "export"),
-    "Set up": ("compile",),
+    "Build and update": {
+        "mine": "making",
+        "add": "updating",
+        "remove": "updating",
+        "threshold": "updating",
+        "reading": "updating",
+        "merge": "making",
+    },
+    "Read": {
+        "rules": "rules",
+        "itemsets": "queries",
+        "concepts": "queries",
+        "info": "upkeep",
+        "diff": "updating",
+        "contrast": "contrast",
+    },
+    "Ask": {
+        "count": "queries",
+        "transactions": "queries",
+        "explain": "explain",
+        "predictors": "predictors",
+        "recommend": "recommend",
+        "score": "score",
+    },
+    "Formal contexts": {"reduce": "contexts", "explore": "contexts"},
+    "Rows in a folder": {"parts": "upkeep", "prune": "upkeep"},
+    "Hand on": {"report": "report", "diagram": "contexts", "export": "contexts"},
+    "Set up": {"compile": "upkeep"},
 }
+_MODULES = {name: module for commands in COMMANDS.values() for name, module in commands.items()}
+# These ask questions, over which no progress line may be drawn.
+_INTERACTIVE = {"explore"}
+# A shorter run needs no progress line.
+_QUIET_SECONDS = 1.5
 
 
 def _run_and_deliver(command: Callable[..., Result], **values: Any) -> int:
     """Results are printed once the progress line has gone."""
-    with reporting(with_progress=not hasattr(command, "is_interactive")):
+    with reporting(progress_after=None if command.__name__ in _INTERACTIVE else _QUIET_SECONDS):
         check_outputs()
         result = called(command, values)
     return deliver(result)
 
 
 class _Commands(click.Group):
-    """Only the command that is run is imported."""
+    """Only the module of the command that is run is imported."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for names in COMMANDS.values() for name in names]
+        return list(_MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> Command:
-        if cmd_name not in (names := self.list_commands(ctx)):
-            ctx.fail(str(unknown("command", cmd_name, names)))
-        function = getattr(import_module(f"rulebase.cli.commands.{cmd_name}"), cmd_name)
+        if cmd_name not in _MODULES:
+            ctx.fail(str(unknown("command", cmd_name, _MODULES)))
+        function = getattr(import_module(f"rulebase.cli.commands.{_MODULES[cmd_name]}"), cmd_name)
         return Command(function, partial(_run_and_deliver, function))
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

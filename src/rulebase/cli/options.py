@@ -2,13 +2,20 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple
-
-from rulebase.cli.groups import Group
+from typing import Annotated, Any, Literal, NamedTuple
 
 ROWS_SHOWN = 20
 # What an option writes: a model, a table in any format of `export`, or a file whose extension the command checks.
 Written = Literal["model", "table", "file"]
+
+
+@dataclass
+class OptionGroup:
+    """A dataclass whose fields are options. A command that takes one gets all of them."""
+
+    def given(self) -> dict[str, Any]:
+        """The options that have a value, as keywords for the library."""
+        return {name: value for name, value in vars(self).items() if value not in (None, [])}
 
 
 class Argument(NamedTuple):
@@ -66,6 +73,6 @@ Earlier = Annotated[Path | None, option("MODEL", "An earlier model, to show what
 
 
 @dataclass
-class Threshold(Group):
+class ThresholdOptions(OptionGroup):
     min_support: Annotated[str | None, option("SHARE", "The share of transactions a rule needs: 1% or 0.01.")] = None
     min_count: Annotated[int | None, option("N", "The number of transactions a rule needs.", min=0)] = None

@@ -12,17 +12,16 @@ from typing import Any, get_args, get_origin
 import click
 
 from rulebase._core.spelling import flag
-from rulebase.cli.groups import Group
-from rulebase.cli.options import Option
+from rulebase.cli.options import Option, OptionGroup
 from rulebase.cli.targets import PathType
 
 
 def _is_group(parameter: inspect.Parameter) -> bool:
-    return isinstance(parameter.annotation, type) and issubclass(parameter.annotation, Group)
+    return isinstance(parameter.annotation, type) and issubclass(parameter.annotation, OptionGroup)
 
 
 def _parameters(function: Callable[..., object]) -> Iterator[inspect.Parameter]:
-    """The function's parameters, with the fields of each `Group` in its place."""
+    """The function's parameters, with the fields of each `OptionGroup` in its place."""
     for parameter in inspect.signature(function).parameters.values():
         yield from _parameters(parameter.annotation) if _is_group(parameter) else [parameter]
 

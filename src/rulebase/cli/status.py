@@ -4,9 +4,9 @@ import logging
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from rulebase._core import progress
 from rulebase._core.errors import notices
@@ -15,9 +15,6 @@ from rulebase.render.terminal.layout import Paragraph, show
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-_Command = TypeVar("_Command", bound=Callable[..., object])
-
-QUIET_SECONDS = 1.5
 # Work that has not reported for this long has moved on to a step that does not report.
 _STALE_SECONDS = 2.0
 
@@ -78,23 +75,18 @@ class _Status(logging.Handler):
         return line
 
 
-def interactive(command: _Command) -> _Command:
-    """Marks a command that asks questions, over which no progress line may be drawn."""
-    vars(command)["is_interactive"] = True
-    return command
-
-
 @contextmanager
-def reporting(with_progress: bool = True) -> Iterator[None]:
+def reporting(progress_after: float | None) -> Iterator[None]:
+    """Show notices and, on a terminal and after so many seconds, the progress."""
     status = _Status()
     with ExitStack() as undo:
         undo.callback(notices.setLevel, notices.level)
         notices.setLevel(logging.INFO)
         notices.addHandler(status)
         undo.callback(notices.removeHandler, status)
-        if with_progress and sys.stderr.isatty():
+        if progress_after is not None and sys.stderr.isatty():
             progress.listeners.append(status.listen)
-            timer = threading.Timer(QUIET_SECONDS, status.draw)
+            timer = threading.Timer(progress_after, status.draw)
             timer.start()
             undo.callback(progress.listeners.remove, status.listen)
             undo.callback(status.erase)

@@ -1,1 +1,1 @@
-"""One command a file. None imports Polars or Numba before it runs."""
+"""A function for each command. None imports Polars or Numba before it runs."""

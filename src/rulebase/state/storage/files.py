@@ -21,7 +21,7 @@ if sys.platform != "win32":
 
 PathLike = str | os.PathLike[str]
 # Windows cannot replace a file that a reader or a virus scanner has open. Those let go within seconds.
-_PAUSES = (0.01, 0.05, 0.2, 0.5, 1, 2, 4) if sys.platform == "win32" else ()
+_PAUSES_ON_WINDOWS = (0.01, 0.05, 0.2, 0.5, 1, 2, 4)
 # A shorter wait for a lock is not worth a notice.
 _QUIET_SECONDS = 1
 # The process, the thread and the file of each lock that is held.
@@ -158,7 +158,7 @@ def _flush_folder(path: Path) -> None:
 
 
 def _rename(draft: Path, target: Path) -> None:
-    for pause in _PAUSES:
+    for pause in _PAUSES_ON_WINDOWS if sys.platform == "win32" else ():
         with suppress(PermissionError):
             os.replace(draft, target)
             return

@@ -1,3 +1,5 @@
+"""The commands that make a model."""
+
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any
@@ -6,7 +8,19 @@ import rulebase
 from rulebase._core.errors import InputError
 from rulebase.cli.filters import FirstBasis
 from rulebase.cli.listing import rules_view, whole_listing
-from rulebase.cli.options import Again, DataFiles, Force, MaxSize, Output, RowsIn, Threshold, Top, option
+from rulebase.cli.options import (
+    Again,
+    Argument,
+    DataFiles,
+    Force,
+    MaxSize,
+    Output,
+    RowsIn,
+    ThresholdOptions,
+    Top,
+    option,
+    switch,
+)
 from rulebase.cli.reading import Reading
 from rulebase.cli.results import HOW_TO_GET_ALL, Result, exported
 from rulebase.cli.targets import STANDARD_STREAM, data_files, prepare_folder, save_new
@@ -16,7 +30,7 @@ from rulebase.render.terminal.summary import summary
 def mine(
     files: DataFiles,
     *,
-    threshold: Threshold,
+    threshold: ThresholdOptions,
     save: Annotated[
         Path | None, option("MODEL", "Save the model, to update it or ask it later.", writes="model")
     ] = None,
@@ -63,3 +77,25 @@ def _cluster(scheduler: str | None, workers: int | None) -> AbstractContextManag
     from rulebase.cluster.workers import cluster
 
     return cluster(scheduler, workers)
+
+
+def merge(
+    paths: Annotated[list[Path], Argument(metavar="MODEL", help="Saved models. They stay as they are.")],
+    *,
+    save: Annotated[Path, option("MODEL", "Where the merged model goes.", writes="model")],
+    force: Force = False,
+    threshold: ThresholdOptions,
+    window: Annotated[str | None, option("SIZE", "Keep the last N transactions, a span such as 90d, or none.")] = None,
+    again: Annotated[bool, switch("--again", "Count a file once for each model that holds it.")] = False,
+    rows_in: RowsIn = None,
+    max_size: MaxSize = None,
+) -> Result:
+    """Join models into the model of all their transactions.
+
+    A transaction that several models hold counts once.
+    """
+    models = [rulebase.load(path) for path in paths]
+    prepare_folder(rows_in, [save, *paths])
+    model = rulebase.merge(*models, window=window, again=again, rows_in=rows_in, max_size=max_size, **threshold.given())
+    save_new(model, save, force)
+    return summary(model.info())

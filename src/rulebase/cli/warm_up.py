@@ -7,8 +7,8 @@ import polars as pl
 
 import rulebase
 from rulebase._core.errors import notices
+from rulebase.api.model import with_policy
 from rulebase.rules.bases.names import BASES
-from rulebase.state.owner import Owner
 from rulebase.state.policy import Route
 from rulebase.stats.measures import MEASURES
 
@@ -21,7 +21,7 @@ def _baskets(n: int, seed: int) -> list[list[str]]:
     return [[f"item{item}" for item in np.flatnonzero(row)] or ["item0"] for row in held]
 
 
-def rehearse(folder: Path) -> None:
+def warm_up(folder: Path) -> None:
     notices.disabled = True
     try:
         earlier, later = _baskets(1000, 0), _baskets(1000, 1)
@@ -55,8 +55,7 @@ def _read_and_ask(earlier: list[list[str]], later: list[list[str]], folder: Path
 
 
 def _update(earlier: list[list[str]], later: list[list[str]], route: Route) -> None:
-    model = rulebase.mine(earlier, min_count=3)
-    model._owner = Owner(model._snapshot, lambda _: route)
+    model = with_policy(rulebase.mine(earlier, min_count=3), lambda _: route)
     for rows in (later[:300], later[:1], [["item1", "new"]]):
         change = model.add(rows)
         change.rules()

@@ -1,0 +1,100 @@
+"""The commands that list and count a model's itemsets and transactions."""
+
+from typing import Annotated, Any
+
+import rulebase
+from rulebase._core.errors import InputError
+from rulebase.cli.listing import known_items, why_no_concepts
+from rulebase.cli.options import ROWS_SHOWN, Antecedent, Consequent, Items, ModelFile, Output, Top, option, switch
+from rulebase.cli.results import HOW_TO_GET_ALL, Result, exported, only_part
+from rulebase.render.terminal import tables, words
+from rulebase.render.terminal.concepts import concepts_table
+from rulebase.render.terminal.layout import Paragraph, Row, Table, facts, hint
+
+
+def itemsets(
+    path: ModelFile,
+    *,
+    kind: Annotated[str, option("NAME", "frequent, closed or maximal.")] = "frequent",
+    min_length: Annotated[int, option("N", "The fewest items in a set.", min=1)] = 1,
+    max_length: Annotated[int | None, option("N", "The most items in a set.", min=1)] = None,
+    top: Top = None,
+    output: Output = None,
+) -> Result:
+    """Show or export a model's frequent, closed or maximal itemsets, the commonest first."""
+    model, top = rulebase.load(path), top or (None if output else ROWS_SHOWN)
+    chosen: Any = kind  # The library checks it.
+    frame = model.itemsets(chosen, min_length=min_length, max_length=max_length, top=top)
+    if output:
+        return exported(frame, output, "itemset")
+    if frame.is_empty():
+        return [Paragraph(f"No {kind} itemset of that length reaches the min count of {model.min_count:,}.")]
+    rows = [
+        Row([words.figure("count", count), words.figure("support", support)], words.itemset(items))
+        for items, count, support in frame.iter_rows()
+    ]
+    more = hint(f"Only the commonest {top:,} are shown. {HOW_TO_GET_ALL}") if frame.height == top else []
+    return [Table(["count", "support", "items"], rows), *more]
+
+
+def concepts(
+    path: ModelFile,
+    *,
+    top: Top = None,
+    output: Output = None,
+    generators: Annotated[
+        bool, switch("--generators/--no-generators", "List each concept's minimal generators.")
+    ] = True,
+    extents: Annotated[bool, switch("--extents", "List the ids of each concept's transactions.")] = False,
+    stability: Annotated[bool, switch("--stability", "Show how well each concept survives lost objects.")] = False,
+) -> Result:
+    """Show or export a model's concepts, the most frequent first."""
+    model, top = rulebase.load(path), top or (None if output else ROWS_SHOWN)
+    frame = model.concepts(generators=generators, extents=extents, stability=stability, top=top)
+    if output:
+        return exported(frame, output, "concept")
+    if frame.is_empty():
+        return [Paragraph(f"No concepts. {why_no_concepts(model)}")]
+    return [concepts_table(frame), *only_part(frame.height, model.n_concepts, "concept")]
+
+
+def count(path: ModelFile, items: Items = None) -> Result:
+    """Count the transactions that hold some items, and show what else they all hold."""
+    model = rulebase.load(path)
+    items = known_items(model, items)
+    number, total = model.count(items), model.n_transactions
+    rare = f", below the min count of {model.min_count:,}" if number < model.min_count else ""
+    figures = {
+        "count": f"{number:,} of {words.counted(total, 'transaction')}{rare}",
+        "support": words.figure("support", number / total if total else None),
+    }
+    closure = words.itemset(model.closure(items)) if number else "all items, since no transaction holds these"
+    return [facts({**figures, "closure": closure})]
+
+
+def transactions(
+    path: ModelFile,
+    items: Items = None,
+    *,
+    antecedent: Antecedent = None,
+    consequent: Consequent = None,
+    exceptions: Annotated[bool, switch("--exceptions", "List those in which the rule fails.")] = False,
+    top: Top = None,
+    output: Output = None,
+) -> Result:
+    """List the transactions behind an itemset or a rule, or a rule's exceptions."""
+    if exceptions and not consequent:
+        raise InputError("--exceptions needs a rule, such as --if jam --then bread.")
+    model = rulebase.load(path)
+    left, right = known_items(model, (items or []) + (antecedent or [])), known_items(model, consequent)
+    found = model.transactions(left, without=right) if exceptions else model.transactions(left + right)
+    listed = found.head(top or found.height)
+    if output:
+        return exported(listed, output, "transaction")
+    if found.height:
+        return [tables.transactions(listed), *only_part(listed.height, found.height, "transaction")]
+    if not model.n_transactions:
+        return [Paragraph("The model holds no transactions.")]
+    if exceptions and model.count(left):
+        return [Paragraph("The rule has no exceptions.")]
+    return [Paragraph("No transaction holds all of these items. Name fewer.")]

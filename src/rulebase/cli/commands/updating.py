@@ -1,0 +1,99 @@
+"""The commands that update a saved model, and the one that compares two."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import rulebase
+from rulebase._core.errors import InputError
+from rulebase.cli.changes import ChangeOptions, described, update
+from rulebase.cli.options import Again, Argument, DataFiles, ModelFile, ThresholdOptions, option, switch
+from rulebase.cli.reading import Reading
+from rulebase.cli.results import Result
+from rulebase.cli.targets import data_files
+from rulebase.render.terminal.summary import details
+
+if TYPE_CHECKING:
+    from rulebase import Change, Model
+
+
+def add(path: ModelFile, files: DataFiles, *, again: Again = False, shown: ChangeOptions, reading: Reading) -> Result:
+    """Add transactions to a model, and show what changed.
+
+    Files are read as the model's first were. What was already added is skipped.
+    """
+    files = data_files(files)
+    return update(path, lambda model: model.add(files, again=again, **reading.given()), shown, files)
+
+
+def remove(
+    path: ModelFile,
+    names: Annotated[list[str] | None, Argument(metavar="ID_OR_FILE", help="What is to go.")] = None,
+    *,
+    ids: Annotated[list[str] | None, option("ID", "An id, even if a file has that name.", None, "--id")] = None,
+    again: Annotated[bool, switch("--again", "Take a file even if it was already removed.")] = False,
+    shown: ChangeOptions,
+    reading: Reading,
+) -> Result:
+    """Remove transactions, by id or by file, and show what changed."""
+    names, ids = names or [], ids or []
+    if not names and not ids:
+        raise InputError("Name the ids of the transactions to remove, or the files that hold them.")
+    if not any(name == "-" or os.path.exists(name) for name in names):
+        return update(path, lambda model: model.remove(names + ids), shown)
+    if ids:
+        raise InputError("Remove either ids or files in one run, not both.")
+    files = data_files(names)
+
+    def remove_files(model: "Model") -> "Change":
+        from rulebase.api.model import known_ids
+
+        if both := known_ids(model, names):
+            raise InputError(f"Is {both[0]} an id or a file? Write --id {both[0]} for an id, ./{both[0]} for a file.")
+        return model.remove_data(files, again=again, **reading.given())
+
+    return update(path, remove_files, shown, files)
+
+
+def threshold(
+    path: ModelFile,
+    *,
+    new: ThresholdOptions,
+    auto: Annotated[bool, switch("--auto", "Let rulebase choose.")] = False,
+    shown: ChangeOptions,
+) -> Result:
+    """Give a model a new threshold, and show what changed."""
+    if auto == bool(new.given()):
+        raise InputError("Give one of --min-support, --min-count and --auto.")
+    return update(path, lambda model: model.set_threshold(**new.given()), shown)
+
+
+def reading(
+    path: ModelFile,
+    *,
+    forget: Annotated[list[str] | None, option("OPTION", "Stop using an option, such as where. Repeatable.")] = None,
+    new: Reading,
+) -> Result:
+    """Change how a model reads later files.
+
+    An option given here replaces the remembered one. The transactions in the model stay as they are.
+    """
+    if not forget and not new.given():
+        raise InputError("Give a reading option to remember, or --forget one. `rulebase info` shows the present ones.")
+    with rulebase.updating(path) as model:
+        model.set_reading(forget=[name.lstrip("-").replace("-", "_") for name in forget or ()], **new.given())
+    return details(model.info())
+
+
+def diff(
+    old: Annotated[Path, Argument(metavar="OLD", help="The earlier model.")],
+    new: Annotated[Path, Argument(metavar="NEW", help="The later model.")],
+    *,
+    shown: ChangeOptions,
+) -> Result:
+    """Show what changed from one model to another."""
+    shown.check([old, new])
+    before, after = rulebase.load(old), rulebase.load(new)
+    if shown.max_size is not None:
+        before.max_size = after.max_size = shown.max_size
+    return described(rulebase.diff(before, after), shown)
