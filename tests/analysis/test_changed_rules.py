@@ -4,25 +4,56 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import rulebase
-from rulebase.analysis.changes import rules
 from rulebase.render.changes import change_summary
 
 
-def random_change(seed):
+def random_rows(seed):
     rng = np.random.default_rng(seed)
-    rows = [np.flatnonzero(row).tolist() for row in rng.random((70, 11)) < rng.uniform(0.1, 0.7, 11)]
-    model = rulebase.mine(rows[:50], min_count=2, window=60)
-    return model.add(rows[50:])
+    return [np.flatnonzero(row).tolist() for row in rng.random((70, 11)) < rng.uniform(0.1, 0.7, 11)]
+
+
+def random_change(seed, more=()):
+    rows = random_rows(seed)
+    return rulebase.mine(rows[:50], min_count=2, window=60).add([*rows[50:], *more])
+
+
+def naive_importance(before, after, antecedent, consequent):
+    """As `docs/python.md` defines it, from the transactions."""
+
+    def figures(rows):
+        cells = Counter(({*antecedent} <= {*row}, {*consequent} <= {*row}) for row in rows)
+        table = np.array([[cells[left, right] for right in (True, False)] for left in (True, False)])
+        attracts = table[0, 0] * table[1, 1] > table[0, 1] * table[1, 0]
+        evidence = stats.chi2_contingency(table, correction=False, lambda_=0).statistic if attracts else 0
+        confidence = table[0, 0] / table[0].sum() if table[0].any() else None
+        return table[0, 0], confidence, evidence / len(antecedent + consequent)
+
+    counts, (old, new), interests = zip(figures(before), figures(after), strict=True)
+    moved = 0 if None in (old, new) else abs(new - old) + (0.25 if old == 1 > new else 0)
+    return max(interests) * max(moved, (1 - min(counts) / max(counts)) / 2)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_importance_follows_its_definition(seed):
+    rows, more = random_rows(seed), [[20, 21]] * 3
+    listed = random_change(seed, more).rules(moved=True, max_antecedent=2)
+    assert set(listed["status"]) == {"added", "removed", "moved"}
+    expected = [
+        naive_importance(rows[:50], (rows + more)[-60:], *rule) for rule in listed["antecedent", "consequent"].rows()
+    ]
+    assert listed["importance"].to_list() == pytest.approx(expected, abs=1e-9)
+    assert listed.filter(status="added")["importance"].is_sorted(descending=True)
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_the_top_of_each_status_is_that_of_the_whole_listing(seed, monkeypatch):
-    monkeypatch.setattr(rules, "_ITEMS_AT_ONCE", 60)
-    change = random_change(seed)
+def test_the_top_of_each_status_is_that_of_the_whole_listing(seed):
+    """Two long transactions give so many items that the ranking takes them in pieces."""
+    change = random_change(seed, [range(100, 1800)] * 2 if seed < 2 else [])
     whole, top = change.rules(moved=True), change.rules(moved=True, top=7)
-    for status in rules.STATUSES:
+    for status in ("added", "removed", "moved"):
         expected = whole.filter(status=status)["importance"].head(7).to_list()
         assert top.filter(status=status)["importance"].to_list() == expected
 

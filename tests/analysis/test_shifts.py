@@ -9,9 +9,7 @@ import pytest
 
 import rulebase
 from rulebase._core.arrays import ragged
-from rulebase._engine.counting.differing import Screen, differing_sets
-from rulebase._engine.counting.rows import Rows
-from rulebase.analysis.shifts import sides
+from rulebase._engine import Rows, Screen, differing_sets
 from rulebase.stats.differences import corrections_for, log_p_of_rates, log_p_of_shares
 
 
@@ -174,16 +172,17 @@ def test_weights_are_repeated_rows(rng):
     assert weighted.equals(shifts(*repeated))
 
 
-def test_old_rows_are_read_only_for_a_link_that_shifted(rng, monkeypatch, tmp_path):
-    monkeypatch.setattr(sides, "_LEAST_ROWS", 100)
-    before, usual, odd = shop(rng, 9000), shop(rng, 600), linked(rng, shop(rng, 600), ["i10"], "i20", 0.9)
-    model = rulebase.mine(before, min_support=0.3, rows_in=tmp_path / "rows")
+def test_old_rows_are_read_only_for_a_link_that_shifted(rng, monkeypatch):
+    """Otherwise the latest 50,000 stand for all."""
+    before, usual, odd = shop(rng, 60_000), shop(rng, 600), linked(rng, shop(rng, 600), ["i10"], "i20", 0.9)
+    model = rulebase.mine(before, min_support=0.3)
     ordinary, shifted = model.copy().add(usual), model.copy().add(odd)
     counted, count = [], Rows.count
     monkeypatch.setattr(Rows, "count", lambda rows, sets: counted.append(rows.n) or count(rows, sets))
     assert ordinary.shifts().is_empty()
-    assert max(counted, default=0) <= 4 * 600
+    assert max(counted, default=0) <= 50_000
     assert shifted.shifts()["count_before"].to_list() == [sum({"i10", "i20"} <= row for row in before)]
+    assert max(counted) > 50_000
 
 
 def test_segments_are_compared_with_the_others(rng):

@@ -2,13 +2,14 @@
 
 import doctest
 import inspect
+import subprocess
+import sys
 from pathlib import Path
 from typing import Unpack, get_origin
 
 import pytest
 
 import rulebase
-from rulebase._core import forks
 
 FUNCTIONS = {name: value for name in rulebase.__all__ if inspect.isfunction(value := getattr(rulebase, name))}
 FUNCTIONS |= {
@@ -50,8 +51,25 @@ def test_a_slip_is_answered_in_pythons_spelling(call, advice):
         call()
 
 
-@pytest.mark.parametrize("name", [name for name in FUNCTIONS if name != "updating"])  # That one calls `load`.
-def test_it_refuses_a_forked_child_before_anything_else(name, monkeypatch):
-    monkeypatch.setattr(forks, "_is_stranded", True)
-    with pytest.raises(rulebase.RulebaseError, match="spawn"):
-        FUNCTIONS[name]()
+FORKING = """
+import operator, os, sys, rulebase
+
+functions = {name: operator.attrgetter(name)(rulebase) for name in sys.argv[1:]}
+rulebase.mine([["a", "b"], ["a"]], min_count=1).concepts()
+if os.fork():
+    os.wait()
+else:
+    for name, function in functions.items():
+        try:
+            function()
+        except rulebase.RulebaseError as error:
+            print(name if "spawn" in str(error) else error, flush=True)
+    os._exit(0)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux forks by default")
+def test_each_refuses_a_forked_child_before_anything_else():
+    names = [name for name in FUNCTIONS if name != "updating"]  # That one calls `load`.
+    done = subprocess.run([sys.executable, "-c", FORKING, *names], capture_output=True, text=True, check=True)
+    assert done.stdout.split() == names

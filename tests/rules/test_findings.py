@@ -1,6 +1,9 @@
 import signal
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -11,13 +14,10 @@ from support.samples import baskets, drawn, naive_findings, shuffled, table
 import rulebase
 from rulebase._core import progress
 from rulebase._core.arrays import ragged
-from rulebase._engine.counting.rows import Rows
-from rulebase._engine.findings import levels, pairs
-from rulebase.rules import highlights
-from rulebase.rules.bases.rules import Conditions
-from rulebase.rules.findings import best, testing
-from rulebase.rules.findings.best import Wanted, findings
-from rulebase.rules.findings.outcome import best_rules_for
+from rulebase._engine import Rows
+from rulebase.api.model import snapshot_of
+from rulebase.rules.findings.search import search_findings
+from rulebase.rules.query import Query
 from rulebase.stats.chance import Chance
 
 
@@ -112,11 +112,16 @@ def test_planted_pairs_and_triples_are_found_and_nothing_else():
     assert all(any(each <= whole for whole in planted) for each in found)
 
 
-def test_items_that_only_gain_more_from_size_are_no_findings(monkeypatch):
-    models = [rulebase.mine(drawn(seed), min_count=300) for seed in range(3)]
-    assert sum(model.rules("findings").height for model in models) == 0
-    monkeypatch.setattr(testing, "_LEVEL_OF_CHECK", 1)
-    assert sum(model.rules("findings").height for model in models) > 5
+def test_items_that_only_gain_more_from_size_are_no_findings():
+    """Some of their pairs pass the first test, so it is the check on weak pairs that keeps them out."""
+    n_passing, pairs = 0, ragged(combinations(range(200), 2))
+    for rows in map(drawn, range(3)):
+        assert rulebase.mine(rows, min_count=300).rules("findings").is_empty()
+        counter = Rows(ragged(rows), 200)
+        counts, trials = counter.count(pairs), counter.item_counts[pairs.values].reshape(-1, 2).min(axis=1)
+        p_values = stats.binom.sf(counts - 1, trials, Chance.of(counter).expected(pairs) / trials)
+        n_passing += np.count_nonzero((counts >= 300) & (p_values * pairs.n / 0.8 <= 0.05))
+    assert n_passing > 5
 
 
 def test_an_item_that_is_in_nearly_every_big_basket_is_linked_to_none():
@@ -195,52 +200,36 @@ class InParts:
         )
 
 
-def test_weights_parts_and_small_pieces_change_nothing(monkeypatch):
+def test_weights_and_parts_change_nothing():
     def listed(counter):
-        wanted = Wanted(Conditions(counter.n_items, 10**6))
-        rules = findings(counter, np.full(counter.n_items, -1), Chance.of(counter), wanted).rules
-        return rules.antecedents().values.tolist(), rules.consequents().values.tolist(), rules.log_chance.tolist()
+        subject = SimpleNamespace(counter=counter, **{name: getattr(snapshot, name) for name in facts})
+        rules = search_findings(subject, Query.findings()).rules
+        return rules.antecedents().values.tolist(), rules.consequents().values.tolist(), rules["log_p_chance"].tolist()
 
     sparse = [[9 + item for item in row] for row in baskets(0, n=900, n_items=300, level=-6)]
-    rows = Rows(ragged([one + other for one, other in zip(tangled(0), sparse, strict=True)] * 2), 309)
+    model = rulebase.mine([one + other for one, other in zip(tangled(0), sparse, strict=True)] * 2)
+    snapshot, facts = snapshot_of(model), ("n", "n_items", "settings", "vocabulary", "count")
+    rows = snapshot.counter.latest(snapshot.n)
     expected = listed(rows)
     assert len(expected[0]) > len(expected[1]) > 0
     assert listed(rows.distinct()) == expected
-    monkeypatch.setattr(pairs, "_FIRST_PAIRS", 5)
-    monkeypatch.setattr(pairs, "_MOST_PAIRS", 300)
-    monkeypatch.setattr(levels, "_JOINS_AT_ONCE", 50)
     assert listed(InParts(rows)) == expected
 
 
-def test_the_size_guard_names_what_fits_and_progress_is_reported(monkeypatch):
-    model, heard = rulebase.mine(tangled(1)), []
-    monkeypatch.setattr(best, "_LEAST_ROOM", 0)
+def wide(n_items):
+    """Many common items, so that longer itemsets are very many. Item 1 follows from 0, and 4 from 2 and 3."""
+    cells = np.random.default_rng(0).random((400, n_items)) < 0.5
+    cells[:, 1], cells[:, 4] = cells[:, 0], cells[:, 2] ^ cells[:, 3] ^ True
+    return rulebase.mine([np.flatnonzero(row).tolist() for row in cells], max_size=2000)
+
+
+def test_the_size_guard_names_what_fits():
+    model = wide(800)
     with pytest.raises(rulebase.TooLargeError, match="max_antecedent=1 would fit"):
-        model.rules("findings", max_size=20)
-    monkeypatch.setattr(progress, "listeners", [lambda activity, share: heard.append(share)])
-    assert model.rules("findings", max_size=20, max_antecedent=1).height
-    assert heard
+        model.rules("findings")
+    assert itemsets(model.rules("findings", max_antecedent=1)) == [{0, 1}]
     with pytest.raises(rulebase.TooLargeError, match="more findings than the limit"):
         rulebase.mine([[1, 2, 3, 4], [5], [6]] * 50).rules("findings", max_size=2)
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_the_best_rules_for_an_outcome_equal_trying_all(seed):
-    rows, log_levels = [set(row) for row in tangled(seed)], np.array([-1.0, -2, -3, -2])
-
-    def log_p(left, given):
-        among = [row for row in rows if set(given) <= row]
-        both, with_left = (sum(set(each) <= row for row in among) for each in ((*left, 0), left))
-        return stats.hypergeom.logsf(both - 1, len(among), with_left, sum(0 in row for row in among))
-
-    lefts = (left for length in range(1, 5) for left in combinations(range(1, 9), length))
-    sound = [
-        left
-        for left in lefts
-        if all(log_p(left, rest) <= log_levels[len(rest)] for rest in combinations(left, len(left) - 1))
-    ]
-    found = best_rules_for(Rows(ragged(map(sorted, rows)), 9), 0, log_levels, 3)
-    assert found.log_p == pytest.approx(sorted(log_p(left, ()) for left in sound)[:3])
 
 
 def herbs():
@@ -279,57 +268,62 @@ def test_a_grouping_alone_gives_no_finding_between_groups():
     assert [model.rules("findings", between_groups=True).height for model in models] == [0] * 4
 
 
-def test_a_first_look_that_stops_short_says_so(monkeypatch, caplog):
-    monkeypatch.setattr(highlights, "_STEPS_OF_A_LOOK", 1000)
-    model = rulebase.mine(tangled(1))
-    assert model.highlights()["antecedent"].list.len().max() == 1
+def test_highlights_that_stop_short_say_so(caplog):
+    model = wide(380)
+    assert itemsets(model.highlights()) == [{0, 1}]
+    assert "more than 1 item on the left" in caplog.text
     assert "Ask for them with max_antecedent=2" in caplog.text
-    assert model.highlights(max_antecedent=3)["antecedent"].list.len().max() == 3
+    assert itemsets(model.highlights(max_antecedent=2)) == [{0, 1}, {2, 3, 4}]
 
 
-def test_where_a_first_look_stops_depends_on_the_data_alone(monkeypatch, tmp_path, caplog):
+def test_where_a_search_stops_depends_on_the_data_alone(tmp_path):
     rows = [row for row in tangled(1) if row]
     grown = rulebase.mine([[20, 21]] * 5 + rows[:300:-1], min_count=2, rows_in=tmp_path / "rows")
     grown.add(rows[:301])
     grown.remove_data([[20, 21]] * 5)
     counted = pl.DataFrame({"items": rows}).group_by("items").len("times")
     models = [rulebase.mine(rows), grown, rulebase.mine(counted, weight="times")]
+
+    def outcome(model, steps):
+        rules, searched_to = search_findings(snapshot_of(model), Query.findings(top=300), steps)
+        return searched_to, rules.itemsets().values.tolist()
+
+    stops = set()
     for steps in np.geomspace(3000, 30_000, 12):
-        monkeypatch.setattr(highlights, "_STEPS_OF_A_LOOK", steps)
-        first, *others = (model.highlights() for model in models)
-        assert all(first.equals(other) for other in others)
-    assert "more than 1 item on" in caplog.text
-    assert "more than 2 items on" in caplog.text
-    assert first["antecedent"].list.len().max() == 3
+        first, *others = (outcome(model, steps) for model in models)
+        assert others == [first, first]
+        stops.add(first[0])
+    assert stops == {1, 2, None}
 
 
-def test_progress_rises_and_ctrl_c_ends_the_search_at_any_step(monkeypatch):
-    monkeypatch.setattr(levels, "_JOINS_AT_ONCE", 20)
-    model, shares = rulebase.mine(tangled(1)), []
-    monkeypatch.setattr(
-        progress, "listeners", [lambda activity, share: "findings" in activity and shares.append(share)]
-    )
-    whole = model.rules("findings")
+@contextmanager
+def listening(listener):
+    progress.listeners.append(listener)
+    try:
+        yield
+    finally:
+        progress.listeners.remove(listener)
+
+
+def test_progress_rises_and_ctrl_c_ends_the_search_at_any_step():
+    search, shares = partial(wide(240).rules, "findings", max_antecedent=2), []
+    with listening(lambda activity, share: "findings" in activity and shares.append(share)):
+        whole = search()
     assert len(set(shares)) > 5
     assert shares == sorted(shares)
     assert shares[-1] <= 1
 
-    def press_ctrl_c_at(step):
-        def listener(activity, share):
-            heard.append(share)
-            if share == step:
-                signal.raise_signal(signal.SIGINT)
-
-        return listener
+    def press_ctrl_c_at(step, activity, share):
+        heard.append(share)
+        if share == step:
+            signal.raise_signal(signal.SIGINT)
 
     for step in shares[::3]:
         heard = []
-        monkeypatch.setattr(progress, "listeners", [press_ctrl_c_at(step)])
-        with pytest.raises(KeyboardInterrupt):
-            model.rules("findings")
+        with listening(partial(press_ctrl_c_at, step)), pytest.raises(KeyboardInterrupt):
+            search()
         assert heard[-1] == step
-    monkeypatch.setattr(progress, "listeners", [])
-    assert model.rules("findings").equals(whole)
+    assert search().equals(whole)
 
 
 def test_the_mirror_image_of_an_entry_gives_way():

@@ -1,6 +1,5 @@
 import math
 import random
-from importlib import import_module
 from itertools import combinations
 
 import pytest
@@ -12,7 +11,7 @@ from support.naive import BASES, Naive
 from support.samples import baskets
 
 import rulebase
-from rulebase._engine.lattice.splits import splits
+from rulebase.rules.rules import PIECE
 from rulebase.stats.measures import MEASURES
 
 rarely_items = st.one_of(st.just(set()), st.just(set()), st.sets(st.sampled_from("abcdefg"), max_size=1))
@@ -93,17 +92,12 @@ def test_improvement_is_the_gain_over_the_best_shorter_rule(rows, basis):
 
 
 @pytest.mark.parametrize("measure", ["interest", "lift"])
-def test_the_best_of_all_rules_survive_being_ranked_in_pieces(monkeypatch, measure):
-    model = rulebase.mine(baskets(0, n=200, n_items=8, level=0), min_count=3)
-    whole = model.rules("all", by=measure)
-    monkeypatch.setattr(import_module("rulebase.rules.bases.apriori"), "splits", in_small_calls)
-    assert model.rules("all", by=measure, top=25).equals(whole.head(25))
-
-
-def in_small_calls(table, counts, wish):
-    for start in range(0, len(wish.wholes), 10):
-        these = slice(start, start + 10)
-        yield from splits(table, counts, wish._replace(wholes=wish.wholes[these], most_left=wish.most_left[these]))
+def test_the_best_of_all_rules_survive_being_ranked_in_pieces(measure):
+    model = rulebase.mine(baskets(0, n=400, n_items=12, level=1, skew=0.3), min_count=3)
+    whole = model.rules("all", measures=measure)
+    assert whole.height > PIECE
+    best = whole.sort(measure, "count", "confidence", descending=True, maintain_order=True).head(25)
+    assert model.rules("all", by=measure, top=25).equals(best)
 
 
 def test_a_listing_is_refused_by_its_items_and_its_best_rules_are_not():

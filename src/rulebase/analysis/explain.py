@@ -12,9 +12,10 @@ from rulebase._core.itemsets import hold_all, take
 from rulebase._core.table import find_all, table_over
 from rulebase._engine import NOT_A_LATTICE, Lattice
 from rulebase.analysis.questions import closures_of
-from rulebase.rules.bases.rules import Rules
 from rulebase.rules.figures import rules_frame
-from rulebase.rules.query import Items, item_list
+from rulebase.rules.filters import Items
+from rulebase.rules.query import item_list
+from rulebase.rules.rules import Rules
 from rulebase.state.snapshot import Snapshot
 from rulebase.stats.measures import MEASURES, STANDARD
 

@@ -11,9 +11,8 @@ from rulebase._core.itemsets import count_marked, recode
 from rulebase._engine import count_with_help
 from rulebase.data.items import Vocabulary, itemset_column
 from rulebase.data.transactions import Transactions
-from rulebase.readers import Plan
 from rulebase.readers.iterables import read_iterable
-from rulebase.state.snapshot import Snapshot
+from rulebase.state.snapshot import Settings, Snapshot
 from rulebase.stats.measures import MEASURES, STANDARD, Counts, columns_of
 
 _SIDES = ("antecedent", "consequent")
@@ -33,16 +32,16 @@ def score(snapshot: Snapshot, batch: Transactions, given: Any) -> pl.DataFrame:
     )
     # Data in which the antecedent never occurs says nothing about a rule.
     columns["confidence"] = columns["confidence"].scatter(np.flatnonzero(counts[1] == 0), None)
-    untestable = _about_lacking_columns(rules.select(sides[0]).to_series(), batch, snapshot.settings.plan)
+    untestable = _about_lacking_columns(rules.select(sides[0]).to_series(), batch, snapshot.settings)
     return rules.with_columns(**{f"test_{name}": column.scatter(untestable, None) for name, column in columns.items()})
 
 
-def _about_lacking_columns(itemsets: pl.Series, batch: Transactions, plan: Plan) -> Ints:
+def _about_lacking_columns(itemsets: pl.Series, batch: Transactions, settings: Settings) -> Ints:
     """The rules that name a column of which the data has no value. They have not failed, but cannot be tested."""
-    if plan.layout != "categorical":
+    if settings.plan.layout != "categorical":
         return np.zeros(0, np.int64)
-    rules, present = Transactions.from_lists(itemsets), {None, *plan.columns_of(batch.labels)}
-    columns = plan.columns_of(rules.labels)
+    rules, present = Transactions.from_lists(itemsets), {None, *settings.vocabulary(batch.labels).columns}
+    columns = settings.vocabulary(rules.labels).columns
     if lacking := sorted(map(repr, set(columns) - present)):
         notices.warning(f"The data has no value of {', '.join(lacking)}, so the rules about that are not tested.")
     return np.flatnonzero(count_marked(rules.rows, np.array([each not in present for each in columns], np.bool_)))
@@ -58,7 +57,7 @@ def coded_for(batch: Transactions, itemsets: pl.Series, known: Vocabulary) -> Co
     shown = Transactions.from_lists(itemsets)
     codes, texts = known.find_all(shown.labels), shown.labels.cast(pl.String)
     labels = texts.scatter(np.flatnonzero(codes >= 0), known.labels.cast(pl.String)[codes[codes >= 0]])
-    sets = recode(shown.rows, Vocabulary(batch.labels, {}).find_all(labels))
+    sets = recode(shown.rows, Vocabulary(batch.labels).find_all(labels))
     return Coded(sets, sets.lengths == shown.rows.lengths)
 
 

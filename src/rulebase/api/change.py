@@ -8,18 +8,15 @@ import polars as pl
 from rulebase.analysis.changes.comparison import Comparison, reading
 from rulebase.analysis.changes.concepts import ChangedConcepts
 from rulebase.analysis.changes.periods import periods_of, wanted_of
-from rulebase.analysis.changes.rules import Asked, ChangedRules
+from rulebase.analysis.changes.rules import RuleDiff, are_broken
 from rulebase.analysis.shifts.listing import shifts_frame
 from rulebase.api import display
 from rulebase.api.keywords import checked
 from rulebase.data.thresholds import Share, whole_number
-from rulebase.rules.query import ItemFilters, Query
+from rulebase.rules.filters import ShiftFilters as ShiftFilters
+from rulebase.rules.query import Query
 from rulebase.state.interrupts import interruptible
 from rulebase.state.owner import Update
-
-
-class ShiftFilters(ItemFilters, total=False):
-    alpha: float
 
 
 class Change:
@@ -92,10 +89,10 @@ class Change:
         >>> change.rules("generic").select("status", "antecedent", "consequent").rows()
         [('removed', ['a'], ['b'])]
         """
-        asked = Asked(basis, min_confidence, checked(Change.rules, filters), bool(moved))
+        query = Query.of(basis, min_confidence=min_confidence, **checked(Change.rules, filters))
         with comparison_of(self) as comparison:
-            rules = ChangedRules(comparison, asked)
-            return (rules if top is None else rules.best(whole_number("top", top, 1))).frame()
+            diff = RuleDiff(comparison, query, bool(moved))
+            return diff.frame(diff.rules if top is None else diff.best(diff.rules, whole_number("top", top, 1)))
 
     @interruptible
     def broken(self, basis: str = "generic") -> pl.DataFrame:
@@ -107,7 +104,8 @@ class Change:
         [(['a'], ['b'], [2])]
         """
         with comparison_of(self) as comparison:
-            return ChangedRules(comparison, Asked(basis, 1, {})).broken().frame()
+            diff = RuleDiff(comparison, Query.of(basis, min_confidence=1))
+            return diff.frame(diff.rules.at(are_broken(diff.rules)) if diff.rules.n else diff.rules)
 
     @interruptible
     def transactions(self) -> pl.DataFrame:

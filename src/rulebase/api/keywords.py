@@ -8,19 +8,21 @@ from typing import Any, get_args
 from rulebase._core.errors import unknown
 from rulebase.data.thresholds import Share
 from rulebase.readers.options import OPTIONS, ReadingOptions
-from rulebase.rules.query import RuleFilters
+from rulebase.rules.filters import RuleFilters
 
 
-class RecommendOptions(RuleFilters, ReadingOptions, total=False):
+class _ListingOptions(RuleFilters, ReadingOptions, total=False):
     """Which rules to use, and how to read the data."""
 
     basis: str
     min_confidence: Share
-    min_lift: float | None
-    by: str | None
 
 
-class ScoreOptions(RecommendOptions, total=False):
+class RecommendOptions(_ListingOptions, total=False):
+    method: str | None
+
+
+class ScoreOptions(_ListingOptions, total=False):
     top: int | None
 
 

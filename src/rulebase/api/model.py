@@ -20,11 +20,11 @@ from rulebase.api.keywords import RecommendOptions, ScoreOptions, checked, split
 from rulebase.data.items import Label
 from rulebase.data.thresholds import Share, Threshold, Window, whole_number
 from rulebase.readers.options import ReadingOptions
-from rulebase.rules.frames import covers_frame
+from rulebase.rules.filters import Filters, Items
+from rulebase.rules.frames import Kind, covers_frame, itemsets_frame
 from rulebase.rules.highlights import first_basis, highlights
-from rulebase.rules.itemsets import Kind, itemsets_frame
 from rulebase.rules.listing import rules_table
-from rulebase.rules.query import Filters, Items, Query
+from rulebase.rules.query import Query
 from rulebase.state.history import Id
 from rulebase.state.interrupts import interruptible
 from rulebase.state.owner import Owner
@@ -209,8 +209,9 @@ class Model:
         """For each `basket`, the `top` items that it lacks, best first, each with the rule behind it.
 
         The evidence of all a basket's items is combined, whatever the threshold. An item that no rule leads to is
-        marked `popular`. `lacks` and `consequent_lacks` bar items. With `by`, a basis or another filter of `rules`,
-        each item is ranked by its best listed rule alone. `baskets` is any data that `add` takes.
+        marked `popular`. The filters of `rules` choose among these links and popular items. With `method="rules"`,
+        which `by` or a `basis` implies, each item is ranked by its best listed rule alone. `baskets` is any data that
+        `add` takes.
 
         >>> model = rulebase.mine([["tea", "cup"]] * 20 + [["jam"]] * 30)
         >>> model.recommend([["tea"]])["item", "popular"].rows()

@@ -1,18 +1,19 @@
 """What the commands that update or compare models share: their options, their order of work and their view."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import rulebase
 from rulebase._core.errors import InputError, RulebaseError, notices
-from rulebase.cli.filters import FirstBasis, ItemFilters
+from rulebase.cli.filters import FirstBasis, ItemFilterOptions
 from rulebase.cli.options import MaxSize, option, switch
 from rulebase.cli.results import Exiting, Result, exported
 from rulebase.cli.status import say
 from rulebase.cli.targets import STANDARD_STREAM, check_output
 from rulebase.render.terminal.changes import change_view
+from rulebase.rules.filters import ShiftFilters
 
 if TYPE_CHECKING:
     from polars import DataFrame
@@ -27,14 +28,13 @@ _EXACT = "The exact change"
 
 
 @dataclass
-class ShiftOptions(ItemFilters):
+class ShiftOptions(ItemFilterOptions):
     top: Annotated[int, option("N", "How many lines of each kind to show.", min=1)] = 6
     alpha: Annotated[float | None, option("RATE", "The chance of any false shift. By default 0.05.")] = None
     exit_code: Annotated[bool, switch("--exit-code", f"End with status {SHIFTS_FOUND} if there are shifts.")] = False
 
     def filters(self) -> dict[str, Any]:
-        names = {"alpha", *(each.name for each in fields(ItemFilters))}
-        return {name: value for name, value in self.given().items() if name in names}
+        return {name: value for name, value in self.given().items() if name in ShiftFilters.__annotations__}
 
     def ending(self, result: Result, shifts: "DataFrame") -> Result:
         return Exiting(result, SHIFTS_FOUND) if self.exit_code and shifts.height else result

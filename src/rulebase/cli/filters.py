@@ -1,11 +1,12 @@
 """The options that choose rules."""
 
-from dataclasses import dataclass
-from typing import Annotated, Any
+from dataclasses import dataclass, make_dataclass
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 from rulebase._core.errors import InputError
 from rulebase.cli.groups import Group
-from rulebase.cli.options import MaxSize, option, switch
+from rulebase.cli.options import MaxSize, option
+from rulebase.rules import filters
 
 _BASES = "findings, compact, generic, duquenne-guigues, luxenburger, informative, min-max or all."
 
@@ -23,11 +24,11 @@ class FirstBasis(Group):
     def __post_init__(self) -> None:
         """These are used last, so they are checked before the work that they would waste."""
         from rulebase.data.thresholds import exact_share
-        from rulebase.rules.bases.names import checked_basis
+        from rulebase.rules.query import basis_named
         from rulebase.stats.corrections import checked_alpha
 
         if self.basis is not None:
-            checked_basis(self.basis)
+            basis_named(self.basis)
         if self.min_confidence is not None:
             exact_share("--min-confidence", self.min_confidence)
         if self.alpha is not None:
@@ -46,53 +47,35 @@ class Basis(Group):
 _PANEL = "Filters (items, groups, columns and bounds are repeatable)"
 
 
-def _filter(metavar: str, help_: str) -> Any:
-    return option(metavar, help_, _PANEL)
+def _options_for(keywords: Any) -> Any:
+    """An option for each of the library's keywords that has a help. All but numbers and switches repeat."""
+    options = []
+    for name, annotation in keywords.__annotations__.items():
+        if hasattr(annotation, "__metadata__"):
+            kind, (metavar, help_) = get_args(annotation)
+            kind = kind if kind in (bool, int | None, float | None) else list[str]
+            options.append((name, Annotated[kind, option(metavar, help_, _PANEL)], None))
+    return make_dataclass(keywords.__name__, options, bases=(Group,))
+
+
+if TYPE_CHECKING:
+    ItemFilterOptions = Group
+    _RuleFilterOptions = Group
+else:
+    ItemFilterOptions, _RuleFilterOptions = _options_for(filters.ItemFilters), _options_for(filters.RuleFilters)
 
 
 @dataclass
-class ItemFilters(Group):
-    has: Annotated[list[str] | None, _filter("ITEM", "On either side.")] = None
-    has_any: Annotated[list[str] | None, _filter("ITEM", "Any of these items, on either side.")] = None
-    has_group: Annotated[list[str] | None, _filter("GROUP", "Any item of this group, on either side.")] = None
-    has_column: Annotated[list[str] | None, _filter("COLUMN", "Any value of this column, on either side.")] = None
-    lacks: Annotated[list[str] | None, _filter("ITEM", "On neither side.")] = None
-    lacks_group: Annotated[list[str] | None, _filter("GROUP", "No item of this group.")] = None
-    lacks_column: Annotated[list[str] | None, _filter("COLUMN", "No value of this column.")] = None
-    antecedent_has: Annotated[list[str] | None, _filter("ITEM", "On the left.")] = None
-    antecedent_has_any: Annotated[list[str] | None, _filter("ITEM", "Any of these on the left.")] = None
-    antecedent_has_group: Annotated[list[str] | None, _filter("GROUP", "Any of its items on the left.")] = None
-    antecedent_has_column: Annotated[list[str] | None, _filter("COLUMN", "Any of its values on the left.")] = None
-    antecedent_lacks: Annotated[list[str] | None, _filter("ITEM", "Not on the left.")] = None
-    consequent_has: Annotated[list[str] | None, _filter("ITEM", "On the right.")] = None
-    consequent_has_any: Annotated[list[str] | None, _filter("ITEM", "Any of these on the right.")] = None
-    consequent_has_group: Annotated[list[str] | None, _filter("GROUP", "Any of its items on the right.")] = None
-    consequent_has_column: Annotated[list[str] | None, _filter("COLUMN", "Any of its values on the right.")] = None
-    consequent_lacks: Annotated[list[str] | None, _filter("ITEM", "Not on the right.")] = None
-    across_groups: Annotated[bool | None, switch("--across-groups", "The two sides share no group.", _PANEL)] = None
-    min_antecedent: Annotated[int | None, _filter("N", "The fewest items on the left.")] = None
-    max_antecedent: Annotated[int | None, _filter("N", "The most items on the left. Findings have 3 by default.")] = (
-        None
-    )
-    min_consequent: Annotated[int | None, _filter("N", "The fewest items on the right.")] = None
-    max_consequent: Annotated[int | None, _filter("N", "The most items on the right.")] = None
-
-
-@dataclass
-class Filters(ItemFilters):
-    min_lift: Annotated[float | None, _filter("X", "The least lift.")] = None
-    at_least: Annotated[list[str] | None, _filter("MEASURE=X", "Such as lift=2 or support=1%.")] = None
-    at_most: Annotated[list[str] | None, _filter("MEASURE=X", "Such as p_adjusted=0.05.")] = None
+class Filters(_RuleFilterOptions):
     measures: Annotated[list[str] | None, option("MEASURE", "Add this column. Repeatable.", None, "--measure")] = None
     max_size: MaxSize = None
 
     def given(self) -> dict[str, Any]:
-        # Of two bounds on one measure, the stricter comes last and stays.
-        bounds = {
-            "at_least": dict(sorted(map(_bound, self.at_least or ()))),
-            "at_most": dict(sorted(map(_bound, self.at_most or ()), reverse=True)),
-        }
-        return super().given() | {name: value for name, value in bounds.items() if value}
+        given = super().given()
+        for name in given.keys() & {"at_least", "at_most"}:
+            # Of two bounds on one measure, the stricter comes last and stays.
+            given[name] = dict(sorted(map(_bound, given[name]), reverse=name == "at_most"))
+        return given
 
 
 def _bound(text: str) -> tuple[str, float]:

@@ -8,7 +8,6 @@ from rulebase._core.spelling import flag
 from rulebase.cli.options import ROWS_SHOWN
 from rulebase.cli.results import HOW_TO_GET_ALL
 from rulebase.render.terminal import tables, words
-from rulebase.render.terminal.findings import findings
 from rulebase.render.terminal.layout import BLANK, Paragraph, View, heading, hint
 
 if TYPE_CHECKING:
@@ -16,11 +15,11 @@ if TYPE_CHECKING:
 
     from rulebase import Model
 
-Query = Mapping[str, Any]
+Keywords = Mapping[str, Any]
 _NOT_FILTERS = ("basis", "by", "top", "measures", "max_size", "base_rates", "alpha", "between_groups")
 
 
-def with_basis(model: "Model", query: Query, is_whole: bool = False) -> Query:
+def with_basis(model: "Model", query: Keywords, is_whole: bool = False) -> Keywords:
     """With no basis named, people see findings, unless the query is about something that findings never are."""
     from rulebase.api.model import snapshot_of
     from rulebase.rules.highlights import first_basis
@@ -35,30 +34,30 @@ def with_basis(model: "Model", query: Query, is_whole: bool = False) -> Query:
     return query | {"basis": "compact" if is_exact else first_basis(snapshot_of(model))}
 
 
-def _named_measures(query: Query) -> list[str]:
+def _named_measures(query: Keywords) -> list[str]:
     named = [name for key in ("measures", "at_least", "at_most") for name in query.get(key, ())]
     named += ["lift"] * (query.get("min_lift") is not None) + [query.get("by")] * bool(query.get("by"))
     return list(dict.fromkeys(named))
 
 
-def whole_listing(model: "Model", query: Query) -> "DataFrame":
+def whole_listing(model: "Model", query: Keywords) -> "DataFrame":
     query = with_basis(model, query, is_whole=True)
     return _noting_none(model, query, model.rules(**query))
 
 
-def screen_listing(model: "Model", query: Query) -> "DataFrame":
+def screen_listing(model: "Model", query: Keywords) -> "DataFrame":
     """The rules of the screen, for a file."""
     query = with_basis(model, query)
     return _noting_none(model, query, _best(model, query))
 
 
-def _noting_none(model: "Model", query: Query, rules: "DataFrame") -> "DataFrame":
+def _noting_none(model: "Model", query: Keywords, rules: "DataFrame") -> "DataFrame":
     if rules.is_empty():
         notices.warning("%s", why_no_rules(model, query))
     return rules
 
 
-def _best(model: "Model", query: Query) -> "DataFrame":
+def _best(model: "Model", query: Keywords) -> "DataFrame":
     """The highlights, unless the query asks for a ranking of its own."""
     options = {name: value for name, value in query.items() if value is not None}
     top = options.pop("top", ROWS_SHOWN)
@@ -67,12 +66,12 @@ def _best(model: "Model", query: Query) -> "DataFrame":
     return model.highlights(top, **options)
 
 
-def best_rules(model: "Model", query: Query) -> "DataFrame":
+def best_rules(model: "Model", query: Keywords) -> "DataFrame":
     # Interest only orders the default view; as a column it would crowd out the rule.
     return _best(model, query).drop({"interest", "family"} - set(_named_measures(query)), strict=False)
 
 
-def rules_view(model: "Model", query: Query, how_to_get_all: str = HOW_TO_GET_ALL) -> View:
+def rules_view(model: "Model", query: Keywords, how_to_get_all: str = HOW_TO_GET_ALL) -> View:
     query = with_basis(model, query)
     if query["basis"] == "findings" and not query.get("by"):
         return _findings_view(model, query)
@@ -86,7 +85,7 @@ def rules_view(model: "Model", query: Query, how_to_get_all: str = HOW_TO_GET_AL
     return [*heading(title), tables.rules(rules), *only_the_best(rules, query, how_to_get_all)]
 
 
-def _findings_view(model: "Model", query: Query) -> View:
+def _findings_view(model: "Model", query: Keywords) -> View:
     from rulebase.api.model import snapshot_of
     from rulebase.render.summary import summary_of
     from rulebase.rules.query import Query
@@ -97,7 +96,7 @@ def _findings_view(model: "Model", query: Query) -> View:
     like = "" if summary.noun == "row" else ", even allowing for basket size"
     view = [
         *heading(f"Findings: together more often than chance{like}"),
-        findings(summary.entries, _named_measures(query)),
+        tables.findings(summary.entries, _named_measures(query)),
     ]
     if summary.n_findings > len(summary.entries):
         total = "many findings" if summary.has_more else words.counted(summary.n_findings, "finding")
@@ -106,7 +105,7 @@ def _findings_view(model: "Model", query: Query) -> View:
     return view + [block for note in summary.notes for block in hint(note)]
 
 
-def only_the_best(rules: "DataFrame", query: Query, how_to_get_all: str = HOW_TO_GET_ALL) -> View:
+def only_the_best(rules: "DataFrame", query: Keywords, how_to_get_all: str = HOW_TO_GET_ALL) -> View:
     is_all = rules.height < (query.get("top") or ROWS_SHOWN)
     return [] if is_all else hint(f"Only the best {rules.height:,} are shown. {how_to_get_all}")
 
@@ -117,7 +116,7 @@ def why_no_concepts(model: "Model") -> str:
     return f"The min count of {model.min_count:,} is above the number of transactions. Lower it."
 
 
-def why_no_rules(model: "Model", query: Query, purpose: str = "links items") -> str:
+def why_no_rules(model: "Model", query: Keywords, purpose: str = "links items") -> str:
     from rulebase.api.model import snapshot_of
     from rulebase.render.summary import nothing_stands_out
 

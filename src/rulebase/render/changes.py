@@ -10,15 +10,16 @@ from rulebase.analysis.changes.breakers import Culprit, broken_with_evidence
 from rulebase.analysis.changes.comparison import Comparison
 from rulebase.analysis.changes.concepts import ChangedConcepts
 from rulebase.analysis.changes.periods import Periods, periods_of, wanted_of
-from rulebase.analysis.changes.rules import Asked, ChangedRules
+from rulebase.analysis.changes.rules import RuleDiff, are_broken, status_totals
 from rulebase.analysis.shifts.listing import shifts_frame
-from rulebase.api.change import Change, ShiftFilters, comparison_of
+from rulebase.api.change import Change, comparison_of
 from rulebase.data.thresholds import Share, exact_share
 from rulebase.render.shifts import Row, Section, broken_section, shifts_section, verdict
 from rulebase.render.terminal.words import counted
-from rulebase.rules.bases.names import FINDINGS
-from rulebase.rules.highlights import without_repeats
+from rulebase.rules.bases.names import BASES
+from rulebase.rules.filters import ShiftFilters
 from rulebase.rules.query import Query
+from rulebase.rules.ranking import without_repeats
 from rulebase.state.planning import Turnover
 
 _COMPARED = {
@@ -32,7 +33,7 @@ _OWN_EXACT_RULES = ("duquenne-guigues", "all")
 _CANDIDATES_EACH = 25
 
 
-class Group(NamedTuple):
+class Excerpt(NamedTuple):
     """Some `rows` of `total` rules or concepts. A rule that broke has its row under `broken` alone."""
 
     heading: str
@@ -44,9 +45,9 @@ class ExactChange(NamedTuple):
     """Every difference in a basis and in the lattice, whether or not chance explains it."""
 
     sentences: list[str]
-    rules: Sequence[Group] = ()
-    concepts: Sequence[Group] = ()
-    culprits: Sequence[Culprit] = ()
+    rules: list[Excerpt]
+    concepts: list[Excerpt]
+    culprits: list[Culprit]
 
 
 class ChangeSummary(NamedTuple):
@@ -82,18 +83,18 @@ def change_summary(
         is_context, rows_moved = new.settings.plan.is_context, bool(gone.n or come.n)
         is_same = not rows_moved and (old.min_count, old.n_items) == (new.min_count, new.n_items)
 
-        wanted = wanted_of(comparison, Query.of(**filters))
+        query = Query.of(basis, min_confidence=min_confidence, **filters)
+        wanted = wanted_of(comparison, query)
         periods = periods_of(comparison, wanted.vocabulary.labels)
         shifts, broken = shifts_frame(periods.sides, wanted), broken_with_evidence(old, come, wanted)
         shows_exact = not is_same and (basis or is_context or not rows_moved)
-        asked = Asked(basis or "compact", min_confidence, filters, moved)
         is_sample = rows_moved and not is_context
         return ChangeSummary(
             _counts(comparison, turnover),
             "Nothing changed." if is_same else _verdict(periods, shifts.height) if is_sample else "",
             shifts_section(shifts if is_sample else shifts.clear(), n),
             broken_section(broken if is_sample else broken.clear(), n),
-            _exact(comparison, n, asked) if shows_exact else None,
+            _exact(comparison, n, query, moved) if shows_exact else None,
             is_context,
             is_same and turnover.skipped + turnover.too_old > 0,
             shifts,
@@ -126,42 +127,51 @@ def _tally(counts: Mapping[str, int]) -> str:
     return ", ".join(counted(n, kind) if kind == "genitor" else f"{n:,} {kind}" for kind, n in counts.items() if n)
 
 
-def _exact(comparison: Comparison, n: int, asked: Asked) -> ExactChange:
+def _exact(comparison: Comparison, n: int, query: Query, moved: bool) -> ExactChange:
     """Showing a change must not fail, so a refusal of the size guard becomes a sentence."""
-    (old, new), exact, is_findings = comparison.snapshots(), ExactChange([]), asked.basis == FINDINGS
-    if old.min_count != new.min_count and not is_findings:
-        exact.sentences.append(f"Min count: {old.min_count:,} → {new.min_count:,}.")
+    exact, basis = ExactChange([], [], [], []), query.basis
     try:
-        if not is_findings:
-            concepts = ChangedConcepts(comparison)
-            sizes = " → ".join(f"{each.lattice('concept').n:,}" for each in (old, new))
-            sentence = f"Concepts: {sizes} ({_tally(concepts.totals) or 'no change'})."
-            best = concepts.frame(n)
-            groups = [
-                Group(role, total, best.filter(status=role).to_dicts()) for role, total in concepts.totals.items()
-            ]
-            exact = ExactChange([*exact.sentences, sentence], concepts=groups)
-        rules = ChangedRules(comparison, asked)
-        subject = "Findings" if is_findings else f"Rules of the {asked.basis} basis"
-        exact.sentences.append(f"{subject}: {_tally(rules.totals) or 'none added or removed'}.")
-        best = _best(rules.unbroken(), n, comparison, asked)
-        groups = [
-            Group(status, total, _varied(best.filter(status=status), n)) for status, total in rules.totals.items()
-        ]
-        exact = exact._replace(rules=groups)
-        return exact if is_findings else _with_broken(exact, comparison, n, asked)
+        if basis is None:
+            _add_rules(exact, "Findings", comparison, n, query, moved)
+        else:
+            _add_concepts(exact, comparison, n)
+            _add_rules(exact, f"Rules of the {basis.name} basis", comparison, n, query, moved)
+            exact_basis = basis if basis.name in _OWN_EXACT_RULES else BASES["generic"]
+            _add_broken(exact, comparison, n, Query(exact_basis, query.options).but(min_confidence=1))
     except TooLargeError as refusal:
-        return exact._replace(sentences=[*exact.sentences, f"The change is too large to list. {refusal}"])
+        exact.sentences.append(f"The change is too large to list. {refusal}")
+    return exact
 
 
-def _with_broken(exact: ExactChange, comparison: Comparison, n: int, asked: Asked) -> ExactChange:
-    asked = asked._replace(
-        basis=asked.basis if asked.basis in _OWN_EXACT_RULES else "generic", min_confidence=1, moved=False
-    )
-    broken = ChangedRules(comparison, asked).broken()
-    group = Group("broken", broken.n, _varied(_best(broken, n, comparison, asked), n))
-    sentences = [f"The new transactions broke {counted(broken.n, 'exact rule')}."] if broken.n else []
-    return ExactChange(exact.sentences + sentences, [group, *exact.rules], exact.concepts, broken.culprits(n))
+def _add_concepts(exact: ExactChange, comparison: Comparison, n: int) -> None:
+    old, new = comparison.snapshots()
+    if old.min_count != new.min_count:
+        exact.sentences.append(f"Min count: {old.min_count:,} → {new.min_count:,}.")
+    concepts = ChangedConcepts(comparison)
+    sizes, best = " → ".join(f"{each.lattice('concept').n:,}" for each in (old, new)), concepts.frame(n)
+    exact.sentences.append(f"Concepts: {sizes} ({_tally(concepts.totals) or 'no change'}).")
+    for role, total in concepts.totals.items():
+        exact.concepts.append(Excerpt(role, total, best.filter(status=role).to_dicts()))
+
+
+def _add_rules(exact: ExactChange, title: str, comparison: Comparison, n: int, query: Query, moved: bool) -> None:
+    diff = RuleDiff(comparison, query, moved)
+    totals = status_totals(diff.rules)
+    exact.sentences.append(f"{title}: {_tally(totals) or 'none added or removed'}.")
+    best = diff.frame(diff.best(diff.rules.at(~are_broken(diff.rules)), n * _CANDIDATES_EACH))
+    best = best.with_columns(still_holds=_still_holds(query, comparison.snapshots()[1].min_count))
+    for status, total in totals.items():
+        exact.rules.append(Excerpt(status, total, _varied(best.filter(status=status), n)))
+
+
+def _add_broken(exact: ExactChange, comparison: Comparison, n: int, query: Query) -> None:
+    diff = RuleDiff(comparison, query)
+    broken = diff.rules.at(are_broken(diff.rules))
+    best = diff.frame(diff.best(broken, n * _CANDIDATES_EACH)).with_columns(still_holds=False)
+    if broken.n:
+        exact.sentences.append(f"The new transactions broke {counted(broken.n, 'exact rule')}.")
+    exact.rules.insert(0, Excerpt("broken", broken.n, _varied(best, n)))
+    exact.culprits.extend(diff.culprits(broken, n))
 
 
 def _varied(rules: pl.DataFrame, n: int) -> list[dict[str, Any]]:
@@ -169,17 +179,12 @@ def _varied(rules: pl.DataFrame, n: int) -> list[dict[str, Any]]:
     return rules[without_repeats(itemsets, n)].to_dicts() if rules.height else []
 
 
-def _best(rules: ChangedRules, n: int, comparison: Comparison, asked: Asked) -> pl.DataFrame:
-    """A rule can leave a basis and still hold, when it has come to follow from others."""
-    least = float(exact_share("min_confidence", asked.min_confidence))
+def _still_holds(query: Query, min_count: int) -> pl.Expr:
+    """A rule can leave a basis and still hold, when it has come to follow from others. A finding cannot."""
+    least = float(exact_share("min_confidence", query.options.get("min_confidence", 0)))
     was_exact = (pl.col("confidence_before") == 1) & (pl.col("status") != "added")
     is_confident = pl.col("confidence_after") >= pl.when(was_exact).then(1.0).otherwise(least)
-    is_frequent = pl.col("count_after") >= comparison.snapshots()[1].min_count
-    return (
-        rules.best(n * _CANDIDATES_EACH)
-        .frame()
-        .with_columns(still_holds=is_confident & is_frequent & (asked.basis != FINDINGS))
-    )
+    return is_confident & (pl.col("count_after") >= min_count) & (query.basis is not None)
 
 
 def check_filters(change: Change, filters: Mapping[str, Any]) -> None:

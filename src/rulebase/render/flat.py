@@ -5,7 +5,7 @@ The braces show the empty set, and keep a spreadsheet from taking a lone item fo
 
 import polars as pl
 
-from rulebase.render.quoting import NEEDS_QUOTES
+from rulebase.render.terminal.words import NEEDS_QUOTES
 
 
 def flattened(frame: pl.DataFrame) -> pl.DataFrame:

@@ -28,7 +28,7 @@ MANY_RULES, _FEW_EXCEPTIONS = 3, 3
 _HANDFUL = 5
 
 
-class Names(NamedTuple):
+class ItemNames(NamedTuple):
     items: Sequence[object]
 
 
@@ -38,11 +38,11 @@ class Ids(NamedTuple):
     ids: Sequence[object]
 
 
-Statement = list[str | Names | Ids]
+Statement = list[str | ItemNames | Ids]
 
 
 class Entry(NamedTuple):
-    """The pieces of a statement bring their own spaces, and users' text is only ever in `Names` and `Ids`."""
+    """The pieces of a statement bring their own spaces, and users' text is only ever in `ItemNames` and `Ids`."""
 
     label: str
     statement: Statement
@@ -71,12 +71,12 @@ def shifts_section(shifts: "DataFrame", n: int) -> Section:
 
 
 def _among(rule: Row) -> Statement:
-    return [" with ", Names(rule["antecedent"])] if rule["antecedent"] else []
+    return [" with ", ItemNames(rule["antecedent"])] if rule["antecedent"] else []
 
 
 def _shift(row: Row) -> Entry:
     between_segments, now, before = "group" in row, row["confidence_after"], row["confidence_before"]
-    statement: Statement = [Names(row["consequent"])]
+    statement: Statement = [ItemNames(row["consequent"])]
     among, way, n_before = _among(row), "up" if now > before else "down", row["antecedent_count_before"]
     if now:
         share = f"{row['count_after']:,} of {row['antecedent_count_after']:,}"
@@ -88,7 +88,7 @@ def _shift(row: Row) -> Entry:
     else:
         was = f"{row['count_before']:,} of {n_before:,}" if row["count_before"] <= _HANDFUL else percent(before)
         statement.append(f", against {was} elsewhere" if between_segments else f", {way} from {was}")
-    statement += ["; likewise ", Names(row["also"])] if row["also"] else []
+    statement += ["; likewise ", ItemNames(row["also"])] if row["also"] else []
     label = f"Still {way}" if row["ongoing"] else _LABELS[row["kind"]][between_segments]
     return Entry(label, statement, row)
 
@@ -120,7 +120,7 @@ def _worst_culprit(rules: "DataFrame") -> Entry | None:
 
 
 def _as_it_was(rule: Row) -> Statement:
-    return [Names(rule["consequent"]), f" was in all {rule['count_before']:,} transactions", *_among(rule)]
+    return [ItemNames(rule["consequent"]), f" was in all {rule['count_before']:,} transactions", *_among(rule)]
 
 
 def _broken(rule: Row) -> Entry:

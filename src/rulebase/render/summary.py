@@ -6,66 +6,34 @@ from typing import Any, NamedTuple
 from rulebase._core.errors import TooLargeError
 from rulebase._core.spelling import is_for_command
 from rulebase.api.model import Model, snapshot_of
-from rulebase.data.items import Label
 from rulebase.data.thresholds import Share
 from rulebase.render.terminal.words import counted
-from rulebase.rules.bases.names import FINDINGS
-from rulebase.rules.groups import is_table
-from rulebase.rules.highlights import choose_highlights, first_basis, stopped_short
+from rulebase.rules.highlights import choose_highlights, stopped_short
 from rulebase.rules.query import Query
 from rulebase.state.snapshot import Snapshot
 
 
-class Entry(NamedTuple):
-    """A rule to read first. With a `family`, it is the best rule among those items, which all go together."""
-
-    antecedent: list[Label]
-    consequent: list[Label]
-    family: list[Label]
-    count: int  # type: ignore[assignment]
-    antecedent_count: int
-    confidence: float
-    lift: float | None
-    expected: float | None
-    p_chance: float | None
-    sentence: str
-    measures: dict[str, Any]  # all columns of its row
-
-
 class ModelSummary(NamedTuple):
-    """A formal context has implications for entries. Other models have at least `n_findings` findings."""
+    """A formal context has implications for entries. Other models have at least `n_findings` findings.
+
+    An entry is a row of `highlights`, with its `antecedent_count` and a `sentence`.
+    """
 
     is_context: bool
     noun: str
-    entries: list[Entry]
+    entries: list[dict[str, Any]]
     n_findings: int
     has_more: bool
     notes: list[str]
 
 
-def against_chance(count: int, expected: float, noun: str) -> str:
-    """
-    >>> against_chance(49, 9.2, "basket")
-    '49 baskets, where 9 would be expected'
-    """
-    return f"{counted(count, noun)}, where {'less than 1' if expected < 1 else f'{expected:,.0f}'} would be expected"
-
-
-def _entry(row: dict[str, Any], noun: str) -> Entry:
-    count, expected = row["count"], row.get("expected")
-    return Entry(
-        row["antecedent"],
-        row["consequent"],
-        row.get("family", []),
-        count,
-        round(count / row["confidence"]),
-        row["confidence"],
-        row["lift"],
-        expected,
-        row.get("p_chance"),
-        f"{counted(count, noun)}, with no exception" if expected is None else against_chance(count, expected, noun),
-        row,
-    )
+def _entry(row: dict[str, Any], noun: str) -> dict[str, Any]:
+    if (expected := row.get("expected")) is None:
+        contrast = "with no exception"
+    else:
+        contrast = f"where {'less than 1' if expected < 1 else f'{expected:,.0f}'} would be expected"
+    sentence, antecedent_count = f"{counted(row['count'], noun)}, {contrast}", round(row["count"] / row["confidence"])
+    return {"family": [], **row, "antecedent_count": antecedent_count, "sentence": sentence}
 
 
 def nothing_stands_out(snapshot: Snapshot, filters: Sequence[str] = (), between_groups: bool = False) -> str:
@@ -78,8 +46,8 @@ def nothing_stands_out(snapshot: Snapshot, filters: Sequence[str] = (), between_
 
 
 def summary_of(snapshot: Snapshot, n: int, query: Query) -> ModelSummary:
-    is_context = not query.is_for_findings
-    noun = "object" if is_context else "row" if is_table(snapshot) else "basket"
+    is_context = query.basis is not None
+    noun = "object" if is_context else "row" if snapshot.vocabulary.is_table else "basket"
     frame, n_findings, has_more, searched_to = choose_highlights(snapshot, n, query)
     notes = [] if frame.height or is_context else [nothing_stands_out(snapshot)]
     notes += [] if searched_to is None else [stopped_short(searched_to)]
@@ -90,8 +58,8 @@ def summary_of(snapshot: Snapshot, n: int, query: Query) -> ModelSummary:
 def model_summary(model: Model, n: int, min_confidence: Share = 0.0) -> ModelSummary:
     """The first n entries. A refusal by the size guard becomes a note."""
     snapshot = snapshot_of(model)
-    is_context = first_basis(snapshot) != FINDINGS
-    query = Query("generic", at_least={"count": 1}) if is_context else Query(FINDINGS, min_confidence)
+    is_context = snapshot.settings.plan.is_context
+    query = Query.of("generic", at_least={"count": 1}) if is_context else Query.findings(min_confidence=min_confidence)
     try:
         return summary_of(snapshot, n, query)
     except TooLargeError as error:

@@ -1,6 +1,6 @@
-"""Rules with their measures: counted, ranked, and at last labelled as a frame."""
+"""Rules with their measures: counted, bounded, ranked, and at last labelled as a frame, under the size guard."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -11,10 +11,12 @@ from rulebase._core.errors import TooLargeError
 from rulebase._core.itemsets import take
 from rulebase._core.spelling import spelt
 from rulebase._core.threads import in_pieces
-from rulebase.rules.bases.rules import PIECE, Rules
 from rulebase.rules.groups import Subject
 from rulebase.rules.improvement import best_shorter
-from rulebase.stats.measures import Counts, Tested, badness, columns_of
+from rulebase.rules.query import Query
+from rulebase.rules.ranking import Ranking
+from rulebase.rules.rules import PIECE, Rules
+from rulebase.stats.measures import Counts, badness, columns_of, values_of
 
 # A listing may hold this many items for each rule that the size guard allows. An item takes about 20 bytes.
 ITEMS_PER_RULE = 10
@@ -25,13 +27,30 @@ _ITEMS_A_PIECE = 1 << 23
 _LONG_RULE = 100
 
 
-def fits(n_items: int, limit: int) -> bool:
-    return n_items <= max(ITEMS_PER_RULE * limit, _ITEMS_THAT_FIT)
+def too_large(refusal: str, enough: int | None = None) -> TooLargeError:
+    return TooLargeError(f"{refusal} Or raise the limit with {spelt('max_size', enough)}.")
+
+
+def fits(rules: Rules, limit: int, items_per_rule: int = ITEMS_PER_RULE) -> bool:
+    return int(rules.sizes().sum()) <= max(items_per_rule * limit, _ITEMS_THAT_FIT)
+
+
+def check_fits(rules: Rules, limit: int, items_per_rule: int = ITEMS_PER_RULE, advice: str = "") -> None:
+    """Refuses a listing whose items would not fit, before its sides are built."""
+    if not fits(rules, limit, items_per_rule):
+        n_items = int(rules.sizes().sum())
+        advice = (
+            advice or f"Ask for fewer with {spelt('top', 100)}, or for short ones with {spelt('max_consequent', 10)}."
+        )
+        raise too_large(
+            f"These {rules.n:,} rules hold {n_items:,} items, and the limit is {items_per_rule * limit:,}. {advice}",
+            enough=-(-n_items // items_per_rule),
+        )
 
 
 def check_size(n_rules: int, n_items: int, limit: int) -> None:
     """Refuses a listing that would not fit, before its sides are built."""
-    if not fits(n_items, limit):
+    if n_items > max(ITEMS_PER_RULE * limit, _ITEMS_THAT_FIT):
         raise TooLargeError(
             f"These {n_rules:,} rules hold {n_items:,} items, and the limit is {ITEMS_PER_RULE * limit:,}. "
             f"Ask for fewer with {spelt('top', 100)}, or for short ones with {spelt('max_consequent', 10)}. "
@@ -47,8 +66,8 @@ def short_pieces(rules: Rules) -> Iterator[Rules]:
 
 
 def _right_counts(subject: Subject, rules: Rules, consequents: Ragged | None) -> Ints:
-    if rules.right_count is not None:
-        return rules.right_count
+    if "right_count" in rules.columns:
+        return rules["right_count"]
     if consequents is not None:
         return subject.count(consequents)
     counts, unknown = rules.both_count.copy(), np.ones(rules.n, np.bool_)
@@ -58,9 +77,8 @@ def _right_counts(subject: Subject, rules: Rules, consequents: Ragged | None) ->
         wholes, first, number = np.unique(rules.whole[long], return_index=True, return_inverse=True)
         sets = take(rules.wholes, wholes)
         only_here = subject.counter.item_counts[sets.values] == rules.both_count[long[first]].repeat(sets.lengths)
-        unknown[long] = np.add.reduceat(only_here, sets.offsets[:-1], dtype=np.int64)[number] <= rules.lefts.lengths_at(
-            rules.left[long]
-        )
+        n_only_here = np.add.reduceat(only_here, sets.offsets[:-1], dtype=np.int64)
+        unknown[long] = n_only_here[number] <= rules.lefts.lengths_at(rules.left[long])
     if unknown.any():
         counts[unknown] = np.concatenate(
             [subject.count(each.consequents()) for each in short_pieces(rules.at(unknown))]
@@ -80,21 +98,35 @@ def counts_of(subject: Subject, rules: Rules, consequents: Ragged | None = None)
         lambda: _right_counts(subject, rules, consequents),
         rules.sizes(),
         shorter,
-        None if rules.expected is None or rules.log_chance is None else Tested(rules.expected, rules.log_chance),
+        rules.columns,
     )
 
 
+def within_bounds(subject: Subject, query: Query, rules: Rules) -> Rules:
+    """The rules that pass the query's filters on measures, and on base rates, which only restate a support."""
+    if not query.options.get("base_rates", True):
+        rules = rules.at((rules.lefts.lengths_at(rules.left) > 0) | (rules.both_count == rules.left_count))
+    if not (bounds := query.bounds()):
+        return rules
+    counts = counts_of(subject, rules)
+    return rules.at(np.all([holds(values_of(name, counts), value) for name, value, holds in bounds], axis=0))
+
+
 def best_first(subject: Subject, rules: Rules, measure: str, top: int | None) -> Rules:
-    """Ties go to the higher count, then the higher confidence, then the order of the basis."""
-    scores = badness(measure, counts_of(subject, rules))
-    if top is not None and top < rules.n:
-        close = ~(scores > np.partition(scores, top - 1)[top - 1])
-        rules, scores = rules.at(close), scores[close]
-    return rules.at(np.lexsort((rules.left_count, -rules.both_count, scores))[:top])
+    """Ties go to the higher count, then the higher confidence, then the earlier rule."""
+    ranking = Ranking(top)
+    ranking.offer(rules, badness(measure, counts_of(subject, rules)))
+    return ranking.best_first()
+
+
+def compared_counts(rules: Rules, totals: Iterable[int], n_items: int, right_counts: Iterable[Ints]) -> list[Counts]:
+    """Before and after, for rules that were counted in two sets of transactions."""
+    pairs, sizes = zip(totals, rules.both_count, rules.left_count, right_counts, strict=True), rules.sizes()
+    return [Counts(int(n), n_items, both, left, right.copy, sizes) for n, both, left, right in pairs]
 
 
 def rules_frame(subject: Subject, rules: Rules, columns: tuple[str, ...], limit: int | None = None) -> pl.DataFrame:
-    check_size(rules.n, int(rules.sizes().sum()), limit or subject.settings.max_size)
+    check_fits(rules, limit or subject.settings.max_size)
     vocabulary = subject.vocabulary
 
     def piece(start: int, stop: int) -> pl.DataFrame:

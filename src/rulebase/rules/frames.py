@@ -1,12 +1,23 @@
-"""A lattice as Polars frames."""
+"""A lattice as Polars frames: its concepts, its covers, and its frequent, closed and maximal itemsets."""
+
+from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from rulebase._core.arrays import Ints, Ragged
+from rulebase._core.errors import LimitExceededError, TooLargeError, unknown
+from rulebase._core.itemsets import take
+from rulebase._core.sorting import dictionary_ranks
+from rulebase._core.spelling import spelt
 from rulebase._core.threads import in_pieces
-from rulebase._engine import Lattice
+from rulebase._engine import Lattice, frequent_itemsets
 from rulebase.data.items import Vocabulary, list_column
+from rulebase.data.thresholds import whole_number
+from rulebase.rules.ranking import could_be_best, sorted_positions
+from rulebase.state.snapshot import Snapshot
 
+Kind = Literal["frequent", "closed", "maximal"]
 _PIECE = 1 << 15
 
 
@@ -37,3 +48,58 @@ def concepts_frame(
 
 def covers_frame(lattice: Lattice) -> pl.DataFrame:
     return pl.DataFrame({"parent": lattice.parents.values, "child": lattice.parents.owners()})
+
+
+class _Itemsets(NamedTuple):
+    sets: Ragged
+    counts: Ints
+
+    def at(self, positions: Ints) -> "_Itemsets":
+        return _Itemsets(take(self.sets, positions), self.counts[positions])
+
+    def of_length(self, lengths: range) -> "_Itemsets":
+        return self.at(np.flatnonzero((lengths.start <= self.sets.lengths) & (self.sets.lengths < lengths.stop)))
+
+
+def _maximal(lattice: Lattice) -> _Itemsets:
+    childless = np.flatnonzero(np.bincount(lattice.parents.values, minlength=lattice.n) == 0)
+    return _Itemsets(lattice.intents, lattice.counts).at(childless)
+
+
+def _frequent(snapshot: Snapshot, lengths: range, top: int | None) -> _Itemsets:
+    """The commonest `top` lie in the top of the lattice, so that is widened only until it holds enough."""
+    lattice, limit, none_barred = snapshot.lattice(), snapshot.settings.max_size, np.zeros(snapshot.n_items, np.bool_)
+    n_concepts = top or lattice.n
+    while True:
+        upper = lattice.reaching(lattice.counts[n_concepts]) if n_concepts < lattice.n else lattice
+        try:
+            table, counts = frequent_itemsets(upper, none_barred, lengths.stop - 1, limit)
+        except LimitExceededError:
+            raise TooLargeError(
+                f"There are more than {limit:,} frequent itemsets. Limit their length with {spelt('max_length')}, "
+                "raise the threshold, or list the closed ones, from which all follow."
+            ) from None
+        found = _Itemsets(table.contents, counts).of_length(lengths)
+        if upper.n == lattice.n or found.sets.n >= (top or 0):
+            return found
+        n_concepts = 2 * upper.n
+
+
+def itemsets_frame(
+    snapshot: Snapshot, kind: str, min_length: int, max_length: int | None, top: int | None
+) -> pl.DataFrame:
+    longest = snapshot.n_items if max_length is None else whole_number("max_length", max_length, 1)
+    lengths = range(whole_number("min_length", min_length, 1), longest + 1)
+    top, lattice = None if top is None else whole_number("top", top, 1), snapshot.lattice()
+    match kind:
+        case "frequent":
+            found = _frequent(snapshot, lengths, top)
+        case "closed":
+            found = _Itemsets(lattice.intents, lattice.counts).of_length(lengths)
+        case "maximal":
+            found = _maximal(lattice).of_length(lengths)
+        case _:
+            raise unknown("kind of itemset", kind, ("frequent", "closed", "maximal"))
+    found = found if top is None else found.at(could_be_best(-found.counts, top))
+    sets, counts = found.at(sorted_positions(-found.counts, found.sets.lengths, dictionary_ranks(found.sets))[:top])
+    return pl.DataFrame({"items": snapshot.vocabulary.column(sets), "count": counts, "support": counts / snapshot.n})

@@ -41,7 +41,7 @@ class Subject(Protocol):
     def count(self, sets: Ragged) -> Ints: ...
 
 
-class Sorting(NamedTuple):
+class Partition(NamedTuple):
     """Items sorted into groups, or into columns."""
 
     kind: str
@@ -55,36 +55,40 @@ class Sorting(NamedTuple):
         return tuple(np.flatnonzero(np.isin(self.number_of, [self.names.index(name) for name in names])).tolist())
 
 
-def _sorting(kind: str, name_of_each: list[str | None]) -> Sorting:
+def _partition(kind: str, name_of_each: list[str | None]) -> Partition:
     numbers = {name: number for number, name in enumerate(sorted({name for name in name_of_each if name is not None}))}
-    return Sorting(
+    return Partition(
         kind, list(numbers), np.array([-1 if name is None else numbers[name] for name in name_of_each], np.int32)
     )
 
 
-def groups_of(vocabulary: Vocabulary, settings: Settings) -> Sorting:
-    if not (groups := settings.groups):
+def groups_of(vocabulary: Vocabulary) -> Partition:
+    if not (groups := _partition("group", vocabulary.groups)).names:
         raise InputError(f"The model's items have no groups. Mine it with {spelt('group', 'COLUMN')}.")
-    return _sorting("group", [groups.get(label) for label in vocabulary.labels.to_list()])
+    return groups
 
 
-def columns_of(vocabulary: Vocabulary, settings: Settings) -> Sorting:
-    return _sorting("column", settings.plan.columns_of(vocabulary.labels.to_list()))
+def columns_of(vocabulary: Vocabulary) -> Partition:
+    return _partition("column", vocabulary.columns)
 
 
-def is_table(subject: Subject) -> bool:
-    """Whether some items are the values of a column."""
+def variables_of(vocabulary: Vocabulary) -> Ints:
+    """A number for each item, from 0 up. The values of one column of a table share theirs."""
+    columns = columns_of(vocabulary).number_of
+    return np.unique(np.where(columns < 0, ~np.arange(len(columns)), columns), return_inverse=True)[1]
+
+
+def is_table(snapshot: Snapshot) -> bool:
+    return snapshot.vocabulary.is_table
+
+
+def null_model_of(subject: Subject) -> Chance:
     if isinstance(subject, Grouped):
-        return is_table(subject.snapshot)
-    return any(subject.settings.plan.columns_of(subject.vocabulary.labels.to_list()))
+        return replace(Chance.of(subject, subject.snapshot.vocabulary.is_table), floor=subject.floor())
+    return Chance.of(subject.counter, subject.vocabulary.is_table)
 
 
-def chance_for(subject: Subject) -> Chance:
-    chance = Chance.of(subject.counter, is_table(subject))
-    return replace(chance, floor=subject.floor()) if isinstance(subject, Grouped) else chance
-
-
-def _in_groups(groups: Sorting, work: Callable[[Rows], _Result], rows: Rows) -> _Result:
+def _in_groups(groups: Partition, work: Callable[[Rows], _Result], rows: Rows) -> _Result:
     return work(Rows(recode(rows.sets, groups.number_of), len(groups.names), rows.weights))
 
 
@@ -96,10 +100,10 @@ class Grouped:
     """The transactions with each item replaced by its group. It is its own counter, and reads the model's parts."""
 
     def __init__(self, snapshot: Snapshot) -> None:
-        self._items, self._groups = snapshot.counter, groups_of(snapshot.vocabulary, snapshot.settings)
+        self._items, self._groups = snapshot.counter, groups_of(snapshot.vocabulary)
         self.snapshot, self.n, self.total = snapshot, snapshot.n, snapshot.n
         self.n_items, self.settings = len(self._groups.names), snapshot.settings
-        self.vocabulary = Vocabulary(pl.Series(self._groups.names, dtype=pl.String), {})
+        self.vocabulary = Vocabulary(pl.Series(self._groups.names, dtype=pl.String))
 
     @property
     def counter(self) -> Counter:
@@ -118,9 +122,9 @@ class Grouped:
         return self._margins[1]
 
     def floor(self) -> Floor | None:
-        """What follows from the grouping alone."""
-        chance = Chance.fitted(self._items.item_counts, self._items.size_counts)
-        return chance.floor_for_groups(self._groups.number_of, self.item_counts)
+        """The counts that the grouping alone would give, below which no count is expected."""
+        null = Chance.fitted(self._items.item_counts, self._items.size_counts)
+        return null.floor_for_groups(self._groups.number_of, self.item_counts)
 
     def count(self, sets: Ragged) -> Ints:
         return sum(self.map(partial(Rows.count, sets=sets)), np.zeros(sets.n, np.int64))

@@ -1,26 +1,25 @@
 """From a query to its rules, under the size guard: filters first, then ranks, and labels last."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from rulebase._core import progress
-from rulebase._core.arrays import Flags
 from rulebase._core.errors import InputError, LimitExceededError, TooLargeError
 from rulebase._core.spelling import spelt
 from rulebase._engine import Lattice
-from rulebase.rules.bases.names import basis_named
-from rulebase.rules.bases.rules import ANY_LENGTH, PIECE, Basis, Conditions, Rules, joined
-from rulebase.rules.figures import best_first, counts_of, fits, rules_frame, short_pieces
-from rulebase.rules.findings.best import DEFAULT_MAX_ANTECEDENT, Findings, Wanted, findings
-from rulebase.rules.groups import Grouped, Subject, chance_for, columns_of
-from rulebase.rules.query import Query
+from rulebase.rules.bases.rules import Basis, Conditions
+from rulebase.rules.figures import counts_of, fits, rules_frame, short_pieces, too_large, within_bounds
+from rulebase.rules.findings.search import all_findings
+from rulebase.rules.groups import Grouped, Subject
+from rulebase.rules.query import FINDINGS, Query
+from rulebase.rules.ranking import Ranking
+from rulebase.rules.rules import PIECE, Rules, joined
 from rulebase.state.snapshot import Snapshot
-from rulebase.stats.corrections import DEFAULT_ALPHA, checked_alpha
-from rulebase.stats.measures import badness, values_of
+from rulebase.stats.measures import badness
 
 # A listing may look at this many rules for each that the size guard lets it keep.
 _LOOKS_PER_RULE = 20
@@ -29,93 +28,82 @@ _MODEST_LISTING = 1_000_000
 _BISECTIONS = 3
 
 
-class _TooManyRulesError(TooLargeError):
-    def __str__(self) -> str:
-        return (
-            f"There are more rules than the limit allows. Raise {spelt('min_confidence')}, or filter. {_raise_limit()}"
-        )
+def subject_of(snapshot: Snapshot, query: Query) -> Subject:
+    """What the query's rules are about. Only findings can be between groups, or have an error rate."""
+    if query.basis and (query.between_groups or "alpha" in query.options):
+        option = spelt("between_groups", True) if query.between_groups else spelt("alpha", query.options["alpha"])
+        raise InputError(f"{option} is for findings. Ask for them with {spelt('basis', FINDINGS)}.")
+    return Grouped(snapshot) if query.between_groups else snapshot
 
 
-def _raise_limit() -> str:
-    return f"Or raise the limit with {spelt('max_size')}."
+def _select(snapshot: Snapshot, subject: Subject, query: Query) -> Rules:
+    return _from_lattice(snapshot, query.basis, query) if query.basis else all_findings(subject, query)
 
 
-def is_base_rate(rules: Rules) -> Flags:
-    """An inexact rule with an empty antecedent only restates a support."""
-    return np.asarray((rules.lefts.lengths_at(rules.left) == 0) & (rules.both_count < rules.left_count))
+def select(snapshot: Snapshot, query: Query) -> Rules:
+    """The rules in the snapshot's item codes."""
+    if query.between_groups:
+        raise InputError(f"This needs rules about items, so it cannot take {spelt('between_groups', True)}.")
+    return _select(snapshot, subject_of(snapshot, query), query)
 
 
-def _within_bounds(subject: Subject, query: Query) -> Callable[[Rules], Rules]:
-    bounds = query.bounds()
-
-    def keep(rules: Rules) -> Rules:
-        if not query.base_rates:
-            rules = rules.at(~is_base_rate(rules))
-        if not bounds:
-            return rules
-        counts = counts_of(subject, rules)
-        return rules.at(np.all([holds(values_of(name, counts), value) for name, value, holds in bounds], axis=0))
-
-    return keep
+def rules_table(snapshot: Snapshot, query: Query) -> pl.DataFrame:
+    subject, columns = subject_of(snapshot, query), query.columns()
+    return rules_frame(subject, _select(snapshot, subject, query), columns, query.limit(snapshot.settings))
 
 
-def basis_rules(
-    basis: Basis, lattice: Lattice, conditions: Conditions, keep: Callable[[Rules], Rules] | None = None
-) -> Rules:
-    """The rules that meet the conditions, under the size guard. `keep` thins each piece as it comes."""
-    pieces, n_kept, n_seen = [], 0, 0
+def passing(subject: Subject, query: Query, rules: Rules) -> Rules:
+    """Those of any rules that pass the query's filters."""
+    conditions = query.conditions(subject.vocabulary, subject.settings)
+    return within_bounds(subject, query, conditions.applied(rules.at(conditions.allow_itemsets(rules.itemsets()))))
+
+
+def basis_rules(basis: Basis, lattice: Lattice, conditions: Conditions) -> Rules:
+    """All rules that meet the conditions."""
     try:
-        for piece in (piece for rules in basis.rules(lattice, conditions) for piece in short_pieces(rules)):
-            pieces.append(keep(conditions.applied(piece)) if keep else conditions.applied(piece))
-            n_kept, n_seen = n_kept + pieces[-1].n, n_seen + piece.n
-            if n_kept > conditions.limit or n_seen > _LOOKS_PER_RULE * max(conditions.limit, 10 * lattice.size):
-                raise LimitExceededError
-            if n_seen > PIECE:
-                progress.report("Listing rules", n_seen / (n_seen + 4 * PIECE))
+        return _all_of(_pieces(basis, lattice, conditions), conditions.limit)
     except LimitExceededError:
-        raise _TooManyRulesError from None
-    return joined(pieces)
+        raise too_large(
+            f"There are more rules than the limit allows. Raise {spelt('min_confidence')}, or filter."
+        ) from None
 
 
-class _Leaders:
-    """Thins each piece of a listing to the rules that are among the best so far."""
-
-    def __init__(self, subject: Subject, measure: str, top: int) -> None:
-        self._subject, self._measure, self._top = subject, measure, top
-        self._scores, self._worst = np.zeros(0), math.nan
-
-    def least_interest(self) -> float:
-        return -self._worst if self._measure == "interest" and self._worst < 0 else 0.0
-
-    def among(self, rules: Rules) -> Rules:
-        scores = badness(self._measure, counts_of(self._subject, rules))
-        self._scores = np.append(self._scores, scores[~(scores > self._worst)])
-        if len(self._scores) >= self._top:
-            self._scores = np.partition(self._scores, self._top - 1)[: self._top]
-            self._worst = self._scores[-1]
-        rules = rules.at(~(scores > self._worst))
-        return best_first(self._subject, rules, self._measure, self._top) if rules.n > self._top else rules
+def _pieces(basis: Basis, lattice: Lattice, conditions: Conditions) -> Iterator[Rules]:
+    n_seen = 0
+    for piece in (piece for rules in basis.rules(lattice, conditions) for piece in short_pieces(rules)):
+        if (n_seen := n_seen + piece.n) > _LOOKS_PER_RULE * max(conditions.limit, 10 * lattice.size):
+            raise LimitExceededError
+        yield conditions.applied(piece)
+        if n_seen > PIECE:
+            progress.report("Listing rules", n_seen / (n_seen + 4 * PIECE))
 
 
-def _from_lattice(snapshot: Snapshot, query: Query) -> Rules:
-    basis, conditions = basis_named(query.basis), query.conditions(snapshot.vocabulary, snapshot.settings)
-    within_bounds, order, top = _within_bounds(snapshot, query), query.order(), query.most()
-    leaders = _Leaders(snapshot, order, top) if order and top else None
+def _all_of(pieces: Iterable[Rules], limit: int) -> Rules:
+    kept, n_kept = [], 0
+    for piece in pieces:
+        if (n_kept := n_kept + piece.n) > limit:
+            raise LimitExceededError
+        kept.append(piece)
+    return joined(kept)
 
-    def keep(rules: Rules) -> Rules:
-        return leaders.among(within_bounds(rules)) if leaders else within_bounds(rules)
 
-    try:
-        hinted = replace(conditions, least_interest=leaders.least_interest) if leaders else conditions
-        rules = basis_rules(basis, snapshot.lattice(basis.bottom), hinted, keep)
-    except _TooManyRulesError:
-        pass
-    else:
-        return best_first(snapshot, rules, order, top) if order else rules
-    raise TooLargeError(
-        f"The {query.basis} basis passes the limit of {conditions.limit:,} rules. "
+def _from_lattice(snapshot: Snapshot, basis: Basis, query: Query) -> Rules:
+    conditions, order = query.conditions(snapshot.vocabulary, snapshot.settings), query.order()
+    ranking = Ranking(query.top)
+    hinted = replace(conditions, least_interest=lambda: max(0.0, -ranking.bar)) if order == "interest" else conditions
+    pieces = (within_bounds(snapshot, query, each) for each in _pieces(basis, snapshot.lattice(basis.bottom), hinted))
+    with suppress(LimitExceededError):
+        if order is None:
+            return _all_of(pieces, conditions.limit)
+        for piece in pieces:
+            ranking.offer(piece, badness(order, counts_of(snapshot, piece)))
+            if ranking.n > conditions.limit:
+                raise LimitExceededError
+        return ranking.best_first()
+    raise too_large(
+        f"The {basis.name} basis passes the limit of {conditions.limit:,} rules. "
         f"{spelt('min_count', _count_that_fits(snapshot, basis, conditions))} would fit. "
-        f"So may a higher {spelt('min_confidence')}, a filter on items or lengths, or {spelt('top')}. {_raise_limit()}"
+        f"So may a higher {spelt('min_confidence')}, a filter on items or lengths, or {spelt('top')}."
     )
 
 
@@ -125,7 +113,7 @@ def _count_that_fits(snapshot: Snapshot, basis: Basis, conditions: Conditions) -
 
     def is_modest(count: int) -> bool:
         try:
-            return fits(int(basis_rules(basis, lattice.reaching(count), modest).sizes().sum()), conditions.limit)
+            return fits(basis_rules(basis, lattice.reaching(count), modest), conditions.limit)
         except TooLargeError:
             return False
 
@@ -142,65 +130,3 @@ def _count_that_fits(snapshot: Snapshot, basis: Basis, conditions: Conditions) -
         count = int(between[len(between) // 2])
         too_low, fitting = (too_low, count) if is_modest(count) else (count, fitting)
     return fitting
-
-
-def subject_of(snapshot: Snapshot, query: Query) -> Subject:
-    return Grouped(snapshot) if query.is_for_findings and query.between_groups else snapshot
-
-
-def _too_many_findings(limit: int) -> TooLargeError:
-    return TooLargeError(
-        f"There are more findings than the limit of {limit:,}. Ask for the best with "
-        f"{spelt('top', min(limit, 100))}, or for short ones with {spelt('max_antecedent', 1)}. {_raise_limit()}"
-    )
-
-
-def search(subject: Subject, query: Query, max_steps: float = math.inf) -> Findings:
-    """The findings for a query, as far as the size guard and `max_steps` let the search go."""
-    conditions, threshold = query.conditions(subject.vocabulary, subject.settings), subject.settings.threshold
-    order, least, most = query.order(), conditions.antecedent.min_length, conditions.antecedent.max_length
-    wanted = Wanted(
-        conditions,
-        _within_bounds(subject, query),
-        max_antecedent=max(DEFAULT_MAX_ANTECEDENT, least) if most == ANY_LENGTH else most,
-        min_count=0 if threshold.kind == "auto" else threshold.count_for(subject.n),
-        alpha=DEFAULT_ALPHA if query.alpha is None else checked_alpha(query.alpha),
-        top=query.most() if order == "p_chance" else None,
-        every_direction=query.every_direction,
-        max_steps=max_steps,
-    )
-    column_of = columns_of(subject.vocabulary, subject.settings).number_of
-    try:
-        rules, searched_to = findings(subject.counter, column_of, chance_for(subject), wanted)
-    except LimitExceededError:
-        raise _too_many_findings(conditions.limit) from None
-    return Findings(
-        rules if order in (None, "p_chance") else best_first(subject, rules, order, query.most()), searched_to
-    )
-
-
-def _select(subject: Subject, snapshot: Snapshot, query: Query) -> Rules:
-    if not query.is_for_findings:
-        return _from_lattice(snapshot, query)
-    rules, searched_to = search(subject, query)
-    if rules.n > (limit := query.limit(subject.settings)):
-        raise _too_many_findings(limit)
-    if searched_to is not None:
-        raise TooLargeError(
-            f"The search for findings with {searched_to + 1} items on the left passes the size limit. "
-            f"{spelt('max_antecedent', searched_to)} would fit. So may {spelt('top', 100)}, a higher threshold, "
-            f"or a filter on the right side. {_raise_limit()}"
-        )
-    return rules
-
-
-def select(snapshot: Snapshot, query: Query) -> Rules:
-    """The rules in the snapshot's item codes."""
-    if query.between_groups:
-        raise InputError(f"This needs rules about items, so it cannot take {spelt('between_groups', True)}.")
-    return _select(snapshot, snapshot, query)
-
-
-def rules_table(snapshot: Snapshot, query: Query) -> pl.DataFrame:
-    subject, columns = subject_of(snapshot, query), query.columns()
-    return rules_frame(subject, _select(subject, snapshot, query), columns, query.limit(snapshot.settings))

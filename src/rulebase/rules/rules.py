@@ -79,13 +79,14 @@ class Rules:
     def recoded(self, new_code: Indices) -> "Rules":
         return replace(self, lefts=recode(self.lefts, new_code), wholes=recode(self.wholes, new_code))
 
-    def detached(self) -> "Rules":
-        """The same rules with itemsets of their own, so that the larger tables can be freed."""
-        return Rules.of(self.antecedents(), self.itemsets(), self.left_count, self.both_count, **self.columns)
+    def detached(self, *names: str) -> "Rules":
+        """The same rules with itemsets of their own and only these further columns, so that the rest can be freed."""
+        columns = {name: self[name] for name in names}
+        return Rules.of(self.antecedents(), self.itemsets(), self.left_count, self.both_count, **columns)
 
 
 def joined(pieces: Sequence[Rules]) -> Rules:
-    """One list after another, with the columns of the first."""
+    """One list after another, with the further columns that all have."""
     if len(pieces) == 1:
         return pieces[0]
 
@@ -93,7 +94,8 @@ def joined(pieces: Sequence[Rules]) -> Rules:
         return np.concatenate([getattr(piece, name) for piece in pieces], axis=-1)
 
     first, counts = pieces[0], (column("left_count"), column("both_count"))
-    columns = {name: np.concatenate([piece[name] for piece in pieces], axis=-1) for name in first.columns}
+    shared = [name for name in first.columns if all(name in piece.columns for piece in pieces)]
+    columns = {name: np.concatenate([piece[name] for piece in pieces], axis=-1) for name in shared}
     if all(piece.lefts is first.lefts and piece.wholes is first.wholes for piece in pieces):
         return Rules(first.lefts, first.wholes, column("left"), column("whole"), *counts, columns)
     lefts, wholes = (concatenate(list(map(sets, pieces))) for sets in (Rules.antecedents, Rules.itemsets))

@@ -1,8 +1,7 @@
 """Measures of a rule, each defined once from its counts. An undefined value is null, and infinity is infinity."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,15 +13,11 @@ from rulebase.stats.corrections import log_itemsets
 from rulebase.stats.tails import log_fisher_tail
 
 
-class Tested(NamedTuple):
-    expected: Floats
-    log_chance: Floats
-
-
 class Counts:
     """Of `n` transactions, `left` hold a rule's antecedent, `right` its consequent, and `both` both.
 
-    What takes work to count is a function, called only if a measure needs it. Only findings have been `tested`.
+    What takes work to count is a function, called only if a measure needs it. `tested` holds the results of
+    the findings' test.
     """
 
     def __init__(
@@ -34,18 +29,17 @@ class Counts:
         count_right: Callable[[], Ints],
         sizes: Ints,
         best_shorter: Callable[[], Floats] | None = None,
-        tested: Tested | None = None,
+        tested: Mapping[str, Floats] | None = None,
     ) -> None:
         self.n, self.n_items, self.both, self.left, self.sizes = n, n_items, both, left, sizes
         self._count_right, self.best_shorter, self._tested = count_right, best_shorter, tested
 
-    @property
-    def tested(self) -> Tested:
-        if self._tested is None:
+    def tested(self, name: str) -> Floats:
+        if self._tested is None or name not in self._tested:
             raise InputError(
                 f"Only findings have expected and p_chance. Ask for them with {spelt('basis', 'findings')}."
             )
-        return self._tested
+        return self._tested[name]
 
     @cached_property
     def right(self) -> Ints:
@@ -159,11 +153,11 @@ def improvement(c: Counts) -> Floats:
 
 
 def expected(c: Counts) -> Floats:
-    return c.tested.expected
+    return c.tested("expected")
 
 
 def p_chance(c: Counts) -> Floats:
-    return np.exp(c.tested.log_chance)
+    return np.exp(c.tested("log_p_chance"))
 
 
 def count(c: Counts) -> Floats:
@@ -200,7 +194,7 @@ _ALL = MEASURES | FINDINGS_ONLY
 _LOGS: dict[str, Callable[[Counts], Floats]] = {
     "p_value": lambda c: c.log_p,
     "p_adjusted": log_p_adjusted,
-    "p_chance": lambda c: c.tested.log_chance,
+    "p_chance": lambda c: c.tested("log_p_chance"),
 }
 STANDARD = ("count", "support", "confidence", "lift")
 

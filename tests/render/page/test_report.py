@@ -8,7 +8,6 @@ from support.cli import command
 from support.pages import JARGON, paper_models, shop, shop_baskets
 
 import rulebase
-from rulebase.render.page import data
 from rulebase.render.page.report import report
 
 
@@ -52,10 +51,9 @@ def test_a_page_says_when_it_holds_part_of_a_basis(text_of):
     assert "page holds" in text_of(model, max_rules=n - 1)
 
 
-def test_very_long_rules_do_not_swell_the_page(text_of, tmp_path, monkeypatch):
-    monkeypatch.setattr(data, "MAX_ITEMS", 10_000)
+def test_very_long_rules_do_not_swell_the_page(text_of, tmp_path):
     assert "holds only the best" in text_of(rulebase.mine([list(range(3000)), [0, 1], [1, 2]], min_count=1))
-    assert (tmp_path / "page.html").stat().st_size < 300_000
+    assert (tmp_path / "page.html").stat().st_size < 2_000_000  # All nine million items would take over 3 MB.
 
 
 def test_what_changed_appears_only_with_an_earlier_model(text_of):

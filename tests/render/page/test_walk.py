@@ -2,7 +2,7 @@
 
 from support.pages import paper_models, shop, sides
 
-from rulebase.render.page import data
+import rulebase
 
 
 def intent(page):
@@ -69,12 +69,12 @@ def test_a_rule_and_its_concept_lead_to_each_other(opened):
     assert page.is_in_sight(".open .rule")
 
 
-def test_a_page_with_part_of_a_model_says_what_it_lacks(opened, monkeypatch):
-    monkeypatch.setattr(data, "MAX_CONCEPTS", 5)
-    page = opened(shop(), "list=rules", max_rules=30)
+def test_a_page_with_part_of_a_model_says_what_it_lacks(opened):
+    alone, pairs = [[item] for item in range(30_000)], [[-2 * pair - 1, -2 * pair - 2] for pair in range(20)]
+    page = opened(rulebase.mine(2 * alone + pairs, min_count=1), "list=rules", max_rules=30)
     assert page.text("#matches") == "30 rules on this page"
     assert "holds only the best" in page.text("#about-rules")
-    assert "This page holds the 5 of highest count" in page.text("#lattice")
-    assert "Not on this page: 10." in page.text("#children")
+    assert "This page holds the 30,000 of highest count" in page.text("#lattice")
+    assert "Not on this page: 21." in page.text("#children")
     page.click("#table .opener")
     assert page.texts("#details button") == []

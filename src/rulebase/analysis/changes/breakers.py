@@ -13,6 +13,8 @@ from rulebase._engine import Lattice, Rows
 from rulebase.analysis.shifts.listing import Wanted
 from rulebase.data.items import codes_in, list_column
 from rulebase.data.transactions import Transactions
+from rulebase.rules.ranking import sorted_positions
+from rulebase.rules.rules import Rules
 from rulebase.state.snapshot import Snapshot
 from rulebase.stats.chance import Chance
 from rulebase.stats.corrections import log_correction
@@ -23,8 +25,8 @@ _LEAST_COUNT = 10
 _MOST_CONDITIONS = 3
 # Long transactions break rules by the square of their length. Only the commonest are weighed, up to so many items.
 _MOST_ITEMS = 500_000
-# An item that every transaction held has no rarer rule to stand out from, so it is held against a coin.
-_COIN = 0.5
+# A rule with nothing on its left has no shorter rule to compare with, so it is tested against this confidence.
+_NULL_CONFIDENCE = 0.5
 # Together these bound the lists of rows that are held at one time.
 _ROWS_FOR_SIZES, _RULES_AT_ONCE = 50_000, 256
 
@@ -35,16 +37,14 @@ class Culprit(NamedTuple):
     n_rules: int
 
 
-def breakers_of(rows: Rows, antecedents: Ragged, wholes: Ragged) -> Ragged:
+def breakers_of(rows: Rows, rules: Rules) -> Ragged:
     """For each rule, the positions of the rows that hold its antecedent but not all of it."""
-    each = np.arange(antecedents.n)
-    return subtract(rows.holders(antecedents), each, rows.holders(wholes), each)
+    each = np.arange(rules.n)
+    return subtract(rows.holders(rules.antecedents()), each, rows.holders(rules.itemsets()), each)
 
 
-def culprits_of(
-    come: Transactions, lefts: Ragged, left: Indices, wholes: Ragged, whole: Indices, top: int
-) -> list[Culprit]:
-    """The transactions that break the most of the rules from `lefts[left]` to `wholes[whole]`."""
+def culprits_of(come: Transactions, rules: Rules, top: int) -> list[Culprit]:
+    """The transactions that break the most of the rules."""
 
     def n_held(sets: Ragged, positions: Indices) -> Ints:
         used, n_rules = np.unique(positions, return_counts=True)
@@ -52,7 +52,7 @@ def culprits_of(
         return np.bincount(holders.values, n_rules.repeat(holders.lengths), come.n).astype(np.int64)
 
     assert come.ids is not None
-    n_broken, sizes = n_held(lefts, left) - n_held(wholes, whole), come.rows.lengths
+    n_broken, sizes = n_held(rules.lefts, rules.left) - n_held(rules.wholes, rules.whole), come.rows.lengths
     worst = np.argsort(-n_broken, kind="stable")[: min(top, np.count_nonzero(n_broken))].tolist()
     return [Culprit(come.ids[row], int(sizes[row]), int(n_broken[row])) for row in worst]
 
@@ -62,33 +62,33 @@ def broken_with_evidence(before: Snapshot, come: Transactions, wanted: Wanted) -
 
     Each id in `broken_by` has its number of items in `sizes`.
     """
-    rows = Rows(come.coded_by(before.labels), before.n_items, come.weights)
-    lattice = before.lattice().reaching(_LEAST_COUNT)
-    exact, concepts = _broken_generators(lattice, rows), lattice.concept_of
-    lefts, intents, each = (
-        take(lattice.generators, exact),
-        take(lattice.intents, concepts[exact]),
-        np.arange(len(exact)),
-    )
-    lost = subtract(intents, each, rows.close(lefts, intents).items, each)
-
-    antecedents, consequents = take(lefts, lost.owners()), singletons(lost.values)
-    counts = lattice.counts[concepts[exact]][lost.owners()]
+    rows = Rows(recode(come.rows, codes_in(before.labels, come.labels)), before.n_items, come.counter.weights)
+    rules = _broken_rules(before.lattice().reaching(_LEAST_COUNT), rows)
     new_code = codes_in(wanted.vocabulary.labels, before.labels)
-    allowed = wanted.conditions.allow_rules(recode(antecedents, new_code), recode(consequents, new_code))
-    chosen = np.flatnonzero(allowed & _had_evidence(before, antecedents, consequents, counts, wanted.alpha))
-    chosen = chosen[np.lexsort((dictionary_ranks(take(antecedents, chosen)), -counts[chosen]))]
-    antecedents, consequents = take(antecedents, chosen), take(consequents, chosen)
-    breakers = breakers_of(rows, antecedents, unite(antecedents, consequents))
+    shown = rules.recoded(new_code)
+    allowed = wanted.conditions.allow_rules(shown.antecedents(), shown.consequents())
+    rules = rules.at(allowed & _had_evidence(before, rules, wanted.alpha))
+    rules = rules.at(sorted_positions(-rules.both_count, dictionary_ranks(rules.antecedents())))
+    breakers = breakers_of(rows, rules)
     assert come.ids is not None
     columns = {
-        "antecedent": wanted.vocabulary.column(recode(antecedents, new_code)),
-        "consequent": wanted.vocabulary.column(recode(consequents, new_code)),
-        "count_before": counts[chosen],
+        "antecedent": wanted.vocabulary.column(recode(rules.antecedents(), new_code)),
+        "consequent": wanted.vocabulary.column(recode(rules.consequents(), new_code)),
+        "count_before": rules.both_count,
         "broken_by": list_column(breakers.offsets, come.ids[breakers.values]),
         "sizes": list_column(breakers.offsets, pl.Series(come.rows.lengths[breakers.values])),
     }
     return pl.DataFrame(columns)
+
+
+def _broken_rules(lattice: Lattice, rows: Rows) -> Rules:
+    """From a short generator to each item of its closure that some row with the generator lacks."""
+    exact = _broken_generators(lattice, rows)
+    concepts, each = lattice.concept_of[exact], np.arange(len(exact))
+    lefts, intents = take(lattice.generators, exact), take(lattice.intents, concepts)
+    lost = subtract(intents, each, rows.close(lefts, intents).items, each)
+    antecedents, counts = take(lefts, lost.owners()), lattice.counts[concepts][lost.owners()]
+    return Rules.of(antecedents, unite(antecedents, singletons(lost.values)), counts, counts)
 
 
 def _broken_generators(lattice: Lattice, rows: Rows) -> Ints:
@@ -100,14 +100,15 @@ def _broken_generators(lattice: Lattice, rows: Rows) -> Ints:
     return broken[sizes[broken].cumsum() <= _MOST_ITEMS]
 
 
-def _had_evidence(before: Snapshot, antecedents: Ragged, consequents: Ragged, counts: Ints, alpha: float) -> Flags:
+def _had_evidence(before: Snapshot, rules: Rules, alpha: float) -> Flags:
     """Whether so many cases without a failure are beyond each shorter rule, and beyond transactions of those sizes."""
-    owners, sizes = antecedents.owners(), antecedents.lengths + 1
+    antecedents, consequents, counts = rules.antecedents(), rules.consequents(), rules.both_count
+    owners, sizes = antecedents.owners(), rules.sizes()
     log_level = np.log(alpha / sizes) - log_correction(before.n_items, sizes, shortest=1)
     shorter = each_left_out(antecedents)
     shorter_rules = unite(shorter, take(consequents, owners))
     among, hits = before.count(concatenate([shorter, shorter_rules])).reshape(2, -1)
-    log_p = np.where(sizes == 1, counts * np.log(_COIN), -np.inf)
+    log_p = np.where(sizes == 1, counts * np.log(_NULL_CONFIDENCE), -np.inf)
     np.maximum.at(log_p, owners, log_fisher_tail(counts[owners], counts[owners], hits, among))
     if len(linked := np.flatnonzero((log_p <= log_level) & (sizes > 1))):
         log_p[linked] = counts[linked] * _log_chance_by_size(
@@ -121,14 +122,14 @@ def _log_chance_by_size(before: Snapshot, antecedents: Ragged, consequents: Indi
 
     The latest rows stand for all. Without one that holds the antecedent, nothing speaks against a rule.
     """
-    chance = Chance.fitted(before.counter.item_counts, before.counter.size_counts)
-    if not chance.sizes_differ:
+    null = Chance.fitted(before.counter.item_counts, before.counter.size_counts)
+    if not null.sizes_differ:
         return np.full(antecedents.n, -np.inf)
     rows, means = before.counter.latest(_ROWS_FOR_SIZES), []
     for start in range(0, antecedents.n, _RULES_AT_ONCE):
         holders = rows.holders(antecedents.between(start, min(start + _RULES_AT_ONCE, antecedents.n)))
         rules, weights = holders.owners(), np.ones(1) if rows.weights is None else rows.weights[holders.values]
-        held = chance.held(consequents[start + rules], rows.sets.lengths_at(holders.values))
+        held = null.held(consequents[start + rules], rows.sets.lengths_at(holders.values))
         sums, totals = (np.bincount(rules, weights * each, holders.n) for each in (np.log(held), np.ones(len(rules))))
         means.append(np.divide(sums, totals, out=np.full(holders.n, -np.inf), where=totals > 0))
     return np.concatenate(means)

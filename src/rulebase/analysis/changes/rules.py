@@ -1,28 +1,29 @@
-"""The rules of a basis that differ between two states of a model: counted, ranked and cut before any is built."""
+"""The rules that differ between two states of a model: counted, ranked and cut before any is built.
 
-from collections.abc import Mapping
-from copy import copy
-from functools import cached_property
-from typing import Any, NamedTuple, Self
+They are `Rules` with a column `status`, and counts [before or after, rule].
+"""
+
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Flags, Floats, Indices, Ints, Ragged, concatenate, offsets_of, ragged
-from rulebase._core.errors import TooLargeError
-from rulebase._core.itemsets import recode, subtract, take
+from rulebase._core.arrays import Flags, Floats, Indices, Ints, Ragged, concatenate, offsets_of
+from rulebase._core.itemsets import recode, take
 from rulebase._core.sorting import dictionary_ranks
 from rulebase._core.spelling import spelt
 from rulebase._core.table import distinct_sets
 from rulebase.analysis.changes.breakers import Culprit, breakers_of, culprits_of
-from rulebase.analysis.changes.comparison import Comparison, WholeComparison, names_in
+from rulebase.analysis.changes.comparison import Comparison, WholeComparison, names_in, vocabulary_of
 from rulebase.analysis.changes.matching import NO_PARTNER, differing_parts, naming_for, partners
-from rulebase.data.items import Vocabulary, codes_in, list_column
-from rulebase.data.thresholds import Share, exact_share
-from rulebase.rules.bases.names import FINDINGS, basis_named
-from rulebase.rules.bases.rules import Conditions, Rules
-from rulebase.rules.listing import basis_rules, select
+from rulebase.data.items import codes_in, list_column
+from rulebase.rules.bases.rules import Basis, Conditions
+from rulebase.rules.figures import check_fits, compared_counts
+from rulebase.rules.findings.search import all_findings
+from rulebase.rules.listing import basis_rules
 from rulebase.rules.query import Query
+from rulebase.rules.ranking import Keys, Ranking, best_of_each, sorted_positions
+from rulebase.rules.rules import Rules, joined
 from rulebase.state.snapshot import Snapshot
 from rulebase.stats.measures import STANDARD, Counts, values_of
 
@@ -33,202 +34,155 @@ _BREAKING = 0.25
 # Ranking builds consequents in pieces of at most about this many items.
 _ITEMS_AT_ONCE = 1 << 21
 # A listing may hold this many items for each rule that the size guard allows: about a gigabyte at the default limit.
-_ITEMS_PER_RULE, _ITEMS_THAT_FIT = 2, 1_000_000
-_NO_POSITIONS, _NO_SETS = np.zeros(0, np.int64), ragged([])
+_ITEMS_PER_RULE = 2
+_NO_COUNTS = np.zeros((2, 0), np.int64)
+_NO_CHANGE = replace(Rules.empty(), left_count=_NO_COUNTS, both_count=_NO_COUNTS).with_columns(status=_NO_COUNTS[0])
 _EMPTY_FRAMES: dict[object, pl.DataFrame] = {}
 
 
-class Asked(NamedTuple):
-    """Which rules are compared. `filters` are item filters, and `alpha` for findings."""
+class RuleDiff:
+    """`rules` are those that a query lists in only one state, and with `moved` also those whose counts differ.
 
-    basis: str
-    min_confidence: Share
-    filters: Mapping[str, Any]
-    moved: bool = False
+    The methods take any part of them.
+    """
 
-    def conditions(self, comparison: Comparison, limit: int) -> Conditions:
-        """A stream asks after every row, and a whole query would take longer than its add."""
-        if not self.filters:
-            return Conditions(len(comparison.labels), limit, exact_share("min_confidence", self.min_confidence))
-        query = Query.of(min_confidence=self.min_confidence, max_size=limit, **self.filters)
-        return query.conditions(Vocabulary(comparison.labels, names_in(comparison)), comparison.settings[1])
+    def __init__(self, comparison: Comparison, query: Query, moved: bool = False) -> None:
+        basis, (before, after) = query.basis, comparison.settings
+        comparison = comparison.for_basis(basis) if basis else WholeComparison(*comparison.snapshots())
+        roomier = before if before.max_size > after.max_size else after
+        conditions = query.conditions(vocabulary_of(comparison, comparison.labels), roomier)
+        self._comparison, self._moved, self._limit = comparison, moved, conditions.limit
+        self.rules = self._of_basis(basis, conditions) if basis else self._of_findings(query, conditions)
 
+    def _of_basis(self, basis: Basis, conditions: Conditions) -> Rules:
+        if not (lattices := self._comparison.lattices(basis, conditions, self._moved)):
+            return _NO_CHANGE
+        can_be_narrowed = basis.local and isinstance(self._comparison, WholeComparison)
+        parts = differing_parts(*lattices, basis, conditions, self._moved) if can_be_narrowed else lattices
+        before, after = (basis_rules(basis, part, conditions) for part in parts)
+        return self._differing(before, after)
 
-class ChangedRules:
-    """Rule i leads from `lefts[left[i]]` to the rest of `wholes[whole[i]]`. Counts are [before or after, rule]."""
+    def _of_findings(self, query: Query, conditions: Conditions) -> Rules:
+        """A filter may name an item that one state lacks, so filters come after the search."""
+        unfiltered = Query.findings(min_confidence=conditions.min_confidence, alpha=query.alpha)
 
-    def __init__(self, comparison: Comparison, asked: Asked) -> None:
-        self._status = self._left = self._whole = _NO_POSITIONS
-        self._lefts = self._wholes = _NO_SETS
-        self._limit = max(settings.max_size for settings in comparison.settings)
-        basis = None if asked.basis == FINDINGS else basis_named(asked.basis)
-        self._comparison = comparison = (
-            comparison.for_basis(basis) if basis else WholeComparison(*comparison.snapshots())
-        )
-        conditions, moved = asked.conditions(comparison, self._limit), asked.moved
-        if basis is None:
-            before, after = (_findings(each, asked, comparison.labels, conditions) for each in comparison.snapshots())
-            # A finding may turn round between two states, and is still the same one.
-            self._match(before, after, moved, by_itemset=True)
-        elif lattices := comparison.lattices(basis, conditions, moved):
-            is_wasteful = basis.local and isinstance(comparison, WholeComparison)
-            parts = differing_parts(*lattices, basis, conditions, moved) if is_wasteful else lattices
-            before, after = (basis_rules(basis, part, conditions) for part in parts)
-            self._match(before, after, moved)
+        def of_state(snapshot: Snapshot) -> Rules:
+            rules = all_findings(snapshot, unfiltered, every_direction=True)
+            rules = rules.recoded(codes_in(self._comparison.labels, snapshot.labels))
+            rules = rules.at(conditions.allow_rules(rules.antecedents(), rules.consequents()))
+            return rules.at(best_of_each(distinct_sets(rules.itemsets())[1], rules.left_count))
 
-    def _match(self, before: Rules, after: Rules, moved: bool, by_itemset: bool = False) -> None:
-        self._lefts, left = _numbered(before.lefts, before.left, after.lefts, after.left)
-        self._wholes, whole = _numbered(before.wholes, before.whole, after.wholes, after.whole)
+        before, after = map(of_state, self._comparison.snapshots())
+        # A finding may turn round between two states, and is still the same one.
+        return self._differing(before, after, by_itemset=True)
+
+    def _differing(self, before: Rules, after: Rules, by_itemset: bool = False) -> Rules:
+        lefts, left = _numbered(before.lefts, before.left, after.lefts, after.left)
+        wholes, whole = _numbered(before.wholes, before.whole, after.wholes, after.whole)
         old, new = np.split(whole if by_itemset else left << 32 | whole, [before.n])
         was = partners(new, old)
         stayed, gone = was != NO_PARTNER, np.ones(before.n, np.bool_)
         gone[was[stayed]] = False
         listed = np.append(gone, ~stayed)
-        if moved:
+        if self._moved:
             for counts, earlier in ((after.both_count, before.both_count), (after.left_count, before.left_count)):
                 listed[before.n :][stayed] |= counts[stayed] != earlier[was[stayed]]
-        self._status = np.append(np.full(before.n, _REMOVED), np.where(stayed, _MOVED, _ADDED))[listed]
-        self._left, self._whole = left[listed], whole[listed]
+        if not listed.any():
+            return _NO_CHANGE
+        status = np.append(np.full(before.n, _REMOVED), np.where(stayed, _MOVED, _ADDED))[listed]
+        left, whole = left[listed], whole[listed]
+        return Rules(lefts, wholes, left, whole, *self._counts(lefts, left, wholes, whole), {"status": status})
 
-    @property
-    def n(self) -> int:
-        return len(self._status)
+    def _counts(self, lefts: Ragged, left: Ints, wholes: Ragged, whole: Ints) -> tuple[Ints, Ints]:
+        """A set is counted once, however many rules share it."""
+        (used_lefts, left), (used_wholes, whole) = (np.unique(each, return_inverse=True) for each in (left, whole))
+        counts = np.array(self._comparison.counts(concatenate([take(lefts, used_lefts), take(wholes, used_wholes)])))
+        return counts[:, left], counts[:, len(used_lefts) + whole]
 
-    @property
-    def totals(self) -> dict[str, int]:
-        return dict(zip(STATUSES, np.bincount(self._status, minlength=len(STATUSES)).tolist(), strict=True))
+    def _figures(self, rules: Rules, right_counts: Ints | tuple[Ints, Ints]) -> list[Counts]:
+        return compared_counts(rules, self._comparison.n_transactions, len(self._comparison.labels), right_counts)
 
-    @cached_property
-    def _counts(self) -> Ints:
-        """As [left or whole, before or after, rule]. A set is counted once, however many rules share it."""
-        (lefts, left), (wholes, whole) = (np.unique(each, return_inverse=True) for each in (self._left, self._whole))
-        counts = np.array(self._comparison.counts(concatenate([take(self._lefts, lefts), take(self._wholes, wholes)])))
-        return np.array([counts[:, left], counts[:, len(lefts) + whole]])
-
-    def _at(self, chosen: Indices | Flags) -> Self:
-        part = copy(self)
-        part._status, part._left, part._whole = self._status[chosen], self._left[chosen], self._whole[chosen]
-        part._counts = self._counts[..., chosen]
-        return part
-
-    def _are_broken(self) -> Flags:
-        left, both = self._counts
-        return np.asarray((self._status != _ADDED) & (both[0] == left[0]) & (both[1] < left[1]))
-
-    def broken(self) -> Self:
-        """Those that were exact, and now have exceptions."""
-        return self._at(self._are_broken()) if self.n else self
-
-    def unbroken(self) -> Self:
-        return self._at(~self._are_broken()) if self.n else self
-
-    def culprits(self, top: int) -> list[Culprit]:
-        """Of broken rules: the new transactions that broke the most."""
+    def culprits(self, broken: Rules, top: int) -> list[Culprit]:
+        """The new transactions that broke the most."""
         _, come = self._comparison.rows()
-        return culprits_of(come, self._lefts, self._left, self._wholes, self._whole, top)
+        return culprits_of(come, broken, top)
 
-    def _consequents(self) -> Ragged:
-        return subtract(self._wholes, self._whole, self._lefts, self._left)
-
-    def _figures(self, right_counts: Ints) -> list[Counts]:
-        sizes, n_items = self._wholes.lengths_at(self._whole), len(self._comparison.labels)
-        sides = zip(self._comparison.n_transactions, *self._counts, right_counts, strict=True)
-        return [Counts(n, n_items, both, left, right.copy, sizes) for n, left, both, right in sides]
-
-    def _importance(self) -> Floats:
-        return _importance(*self._figures(np.array(self._comparison.counts(self._consequents()))))
-
-    def best(self, top: int) -> Self:
+    def best(self, rules: Rules, top: int) -> Rules:
         """The `top` most important of each status."""
-        if self.n <= top:
-            return self
-        groups = (np.flatnonzero(self._status == status) for status in range(len(STATUSES)))
-        return self._at(np.concatenate([group[self._at(group)._best_positions(top)] for group in groups]))
+        if rules.n <= top:
+            return rules
+        return joined([self._most_important(rules.at(rules["status"] == each), top) for each in range(len(STATUSES))])
 
-    def _best_positions(self, top: int) -> Ints:
+    def _most_important(self, rules: Rules, top: int) -> Rules:
         """A rule matters most if its consequent occurs nowhere else. Few can reach the top even then."""
-        if self.n <= top:
-            return np.arange(self.n)
-        left, both = self._counts
-        bounds = _importance(*self._figures(both))
-        waiting, best, values = np.argsort(-bounds), np.zeros(0, np.int64), np.zeros(0)
+        if rules.n <= top:
+            return rules
+        bounds, sizes = _importance(*self._figures(rules, rules.both_count)), rules.sizes()
+        waiting, ranking = np.argsort(-bounds), Ranking(top, _by_counts_after)
         while len(waiting):
-            n_next = offsets_of(self._wholes.lengths_at(self._whole[waiting[:_ITEMS_AT_ONCE]])).searchsorted(
-                _ITEMS_AT_ONCE
-            )
-            these, waiting = waiting[:n_next], waiting[n_next:]
-            best, values = np.append(best, these), np.append(values, self._at(these)._importance())
-            order = np.lexsort((left[1, best], -both[1, best], -values))[:top]
-            best, values = best[order], values[order]
-            if len(best) == top:
-                waiting = waiting[(bounds[waiting] >= values[-1]) & (bounds[waiting] > 0)]
-        return best
+            n_next = offsets_of(sizes[waiting[:_ITEMS_AT_ONCE]]).searchsorted(_ITEMS_AT_ONCE)
+            these, waiting = rules.at(waiting[:n_next]), waiting[n_next:]
+            ranking.offer(these, -_importance(*self._figures(these, self._comparison.counts(these.consequents()))))
+            if ranking.n == top:
+                waiting = waiting[(-bounds[waiting] <= ranking.bar) & (bounds[waiting] > 0)]
+        return ranking.best_first()
 
-    def frame(self) -> pl.DataFrame:
+    def frame(self, rules: Rules) -> pl.DataFrame:
         """The usual columns hold a removed rule's figures before the change, and any other's after it."""
-        if self.n:
-            self._check_size()
-            return self._frame()
+        if rules.n:
+            advice = f"A filter such as {spelt('max_consequent', 10)} leaves out the long ones."
+            check_fits(rules, self._limit, _ITEMS_PER_RULE, advice)
+            return self._frame(rules)
         # Most single adds change no rule, and building an empty frame takes longer than the add.
         kinds = self._comparison.labels.dtype, bool(names_in(self._comparison)), self._comparison.text_ids
         if kinds not in _EMPTY_FRAMES:
-            _EMPTY_FRAMES[kinds] = self._frame()
+            _EMPTY_FRAMES[kinds] = self._frame(rules)
         return _EMPTY_FRAMES[kinds].clone()
 
-    def _check_size(self) -> None:
-        n_items, limit = int(self._wholes.lengths_at(self._whole).sum()), _ITEMS_PER_RULE * self._limit
-        if n_items > max(limit, _ITEMS_THAT_FIT):
-            raise TooLargeError(
-                f"The {self.n:,} changed rules hold {n_items:,} items, and the limit is {limit:,}. "
-                f"A filter such as {spelt('max_consequent', 10)} leaves out the long ones. "
-                f"Or raise the limit with {spelt('max_size', -(-n_items // _ITEMS_PER_RULE))}."
-            )
-
-    def _frame(self) -> pl.DataFrame:
-        comparison, status, consequents = self._comparison, self._status, self._consequents()
-        before, after = sides = self._figures(np.array(comparison.counts(consequents)))
+    def _frame(self, rules: Rules) -> pl.DataFrame:
+        status, consequents = rules["status"], rules.consequents()
+        before, after = sides = self._figures(rules, self._comparison.counts(consequents))
         pairs = {name: [side.both if name == "count" else values_of(name, side) for side in sides] for name in STANDARD}
         columns = {name: np.where(status == _REMOVED, *pair) for name, pair in pairs.items()}
         for name, (earlier, later) in pairs.items():
             columns |= {f"{name}_before": earlier, f"{name}_after": later}
         columns["importance"] = _importance(before, after)
 
-        vocabulary, new_code = naming_for(comparison, self._wholes)
-        lefts, rights = recode(take(self._lefts, self._left), new_code), recode(consequents, new_code)
-        by_items = [dictionary_ranks(sets) for sets in (rights, lefts) if sets.n > 1]
-        order = np.lexsort((*by_items, after.left, -after.both, -columns["importance"], status == _MOVED))
+        vocabulary, new_code = naming_for(self._comparison, rules.wholes)
+        lefts, rights = recode(rules.antecedents(), new_code), recode(consequents, new_code)
+        by_items = [dictionary_ranks(sets) for sets in (lefts, rights) if sets.n > 1]
+        order = sorted_positions(status == _MOVED, -columns["importance"], *_by_counts_after(rules), *by_items)
         frame = {
             "status": pl.Series(STATUSES).gather(status[order]),
             "antecedent": vocabulary.column(take(lefts, order)),
             "consequent": vocabulary.column(take(rights, order)),
             **{name: pl.Series(name, values[order], nan_to_null=True) for name, values in columns.items()},
-            "broken_by": self._at(order)._broken_by(),
+            "broken_by": self._broken_by(rules.at(order)),
         }
         return pl.DataFrame(frame)
 
-    def _broken_by(self) -> pl.Series:
-        broken = self._are_broken()
-        if not broken.any():
-            return list_column(
-                offsets_of(broken), pl.Series(dtype=pl.String if self._comparison.text_ids else pl.Int64)
-            )
+    def _broken_by(self, rules: Rules) -> pl.Series:
+        if not (broken := are_broken(rules)).any():
+            no_ids = pl.Series(dtype=pl.String if self._comparison.text_ids else pl.Int64)
+            return list_column(offsets_of(broken), no_ids)
         _, come = self._comparison.rows()
         assert come.ids is not None
-        rows = breakers_of(come.counter, take(self._lefts, self._left[broken]), take(self._wholes, self._whole[broken]))
+        rows = breakers_of(come.counter, rules.at(broken))
         return list_column(rows.offsets[offsets_of(broken)], come.ids[rows.values])
 
 
-def _findings(snapshot: Snapshot, asked: Asked, labels: pl.Series, conditions: Conditions) -> Rules:
-    """In the codes of `labels`. A filter may name an item that this state lacks, so filters come after the search."""
-    rules = select(
-        snapshot, Query(FINDINGS, asked.min_confidence, alpha=asked.filters.get("alpha"), every_direction=True)
-    )
-    new_code = codes_in(labels, snapshot.labels)
-    rules = rules._replace(lefts=recode(rules.lefts, new_code), wholes=recode(rules.wholes, new_code))
-    rules = rules.at(conditions.allow_rules(rules.antecedents(), rules.consequents()))
-    rules = rules.at(np.argsort(rules.left_count, kind="stable"))
-    _, itemsets = distinct_sets(take(rules.wholes, rules.whole))
-    return rules.at(np.unique(itemsets, return_index=True)[1])
+def status_totals(rules: Rules) -> dict[str, int]:
+    return dict(zip(STATUSES, np.bincount(rules["status"], minlength=len(STATUSES)).tolist(), strict=True))
+
+
+def are_broken(rules: Rules) -> Flags:
+    """Which were exact, and now have exceptions."""
+    left, both = rules.left_count, rules.both_count
+    return np.asarray((rules["status"] != _ADDED) & (both[0] == left[0]) & (both[1] < left[1]))
+
+
+def _by_counts_after(rules: Rules) -> Keys:
+    return [-rules.both_count[1], rules.left_count[1]]
 
 
 def _numbered(old_sets: Ragged, old: Indices, new_sets: Ragged, new: Indices) -> tuple[Ragged, Ints]:

@@ -10,18 +10,23 @@ the error rate. Three checks then rule out simpler explanations:
 
 The checks must be as sure as the evidence, except for a *confined* pair: one whose moving item stayed as it was in the
 transactions without the other. Each simpler explanation would have moved it there too.
-"""
 
-from typing import Any, NamedTuple
+Shifts are `Rules` with one item on the right, and counts [before or after, rule]. Their further columns are:
+
+- `right_item`, and whether the itemset `rises` and `is_confined`;
+- `expected`, the two counts given the left counts, if the right side had no link to the left;
+- `log_p`, of the itemset's weakest test, and `log_tests`, the correction for the whole search.
+"""
 
 import numpy as np
 
-from rulebase._core.arrays import Codes, Flags, Floats, Indices, Ints, Ragged, concatenate
-from rulebase._core.itemsets import subtract, take
+from rulebase._core.arrays import Floats, Ragged, concatenate
+from rulebase._core.itemsets import take
 from rulebase._core.unions import each_left_out, singletons
 from rulebase._engine import Screen, differing_sets
 from rulebase.analysis.shifts.sides import Sides
 from rulebase.rules.bases.rules import Conditions
+from rulebase.rules.rules import Rules
 from rulebase.stats.differences import Corrections, corrections_for, log_p_of_rates, log_p_of_shares
 
 # The checks on a confined pair come on top of the corrected test, so they need no correction of their own.
@@ -30,54 +35,23 @@ _LOG_CHECK = float(np.log(0.01))
 _LOG_HINT = float(np.log(0.05))
 
 
-class Shifts(NamedTuple):
-    """Itemsets, each read as a rule with one of its items on the right. Pairs of counts are [before or after, rule]."""
-
-    itemsets: Ragged
-    itemset: Indices
-    consequent: Codes
-    counts: Ints
-    left_counts: Ints
-    expected: Floats  # given the left count, if the consequent had no link to the antecedent
-    rises: Flags
-    is_confined: Flags
-    log_p: Floats  # of the itemset's weakest test
-    log_tests: Floats  # the correction for the whole search
-
-    @property
-    def n(self) -> int:
-        return len(self.itemset)
-
-    def at(self, chosen: Indices | Flags) -> "Shifts":
-        columns: list[Any] = [column[..., chosen] for column in self[1:]]
-        return Shifts(self.itemsets, *columns)
-
-    def wholes(self) -> Ragged:
-        return take(self.itemsets, self.itemset)
-
-    def consequents(self) -> Ragged:
-        return singletons(self.consequent)
-
-    def antecedents(self) -> Ragged:
-        return subtract(self.itemsets, self.itemset, self.consequents(), np.arange(self.n))
-
-    def surviving(self, log_p: Floats, alpha: float) -> "Shifts":
-        """Those whose itemset is still significant, if it must also pass this check in each of its rules."""
-        log_p = np.where(self.is_confined & (log_p <= _LOG_CHECK), -np.inf, log_p)
-        weakest = np.full(self.itemsets.n, -np.inf)
-        np.maximum.at(weakest, self.itemset, np.maximum(self.log_p, log_p))
-        log_p = weakest[self.itemset]
-        return self._replace(log_p=log_p).at(log_p + self.log_tests <= np.log(alpha))
+def _surviving(shifts: Rules, log_p: Floats, alpha: float) -> Rules:
+    """Those whose itemset is still significant, if it must also pass this check in each of its rules."""
+    log_p = np.where(shifts["is_confined"] & (log_p <= _LOG_CHECK), -np.inf, log_p)
+    weakest = np.full(shifts.wholes.n, -np.inf)
+    np.maximum.at(weakest, shifts.whole, np.maximum(shifts["log_p"], log_p))
+    log_p = weakest[shifts.whole]
+    return shifts.with_columns(log_p=log_p).at(log_p + shifts["log_tests"] <= np.log(alpha))
 
 
 def _corrections(sides: Sides, alpha: float) -> Corrections:
     return corrections_for(sides.item_counts, sides.size_counts, alpha)
 
 
-def _by_shares(sets: Ragged, sides: Sides, alpha: float) -> Shifts:
+def _by_shares(sets: Ragged, sides: Sides, alpha: float) -> Rules:
     """The evidence, and checks 1 and 2, for every rule of the sets."""
-    owners, totals = sets.owners(), sides.totals[:, None]
-    counts, left_counts = np.split(sides.count(concatenate([sets, each_left_out(sets)])), [sets.n], axis=1)
+    lefts, owners, totals = each_left_out(sets), sets.owners(), sides.totals[:, None]
+    counts, left_counts = np.split(sides.count(concatenate([sets, lefts])), [sets.n], axis=1)
     counts, lengths = counts[:, owners], sets.lengths[owners]
     rises = counts[1] * totals[0] > counts[0] * totals[1]
     least_count, log_tests = (each[lengths - 1, rises.astype(int)] for each in _corrections(sides, alpha))
@@ -88,25 +62,26 @@ def _by_shares(sets: Ragged, sides: Sides, alpha: float) -> Shifts:
     is_confined = np.isin(owners, owners[(lengths == 2) & (with_left == surest) & (without_left > _LOG_HINT)])
     # Any of the items could have been the surest, so each is a test.
     log_p = np.where(np.where(rises, counts[1], counts[0]) >= least_count, surest + np.log(lengths), 0)
-    unknown = np.zeros(counts.shape)
-    shifts = Shifts(sets, owners, sets.values, counts, left_counts, unknown, rises, is_confined, log_p, log_tests)
-    return shifts.surviving(np.maximum(log_p_of_shares(counts, totals, rises), with_left), alpha)
+    shifts = Rules(lefts, sets, np.arange(lefts.n), owners, left_counts, counts, {"expected": np.zeros(counts.shape)})
+    shifts = shifts.with_columns(right_item=sets.values, rises=rises, is_confined=is_confined)
+    shifts = shifts.with_columns(log_p=log_p, log_tests=log_tests)
+    return _surviving(shifts, np.maximum(log_p_of_shares(counts, totals, rises), with_left), alpha)
 
 
-def _by_sizes(shifts: Shifts, expected: Floats, alpha: float) -> Shifts:
+def _by_sizes(shifts: Rules, expected: Floats, alpha: float) -> Rules:
     """Check 3."""
-    log_p = log_p_of_rates(shifts.counts, shifts.left_counts, expected, shifts.rises)
-    return shifts._replace(expected=expected).surviving(log_p, alpha)
+    log_p = log_p_of_rates(shifts.both_count, shifts.left_count, expected, shifts["rises"])
+    return _surviving(shifts.with_columns(expected=expected), log_p, alpha)
 
 
-def shifted_items(sides: Sides, alpha: float) -> Shifts:
+def shifted_items(sides: Sides, alpha: float) -> Rules:
     """They follow from the item and size counts alone."""
     common = (sides.item_counts >= _corrections(sides, alpha).least_count[0, :, None]).any(axis=0)
     shifts = _by_shares(singletons(np.flatnonzero(common)), sides, alpha)
-    return _by_sizes(shifts, sides.expected_items(shifts.consequent), alpha) if shifts.n else shifts
+    return _by_sizes(shifts, sides.expected_items(shifts["right_item"]), alpha) if shifts.n else shifts
 
 
-def shifted_links(sides: Sides, conditions: Conditions, alpha: float) -> Shifts:
+def shifted_links(sides: Sides, conditions: Conditions, alpha: float) -> Rules:
     """Every rule of each shifted pair and triple. Older rows are asked only about what shifted in the latest."""
     least_count, log_tests = _corrections(sides.sample, alpha)
     # Pearson's statistic is at least minus the log of the exact p-value, and about twice that for large counts.
@@ -114,9 +89,9 @@ def shifted_links(sides: Sides, conditions: Conditions, alpha: float) -> Shifts:
     sets = differing_sets(*sides.latest_rows, screen)
     shifts = _by_shares(take(sets, np.flatnonzero(conditions.allow_itemsets(sets))), sides.sample, alpha)
     if sides.sample is not sides:
-        shifts = _by_shares(take(shifts.itemsets, np.unique(shifts.itemset)), sides, alpha)
+        shifts = _by_shares(take(shifts.wholes, np.unique(shifts.whole)), sides, alpha)
     if not shifts.n:
         return shifts
     with np.errstate(divide="ignore", invalid="ignore"):
-        chances = sides.expected(shifts.wholes()) / sides.expected(shifts.antecedents())
-    return _by_sizes(shifts, shifts.left_counts * np.nan_to_num(chances).clip(0, 1), alpha)
+        chances = sides.expected(shifts.itemsets()) / sides.expected(shifts.antecedents())
+    return _by_sizes(shifts, shifts.left_count * np.nan_to_num(chances).clip(0, 1), alpha)

@@ -89,8 +89,8 @@ class Sides:
 
         Sizes explain nothing of an item that is itself the cause of their change.
         """
-        chance = Chance.fitted(self.item_counts.sum(axis=0), self.size_counts.sum(axis=0), self.is_table)
-        by_size = np.array([chance.expected_among(items, sizes) for sizes in self.size_counts])
+        null = Chance.fitted(self.item_counts.sum(axis=0), self.size_counts.sum(axis=0), self.is_table)
+        by_size = np.array([null.expected_among(items, sizes) for sizes in self.size_counts])
         shares = self.item_counts / self.totals[:, None]
         growth, own_growth = (shares[1] - shares[0]).sum(), shares[1, items] - shares[0, items]
         is_cause = np.abs(growth - own_growth) < _OTHERS_GROWTH * np.abs(own_growth)
@@ -99,8 +99,8 @@ class Sides:
 
     def expected(self, sets: Ragged) -> Floats:
         """The counts that each side's own sizes and item counts would give, if no items were linked."""
-        return np.array([chance.expected(sets) for chance in self._chances])
+        return np.array([null.expected(sets) for null in self._null_models])
 
     @cached_property
-    def _chances(self) -> list[Chance]:
+    def _null_models(self) -> list[Chance]:
         return [Chance.fitted(side.item_counts, side.size_counts, self.is_table) for side in (self.before, self.after)]

@@ -2,23 +2,24 @@
 
 import base64
 import zlib
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rulebase._core.arrays import Ints, Ragged, concatenate, spans
+from rulebase._core.arrays import Ints, Ragged, spans
 from rulebase._core.itemsets import take
 from rulebase._core.table import distinct_sets
 from rulebase._engine import Lattice
-from rulebase.render.quoting import NEEDS_QUOTES
+from rulebase.render.terminal.words import NEEDS_QUOTES
 from rulebase.render.wording import visible
-from rulebase.rules.bases.rules import Rules
 from rulebase.rules.figures import counts_of
+from rulebase.rules.findings.search import search_findings
 from rulebase.rules.groups import groups_of
-from rulebase.rules.listing import search, select
+from rulebase.rules.listing import select
 from rulebase.rules.query import Query
+from rulebase.rules.rules import Rules, joined
 from rulebase.state.snapshot import Snapshot
 from rulebase.stats.measures import values_of
 
@@ -35,7 +36,7 @@ _COMPRESSION = 3
 Columns = dict[str, dict[str, str]]
 
 
-class RuleList(TypedDict):
+class PageList(TypedDict):
     """A list that `isPart` still has every rule with up to `wholeUpTo` items on the left, unless that is None."""
 
     name: str
@@ -45,52 +46,53 @@ class RuleList(TypedDict):
     columns: Columns
 
 
-def rule_list(snapshot: Snapshot, query: Query, most: int) -> RuleList | None:
-    """The best rules of a query, if it has any. Findings come in each direction, for the reader's filters to pick."""
-    is_findings = query.is_for_findings
+def rule_list(snapshot: Snapshot, query: Query, most: int) -> PageList | None:
+    """The best rules of a query, if it has any."""
     # One rule more than fits tells whether the page holds them all.
-    query = replace(query, top=most + 1, base_rates=False, every_direction=is_findings)
-    found, whole_up_to = search(snapshot, query, _MOST_STEPS) if is_findings else (select(snapshot, query), None)
+    query = query.but(top=most + 1, base_rates=False)
+    return _basis_list(snapshot, query, most) if query.basis else _findings_list(snapshot, query, most)
+
+
+def _findings_list(snapshot: Snapshot, query: Query, most: int) -> PageList | None:
+    """They come in each direction, for the reader's filters to pick."""
+    found, searched_to = search_findings(snapshot, query, _MOST_STEPS, every_direction=True)
     if not found.n:
         return None
     rules = found.at(np.s_[: _fitting(found.sizes()[:most])])
-    is_part = rules.n < found.n or whole_up_to is not None
-    if rules.n < found.n:
-        rules, whole_up_to = (rules, None) if is_findings else _with_the_short(snapshot, query, rules)
-    name, unit = ("findings", "finding") if is_findings else ("rules", "rule")
-    columns = _rule_columns(snapshot, rules, is_findings)
-    return RuleList(name=name, unit=unit, isPart=is_part, wholeUpTo=whole_up_to, columns=columns)
+    is_cut, itemset = rules.n < found.n, distinct_sets(rules.itemsets())[1]
+    columns = _rule_columns(snapshot, rules, ("expected", "p_chance"), itemset=itemset)
+    is_part, whole_up_to = is_cut or searched_to is not None, None if is_cut else searched_to
+    return PageList(name="findings", unit="finding", isPart=is_part, wholeUpTo=whole_up_to, columns=columns)
+
+
+def _basis_list(snapshot: Snapshot, query: Query, most: int) -> PageList | None:
+    if not (found := select(snapshot, query)).n:
+        return None
+    rules = found.at(np.s_[: _fitting(found.sizes()[:most])])
+    is_part = rules.n < found.n
+    rules, whole_up_to = _with_the_short(snapshot, query, rules) if is_part else (rules, None)
+    columns = _rule_columns(snapshot, rules, ("interest",))
+    return PageList(name="rules", unit="rule", isPart=is_part, wholeUpTo=whole_up_to, columns=columns)
 
 
 def _with_the_short(snapshot: Snapshot, query: Query, best: Rules) -> tuple[Rules, int | None]:
     """Readers ask for short rules most, so all of those come in, if they need no more than half of the room."""
     for length in _SHORT_LENGTHS:
-        short = select(snapshot, replace(query, max_antecedent=length, top=best.n // 2 + 1))
+        short = select(snapshot, query.but(max_antecedent=length, top=best.n // 2 + 1))
         if short.n <= best.n // 2 and short.sizes().sum() <= MAX_ITEMS // 2:
             is_long = best.lefts.lengths_at(best.left) > length
             stays = ~is_long | (is_long.cumsum() <= best.n - short.n)
             # Both are in the same order, so the short rules that are missing are the last, and come after all others.
-            return _end_to_end(best.at(stays), short.at(np.s_[np.count_nonzero(~is_long) :])), length
+            return joined([best.at(stays), short.at(np.s_[np.count_nonzero(~is_long) :])]), length
     return best, None
 
 
-def _end_to_end(*parts: Rules) -> Rules:
-    lefts = concatenate([part.antecedents() for part in parts])
-    wholes = concatenate([take(part.wholes, part.whole) for part in parts])
-    left_count = np.concatenate([part.left_count for part in parts])
-    both_count = np.concatenate([part.both_count for part in parts])
-    return Rules(lefts, wholes, np.arange(lefts.n), np.arange(lefts.n), left_count, both_count)
-
-
-def _rule_columns(snapshot: Snapshot, rules: Rules, is_findings: bool) -> Columns:
+def _rule_columns(snapshot: Snapshot, rules: Rules, measures: Sequence[str], **more: NDArray[Any]) -> Columns:
     consequents = rules.consequents()
     counts = counts_of(snapshot, rules, consequents)
     columns = _itemsets("antecedent", rules.antecedents()) | _itemsets("consequent", consequents)
     columns |= {"count": counts.both, "leftCount": counts.left, "rightCount": counts.right}
-    if is_findings:
-        columns["itemset"] = distinct_sets(take(rules.wholes, rules.whole))[1]
-    measures = ("expected", "p_chance") if is_findings else ("interest",)
-    return _packed(columns | {name: values_of(name, counts) for name in measures})
+    return _packed(columns | more | {name: values_of(name, counts) for name in measures})
 
 
 def n_concepts_held(lattice: Lattice) -> int:
@@ -98,9 +100,9 @@ def n_concepts_held(lattice: Lattice) -> int:
     return _fitting(lattice.intents.lengths[:MAX_CONCEPTS])
 
 
-def page_data(snapshot: Snapshot, lists: list[RuleList], noun: str) -> dict[str, Any]:
+def page_data(snapshot: Snapshot, lists: list[PageList], noun: str) -> dict[str, Any]:
     shown, labels = snapshot.vocabulary.shown.to_list(), snapshot.labels.to_list()
-    groups = groups_of(snapshot.vocabulary, snapshot.settings) if snapshot.settings.groups else None
+    groups = groups_of(snapshot.vocabulary) if any(snapshot.vocabulary.groups) else None
     return {
         "transactions": snapshot.n,
         "noun": noun,

@@ -6,10 +6,9 @@ from rulebase.data.thresholds import Share, exact_share, whole_number
 from rulebase.render.changes import change_summary
 from rulebase.render.diagrams.diagram import diagram
 from rulebase.render.page.data import n_concepts_held, page_data, rule_list
-from rulebase.render.page.program import program
-from rulebase.render.page.templates import filled
+from rulebase.render.page.templates import filled, program
 from rulebase.render.summary import model_summary
-from rulebase.rules.query import Query
+from rulebase.rules.query import FINDINGS, Query
 from rulebase.state.interrupts import interruptible
 from rulebase.state.storage.files import PathLike, replacing
 
@@ -41,9 +40,10 @@ def report(
     snapshot = snapshot_of(model)
     change = None if earlier is None else diff(earlier, model)
     summary = model_summary(model, _FINDINGS, min_confidence)
-    whole_basis, findings = basis or "compact", [] if summary.is_context else ["findings"]
+    whole_basis, findings = basis or "compact", [] if summary.is_context else [FINDINGS]
     bases = dict.fromkeys([whole_basis, *findings] if basis else [*findings, whole_basis])
-    lists = [held for name in bases if (held := rule_list(snapshot, Query(name, min_confidence), max_rules))]
+    queries = (Query.of(name, min_confidence=min_confidence) for name in bases)
+    lists = [held for query in queries if (held := rule_list(snapshot, query, max_rules))]
     page = filled(
         "page.html",
         title=title or "Association rules",

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from rulebase.render import shifts
-from rulebase.render.shifts import Entry, Ids, Names, Section
+from rulebase.render.shifts import Entry, Ids, ItemNames, Section
 from rulebase.render.terminal import words
 from rulebase.render.terminal.layout import BLANK, Paragraph, Phrase, Row, Table, View, heading, hint
 
 if TYPE_CHECKING:
     from rulebase.api.contrast import Contrast
-    from rulebase.render.changes import ChangeSummary, ExactChange, Group
+    from rulebase.render.changes import ChangeSummary, ExactChange, Excerpt
 
 _IDS_SHOWN, _NAMES_SHOWN, _CULPRITS_SHOWN = 5, 5, 3
 _MEASURES = ("count", "confidence", "lift")
@@ -66,7 +66,7 @@ def _words(entry: Entry) -> Phrase:
     return "".join(map(_text, entry.statement)).split(" ")
 
 
-def _text(piece: str | Names | Ids) -> str:
+def _text(piece: str | ItemNames | Ids) -> str:
     if isinstance(piece, str):
         return piece
     return _listing(piece.ids, _IDS_SHOWN) if isinstance(piece, Ids) else _listing(piece.items, _NAMES_SHOWN)
@@ -94,7 +94,7 @@ def _exact_view(exact: "ExactChange") -> View:
     return view + (hint(" ".join(text for text, applies in hints.items() if applies)) if any(hints.values()) else [])
 
 
-def _table(group: "Group") -> Table:
+def _table(group: "Excerpt") -> Table:
     rows = [Row([_step(row, name) for name in _MEASURES], words.rule(row), _notes(row)) for row in group.rows]
     return Table([*_MEASURES, "rule"], rows)
 

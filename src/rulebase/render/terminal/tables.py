@@ -22,6 +22,23 @@ def rules(frame: "DataFrame") -> Table:
     return Table([*measures, "rule"], rows)
 
 
+def findings(entries: Sequence[Mapping[str, Any]], measures: Sequence[str]) -> Table:
+    """The entries of a model's summary, in plain words."""
+    return Table((), [_finding(number, entry, measures) for number, entry in enumerate(entries, 1)])
+
+
+def _finding(number: int, entry: Mapping[str, Any], measures: Sequence[str]) -> Row:
+    antecedent, family = entry["antecedent"], entry["family"]
+    left = {1: words.item(antecedent[0]), 2: "both"}.get(len(antecedent), f"all {len(antecedent)}")
+    share = f"{words.percent(entry['confidence'])} of the {entry['antecedent_count']:,} with {left}"
+    asked = [f"{name} {words.figure(name, entry[name])}" for name in measures]
+    rule, figures = words.rule(entry), "; ".join([entry["sentence"], share, *asked]).split(" ")
+    if not family:
+        return Row([f"{number}."], rule, [figures])
+    members = [f"These {len(family)} go together:", *words.itemset(family)]
+    return Row([f"{number}."], members, [["Most of all:", *rule], figures])
+
+
 def measures_of_rule(frame: "DataFrame") -> Table:
     figures = frame.drop(_SIDES).row(0, named=True)
     return facts({name: words.figure(name, value) for name, value in figures.items()})

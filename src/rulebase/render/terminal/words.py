@@ -5,12 +5,14 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rulebase.render.quoting import NEEDS_QUOTES
 from rulebase.render.terminal.layout import ARROW
 
 _SHARES = frozenset({"support", "confidence", "confidence_floor", "antecedent_support", "consequent_support"})
 # Nobody reads more items on a screen. Files get them all.
 _LONGEST_SIDE = 100
+# Which items need quotes to stay distinct when they are written in a row.
+# Valid for both `re` and Polars. A leading = is here because a spreadsheet takes {=...} for an array formula.
+NEEDS_QUOTES = r'[,;"{}→\r\n]|^[\s=]|\s$'
 _needs_quotes = re.compile(NEEDS_QUOTES).search
 
 

@@ -1,69 +1,24 @@
-"""Rules as pairs of positions, and the conditions that a basis applies before it builds any."""
+"""The conditions on items, lengths and confidence, which a basis or a search applies before it builds rules."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
-from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from rulebase._core.arrays import Codes, Flags, Floats, Indices, Ints, Ragged, offsets_of, spans
-from rulebase._core.itemsets import count_marked, recode, subtract, take
+from rulebase._core.arrays import Codes, Flags, Indices, Ragged
+from rulebase._core.itemsets import count_marked, recode
 from rulebase._core.unions import singletons, unite
 from rulebase._engine import Lattice
 from rulebase.data.thresholds import reaches
+from rulebase.rules.rules import Rules
 from rulebase.state.snapshot import Bottom
 
-PIECE = 1 << 18
 ANY_LENGTH = 2**31 - 1
 
 
-class Rules(NamedTuple):
-    """Rule i leads from `lefts[left[i]]` to the rest of `wholes[whole[i]]`.
-
-    The right sides take work to count, so their counts may be missing. Only findings have the last two columns.
-    """
-
-    lefts: Ragged
-    wholes: Ragged
-    left: Indices
-    whole: Indices
-    left_count: Ints
-    both_count: Ints
-    right_count: Ints | None = None
-    expected: Floats | None = None
-    log_chance: Floats | None = None
-
-    def at(self, chosen: Indices | Flags | slice) -> "Rules":
-        columns: list[Any] = [None if column is None else column[chosen] for column in self[2:]]
-        return Rules(self.lefts, self.wholes, *columns)
-
-    @property
-    def n(self) -> int:
-        return len(self.left)
-
-    def sizes(self) -> Ints:
-        """The number of items in each rule."""
-        return self.wholes.lengths_at(self.whole)
-
-    def antecedents(self) -> Ragged:
-        return take(self.lefts, self.left)
-
-    def consequents(self) -> Ragged:
-        return subtract(self.wholes, self.whole, self.lefts, self.left)
-
-
-def joined(pieces: list[Rules]) -> Rules:
-    """Pieces of one listing, which share their itemsets."""
-    if len(pieces) == 1:
-        return pieces[0]
-    columns = zip(*(piece[2:] for piece in pieces), strict=True)
-    joint: list[Any] = [None if any(each is None for each in column) else np.concatenate(column) for column in columns]
-    return Rules(pieces[0].lefts, pieces[0].wholes, *joint)
-
-
-class Side(NamedTuple):
+class SetConditions(NamedTuple):
     """Conditions on an antecedent, a consequent, or both together."""
 
     required: tuple[int, ...] = ()
@@ -73,7 +28,7 @@ class Side(NamedTuple):
     choices: tuple[tuple[int, ...], ...] = ()  # at least one item of each
 
 
-ANY_SIDE = Side()
+ANY_SET = SetConditions()
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,9 +41,9 @@ class Conditions:
     n_items: int
     limit: int
     min_confidence: Fraction = Fraction(0)
-    antecedent: Side = ANY_SIDE
-    consequent: Side = ANY_SIDE
-    either: Side = ANY_SIDE
+    antecedent: SetConditions = ANY_SET
+    consequent: SetConditions = ANY_SET
+    either: SetConditions = ANY_SET
     group_of: Codes | None = None
     least_interest: Callable[[], float] = lambda: 0.0
     # The parts of a basis ask about the same itemsets.
@@ -99,7 +54,7 @@ class Conditions:
         return min(self.antecedent.max_length + self.consequent.max_length, self.either.max_length)
 
     @property
-    def name_a_subject(self) -> bool:
+    def require_items(self) -> bool:
         """Whether the rules must be about certain items."""
         return any(side.required or side.choices for side in (self.antecedent, self.consequent, self.either))
 
@@ -108,7 +63,7 @@ class Conditions:
         marked[list(items)] = True
         return marked
 
-    def _meet(self, side: Side, sets: Ragged) -> Flags:
+    def _meet(self, side: SetConditions, sets: Ragged) -> Flags:
         met = np.ones(sets.n, np.bool_)
         if side.min_length or side.max_length < ANY_LENGTH:
             met = (side.min_length <= (lengths := sets.lengths)) & (lengths <= side.max_length)
@@ -132,7 +87,7 @@ class Conditions:
         required = tuple({item for side in sides for item in side.required})
         choices = tuple(choice for side in sides for choice in side.choices)
         least = max(self.antecedent.min_length + self.consequent.min_length, self.either.min_length)
-        return self._meet(Side(required, self.either.barred, least, self.max_length, choices), sets)
+        return self._meet(SetConditions(required, self.either.barred, least, self.max_length, choices), sets)
 
     def possible_lefts(self, sets: Ragged) -> Flags:
         return self._meet(self.antecedent._replace(barred=self.antecedent.barred + self.consequent.required), sets)
@@ -166,9 +121,9 @@ class Conditions:
         """Those of the rules, whose itemsets are possible, that meet the other conditions."""
         if self.min_confidence:
             rules = rules.at(self.confident(rules.both_count, rules.left_count))
-        if self.antecedent != ANY_SIDE or self.consequent.required:
+        if self.antecedent != ANY_SET or self.consequent.required:
             rules = rules.at(self.possible_lefts(rules.antecedents()))
-        if self.consequent._replace(required=()) != ANY_SIDE:
+        if self.consequent._replace(required=()) != ANY_SET:
             rules = rules.at(self._meet(self.consequent, rules.consequents()))
         if self.group_of is not None:
             rules = rules.at(self._cross(rules.antecedents(), rules.consequents()))
@@ -182,31 +137,8 @@ class Basis(NamedTuple):
     be read from the part that an update touched.
     """
 
+    name: str
     rules: Callable[[Lattice, Conditions], Iterator[Rules]]
     bottom: Bottom
     local: bool = False
     uses_covers: bool = True
-
-
-def from_generators(lattice: Lattice, above: Indices, below: Indices) -> Iterator[Rules]:
-    """Each generator of a concept `above` to the rest of the matching concept `below`, where there is a rest."""
-    ends = offsets_of(lattice.n_generators_of[above])
-    for start, stop in pairwise([*ends.searchsorted(range(0, max(ends[-1], 1), PIECE)), len(above)]):
-        tops, bottoms, repeats = above[start:stop], below[start:stop], ends[start + 1 : stop + 1] - ends[start:stop]
-        left, whole = spans(lattice.first_generator[tops], repeats), bottoms.repeat(repeats)
-        left_count = lattice.counts[tops].repeat(repeats)
-        rules = Rules(lattice.generators, lattice.intents, left, whole, left_count, lattice.counts[whole])
-        if (tops == bottoms).any():
-            rules = rules.at(lattice.generators.lengths_at(left) < rules.sizes())
-        yield rules
-
-
-def wanted_covers(lattice: Lattice, conditions: Conditions) -> tuple[Indices, Indices]:
-    """The parents and children of the covers that can give wanted rules."""
-    children = np.flatnonzero(conditions.possible_wholes(lattice.intents))
-    parents = lattice.parents if len(children) == lattice.n else take(lattice.parents, children)
-    parent, child = parents.values, np.repeat(children, parents.lengths)
-    if not conditions.min_confidence:
-        return parent, child
-    confident = conditions.confident(lattice.counts[child], lattice.counts[parent])
-    return parent[confident], child[confident]

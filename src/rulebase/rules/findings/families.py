@@ -1,32 +1,22 @@
-"""Families: items of which every two are a close finding, such as six herb markers. Each is told as one entry."""
+"""Families: items of which every two are a close finding, such as six herb markers. Each is one entry."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
 
 from rulebase._core.arrays import Floats
-from rulebase.rules.bases.rules import Rules
+from rulebase.rules.ranking import itemsets_of
+from rulebase.rules.rules import Rules
 
 # In a family, each link is at least this close, or this share as close as the best one. See `_closeness`.
 _CLOSE_LINK, _SHARE_OF_BEST_LINK = 0.25, 0.5
 
 
-def itemsets_of(rules: Rules) -> Iterator[frozenset[int]]:
-    """Rules of one itemset share one set, which may be very long."""
-    known: dict[int, frozenset[int]] = {}
-    for whole in rules.whole.tolist():
-        if whole not in known:
-            known[whole] = frozenset(rules.wholes.at(whole).tolist())
-        yield known[whole]
-
-
 def _closeness(findings: Rules) -> Floats:
-    """How far each count has come from what chance gives towards the count of its commoner side."""
-    assert findings.expected is not None and findings.right_count is not None
-    commoner = np.maximum(findings.left_count, findings.right_count)
-    return np.asarray((findings.both_count - findings.expected) / (commoner - findings.expected))
+    """How far each count has come from the expected one towards the count of its commoner side."""
+    commoner = np.maximum(findings.left_count, findings["right_count"])
+    return np.asarray((findings.both_count - findings["expected"]) / (commoner - findings["expected"]))
 
 
 def entries_of(findings: Rules) -> dict[int, frozenset[int]]:
