@@ -24,7 +24,7 @@ from rulebase.stats.chance import Chance
 def found_in(rows, **filters):
     """The high threshold only spares the lattice's work. It is one that rulebase chose, so it hides nothing."""
     model = rulebase.mine(rows, max_size=2000)
-    return model.rules("findings", max_size=10**7, **filters)
+    return model.findings(max_size=10**7, **filters)
 
 
 def itemsets(frame):
@@ -47,7 +47,7 @@ def tangled(seed, as_table=False):
 def test_the_search_equals_testing_every_rule(seed):
     rows, alpha = tangled(seed, as_table=seed % 4 == 3), (0.05, 0.5, 0.001)[seed % 3]
     model, expected = rulebase.mine(rows), naive_findings(rows, alpha)
-    whole = model.rules("findings", alpha=alpha)
+    whole = model.findings(alpha=alpha)
     got = {
         (tuple(left), right): rest
         for left, (right,), *rest in whole["antecedent", "consequent", "count", "expected", "p_chance"].rows()
@@ -58,7 +58,7 @@ def test_the_search_equals_testing_every_rule(seed):
         assert got[rule] == pytest.approx(figures, rel=1e-6, abs=1e-300)
     assert whole["p_chance"].is_sorted()
     for top in (1, 3, 10):
-        assert model.rules("findings", alpha=alpha, top=top).equals(whole.head(top))
+        assert model.findings(alpha=alpha, top=top).equals(whole.head(top))
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_the_search_equals_testing_every_rule(seed):
 )
 def test_filters_pick_the_side(filters, wanted):
     rows = tangled(1)
-    frame = rulebase.mine(rows).rules("findings", **filters)
+    frame = rulebase.mine(rows).findings(**filters)
     assert frame.height
     assert {(tuple(left), right) for left, (right,) in frame["antecedent", "consequent"].rows()} == naive_findings(
         rows, wanted=wanted
@@ -97,7 +97,7 @@ def test_shuffling_removes_what_was_found_but_not_what_fisher_finds():
     rows = [row + [100, 101] * (number % 30 == 0) for number, row in enumerate(baskets(0, n_items=25))]
     assert itemsets(found_in(rows)) == [{100, 101}]
     model = rulebase.mine(shuffled(rows, 0), min_count=20)
-    assert model.rules("findings").is_empty()
+    assert model.findings().is_empty()
     assert model.rules(at_most={"p_adjusted": 0.05}).height > 20
 
 
@@ -116,7 +116,7 @@ def test_items_that_only_gain_more_from_size_are_no_findings():
     """Some of their pairs pass the first test, so it is the check on weak pairs that keeps them out."""
     n_passing, pairs = 0, ragged(combinations(range(200), 2))
     for rows in map(drawn, range(3)):
-        assert rulebase.mine(rows, min_count=300).rules("findings").is_empty()
+        assert rulebase.mine(rows, min_count=300).findings().is_empty()
         counter = Rows(ragged(rows), 200)
         counts, trials = counter.count(pairs), counter.item_counts[pairs.values].reshape(-1, 2).min(axis=1)
         p_values = stats.binom.sf(counts - 1, trials, Chance.of(counter).expected(pairs) / trials)
@@ -136,7 +136,7 @@ def test_cells_that_are_filled_in_together_are_no_link():
         name: np.where(is_asked, np.array(list("xyz"))[each], "") for name, each in zip("abc", answers, strict=True)
     }
     frame = pl.DataFrame({"asked": np.where(is_asked, "yes", "no"), **columns}).select(pl.all().replace("", None))
-    found = rulebase.mine(frame, layout="categorical").rules("findings")
+    found = rulebase.mine(frame, layout="categorical").findings()
     assert set(itemsets(found)) == {frozenset({f"b={value}", f"c={value}"}) for value in "xyz"}
 
 
@@ -147,6 +147,15 @@ def test_the_search_equals_testing_every_weak_pair():
     found = itemsets(found_in(rows, max_antecedent=1))
     assert found
     assert set(found) == {frozenset([*left, right]) for left, right in naive_findings(rows, max_antecedent=1)}
+
+
+@pytest.mark.parametrize("options", [{}, {"top": 3, "by": "lift"}, {"min_confidence": 0.8, "has": 2, "alpha": 0.01}])
+def test_findings_may_be_named_in_place_of_a_basis(options):
+    model = rulebase.mine(tangled(1))
+    assert model.findings(**options).height
+    assert model.findings(**options).equals(model.rules("findings", **options))
+    with pytest.raises(rulebase.InputError, match="Unknown option 'basis'"):
+        model.findings(basis="compact", **options)
 
 
 def test_tea_and_milk_beside_jam_are_one_finding():
@@ -163,8 +172,8 @@ def test_only_a_threshold_that_the_user_gave_hides_a_finding():
     rows = baskets(0) + [[100, 101]] * 8
     chosen = rulebase.mine(rows, max_size=500)
     assert chosen.min_count > 8
-    assert itemsets(chosen.rules("findings")) == [{100, 101}]
-    assert [rulebase.mine(rows, min_count=count).rules("findings").height for count in (8, 9)] == [1, 0]
+    assert itemsets(chosen.findings()) == [{100, 101}]
+    assert [rulebase.mine(rows, min_count=count).findings().height for count in (8, 9)] == [1, 0]
 
 
 def test_equal_models_give_equal_findings():
@@ -172,19 +181,19 @@ def test_equal_models_give_equal_findings():
     grown = rulebase.mine(rows[500:] + [[20, 21]] * 5)
     grown.add(rows[:500])
     grown.remove_data([[20, 21]] * 5)
-    assert grown.rules("findings").equals(rulebase.mine(rows).rules("findings"))
+    assert grown.findings().equals(rulebase.mine(rows).findings())
 
 
 def test_weighted_rows_and_rows_on_disk_give_the_same_findings(tmp_path):
     rows = [row for row in tangled(2) if row]
-    plain = rulebase.mine(rows).rules("findings")
+    plain = rulebase.mine(rows).findings()
     counted = pl.DataFrame({"items": rows}).group_by("items", maintain_order=True).len("times")
-    assert rulebase.mine(counted, weight="times").rules("findings").equals(plain)
+    assert rulebase.mine(counted, weight="times").findings().equals(plain)
     on_disk = rulebase.mine(rows[:400], rows_in=tmp_path / "rows")
     on_disk.save(tmp_path / "model.rb")
     on_disk.add(rows[400:])
     on_disk.save(tmp_path / "model.rb")
-    assert rulebase.load(tmp_path / "model.rb").rules("findings").equals(plain)
+    assert rulebase.load(tmp_path / "model.rb").findings().equals(plain)
 
 
 @dataclass
@@ -226,10 +235,10 @@ def wide(n_items):
 def test_the_size_guard_names_what_fits():
     model = wide(800)
     with pytest.raises(rulebase.TooLargeError, match="max_antecedent=1 would fit"):
-        model.rules("findings")
-    assert itemsets(model.rules("findings", max_antecedent=1)) == [{0, 1}]
+        model.findings()
+    assert itemsets(model.findings(max_antecedent=1)) == [{0, 1}]
     with pytest.raises(rulebase.TooLargeError, match="more findings than the limit"):
-        rulebase.mine([[1, 2, 3, 4], [5], [6]] * 50).rules("findings", max_size=2)
+        rulebase.mine([[1, 2, 3, 4], [5], [6]] * 50).findings(max_size=2)
 
 
 def herbs():
@@ -244,7 +253,7 @@ def herbs():
 
 def test_a_family_is_one_highlight():
     model = rulebase.mine(herbs(), min_count=10)
-    assert model.rules("findings", max_antecedent=1).height == 16
+    assert model.findings(max_antecedent=1).height == 16
     assert sorted(model.highlights()["family"].to_list()) == [[], [f"herb {number}" for number in range(6)]]
 
 
@@ -252,20 +261,20 @@ def test_findings_across_and_between_groups():
     rows = herbs()
     groups = {item: f"aisle {int(item[5:]) % 12}" if "item" in item else "herbs" for row in rows for item in row}
     model = rulebase.mine(rows, min_count=10, group=groups | {"tea": "drinks", "lemon": "fruit"})
-    assert itemsets(model.rules("findings", across_groups=True)) == [{"tea", "lemon"}]
-    assert itemsets(model.rules("findings", between_groups=True)) == [{"drinks", "fruit"}]
-    assert model.rules("findings", consequent_has_group="fruit")["consequent"].to_list() == [["lemon"]]
+    assert itemsets(model.findings(across_groups=True)) == [{"tea", "lemon"}]
+    assert itemsets(model.findings(between_groups=True)) == [{"drinks", "fruit"}]
+    assert model.findings(consequent_has_group="fruit")["consequent"].to_list() == [["lemon"]]
     assert itemsets(model.highlights(lacks_group="herbs")) == [{"tea", "lemon"}]
     with pytest.raises(rulebase.InputError, match="Did you mean 'herbs'"):
         model.rules(has_group="herb")
     with pytest.raises(rulebase.InputError, match="no groups"):
-        rulebase.mine(rows, min_count=50).rules("findings", across_groups=True)
+        rulebase.mine(rows, min_count=50).findings(across_groups=True)
 
 
 def test_a_grouping_alone_gives_no_finding_between_groups():
     groups = {item: f"aisle {min(item, 8)}" for item in range(40)} | dict.fromkeys(range(20, 30), "bakery")
     models = (rulebase.mine(baskets(seed, n=20_000, n_items=40), min_count=100, group=groups) for seed in range(4))
-    assert [model.rules("findings", between_groups=True).height for model in models] == [0] * 4
+    assert [model.findings(between_groups=True).height for model in models] == [0] * 4
 
 
 def test_highlights_that_stop_short_say_so(caplog):
@@ -306,7 +315,7 @@ def listening(listener):
 
 
 def test_progress_rises_and_ctrl_c_ends_the_search_at_any_step():
-    search, shares = partial(wide(240).rules, "findings", max_antecedent=2), []
+    search, shares = partial(wide(300).findings, max_antecedent=2), []
     with listening(lambda activity, share: "findings" in activity and shares.append(share)):
         whole = search()
     assert len(set(shares)) > 5
@@ -338,5 +347,5 @@ def test_any_value_of_a_column():
     frame = pl.DataFrame({"soil": ["wet", "dry"] * 60, "crop": ["rice", "rye"] * 60, "day": ["a", "b", "c"] * 40})
     model = rulebase.mine(frame)
     for column, values in [("soil", ["soil=dry", "soil=wet"]), ("crop", ["crop=rice", "crop=rye"])]:
-        assert sorted(model.rules("findings", consequent_has_column=column)["consequent"].list.first()) == values
-    assert model.rules("findings", lacks_column="crop").is_empty()
+        assert sorted(model.findings(consequent_has_column=column)["consequent"].list.first()) == values
+    assert model.findings(lacks_column="crop").is_empty()

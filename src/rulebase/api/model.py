@@ -140,15 +140,28 @@ class Model:
     def rules(self, basis: str = "compact", min_confidence: Share = 0.0, **filters: Unpack[Filters]) -> pl.DataFrame:
         """A basis as `antecedent`, `consequent`, `count`, `support`, `confidence` and `lift`.
 
-        The basis `findings` holds only the rules that chance does not explain, best first, with `expected` and
-        `p_chance`. The filters are on items (`has`, `lacks`, `consequent_has`, …), on lengths (`max_antecedent`, …)
-        and on measures (`min_lift`, and `at_least` and `at_most` as `{measure: bound}`). `by` names a measure to sort
-        by, `top` keeps the best, and `measures` adds columns. `docs/rules.md` lists them all.
+        The filters are on items (`has`, `lacks`, `consequent_has`, …), on lengths (`max_antecedent`, …) and on measures
+        (`min_lift`, and `at_least` and `at_most` as `{measure: bound}`). `by` names a measure to sort by, `top` keeps
+        the best, and `measures` adds columns. `docs/rules.md` lists them all. `rules("findings")` is `findings()`.
 
         >>> shop.rules(min_confidence=1).select("antecedent", "consequent", "count").rows()
         [(['milk'], ['tea'], 2)]
         """
         return rules_table(self._snapshot, Query.of(basis=basis, min_confidence=min_confidence, **filters))
+
+    @interruptible
+    def findings(self, *, min_confidence: Share = 0.0, **filters: Unpack[Filters]) -> pl.DataFrame:
+        """The rules that chance does not explain, the surest first, with `expected` and `p_chance`.
+
+        The filters and the other columns are those of `rules`. `top` makes the search quicker, and `alpha` is the
+        accepted chance of any false finding, 5% by default.
+
+        >>> model = rulebase.mine([["tea", "milk"]] * 50 + [["jam"]] * 50)
+        >>> model.findings(top=10).select("antecedent", "consequent", "count").rows()
+        [(['milk'], ['tea'], 50)]
+        """
+        query = Query.findings(min_confidence=min_confidence, **checked(Model.findings, filters))
+        return rules_table(self._snapshot, query)
 
     @interruptible
     def highlights(
