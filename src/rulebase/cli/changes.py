@@ -1,17 +1,17 @@
 """What the commands that update or compare models share: their options, their order of work and their view."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import rulebase
-from rulebase._core.errors import InputError, RulebaseError, notices
+from rulebase._core.errors import RulebaseError, notices
 from rulebase.cli.filters import FirstBasis, ItemFilterOptions
-from rulebase.cli.options import MaxSize, option, switch
+from rulebase.cli.options import MaxSize, option, output_option, switch
 from rulebase.cli.results import Exiting, Result, exported
 from rulebase.cli.status import say
-from rulebase.cli.targets import STANDARD_STREAM, check_output
+from rulebase.cli.targets import STANDARD_STREAM
 from rulebase.render.terminal.changes import change_view
 from rulebase.rules.filters import ShiftFilters
 
@@ -42,7 +42,9 @@ class ShiftOptions(ItemFilterOptions):
 
 @dataclass
 class ChangeOptions(ShiftOptions):
-    shifts: Annotated[Path | None, option("FILE", "Write all shifts: .csv, .parquet, .xlsx and so on, or -.")] = None
+    shifts: Annotated[
+        Path | None, option("FILE", "Write all shifts: .csv, .parquet, .xlsx and so on, or -.", writes="table")
+    ] = None
     basis: Annotated[
         str | None, option("NAME", "Show the change of this basis, such as compact or findings.", _EXACT)
     ] = None
@@ -50,18 +52,12 @@ class ChangeOptions(ShiftOptions):
     moved: Annotated[bool, switch("--moved", "Also list the rules that stayed while their figures moved.", _EXACT)] = (
         False
     )
-    output: Annotated[
-        Path | None, option("FILE", "Write all changed rules of the basis.", _EXACT, "--output", "-o")
-    ] = None
+    output: Annotated[Path | None, output_option("Write all changed rules of the basis.", "table", _EXACT)] = None
     max_size: MaxSize = None
 
-    def check(self, keep: Iterable[Path]) -> None:
+    def __post_init__(self) -> None:
         """These are used last, so they are checked before the work that they would waste."""
         FirstBasis(self.basis, self.min_confidence, self.alpha)
-        if self.output == self.shifts == STANDARD_STREAM:
-            raise InputError("Only one of --output and --shifts can go to standard output.")
-        check_output(self.output, keep := list(keep))
-        check_output(self.shifts, [*keep, None if self.output == STANDARD_STREAM else self.output], option="--shifts")
 
 
 def described(change: "Change", options: ChangeOptions, is_saved: bool = False) -> Result:
@@ -89,13 +85,10 @@ def described(change: "Change", options: ChangeOptions, is_saved: bool = False) 
     return options.ending(result, summary.shifts_frame)
 
 
-def update(
-    path: Path, apply: Callable[["Model"], "Change"], options: ChangeOptions, inputs: Iterable[Path] = ()
-) -> Result:
+def update(path: Path, apply: Callable[["Model"], "Change"], options: ChangeOptions) -> Result:
     """The model is saved before anything is listed, so that no listing can cost the update."""
     from rulebase.render.changes import check_filters
 
-    options.check([path, *inputs])
     with rulebase.updating(path) as model:
         if options.max_size is not None:
             model.max_size = options.max_size

@@ -4,15 +4,14 @@ from dataclasses import dataclass, make_dataclass
 from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 from rulebase._core.errors import InputError
-from rulebase.cli.groups import Group
-from rulebase.cli.options import MaxSize, option
+from rulebase.cli.options import MaxSize, OptionGroup, option
 from rulebase.rules import filters
 
 _BASES = "findings, compact, generic, duquenne-guigues, luxenburger, informative, min-max or all."
 
 
 @dataclass
-class FirstBasis(Group):
+class FirstBasis(OptionGroup):
     """For a command that shows findings unless it is told otherwise."""
 
     basis: Annotated[
@@ -36,7 +35,7 @@ class FirstBasis(Group):
 
 
 @dataclass
-class Basis(Group):
+class Basis(OptionGroup):
     basis: Annotated[str, option("NAME", _BASES)] = "compact"
     min_confidence: Annotated[str | None, option("SHARE", "The least confidence: 60% or 0.6.")] = None
 
@@ -55,12 +54,12 @@ def _options_for(keywords: Any) -> Any:
             kind, (metavar, help_) = get_args(annotation)
             kind = kind if kind in (bool, int | None, float | None) else list[str]
             options.append((name, Annotated[kind, option(metavar, help_, _PANEL)], None))
-    return make_dataclass(keywords.__name__, options, bases=(Group,))
+    return make_dataclass(keywords.__name__, options, bases=(OptionGroup,))
 
 
 if TYPE_CHECKING:
-    ItemFilterOptions = Group
-    _RuleFilterOptions = Group
+    ItemFilterOptions = OptionGroup
+    _RuleFilterOptions = OptionGroup
 else:
     ItemFilterOptions, _RuleFilterOptions = _options_for(filters.ItemFilters), _options_for(filters.RuleFilters)
 

@@ -5,7 +5,7 @@ from rulebase.cli.changes import ShiftOptions
 from rulebase.cli.options import Argument, Output, option
 from rulebase.cli.reading import Reading
 from rulebase.cli.results import Result, exported
-from rulebase.cli.targets import check_output, data_files
+from rulebase.cli.targets import data_files
 from rulebase.render.terminal.changes import contrast_view
 
 
@@ -22,7 +22,6 @@ def contrast(
     from rulebase.api.contrast import contrasted
 
     files = data_files(files)
-    check_output(output, files)
     found = contrasted(files, by, since, shown.filters() | reading.given())
     view = contrast_view(found, shown.top)
     return shown.ending(exported(found.shifts, output, "shift", view) if output else view, found.shifts)

@@ -3,15 +3,14 @@ from typing import Annotated
 
 import rulebase
 from rulebase._core.errors import notices
-from rulebase.cli.options import Earlier, ModelFile, option
+from rulebase.cli.options import Earlier, ModelFile, option, output_option
 from rulebase.cli.results import Result
-from rulebase.cli.targets import check_output
 
 
 def report(
     path: ModelFile,
     *,
-    output: Annotated[Path, option("FILE", "The .html file to write.", None, "--output", "-o")],
+    output: Annotated[Path, output_option("The .html file to write.")],
     earlier: Earlier = None,
     title: Annotated[str | None, option("TEXT", "The page's title.")] = None,
     basis: Annotated[str | None, option("NAME", "Open the table with this basis, and not with the findings.")] = None,
@@ -19,7 +18,9 @@ def report(
     max_rules: Annotated[int, option("N", "The most rules that the page holds.", min=1)] = 100_000,
 ) -> Result:
     """Write a page to explore the rules in a browser, offline."""
-    check_output(output, [path, earlier], (".html", ".htm"))
+    from rulebase.render.exports import checked_suffix
+
+    checked_suffix(output, (".html", ".htm"))
     model, old = rulebase.load(path), rulebase.load(earlier) if earlier else None
     rulebase.report(
         model, output, earlier=old, title=title, max_rules=max_rules, basis=basis, min_confidence=min_confidence or 0

@@ -5,7 +5,6 @@ from rulebase.cli.filters import Filters, FirstBasis
 from rulebase.cli.listing import rules_view, screen_listing, whole_listing
 from rulebase.cli.options import By, ModelFile, Output, Top, switch
 from rulebase.cli.results import Result, exported
-from rulebase.cli.targets import check_output
 
 BaseRates = Annotated[
     bool | None,
@@ -29,7 +28,6 @@ def rules(
 
     It shows the best findings. --output writes the whole compact basis, or with --top the rules of the screen.
     """
-    check_output(output, [path])
     query = (
         basis.given()
         | filters.given()

@@ -4,7 +4,7 @@ from rulebase.cli.listing import best_rules, only_the_best, whole_listing, why_n
 from rulebase.cli.options import By, DataFiles, ModelFile, Output, Top
 from rulebase.cli.reading import Reading
 from rulebase.cli.results import Result, exported
-from rulebase.cli.targets import check_output, data_files
+from rulebase.cli.targets import data_files
 from rulebase.render.terminal import tables
 from rulebase.render.terminal.layout import Paragraph, heading
 
@@ -22,7 +22,6 @@ def score(
 ) -> Result:
     """See whether a model's rules hold in other data."""
     files = data_files(files)
-    check_output(output, [path, *files])
     model, query = rulebase.load(path), basis.given() | filters.given() | {"by": by, "top": top}
     if output:
         return exported(model.score(files, whole_listing(model, query), **reading.given()), output, "rule")

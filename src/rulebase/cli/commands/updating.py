@@ -23,7 +23,7 @@ def add(path: ModelFile, files: DataFiles, *, again: Again = False, shown: Chang
     Files are read as the model's first were. What was already added is skipped.
     """
     files = data_files(files)
-    return update(path, lambda model: model.add(files, again=again, **reading.given()), shown, files)
+    return update(path, lambda model: model.add(files, again=again, **reading.given()), shown)
 
 
 def remove(
@@ -52,7 +52,7 @@ def remove(
             raise InputError(f"Is {both[0]} an id or a file? Write --id {both[0]} for an id, ./{both[0]} for a file.")
         return model.remove_data(files, again=again, **reading.given())
 
-    return update(path, remove_files, shown, files)
+    return update(path, remove_files, shown)
 
 
 def threshold(
@@ -92,7 +92,6 @@ def diff(
     shown: ChangeOptions,
 ) -> Result:
     """Show what changed from one model to another."""
-    shown.check([old, new])
     before, after = rulebase.load(old), rulebase.load(new)
     if shown.max_size is not None:
         before.max_size = after.max_size = shown.max_size
