@@ -1,10 +1,33 @@
+"""The commands that show rules and shifts."""
+
+from pathlib import Path
 from typing import Annotated
 
 import rulebase
-from rulebase.cli.filters import Filters, FirstBasis
-from rulebase.cli.listing import rules_view, screen_listing, whole_listing
-from rulebase.cli.options import By, ModelFile, Output, Top, switch
+from rulebase._core.errors import InputError, notices
+from rulebase.cli.changes import ShiftOptions
+from rulebase.cli.filters import Basis, Filters, FirstBasis
+from rulebase.cli.listing import best_rules, only_the_best, rules_view, screen_listing, whole_listing, why_no_rules
+from rulebase.cli.options import (
+    Antecedent,
+    Argument,
+    By,
+    Consequent,
+    DataFiles,
+    Earlier,
+    ModelFile,
+    Output,
+    Top,
+    option,
+    output_option,
+    switch,
+)
+from rulebase.cli.reading import Reading
 from rulebase.cli.results import Result, exported
+from rulebase.cli.targets import data_files
+from rulebase.render.terminal import tables, words
+from rulebase.render.terminal.changes import contrast_view
+from rulebase.render.terminal.layout import BLANK, Paragraph, heading, hint
 
 BaseRates = Annotated[
     bool | None,
@@ -37,3 +60,82 @@ def rules(
     if output:
         return exported((screen_listing if top else whole_listing)(model, query), output, "rule")
     return rules_view(model, query)
+
+
+def explain(path: ModelFile, *, antecedent: Antecedent = None, consequent: Consequent = None) -> Result:
+    """Show a rule's measures, and the basis rules that it follows from.
+
+    Repeat --if and --then for several items.
+    """
+    if not consequent:
+        raise InputError("Name the rule, such as --if jam --then bread.")
+    model = rulebase.load(path)
+    rule, steps = model.explain(antecedent or [], consequent)
+    view = [*heading(" ".join(words.rule(rule.row(0, named=True)))), tables.measures_of_rule(rule)]
+    if steps.is_empty():
+        return [*view, BLANK, Paragraph(f"It is below the min count of {model.min_count:,}, so no basis holds it.")]
+    view += [*heading("It follows from the compact basis by"), tables.rules(steps)]
+    return view + (hint("Their confidences multiply to the rule's.") if steps.height > 1 else [])
+
+
+def score(
+    path: ModelFile,
+    files: DataFiles,
+    *,
+    basis: Basis,
+    by: By = None,
+    top: Top = None,
+    output: Output = None,
+    filters: Filters,
+    reading: Reading,
+) -> Result:
+    """See whether a model's rules hold in other data."""
+    files = data_files(files)
+    model, query = rulebase.load(path), basis.given() | filters.given() | {"by": by, "top": top}
+    if output:
+        return exported(model.score(files, whole_listing(model, query), **reading.given()), output, "rule")
+    scores = model.score(files, best_rules(model, query), **reading.given())
+    if scores.is_empty():
+        return [Paragraph(why_no_rules(model, query))]
+    view = [*heading("Figures in the model → in the other data"), tables.scores(scores)]
+    return view + only_the_best(scores, query)
+
+
+def contrast(
+    files: Annotated[list[Path], Argument(metavar="MODEL_OR_FILE", help="A saved model, or files of transactions.")],
+    *,
+    by: Annotated[str | None, option("COLUMN", "Compare each value of this column with the others.")] = None,
+    since: Annotated[str | None, option("SIZE", "Compare the last N transactions, or 28d, with the rest.")] = None,
+    output: Output = None,
+    shown: ShiftOptions,
+    reading: Reading,
+) -> Result:
+    """Show how segments differ, or how the recent stretch differs from the rest."""
+    from rulebase.api.contrast import contrasted
+
+    files = data_files(files)
+    found = contrasted(files, by, since, shown.filters() | reading.given())
+    view = contrast_view(found, shown.top)
+    return shown.ending(exported(found.shifts, output, "shift", view) if output else view, found.shifts)
+
+
+def report(
+    path: ModelFile,
+    *,
+    output: Annotated[Path, output_option("The .html file to write.")],
+    earlier: Earlier = None,
+    title: Annotated[str | None, option("TEXT", "The page's title.")] = None,
+    basis: Annotated[str | None, option("NAME", "Open the table with this basis, and not with the findings.")] = None,
+    min_confidence: Annotated[str | None, option("SHARE", "The least confidence: 60% or 0.6.")] = None,
+    max_rules: Annotated[int, option("N", "The most rules that the page holds.", min=1)] = 100_000,
+) -> Result:
+    """Write a page to explore the rules in a browser, offline."""
+    from rulebase.render.exports import checked_suffix
+
+    checked_suffix(output, (".html", ".htm"))
+    model, old = rulebase.load(path), rulebase.load(earlier) if earlier else None
+    rulebase.report(
+        model, output, earlier=old, title=title, max_rules=max_rules, basis=basis, min_confidence=min_confidence or 0
+    )
+    notices.info("Wrote the report to %s.", output)
+    return []

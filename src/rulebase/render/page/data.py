@@ -12,8 +12,7 @@ from rulebase._core.arrays import Ints, Ragged, spans
 from rulebase._core.itemsets import take
 from rulebase._core.table import distinct_sets
 from rulebase._engine import Lattice
-from rulebase.render.terminal.words import NEEDS_QUOTES
-from rulebase.render.wording import visible
+from rulebase.render.terminal.words import NEEDS_QUOTES, visible
 from rulebase.rules.figures import counts_of
 from rulebase.rules.findings.search import search_findings
 from rulebase.rules.groups import groups_of

@@ -8,8 +8,7 @@ from graphlib import TopologicalSorter
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rulebase.render import wording
-from rulebase.render.terminal.words import counted
+from rulebase.render.terminal import words
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -29,8 +28,13 @@ def _environment() -> "Environment":
         undefined=StrictUndefined,
         lstrip_blocks=True,
     )
-    filters = (wording.visible, counted, wording.percent, wording.ratio)
-    environment.filters |= {each.__name__: each for each in filters} | {"number": "{:,}".format}
+    environment.filters |= {
+        "visible": words.visible,
+        "counted": words.counted,
+        "number": "{:,}".format,
+        "percent": lambda share: "–" if share is None else words.percent(share),
+        "ratio": lambda value: "–" if value is None else words.figure("lift", value),
+    }
     return environment
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rulebase.render.terminal.layout import ARROW
+from rulebase.render.terminal.layout import ARROW, printable
 
 _SHARES = frozenset({"support", "confidence", "confidence_floor", "antecedent_support", "consequent_support"})
 # Nobody reads more items on a screen. Files get them all.
@@ -47,6 +47,11 @@ def percent(share: float) -> str:
 
 def step(before: str, after: str) -> str:
     return after if before == after else f"{before} → {after}"
+
+
+def visible(name: object) -> str:
+    """A name for the page or a diagram, with each unprintable character written as its escape, such as \\x1b."""
+    return printable(str(name))
 
 
 def item(label: object) -> str:
