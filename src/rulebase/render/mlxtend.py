@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from rulebase._core.arrays import Ragged, concatenate
 from rulebase._core.errors import InputError
 from rulebase._core.table import distinct_sets
-from rulebase.api.model import Model
+from rulebase.api.model import Model, snapshot_of
 from rulebase.data.thresholds import Share
 from rulebase.rules.figures import check_size, counts_of
 from rulebase.rules.listing import select
@@ -67,7 +67,7 @@ def to_mlxtend(
         import pandas as pd
     except ImportError:
         raise InputError("This needs pandas. In rulebase's folder, run: pip install '.[pandas]'") from None
-    snapshot, query = model._snapshot, Query.of(basis=basis, min_confidence=min_confidence, **filters)
+    snapshot, query = snapshot_of(model), Query.of(basis=basis, min_confidence=min_confidence, **filters)
     rules = select(snapshot, query)
     check_size(rules.n, int(rules.sizes().sum()), query.limit(snapshot.settings))
     consequents = rules.consequents()

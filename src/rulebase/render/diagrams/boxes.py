@@ -5,8 +5,8 @@ import re
 from collections import Counter
 
 from rulebase.data.items import Label
-from rulebase.render.diagrams.drawing import FONT, GREEN, GREY, INK, MARKS, Drawing, Node, listed, wrapped
-from rulebase.render.diagrams.graphviz import dot_graph, dot_table, dot_text, laid_out
+from rulebase.render.diagrams.drawing import FONT, GREEN, GREY, INK, STATUS_STYLES, Drawing, Node, listed, wrapped
+from rulebase.render.diagrams.graphviz import dot_drawing, dot_table, dot_text, laid_out
 
 MOST_GENERATORS = 6
 _LINE_LENGTH = 32
@@ -28,24 +28,21 @@ def as_dot(drawing: Drawing) -> str:
     # Wider levels need more room between them, or their lines run together.
     direction = f"rankdir=LR, nodesep=0.12, ranksep={min(widest / 10, 5)}" if sideways else "nodesep=0.25, ranksep=0.5"
     ports = "tailport=e, headport=w" if sideways else "tailport=s, headport=n"
-    return dot_graph(
-        [
-            f'graph [{direction}, splines=polyline, pad=0.2, fontname="{FONT}", labelloc=b, nslimit=20]',
-            f"graph [label={_legend(drawing, sideways)}]",
-            f'node [shape=box, style="rounded,filled", fillcolor="#f6f8fb", color="#8b96a8", fontname="{FONT}"]',
-            'node [margin="0.1,0.04", width=0.5, height=0.3]',
-            f'edge [dir=none, color="#8b96a8", {ports}]',
-            *(f"c{node.id} [{_attributes(node)}]" for node in drawing.nodes),
-            *(f"c{line.parent} -> c{line.child}" for line in drawing.lines),
-        ]
-    )
+    defaults = [
+        f'graph [{direction}, splines=polyline, pad=0.2, fontname="{FONT}", labelloc=b, nslimit=20]',
+        f"graph [label={_legend(drawing, sideways)}]",
+        f'node [shape=box, style="rounded,filled", fillcolor="#f6f8fb", color="#8b96a8", fontname="{FONT}"]',
+        'node [margin="0.1,0.04", width=0.5, height=0.3]',
+        f'edge [dir=none, color="#8b96a8", {ports}]',
+    ]
+    return dot_drawing(drawing, defaults, _attributes)
 
 
 def _attributes(node: Node) -> str:
     attributes = [f'id="concept-{node.id}"', f"label={_label(node)}"]
-    if node.marks:
-        attributes.append(f'fillcolor="{MARKS[node.marks[0]].fill}", color="{MARKS[node.marks[-1]].border}"')
-    if node.is_centre or node.marks:
+    if node.colours:
+        attributes.append('fillcolor="{}", color="{}"'.format(*node.colours))
+    if node.is_centre or node.statuses:
         attributes.append(f"penwidth={3 if node.is_centre else 1.5}")
     return ", ".join(attributes)
 
@@ -61,7 +58,7 @@ def _label(node: Node) -> str:
     cells += [dot_text(line, 11, INK) for line in (f"count {count}", *stability)]
     cells += [dot_text(line, 11, GREY) for line in wrapped(generators, _LINE_LENGTH)]
     cells += [dot_text(line, 10, GREEN, "i") for line in wrapped(listed(ids, _MOST_IDS), _LINE_LENGTH)]
-    cells += [dot_text(mark, 10, MARKS[mark].border, "b") for mark in node.marks]
+    cells += [dot_text(status, 10, STATUS_STYLES[status].border, "b") for status in node.statuses]
     return dot_table(f"<td>{cell}</td>" for cell in cells)
 
 
@@ -89,5 +86,8 @@ def _legend(drawing: Drawing, sideways: bool) -> str:
         ]
     if any(node.ids for node in drawing.nodes):
         rows.append(key(dot_text("id", 10, GREEN, "i"), "the transactions with exactly these items"))
-    rows += [key(dot_text(name, 10, mark.border, "b"), mark.meaning, mark.fill) for name, mark in drawing.marks.items()]
+    rows += [
+        key(dot_text(name, 10, style.border, "b"), style.meaning, style.fill)
+        for name, style in drawing.status_styles.items()
+    ]
     return dot_table(['<td colspan="2" height="14"></td>', *rows], spacing=3)

@@ -8,7 +8,7 @@ from rulebase._core.arrays import Ints
 from rulebase._core.errors import InputError
 from rulebase._core.itemsets import hold_all
 from rulebase._engine import Lattice
-from rulebase.api.model import Model
+from rulebase.api.model import Model, snapshot_of
 from rulebase.data.items import Label
 from rulebase.render.terminal.words import counted
 from rulebase.render.wording import visible
@@ -39,7 +39,7 @@ def stable_concepts(model: Model, n: int) -> Choice:
 
 
 def concepts_around(model: Model, items: list[Label], depth: int, top: int | None) -> Choice:
-    snapshot = model._snapshot
+    snapshot = snapshot_of(model)
     lattice = snapshot.lattice("concept")
     # Concepts come by falling count, so the first that holds the items is their closure.
     holders = np.flatnonzero(hold_all(lattice.intents, snapshot.vocabulary.codes(items), snapshot.n_items))

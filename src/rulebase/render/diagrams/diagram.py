@@ -8,12 +8,12 @@ from rulebase._core.errors import InputError, TooLargeError, unknown
 from rulebase._core.spelling import spelt
 from rulebase.api.change import Change
 from rulebase.api.make import diff
-from rulebase.api.model import Model
+from rulebase.api.model import Model, snapshot_of
 from rulebase.data.items import Label
 from rulebase.data.thresholds import whole_number
 from rulebase.render.diagrams import boxes, textbook
 from rulebase.render.diagrams.choosing import Choice, concepts_around, stable_concepts, top_concepts
-from rulebase.render.diagrams.drawing import Drawing, Line, Node
+from rulebase.render.diagrams.drawing import Drawing, Edge, Node
 from rulebase.render.diagrams.tikz import as_tikz
 from rulebase.render.exports import checked_suffix
 from rulebase.render.terminal.words import counted
@@ -88,17 +88,17 @@ def diagram(
     if style is not None and style not in _STYLES:
         raise unknown("style", style, _STYLES)
     model = model.copy()  # Another thread may update the original between two listings.
-    snapshot = model._snapshot
+    snapshot = snapshot_of(model)
     is_context = snapshot.settings.plan.is_context
     choice = _choice(model, top, stable, around, depth)
     _check_size(len(choice.ids), MAX_CONCEPTS, "concepts")
     drawing = _drawing(snapshot, choice)
-    _check_size(len(drawing.lines), MAX_LINES, "lines")
+    _check_size(len(drawing.edges), MAX_LINES, "lines")
     drawing.caption.append(_sizes(snapshot, is_context))
     if snapshot.n <= (_MOST_NAMED_OBJECTS if is_context else _MOST_NAMED_TRANSACTIONS):
         _name_transactions(drawing, model.transactions())
     if (change := change if earlier is None else diff(earlier, model)) is not None:
-        _mark(drawing, change.concepts())
+        _set_statuses(drawing, change.concepts())
     return Diagram(drawing, style or ("textbook" if is_context else "boxes"))
 
 
@@ -110,7 +110,7 @@ def _choice(model: Model, top: int | None, stable: int | None, around: Items | N
         return stable_concepts(model, whole_number("stable", stable, 1))
     if around is not None:
         return concepts_around(model, item_list(around), depth, top)
-    return top_concepts(model._snapshot.lattice("concept"), top)
+    return top_concepts(snapshot_of(model).lattice("concept"), top)
 
 
 def _check_size(size: int, limit: int, noun: str) -> None:
@@ -130,9 +130,9 @@ def _sizes(snapshot: Snapshot, is_context: bool) -> str:
 
 
 def _drawing(snapshot: Snapshot, choice: Choice) -> Drawing:
-    """Lines come from the items, since concepts between two drawn ones may be missing. Ids rise from the top."""
+    """Edges come from the items, since concepts between two drawn ones may be missing. Ids rise from the top."""
     lattice, names = snapshot.lattice("concept"), snapshot.vocabulary.shown
-    nodes, lines, item_sets = dict[int, Node](), list[Line](), dict[int, set[Label]]()
+    nodes, edges, item_sets = dict[int, Node](), list[Edge](), dict[int, set[Label]]()
     for id_ in choice.ids.tolist():
         items = names.gather(lattice.intents.at(id_)).to_list()
         item_sets[id_], parents = set(items), list[int]()
@@ -141,7 +141,7 @@ def _drawing(snapshot: Snapshot, choice: Choice) -> Drawing:
                 parents.append(other)
         inherited = set[Label]().union(*(item_sets[parent] for parent in parents))
         generators = range(*lattice.first_generator[id_ : id_ + 2])
-        lines += [Line(parent, id_) for parent in reversed(parents)]
+        edges += [Edge(parent, id_) for parent in reversed(parents)]
         nodes[id_] = Node(
             id=id_,
             items=items,
@@ -153,7 +153,7 @@ def _drawing(snapshot: Snapshot, choice: Choice) -> Drawing:
             is_centre=id_ == choice.centre,
             stability=choice.stability[id_] if choice.stability else None,
         )
-    return Drawing(list(nodes.values()), lines, [choice.scope])
+    return Drawing(list(nodes.values()), edges, [choice.scope])
 
 
 def _name_transactions(drawing: Drawing, transactions: pl.DataFrame) -> None:
@@ -164,7 +164,7 @@ def _name_transactions(drawing: Drawing, transactions: pl.DataFrame) -> None:
     drawing.names_all = sum(len(node.ids) for node in drawing.nodes) == transactions.height
 
 
-def _mark(drawing: Drawing, changed: pl.DataFrame) -> None:
+def _set_statuses(drawing: Drawing, changed: pl.DataFrame) -> None:
     by_items = {tuple(map(str, node.items)): node for node in drawing.nodes}
     as_text = pl.col("items").cast(pl.List(pl.String))
     drawn = pl.DataFrame({"items": list(map(list, by_items))}, schema={"items": pl.List(pl.String)})
@@ -172,9 +172,9 @@ def _mark(drawing: Drawing, changed: pl.DataFrame) -> None:
         node = by_items[tuple(row["items"])]
         if row["status"] == "removed" or row["count"] != node.count:
             raise InputError("This change did not lead to the model as it is now. Give an earlier model instead.")
-        node.marks = [row["status"]]
+        node.statuses = [row["status"]]
         if row["status"] == "modified":
             node.count_before = row["count_before"]
-            node.marks += ["genitor"] if row["is_genitor"] else []
+            node.statuses += ["genitor"] if row["is_genitor"] else []
     if n_gone := (changed["status"] == "removed").sum():
         drawing.caption.append(f"Not drawn: {counted(int(n_gone), 'concept')} that went away.")

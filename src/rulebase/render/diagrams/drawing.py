@@ -14,16 +14,18 @@ INK, GREY, GREEN = "#1c2430", "#566172", "#1d6b52"
 _LONGEST_NAME = 44
 
 
-class Mark(NamedTuple):
+class StatusStyle(NamedTuple):
+    """How a concept is drawn that a change has touched."""
+
     fill: str
     border: str
     meaning: str
 
 
-MARKS = {
-    "new": Mark("#d5f2e3", "#0f7351", "it was not a concept before"),
-    "modified": Mark("#fdeec4", "#8f5a00", "its count changed"),
-    "genitor": Mark("#e7defa", "#6b46c1", "generators moved between it and a concept that came or went"),
+STATUS_STYLES = {
+    "new": StatusStyle("#d5f2e3", "#0f7351", "it was not a concept before"),
+    "modified": StatusStyle("#fdeec4", "#8f5a00", "its count changed"),
+    "genitor": StatusStyle("#e7defa", "#6b46c1", "generators moved between it and a concept that came or went"),
 }
 
 
@@ -41,15 +43,21 @@ class Node:
     ids: list[Label] = field(default_factory=list)
     is_centre: bool = False
     stability: float | None = None
-    marks: list[str] = field(default_factory=list)
+    statuses: list[str] = field(default_factory=list)
     count_before: int | None = None
 
     @property
     def tooltip(self) -> str:
         return ", ".join(map(visible, self.items)) or "no items"
 
+    @property
+    def colours(self) -> tuple[str, str] | None:
+        """The fill and the border that show its statuses. A modified genitor has one of each."""
+        styles = [STATUS_STYLES[status] for status in self.statuses]
+        return (styles[0].fill, styles[-1].border) if styles else None
 
-class Line(NamedTuple):
+
+class Edge(NamedTuple):
     """The ids of two drawn concepts with no drawn concept between them."""
 
     parent: int
@@ -61,13 +69,14 @@ class Drawing:
     """Parents come before their children. `names_all` says that every transaction's id stands at some node."""
 
     nodes: list[Node]
-    lines: list[Line]
+    edges: list[Edge]
     caption: list[str]
     names_all: bool = False
 
     @property
-    def marks(self) -> dict[str, Mark]:
-        return {name: mark for name, mark in MARKS.items() if any(name in node.marks for node in self.nodes)}
+    def status_styles(self) -> dict[str, StatusStyle]:
+        shown = {status for node in self.nodes for status in node.statuses}
+        return {status: style for status, style in STATUS_STYLES.items() if status in shown}
 
 
 def listed(items: Sequence[Label], most: int) -> list[str]:

@@ -6,10 +6,11 @@ Names appear only in HTML-like labels, never in identifiers.
 import html
 import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Literal
 
 from rulebase._core.errors import RulebaseError
+from rulebase.render.diagrams.drawing import Drawing, Node
 
 _DRAW = """
 import sys, pygraphviz
@@ -45,3 +46,8 @@ def dot_table(rows: Iterable[str], spacing: int = 0) -> str:
 
 def dot_graph(statements: Iterable[str]) -> str:
     return "digraph lattice {\n" + "".join(f"  {statement};\n" for statement in statements) + "}\n"
+
+
+def dot_drawing(drawing: Drawing, defaults: list[str], attributes_of: Callable[[Node], str]) -> str:
+    nodes = [f"c{node.id} [{attributes_of(node)}]" for node in drawing.nodes]
+    return dot_graph(defaults + nodes + [f"c{edge.parent} -> c{edge.child}" for edge in drawing.edges])

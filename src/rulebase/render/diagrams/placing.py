@@ -43,14 +43,14 @@ def placed(drawing: Drawing, rooms: Mapping[int, Room]) -> dict[int, Point]:
     if not drawing.nodes:
         return {}
     place_of = {node.id: place for place, node in enumerate(drawing.nodes)}
-    ends = np.array([[place_of[id_] for id_ in line] for line in drawing.lines], np.int64).reshape(-1, 2)
+    ends = np.array([[place_of[id_] for id_ in edge] for edge in drawing.edges], np.int64).reshape(-1, 2)
     levels = np.array([node.level for node in drawing.nodes])
     widths, above, below = np.array([rooms[node.id] for node in drawing.nodes], float).T
     x = _first_guess(levels, ends, widths)
     y = _heights(levels, above, below, float(np.ptp(x)))
-    scene = _Scene(x, y, widths, ends)
+    positions = _Positions(x, y, widths, ends)
     for _ in range(_SWEEPS):
-        if not sum(scene.nudge(dot) for dot in range(len(x))):
+        if not sum(positions.nudge(dot) for dot in range(len(x))):
             break
     x -= (x - widths / 2).min()
     return {node.id: Point(round(x[i], 1), round(y[i], 1)) for i, node in enumerate(drawing.nodes)}
@@ -87,7 +87,7 @@ def _heights(levels: Ints, above: Floats, below: Floats, width: float) -> Floats
     return heights
 
 
-class _Scene(NamedTuple):
+class _Positions(NamedTuple):
     """`ends` has the parent and the child of each line."""
 
     x: Floats

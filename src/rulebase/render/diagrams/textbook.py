@@ -7,8 +7,8 @@ from itertools import chain
 from typing import NamedTuple
 
 from rulebase.data.items import Label
-from rulebase.render.diagrams.drawing import FONT, GREEN, GREY, INK, MARKS, Drawing, Node, listed, wrapped
-from rulebase.render.diagrams.graphviz import dot_graph, dot_table, dot_text
+from rulebase.render.diagrams.drawing import FONT, GREEN, GREY, INK, Drawing, Node, listed, wrapped
+from rulebase.render.diagrams.graphviz import dot_drawing, dot_table, dot_text
 from rulebase.render.diagrams.placing import Point, Room, placed
 
 # In pixels.
@@ -29,7 +29,7 @@ class Labels(NamedTuple):
 def labels_of(node: Node, drawing: Drawing) -> Labels:
     """Where some objects have no dot to stand at, the others would mislead, and each dot shows its count instead."""
     objects = _lines(node.ids) if drawing.names_all else [f"{node.count:,}"]
-    notes = node.marks + ([] if node.stability is None else [f"{node.stability:.2f}"])
+    notes = node.statuses + ([] if node.stability is None else [f"{node.stability:.2f}"])
     return Labels(_lines(node.own_items), objects, ", ".join(notes))
 
 
@@ -38,8 +38,8 @@ def _lines(names: list[Label]) -> list[str]:
     return wrapped(chain.from_iterable(pieces), _LINE_LENGTH)
 
 
-def points_of(drawing: Drawing) -> dict[int, Point]:
-    return placed(drawing, {node.id: _room(labels_of(node, drawing)) for node in drawing.nodes})
+def rooms_of(drawing: Drawing) -> dict[int, Room]:
+    return {node.id: _room(labels_of(node, drawing)) for node in drawing.nodes}
 
 
 def footnotes(drawing: Drawing) -> list[str]:
@@ -48,7 +48,7 @@ def footnotes(drawing: Drawing) -> list[str]:
         notes.append("Below a dot stands its count.")
     if any(node.stability is not None for node in drawing.nodes):
         notes.append("Beside a dot stands its stability.")
-    return notes + [f"{name}: {mark.meaning}." for name, mark in drawing.marks.items()]
+    return notes + [f"{name}: {style.meaning}." for name, style in drawing.status_styles.items()]
 
 
 def _width(text: str) -> float:
@@ -63,13 +63,13 @@ def _room(labels: Labels) -> Room:
 
 
 def as_svg(drawing: Drawing) -> str:
-    points, notes = points_of(drawing), footnotes(drawing)
-    rooms = {node.id: _room(labels_of(node, drawing)) for node in drawing.nodes}
+    rooms, notes = rooms_of(drawing), footnotes(drawing)
+    points = placed(drawing, rooms)
     right = max((points[id_].x + room.width / 2 for id_, room in rooms.items()), default=0)
     bottom = max((points[id_].y + room.below for id_, room in rooms.items()), default=0) + _MARGIN
     width = round(max(right, *map(_width, notes))) + 2 * _MARGIN
     height = round(bottom) + _LINE_HEIGHT * len(notes) + 2 * _MARGIN
-    strokes = "".join("M{},{}L{},{}".format(*points[line.parent], *points[line.child]) for line in drawing.lines)
+    strokes = "".join("M{},{}L{},{}".format(*points[edge.parent], *points[edge.child]) for edge in drawing.edges)
     shapes = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" '
         f'font-family="{FONT}" font-size="{_FONT_SIZE}" text-anchor="middle" stroke-linejoin="round">',
@@ -86,7 +86,7 @@ def as_svg(drawing: Drawing) -> str:
 
 def _svg_node(node: Node, labels: Labels, point: Point) -> str:
     x, y = point
-    fill, border = (MARKS[node.marks[0]].fill, MARKS[node.marks[-1]].border) if node.marks else ("white", INK)
+    fill, border = node.colours or ("white", INK)
     # Text stands on its baseline, so it needs less of a step above a dot than below it.
     last_above, first_below = y - 2 * _RADIUS, y + _RADIUS + _LINE_HEIGHT
     shapes = [f'<g class="node" id="concept-{node.id}"><title>{html.escape(node.tooltip)}</title>']
@@ -117,12 +117,9 @@ def as_dot(drawing: Drawing) -> str:
         return dot_table(rows + [f"<td>{dot_text(text, _FONT_SIZE, GREEN, 'i')}</td>" for text in labels.objects])
 
     notes = dot_table(f"<td>{dot_text(note, _FONT_SIZE, GREY)}</td>" for note in footnotes(drawing))
-    return dot_graph(
-        [
-            f'graph [splines=line, fontname="{FONT}", label={notes}]',
-            f'node [shape=plain, fontname="{FONT}"]',
-            f'edge [dir=none, color="{GREY}", tailport="dot:c", headport="dot:c", tailclip=false, headclip=false]',
-            *(f"c{node.id} [label={label(node)}]" for node in drawing.nodes),
-            *(f"c{line.parent} -> c{line.child}" for line in drawing.lines),
-        ]
-    )
+    defaults = [
+        f'graph [splines=line, fontname="{FONT}", label={notes}]',
+        f'node [shape=plain, fontname="{FONT}"]',
+        f'edge [dir=none, color="{GREY}", tailport="dot:c", headport="dot:c", tailclip=false, headclip=false]',
+    ]
+    return dot_drawing(drawing, defaults, lambda node: f"label={label(node)}")

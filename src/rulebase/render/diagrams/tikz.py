@@ -3,7 +3,8 @@
 import re
 
 from rulebase.render.diagrams.drawing import Drawing
-from rulebase.render.diagrams.textbook import footnotes, labels_of, points_of
+from rulebase.render.diagrams.placing import placed
+from rulebase.render.diagrams.textbook import footnotes, labels_of, rooms_of
 
 # A pixel is three quarters of a point, unless that would pass TeX's largest length of 16,383 points.
 _POINTS_A_PIXEL, _LONGEST = 0.75, 15_000
@@ -36,14 +37,14 @@ _LIGATURES = re.compile(r"([-`',!?])(?=[-`',])")
 
 
 def as_tikz(drawing: Drawing) -> str:
-    points = points_of(drawing)
+    points = placed(drawing, rooms_of(drawing))
     unit = min(_POINTS_A_PIXEL, _LONGEST / max((max(point) for point in points.values()), default=1))
     lines = [f"% {note}" for note in footnotes(drawing)]
     lines.append(f"\\begin{{tikzpicture}}[x={unit:.3f}pt, y=-{unit:.3f}pt,\n{_STYLES}]")
     lines += [f"  \\coordinate (c{id_}) at ({point.x}, {point.y});" for id_, point in points.items()]
-    lines += [f"  \\draw (c{line.parent}) -- (c{line.child});" for line in drawing.lines]
+    lines += [f"  \\draw (c{edge.parent}) -- (c{edge.child});" for edge in drawing.edges]
     for node in drawing.nodes:
-        labels, style = labels_of(node, drawing), ", ".join(["concept", *node.marks, *["centre"] * node.is_centre])
+        labels, style = labels_of(node, drawing), ", ".join(["concept", *node.statuses, *["centre"] * node.is_centre])
         lines.append(f"  \\node[{style}] at (c{node.id}) {{}};")
         for kind, texts in {"attributes": labels.attributes, "objects": labels.objects, "note": [labels.note]}.items():
             if any(texts):
