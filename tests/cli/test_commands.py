@@ -27,7 +27,7 @@ from rulebase._core.errors import notices
 from rulebase.cli import status
 from rulebase.cli.app import COMMANDS
 from rulebase.readers.options import ReadingOptions
-from rulebase.rules.query import Filters, ItemFilters
+from rulebase.rules.filters import Filters, ItemFilters
 
 
 @pytest.fixture

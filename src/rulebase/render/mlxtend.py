@@ -13,9 +13,10 @@ from rulebase._core.errors import InputError
 from rulebase._core.table import distinct_sets
 from rulebase.api.model import Model, snapshot_of
 from rulebase.data.thresholds import Share
-from rulebase.rules.figures import check_size, counts_of
+from rulebase.rules.figures import check_fits, counts_of
+from rulebase.rules.filters import Filters
 from rulebase.rules.listing import select
-from rulebase.rules.query import Filters, Query
+from rulebase.rules.query import Query
 from rulebase.state.interrupts import interruptible
 from rulebase.stats.measures import columns_of
 
@@ -69,7 +70,7 @@ def to_mlxtend(
         raise InputError("This needs pandas. In rulebase's folder, run: pip install '.[pandas]'") from None
     snapshot, query = snapshot_of(model), Query.of(basis=basis, min_confidence=min_confidence, **filters)
     rules = select(snapshot, query)
-    check_size(rules.n, int(rules.sizes().sum()), query.limit(snapshot.settings))
+    check_fits(rules, query.limit(snapshot.settings))
     consequents = rules.consequents()
     sides = _frozensets(concatenate([rules.antecedents(), consequents]), snapshot.vocabulary.shown)
     needed = tuple(name for column in _MLXTEND.values() for name in column.meta.root_names())

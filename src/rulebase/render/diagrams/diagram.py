@@ -17,7 +17,8 @@ from rulebase.render.diagrams.drawing import Drawing, Edge, Node
 from rulebase.render.diagrams.tikz import as_tikz
 from rulebase.render.exports import checked_suffix
 from rulebase.render.terminal.words import counted
-from rulebase.rules.query import Items, item_list
+from rulebase.rules.filters import Items
+from rulebase.rules.query import item_list
 from rulebase.state.interrupts import interruptible
 from rulebase.state.snapshot import Snapshot
 from rulebase.state.storage.files import PathLike, replacing
