@@ -1,5 +1,6 @@
 import operator
 from datetime import date, datetime, time, timedelta
+from itertools import combinations
 
 import numpy as np
 import polars as pl
@@ -9,9 +10,14 @@ from hypothesis import strategies as st
 from scipy.stats import hypergeom
 
 import rulebase
+from rulebase._core.arrays import ragged
+from rulebase._engine import Rows
 from rulebase.analysis.predictors.catalogue import Catalogue
 from rulebase.analysis.predictors.conditions import positions, rows_matching
 from rulebase.analysis.predictors.cuts import cuts_of
+from rulebase.analysis.predictors.outcomes import Outcome
+from rulebase.analysis.predictors.search import best_productive_rules
+from rulebase.analysis.predictors.shortlist import split_rows
 
 col = pl.col
 
@@ -91,11 +97,26 @@ def test_a_shuffled_outcome_gives_nothing():
     assert sum(rulebase.predictors(each, "sick").height > 0 for each in runs) <= 2
 
 
-def test_the_search_does_not_see_the_held_out_rows(monkeypatch):
-    from rulebase.analysis.predictors.sources import TableSource
+@pytest.mark.parametrize("seed", range(4))
+def test_the_best_productive_rules_equal_trying_all(seed):
+    random = np.random.default_rng(seed)
+    cells = random.random((400, 8)) < 0.6
+    is_case = random.random(400) < 0.1 + 0.4 * cells[:, :4].all(axis=1) + 0.4 * cells[:, 5:7].all(axis=1)
 
-    table, searched, findings = with_outcome(people(2000), col("age") >= 65, 0.7), [], TableSource.findings
-    monkeypatch.setattr(TableSource, "findings", lambda *given: searched.extend(given[1]) or findings(*given))
+    def log_p(left, given):
+        among, meeting = (cells[:, list(each)].all(axis=1) for each in (given, left))
+        return hypergeom.logsf(is_case[meeting].sum() - 1, among.sum(), meeting.sum(), is_case[among].sum())
+
+    lefts = (left for length in range(1, 5) for left in combinations(range(8), length))
+    sound = [left for left in lefts if all(log_p(left, rest) <= -2 for rest in combinations(left, len(left) - 1))]
+    cases, others = (Rows(ragged(np.flatnonzero(row) for row in cells[kind]), 8) for kind in (is_case, ~is_case))
+    found = best_productive_rules(cases, others, -2, 6).antecedents()
+    assert [tuple(found.at(each)) for each in range(found.n)] == sorted(sound, key=lambda left: log_p(left, ()))[:6]
+
+
+def test_the_search_does_not_see_the_held_out_rows():
+    table = with_outcome(people(2000), col("age") >= 65, 0.7)
+    searched = split_rows([Outcome("sick=yes", table["sick"].eq("yes").to_numpy())], 0.25)[0].tolist()
     rules = rulebase.predictors(table, "sick=yes")
     held = table.with_row_index().filter(~col("index").is_in(searched))
     assert held.height == pytest.approx(500, abs=1)

@@ -8,15 +8,13 @@ import polars as pl
 
 from rulebase._core.errors import InputError
 from rulebase._core.spelling import spelt
-from rulebase.analysis.predictors import matches as matching
-from rulebase.analysis.predictors import predict
+from rulebase.analysis.predictors import baskets, tables
 from rulebase.analysis.predictors.conditions import parsed
 from rulebase.analysis.predictors.outcomes import parsed_target
-from rulebase.analysis.predictors.reading import table_or_baskets, vocabulary_of
-from rulebase.analysis.predictors.shortlist import Wanted
+from rulebase.analysis.predictors.shortlist import ListOptions
 from rulebase.analysis.questions import read_alike
 from rulebase.api.keywords import checked
-from rulebase.api.model import Model
+from rulebase.api.model import Model, snapshot_of
 from rulebase.data.items import Label
 from rulebase.data.thresholds import Share, exact_share, whole_number
 from rulebase.readers import Plan, ReadingOptions
@@ -50,17 +48,17 @@ def predictors(
     [(['age ≥ 65'], 150, 1.0)]
     """
     plan, ignored = Plan.from_options(**checked(predictors, options)), item_list(ignore)
-    wanted = Wanted(
+    wanted = ListOptions(
         whole_number("top", top, 1), float(exact_share("holdout", holdout)), checked_alpha(alpha), overlapping
     )
     if wanted.holdout == 1:
         raise InputError(f"{spelt('holdout')} must leave some rows to search.")
     if not isinstance(target, str | numbers.Integral):
         raise InputError(f"{spelt('target')} must name a column, a value or an item, not {target!r:.60}.")
-    found = table_or_baskets(data, plan, [target], lambda columns: parsed_target(str(target), columns))
+    found = tables.table_or_baskets(data, plan, [target], lambda columns: parsed_target(str(target), columns))
     if isinstance(found, pl.DataFrame):
-        return predict.in_table(found, str(target), ignored, plan.options, wanted)
-    return predict.in_baskets(found, target, ignored, wanted)
+        return tables.predictors(found, str(target), ignored, plan.options, wanted)
+    return baskets.predictors(found.transactions, found.vocabulary, target, ignored, wanted)
 
 
 @interruptible
@@ -75,12 +73,24 @@ def matches(
     >>> rulebase.matches(pl.DataFrame({"antecedent": [["age ≥ 65"]]}), pl.DataFrame({"age": [70, 30, 66]})).rows()
     [(0, 0), (2, 0)]
     """
-    sides, given = matching.sides_of(rules), checked(matches, options)
+    sides, given = _left_sides(rules), checked(matches, options)
     if model is not None:
-        snapshot = model._snapshot
-        return matching.in_baskets(sides, read_alike(snapshot, data, given), snapshot.vocabulary)
-    plan, named = Plan.from_options(**given), sides.explode(empty_as_null=False).drop_nulls().unique().to_list()
-    found = table_or_baskets(data, plan, named, lambda columns: [parsed(str(each), columns) for each in named])
-    if isinstance(found, pl.DataFrame):
-        return matching.in_table(sides, found)
-    return matching.in_baskets(sides, found, vocabulary_of(found))
+        snapshot = snapshot_of(model)
+        holders = baskets.holders(sides, read_alike(snapshot, data, given), snapshot.vocabulary)
+    else:
+        plan, named = Plan.from_options(**given), sides.explode(empty_as_null=False).drop_nulls().unique().to_list()
+        found = tables.table_or_baskets(data, plan, named, lambda names: [parsed(str(each), names) for each in named])
+        if isinstance(found, pl.DataFrame):
+            holders = tables.holders(sides, found)
+        else:
+            holders = baskets.holders(sides, found.transactions, found.vocabulary)
+    return pl.DataFrame({"row": holders.values, "rule": holders.owners()}, {"row": pl.Int64, "rule": pl.Int64})
+
+
+def _left_sides(rules: Any) -> pl.Series:
+    """What a row must meet: a rule's antecedent, or an itemset's items."""
+    for name in ("antecedent", "items") if isinstance(rules, pl.DataFrame) else ():
+        if rules.schema.get(name) == pl.List:
+            side: pl.Series = rules[name]
+            return side
+    raise InputError("rules must be a Polars frame with a list column antecedent or items.")

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Flags, Indices, Ints, offsets_of
-from rulebase.analysis.predictors.conditions import Condition, Test, Value, comparable
+from rulebase.analysis.predictors.conditions import Operator, RuleCondition, Value, comparable
 from rulebase.analysis.predictors.cuts import cuts_of
 from rulebase.data.items import codes_in
 
@@ -22,13 +22,13 @@ _MOST_VALUES = 1000
 # Where the data hardly tells two conditions apart, the plainer should win. Costs are in units of the G statistic,
 # which chance alone moves by two or three between neighbouring cuts.
 _COST_OF_A_CUT = 3
-_NEGATED = (Test.IS_NOT, Test.KNOWN)
+_NEGATED = (Operator.IS_NOT, Operator.KNOWN)
 
 
-class _Family(NamedTuple):
-    """The conditions with one test on one column. Each holds from a bin in `starts` up to the bin in `stops`."""
+class _ConditionFamily(NamedTuple):
+    """The conditions with one operator on one column. Each holds from a bin in `starts` up to the bin in `stops`."""
 
-    test: Test
+    operator: Operator
     values: list[Value]
     starts: Ints
     stops: Ints
@@ -38,7 +38,7 @@ class _Family(NamedTuple):
 class _Binned(NamedTuple):
     bins: Indices  # of each row. The last is for missing values.
     n_bins: int
-    families: list[_Family]
+    families: list[_ConditionFamily]
 
 
 def _by_value(column: pl.Series) -> _Binned:
@@ -46,12 +46,12 @@ def _by_value(column: pl.Series) -> _Binned:
     values = counts.filter(pl.col("count") >= _LEAST_ROWS)["value"].head(_MOST_VALUES)
     bins, own = codes_in(values, column), np.arange(len(values))
     bins[bins < 0] = len(values)
-    tests = [Test.IS] * (counts.height + column.has_nulls() > 1) + [Test.IS_NOT] * (counts.height > 2)
-    return _Binned(
-        bins,
-        len(values) + 2,
-        [_Family(test, values.to_list(), own, own + 1, np.full_like(own, test in _NEGATED)) for test in tests],
-    )
+    operators = [Operator.IS] * (counts.height + column.has_nulls() > 1) + [Operator.IS_NOT] * (counts.height > 2)
+    families = [
+        _ConditionFamily(each, values.to_list(), own, own + 1, np.full_like(own, each in _NEGATED))
+        for each in operators
+    ]
+    return _Binned(bins, len(values) + 2, families)
 
 
 def _by_cuts(column: pl.Series) -> _Binned:
@@ -59,8 +59,8 @@ def _by_cuts(column: pl.Series) -> _Binned:
     cuts, fineness = cuts_of(values)
     above, costs = np.arange(len(cuts)) + 1, _COST_OF_A_CUT + fineness
     families = [
-        _Family(Test.AT_LEAST, cuts.tolist(), above, np.full(len(cuts), len(cuts) + 1), costs),
-        _Family(Test.BELOW, cuts.tolist(), np.zeros_like(above), above, costs),
+        _ConditionFamily(Operator.AT_LEAST, cuts.tolist(), above, np.full(len(cuts), len(cuts) + 1), costs),
+        _ConditionFamily(Operator.BELOW, cuts.tolist(), np.zeros_like(above), above, costs),
     ]
     return _Binned(cuts.searchsorted(values, side="right"), len(cuts) + 2, families)
 
@@ -76,8 +76,8 @@ def _binned(column: pl.Series) -> _Binned:
     if 0 < column.null_count() < len(column):
         last = np.array([n_bins - 1])
         # With one value, that it is known says no more than the value.
-        tests = [Test.MISSING] + [Test.KNOWN] * (column.min() != column.max())
-        families += [_Family(test, [""], last, last + 1, np.zeros_like(last)) for test in tests]
+        operators = [Operator.MISSING] + [Operator.KNOWN] * (column.min() != column.max())
+        families += [_ConditionFamily(operator, [""], last, last + 1, np.zeros_like(last)) for operator in operators]
     if column.has_nulls():
         bins[column.is_null().to_numpy()] = n_bins - 1
     return _Binned(bins, n_bins, [family for family in families if family.values])
@@ -86,15 +86,15 @@ def _binned(column: pl.Series) -> _Binned:
 class Catalogue:
     """Conditions are known by their numbers, and those of one family follow each other."""
 
-    def __init__(self, table: pl.DataFrame, tests: Collection[Test] = tuple(Test)) -> None:
+    def __init__(self, table: pl.DataFrame, operators: Collection[Operator] = tuple(Operator)) -> None:
         self._bins, self._n_bins = np.empty((table.width, table.height), np.int32), 0
         self._names = table.columns
         self._places: list[int] = []
-        self._families: list[_Family] = []
+        self._families: list[_ConditionFamily] = []
         for place, column in enumerate(table):
             bins, n_bins, families = _binned(column)
             self._bins[place] = bins + self._n_bins
-            for each in (each for each in families if each.test in tests):
+            for each in (each for each in families if each.operator in operators):
                 self._families.append(each._replace(starts=each.starts + self._n_bins, stops=each.stops + self._n_bins))
                 self._places.append(place)
             self._n_bins += n_bins
@@ -104,16 +104,16 @@ class Catalogue:
         self._starts = np.concatenate([none, *(each.starts for each in self._families)])
         self._stops = np.concatenate([none, *(each.stops for each in self._families)])
         self.costs = np.concatenate([none, *(each.costs for each in self._families)])
-        self._is_negated = np.array([each.test in _NEGATED for each in self._families], np.bool_).repeat(lengths)
+        self._is_negated = np.array([each.operator in _NEGATED for each in self._families], np.bool_).repeat(lengths)
 
     @property
     def n(self) -> int:
         return len(self.family_of)
 
-    def condition(self, number: int) -> Condition:
+    def condition(self, number: int) -> RuleCondition:
         family = self.family_of[number]
-        test, values, *_ = self._families[family]
-        return Condition(self._names[self._places[family]], test, values[number - self._offsets[family]])
+        operator, values, *_ = self._families[family]
+        return RuleCondition(self._names[self._places[family]], operator, values[number - self._offsets[family]])
 
     def meeting(self, number: int) -> Flags:
         """The rows that meet the condition."""
@@ -125,15 +125,15 @@ class Catalogue:
         """For every condition, how many of these rows meet it."""
         return self._counts_from(self._bins_by_row.compress(rows, axis=0), slice(None))
 
-    def kin(self, number: int) -> range:
+    def on_same_column(self, number: int) -> range:
         """The conditions on this one's column."""
         place = self._places[self.family_of[number]]
         return range(self._offsets[bisect_left(self._places, place)], self._offsets[bisect_right(self._places, place)])
 
-    def kin_counts(self, number: int, rows: Flags) -> Ints:
-        """`counts` for one condition's kin."""
-        kin = self.kin(number)
-        return self._counts_from(self._column_of(number).compress(rows), slice(kin.start, kin.stop))
+    def counts_on_same_column(self, number: int, rows: Flags) -> Ints:
+        """`counts` for the conditions on this one's column."""
+        numbers = self.on_same_column(number)
+        return self._counts_from(self._column_of(number).compress(rows), slice(numbers.start, numbers.stop))
 
     def _column_of(self, number: int) -> Indices:
         bins: Indices = self._bins[self._places[self.family_of[number]]]

@@ -12,6 +12,7 @@ import polars as pl
 
 from rulebase._core.arrays import Flags, Ints, Words
 from rulebase._core.errors import InputError, notices
+from rulebase.data.items import Label
 from rulebase.readers.times import as_times
 
 Value = str | float | datetime | timedelta
@@ -22,7 +23,7 @@ _KINDS_WITH_CUTS = (pl.Float64(), pl.Datetime("us"), pl.Duration("us"))
 _ISO_DATE = r"^\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?$"
 
 
-class Test(StrEnum):
+class Operator(StrEnum):
     """A missing value is not any value, and is neither above nor below a cut."""
 
     IS = "="
@@ -33,16 +34,16 @@ class Test(StrEnum):
     KNOWN = " is known"
 
 
-_EQUALITIES, _CUTS = (Test.IS, Test.IS_NOT), (Test.AT_LEAST, Test.BELOW)
+_EQUALITIES, _CUTS = (Operator.IS, Operator.IS_NOT), (Operator.AT_LEAST, Operator.BELOW)
 
 
-class Condition(NamedTuple):
+class RuleCondition(NamedTuple):
     column: str
-    test: Test
+    operator: Operator
     value: Value = ""
 
     def __str__(self) -> str:
-        return f"{self.column}{self.test}{written(self.value)}"
+        return f"{self.column}{self.operator}{written(self.value)}"
 
 
 def written(value: Value) -> str:
@@ -79,15 +80,14 @@ def _spells_dates(column: pl.Series) -> bool:
     return bool(re.match(_ISO_DATE, known[0]) and known.str.contains(_ISO_DATE).all())
 
 
-def parsed(text: str, columns: Iterable[str]) -> Condition:
+def parsed(text: str, columns: Iterable[str]) -> RuleCondition:
     """A name can hold any sign, so the condition is on the longest of these columns that fits."""
-    fitting = [
-        (name, test) for name in columns if text.startswith(name) for test in Test if text.startswith(name + test)
-    ]
+    names = [name for name in columns if text.startswith(name)]
+    fitting = [(name, operator) for name in names for operator in Operator if text.startswith(name + operator)]
     if not fitting:
         raise InputError(f"The table has no column for the condition {text!r}.")
-    name, test = max(fitting, key=lambda each: len(each[0]))
-    return Condition(name, test, text.removeprefix(name + test))
+    name, operator = max(fitting, key=lambda each: len(each[0]))
+    return RuleCondition(name, operator, text.removeprefix(name + operator))
 
 
 def value_for(kind: pl.DataType, text: str) -> Value | None:
@@ -109,21 +109,21 @@ def bound_for(column: pl.Series, text: str) -> Value:
     return value
 
 
-def rows_meeting(condition: Condition, column: pl.Series) -> Flags:
-    test, text = condition.test, written(condition.value)
+def rows_meeting(condition: RuleCondition, column: pl.Series) -> Flags:
+    operator, text = condition.operator, written(condition.value)
     if column.dtype == pl.Boolean:
         text = {"1": "true", "0": "false"}.get(text, text.lower())
     column = comparable(column)
-    if test in (Test.MISSING, Test.KNOWN):
-        return (column.is_null() if test == Test.MISSING else column.is_not_null()).to_numpy()
-    if test in _EQUALITIES:
+    if operator in (Operator.MISSING, Operator.KNOWN):
+        return (column.is_null() if operator == Operator.MISSING else column.is_not_null()).to_numpy()
+    if operator in _EQUALITIES:
         value = value_for(column.dtype, text)
         is_equal = np.zeros(len(column), np.bool_) if value is None else column.eq_missing(value).to_numpy()
-        return is_equal if test == Test.IS else ~is_equal
+        return is_equal if operator == Operator.IS else ~is_equal
     if column.null_count() == len(column):
         return np.zeros(len(column), np.bool_)
     bound = bound_for(column, text)
-    return (column >= bound if test == Test.AT_LEAST else column < bound).fill_null(False).to_numpy()
+    return (column >= bound if operator == Operator.AT_LEAST else column < bound).fill_null(False).to_numpy()
 
 
 def _read_for_cut(column: pl.Series, cut: str) -> pl.Series:
@@ -145,13 +145,16 @@ def _read_for_cut(column: pl.Series, cut: str) -> pl.Series:
     return column.replace_strict(texts, values, default=None, return_dtype=kind)
 
 
-def rows_matching(rules: Sequence[Sequence[str]], table: pl.DataFrame) -> Words:
-    """For each rule, a bit for each row that meets all its conditions."""
-    conditions = {text: parsed(text, table.columns) for text in {text for rule in rules for text in rule}}
-    cuts = {each.column: str(each.value) for each in sorted(conditions.values()) if each.test in _CUTS}
+def rows_matching(rules: Sequence[Sequence[Label]], table: pl.DataFrame) -> Words:
+    """For each rule, a bit for each row that meets all its conditions.
+
+    A condition is a bit column already. Turning those into rows for the engine's scan would take 25 times as long.
+    """
+    conditions = {text: parsed(str(text), table.columns) for text in {text for rule in rules for text in rule}}
+    cuts = {each.column: str(each.value) for each in sorted(conditions.values()) if each.operator in _CUTS}
     for_cuts = table.with_columns(_read_for_cut(table[name], cut) for name, cut in cuts.items())
     meeting = {
-        text: packed(rows_meeting(each, (table if each.test in _EQUALITIES else for_cuts)[each.column]))
+        text: packed(rows_meeting(each, (table if each.operator in _EQUALITIES else for_cuts)[each.column]))
         for text, each in conditions.items()
     }
     matches = np.tile(packed(np.ones(table.height, np.bool_)), (len(rules), 1))

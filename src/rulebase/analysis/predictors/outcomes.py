@@ -12,8 +12,8 @@ from rulebase._core.arrays import Flags
 from rulebase._core.errors import InputError, notices, unknown
 from rulebase._core.spelling import spelt
 from rulebase.analysis.predictors.conditions import (
-    Condition,
-    Test,
+    Operator,
+    RuleCondition,
     Value,
     bound_for,
     comparable,
@@ -83,13 +83,13 @@ def outcomes_in(column: pl.Series, target: Target) -> list[Outcome]:
     if sign in _COMPARISONS:
         is_case = _COMPARISONS[sign](values, bound_for(values, text)).fill_null(False).to_numpy()
         return [Outcome(f"{column.name} {sign} {text}", is_case)]
-    if not rows_meeting(Condition(column.name, Test.IS, text), column).any():
+    if not rows_meeting(RuleCondition(column.name, Operator.IS, text), column).any():
         raise unknown(f"value of {column.name}", text, map(written, values.drop_nulls().unique().sort()))
-    return [_outcome(column, Test.IS_NOT if sign in _DENIALS else Test.IS, text)]
+    return [_outcome(column, Operator.IS_NOT if sign in _DENIALS else Operator.IS, text)]
 
 
-def _outcome(column: pl.Series, test: Test, value: Value) -> Outcome:
-    condition = Condition(column.name, test, value)
+def _outcome(column: pl.Series, comparison: Operator, value: Value) -> Outcome:
+    condition = RuleCondition(column.name, comparison, value)
     return Outcome(str(condition), rows_meeting(condition, column))
 
 
@@ -102,7 +102,7 @@ def _each_value(values: pl.Series) -> list[Outcome]:
         raise InputError(
             f"The column {values.name!r} has {counts.height:,} different values. Say which is meant, as in {example}."
         )
-    return [_outcome(values, Test.IS, value) for value in counts["value"]]
+    return [_outcome(values, Operator.IS, value) for value in counts["value"]]
 
 
 def _both_ends(values: pl.Series) -> list[Outcome]:
@@ -110,7 +110,7 @@ def _both_ends(values: pl.Series) -> list[Outcome]:
     cuts, fineness = cuts_of(rising)
     below = rising.searchsorted(cuts) / len(rising)
     high, low = (np.argmin(abs(share - _END) + _WORTH_OF_ROUNDNESS * fineness) for share in (1 - below, below))
-    return [_outcome(values, Test.AT_LEAST, cuts[high].item()), _outcome(values, Test.BELOW, cuts[low].item())]
+    return [_outcome(values, Operator.AT_LEAST, cuts[high].item()), _outcome(values, Operator.BELOW, cuts[low].item())]
 
 
 def unusable(columns: Sequence[pl.Series]) -> list[str]:

@@ -1,18 +1,21 @@
 """From the findings about an outcome to a short list of rules that complement each other, with its figures."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Flags, Words
-from rulebase._core.errors import notices
+from rulebase._core.arrays import Flags, Ints, Words
+from rulebase._core.errors import InputError, notices
 from rulebase._core.spelling import spelt
-from rulebase.analysis.predictors.candidates import CAUTION, strengths
 from rulebase.analysis.predictors.conditions import n_rows, packed
 from rulebase.analysis.predictors.outcomes import Outcome
-from rulebase.analysis.predictors.sources import Source, ranks_within
+from rulebase.analysis.predictors.search import CAUTION, strengths
+from rulebase.data.items import Label
+
+# The conditions of each finding, with the log of its corrected p-value.
+Found = dict[tuple[Label, ...], float]
 
 # The G statistic for p = 0.001. A finding's new rows must stand out this far from the other rows not yet covered.
 _LEAST_EVIDENCE = 9.5
@@ -20,40 +23,46 @@ _LEAST_EVIDENCE = 9.5
 _USEFUL_PRECISION, _USEFUL_LIFT = 0.2, 3
 # Evidence alone would put a broad rule first, and hide the sharper ones inside it.
 _WEIGHT_OF_PRECISION = 2
+MOST_WEIGHTED_ROWS = 20_000_000
 
 
 @dataclass(frozen=True)
-class Wanted:
+class ListOptions:
     top: int
     holdout: float
     alpha: float
     overlapping: bool
 
 
-def rules_for(source: Source, outcomes: Sequence[Outcome], wanted: Wanted, label_type: pl.DataType) -> pl.DataFrame:
-    """The outcomes share the error rate, and take turns at the places in the list."""
-    # Every outcome is held out at the same rate.
-    kinds = sum(number * outcome.is_case for number, outcome in enumerate(outcomes, 1))
-    order = np.random.default_rng(0).permutation(len(outcomes[0].is_case))
-    kinds, is_held = np.asarray(kinds)[order], np.zeros(len(order), np.bool_)
-    is_held[order] = ranks_within(kinds) + 0.5 < wanted.holdout * np.bincount(kinds)[kinds]
+def short_list(
+    search: Callable[[Ints, Flags, float], Found],
+    matching: Callable[[list[tuple[Label, ...]]], Words],
+    outcomes: Sequence[Outcome],
+    wanted: ListOptions,
+    label_type: pl.DataType,
+) -> pl.DataFrame:
+    """The outcomes share the error rate, and take turns at the places in the list.
+
+    `search` gets the rows that it may see in random order, which of all rows are cases, and its error rate.
+    `matching` gives each rule a bit for each row that meets its conditions.
+    """
+    searched, is_held = split_rows(outcomes, wanted.holdout)
     if wanted.holdout:
-        notices.info(f"Searched {(~is_held).sum():,} rows, and held out {is_held.sum():,} to test the rules.")
+        notices.info(f"Searched {len(searched):,} rows, and held out {is_held.sum():,} to test the rules.")
     lists = []
     for outcome in outcomes:
-        findings = source.findings(order[~is_held[order]], outcome.is_case, wanted.alpha / len(outcomes))
-        findings.sort(key=lambda each: (len(each.conditions), each.log_chance))
-        cases = packed(outcome.is_case)
-        matches = source.matching(findings).reshape(len(findings), len(cases))
+        findings = search(searched, outcome.is_case, wanted.alpha / len(outcomes))
+        rules = sorted(findings, key=lambda rule: (len(rule), findings[rule]))
+        cases, matches = packed(outcome.is_case), matching(rules)
         choose = _distinct if wanted.overlapping else _complementing
         chosen = choose(matches & packed(~is_held), cases, packed(~is_held), wanted.top)
         if not chosen and not wanted.overlapping:
             notices.info(f"Nothing stands out for {outcome.name}, with {np.count_nonzero(outcome.is_case):,} cases.")
         columns = {
-            "antecedent": pl.Series([findings[each].conditions for each in chosen], dtype=pl.List(label_type)),
+            "antecedent": pl.Series([list(rules[each]) for each in chosen], dtype=pl.List(label_type)),
             "consequent": pl.Series([[outcome.name]] * len(chosen), dtype=pl.List(label_type)),
             **_figures(matches[chosen], cases, np.ones_like(is_held), ""),
-            "p_chance": pl.Series(np.exp([findings[each].log_chance for each in chosen])),
+            "p_chance": pl.Series(np.exp([findings[rules[each]] for each in chosen])),
             **(_figures(matches[chosen], cases, is_held, "test_") if wanted.holdout else {}),
         }
         lists.append(pl.DataFrame(columns))
@@ -61,6 +70,29 @@ def rules_for(source: Source, outcomes: Sequence[Outcome], wanted: Wanted, label
         notices.warning(f"{n_listed} outcomes have rules. To see one for each, ask for {spelt('top', n_listed)}.")
     turns = np.concatenate([np.arange(each.height) for each in lists])
     return pl.concat(lists)[np.sort(np.argsort(turns, kind="stable")[: wanted.top])]
+
+
+def split_rows(outcomes: Sequence[Outcome], holdout: float) -> tuple[Ints, Flags]:
+    """The rows to search in random order, and which rows are held out, at the same rate for every outcome."""
+    kinds = sum(number * outcome.is_case for number, outcome in enumerate(outcomes, 1))
+    order = np.random.default_rng(0).permutation(len(outcomes[0].is_case))
+    kinds, is_held = np.asarray(kinds)[order], np.zeros(len(order), np.bool_)
+    is_held[order] = ranks_within(kinds) + 0.5 < holdout * np.bincount(kinds)[kinds]
+    return order[~is_held[order]], is_held
+
+
+def ranks_within(groups: Ints) -> Ints:
+    """For each position, how many earlier ones are of its group."""
+    order, ranks = np.argsort(groups, kind="stable"), np.empty(len(groups), np.int64)
+    ranks[order] = np.arange(len(groups)) - groups[order].searchsorted(groups[order])
+    return ranks
+
+
+def written_out(weights: Ints) -> Ints:
+    """Each row's position, as often as its weight, so that some of what a row stands for can be held out."""
+    if weights.sum(dtype=np.float64) > max(MOST_WEIGHTED_ROWS, len(weights)):
+        raise InputError(f"For predictors, the weights may add up to {MOST_WEIGHTED_ROWS:,} at most.")
+    return np.arange(len(weights)).repeat(weights)
 
 
 def _complementing(matches: Words, cases: Words, rows: Words, top: int) -> list[int]:
@@ -78,13 +110,13 @@ def _complementing(matches: Words, cases: Words, rows: Words, top: int) -> list[
         if not helps.any():
             break
         best = int(np.argmax(helps * evidence * (new_cases / (new_rows + CAUTION)) ** _WEIGHT_OF_PRECISION))
-        is_needless = _is_a_plain_part(matches[chosen], matches[best], cases)
+        is_needless = _is_absorbed(matches[chosen], matches[best], cases)
         chosen = list(dict.fromkeys([*np.where(is_needless, best, chosen).tolist(), best]))
         rows = rows & ~matches[best]
     return chosen
 
 
-def _is_a_plain_part(parts: Words, whole: Words, cases: Words) -> Flags:
+def _is_absorbed(parts: Words, whole: Words, cases: Words) -> Flags:
     """Which rules lie inside the whole without standing out in it, so that the whole can take their place."""
     evidence = strengths(n_rows(parts & cases), n_rows(parts), int(n_rows(whole & cases)), int(n_rows(whole)))
     return np.asarray((n_rows(parts & ~whole) == 0) & (evidence < _LEAST_EVIDENCE))
