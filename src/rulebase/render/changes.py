@@ -84,7 +84,7 @@ def change_summary(
         is_same = not rows_moved and (old.min_count, old.n_items) == (new.min_count, new.n_items)
 
         query = Query.of(basis, min_confidence=min_confidence, **filters)
-        wanted = wanted_of(comparison, query)
+        wanted = wanted_of(comparison, Query.of(**filters))
         periods = periods_of(comparison, wanted.vocabulary.labels)
         shifts, broken = shifts_frame(periods.sides, wanted), broken_with_evidence(old, come, wanted)
         shows_exact = not is_same and (basis or is_context or not rows_moved)

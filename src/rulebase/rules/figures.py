@@ -1,10 +1,12 @@
 """Rules with their measures: counted, bounded, ranked, and at last labelled as a frame, under the size guard."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from rulebase._core.arrays import Floats, Ints, Ragged, offsets_of
 from rulebase._core.errors import TooLargeError
@@ -16,7 +18,7 @@ from rulebase.rules.improvement import best_shorter
 from rulebase.rules.query import Query
 from rulebase.rules.ranking import Ranking
 from rulebase.rules.rules import PIECE, Rules
-from rulebase.stats.measures import Counts, badness, columns_of, values_of
+from rulebase.stats.measures import STANDARD, Counts, badness, columns_of, values_of
 
 # A listing may hold this many items for each rule that the size guard allows. An item takes about 20 bytes.
 ITEMS_PER_RULE = 10
@@ -35,17 +37,17 @@ def fits(rules: Rules, limit: int, items_per_rule: int = ITEMS_PER_RULE) -> bool
     return int(rules.sizes().sum()) <= max(items_per_rule * limit, _ITEMS_THAT_FIT)
 
 
-def check_fits(rules: Rules, limit: int, items_per_rule: int = ITEMS_PER_RULE, advice: str = "") -> None:
+def check_fits(rules: Rules, limit: int) -> None:
     """Refuses a listing whose items would not fit, before its sides are built."""
-    if not fits(rules, limit, items_per_rule):
-        n_items = int(rules.sizes().sum())
-        advice = (
-            advice or f"Ask for fewer with {spelt('top', 100)}, or for short ones with {spelt('max_consequent', 10)}."
-        )
-        raise too_large(
-            f"These {rules.n:,} rules hold {n_items:,} items, and the limit is {items_per_rule * limit:,}. {advice}",
-            enough=-(-n_items // items_per_rule),
-        )
+    if not fits(rules, limit):
+        advice = f"Ask for fewer with {spelt('top', 100)}, or for short ones with {spelt('max_consequent', 10)}."
+        raise too_many_items(f"These {rules.n:,} rules", rules, limit, ITEMS_PER_RULE, advice)
+
+
+def too_many_items(subject: str, rules: Rules, limit: int, items_per_rule: int, advice: str) -> TooLargeError:
+    n_items = int(rules.sizes().sum())
+    refusal = f"{subject} hold {n_items:,} items, and the limit is {items_per_rule * limit:,}. {advice}"
+    return too_large(refusal, enough=-(-n_items // items_per_rule))
 
 
 def check_size(n_rules: int, n_items: int, limit: int) -> None:
@@ -58,10 +60,10 @@ def check_size(n_rules: int, n_items: int, limit: int) -> None:
         )
 
 
-def short_pieces(rules: Rules) -> Iterator[Rules]:
+def short_pieces(rules: Rules, n_items: int = _ITEMS_A_PIECE) -> Iterator[Rules]:
     """At least one piece, and each so short that its sides can be built."""
-    ends = offsets_of(np.maximum(rules.sizes(), _ITEMS_A_PIECE // (2 * PIECE)))
-    for start, stop in pairwise([*ends.searchsorted(range(0, max(ends[-1], 1), _ITEMS_A_PIECE)), rules.n]):
+    ends = offsets_of(np.maximum(rules.sizes(), n_items // (2 * PIECE)))
+    for start, stop in pairwise([*ends.searchsorted(range(0, max(ends[-1], 1), n_items)), rules.n]):
         yield rules.at(np.s_[start:stop])
 
 
@@ -123,6 +125,19 @@ def compared_counts(rules: Rules, totals: Iterable[int], n_items: int, right_cou
     """Before and after, for rules that were counted in two sets of transactions."""
     pairs, sizes = zip(totals, rules.both_count, rules.left_count, right_counts, strict=True), rules.sizes()
     return [Counts(int(n), n_items, both, left, right.copy, sizes) for n, both, left, right in pairs]
+
+
+def compared_measures(sides: list[Counts]) -> dict[str, NDArray[Any]]:
+    """The usual measures, as [before or after, rule]."""
+    return {name: np.array([values_of(name, side) for side in sides]) for name in STANDARD}
+
+
+def before_and_after(pairs: Mapping[str, NDArray[Any]]) -> dict[str, pl.Series]:
+    return {
+        f"{name}_{when}": pl.Series(values, nan_to_null=True)
+        for name, pair in pairs.items()
+        for when, values in zip(("before", "after"), pair, strict=True)
+    }
 
 
 def rules_frame(subject: Subject, rules: Rules, columns: tuple[str, ...], limit: int | None = None) -> pl.DataFrame:

@@ -54,8 +54,7 @@ def rules_table(snapshot: Snapshot, query: Query) -> pl.DataFrame:
 
 def passing(subject: Subject, query: Query, rules: Rules) -> Rules:
     """Those of any rules that pass the query's filters."""
-    conditions = query.conditions(subject.vocabulary, subject.settings)
-    return within_bounds(subject, query, conditions.applied(rules.at(conditions.allow_itemsets(rules.itemsets()))))
+    return within_bounds(subject, query, query.conditions(subject.vocabulary, subject.settings).filtered(rules))
 
 
 def basis_rules(basis: Basis, lattice: Lattice, conditions: Conditions) -> Rules:

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from rulebase._core.arrays import Floats, Ints
 from rulebase._core.errors import InputError, unknown
@@ -160,11 +162,11 @@ def p_chance(c: Counts) -> Floats:
     return np.exp(c.tested("log_p_chance"))
 
 
-def count(c: Counts) -> Floats:
-    return c.both.astype(np.float64)
+def count(c: Counts) -> Ints:
+    return c.both
 
 
-MEASURES: dict[str, Callable[[Counts], Floats]] = {
+MEASURES: dict[str, Callable[[Counts], NDArray[Any]]] = {
     measure.__name__: measure
     for measure in (
         count,
@@ -205,7 +207,7 @@ def checked_name(name: str) -> str:
     return name
 
 
-def values_of(name: str, counts: Counts) -> Floats:
+def values_of(name: str, counts: Counts) -> NDArray[Any]:
     with np.errstate(divide="ignore", invalid="ignore"):
         return _ALL[name](counts)
 
@@ -216,7 +218,4 @@ def badness(name: str, counts: Counts) -> Floats:
 
 
 def columns_of(names: tuple[str, ...], counts: Counts) -> dict[str, pl.Series]:
-    return {
-        name: pl.Series(counts.both) if name == "count" else pl.Series(values_of(name, counts), nan_to_null=True)
-        for name in names
-    }
+    return {name: pl.Series(values_of(name, counts), nan_to_null=True) for name in names}

@@ -65,9 +65,8 @@ def broken_with_evidence(before: Snapshot, come: Transactions, wanted: Wanted) -
     rows = Rows(recode(come.rows, codes_in(before.labels, come.labels)), before.n_items, come.counter.weights)
     rules = _broken_rules(before.lattice().reaching(_LEAST_COUNT), rows)
     new_code = codes_in(wanted.vocabulary.labels, before.labels)
-    shown = rules.recoded(new_code)
-    allowed = wanted.conditions.allow_rules(shown.antecedents(), shown.consequents())
-    rules = rules.at(allowed & _had_evidence(before, rules, wanted.alpha))
+    rules = rules.at(wanted.conditions.filtered(rules.recoded(new_code)).left)
+    rules = rules.at(_had_evidence(before, rules, wanted.alpha))
     rules = rules.at(sorted_positions(-rules.both_count, dictionary_ranks(rules.antecedents())))
     breakers = breakers_of(rows, rules)
     assert come.ids is not None

@@ -12,7 +12,7 @@ from rulebase.analysis.changes.comparison import Comparison, names_in
 from rulebase.data.items import Vocabulary, label_order
 from rulebase.rules.bases.rules import Basis, Conditions
 
-NO_PARTNER = -1
+NO_PARTNER = ABSENT
 
 
 def partners(mine: Indices, theirs: Indices) -> Ints:
@@ -38,8 +38,7 @@ def matched(before: Lattice, after: Lattice) -> Match:
 
 def _positions(old: Ragged, new: Ragged) -> Ints:
     """For each new set, its position among the old, which are distinct."""
-    found = find_all(table_over(old), new).astype(np.int64)
-    return np.where(found == ABSENT, NO_PARTNER, found)
+    return find_all(table_over(old), new).astype(np.int64)
 
 
 def _genitors(before: Lattice, after: Lattice, was: Ints) -> Flags:

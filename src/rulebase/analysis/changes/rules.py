@@ -18,14 +18,21 @@ from rulebase.analysis.changes.comparison import Comparison, WholeComparison, na
 from rulebase.analysis.changes.matching import NO_PARTNER, differing_parts, naming_for, partners
 from rulebase.data.items import codes_in, list_column
 from rulebase.rules.bases.rules import Basis, Conditions
-from rulebase.rules.figures import check_fits, compared_counts
+from rulebase.rules.figures import (
+    before_and_after,
+    compared_counts,
+    compared_measures,
+    fits,
+    short_pieces,
+    too_many_items,
+)
 from rulebase.rules.findings.search import all_findings
 from rulebase.rules.listing import basis_rules
 from rulebase.rules.query import Query
 from rulebase.rules.ranking import Keys, Ranking, best_of_each, sorted_positions
 from rulebase.rules.rules import Rules, joined
 from rulebase.state.snapshot import Snapshot
-from rulebase.stats.measures import STANDARD, Counts, values_of
+from rulebase.stats.measures import Counts, values_of
 
 STATUSES = ("added", "removed", "moved")
 _ADDED, _REMOVED, _MOVED = range(len(STATUSES))
@@ -69,7 +76,7 @@ class RuleDiff:
         def of_state(snapshot: Snapshot) -> Rules:
             rules = all_findings(snapshot, unfiltered, every_direction=True)
             rules = rules.recoded(codes_in(self._comparison.labels, snapshot.labels))
-            rules = rules.at(conditions.allow_rules(rules.antecedents(), rules.consequents()))
+            rules = conditions.filtered(rules)
             return rules.at(best_of_each(distinct_sets(rules.itemsets())[1], rules.left_count))
 
         before, after = map(of_state, self._comparison.snapshots())
@@ -117,21 +124,18 @@ class RuleDiff:
         """A rule matters most if its consequent occurs nowhere else. Few can reach the top even then."""
         if rules.n <= top:
             return rules
-        bounds, sizes = _importance(*self._figures(rules, rules.both_count)), rules.sizes()
-        waiting, ranking = np.argsort(-bounds), Ranking(top, _by_counts_after)
-        while len(waiting):
-            n_next = offsets_of(sizes[waiting[:_ITEMS_AT_ONCE]]).searchsorted(_ITEMS_AT_ONCE)
-            these, waiting = rules.at(waiting[:n_next]), waiting[n_next:]
-            ranking.offer(these, -_importance(*self._figures(these, self._comparison.counts(these.consequents()))))
+        ranking, bounds = Ranking(top, _by_counts_after), _importance(*self._figures(rules, rules.both_count))
+        for piece in short_pieces(rules.with_columns(bound=bounds).at(np.argsort(-bounds)), _ITEMS_AT_ONCE):
             if ranking.n == top:
-                waiting = waiting[(-bounds[waiting] <= ranking.bar) & (bounds[waiting] > 0)]
+                piece = piece.at((-piece["bound"] <= ranking.bar) & (piece["bound"] > 0))
+            if not piece.n:
+                break
+            ranking.offer(piece, -_importance(*self._figures(piece, self._comparison.counts(piece.consequents()))))
         return ranking.best_first()
 
     def frame(self, rules: Rules) -> pl.DataFrame:
         """The usual columns hold a removed rule's figures before the change, and any other's after it."""
         if rules.n:
-            advice = f"A filter such as {spelt('max_consequent', 10)} leaves out the long ones."
-            check_fits(rules, self._limit, _ITEMS_PER_RULE, advice)
             return self._frame(rules)
         # Most single adds change no rule, and building an empty frame takes longer than the add.
         kinds = self._comparison.labels.dtype, bool(names_in(self._comparison)), self._comparison.text_ids
@@ -140,23 +144,26 @@ class RuleDiff:
         return _EMPTY_FRAMES[kinds].clone()
 
     def _frame(self, rules: Rules) -> pl.DataFrame:
+        if not fits(rules, self._limit, _ITEMS_PER_RULE):
+            advice = f"A filter such as {spelt('max_consequent', 10)} leaves out the long ones."
+            raise too_many_items(f"The {rules.n:,} changed rules", rules, self._limit, _ITEMS_PER_RULE, advice)
         status, consequents = rules["status"], rules.consequents()
-        before, after = sides = self._figures(rules, self._comparison.counts(consequents))
-        pairs = {name: [side.both if name == "count" else values_of(name, side) for side in sides] for name in STANDARD}
-        columns = {name: np.where(status == _REMOVED, *pair) for name, pair in pairs.items()}
-        for name, (earlier, later) in pairs.items():
-            columns |= {f"{name}_before": earlier, f"{name}_after": later}
-        columns["importance"] = _importance(before, after)
+        sides = self._figures(rules, self._comparison.counts(consequents))
+        importance = _importance(*sides)
 
         vocabulary, new_code = naming_for(self._comparison, rules.wholes)
         lefts, rights = recode(rules.antecedents(), new_code), recode(consequents, new_code)
         by_items = [dictionary_ranks(sets) for sets in (lefts, rights) if sets.n > 1]
-        order = sorted_positions(status == _MOVED, -columns["importance"], *_by_counts_after(rules), *by_items)
+        order = sorted_positions(status == _MOVED, -importance, *_by_counts_after(rules), *by_items)
+        pairs = {name: pair[:, order] for name, pair in compared_measures(sides).items()}
+        usual = {name: np.where(status[order] == _REMOVED, *pair) for name, pair in pairs.items()}
         frame = {
             "status": pl.Series(STATUSES).gather(status[order]),
             "antecedent": vocabulary.column(take(lefts, order)),
             "consequent": vocabulary.column(take(rights, order)),
-            **{name: pl.Series(name, values[order], nan_to_null=True) for name, values in columns.items()},
+            **{name: pl.Series(values, nan_to_null=True) for name, values in usual.items()},
+            **before_and_after(pairs),
+            "importance": pl.Series(importance[order], nan_to_null=True),
             "broken_by": self._broken_by(rules.at(order)),
         }
         return pl.DataFrame(frame)

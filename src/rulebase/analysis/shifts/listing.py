@@ -12,14 +12,13 @@ from rulebase.analysis.shifts.search import shifted_items, shifted_links
 from rulebase.analysis.shifts.sides import Sides
 from rulebase.data.items import Vocabulary
 from rulebase.rules.bases.rules import Conditions
-from rulebase.rules.figures import compared_counts
+from rulebase.rules.figures import before_and_after, compared_counts, compared_measures
 from rulebase.rules.groups import variables_of
 from rulebase.rules.query import Query
 from rulebase.rules.ranking import best_of_each
 from rulebase.rules.rules import Rules
 from rulebase.state.snapshot import Settings
 from rulebase.stats.differences import log_p_of_shares
-from rulebase.stats.measures import values_of
 from rulebase.stats.tails import log_binomial_tail
 
 KINDS = pl.Series(
@@ -81,7 +80,7 @@ def surest_first(shifts: pl.DataFrame) -> pl.DataFrame:
 
 def _best_directions(shifts: Rules, conditions: Conditions) -> Rules:
     """For each itemset the most confident rule that the filters allow, on the side that holds it more often."""
-    shifts = shifts.at(conditions.allow_rules(shifts.antecedents(), shifts.consequents()))
+    shifts = conditions.filtered(shifts)
     left_counts = np.where(shifts["rises"], shifts.left_count[1], shifts.left_count[0])
     return shifts.at(best_of_each(shifts.whole, left_counts, -shifts["right_item"]))
 
@@ -124,21 +123,13 @@ def _frame(folded: Folded, sides: Sides, vocabulary: Vocabulary) -> pl.DataFrame
     on_lesser_side, on_greater_side = _is_there(shifts, sizes > 1)
     kinds = 4 * (sizes > 1) + 2 * (on_greater_side & ~on_lesser_side) + shifts["rises"]
     figures = compared_counts(shifts, sides.totals, len(vocabulary.labels), sides.item_counts[:, shifts["right_item"]])
-    pairs = {
-        "count": shifts.both_count,
-        "antecedent_count": shifts.left_count,
-        **{name: np.array([values_of(name, each) for each in figures]) for name in ("support", "confidence", "lift")},
-    }
+    pairs = {"count": shifts.both_count, "antecedent_count": shifts.left_count} | compared_measures(figures)
     unchanged = shifts.both_count[0] * shifts["expected"][1] / shifts["expected"][0]
     columns = {
         "kind": KINDS.gather(kinds),
         "antecedent": vocabulary.column(shifts.antecedents()),
         "consequent": vocabulary.column(shifts.consequents()),
-        **{
-            f"{name}_{when}": pl.Series(pair[i], nan_to_null=True)
-            for name, pair in pairs.items()
-            for i, when in enumerate(("before", "after"))
-        },
+        **before_and_after(pairs),
         "expected": np.minimum(unchanged, shifts.left_count[1]),
         "p_chance": shifts["log_p"] + shifts["log_tests"],
         "also": vocabulary.column(folded.also),

@@ -87,7 +87,7 @@ def shifted_links(sides: Sides, conditions: Conditions, alpha: float) -> Rules:
     # Pearson's statistic is at least minus the log of the exact p-value, and about twice that for large counts.
     screen = Screen(least_count[[1, 2, 1]], np.vstack([log_tests[1:] - np.log(alpha), [-_LOG_CHECK] * 2]))
     sets = differing_sets(*sides.latest_rows, screen)
-    shifts = _by_shares(take(sets, np.flatnonzero(conditions.allow_itemsets(sets))), sides.sample, alpha)
+    shifts = _by_shares(take(sets, np.flatnonzero(conditions.possible_wholes(sets))), sides.sample, alpha)
     if sides.sample is not sides:
         shifts = _by_shares(take(shifts.wholes, np.unique(shifts.whole)), sides, alpha)
     if not shifts.n:

@@ -17,24 +17,25 @@ _SPLITS_PER_RULE = 100
 
 def generic(lattice: Lattice, conditions: Conditions) -> Iterator[Rules]:
     """Exact rules from each generator to the rest of its closure (Definition 4 of the incremental paper)."""
-    concepts = np.flatnonzero(conditions.possible_wholes(lattice.intents))
+    concepts = _possible_concepts(lattice, conditions)
     return _from_generators(lattice, concepts, concepts)
 
 
 def informative(lattice: Lattice, conditions: Conditions) -> Iterator[Rules]:
     """Each generator of a parent to the rest of its child (Definition 6 of the incremental paper)."""
-    return _from_generators(lattice, *_wanted_covers(lattice, conditions))
+    return _from_generators(lattice, *_confident_covers(lattice, _possible_concepts(lattice, conditions), conditions))
 
 
 def compact(lattice: Lattice, conditions: Conditions) -> Iterator[Rules]:
     """The generic and informative bases together: every rule and its counts follow from them."""
-    yield from generic(lattice, conditions)
-    yield from informative(lattice, conditions)
+    concepts = _possible_concepts(lattice, conditions)
+    yield from _from_generators(lattice, concepts, concepts)
+    yield from _from_generators(lattice, *_confident_covers(lattice, concepts, conditions))
 
 
 def luxenburger(lattice: Lattice, conditions: Conditions) -> Iterator[Rules]:
     """Each parent to the rest of its child (Definition 5 of the incremental paper)."""
-    parent, child = _wanted_covers(lattice, conditions)
+    parent, child = _confident_covers(lattice, _possible_concepts(lattice, conditions), conditions)
     yield Rules(lattice.intents, lattice.intents, parent, child, lattice.counts[parent], lattice.counts[child])
 
 
@@ -84,9 +85,12 @@ def _from_generators(lattice: Lattice, above: Indices, below: Indices) -> Iterat
         yield rules
 
 
-def _wanted_covers(lattice: Lattice, conditions: Conditions) -> tuple[Indices, Indices]:
-    """The parents and children of the covers that can give wanted rules."""
-    children = np.flatnonzero(conditions.possible_wholes(lattice.intents))
+def _possible_concepts(lattice: Lattice, conditions: Conditions) -> Indices:
+    return np.flatnonzero(conditions.possible_wholes(lattice.intents))
+
+
+def _confident_covers(lattice: Lattice, children: Indices, conditions: Conditions) -> tuple[Indices, Indices]:
+    """The parent and the child of each cover of these children that is confident enough."""
     parents = lattice.parents if len(children) == lattice.n else take(lattice.parents, children)
     parent, child = parents.values, np.repeat(children, parents.lengths)
     if not conditions.min_confidence:

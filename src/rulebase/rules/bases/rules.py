@@ -1,7 +1,7 @@
 """The conditions on items, lengths and confidence, which a basis or a search applies before it builds rules."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -46,8 +46,6 @@ class Conditions:
     either: SetConditions = ANY_SET
     group_of: Codes | None = None
     least_interest: Callable[[], float] = lambda: 0.0
-    # The parts of a basis ask about the same itemsets.
-    _answered: list[tuple[Ragged, Flags]] = field(default_factory=list, init=False)
 
     @property
     def max_length(self) -> int:
@@ -77,12 +75,6 @@ class Conditions:
 
     def possible_wholes(self, sets: Ragged) -> Flags:
         """The itemsets that a wanted rule can be made of."""
-        if self._answered and self._answered[0][0] is sets:
-            return self._answered[0][1]
-        self._answered[:] = [(sets, possible := self.allow_itemsets(sets))]
-        return possible
-
-    def allow_itemsets(self, sets: Ragged) -> Flags:
         sides = self.antecedent, self.consequent, self.either
         required = tuple({item for side in sides for item in side.required})
         choices = tuple(choice for side in sides for choice in side.choices)
@@ -101,19 +93,6 @@ class Conditions:
         singles = singletons(np.arange(self.n_items))
         return self._meet(self.consequent, singles) & ~self.marks(self.either.barred + self.antecedent.required)
 
-    def allow_rules(self, antecedents: Ragged, consequents: Ragged) -> Flags:
-        """Which rules, from anywhere, meet the conditions on items and lengths."""
-        allowed = self._meet(self.antecedent, antecedents) & self._meet(self.consequent, consequents)
-        return (
-            allowed & self._meet(self.either, unite(antecedents, consequents)) & self._cross(antecedents, consequents)
-        )
-
-    def _cross(self, antecedents: Ragged, consequents: Ragged) -> Flags:
-        if self.group_of is None:
-            return np.ones(antecedents.n, np.bool_)
-        left, right = (recode(side, self.group_of) for side in (antecedents, consequents))
-        return np.asarray(unite(left, right).lengths == left.lengths + right.lengths)
-
     def confident(self, counts: Indices, left_counts: Indices) -> Flags:
         return reaches(self.min_confidence, counts, left_counts)
 
@@ -126,8 +105,13 @@ class Conditions:
         if self.consequent._replace(required=()) != ANY_SET:
             rules = rules.at(self._meet(self.consequent, rules.consequents()))
         if self.group_of is not None:
-            rules = rules.at(self._cross(rules.antecedents(), rules.consequents()))
+            left, right = (recode(side, self.group_of) for side in (rules.antecedents(), rules.consequents()))
+            rules = rules.at(unite(left, right).lengths == left.lengths + right.lengths)
         return rules
+
+    def filtered(self, rules: Rules) -> Rules:
+        """Those of any rules that meet all the conditions."""
+        return self.applied(rules.at(self.possible_wholes(rules.wholes)[rules.whole]))
 
 
 class Basis(NamedTuple):

@@ -157,7 +157,7 @@ class _Search:
         correction = float(self._corrections[length])
         best = (bound_on_pairs(candidates, self._null) if length == 2 else candidates.best) + correction
         waiting = np.flatnonzero(best <= self.ranking.bar + _ROUNDING)
-        waiting = waiting[self._conditions.allow_itemsets(as_itemsets(candidates.sets[waiting]))]
+        waiting = waiting[self._conditions.possible_wholes(as_itemsets(candidates.sets[waiting]))]
         waiting, batch = waiting[best[waiting].argsort()], _FIRST_BATCH if self._top else _LARGEST_BATCH
         while len(waiting):
             these = candidates.at(waiting[:batch])
