@@ -205,6 +205,9 @@ def test_other_tools_limit_on_length_is_not_taken_for_max_items(model):
     "arguments",
     [
         "mine DATA --output GROUPS",
+        "add MODEL DATA --output GROUPS",
+        "add MODEL DATA --shifts GROUPS",
+        "remove MODEL DATA --output GROUPS",
         "contrast DATA --since 5 --output GROUPS",
         "predictors DATA --target jam --output GROUPS",
         "recommend MODEL --baskets DATA --output GROUPS",

@@ -83,7 +83,7 @@ def replacing(path: PathLike, access: Access | None = None) -> Iterator[Path]:
         return
     access = Access.of(target) or access
     try:
-        with cleaning_up_if_terminated(), reserved_draft(target.parent, target.suffix) as draft:
+        with cleaning_up_if_terminated(), reserved_draft(target.parent, access, target.suffix) as draft:
             # Whoever opened the draft before it had its access could go on reading it.
             draft.touch(0o600 if access else 0o666, exist_ok=False)
             if access:
@@ -98,14 +98,16 @@ def replacing(path: PathLike, access: Access | None = None) -> Iterator[Path]:
 
 
 @contextmanager
-def reserved_draft(folder: Path, suffix: str = "") -> Iterator[Path]:
+def reserved_draft(folder: Path, access: Access | None, suffix: str = "") -> Iterator[Path]:
     """A hidden name, whose lock tells a living writer from a killed one. Both files are gone after the block."""
     draft = folder / f".{os.urandom(6).hex()}.part{suffix}"
     with ExitStack() as undo:
         _own_drafts.add(draft)
         undo.callback(_discard, draft)
         with suppress(OSError):  # A file system without locks can still take an export.
-            undo.enter_context(_exclusive(f"{draft}.lock"))
+            undo.enter_context(_exclusive(lock := f"{draft}.lock"))
+            if access:
+                access.give(Path(lock))
         yield draft
 
 

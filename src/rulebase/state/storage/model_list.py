@@ -132,7 +132,7 @@ def claim(folder: _HasPath) -> Claim:
         # Which model the parts are for is known only when it is saved. Until then they are as private as any.
         models = _all_places(listed_models(folder.path) or [], folder.path)
         access = strictest([*models, *parts, folder.path / LIST_NAME])
-        held.enter_context(reserved_draft(folder.path))
+        held.enter_context(reserved_draft(folder.path, access))
         held.callback(_claims.pop, id(folder), None)
         _claims[id(folder)] = Claim(parts, access, weakref.finalize(folder, held.close))
     return _claims[id(folder)]

@@ -110,7 +110,8 @@ def _readable(listed: list[Ways], folder: Path, forgotten: list[Path], needs: _N
             try:
                 needs[place] = needs[place] if place in needs else _parts_of(place)
             except ModelFileError as error:
-                faults[place] = f"cannot be read ({str(error).rstrip('.')})"
+                cause = str(error).partition(". ")[0].rstrip(".")  # Its advice is not for pruning.
+                faults[place] = f"cannot be read ({cause})"
         if existing and all(place in needs for place in existing):
             readable.append(ways)
     _check_forgotten(faults, forgotten, needs)
@@ -142,8 +143,8 @@ def _check_forgotten(faults: dict[Path, str], forgotten: list[Path], needs: _Nee
     if lost := [model for model in faults if model not in forgotten]:
         causes = " ".join(f"The model {model} was saved with this folder, but {faults[model]}." for model in lost)
         raise ModelFileError(
-            f"{causes} Its parts may still be needed. Restore it, or take it off the list with "
-            f"{spelt('forget', list(map(str, lost)))}. If it was moved, name it at its new place too."
+            f"{causes} Its parts may still be needed. Restore it, or take it off the list: name it at its new place "
+            f"if it was moved, and give {spelt('forget', list(map(str, lost)))}."
         )
 
 
