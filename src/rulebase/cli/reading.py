@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from rulebase.cli.groups import Group
-from rulebase.cli.options import option, switch
+from rulebase.cli.options import OptionGroup, option, switch
 
 
 def _reading(metavar: str, help_: str) -> Any:
@@ -12,7 +11,7 @@ def _reading(metavar: str, help_: str) -> Any:
 
 
 @dataclass
-class Reading(Group):
+class Reading(OptionGroup):
     layout: Annotated[str | None, _reading("NAME", "baskets, lines, one-hot, categorical or context.")] = None
     transaction: Annotated[list[str] | None, _reading("COLUMN", "What identifies a transaction. Repeatable.")] = None
     item: Annotated[list[str] | None, _reading("COLUMN", "The column of items. Repeatable.")] = None

@@ -74,10 +74,10 @@ def _are_filled(rows: pl.Series) -> pl.Series:
     return rows.list.join("").str.strip_chars(BLANKS) != ""
 
 
-class Block(NamedTuple):
+class Region(NamedTuple):
     """The rows of a grid from `start` on, as columns with these names.
 
-    Files that were joined end to end repeat their header, which is left out if the block `has_header`. So is
+    Files that were joined end to end repeat their header, which is left out if the region `has_header`. So is
     the row of sums whose first cell is `total`.
     """
 
@@ -92,7 +92,7 @@ class Block(NamedTuple):
         return self.grid.kind
 
     def table(self, by_line: bool = False, counts_empty: bool = False) -> Table:
-        """A row of empty cells is left out, unless it `counts_empty`. `by_line`, so is one without the wanted cells."""
+        """Rows of empty cells are left out, unless `counts_empty`. With `by_line`, only the wanted cells are judged."""
 
         def load(wanted: list[str]) -> pl.DataFrame:
             frame = self._columns(wanted)

@@ -23,20 +23,13 @@ def fold(name: str) -> str:
     return "".join(normalize("NFC", name).casefold().replace("_", " ").replace("-", " ").split())
 
 
-class Cut(NamedTuple):
+class Binning(NamedTuple):
     """How the numbers of a column become items.
 
     `bins` are the ranges between the edges, and a `scale` has an item for each edge that a number reaches. A column
     with too few values for bins keeps them as `levels`, and later numbers fall into the ranges between those.
+    An option may ask for `n_ranges` in place of edges, and for the column "", which stands for all with numbers.
     """
-
-    column: str
-    kind: str
-    edges: tuple[float, ...]
-
-
-class Wish(NamedTuple):
-    """One value of `bins` or `scale`: edges, or else a count of them. The column "" stands for all with numbers."""
 
     column: str
     kind: str
@@ -44,18 +37,18 @@ class Wish(NamedTuple):
     n_ranges: int = 0
 
 
-def wishes_of(options: Options) -> list[Wish]:
+def wishes_of(options: Options) -> list[Binning]:
     return [_wish(kind, each) for kind in ("bins", "scale") for each in getattr(options, kind)]
 
 
-def _wish(kind: str, wanted: str) -> Wish:
+def _wish(kind: str, wanted: str) -> Binning:
     column, _, cut = (part.strip() for part in wanted.rpartition("="))
     try:
         if cut.isdecimal():
             if 2 <= int(cut) <= _MOST_BINS:
-                return Wish(column, kind, n_ranges=int(cut))
+                return Binning(column, kind, n_ranges=int(cut))
         elif column:
-            return Wish(column, kind, _rising(cut.removesuffix(",").split(",")))
+            return Binning(column, kind, _rising(cut.removesuffix(",").split(",")))
     except ValueError:
         pass
     raise InputError(
@@ -71,8 +64,8 @@ def _rising(numbers: Iterable[Any]) -> tuple[float, ...]:
     return edges
 
 
-def _stored_cuts(name: str, cuts: Any) -> tuple[Cut, ...]:
-    return tuple(Cut(text(name, column), text(name, kind), _rising(edges)) for column, kind, edges in cuts)
+def _stored_cuts(name: str, cuts: Any) -> tuple[Binning, ...]:
+    return tuple(Binning(text(name, column), text(name, kind), _rising(edges)) for column, kind, edges in cuts)
 
 
 @dataclass(frozen=True)
@@ -93,7 +86,7 @@ class Facts:
     padded: bool = checked_by(switch, False)  # Baskets are filled up with a bare NA.
     echoes: bool = checked_by(switch, False)  # A one-hot cell says yes by repeating its heading.
     integers: bool = checked_by(switch, False)
-    cuts: tuple[Cut, ...] = checked_by(_stored_cuts, ())
+    cuts: tuple[Binning, ...] = checked_by(_stored_cuts, ())
     time_format: str | None = checked_by(text)
 
 
@@ -117,7 +110,7 @@ class Plan:
         return self.layout == "context"
 
     @property
-    def cuts(self) -> tuple[Cut, ...]:
+    def cuts(self) -> tuple[Binning, ...]:
         return self.facts.cuts if self.facts else ()
 
     @property
@@ -173,14 +166,17 @@ class Plan:
                 )
 
     def to_json(self) -> dict[str, Any]:
-        return {"options": _plain(self.options), "facts": self.facts and _plain(self.facts)}
+        facts = self.facts and _plain(self.facts)
+        if facts and self.cuts:
+            facts["cuts"] = [(cut.column, cut.kind, cut.edges) for cut in self.cuts]
+        return {"options": _plain(self.options), "facts": facts}
 
     @classmethod
     def from_json(cls, stored: object) -> Self:
         if isinstance(stored, dict) and stored.keys() == {"options", "facts"}:
             facts = None if stored["facts"] is None else Facts(**checked(Facts, stored["facts"]))
             return cls(Options(**checked(Options, stored["options"])), facts)
-        return cls(*_from_recipe(stored))
+        return cls(*_from_format_1(stored))
 
     def shown(self) -> dict[str, Any]:
         """The options that would read the data this way, for people to see."""
@@ -211,8 +207,8 @@ def _plain(record: Options | Facts) -> dict[str, Any]:
     return {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
 
 
-def _from_recipe(stored: object) -> tuple[Options, Facts | None]:
-    """Format 1 kept guesses among the options, and four more findings under `seen_`."""
+def _from_format_1(stored: object) -> tuple[Options, Facts | None]:
+    """A plan of model format 1, which kept its guesses among the options, and four more under keys with `seen_`."""
     if not isinstance(stored, dict):
         raise InputError(f"Reading options must be a JSON object, not {stored!r:.60}.")
     options = Options(**checked(Options, {name: each for name, each in stored.items() if not name.startswith("seen_")}))

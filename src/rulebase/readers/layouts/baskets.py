@@ -13,7 +13,7 @@ from rulebase.readers.values import BLANKS, as_text, is_list, whole_if_possible
 
 def read(prepared: Prepared) -> Transactions:
     transactions = prepared.identified(baskets_in(prepared))
-    # Only now is it cheap to tell a row of empty cells.
+    # Rows of empty cells are no transactions. They are cheaper to find here than in the text.
     if prepared.table.has_blanks and not (filled := transactions.rows.lengths > 0).all():
         transactions = transactions.take(np.flatnonzero(filled))
     return without_markers(transactions, prepared.options.missing)

@@ -9,12 +9,12 @@ from rulebase._core.arrays import Floats, Indices
 from rulebase._core.errors import InputError
 from rulebase._core.spelling import spelt
 from rulebase.readers.job import Job
-from rulebase.readers.plan import AT_LEAST, Cut, Wish, wishes_of
+from rulebase.readers.plan import AT_LEAST, Binning, wishes_of
 from rulebase.readers.table import Names, listing
 from rulebase.readers.values import as_numbers, as_text
 
 
-def settled_cuts(frame: pl.DataFrame, weights: pl.Series | None, job: Job) -> tuple[Cut, ...]:
+def settled_cuts(frame: pl.DataFrame, weights: pl.Series | None, job: Job) -> tuple[Binning, ...]:
     """The cuts so far, and one for each column that is to have one and shows its first numbers here."""
     cuts, names = {cut.column: cut for cut in job.plan.cuts}, Names(frame.columns)
     # A wish for one column goes before one for all.
@@ -28,9 +28,9 @@ def settled_cuts(frame: pl.DataFrame, weights: pl.Series | None, job: Job) -> tu
     return tuple(cuts.values())
 
 
-def _cut(column: pl.Series, weights: pl.Series | None, wish: Wish, job: Job) -> Cut | None:
+def _cut(column: pl.Series, weights: pl.Series | None, wish: Binning, job: Job) -> Binning | None:
     if wish.edges:
-        return Cut(column.name, wish.kind, wish.edges)
+        return wish._replace(column=column.name)
     numbers = as_numbers(column, job.options.decimal, strict=bool(wish.column))
     if numbers is None or (not wish.column and _had_values(column.name, job)):
         return None
@@ -40,8 +40,9 @@ def _cut(column: pl.Series, weights: pl.Series | None, wish: Wish, job: Job) -> 
     if not len(levels):
         return None
     if not wish.column and wish.kind == "bins" and len(levels) <= wish.n_ranges:
-        return Cut(column.name, "levels", tuple(levels.tolist()))
-    return Cut(column.name, wish.kind, _quantiles(levels, np.bincount(at, counts[np.isfinite(values)]), wish.n_ranges))
+        return Binning(column.name, "levels", tuple(levels.tolist()))
+    level_counts = np.bincount(at, counts[np.isfinite(values)])
+    return Binning(column.name, wish.kind, _quantiles(levels, level_counts, wish.n_ranges))
 
 
 def _had_values(name: str, job: Job) -> bool:
@@ -56,7 +57,7 @@ def _quantiles(levels: Floats, counts: Floats | Indices, n_ranges: int) -> tuple
     return tuple(np.unique(levels[np.maximum(at, min(1, len(levels) - 1))]).tolist())
 
 
-def cut_items(column: pl.Series, cut: Cut, decimal: str | None) -> list[pl.Series]:
+def cut_items(column: pl.Series, cut: Binning, decimal: str | None) -> list[pl.Series]:
     """The items of each cell: one column of them, or for a scale one for each edge."""
     numbers = as_numbers(column, decimal, strict=cut.kind != "levels")
     if numbers is None:

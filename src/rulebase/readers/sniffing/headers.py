@@ -70,7 +70,7 @@ def evidence(rows: Sequence[Row]) -> float:
     # Baskets may stand beside their one-hot copy, whose headings then recur.
     if sum(each.is_flags for each in typed) < 2 and _recur(header, rows[1:]):
         return 0
-    if typed or (len(body) >= ENOUGH_ROWS and any(map(_has_digits_but_for_its_name, columns))):
+    if typed or (len(body) >= ENOUGH_ROWS and any(map(_has_digits_only_in_cells, columns))):
         return RULED_OUT
     counts = Counter(cell for row in body for cell in row if cell)
     new, is_shared = [each for each in columns if each.name and each.name not in counts], share_values(columns)
@@ -85,7 +85,7 @@ def evidence(rows: Sequence[Row]) -> float:
     return REAL if values_repeat and common_stem([*header, *counts]) is None and not is_shared else 0
 
 
-def _has_digits_but_for_its_name(column: Column) -> bool:
+def _has_digits_only_in_cells(column: Column) -> bool:
     return column.is_full and not DIGIT.search(column.name) and all(map(DIGIT.search, column.counts))
 
 
@@ -127,7 +127,7 @@ def _reads_like_header(rows: Sequence[Row]) -> bool:
     """Whether the words of the first row are headings: `id, item`, `Item 1, Item 2`, or pandas' `0, 1, 2`."""
     header, body = rows[0][: width(rows[0])], [row for row in rows[1:] if row != rows[0]]
     roles = {cell: role for cell in header if (role := role_of(cell)) and cell != "no"}
-    # A date may be a fruit, so it takes two such words, or one that leaves no doubt.
+    # A word such as "date" may be an item too, so it takes two headings, or one that leaves no doubt.
     is_sure = len(header) <= 2 and not {"key", "owner", "item", "items"}.isdisjoint(roles.values())
     if (len(roles) > 1 or is_sure) and not any(map(set(roles).intersection, body)):
         return True
@@ -244,7 +244,7 @@ def _first_full(rows: Sequence[Row]) -> int:
 
 
 def _n_signs(title: str, is_set_off: bool, baskets: Sequence[Row], counts: Counter[str]) -> int:
-    """A title is set off, reads like a caption, has a capital and is spelt like no item, or would be a rare basket."""
+    """The signs of a title: a blank line below, a colon or a year, a spelling like no item's, an unlikely basket."""
     is_caption = bool(_CAPTION.search(title)) and sum(map(bool, map(_CAPTION.search, counts))) < SOME * len(counts)
     is_unlike = title[0].isupper() and len(counts) >= ENOUGH_ROWS and _spelling(title) not in map(_spelling, counts)
     alone = (sum(width(row) == 1 for row in baskets) + 1) / (len(baskets) + 1)

@@ -25,7 +25,7 @@ def _is_label(column: Column, is_first: bool) -> bool:
     if column.role in ("key", "owner", "id", "row") or (column.role == "item" and column.stem is not None):
         return column.is_distinct and not column.is_flags
     if column.is_dates:
-        # The dates that lead a log move on. A few others, such as months or slots, are a category like any other.
+        # Many dates, or a first column of dates in order, label the rows. A few months or time slots are a category.
         is_slots = all(":" in cell[:3] for cell in column.counts)
         return len(column.counts) > MOST_LEVELS or (is_first and column.n_runs == len(column.counts) and not is_slots)
     numbers_rows = is_first and len(column.cells) >= FEWEST_ROWS and column.counts_up and column.cells[0] in ("0", "1")
@@ -42,10 +42,11 @@ def n_leading_labels(sample: Sample) -> int:
         # IBM's generator writes a customer, a transaction and the number of items.
         if len(rows) >= least and all(row[at : at + 1] == [str(width(row) - at - 1)] for row in rows):
             return at + 1 if len(sample.column(name).counts) > 1 else 0
-    return next((at for at in range(len(names) - 1) if not _leads(sample, at)), max(len(names) - 1, 0))
+    n_most = max(len(names) - 1, 0)
+    return next((at for at in range(n_most) if not _is_leading_label(sample, at)), n_most)
 
 
-def _leads(sample: Sample, at: int) -> bool:
+def _is_leading_label(sample: Sample, at: int) -> bool:
     column, n_rows = sample.column(sample.names.all[at]), len(sample.rows)
     if not column.is_full or (column.form == "text" and not (column.is_distinct and n_rows > MOST_LEVELS)):
         return False

@@ -75,14 +75,14 @@ def later_candidates(sample: Sample, facts: Facts) -> list[Candidate]:
 
 
 def baskets_as_before(ranking: list[Candidate], facts: Facts) -> list[Candidate]:
-    """The best readings as the facts have them. All that may stay in doubt is the line where the data starts."""
+    """The best readings, each fitted to the first file's facts. They can differ only in where the data starts."""
     best = ranking[0]
     close = (each for each in ranking if each.doubt < best.doubt + CLEAR_LEAD and each.layout == "baskets")
     return [_by_facts(each, facts) for each in close if each.sample.has_header == best.sample.has_header]
 
 
 def _by_facts(seen: Candidate, facts: Facts) -> Candidate:
-    """A file that is `seen` to have more labels, or another mark in its cells, must prove it by known items."""
+    """The reading by the first file's labels and mark. `seen`, which is guessed afresh, wins if its items are known."""
     sample, job = seen.sample, seen.sample.job
     is_bare = not sample.has_header and not sample.chosen
     if seen.packing == LITERAL or job.options.item_separator or not (is_bare or seen.packing):

@@ -39,7 +39,7 @@ def _keys(sample: Sample, columns: list[Column]) -> Iterator[tuple[list[Column],
     dates = [column for column in columns if column.is_dates]
     for column in (each for each in columns if each.is_full and each.name not in sample.chosen):
         is_leading_code = column is columns[0] and column.stem is not None
-        # Without a header, codes before items of another kind are somebody's.
+        # Without a header, a leading code that differs in form from the last column may be a customer's id.
         owns_items = not sample.has_header and is_leading_code and column.stem != columns[-1].stem
         if column.role == "key":
             yield [column], 0
@@ -71,7 +71,7 @@ def _item_doubt(sample: Sample, item: Column, key: Column, keys: list[tuple[str,
 
 
 def _may_be_sorted_baskets(sample: Sample, item: Column, key: Column) -> bool:
-    """Sorted baskets of one size start in blocks too, but those are few or short, or their first items recur."""
+    """Whether the key may be the first item of sorted baskets: its blocks are few or short, or it recurs later."""
     if item.stem != key.stem and item.name == sample.names.all[-1] and key.counts.keys().isdisjoint(item.counts):
         return False
     if len(key.counts) < ENOUGH_BLOCKS or len(key.counts) > (1 - MANY) * len(key.cells):

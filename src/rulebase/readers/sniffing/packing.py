@@ -54,7 +54,7 @@ def split_at(mark: str, column: Column) -> Packing:
 
 
 def as_lists(column: Column) -> Packing | None:
-    """The packing of lists and of their literals, which leave no doubt."""
+    """The baskets of a list column, or of cells that spell lists such as `['a', 'b']`. None for other cells."""
     if column.lists is not None:
         return Packing(None, column.lists)
     cells = [cell for cell in column.cells[:JUDGED] if cell]
@@ -69,7 +69,7 @@ def as_lists(column: Column) -> Packing | None:
 
 
 def packing_of(column: Column, is_alone: bool) -> Packing | None:
-    """A mark separates items if many cells have it, and the parts mix as those of `Smith, John` do not."""
+    """A mark separates items if many cells have it, and the parts change places, unlike those of `Smith, John`."""
     if (lists := as_lists(column)) or column.is_dates or (column.is_numbers and column.role != "items"):
         return lists
     is_expected = is_alone or column.role == "items"
@@ -82,12 +82,12 @@ def packing_of(column: Column, is_alone: bool) -> Packing | None:
             return packing  # No prose has this mark, and a compound code has a fixed number of parts.
         if mark != " ":
             if _mix(packing.baskets) or (is_expected and (share > MANY or column.role == "items")):
-                # Sentences mix their clauses as well, but those do not recur.
+                # The clauses of sentences change places too, but unlike items they do not recur.
                 return packing if is_expected or _recur(packing.baskets) else None
         elif all(item.isdecimal() for basket in packing.baskets for item in basket):
             return packing if is_expected or _mix(packing.baskets) else None
         elif is_expected and _mix(packing.baskets):
-            # The words of names mix too, so only short codes are sure.
+            # The words of product names change places too, so only short codes are sure.
             are_codes = all(len(item) == 1 or item[-1].isdecimal() for basket in packing.baskets for item in basket)
             return packing._replace(doubt=0 if are_codes else SLIGHT)
     return None

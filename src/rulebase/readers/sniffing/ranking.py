@@ -42,13 +42,13 @@ def _is_empty(sample: Sample) -> bool:
 
 def clear_winner(ranking: list[Candidate]) -> Candidate:
     """The best reading, or an error whose advice follows the ranking."""
-    close = _close(ranking)
+    close = _rivals(ranking)
     if len(close) > 1 or close[0].asks:
-        raise _ambiguous(close if len(close) > 1 else _close(ranking, RULED_OUT))
+        raise _ambiguous(close if len(close) > 1 else _rivals(ranking, RULED_OUT))
     return close[0]
 
 
-def _close(ranking: list[Candidate], margin: float = CLEAR_LEAD) -> list[Candidate]:
+def _rivals(ranking: list[Candidate], margin: float = CLEAR_LEAD) -> list[Candidate]:
     """The best reading, and those near it that would give other transactions."""
     close: list[Candidate] = []
     yields = []

@@ -10,7 +10,7 @@ import polars as pl
 
 from rulebase._core.errors import InputError
 from rulebase._core.spelling import spelt
-from rulebase.readers.grid import PADDING, Block, Grid, Row, cells_at, separator_name
+from rulebase.readers.grid import PADDING, Grid, Region, Row, cells_at, separator_name
 from rulebase.readers.job import Job
 from rulebase.readers.plan import fold
 from rulebase.readers.sniffing import headers
@@ -26,7 +26,7 @@ _TABLES = ("one-hot", "context", "categorical")
 class Sample:
     """`choices` are the options that would make this guess."""
 
-    source: Block | Table
+    source: Region | Table
     job: Job
     rows: Sequence[Row] = ()
     doubt: float = 0
@@ -123,13 +123,13 @@ def samples_of(grid: Grid, job: Job, doubt: float = 0) -> Iterator[Sample]:
         start = at + has_header * headers.n_header_rows(lines[at:])
         rows = [lines[each] for each in filled if each >= start]
         sample = Sample(
-            Block(grid, start, _numbers(rows, job), False), job, rows, doubt + own_doubt, is_padded=is_padded
+            Region(grid, start, _numbers(rows, job), False), job, rows, doubt + own_doubt, is_padded=is_padded
         )
         sample.choices = {"separator": separator, "skip_rows": at, "header": has_header}
         if has_header:
             is_echo = headers.echoes(lines[at], rows)
             sample.rows = [row for row in rows if (is_echo or row != lines[at]) and row[0] != total]
-            sample.source = Block(grid, start, _names(grid.sample[at], sample.rows, job), True, total)
+            sample.source = Region(grid, start, _names(grid.sample[at], sample.rows, job), True, total)
             sample.notes = headers.orange_notes(lines[at:start])
         yield sample
 

@@ -6,7 +6,7 @@ from rulebase._core.errors import InputError
 from rulebase._core.spelling import spelt
 from rulebase.readers.file import File
 from rulebase.readers.formats.delimited import Text
-from rulebase.readers.grid import Block, Grid
+from rulebase.readers.grid import Grid, Region
 from rulebase.readers.job import Job
 from rulebase.readers.layouts.prepare import Settled
 from rulebase.readers.plan import Facts, fold
@@ -111,7 +111,7 @@ def _facts(winner: Candidate, items: dict[str, str], job: Job) -> Facts:
     used = {*items, *winner.key, *map(sample.names.get, job.named)}
     is_echo = (
         winner.layout in ("one-hot", "context")
-        and isinstance(source, Block)
+        and isinstance(source, Region)
         and headers.echoes(source.names, sample.rows)
     )
     ignored = [
@@ -122,7 +122,7 @@ def _facts(winner: Candidate, items: dict[str, str], job: Job) -> Facts:
     key = tuple(winner.key or job.key)
     numbered = [column for name in key if (column := sample.column(sample.names.find(name))).form == "#"]
     floats = [column for column in numbered if all(cell.endswith(".0") for cell in column.counts)]
-    # How ids and labels are written is for the first file to say.
+    # Only the first file settles how ids and labels are written.
     first = job.facts or Facts(
         whole_keys=tuple(fold(column.name) for column in numbered if column not in floats),
         float_keys=tuple(fold(column.name) for column in floats),
@@ -132,7 +132,7 @@ def _facts(winner: Candidate, items: dict[str, str], job: Job) -> Facts:
         first,
         layout=winner.layout,
         kind=source.kind,
-        separator=source.grid.separator if isinstance(source, Block) else None,
+        separator=source.grid.separator if isinstance(source, Region) else None,
         header=sample.has_header,
         key=key,
         columns=tuple(items.values()) if sample.has_header or winner.layout != "baskets" else (),
@@ -144,17 +144,18 @@ def _facts(winner: Candidate, items: dict[str, str], job: Job) -> Facts:
 
 
 def _table(winner: Candidate, facts: Facts) -> Table:
-    sample, block = winner.sample, winner.sample.source
-    if isinstance(block, Table):
-        return replace(block, index=None) if winner.layout == "lines" else block
+    sample, region = winner.sample, winner.sample.source
+    if isinstance(region, Table):
+        return replace(region, index=None) if winner.layout == "lines" else region
     if facts.padded:
-        block = block._replace(grid=block.grid.unpadded())
+        region = region._replace(grid=region.grid.unpadded())
     if winner.n_single is not None:
-        names = block.names if block.has_header else [*block.names[: winner.n_single], REST]
-        return block._replace(names=names).ragged_table()
+        names = region.names if region.has_header else [*region.names[: winner.n_single], REST]
+        return region._replace(names=names).ragged_table()
     # Where an empty cell is how the table says no, a row of them is a transaction, unless rows have labels.
     counts_empty = facts.layout in ("one-hot", "context") and not any(
         (NO & {cell.lower() for cell in column.counts}) if column.name in winner.columns else column.is_distinct
-        for column in map(sample.column, block.names)
+        for column in map(sample.column, region.names)
     )
-    return block._replace(has_header=block.has_header and not facts.echoes).table(facts.layout == "lines", counts_empty)
+    region = region._replace(has_header=region.has_header and not facts.echoes)
+    return region.table(by_line=facts.layout == "lines", counts_empty=counts_empty)

@@ -26,7 +26,7 @@ def by_column(sample: Sample, kept: list[Column], columns: list[Column], layout:
     judged = [column for column in kept if column.name not in sample.tested] or kept
     undated = [column for column in judged if sample.chosen or not column.is_dates] or judged
     rivals = [_one_hot(sample, judged, kept, layout), _side_by_side(sample, undated, columns)]
-    # The better the cells do as answers to the headings or as items, the worse they do as categories.
+    # The better a reading as one-hot or as baskets fits, the more doubt falls on the categorical one.
     doubt = max((GRAVE - each.doubt for each in rivals if each.doubt <= REAL), default=0)
     items = [[f"{each.name}={cell}" for each, cell in zip(kept, row, strict=True) if cell] for row in _across(kept)]
     plain = Candidate(sample, "categorical", _names(kept), items, doubt, {"layout": "categorical"})
@@ -67,7 +67,7 @@ def _one_hot_doubt(columns: list[Column], flags: list[Column], is_padded: bool) 
     # Columns that spell out the same items once more do not count.
     columns = [column for column in columns if column.is_flags or not column.counts.keys() <= names]
     others = [column for column in columns if not column.is_flags and not _is_remark(column)]
-    # Beside a no in words, R's NA is a third answer. A sample that seems padded has had it taken out.
+    # In a column that says `no`, R's NA is a third answer. In a padded sample, the NAs are already blanked.
     has_three_answers = (is_padded or "NA" in cells) and any(cell.lower() in ("n", "no") for cell in cells)
     if cells and are_flags(cells) and not has_three_answers:
         if not others and 2 * len(flags) > len(columns):
