@@ -114,3 +114,31 @@ def test_numbas_own_compiler_can_stand_in(monkeypatch):
     assert six() == 6
     (compiled,) = double.overloads.values()
     assert compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name) != 0
+
+
+USERS_OWN_CODE = """
+import gc, numba, numpy as np
+from numba.experimental import jitclass
+from rulebase._engine.caller import ask
+
+thresholds = gc.get_threshold()
+ask()
+
+@jitclass([("cells", numba.float64[:])])
+class Zeros:
+    def __init__(self, n):
+        self.cells = np.zeros(n)
+
+generated = {}
+exec("def ratio(one, other): return max(one, other) / other", generated)
+ratio = numba.njit(generated["ratio"])
+try:
+    ratio(1, 0)
+except ZeroDivisionError:
+    print(len(Zeros(3).cells), ratio(4, 2), gc.get_threshold() == thresholds)
+"""
+
+
+def test_the_users_own_numba_code_is_left_alone(run):
+    assert run(USERS_OWN_CODE) == ("3 2.0 True", 1)
+    assert run(USERS_OWN_CODE) == ("3 2.0 True", 0)

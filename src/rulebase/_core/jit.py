@@ -9,12 +9,13 @@ This module alone uses Numba's private names, which is why Numba's version is ca
 
 import gc
 from collections.abc import Callable
+from functools import cache
 from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import binding as llvm
-from numba.core import caching, codegen, compiler, event, serialize
+from numba.core import caching, codegen, compiler, serialize
 from numba.core.runtime import rtsys
 from numba.experimental import structref
 
@@ -26,6 +27,18 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 # What a resumable kernel returns.
 DONE, PAUSED, FULL = 0, 1, 2
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000
+
+
+@cache
+def _announce_compiling() -> None:
+    """Says once why a first run is slow."""
+    if kernel_cache.writable_folder():
+        notices.warning("Compiling the engine for this machine. Later runs reuse it.")
+    else:
+        notices.warning(
+            "Compiling the engine for this machine. No cache folder can be written, so every run will do this. "
+            "Set NUMBA_CACHE_DIR to a folder that you can write to."
+        )
 
 
 class _Cache(caching.NullCache):  # type: ignore[misc]
@@ -40,6 +53,7 @@ class _Cache(caching.NullCache):  # type: ignore[misc]
         """Unlike Numba, this does not fill the compiler's registries, which would take a third of a short run."""
         stored: Any = kernel_cache.load(self._file(signature, context))
         if stored is None:
+            _announce_compiling()
             return None
         _, _, (machine_code, _) = stored[0]
         if b"NRT_" in machine_code:
@@ -136,29 +150,6 @@ def step(function: _Function) -> _Function:
 def inline(function: _Function) -> _Function:
     """Compile a step of an inner loop, where passing arrays would cost more than the work."""
     return cast(_Function, _compiled(function, _nrt=False, no_cpython_wrapper=True, forceinline=True))
-
-
-class _CompileNotice(event.Listener):  # type: ignore[misc]
-    """Says once why a first run is slow."""
-
-    said = False
-
-    def on_start(self, compilation: Any) -> None:
-        if not self.said and compilation.data["dispatcher"].py_func.__module__.startswith("rulebase."):
-            self.said = True
-            if kernel_cache.writable_folder():
-                notices.warning("Compiling the engine for this machine. Later runs reuse it.")
-            else:
-                notices.warning(
-                    "Compiling the engine for this machine. No cache folder can be written, so every run will do "
-                    "this. Set NUMBA_CACHE_DIR to a folder that you can write to."
-                )
-
-    def on_end(self, compilation: Any) -> None:
-        pass
-
-
-event.register("numba:compile", _CompileNotice())
 
 
 @structref.register
