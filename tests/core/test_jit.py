@@ -51,9 +51,9 @@ def test_the_cache_is_reused_until_a_callee_changes(run, tmp_path):
 def test_bounds_checks_have_their_own_cache(run):
     code = """
 import numpy as np
-from rulebase._core.itemsets import _count_items
+from rulebase._core.itemsets import _count_codes
 try:
-    _count_items(np.array([1], np.int32), np.zeros(2, np.int64)[:1])
+    _count_codes(np.array([1], np.int32), np.zeros(2, np.int64)[:1])
 except IndexError:
     print("checked")
 """
@@ -103,17 +103,6 @@ def test_a_step_is_compiled_once_and_only_into_its_callers():
     assert ten() == 10
     (compiled,) = double.overloads.values()
     assert compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name) == 0
-
-
-def test_numbas_own_compiler_can_stand_in(monkeypatch):
-    assert jit._CAN_SHORTEN
-    monkeypatch.setattr(jit, "_CAN_SHORTEN", False)
-    double = jit.step(lambda number: 2 * number)
-    six = jit.kernel(lambda: double(3))
-    six._cache = caching.NullCache()
-    assert six() == 6
-    (compiled,) = double.overloads.values()
-    assert compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name) != 0
 
 
 USERS_OWN_CODE = """

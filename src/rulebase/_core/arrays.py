@@ -15,6 +15,7 @@ Records = NDArray[np.void]
 Indices = NDArray[np.signedinteger[Any]]
 
 _Scalar = TypeVar("_Scalar", bound=np.generic)
+_Columns = TypeVar("_Columns", bound=tuple[Any, ...])
 
 
 class Ragged(NamedTuple):
@@ -70,6 +71,21 @@ def concatenate(parts: Sequence[Ragged]) -> Ragged:
         np.add(part.offsets[1:], offsets[at], out=offsets[at + 1 : at + part.n + 1])
         at += part.n
     return Ragged(offsets, np.concatenate([part.values for part in parts]))
+
+
+def joined(pieces: Sequence[_Columns]) -> _Columns:
+    """Named tuples of arrays, ragged or not, as one: each field is concatenated."""
+    fields = zip(*pieces, strict=True)
+    return type(pieces[0])(
+        *(concatenate(each) if isinstance(each[0], Ragged) else np.concatenate(each) for each in fields)
+    )
+
+
+def compacted(numbers: Indices, bound: int) -> tuple[Ints, Codes]:
+    """The numbers below `bound` that occur, and each given one's position among them: `np.unique` without the sort."""
+    occurs = np.zeros(bound, np.bool_)
+    occurs[numbers] = True
+    return np.flatnonzero(occurs), (np.cumsum(occurs, dtype=np.int32) - 1)[numbers]
 
 
 def spans(starts: Indices, lengths: Indices) -> Ints:

@@ -1,6 +1,7 @@
 """Operations on itemsets, which are arrays of codes in rising order, one by one and in bulk."""
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -175,38 +176,55 @@ def take(sets: Ragged, positions: Indices) -> Ragged:
     return result
 
 
+class _Operation(NamedTuple):
+    """A set operation, as which items it keeps."""
+
+    only_left: bool
+    both: bool
+    only_right: bool
+
+
 @kernel
-def _subtract(wholes: Ragged, whole_at: Ints, parts: Ragged, part_at: Ints, result: Ragged) -> None:
+def _combine(left: Ragged, left_at: Ints, right: Ragged, right_at: Ints, keeps: _Operation, result: Ragged) -> None:
     end = 0
-    for i in range(len(whole_at)):
-        part, j = member(parts, part_at[i]), 0
-        for item in member(wholes, whole_at[i]):
-            while j < len(part) and part[j] < item:
-                j += 1
-            result.values[end] = item
-            end += j == len(part) or part[j] != item
-        result.offsets[i + 1] = end
+    for position in range(len(left_at)):
+        other, j = member(right, right_at[position]), 0
+        for item in member(left, left_at[position]):
+            while j < len(other) and other[np.uint64(j)] < item:
+                result.values[np.uint64(end)] = other[np.uint64(j)]
+                end, j = end + keeps.only_right, j + 1
+            is_shared = j < len(other) and other[np.uint64(j)] == item
+            result.values[np.uint64(end)] = item
+            end, j = end + (keeps.both if is_shared else keeps.only_left), j + is_shared
+        if keeps.only_right:
+            end = copy(other[j:], result.values, end)
+        result.offsets[position + 1] = end
 
 
-def subtract(wholes: Ragged, whole_at: Indices, parts: Ragged, part_at: Indices) -> Ragged:
-    """For each i, the itemset `wholes[whole_at[i]]` less the itemset `parts[part_at[i]]`."""
-    whole_at, part_at = np.ascontiguousarray(whole_at, np.int64), np.ascontiguousarray(part_at, np.int64)
-    most = wholes.lengths_at(whole_at).sum()
-    result = Ragged(np.zeros(len(whole_at) + 1, np.int64), np.empty(most + 1, np.int32))
-    _subtract(wholes, whole_at, parts, part_at, result)
-    return Ragged(result.offsets, result.values[: result.offsets[-1]])
+def _combined(keeps: _Operation, left: Ragged, left_at: Indices, right: Ragged, right_at: Indices) -> Ragged:
+    """For each i, the operation on the itemsets `left[left_at[i]]` and `right[right_at[i]]`."""
+    left_at, right_at = np.ascontiguousarray(left_at, np.int64), np.ascontiguousarray(right_at, np.int64)
+    most = left.lengths_at(left_at).sum() + (right.lengths_at(right_at).sum() if keeps.only_right else 0)
+    result = Ragged(np.zeros(len(left_at) + 1, np.int64), np.empty(most + 1, np.int32))
+    _combine(left, left_at, right, right_at, keeps, result)
+    return result.between(0, result.n)
+
+
+subtract = partial(_combined, _Operation(only_left=True, both=False, only_right=False))
+intersections = partial(_combined, _Operation(only_left=False, both=True, only_right=False))
+unions = partial(_combined, _Operation(only_left=True, both=True, only_right=True))
 
 
 @kernel
-def _count_items(items: Codes, counts: Ints) -> None:
-    for item in items:
-        counts[np.uint32(item)] += 1
+def _count_codes(codes: Codes, counts: Ints) -> None:
+    for code in codes:
+        counts[np.uint32(code)] += 1
 
 
 def count_codes(codes: Codes, n_codes: int) -> Ints:
     """How often each code occurs. Unlike `np.bincount`, this makes no wider copy."""
     counts = np.zeros(n_codes, np.int64)
-    _count_items(codes, counts)
+    _count_codes(codes, counts)
     return counts
 
 

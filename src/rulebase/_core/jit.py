@@ -5,6 +5,7 @@ returns, to be called again. That lets Numba drop reference counting, which woul
 Kernels avoid `:=`, which Numba fails to type inside a loop.
 
 This module alone uses Numba's private names, which is why Numba's version is capped. `test_jit.py` tests each use.
+All of it is set on rulebase's own functions and types, so the user's own Numba code is compiled as ever.
 """
 
 import gc
@@ -67,7 +68,7 @@ class _Cache(caching.NullCache):  # type: ignore[misc]
 
 class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
     def _optimize_functions(self, module: Any) -> None:
-        """The passes over the whole kernel repeat these."""
+        """Skips the passes over each function, since those over the whole kernel repeat them."""
         module.data_layout = self._codegen._data_layout
 
     def _optimize_final_module(self) -> None:
@@ -107,18 +108,9 @@ class _Compiler(compiler.Compiler):  # type: ignore[misc]
             gc.set_threshold(*thresholds)
 
 
-# Should a release of Numba drop a method that is overridden above, its own compiler does the work, more slowly.
-_CAN_SHORTEN = all(
-    hasattr(codegen.JITCodeLibrary, name)
-    for name in ("_optimize_functions", "_optimize_final_module", "_finalize_final_module", "_finalize_dynamic_globals")
-)
-
-
 def _compiled(function: _Function, **options: bool) -> Any:
-    pipeline = _Compiler if _CAN_SHORTEN else compiler.Compiler
-    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, pipeline_class=pipeline, **options)(
-        function
-    )
+    njit = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, pipeline_class=_Compiler, **options)
+    dispatcher = njit(function)
     if not numba.config.DISABLE_JIT:
         # Numba would compile a step again for each constant that it is called with.
         template = dispatcher.get_call_template

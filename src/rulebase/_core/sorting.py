@@ -1,10 +1,10 @@
-"""Grouping and sorting numbers and itemsets."""
+"""Grouping, transposing and sorting numbers and itemsets."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from rulebase._core.arrays import Codes, Ints, Ragged, offsets_of
+from rulebase._core.arrays import Codes, Indices, Ints, Ragged, offsets_of
 from rulebase._core.intrinsics import member
 from rulebase._core.itemsets import count_codes, precedes
 from rulebase._core.jit import kernel, step
@@ -34,10 +34,35 @@ def group_by(groups: Codes, n_groups: int) -> Groups:
     return Groups(offsets, members)
 
 
+class Occurrences(NamedTuple):
+    holders: Ragged  # for each item, the positions of the sets that hold it
+    cells: Ints  # for each item, the total size of those sets
+
+
+@kernel
+def _transpose(sets: Ragged, list_of: Codes, ends: Ints, out: Occurrences) -> None:
+    for position in range(len(sets.offsets) - 1):
+        items = member(sets, position)
+        for item in items:
+            if list_of[np.uint32(item)] >= 0:
+                own = np.uint32(list_of[np.uint32(item)])
+                out.holders.values[np.uint64(ends[own])] = position
+                ends[own] += 1
+                out.cells[own] += len(items)
+
+
+def occurrences(sets: Ragged, n_items: int, items: Indices) -> Occurrences:
+    """Where each of these distinct items occurs."""
+    offsets, list_of = offsets_of(count_codes(sets.values, n_items)[items]), np.full(n_items, -1, np.int32)
+    list_of[items] = np.arange(len(items))
+    out = Occurrences(Ragged(offsets, np.empty(offsets[-1], np.int32)), np.zeros(len(items), np.int64))
+    _transpose(sets, list_of, offsets.copy(), out)
+    return out
+
+
 def transposed(sets: Ragged, n_items: int) -> Ragged:
     """For each item, the positions of the sets that hold it."""
-    offsets, places = group_by(sets.values, n_items)
-    return Ragged(offsets, sets.owners()[places])
+    return occurrences(sets, n_items, np.arange(n_items)).holders
 
 
 @step

@@ -70,8 +70,13 @@ def run_together(workers: Sequence[Iterator[None]]) -> None:
 
 
 def in_even_pieces(work: Callable[[int, int], _Result], offsets: Ints, piece: int, activity: str = "") -> list[_Result]:
-    """`in_pieces` over lists with these offsets, in pieces of about so many values. Empty last lists are left out."""
-    return in_pieces(lambda *bounds: work(*offsets.searchsorted(bounds).tolist()), int(offsets[-1]), piece, activity)
+    """`in_pieces` over the lists with these offsets, in pieces of about so many values."""
+
+    def on_lists(start: int, stop: int) -> _Result:
+        first, end = offsets.searchsorted([start, stop]).tolist()
+        return work(first, end if stop < offsets[-1] else len(offsets) - 1)
+
+    return in_pieces(on_lists, int(offsets[-1]), piece, activity)
 
 
 def in_pieces(work: Callable[[int, int], _Result], n: int, piece: int, activity: str = "") -> list[_Result]:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rulebase._core.arrays import Indices, Ragged, spans
-from rulebase._core.itemsets import recode, subtract
+from rulebase._core.arrays import Indices, Ragged
+from rulebase._core.itemsets import subtract, unions
 
 
 def singletons(items: Indices) -> Ragged:
@@ -12,11 +12,7 @@ def singletons(items: Indices) -> Ragged:
 
 def unite(one: Ragged, other: Ragged) -> Ragged:
     """For each i, the union of `one[i]` and `other[i]`."""
-    offsets = one.offsets + other.offsets
-    values = np.empty(offsets[-1], np.int32)
-    values[spans(offsets[:-1], one.lengths)] = one.values
-    values[spans(offsets[:-1] + one.lengths, other.lengths)] = other.values
-    return recode(Ragged(offsets, values), np.arange(values.max(initial=0) + 1))
+    return unions(one, np.arange(one.n), other, np.arange(one.n))
 
 
 def each_left_out(sets: Ragged) -> Ragged:

@@ -2,7 +2,7 @@
 
 from rulebase._engine.counting.differing import Screen, differing_sets
 from rulebase._engine.counting.links import NO_LINK, Choices, Links, best_choices, strongest_links
-from rulebase._engine.counting.offers import best_offers
+from rulebase._engine.counting.matching import best_offers
 from rulebase._engine.counting.rows import Closures, Counter, Rows, united
 from rulebase._engine.counting.scan import count_with_help
 from rulebase._engine.findings.levels import Level, as_itemsets, candidates, single_items, stacked

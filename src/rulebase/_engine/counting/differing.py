@@ -10,13 +10,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rulebase._core.arrays import Codes, Floats, Ints, Ragged, Words, concatenate, offsets_of
+from rulebase._core.arrays import Codes, Floats, Ints, Ragged, Words, offsets_of
 from rulebase._core.intrinsics import lowest_bit, member, popcount, wide
 from rulebase._core.itemsets import ONE, ZERO, bit, recode
 from rulebase._core.jit import inline, kernel, step
-from rulebase._core.sorting import group_by
+from rulebase._core.sorting import transposed
 from rulebase._core.threads import in_even_pieces
-from rulebase._engine.counting.rows import Rows
+from rulebase._engine.counting.partners import Tally, new_tally, tally_partners
+from rulebase._engine.counting.rows import Rows, stacked
 
 # Triples grow with the square of an anchor's partners, so it keeps no more than so many of its commonest.
 _MOST_PARTNERS = 200
@@ -47,7 +48,7 @@ class _Work(NamedTuple):
     """What is known about the partners of one anchor."""
 
     together: Ints  # [item, side]
-    met: Codes  # the items whose `together` is not zero
+    tally: Tally
     partners: Codes
     column_of: Codes  # from 1 up, and 0 for an item that is no partner
     bits: Words
@@ -77,18 +78,15 @@ def _note(found: Codes, n_found: int, anchor: int, second: int, third: int) -> i
 
 @step
 def _count_partners(data: _Data, anchor: int, work: _Work) -> int:
-    """Returns the number of items met."""
+    """Fill `work.together` for the items after the anchor. Returns the number of those that it meets."""
     n_met = 0
     for side in range(2):
-        for row in member(data.holders, 2 * anchor + side):
-            weight = data.weights[row] if len(data.weights) else 1
-            at = data.rows.offsets[row + 1] - 1
-            while data.rows.values[at] > anchor:
-                item = np.uint32(data.rows.values[at])
-                work.met[n_met] = item
-                n_met += work.together[item, 0] + work.together[item, 1] == 0
-                work.together[item, side] += weight
-                at -= 1
+        n_met = tally_partners(data.rows, data.weights, data.holders, 2 * anchor + side, anchor + 1, work.tally, n_met)
+        for item in work.tally.met[:n_met]:
+            work.together[np.uint32(item), side] = work.tally.counts[np.uint32(item)]
+    for item in work.tally.met[:n_met]:
+        work.together[np.uint32(item), 1] -= work.together[np.uint32(item), 0]
+        work.tally.counts[np.uint32(item)] = 0
     return n_met
 
 
@@ -98,7 +96,7 @@ def _choose_partners(screen: Screen, n_met: int, work: _Work) -> int:
     strictness = 1.0
     while True:
         n_partners = 0
-        for item in work.met[:n_met]:
+        for item in work.tally.met[:n_met]:
             first, second = work.together[item, 0], work.together[item, 1]
             common = max(first / screen.least_count[_TRIPLES, 0], second / screen.least_count[_TRIPLES, 1])
             work.partners[n_partners] = item
@@ -175,7 +173,7 @@ def _search(data: _Data, screen: Screen, work: _Work, start: int, stop: int) -> 
         n_partners = _choose_partners(screen, n_met, work)
         if n_partners > 1:
             n_found = _search_triples(data, screen, anchor, n_partners, work, n_found)
-        for item in work.met[:n_met]:
+        for item in work.tally.met[:n_met]:
             first, second = work.together[item, 0], work.together[item, 1]
             work.together[item, 0] = work.together[item, 1] = 0
             if (
@@ -194,16 +192,15 @@ def _laid_out(first: Rows, second: Rows, items: Ints) -> _Data:
     """Both sides in the codes that are positions among `items`."""
     new_code = np.full(first.n_items, -1)
     new_code[items] = np.arange(len(items))
-    rows = concatenate([recode(side.sets, new_code) for side in (first, second)])
-    owners = rows.owners()
-    offsets, members = group_by(2 * rows.values + (owners >= first.n), 2 * len(items))
-    weights = np.zeros(0, np.int64)
-    if first.weights is not None or second.weights is not None:
-        weights = np.concatenate(
-            [np.ones(side.n, np.int64) if side.weights is None else side.weights for side in (first, second)]
-        )
+    both = stacked(
+        [Rows(recode(side.sets, new_code), len(items), side.weights) for side in (first, second)], len(items)
+    )
+    offsets, values = both.sets
+    marked = 2 * values
+    marked[offsets[first.n] :] += 1
+    holders = transposed(Ragged(offsets, marked), 2 * len(items))
     item_counts = np.column_stack([first.item_counts[items], second.item_counts[items]])
-    return _Data(rows, weights, Ragged(offsets, owners[members]), item_counts, np.array([first.total, second.total]))
+    return _Data(both.sets, both.kernel_weights, holders, item_counts, np.array([first.total, second.total]))
 
 
 def differing_sets(first: Rows, second: Rows, screen: Screen) -> Ragged:
@@ -220,8 +217,8 @@ def differing_sets(first: Rows, second: Rows, screen: Screen) -> Ragged:
     def piece(start: int, stop: int) -> NDArray[np.int32]:
         most_rows = data.holders.lengths[2 * start : 2 * stop].max(initial=0)
         bits = np.empty((min(n, _MOST_PARTNERS) + 1) * 2 * (most_rows // 64 + 1), np.uint64)
-        met, partners, column_of = np.zeros((3, n + 1), np.int32)
-        work = _Work(np.zeros((n, 2), np.int64), met, partners, column_of, bits, np.empty((_FIRST_ROOM, 3), np.int32))
+        together, (partners, column_of) = np.zeros((n, 2), np.int64), np.zeros((2, n + 1), np.int32)
+        work = _Work(together, new_tally(n), partners, column_of, bits, np.empty((_FIRST_ROOM, 3), np.int32))
         while (n_found := _search(data, screen, work, start, stop)) > len(work.found):
             work = work._replace(found=np.empty((n_found, 3), np.int32))
         return work.found[:n_found]

@@ -12,7 +12,7 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from rulebase._core.arrays import Indices, Ints, Ragged, concatenate, ragged
-from rulebase._core.itemsets import count_items, subtract, take
+from rulebase._core.itemsets import count_items, intersections, take
 from rulebase._core.table import distinct_sets
 from rulebase._core.threads import in_pieces, n_threads
 from rulebase._engine.counting.scan import Closures as Closures
@@ -26,8 +26,7 @@ _CELLS_A_THREAD = 200_000
 def united(left: Closures, right: Closures) -> Closures:
     """The answers of two sets of rows to one question, as the answer of their union."""
     each = np.arange(left.items.n)
-    lacking = subtract(left.items, each, right.items, each)
-    return Closures(left.counts + right.counts, subtract(left.items, each, lacking, each))
+    return Closures(left.counts + right.counts, intersections(left.items, each, right.items, each))
 
 
 class Counter(Protocol):
@@ -71,6 +70,15 @@ class Rows:
     @property
     def n(self) -> int:
         return self.sets.n
+
+    @property
+    def all_weights(self) -> Ints:
+        return np.ones(self.n, np.int64) if self.weights is None else self.weights
+
+    @property
+    def kernel_weights(self) -> Ints:
+        """The weights as kernels take them: empty if there are none."""
+        return np.zeros(0, np.int64) if self.weights is None else self.weights
 
     @cached_property
     def total(self) -> int:
@@ -128,5 +136,4 @@ def stacked(parts: Sequence[Rows], n_items: int) -> Rows:
     sets = concatenate([ragged([]), *(part.sets for part in parts)])
     if all(part.weights is None for part in parts):
         return Rows(sets, n_items)
-    weights = [np.ones(part.n, np.int64) if part.weights is None else part.weights for part in parts]
-    return Rows(sets, n_items, np.concatenate(weights))
+    return Rows(sets, n_items, np.concatenate([part.all_weights for part in parts]))

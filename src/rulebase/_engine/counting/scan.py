@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulebase._core.arrays import Codes, Ints, Ragged, Words, concatenate, offsets_of, ragged, spans, with_capacity
+from rulebase._core.arrays import Codes, Ints, Ragged, Words, joined, offsets_of, ragged, spans, with_capacity
 from rulebase._core.intrinsics import lowest_bit, member, popcount
 from rulebase._core.itemsets import ONE, ZERO, bit, count_items, take
 from rulebase._core.jit import inline, kernel
@@ -17,7 +17,7 @@ from rulebase._core.threads import in_pieces
 
 # A block has as many words as a word has bits, so that one word tells which of them are in use.
 _WORDS = 64
-_BLOCK = 64 * _WORDS
+BLOCK = 64 * _WORDS
 # With more words than this in use, it is quicker to take them all, which is vectorised.
 _FEW_WORDS = 6
 # Each piece of the itemsets reads all rows again, so a piece is large.
@@ -29,12 +29,22 @@ class Closures(NamedTuple):
     items: Ragged
 
 
-class _Block(NamedTuple):
-    column_of: Codes  # 0, a column that nobody reads, for items that nobody asks about
+class BitColumns(NamedTuple):
+    """A block of rows, as a column of bits for each item that is asked about."""
+
+    column_of: Codes  # all other items share column 0, which nobody reads
     bits: Words  # [column, word]
     filled: Words  # for each column, a bit for each word that is not zero
+
+    def columns_of(self, sets: Ragged) -> Ragged:
+        return Ragged(sets.offsets, self.column_of.take(sets.values))
+
+
+class _Extent(NamedTuple):
+    """The rows of a block that hold the itemset in hand."""
+
+    held: Words  # only the words in use are valid
     planes: Words  # [plane, word]: the rows whose weight, less 1, has this bit
-    held: Words  # for each word in use, the rows that hold the itemset in hand
 
 
 class _Answers(NamedTuple):
@@ -46,67 +56,90 @@ class _Answers(NamedTuple):
     holders: Codes = np.zeros(0, np.int32)  # each itemset's rows, from where its count starts
 
 
+def new_bit_columns(n_items: int, *asked: Ragged) -> BitColumns:
+    is_asked = sum(count_items(sets, n_items) for sets in asked) > np.int64(0)
+    column_of, n_columns = (np.cumsum(is_asked) * is_asked).astype(np.int32), np.count_nonzero(is_asked) + 1
+    return BitColumns(column_of, np.zeros((n_columns, _WORDS), np.uint64), np.zeros(n_columns, np.uint64))
+
+
 @inline
-def _load(rows: Ragged, block: _Block) -> None:
+def load_block(rows: Ragged, block: BitColumns) -> np.uint64:
+    """Put these rows in place of the last block. Returns a bit for each word that they take."""
     for column in range(len(block.filled)):
         while block.filled[column] != ZERO:
             block.bits[column, lowest_bit(block.filled[column])] = ZERO
             block.filled[column] &= block.filled[column] - ONE
+    words = ZERO
     for row in range(len(rows.offsets) - 1):
+        words |= bit(row >> 6)
         for item in member(rows, row):
             own = np.uint32(block.column_of[np.uint32(item)])
             block.bits[own, row >> 6] |= bit(row)
             block.filled[own] |= bit(row >> 6)
+    return words
 
 
 @inline
-def _hold_in_few(block: _Block, items: Codes, words: np.uint64) -> int:
-    """Fill `block.held` at these words, and return the number of its rows."""
-    n_rows = 0
+def words_with(block: BitColumns, columns: Codes, words: np.uint64) -> np.uint64:
+    """Of the marked words, those that are not zero in any of the columns."""
+    for column in columns:
+        words &= block.filled[np.uint32(column)]
+    return words
+
+
+@inline
+def rows_with(block: BitColumns, columns: Codes, word: int, rows: np.uint64) -> np.uint64:
+    """Of the marked rows in this word, those that are in all of the columns."""
+    for column in columns:
+        rows &= block.bits[np.uint32(column), np.uint64(word)]
+    return rows
+
+
+@inline
+def _hold_in_few(block: BitColumns, columns: Codes, words: np.uint64, held: Words) -> int:
+    """Fill `held` at these words, and return the number of its rows."""
+    n_holders = 0
     while words != ZERO:
-        word, holders = lowest_bit(words), ~ZERO
-        for item in items:
-            holders &= block.bits[np.uint32(block.column_of[np.uint32(item)]), word]
-        block.held[word] = holders
-        n_rows += popcount(holders)
+        holders = held[lowest_bit(words)] = rows_with(block, columns, lowest_bit(words), ~ZERO)
+        n_holders += popcount(holders)
         words &= words - ONE
-    return n_rows
+    return n_holders
 
 
 @inline
-def _hold_in_all(block: _Block, items: Codes, n_rows: int) -> int:
-    held, n_holders = block.held, 0
+def _hold_in_all(block: BitColumns, columns: Codes, n_rows: int, held: Words) -> int:
     for word in range(_WORDS):
         held[word] = ~ZERO if word < n_rows >> 6 else ZERO
-    if n_rows < _BLOCK:
+    if n_rows < BLOCK:
         held[n_rows >> 6] = bit(n_rows) - ONE
-    for item in items:
-        column = block.bits[block.column_of[item]]
+    for number in columns:
+        column = block.bits[np.uint32(number)]
         for word in range(len(held)):
             held[word] &= column[word]
+    n_holders = 0
     for word in range(len(held)):
         n_holders += popcount(held[word])
     return n_holders
 
 
 @inline
-def _surplus(block: _Block, words: np.uint64) -> int:
+def _surplus(extent: _Extent, words: np.uint64) -> int:
     """What the weights add to the number of rows held."""
     surplus = 0
     while words != ZERO:
-        for plane in range(len(block.planes)):
-            surplus += popcount(block.held[lowest_bit(words)] & block.planes[plane, lowest_bit(words)]) << plane
+        for plane in range(len(extent.planes)):
+            surplus += popcount(extent.held[lowest_bit(words)] & extent.planes[plane, lowest_bit(words)]) << plane
         words &= words - ONE
     return surplus
 
 
 @inline
-def _narrow(block: _Block, words: np.uint64, closure: Codes) -> int:
+def _narrow(block: BitColumns, held: Words, words: np.uint64, closure: Codes) -> int:
     """Keep at the front of `closure` the items that all rows held have. Returns their number."""
     kept = 0
     for item in closure:
         column, rest = block.bits[block.column_of[item]], words
-        while rest != ZERO and block.held[lowest_bit(rest)] & ~column[lowest_bit(rest)] == ZERO:
+        while rest != ZERO and held[lowest_bit(rest)] & ~column[lowest_bit(rest)] == ZERO:
             rest &= rest - ONE
         closure[kept] = item
         kept += rest == ZERO
@@ -114,10 +147,10 @@ def _narrow(block: _Block, words: np.uint64, closure: Codes) -> int:
 
 
 @inline
-def _list(block: _Block, words: np.uint64, first_row: int, listing: Codes) -> None:
+def _list(held: Words, words: np.uint64, first_row: int, listing: Codes) -> None:
     at = 0
     while words != ZERO:
-        holders = block.held[lowest_bit(words)]
+        holders = held[lowest_bit(words)]
         while holders != ZERO:
             listing[at] = first_row + 64 * lowest_bit(words) + lowest_bit(holders)
             holders &= holders - ONE
@@ -126,40 +159,38 @@ def _list(block: _Block, words: np.uint64, first_row: int, listing: Codes) -> No
 
 
 @kernel
-def _measure(rows: Ragged, first_row: int, block: _Block, sets: Ragged, answers: _Answers) -> None:
-    _load(rows, block)
-    n_rows = len(rows.offsets) - 1
+def _scan_block(
+    rows: Ragged, first_row: int, block: BitColumns, extent: _Extent, sets: Ragged, answers: _Answers
+) -> None:
+    all_words, n_rows, held = load_block(rows, block), len(rows.offsets) - 1, extent.held
     for position in range(len(answers.counts)):
-        items, words = member(sets, position), ~ZERO >> np.uint64(63 - ((n_rows - 1) >> 6))
-        for item in items:
-            words &= block.filled[np.uint32(block.column_of[np.uint32(item)])]
-        few = popcount(words) <= _FEW_WORDS and len(items) > 0
-        count = _hold_in_few(block, items, words) if few else _hold_in_all(block, items, n_rows)
-        if len(answers.sizes) > 0 and count > 0 and answers.sizes[position] > len(items):
+        columns = member(sets, position)
+        words = words_with(block, columns, all_words)
+        few = popcount(words) <= _FEW_WORDS and len(columns) > 0
+        count = _hold_in_few(block, columns, words, held) if few else _hold_in_all(block, columns, n_rows, held)
+        if len(answers.sizes) > 0 and count > 0 and answers.sizes[position] > len(columns):
             closure = member(answers.closures, position)[: answers.sizes[position]]
-            answers.sizes[position] = _narrow(block, words, closure)
+            answers.sizes[position] = _narrow(block, held, words, closure)
         if len(answers.holders) > 0:
-            _list(block, words, first_row, answers.holders[answers.counts[position] :])
-        if len(block.planes) > 0:
-            count += _surplus(block, words)
+            _list(held, words, first_row, answers.holders[answers.counts[position] :])
+        if len(extent.planes) > 0:
+            count += _surplus(extent, words)
         answers.counts[position] += count
 
 
 def _planes_of(weights: Ints) -> Words:
-    surplus = with_capacity(weights - 1, _BLOCK)
+    surplus = with_capacity(weights - 1, BLOCK)
     marks = surplus >> np.arange(int(surplus.max()).bit_length())[:, np.newaxis] & 1
     return np.packbits(marks, axis=1, bitorder="little").view(np.uint64)
 
 
 def _scan(rows: Ragged, weights: Ints | None, n_items: int, sets: Ragged, answers: _Answers) -> _Answers:
-    asked = count_items(answers.closures if len(answers.sizes) else sets, n_items) > 0
-    column_of, n_columns = (np.cumsum(asked) * asked).astype(np.int32), np.count_nonzero(asked) + 1
-    bits, no_planes = np.zeros((n_columns, _WORDS), np.uint64), np.zeros((0, _WORDS), np.uint64)
-    block = _Block(column_of, bits, np.zeros(n_columns, np.uint64), no_planes, np.zeros(_WORDS, np.uint64))
-    for first in range(0, rows.n if sets.n else 0, _BLOCK):
+    block = new_bit_columns(n_items, answers.closures if len(answers.sizes) else sets)
+    sets, extent = block.columns_of(sets), _Extent(np.zeros(_WORDS, np.uint64), np.zeros((0, _WORDS), np.uint64))
+    for first in range(0, rows.n if sets.n else 0, BLOCK):
         if weights is not None:
-            block = block._replace(planes=_planes_of(weights[first : first + _BLOCK]))
-        _measure(Ragged(rows.offsets[first : first + _BLOCK + 1], rows.values), first, block, sets, answers)
+            extent = extent._replace(planes=_planes_of(weights[first : first + BLOCK]))
+        _scan_block(Ragged(rows.offsets[first : first + BLOCK + 1], rows.values), first, block, extent, sets, answers)
     return answers
 
 
@@ -182,8 +213,7 @@ def close_in(rows: Ragged, n_items: int, sets: Ragged, bounds: Ragged, weights: 
         counts, closures, sizes, _ = _scan(rows, weights, n_items, sets.between(start, stop), answers)
         return Closures(counts, Ragged(offsets_of(sizes), closures.values[spans(offsets[:-1], sizes)]))
 
-    counts, closures = zip(*in_pieces(piece, sets.n, _SETS_A_PIECE), strict=True)
-    return Closures(np.concatenate(counts), concatenate(closures))
+    return joined(in_pieces(piece, sets.n, _SETS_A_PIECE))
 
 
 def holders_in(rows: Ragged, n_items: int, sets: Ragged) -> Ragged:

@@ -17,6 +17,8 @@ from rulebase._engine.lattice.covers import parents_of
 from rulebase._engine.lattice.locate import locate
 
 MAX_ROWS = 2**31 - 1
+# Every generator is shorter: one of k items has 2^k subsets that are generators too, and each has a 32-bit number.
+LONGEST_GENERATOR = 32
 
 
 class Lattice:

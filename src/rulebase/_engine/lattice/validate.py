@@ -5,8 +5,7 @@ import numpy as np
 from rulebase._core.arrays import Ints, Ragged
 from rulebase._core.intrinsics import member
 from rulebase._core.jit import kernel
-from rulebase._engine.lattice.lattice import Lattice
-from rulebase._engine.live.store import LONGEST_GENERATOR
+from rulebase._engine.lattice.lattice import LONGEST_GENERATOR, Lattice
 
 
 def are_itemsets(sets: Ragged, n_items: int) -> bool:

@@ -10,10 +10,10 @@ from rulebase._core.itemsets import count_items, recode, take
 from rulebase._core.jit import boxed
 from rulebase._core.table import SetTable, find_all, roomy, table_over, with_room
 from rulebase._engine.counting.scan import count_in, count_with_help
-from rulebase._engine.lattice.lattice import Lattice, canonical
+from rulebase._engine.lattice.lattice import LONGEST_GENERATOR, Lattice, canonical
 from rulebase._engine.live import store as kernels
 from rulebase._engine.live.columns import new_columns
-from rulebase._engine.live.store import CONCEPT, EDIT, GENERATOR, LONGEST_GENERATOR, PRESENCE, TOTALS, Store, Stored
+from rulebase._engine.live.store import CONCEPT, EDIT, GENERATOR, PRESENCE, TOTALS, Store, Stored
 from rulebase._engine.live.update import State
 from rulebase._engine.live.walk import new_walk
 

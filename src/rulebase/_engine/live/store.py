@@ -13,13 +13,12 @@ from rulebase._core.intrinsics import member, wide
 from rulebase._core.itemsets import position_of
 from rulebase._core.jit import inline, kernel, step
 from rulebase._core.table import ABSENT, SetTable, find, has_room, hash_of, intern, only_match
+from rulebase._engine.lattice.lattice import LONGEST_GENERATOR
 
 # What an update returns when it stops for want of room.
 NEEDS_TABLES, NEEDS_JOURNAL, NEEDS_WALK, NEEDS_COLUMNS, NEEDS_ROWS = 2, 3, 4, 5, 6
 # The kinds of edit.
 COUNT, ASSIGN, PRESENCE = 0, 1, 2
-# No generator is longer: its subsets would be generators too, and more than fit in memory.
-LONGEST_GENERATOR = 32
 
 CONCEPT = np.dtype(
     [

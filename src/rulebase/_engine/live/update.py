@@ -13,6 +13,7 @@ from rulebase._core.intrinsics import member, wide
 from rulebase._core.itemsets import ZERO, copy, sort_codes, sort_distinct, with_item, without
 from rulebase._core.jit import boxed_kernel, inline, step
 from rulebase._core.table import ABSENT, expect, find, has_room, hash_of, key_of
+from rulebase._engine.lattice.lattice import LONGEST_GENERATOR
 from rulebase._engine.live.columns import (
     NO_ROOM,
     Columns,
@@ -23,7 +24,6 @@ from rulebase._engine.live.columns import (
     sort_queries,
 )
 from rulebase._engine.live.store import (
-    LONGEST_GENERATOR,
     NEEDS_COLUMNS,
     NEEDS_ROWS,
     NEEDS_WALK,

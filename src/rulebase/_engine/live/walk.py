@@ -14,7 +14,8 @@ from rulebase._core.intrinsics import lowest_bit, member, popcount, prefetch, wi
 from rulebase._core.itemsets import ONE, ZERO, bit, copy
 from rulebase._core.jit import inline, kernel
 from rulebase._core.table import ABSENT, expect, find, key_of, only_match
-from rulebase._engine.live.store import LONGEST_GENERATOR, Store
+from rulebase._engine.lattice.lattice import LONGEST_GENERATOR
+from rulebase._engine.live.store import Store
 
 # So many nodes ahead, an intent is asked into the cache.
 _AHEAD = 4

@@ -14,14 +14,26 @@ from typing import NamedTuple
 import numpy as np
 
 from rulebase._core import progress
-from rulebase._core.arrays import Codes, Indices, Ints, Ragged, concatenate, ragged, with_capacity
+from rulebase._core.arrays import (
+    Codes,
+    Indices,
+    Ints,
+    Ragged,
+    compacted,
+    concatenate,
+    offsets_of,
+    ragged,
+    with_capacity,
+)
 from rulebase._core.errors import LimitExceededError
 from rulebase._core.itemsets import recode, subtract, take
+from rulebase._core.sorting import Occurrences
 from rulebase._core.table import ABSENT, distinct_sets, find_all, intern_all, table_over
 from rulebase._core.unions import each_left_out
+from rulebase._engine.counting.partners import partners
 from rulebase._engine.counting.rows import Closures, Counter, Rows, stacked
 from rulebase._engine.lattice.lattice import Kept, Lattice, canonical
-from rulebase._engine.mining.extensions import Extensions, Generators, Offers, companions, extensions, offers_of
+from rulebase._engine.mining.extensions import Extensions, Generators, Offers, extensions, offers_of
 
 # Sets that a batch holds only a few times by chance are most of the border, so this much slack is always well spent.
 _LEAST_SPENT = 4
@@ -56,11 +68,9 @@ class _Concepts(NamedTuple):
         if (concept_of == ABSENT).any():
             kept = np.flatnonzero(concept_of != ABSENT)
             generators, concept_of = take(generators, kept), concept_of[kept]
-        used = np.zeros(len(counts), np.bool_)
-        used[concept_of] = True
-        if not used.all():
-            counts, intents = counts[used], take(intents, np.flatnonzero(used))
-            concept_of = (np.cumsum(used, dtype=np.int32) - 1)[concept_of]
+        used, concept_of = compacted(concept_of, len(counts))
+        if len(used) < len(counts):
+            counts, intents = counts[used], take(intents, used)
         if new_code is not None and not np.array_equal(new_code, np.arange(len(new_code))):
             intents, generators = recode(intents, new_code), recode(generators, new_code)
         return canonical(counts, intents, generators, concept_of)
@@ -171,7 +181,9 @@ class _Adder:
         # Where many items are left to try, the rows that hold the base tell which are worth it.
         cells = self.gains[bases] * len(added.sets.values) // max(added.total, 1)
         if least > 0 and len(sparse := np.flatnonzero(cells < _CELLS_PER_OFFER * (stops - starts))):
-            found = companions(added, take(sets, sparse), least, rank, above[sparse].astype(np.int32), LARGEST_STEP)
+            holders = added.holders(take(sets, sparse))
+            held = Occurrences(holders, np.diff(offsets_of(added.sets.lengths[holders.values])[holders.offsets]))
+            found = partners(added, held, rank, above[sparse].astype(np.int32), least, LARGEST_STEP).items
             starts[sparse], stops[sparse] = len(items) + found.offsets[:-1], len(items) + found.offsets[1:]
             items = np.append(items, found.values)
         border = self._extensions(Offers(bases, starts, stops, items), only_new=True).sets

@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulebase._core.arrays import Codes, Ints, Ragged, offsets_of
-from rulebase._core.intrinsics import member
-from rulebase._core.itemsets import count_items, recode, take
-from rulebase._core.jit import kernel
+from rulebase._core.arrays import Codes, Ints, Ragged, concatenate
+from rulebase._core.itemsets import recode, take
+from rulebase._core.sorting import occurrences
 from rulebase._core.table import distinct_sets
 from rulebase._engine.counting.rows import Rows
 
@@ -34,17 +33,6 @@ class Database(NamedTuple):
     rank: Codes  # for each item, its place by rising count
     reach: Ints  # for each item, the room that its rows take
     roots: Ints  # by rising rank, but the blank first: a large branch there is the earliest sign of a large lattice
-
-
-@kernel
-def _list_holders(rows: Ragged, ends: Ints, holders: Codes, reach: Ints) -> None:
-    for row in range(len(rows.offsets) - 1):
-        items = member(rows, row)
-        for signed in items:
-            item = np.uint32(signed)
-            holders[np.uint64(ends[item])] = row
-            ends[item] += 1
-            reach[item] += len(items) + 1
 
 
 def _often_repeated(sets: Ragged) -> bool:
@@ -85,13 +73,10 @@ def database_of(rows: Rows, min_count: int) -> Database:
     order, rank = np.insert(order, stop - n_sharing, blank), np.empty(blank + 1, np.int32)
     rank[order] = np.arange(blank + 1)
 
-    n_holders, reach = count_items(searched.sets, blank + 1), np.zeros(blank + 1, np.int64)
+    holders, cells = occurrences(searched.sets, blank + 1, np.arange(blank + 1))
     if n_sharing:
-        n_holders[blank], reach[blank] = searched.n, len(searched.sets.values) + searched.n
-    offsets = offsets_of(n_holders)
-    holders = Ragged(offsets, np.empty(offsets[-1], np.int32))
-    _list_holders(searched.sets, offsets.copy(), holders.values, reach)
-    holders.at(blank)[:] = np.arange(n_holders[blank])
-    weights = np.array([] if searched.weights is None else searched.weights, np.int32)
+        every_row = Ragged(np.array([0, searched.n]), np.arange(searched.n, dtype=np.int32))
+        holders, cells[blank] = concatenate([holders.between(0, blank), every_row]), len(searched.sets.values)
+    weights = searched.kernel_weights.astype(np.int32)
     roots = np.roll(order[first : stop - n_sharing + 1], 1) if n_sharing else order[first:stop]
-    return Database(searched.sets, weights, holders, rank, reach, roots)
+    return Database(searched.sets, weights, holders, rank, cells + holders.lengths, roots)

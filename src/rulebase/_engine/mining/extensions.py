@@ -8,14 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulebase._core.arrays import Codes, Ints, Ragged, concatenate, offsets_of
-from rulebase._core.errors import LimitExceededError
-from rulebase._core.intrinsics import member, wide
+from rulebase._core.arrays import Codes, Ints, Ragged, joined, offsets_of
+from rulebase._core.intrinsics import member
 from rulebase._core.itemsets import position_of, with_item, without
 from rulebase._core.jit import inline, kernel
 from rulebase._core.table import ABSENT, SetTable, expect, find, hash_of, key_of
 from rulebase._core.threads import in_even_pieces
-from rulebase._engine.counting.rows import Rows
 
 # About a millisecond of work, which is worth a thread.
 _OFFERS_A_PIECE = 1 << 15
@@ -95,46 +93,4 @@ def extensions(known: Generators, offers: Offers, only_new: bool) -> Extensions:
         offsets, values = sets.between(0, n)
         return Extensions(Ragged(offsets.copy(), values.copy()), out.origins[:n] + np.int32(start))
 
-    sets, origins = zip(*in_even_pieces(piece, ends, _OFFERS_A_PIECE), strict=True)
-    return Extensions(concatenate(sets), np.concatenate(origins))
-
-
-@kernel
-def _list_companions(
-    rows: Ragged, weights: Ints, holders: Ragged, rank: Codes, above: Codes, least: int, tally: Ints, out: Ragged
-) -> None:
-    for i in range(len(above)):
-        start = end = out.offsets[i]
-        for row in member(holders, i):
-            for signed in member(rows, row):
-                item = np.uint32(signed)
-                wanted, out.values[np.uint64(end)] = rank[item] > above[i], signed
-                end += wanted & (tally[item] == 0)
-                tally[item] += weights[row] * wide(wanted)
-        for item in out.values[start:end]:
-            out.values[start] = item
-            start += tally[item] >= least
-            tally[item] = 0
-        out.offsets[i + 1] = start
-
-
-def companions(rows: Rows, sets: Ragged, least: int, rank: Codes, above: Codes, limit: int) -> Ragged:
-    """For each set, the items ranked higher than its `above` that at least `least` transactions hold with it.
-
-    Raises LimitExceededError if there are more than `limit` in all.
-    """
-    holders, n_found = rows.holders(sets), list[int]()
-    weights = np.ones(rows.n, np.int64) if rows.weights is None else rows.weights
-    cells = offsets_of(rows.sets.lengths[holders.values])[holders.offsets]
-
-    def piece(start: int, stop: int) -> Ragged:
-        out = Ragged(np.zeros(stop - start + 1, np.int64), np.empty(cells[stop] - cells[start] + 1, np.int32))
-        these, tally = holders.between(start, stop), np.zeros(rows.n_items, np.int64)
-        _list_companions(rows.sets, weights, these, rank, above[start:stop], least, tally, out)
-        n_found.append(out.offsets[-1])
-        if sum(n_found) > limit:
-            raise LimitExceededError
-        return Ragged(out.offsets, out.values[: out.offsets[-1]].copy())
-
-    # Counting each set as one cell more keeps the pieces from leaving out the last sets.
-    return concatenate(in_even_pieces(piece, cells + np.arange(len(cells)), 16 * _OFFERS_A_PIECE))
+    return joined(in_even_pieces(piece, ends, _OFFERS_A_PIECE))

@@ -15,14 +15,14 @@ from typing import NamedTuple
 import numpy as np
 
 from rulebase._core import progress
-from rulebase._core.arrays import Codes, Flags, Ints, Ragged, concatenate, offsets_of
+from rulebase._core.arrays import Codes, Flags, Ints, Ragged, compacted, concatenate, joined, offsets_of
 from rulebase._core.errors import LimitExceededError
 from rulebase._core.intrinsics import member
-from rulebase._core.itemsets import copy, intersect, subtract, take
+from rulebase._core.itemsets import copy, intersect, take
 from rulebase._core.jit import kernel
 from rulebase._core.sorting import group_by
 from rulebase._core.table import ABSENT, distinct_sets, table_over
-from rulebase._engine.lattice.lattice import Lattice, canonical
+from rulebase._engine.lattice.lattice import LONGEST_GENERATOR, Lattice, canonical
 from rulebase._engine.mining.extensions import Generators, Offers, extensions
 
 # Given itemsets and bounds for each part, `Rows.close` on each part's rows.
@@ -58,6 +58,13 @@ def _intersect_genitors(genitors: Ragged, intents: Ragged, closures: Ragged) -> 
         closures.offsets[number + 1] = start + size
 
 
+def _intersected(genitors: Codes, intents: Ragged, room: int) -> Ragged:
+    """For each row of `genitors`, the items that all its intents have."""
+    closures = Ragged(np.zeros(len(genitors) + 1, np.int64), np.empty(room, np.int32))
+    _intersect_genitors(_even(genitors.ravel(), len(genitors)), intents, closures)
+    return closures.between(0, closures.n)
+
+
 def _even(cells: Codes, n: int) -> Ragged:
     """n lists of equal length."""
     return Ragged(np.arange(n + 1) * (len(cells) // max(n, 1)), cells)
@@ -75,7 +82,7 @@ class _Merger:
         self.sizes = np.append(self.intents.lengths, 0)
         self.generators = concatenate([part.generators for part in parts])
         self.concept_of = np.concatenate([part.concept_of + np.int32(starts[i]) for i, part in enumerate(parts)])
-        self.by_size = Ragged(*group_by(self.generators.lengths.astype(np.int32), 64))  # type: ignore[arg-type]
+        self.by_size = Ragged(*group_by(self.generators.lengths.astype(np.int32), LONGEST_GENERATOR + 1))  # type: ignore[arg-type]
 
     def _extensions(self, level: _Level) -> _Proposals:
         """Each generator with each item that its closure has in some part, but not in the union."""
@@ -90,7 +97,7 @@ class _Merger:
         own = self.by_size.at(size)
         proposals = [_Proposals(take(self.generators, own).values, self.concept_of[own])]
         proposals += [self._extensions(smaller)] if smaller else []
-        items, concepts = map(np.concatenate, zip(*proposals, strict=True))
+        items, concepts = joined(proposals)
         sets, numbers = distinct_sets(_even(items, len(concepts)))
         genitors = np.full((sets.n, len(self.most_hidden)), ABSENT, np.int32)
         genitors[numbers, self.part_of[concepts]] = concepts
@@ -100,13 +107,14 @@ class _Merger:
         """What the parts that hid these sets add to their counts, and their closures over all parts."""
         asked = [np.flatnonzero(column) for column in hidden.T]
         answers = self.ask_rows([(take(sets, these), take(bounds, these)) for these in asked])
-        counts, lost = np.zeros(sets.n, np.int64), np.zeros(len(bounds.values), np.bool_)
-        cells = _cells(bounds, np.arange(sets.n))
-        for these, (found, closures) in zip(asked, answers, strict=True):
+        counts, closures = np.zeros(sets.n, np.int64), [bounds]
+        # Each answer is one more genitor beside the bound.
+        genitors = np.column_stack([np.arange(sets.n), np.full(hidden.shape, ABSENT)]).astype(np.int32)
+        for part, (these, (found, closed)) in enumerate(zip(asked, answers, strict=True)):
             counts[these] += found
-            dropped = subtract(bounds, these, closures, np.arange(len(these)))
-            lost[np.searchsorted(cells, _cells(dropped, these))] = True
-        return counts, Ragged(offsets_of(~lost)[bounds.offsets], bounds.values[~lost])
+            genitors[these, 1 + part] = sum(each.n for each in closures) + np.arange(len(these))
+            closures.append(closed)
+        return counts, _intersected(genitors, concatenate(closures), len(bounds.values))
 
     def level(self, size: int, smaller: _Level | None) -> _Level:
         sets, genitors = self._candidates(size, smaller)
@@ -114,10 +122,7 @@ class _Merger:
         pairs, concept_of = distinct_sets(_even(genitors.ravel(), len(genitors)))
         distinct = pairs.values.reshape(-1, genitors.shape[1])
         counts, hidden = self.counts[distinct].sum(axis=1), (distinct == ABSENT) & (self.most_hidden > 0)
-        room = self.sizes[distinct].max(axis=1).sum()
-        intents = Ragged(np.zeros(len(distinct) + 1, np.int64), np.empty(room, np.int32))
-        _intersect_genitors(pairs, self.intents, intents)
-        intents = intents.between(0, intents.n)
+        intents = _intersected(distinct, self.intents, self.sizes[distinct].max(axis=1).sum())
 
         in_doubt = hidden.any(axis=1) & (counts + hidden @ self.most_hidden >= self.min_count)
         if len(doubtful := np.flatnonzero(in_doubt[concept_of])):
@@ -126,14 +131,8 @@ class _Merger:
             concept_of[doubtful] = len(counts) + np.arange(len(doubtful))
             counts, intents = np.append(counts, counts[known] + more), concatenate([intents, closures])
         kept = np.flatnonzero(counts[concept_of] >= self.min_count)
-        used = np.bincount(concept_of[kept], minlength=len(counts)) > 0
-        renumbered = (np.cumsum(used, dtype=np.int32) - 1)[concept_of[kept]]
-        return _Level(take(sets, kept), genitors[kept], renumbered, counts[used], take(intents, np.flatnonzero(used)))
-
-
-def _cells(sets: Ragged, names: Ints) -> Ints:
-    """A rising number for each item of each set."""
-    return np.repeat(names << 32, sets.lengths) | sets.values
+        used, concept_of = compacted(concept_of[kept], len(counts))
+        return _Level(take(sets, kept), genitors[kept], concept_of, counts[used], take(intents, used))
 
 
 def merge_lattices(

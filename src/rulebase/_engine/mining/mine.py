@@ -13,13 +13,13 @@ from rulebase._core.sorting import group_by, sort_groups
 from rulebase._core.table import SetTable, grown_slots, new_table, roomy
 from rulebase._core.threads import n_threads, run_together
 from rulebase._engine.counting.rows import Rows
-from rulebase._engine.lattice.lattice import MAX_ROWS, Kept, Lattice, empty_lattice, order_concepts
+from rulebase._engine.lattice.lattice import LONGEST_GENERATOR, MAX_ROWS, Kept, Lattice, empty_lattice, order_concepts
 from rulebase._engine.mining.closures import N_RECENT, RECENT
 from rulebase._engine.mining.database import Database, database_of
 from rulebase._engine.mining.extents import LEVEL, Path
 from rulebase._engine.mining.minimal import only_minimal
 from rulebase._engine.mining.projection import new_projection
-from rulebase._engine.mining.search import CURSOR, MAX_DEPTH, NODE, Found, Search, search_roots
+from rulebase._engine.mining.search import CURSOR, NODE, Found, Search, search_roots
 from rulebase._engine.mining.slack import floor_with_slack
 
 # The search also meets sets that fail the last test, so it may go this far past the limit before it gives up.
@@ -43,11 +43,11 @@ class _Searcher:
         self.database, self.min_count = database, min_count
         self.projection = new_projection(database)
         path = Path(
-            np.zeros(MAX_DEPTH, LEVEL),
-            np.zeros((MAX_DEPTH, MAX_DEPTH), np.int32),
-            np.empty((MAX_DEPTH, n_words), np.uint64),
-            np.empty((MAX_DEPTH, n_words), np.int32),
-            np.zeros((MAX_DEPTH, n_items + 1), np.int32),
+            np.zeros(LONGEST_GENERATOR, LEVEL),
+            np.zeros((LONGEST_GENERATOR, LONGEST_GENERATOR), np.int32),
+            np.empty((LONGEST_GENERATOR, n_words), np.uint64),
+            np.empty((LONGEST_GENERATOR, n_words), np.int32),
+            np.zeros((LONGEST_GENERATOR, n_items + 1), np.int32),
             np.empty(n_items, np.int32),
         )
         closure = np.empty(database.rows.lengths.max(), np.int32)

@@ -9,7 +9,7 @@ from rulebase._core.jit import inline, kernel
 from rulebase._core.sorting import Groups
 from rulebase._core.table import ABSENT, SetTable, enter, find, hash_of, key_of
 from rulebase._core.threads import in_even_pieces
-from rulebase._engine.mining.search import MAX_DEPTH
+from rulebase._engine.lattice.lattice import LONGEST_GENERATOR
 
 
 @inline
@@ -25,7 +25,7 @@ def _mark_minimal(groups: Groups, table: SetTable, rank: Codes, hashes: Words, r
     """Each concept with sets of different sizes gets a small table of its own, which stays in the cache."""
     for concept in range(len(groups.offsets) - 1):
         first, stop = groups.offsets[concept], groups.offsets[concept + 1]
-        numbers, shortest, longest, n_slots = groups.members[first:stop], MAX_DEPTH, 0, 4
+        numbers, shortest, longest, n_slots = groups.members[first:stop], LONGEST_GENERATOR, 0, 4
         for number in numbers if stop - first > 1 else numbers[:0]:
             size = len(member(table.sets, number))
             shortest, longest = min(shortest, size), max(longest, size)
@@ -55,7 +55,7 @@ def only_minimal(groups: Groups, candidates: Ragged, rank: Codes) -> Groups:
     def mark(start: int, stop: int) -> None:
         most = np.diff(offsets[start : stop + 1]).max(initial=0)
         table = SetTable(np.empty(4 * most, np.uint64), candidates, np.zeros(1, np.int64))
-        hashes, rest = np.empty(most, np.uint64), np.empty(MAX_DEPTH, np.int32)
+        hashes, rest = np.empty(most, np.uint64), np.empty(LONGEST_GENERATOR, np.int32)
         _mark_minimal(Groups(offsets[start : stop + 1], members), table, rank, hashes, rest, minimal)
 
     in_even_pieces(mark, offsets, 1 << 14)

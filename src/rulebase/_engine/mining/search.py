@@ -14,13 +14,12 @@ from rulebase._core.intrinsics import member, wide
 from rulebase._core.itemsets import ZERO, with_item
 from rulebase._core.jit import DONE, FULL, PAUSED, inline, kernel, step
 from rulebase._core.table import ABSENT, SetTable, append, expect, has_room, hash_of, intern
+from rulebase._engine.lattice.lattice import LONGEST_GENERATOR
 from rulebase._engine.mining.closures import close, is_recent, remember, slot_of
 from rulebase._engine.mining.database import Database
 from rulebase._engine.mining.extents import Path, count_by_bits, narrow_extent, surplus_of, tally_rows
 from rulebase._engine.mining.projection import Projection, project
 
-# A generator of k items has 2^k subsets that are generators too, so memory ends long before this.
-MAX_DEPTH = 40
 # About a twentieth of a second, in words and items read.
 _BUDGET = 30_000_000
 
@@ -212,7 +211,7 @@ def search_roots(
             if not (
                 cursor["n_nodes"] + len(database.rank) < len(search.tree)
                 and 2 * (found.concepts.size[0] - cursor["n_appended"] + 1) < len(found.concepts.slots)
-                and has_room(found.generators, cursor["n_generators"], 1, MAX_DEPTH)
+                and has_room(found.generators, cursor["n_generators"], 1, LONGEST_GENERATOR)
                 and has_room(found.concepts.sets, found.concepts.size[0], 1, len(search.closure))
             ):
                 return FULL
