@@ -1,14 +1,14 @@
 """The operations that kernels need and Numba lacks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils
+from numba.core import cgutils, imputils
 from numba.core.typing import signature
-from numba.extending import intrinsic
+from numba.extending import intrinsic, lower_builtin, models, register_model
 
 from rulebase._core.arrays import Codes, Ragged
 
@@ -22,6 +22,34 @@ def _lowest_bit(_typing: Any, word: Any) -> Any:
         return builder.cttz(args[0], context.get_constant(numba.boolean, False))
 
     return numba.int64(numba.uint64), lower
+
+
+class _BitsType(numba.types.SimpleIteratorType):  # type: ignore[misc]
+    """Its value points to the bits that are still to come."""
+
+
+@register_model(_BitsType)
+class _BitsModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, ir.IntType(64).as_pointer())
+
+
+def _bits_of(_typing: Any, word: Any) -> Any:
+    """The positions of a word's set bits, lowest first, for a `for` loop."""
+
+    def lower(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return cgutils.alloca_once_value(builder, args[0])
+
+    return _BitsType("rulebase.bits", numba.int64)(numba.uint64), lower
+
+
+@lower_builtin("iternext", _BitsType)  # type: ignore[untyped-decorator]
+@imputils.iternext_impl(imputils.RefType.UNTRACKED)  # type: ignore[untyped-decorator]
+def _next_bit(_context: Any, builder: Any, _signature: Any, args: Any, result: Any) -> None:
+    rest = builder.load(args[0])
+    result.set_valid(cgutils.is_true(builder, rest))
+    result.yield_(builder.cttz(rest, cgutils.false_bit))
+    builder.store(builder.and_(rest, builder.sub(rest, rest.type(1))), args[0])
 
 
 def _prefetch(_typing: Any, array: Any, position: Any) -> Any:
@@ -59,6 +87,7 @@ def _member(_typing: Any, sets: Any, position: Any) -> Any:
 
 popcount: Callable[[Any], int] = intrinsic(_popcount)
 lowest_bit: Callable[[Any], int] = intrinsic(_lowest_bit)
+bits_of: Callable[[Any], Iterator[int]] = intrinsic(_bits_of)
 prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
 member: Callable[[Ragged, Any], Codes] = intrinsic(_member)
 # A step is compiled again for each integer type, and for each constant, that it is called with. This makes them one.

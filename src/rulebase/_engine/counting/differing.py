@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulebase._core.arrays import Codes, Floats, Ints, Ragged, Words, offsets_of
-from rulebase._core.intrinsics import lowest_bit, member, popcount, wide
-from rulebase._core.itemsets import ONE, ZERO, bit, recode
+from rulebase._core.intrinsics import bits_of, member, popcount, wide
+from rulebase._core.itemsets import ZERO, bit, recode
 from rulebase._core.jit import inline, kernel, step
 from rulebase._core.sorting import transposed
 from rulebase._core.threads import in_even_pieces
@@ -129,10 +129,8 @@ def _count_shared(bits: Words, one: int, other: int, rows: Codes, weights: Ints)
             count += popcount(bits[np.uint64(one + word)] & bits[np.uint64(other + word)])
         return count
     for word in range((len(rows) + 63) >> 6):
-        shared = bits[one + word] & bits[other + word]
-        while shared != ZERO:
-            count += weights[rows[64 * word + lowest_bit(shared)]]
-            shared &= shared - ONE
+        for position in bits_of(bits[one + word] & bits[other + word]):
+            count += weights[rows[64 * word + position]]
     return count
 
 

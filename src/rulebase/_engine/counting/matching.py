@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rulebase._core.arrays import Ints, Ragged, Words, joined
-from rulebase._core.intrinsics import lowest_bit, member, wide
-from rulebase._core.itemsets import ONE, ZERO, bit
+from rulebase._core.intrinsics import bits_of, member, wide
+from rulebase._core.itemsets import ZERO, bit
 from rulebase._core.jit import inline, kernel
 from rulebase._core.threads import in_pieces
 from rulebase._engine.counting.scan import BLOCK, BitColumns, load_block, new_bit_columns, rows_with, words_with
@@ -35,13 +35,12 @@ class _Added(NamedTuple):
 
 @inline
 def _add_item(added: _Added, rule: int, column: int, word: int, baskets: np.uint64) -> None:
-    while baskets != ZERO:
-        basket = 64 * word + lowest_bit(baskets)
+    for position in bits_of(baskets):
+        basket = 64 * word + position
         added.entries[basket, added.sizes[basket]] = rule << 32 | column
         added.sizes[basket] += 1
         if added.sizes[basket] == added.entries.shape[1]:
             added.has_room[word] &= ~bit(basket)
-        baskets &= baskets - ONE
 
 
 @kernel
@@ -51,9 +50,7 @@ def _apply_rules(antecedents: Ragged, consequents: Ragged, baskets: Ragged, bloc
         added.has_room[basket >> 6] |= bit(basket)
     for rule in range(len(antecedents.offsets) - 1):
         antecedent = member(antecedents, rule)
-        words = words_with(block, antecedent, open_words)
-        while words != ZERO:
-            word = lowest_bit(words)
+        for word in bits_of(words_with(block, antecedent, open_words)):
             matching = rows_with(block, antecedent, word, added.has_room[word])
             if matching != ZERO:
                 for signed in member(consequents, rule):
@@ -64,7 +61,6 @@ def _apply_rules(antecedents: Ragged, consequents: Ragged, baskets: Ragged, bloc
                         _add_item(added, rule, wide(column), word, lacking & added.has_room[word])
                 if added.has_room[word] == ZERO:
                     open_words &= ~bit(word)
-            words &= words - ONE
 
 
 def best_offers(antecedents: Ragged, consequents: Ragged, baskets: Ragged, n_items: int, top: int) -> Consequences:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulebase._core.arrays import Codes, Ints, Ragged, Words, joined, offsets_of, ragged, spans, with_capacity
-from rulebase._core.intrinsics import lowest_bit, member, popcount
+from rulebase._core.intrinsics import bits_of, member, popcount
 from rulebase._core.itemsets import ONE, ZERO, bit, count_items, take
 from rulebase._core.jit import inline, kernel
 from rulebase._core.table import distinct_sets
@@ -66,17 +66,16 @@ def new_bit_columns(n_items: int, *asked: Ragged) -> BitColumns:
 def load_block(rows: Ragged, block: BitColumns) -> np.uint64:
     """Put these rows in place of the last block. Returns a bit for each word that they take."""
     for column in range(len(block.filled)):
-        while block.filled[column] != ZERO:
-            block.bits[column, lowest_bit(block.filled[column])] = ZERO
-            block.filled[column] &= block.filled[column] - ONE
-    words = ZERO
+        for word in bits_of(block.filled[column]):
+            block.bits[column, word] = ZERO
+        block.filled[column] = ZERO
     for row in range(len(rows.offsets) - 1):
-        words |= bit(row >> 6)
         for item in member(rows, row):
             own = np.uint32(block.column_of[np.uint32(item)])
             block.bits[own, row >> 6] |= bit(row)
             block.filled[own] |= bit(row >> 6)
-    return words
+    n_words = (len(rows.offsets) - 1 + 63) >> 6
+    return ~ZERO if n_words == _WORDS else bit(n_words) - ONE
 
 
 @inline
@@ -99,10 +98,9 @@ def rows_with(block: BitColumns, columns: Codes, word: int, rows: np.uint64) -> 
 def _hold_in_few(block: BitColumns, columns: Codes, words: np.uint64, held: Words) -> int:
     """Fill `held` at these words, and return the number of its rows."""
     n_holders = 0
-    while words != ZERO:
-        holders = held[lowest_bit(words)] = rows_with(block, columns, lowest_bit(words), ~ZERO)
-        n_holders += popcount(holders)
-        words &= words - ONE
+    for word in bits_of(words):
+        held[word] = rows_with(block, columns, word, ~ZERO)
+        n_holders += popcount(held[word])
     return n_holders
 
 
@@ -126,10 +124,9 @@ def _hold_in_all(block: BitColumns, columns: Codes, n_rows: int, held: Words) ->
 def _surplus(extent: _Extent, words: np.uint64) -> int:
     """What the weights add to the number of rows held."""
     surplus = 0
-    while words != ZERO:
+    for word in bits_of(words):
         for plane in range(len(extent.planes)):
-            surplus += popcount(extent.held[lowest_bit(words)] & extent.planes[plane, lowest_bit(words)]) << plane
-        words &= words - ONE
+            surplus += popcount(extent.held[word] & extent.planes[plane, word]) << plane
     return surplus
 
 
@@ -138,24 +135,22 @@ def _narrow(block: BitColumns, held: Words, words: np.uint64, closure: Codes) ->
     """Keep at the front of `closure` the items that all rows held have. Returns their number."""
     kept = 0
     for item in closure:
-        column, rest = block.bits[block.column_of[item]], words
-        while rest != ZERO and held[lowest_bit(rest)] & ~column[lowest_bit(rest)] == ZERO:
-            rest &= rest - ONE
-        closure[kept] = item
-        kept += rest == ZERO
+        column, closure[kept] = block.bits[block.column_of[item]], item
+        for word in bits_of(words):
+            if held[word] & ~column[word] != ZERO:
+                break
+        else:
+            kept += 1
     return kept
 
 
 @inline
 def _list(held: Words, words: np.uint64, first_row: int, listing: Codes) -> None:
     at = 0
-    while words != ZERO:
-        holders = held[lowest_bit(words)]
-        while holders != ZERO:
-            listing[at] = first_row + 64 * lowest_bit(words) + lowest_bit(holders)
-            holders &= holders - ONE
+    for word in bits_of(words):
+        for row in bits_of(held[word]):
+            listing[at] = first_row + 64 * word + row
             at += 1
-        words &= words - ONE
 
 
 @kernel

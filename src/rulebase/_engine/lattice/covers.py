@@ -10,8 +10,8 @@ import numpy as np
 
 from rulebase._core.arrays import Codes, Ints, Ragged, Words, concatenate, with_capacity
 from rulebase._core.errors import ModelFileError
-from rulebase._core.intrinsics import lowest_bit, member, popcount, wide
-from rulebase._core.itemsets import ONE, ZERO, bit
+from rulebase._core.intrinsics import bits_of, member, popcount, wide
+from rulebase._core.itemsets import ZERO, bit
 from rulebase._core.jit import inline, kernel
 from rulebase._core.table import ABSENT, SetTable, expect, find, hash_of, key_of, only_match
 from rulebase._core.threads import in_even_pieces
@@ -91,15 +91,13 @@ def _meet_generator(faces: Words, n_faces: int, generator: Words, width: int) ->
     n_meeting, end = _put_meeting_first(faces, n_faces, generator, width), n_faces
     for face in range(n_meeting, n_faces):
         for word in range(width):
-            rest = generator[word]
-            if rest != ZERO:
-                rest &= ~_barred(faces, face, n_meeting, word, width)
-            while rest != ZERO:
+            if generator[word] == ZERO:
+                continue
+            for position in bits_of(generator[word] & ~_barred(faces, face, n_meeting, word, width)):
                 if (end + 1) * width > len(faces):
                     return _NO_ROOM
                 _move(faces, face, end, width)
-                faces[np.uint64(end * width + word)] |= rest & ~(rest - ONE)
-                rest &= rest - ONE
+                faces[np.uint64(end * width + word)] |= bit(position)
                 end += 1
     for new in range(end - n_faces):
         _move(faces, n_faces + new, n_meeting + new, width)
@@ -134,10 +132,8 @@ def _parents_by_faces(
     for face in range(n_faces):
         hashed = whole
         for word in range(width):
-            rest = scratch.faces[face * width + word]
-            while rest != ZERO:
-                hashed -= key_of(intent[64 * word + lowest_bit(rest)])
-                rest &= rest - ONE
+            for position in bits_of(scratch.faces[face * width + word]):
+                hashed -= key_of(intent[64 * word + position])
         scratch.hashes[face] = hashed
         expect(concepts, hashed)
     for face in range(n_faces):

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rulebase._core.arrays import Codes, Records, Words
-from rulebase._core.intrinsics import lowest_bit, member, popcount, wide
-from rulebase._core.itemsets import ONE, ZERO, bit, copy, intersect
+from rulebase._core.intrinsics import bits_of, lowest_bit, member, popcount, wide
+from rulebase._core.itemsets import ZERO, bit, copy, intersect
 from rulebase._core.jit import inline, step
 from rulebase._core.table import ABSENT
 from rulebase._engine.live.store import Store, Stored
@@ -119,10 +119,9 @@ def count_of(rows: Stored, place: Codes, columns: Columns, items: Codes) -> int:
 def _shortest_row(rows: Stored, columns: Columns, word: int, holders: np.uint64) -> int:
     """A closure that starts from a short row spares most of the work on the long ones."""
     shortest = wide(columns.rows[64 * word + lowest_bit(holders)])
-    while holders != ZERO:
-        row = wide(columns.rows[64 * word + lowest_bit(holders)])
+    for position in bits_of(holders):
+        row = wide(columns.rows[64 * word + position])
         shortest = row if len(member(rows.sets, row)) < len(member(rows.sets, shortest)) else shortest
-        holders &= holders - ONE
     return shortest
 
 
@@ -150,9 +149,10 @@ def _confirm_outside(rows: Stored, place: Codes, columns: Columns, items: Codes,
             for item in member(rows.sets, _shortest_row(rows, columns, word, holders)):
                 closure[size] = item
                 size += (place[np.uint32(item)] == 0) & (common & bit(wide(item)) != ZERO)
-        while holders != ZERO and size > 0:
-            size = intersect(closure[:size], member(rows.sets, columns.rows[64 * word + lowest_bit(holders)]))
-            holders &= holders - ONE
+        for position in bits_of(holders):
+            size = intersect(closure[:size], member(rows.sets, columns.rows[64 * word + position]))
+            if size == 0:
+                return 0
     return max(size, 0)
 
 
@@ -164,12 +164,10 @@ def close_outside(rows: Stored, place: Codes, columns: Columns, items: Codes) ->
     """
     common, word = ~ZERO, 0
     while _has_word(rows, place, columns, word):
-        holders = _holders(place, columns, items, word)
-        while holders != ZERO:
-            common &= columns.outside[64 * word + lowest_bit(holders)]
+        for position in bits_of(_holders(place, columns, items, word)):
+            common &= columns.outside[64 * word + position]
             if common == ZERO:
                 return 0
-            holders &= holders - ONE
         word += 1
     return _confirm_outside(rows, place, columns, items, common) if _all_read(columns) else NO_ROOM
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulebase._core.arrays import Codes, Records, Words
-from rulebase._core.intrinsics import lowest_bit, member, popcount, prefetch, wide
+from rulebase._core.intrinsics import bits_of, member, popcount, prefetch, wide
 from rulebase._core.itemsets import ONE, ZERO, bit, copy
 from rulebase._core.jit import inline, kernel
 from rulebase._core.table import ABSENT, expect, find, key_of, only_match
@@ -137,20 +137,17 @@ def _prepare_level(store: Store, walk: Walk, row: Codes, start: int, stop: int) 
         prefetch(intents.values, intents.offsets[walk.nodes[min(number + _AHEAD, stop - 1)]["concept"]])
         _meet_concept(store, walk, number, width)
         for word in range(width):
-            rest = walk.children[number * width + word] = _candidates(walk, number, word, len(row), width)
-            while rest != ZERO:
-                expect(store.generator_sets, walk.nodes[number]["hash"] + key_of(row[64 * word + lowest_bit(rest)]))
-                rest &= rest - ONE
+            candidates = walk.children[number * width + word] = _candidates(walk, number, word, len(row), width)
+            for offset in bits_of(candidates):
+                expect(store.generator_sets, walk.nodes[number]["hash"] + key_of(row[64 * word + offset]))
 
 
 @inline
 def _expect_generators(store: Store, walk: Walk, row: Codes, number: int) -> None:
     """Ask the records of a node's candidates into the cache. Its first word of them is mostly all."""
-    rest = walk.children[number * width_of(row)]
-    while rest != ZERO:
-        hashed = walk.nodes[number]["hash"] + key_of(row[lowest_bit(rest)])
+    for position in bits_of(walk.children[number * width_of(row)]):
+        hashed = walk.nodes[number]["hash"] + key_of(row[position])
         prefetch(store.generators, only_match(store.generator_sets, hashed))
-        rest &= rest - ONE
 
 
 @inline
@@ -178,10 +175,9 @@ def _extend(store: Store, walk: Walk, row: Codes, number: int, want_border: bool
     size, subsets = node["size"], walk.subsets[node["subsets"] : node["subsets"] + node["size"]]
     node["first_child"], prefix = extent["n_nodes"], wide(node["generator"])
     for word in range(width):
-        rest, children = walk.children[number * width + word], ZERO
-        while rest != ZERO:
-            position = 64 * word + lowest_bit(rest)
-            rest &= rest - ONE
+        children = ZERO
+        for offset in bits_of(walk.children[number * width + word]):
+            position = 64 * word + offset
             hashed = node["hash"] + key_of(row[position])
             generator = _generator_with(store, prefix, wide(row[position]), hashed, walk.items)
             if generator != ABSENT:

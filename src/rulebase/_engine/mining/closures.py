@@ -3,8 +3,8 @@
 import numpy as np
 
 from rulebase._core.arrays import Codes, Ragged
-from rulebase._core.intrinsics import lowest_bit, member, wide
-from rulebase._core.itemsets import ONE, ZERO, position_of
+from rulebase._core.intrinsics import bits_of, lowest_bit, member, wide
+from rulebase._core.itemsets import ZERO, position_of
 from rulebase._core.jit import inline
 from rulebase._core.table import key_of
 from rulebase._engine.mining.extents import Path
@@ -25,12 +25,10 @@ def _in_every_row(local: int, rows: Ragged, holders: Codes, projection: Projecti
                 return False
         return True
     for i in range(path.levels[depth]["n_words"]):
-        rest = words[i]
-        while rest != ZERO:
-            row = member(rows, holders[64 * word_at[i] + lowest_bit(rest)])
+        for position in bits_of(words[i]):
+            row = member(rows, holders[64 * word_at[i] + position])
             if position_of(row, projection.items[local]["item"]) < 0:
                 return False
-            rest &= rest - ONE
     return True
 
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rulebase._core.arrays import Codes, Records, Words
-from rulebase._core.intrinsics import lowest_bit, member, popcount
-from rulebase._core.itemsets import ONE, ZERO
+from rulebase._core.intrinsics import bits_of, member, popcount
+from rulebase._core.itemsets import ZERO
 from rulebase._core.jit import inline, step
 from rulebase._engine.mining.projection import Projection, weight_of
 
@@ -50,13 +50,11 @@ def tally_rows(projection: Projection, path: Path, depth: int, column: int, tall
     for i in range(len(later)):
         later[i] = 0
     for i in range(path.levels[depth]["n_words"]):
-        rest = path.words[depth, i]
-        while rest != ZERO:
-            row = 64 * path.word_at[depth, i] + lowest_bit(rest)
+        for position in bits_of(path.words[depth, i]):
+            row = 64 * path.word_at[depth, i] + position
             weight = weight_of(projection, row)
             for other in member(projection.rows, row):
                 tally[np.uint32(other)] += weight
-            rest &= rest - ONE
 
 
 @inline

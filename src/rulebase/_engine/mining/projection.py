@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rulebase._core.arrays import Codes, Ints, Ragged, Records, Words
-from rulebase._core.intrinsics import lowest_bit, member, prefetch, wide
-from rulebase._core.itemsets import ONE, ZERO, bit, sort_codes
+from rulebase._core.intrinsics import bits_of, member, prefetch, wide
+from rulebase._core.itemsets import ZERO, bit, sort_codes
 from rulebase._core.jit import inline, step
 from rulebase._engine.mining.database import Database
 
@@ -90,11 +90,9 @@ def _weigh_rows(weights: Codes, holders: Codes, projection: Projection) -> None:
     for row in range(len(holders) if n_planes else 0):
         weight = projection.weights[row] = weights[holders[row]]
         shape["count"] += weight - 1
-        surplus = np.uint64(weight - 1)
-        while surplus != ZERO:
-            projection.planes[lowest_bit(surplus), row >> 6] |= bit(row)
-            projection.plane_ends[lowest_bit(surplus)] = (row >> 6) + 1
-            surplus &= surplus - ONE
+        for plane in bits_of(np.uint64(weight - 1)):
+            projection.planes[plane, row >> 6] |= bit(row)
+            projection.plane_ends[plane] = (row >> 6) + 1
 
 
 @inline
