@@ -26,10 +26,6 @@ class TooLargeError(RulebaseError):
     """The size guard stopped a search or a listing."""
 
 
-class StaleChangeError(RulebaseError):
-    """Programs may catch this, but it is never raised: a change can be read at any time."""
-
-
 class LimitExceededError(Exception):
     """A search passed the size that its caller allows. The caller turns this into advice."""
 

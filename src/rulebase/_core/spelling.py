@@ -1,8 +1,12 @@
-"""Options in messages, spelt as the user would type them: `skip_rows=2` in Python, `--skip-rows 2` in the command."""
+"""Options and amounts in messages.
+
+An option is spelt as the user would type it: `skip_rows=2` in Python, `--skip-rows 2` in the command.
+"""
 
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 
 _for_command = False
 
@@ -37,3 +41,11 @@ def spelt(name: str, value: object = None) -> str:
 
 def all_spelt(**options: object) -> str:
     return (" " if _for_command else ", ").join(spelt(name, value) for name, value in options.items())
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def window_text(window: int | timedelta, noun: str = "transaction") -> str:
+    return counted(window, noun) if isinstance(window, int) else str(window).removesuffix(", 0:00:00")
