@@ -90,5 +90,5 @@ lowest_bit: Callable[[Any], int] = intrinsic(_lowest_bit)
 bits_of: Callable[[Any], Iterator[int]] = intrinsic(_bits_of)
 prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
 member: Callable[[Ragged, Any], Codes] = intrinsic(_member)
-# A step is compiled again for each integer type, and for each constant, that it is called with. This makes them one.
+# A step is compiled again for each integer type that it is called with, so callers cast to this one.
 wide: Callable[[Any], int] = np.int64  # type: ignore[assignment]

@@ -1,4 +1,4 @@
-"""A table that gives each distinct itemset a number, for good.
+"""A table that gives each distinct itemset a number that never changes.
 
 An itemset's hash is the sum of its items' keys, so one item more or less costs one addition. Hashes only
 find candidates; comparing the items decides.
@@ -54,7 +54,7 @@ def _home(slots: Words, hashed: np.uint64) -> int:
 
 @inline
 def expect(table: SetTable, hashed: np.uint64) -> None:
-    """Say that this hash will soon be looked up."""
+    """Prefetch the slot of a hash that will soon be looked up."""
     prefetch(table.slots, _home(table.slots, hashed))
 
 
@@ -173,7 +173,7 @@ def with_room(table: SetTable, n_sets: int, n_items: int) -> SetTable:
 
 @inline
 def _expect_ahead(table: SetTable, sets: Ragged, position: int, n: int, hashes: Words) -> np.uint64:
-    """The hash of the set at `position`, in a loop over n sets that keeps the next few on their way."""
+    """The hash of the set at `position`, in a loop over n sets. The slots of the next few are prefetched."""
     for ahead in range(position + _AHEAD - 1 if position else 0, min(position + _AHEAD, n)):
         hashes[ahead & (_AHEAD - 1)] = hash_of(member(sets, ahead))
         expect(table, hashes[ahead & (_AHEAD - 1)])

@@ -1,6 +1,6 @@
 """The compiled algorithms: integers and arrays in and out. Other packages use only the names below."""
 
-from rulebase._engine.counting.differing import Screen, differing_sets
+from rulebase._engine.counting.contrasts import Screen, differing_sets
 from rulebase._engine.counting.links import NO_LINK, Choices, Links, best_choices, strongest_links
 from rulebase._engine.counting.matching import best_offers
 from rulebase._engine.counting.rows import Closures, Counter, Rows, united

@@ -48,12 +48,12 @@ class _Extent(NamedTuple):
 
 
 class _Answers(NamedTuple):
-    """What a scan gathers. What is not wanted is empty."""
+    """What a scan gathers. A field that nobody asked for is empty."""
 
     counts: Ints
     closures: Ragged = ragged([])  # they shrink in place
     sizes: Ints = np.zeros(0, np.int64)  # of the closures
-    holders: Codes = np.zeros(0, np.int32)  # each itemset's rows, from where its count starts
+    holders: Codes = np.zeros(0, np.int32)  # end to end; `counts` then starts at each itemset's offset here
 
 
 def new_bit_columns(n_items: int, *asked: Ragged) -> BitColumns:

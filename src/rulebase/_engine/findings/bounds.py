@@ -26,14 +26,14 @@ _SETS_A_CALL = 1 << 16
 
 
 class Subsets(NamedTuple):
-    """What is known one level above some itemsets, and the counts of the level above that."""
+    """For itemsets of one length: their subsets with one item less, and the counts of those with two less."""
 
     level: Level
     roles: Ints
     counts_above: Ints
 
 
-class Prospects(NamedTuple):
+class Bounds(NamedTuple):
     """For each itemset, a bound on the log p-value of its best rule, and its roles in longer rules."""
 
     best: Floats
@@ -53,18 +53,18 @@ def _log_factorial(table: Floats, n: int) -> float:
 
 
 @inline
-def _log_splits(table: Floats, one: int, other: int) -> float:
-    """The log of the number of ways to split transactions into two lots of these sizes."""
+def _log_binomial(table: Floats, one: int, other: int) -> float:
+    """The log of the number of ways to split transactions into two groups of these sizes."""
     return _log_factorial(table, one + other) - _log_factorial(table, one) - _log_factorial(table, other)
 
 
 @inline
 def _log_point(table: Floats, both: int, only_x: int, only_y: int, neither: int) -> float:
-    """The log of the chance of this very table, which is no more than Fisher's p-value."""
+    """The log of the probability of this very table, which is no more than Fisher's p-value."""
     if both * neither <= only_x * only_y:
         return 0.0
-    ways = _log_splits(table, both, only_x) + _log_splits(table, only_y, neither)
-    return ways - _log_splits(table, both + only_y, only_x + neither)
+    ways = _log_binomial(table, both, only_x) + _log_binomial(table, only_y, neither)
+    return ways - _log_binomial(table, both + only_y, only_x + neither)
 
 
 @inline
@@ -78,8 +78,8 @@ def _inherited(subsets: Subsets, sets: Level, position: int) -> int:
 
 
 @kernel
-def _screen(
-    subsets: Subsets, sets: Level, cut: float, later_cut: float, table: Floats, out: Prospects, start: int, stop: int
+def _bound(
+    subsets: Subsets, sets: Level, cut: float, later_cut: float, table: Floats, out: Bounds, start: int, stop: int
 ) -> None:
     length, counts = sets.parents.shape[1], subsets.level.counts
     for position in range(start, stop):
@@ -88,8 +88,8 @@ def _screen(
         for y in range(length):
             without_y, weakest = sets.parents[position, y], -math.inf
             only_x, role = counts[without_y] - both, FIRST_ON_RIGHT << y
-            # A further item, on either side, can only tell these two cells apart.
-            if -_log_splits(table, both, only_x) > later_cut:
+            # With more items, no p-value is below that of separating these two cells perfectly.
+            if -_log_binomial(table, both, only_x) > later_cut:
                 later &= ~(role | ON_LEFT)
             for x in range(length if now & role else 0):
                 if x != y and (weakest <= cut or later & role):
@@ -98,16 +98,16 @@ def _screen(
                     neither = rest - both - only_x - only_y
                     if weakest <= cut:
                         weakest = max(weakest, _log_point(table, both, only_x, only_y, neither))
-                    if later & role and -_log_splits(table, both, neither) > later_cut:
+                    if later & role and -_log_binomial(table, both, neither) > later_cut:
                         later &= ~role
             if now & role and weakest <= cut:
                 best = min(best, weakest)
         out.best[position], out.roles[position] = best - _ROUNDING, later
 
 
-def prospects(subsets: Subsets, sets: Level, cut: float, later_cut: float) -> Prospects:
+def bounds_of(subsets: Subsets, sets: Level, cut: float, later_cut: float) -> Bounds:
     """`best` is infinite where no rule can reach the log p-value `cut`. Longer rules must reach `later_cut`."""
-    out = Prospects(np.empty(sets.n), np.empty(sets.n, np.int64))
-    screen = partial(_screen, subsets, sets, cut + _ROUNDING, later_cut + _ROUNDING, _log_factorials(), out)
-    in_pieces(screen, sets.n, _SETS_A_CALL)
+    out = Bounds(np.empty(sets.n), np.empty(sets.n, np.int64))
+    bound = partial(_bound, subsets, sets, cut + _ROUNDING, later_cut + _ROUNDING, _log_factorials(), out)
+    in_pieces(bound, sets.n, _SETS_A_CALL)
     return out

@@ -16,8 +16,8 @@ from rulebase._engine.findings.levels import Level, as_itemsets
 _FIRST_PAIRS, _GROWTH, _MOST_PAIRS = 1 << 15, 8, 1 << 22
 # A table of this many counts takes less memory than sorting the most pairs does.
 _MOST_CELLS = 1 << 24
-# Asking for one pair's count costs about as much as this many steps, and one more for each 64 rows.
-_STEPS_TO_ASK = 30
+# Counting one pair by itself costs about as much as this many steps, and one more for each 64 rows.
+_STEPS_A_PAIR = 30
 
 
 class _PairCounts(NamedTuple):
@@ -27,7 +27,7 @@ class _PairCounts(NamedTuple):
     counts: Ints
 
 
-class _Slab(NamedTuple):
+class _PairRange(NamedTuple):
     """The pairs whose rarer item has a rank from `start` up to `stop`, and which reach a count."""
 
     items: Codes  # by rank
@@ -37,13 +37,13 @@ class _Slab(NamedTuple):
     total: int
 
 
-def _count_in_part(slab: _Slab, rows: Rows) -> _PairCounts:
-    ranks, rank_of = np.arange(len(slab.items), dtype=np.int32), np.full(rows.n_items, -1, np.int32)
-    rank_of[slab.items], own = ranks, slice(slab.start, slab.stop)
+def _count_in_part(wanted: _PairRange, rows: Rows) -> _PairCounts:
+    ranks, rank_of = np.arange(len(wanted.items), dtype=np.int32), np.full(rows.n_items, -1, np.int32)
+    rank_of[wanted.items], own = ranks, slice(wanted.start, wanted.stop)
     # A pair may fall short here by as much as all other parts could add.
-    least = slab.least - (slab.total - rows.total)
-    found = partners(rows, occurrences(rows.sets, rows.n_items, slab.items[own]), rank_of, ranks[own], least)
-    first_keys = np.arange(slab.start, slab.stop) * len(ranks)
+    least = wanted.least - (wanted.total - rows.total)
+    found = partners(rows, occurrences(rows.sets, rows.n_items, wanted.items[own]), rank_of, ranks[own], least)
+    first_keys = np.arange(wanted.start, wanted.stop) * len(ranks)
     return _PairCounts(first_keys.repeat(found.items.lengths) + rank_of[found.items.values], found.counts)
 
 
@@ -55,32 +55,32 @@ def _summed(pieces: list[_PairCounts]) -> _PairCounts:
     return _PairCounts(keys[starts], np.add.reduceat(counts[order], starts))
 
 
-def _in_a_table(pieces: Iterable[_PairCounts], slab: _Slab) -> _PairCounts:
+def _in_a_table(pieces: Iterable[_PairCounts], wanted: _PairRange) -> _PairCounts:
     """Like `_summed`, with a cell for each key. Many parts meet the same pairs, which a table need not sort."""
-    first_key = slab.start * len(slab.items)
-    table = np.zeros(slab.stop * len(slab.items) - first_key, np.int64)
+    first_key = wanted.start * len(wanted.items)
+    table = np.zeros(wanted.stop * len(wanted.items) - first_key, np.int64)
     for keys, counts in pieces:
         table[keys - first_key] += counts
-    cells = np.flatnonzero(table >= slab.least)
+    cells = np.flatnonzero(table >= wanted.least)
     return _PairCounts(cells + first_key, table[cells])
 
 
-def _by_reading_rows(counter: Counter, slab: _Slab) -> _PairCounts:
-    if not isinstance(counter, Rows) and (slab.stop - slab.start) * len(slab.items) <= _MOST_CELLS:
-        return _in_a_table(counter.map(partial(_count_in_part, slab)), slab)
+def _by_reading_rows(counter: Counter, wanted: _PairRange) -> _PairCounts:
+    if not isinstance(counter, Rows) and (wanted.stop - wanted.start) * len(wanted.items) <= _MOST_CELLS:
+        return _in_a_table(counter.map(partial(_count_in_part, wanted)), wanted)
     pieces = [_PairCounts(*np.zeros((2, 0), np.int64))]
-    for piece in counter.map(partial(_count_in_part, slab)):
+    for piece in counter.map(partial(_count_in_part, wanted)):
         pieces.append(piece)
         if sum(len(each.keys) for each in pieces[1:]) > _MOST_PAIRS:
             pieces = [_summed(pieces)]
     return _summed(pieces)
 
 
-def _by_asking_for_each(counter: Counter, slab: _Slab) -> _PairCounts:
-    ranks, n_ranks = np.arange(slab.start, slab.stop), len(slab.items)
+def _by_counting_each(counter: Counter, wanted: _PairRange) -> _PairCounts:
+    ranks, n_ranks = np.arange(wanted.start, wanted.stop), len(wanted.items)
     first, second = ranks.repeat(n_ranks - 1 - ranks), spans(ranks + 1, n_ranks - 1 - ranks)
     return _PairCounts(
-        first * n_ranks + second, counter.count(as_itemsets(slab.items[np.column_stack([first, second])]))
+        first * n_ranks + second, counter.count(as_itemsets(wanted.items[np.column_stack([first, second])]))
     )
 
 
@@ -90,16 +90,16 @@ def pairs(counter: Counter, items: Codes, least_count: Callable[[], int]) -> Ite
     Pairs below `least_count()` are left out. It may rise from one piece to the next.
     """
     counts, sizes = counter.item_counts[items], np.arange(len(counter.size_counts), dtype=np.float64)
-    # The size of the transaction that an item typically finds itself in.
-    company = float(counter.size_counts @ sizes**2) / max(float(counter.size_counts @ sizes), 1)
-    n_commoner, steps = np.arange(len(items))[::-1], counts * company
+    # The mean size of a transaction, over all occurrences of items.
+    typical_size = float(counter.size_counts @ sizes**2) / max(float(counter.size_counts @ sizes), 1)
+    n_commoner, steps = np.arange(len(items))[::-1], counts * typical_size
     pairs_from = np.append(np.minimum(n_commoner, steps)[::-1].cumsum()[::-1], 0)
     stop, budget = len(items) - 1, _FIRST_PAIRS
     while stop > (rarest := int(counts.searchsorted(least := least_count()))):
         start = max(min(int(np.count_nonzero(pairs_from > pairs_from[stop] + budget)), stop - 1), rarest)
-        is_dense = n_commoner[start:stop].sum() * (_STEPS_TO_ASK + counter.total / 64) < steps[start:stop].sum()
-        route = _by_asking_for_each if is_dense else _by_reading_rows
-        keys, found = route(counter, _Slab(items, start, stop, least, counter.total))
+        is_dense = n_commoner[start:stop].sum() * (_STEPS_A_PAIR + counter.total / 64) < steps[start:stop].sum()
+        route = _by_counting_each if is_dense else _by_reading_rows
+        keys, found = route(counter, _PairRange(items, start, stop, least, counter.total))
         sets = np.column_stack(np.divmod(keys[found >= least], len(items))).astype(np.int32)
         yield Level(sets, sets[:, ::-1].copy(), found[found >= least])
         stop, budget = start, min(budget * _GROWTH, _MOST_PAIRS)

@@ -10,7 +10,7 @@ from rulebase._core import progress
 from rulebase._core.arrays import Codes, Flags, Floats, Indices, Ints
 from rulebase._core.errors import LimitExceededError
 from rulebase._engine.counting.rows import Counter
-from rulebase._engine.findings.bounds import FIRST_ON_RIGHT, ON_LEFT, Subsets, prospects
+from rulebase._engine.findings.bounds import FIRST_ON_RIGHT, ON_LEFT, Subsets, bounds_of
 from rulebase._engine.findings.levels import Level, as_itemsets, candidates, joins_of, single_items, stacked
 from rulebase._engine.findings.pairs import pairs
 
@@ -19,8 +19,8 @@ _STEPS_A_JOIN = 30
 _ACTIVITY = "Searching for findings"
 
 
-class Bar(Protocol):
-    """What a rule must reach. It may tighten as the search goes on."""
+class Cutoffs(Protocol):
+    """What a rule must reach. They may tighten as the search goes on."""
 
     def least_count(self) -> int: ...
 
@@ -57,26 +57,26 @@ class LengthOutOfReachError(LimitExceededError):
         self.length = length
 
 
-def suspects(counter: Counter, scope: Scope, bar: Bar) -> Iterator[Suspects]:
-    """Every itemset with a rule that reaches the bar, and some more."""
+def suspects(counter: Counter, scope: Scope, cutoffs: Cutoffs) -> Iterator[Suspects]:
+    """Every itemset with a rule that reaches the cutoffs, and some more."""
     roles = scope.may_be_left * ON_LEFT | scope.may_be_right * FIRST_ON_RIGHT
-    items = np.flatnonzero((roles > 0) & (counter.item_counts >= bar.least_count())).astype(np.int32)
+    items = np.flatnonzero((roles > 0) & (counter.item_counts >= cutoffs.least_count())).astype(np.int32)
     # With the rarest item first, few itemsets share a start, and so few are joined.
     items = items[counter.item_counts[items].argsort(kind="stable")]
     subsets = Subsets(single_items(counter.item_counts[items]), roles[items], np.array([counter.total]))
     longest = min(scope.max_length, len(items))
     for length in range(2, longest + 1):
         pieces = (
-            pairs(counter, items, bar.least_count)
+            pairs(counter, items, cutoffs.least_count)
             if length == 2
-            else _longer(counter, items, subsets, bar, length == longest)
+            else _longer(counter, items, subsets, cutoffs, length == longest)
         )
         kept: list[Level] = []
         n_kept = 0
         for number, piece in enumerate(pieces):
             progress.report(_ACTIVITY, (length - 2 + number / (number + 4)) / (longest - 1))
-            best, roles = prospects(subsets, piece, bar.cut(length), _later_cut(bar, length, longest))
-            yield _described(subsets, piece.at(hopeful := np.isfinite(best)), best[hopeful], items)
+            best, roles = bounds_of(subsets, piece, cutoffs.cut(length), _later_cut(cutoffs, length, longest))
+            yield _described(subsets, piece.at(promising := np.isfinite(best)), best[promising], items)
             if (n_kept := n_kept + int(np.count_nonzero(roles))) <= scope.max_kept:
                 kept.append(piece.at(roles > 0))
         if not n_kept:
@@ -84,29 +84,29 @@ def suspects(counter: Counter, scope: Scope, bar: Bar) -> Iterator[Suspects]:
         if n_kept > scope.max_kept:
             raise LengthOutOfReachError(length)
         level = stacked(kept[::-1] if length == 2 else kept)
-        # The bar may have tightened since the first pieces were kept.
-        roles = prospects(subsets, level, -math.inf, _later_cut(bar, length, longest)).roles
+        # The cutoffs may have tightened since the first pieces were kept.
+        roles = bounds_of(subsets, level, -math.inf, _later_cut(cutoffs, length, longest)).roles
         subsets = Subsets(level.at(roles > 0), roles[roles > 0], subsets.level.counts)
         if _steps_to_extend(subsets.level, counter.item_counts[items], counter.total) > scope.max_steps:
             raise LengthOutOfReachError(length)
 
 
-def _later_cut(bar: Bar, length: int, longest: int) -> float:
-    return max(map(bar.cut, range(length + 1, longest + 1)), default=-math.inf)
+def _later_cut(cutoffs: Cutoffs, length: int, longest: int) -> float:
+    return max(map(cutoffs.cut, range(length + 1, longest + 1)), default=-math.inf)
 
 
 def _steps_to_extend(level: Level, item_counts: Ints, total: int) -> float:
     return float(joins_of(level) @ (_STEPS_A_JOIN + np.minimum(item_counts[level.sets[:, 0]], total / 64)))
 
 
-def _longer(counter: Counter, items: Codes, subsets: Subsets, bar: Bar, is_last: bool) -> Iterator[Level]:
+def _longer(counter: Counter, items: Codes, subsets: Subsets, cutoffs: Cutoffs, is_last: bool) -> Iterator[Level]:
     for piece in candidates(subsets.level):
         if is_last:
             # A higher count only makes a rule better, so what fails at its bound need not be counted.
-            piece = piece.at(np.isfinite(prospects(subsets, piece, bar.cut(piece.length), -math.inf).best))
+            piece = piece.at(np.isfinite(bounds_of(subsets, piece, cutoffs.cut(piece.length), -math.inf).best))
         if piece.n:
             piece = piece._replace(counts=counter.count(as_itemsets(items.take(piece.sets))))
-            yield piece.at(piece.counts >= bar.least_count())
+            yield piece.at(piece.counts >= cutoffs.least_count())
 
 
 def _described(subsets: Subsets, sets: Level, best: Floats, items: Codes) -> Suspects:

@@ -175,7 +175,7 @@ def _expect_parents(intent: Codes, generator: Codes, concepts: SetTable, hashes:
 
 @inline
 def _parents_by_hashes(hashes: Words, concepts: SetTable, parents: Codes) -> bool:
-    """False if some hash is not enough."""
+    """False if some hash does not identify a single concept."""
     settled = True
     for i in range(len(hashes)):
         parents[i] = only_match(concepts, hashes[i])
@@ -208,7 +208,7 @@ def _find_parents(
             return concept
         if stop - first > 1 or not _parents_by_hashes(scratch.expected[concept % _AHEAD, :n_faces], concepts, spare):
             width = (len(intent) + 63) >> 6
-            # The same call twice, so that the compiler drops the loops over words from the common case.
+            # With a constant width, the compiler drops the loops over words from the common case.
             if width == 1:
                 n_faces = _parents_by_generators(intent, generators, first, stop, wide(1), concepts, scratch, spare)
             else:

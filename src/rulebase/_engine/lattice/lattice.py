@@ -95,10 +95,7 @@ class Lattice:
     def recoded(self, new_code: Indices) -> "Lattice":
         """The same concepts at the same positions, in other codes that keep the items' order."""
         lattice = copy(self)
-        lattice.intents, lattice.generators = (
-            recode(self.intents, new_code),
-            recode(self.generators, new_code),
-        )
+        lattice.intents, lattice.generators = recode(self.intents, new_code), recode(self.generators, new_code)
         vars(lattice).pop("generator_table", None)
         return lattice
 

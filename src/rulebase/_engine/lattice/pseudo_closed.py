@@ -21,10 +21,11 @@ IMPLICATION = np.dtype([("signature", "u8"), ("concept", "i4"), ("next", "i4")])
 CURSOR = np.dtype([("generator", "i8"), ("n_found", "i8"), ("work", "i8")])
 
 
-class _Found(NamedTuple):
-    """Implications, each in a chain of its premise's rarest item: the one for the signature bit of the next rarest.
+class _Implications(NamedTuple):
+    """The implications so far, in linked lists that are indexed by the two rarest items of the premise.
 
-    Links are a number plus 1, and 0 ends.
+    The rarest picks a row of `chains`, and the next rarest, modulo 64, a list in that row. A link is an implication's
+    number plus 1, and 0 ends a list. A signature has a bit for each item of a set, again modulo 64.
     """
 
     cursor: Records  # one CURSOR
@@ -32,10 +33,10 @@ class _Found(NamedTuple):
     implications: Records
     chains: Codes  # [item, bit]; the last item is for the empty premise
     filled: Words  # for each item, the bits of its chains that are not empty
-    popularity: Ints
+    popularity: Ints  # for each item, the number of intents that hold it
 
 
-class _Growing(NamedTuple):
+class _Saturation(NamedTuple):
     items: Codes
     holds: Flags
 
@@ -49,15 +50,17 @@ def _inside(premise: Codes, holds: Flags) -> bool:
 
 
 @step
-def _saturate(start: Codes, concept: int, skipped: int, intents: Ragged, found: _Found, growing: _Growing) -> int:
+def _saturate(
+    start: Codes, concept: int, skipped: int, intents: Ragged, found: _Implications, growing: _Saturation
+) -> int:
     """Grow `start` by every implication but `skipped`. Returns its size, or -1 once it is the whole concept."""
     size, whole, signature = copy(start, growing.items, 0), len(member(intents, concept)), ZERO
     for item in start:
         growing.holds[item] = True
         signature |= bit(wide(item))
-    # Round and round the chains of the items held, until a full turn adds nothing.
-    at, quiet, work, complete = -1, 0, 0, size == whole
-    while not complete and quiet <= size:
+    # Try the lists of the empty premise (at -1) and of each item held, in turn, until a full round adds nothing.
+    at, n_unchanged, work, complete = -1, 0, 0, size == whole
+    while not complete and n_unchanged <= size:
         own, before, link = growing.items[at] if at >= 0 else len(found.chains) - 1, size, 0
         chains = found.filled[own] & (signature | bit(wide(own)))
         while (link or chains != ZERO) and not complete:
@@ -77,7 +80,7 @@ def _saturate(start: Codes, concept: int, skipped: int, intents: Ragged, found: 
                         growing.holds[item] = True
                         signature |= bit(wide(item))
                 complete = implication["concept"] == concept or size >= whole
-        at, quiet = at + 1 if at + 1 < size else -1, quiet + 1 if size == before else 0
+        at, n_unchanged = at + 1 if at + 1 < size else -1, n_unchanged + 1 if size == before else 0
     for item in growing.items[:size]:
         growing.holds[item] = False
     found.cursor[0]["work"] += work + 20
@@ -85,7 +88,7 @@ def _saturate(start: Codes, concept: int, skipped: int, intents: Ragged, found: 
 
 
 @inline
-def _record(found: _Found, premise: Codes, concept: int) -> None:
+def _record(found: _Implications, premise: Codes, concept: int) -> None:
     number, rarest, signature = found.cursor[0]["n_found"], len(found.chains) - 1, ZERO
     sort_codes(premise)
     second = rarest
@@ -105,7 +108,9 @@ def _record(found: _Found, premise: Codes, concept: int) -> None:
 
 
 @kernel
-def _find_quasi_closed(generators: Ragged, concept_of: Codes, intents: Ragged, found: _Found, growing: _Growing) -> int:
+def _find_quasi_closed(
+    generators: Ragged, concept_of: Codes, intents: Ragged, found: _Implications, growing: _Saturation
+) -> int:
     cursor = found.cursor[0]
     cursor["work"] = 0
     while cursor["generator"] < len(concept_of):
@@ -122,7 +127,9 @@ def _find_quasi_closed(generators: Ragged, concept_of: Codes, intents: Ragged, f
 
 
 @kernel
-def _mark_minimal(intents: Ragged, found: _Found, growing: _Growing, minimal: Flags, start: int, stop: int) -> None:
+def _mark_minimal(
+    intents: Ragged, found: _Implications, growing: _Saturation, minimal: Flags, start: int, stop: int
+) -> None:
     """A quasi-closed set grows only if it contains another one of its own concept."""
     for number in range(start, stop):
         concept = wide(found.implications[number]["concept"])
@@ -133,8 +140,8 @@ def pseudo_closed_sets(lattice: Lattice, n_items: int) -> tuple[Ragged, Codes]:
     """The pseudo-closed sets whose closures are in the lattice, and each one's concept."""
     popularity = np.append(count_items(lattice.intents, n_items), lattice.n + 1)
     chains, filled = np.zeros((n_items + 1, 64), np.int32), np.zeros(n_items + 1, np.uint64)
-    found = _Found(np.zeros(1, CURSOR), ragged([]), np.zeros(0, IMPLICATION), chains, filled, popularity)
-    growing, cursor = _Growing(np.zeros(n_items + 1, np.int32), np.zeros(n_items, np.bool_)), found.cursor[0]
+    found = _Implications(np.zeros(1, CURSOR), ragged([]), np.zeros(0, IMPLICATION), chains, filled, popularity)
+    growing, cursor = _Saturation(np.zeros(n_items + 1, np.int32), np.zeros(n_items, np.bool_)), found.cursor[0]
     while status := _find_quasi_closed(lattice.generators, lattice.concept_of, lattice.intents, found, growing):
         progress.report("Finding implications", cursor["generator"] / lattice.generators.n)
         if status == FULL:

@@ -34,7 +34,7 @@ class Wish(NamedTuple):
     max_looks: int
 
 
-class _Subsets(NamedTuple):
+class _SubsetTable(NamedTuple):
     """A table that holds every subset of its sets, the empty one first."""
 
     table: SetTable
@@ -43,7 +43,7 @@ class _Subsets(NamedTuple):
     items: Codes  # scratch
 
 
-class _Sides(NamedTuple):
+class _Masks(NamedTuple):
     """The splits of one itemset. A mask has a bit for each item on the right."""
 
     masks: Ints
@@ -51,7 +51,8 @@ class _Sides(NamedTuple):
 
 
 @inline
-def _less(subsets: _Subsets, number: int, position: int) -> int:
+def _less(subsets: _SubsetTable, number: int, position: int) -> int:
+    """The number of the set without its item at this position."""
     at = subsets.table.sets.offsets[number] + position
     if subsets.smaller[at] == _UNKNOWN:
         items = member(subsets.table.sets, number)
@@ -62,7 +63,7 @@ def _less(subsets: _Subsets, number: int, position: int) -> int:
 
 
 @inline
-def _list_sides(subsets: _Subsets, whole: int, length: int, most_left: int, max_right: int, sides: _Sides) -> int:
+def _list_sides(subsets: _SubsetTable, whole: int, length: int, most_left: int, max_right: int, sides: _Masks) -> int:
     """Move items to the right for as long as the left's count stays low enough. The first mask is the empty one."""
     sides.masks[0], sides.left_of[0], start, end = 0, whole, 0, 1
     for n_right in range(min(max_right, length - 1)):
@@ -79,8 +80,8 @@ def _list_sides(subsets: _Subsets, whole: int, length: int, most_left: int, max_
 
 
 @inline
-def _right_of(subsets: _Subsets, whole: int, length: int, mask: int, sides: _Sides) -> int:
-    """The right side is mostly the left of the reverse rule."""
+def _right_of(subsets: _SubsetTable, whole: int, length: int, mask: int, sides: _Masks) -> int:
+    """The number of the right side. Mostly it is known already, as the left side of the reverse rule."""
     right = int(sides.left_of[mask ^ ((1 << length) - 1)])
     if right == _UNKNOWN:
         right = whole
@@ -99,7 +100,7 @@ def _may_reach(evidence: float, both: float, left: float, right: float, n: float
 
 @kernel
 def _split(
-    subsets: _Subsets, wholes: Ints, most_left: Ints, max_right: int, evidence: float, sides: _Sides, out: Splits
+    subsets: _SubsetTable, wholes: Ints, most_left: Ints, max_right: int, evidence: float, sides: _Masks, out: Splits
 ) -> tuple[int, int, int]:
     """Returns the numbers of itemsets done, of rules written and of rules looked at."""
     counts, end, looks = subsets.counts, 0, 0
@@ -126,9 +127,9 @@ def splits(table: SetTable, counts: Ints, wish: Wish) -> Iterator[Splits]:
     """In pieces, the wanted rules with two sides that are not empty, and some that fall short in evidence."""
     sets = table.contents
     longest = int(sets.lengths.max(initial=0))
-    subsets = _Subsets(table, counts, np.full(len(sets.values), _UNKNOWN, np.int32), np.empty(longest, np.int32))
+    subsets = _SubsetTable(table, counts, np.full(len(sets.values), _UNKNOWN, np.int32), np.empty(longest, np.int32))
     # There is a set in the table for each mask.
-    sides = _Sides(np.empty(1 << longest, np.int64), np.full(1 << longest, _UNKNOWN, np.int32))
+    sides = _Masks(np.empty(1 << longest, np.int64), np.full(1 << longest, _UNKNOWN, np.int32))
     start = n_looks = 0
     while start < len(wish.wholes):
         out = Splits(*np.empty((3, _RULES_A_CALL + (1 << longest)), np.int32))

@@ -27,17 +27,14 @@ def _rise(sets: Ragged, n_items: int) -> bool:
 
 
 @kernel
-def _inside_intents(intents: Ragged, first_generator: Ints, generators: Ragged, holder: Ints) -> bool:
+def _inside_intents(intents: Ragged, first_generator: Ints, generators: Ragged, last_held_by: Ints) -> bool:
     inside = True
     for concept in range(len(first_generator) - 1):
         for item in member(intents, concept):
-            holder[np.uint32(item)] = concept
-        start, stop = (
-            generators.offsets[first_generator[concept]],
-            generators.offsets[first_generator[concept + 1]],
-        )
+            last_held_by[np.uint32(item)] = concept
+        start, stop = generators.offsets[first_generator[concept]], generators.offsets[first_generator[concept + 1]]
         for item in generators.values[start:stop]:
-            inside &= holder[np.uint32(item)] == concept
+            inside &= last_held_by[np.uint32(item)] == concept
     return inside
 
 

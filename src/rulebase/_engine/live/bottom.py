@@ -11,7 +11,7 @@ from rulebase._core.itemsets import copy, take
 from rulebase._core.jit import kernel
 from rulebase._core.sorting import group_sets
 from rulebase._engine.lattice.lattice import Lattice
-from rulebase._engine.live.holder import Holder
+from rulebase._engine.live.arrays import LiveArrays
 from rulebase._engine.live.store import Store
 from rulebase._engine.live.walk import Walk, new_walk, walk_inside, write_query
 
@@ -22,24 +22,24 @@ def lacks_bottom(lattice: Lattice, n_items: int) -> bool:
 
 @kernel
 def _write_border(store: Store, walk: Walk, row: Codes, border: Ragged) -> None:
-    for query in range(walk.extent[0]["n_queries"]):
+    for query in range(walk.sizes[0]["n_queries"]):
         items = walk.items[: write_query(store, walk, row, query)]
         border.offsets[query + 1] = copy(items, border.values, border.offsets[query])
 
 
 def _absent_sets(lattice: Lattice, n_items: int, limit: int) -> Ragged:
     """The minimal sets that no row holds: the border that a row of all items would meet."""
-    store, row = Holder(lattice, ragged([]), n_items, 1).state.store, np.arange(n_items, dtype=np.int32)
+    store, row = LiveArrays(lattice, ragged([]), n_items, 1).state.store, np.arange(n_items, dtype=np.int32)
     room = lattice.generators.n + 1024
     while True:
         walk = new_walk(room, n_items, n_items)
         walk.place[:] = row + 1
         if walk_inside(store, walk, row, True):
             break
-        if room > 4 * limit or walk.extent[0]["n_queries"] > limit:
+        if room > 4 * limit or walk.sizes[0]["n_queries"] > limit:
             raise LimitExceededError
         room *= 3
-    if lattice.size + 1 + (n := walk.extent[0]["n_queries"]) > limit:
+    if lattice.size + 1 + (n := walk.sizes[0]["n_queries"]) > limit:
         raise LimitExceededError
     longest = lattice.generators.lengths.max(initial=0) + 1
     border = Ragged(np.zeros(n + 1, np.int64), np.empty(n * longest, np.int32))

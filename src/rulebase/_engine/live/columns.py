@@ -13,7 +13,7 @@ from rulebase._core.intrinsics import bits_of, lowest_bit, member, popcount, wid
 from rulebase._core.itemsets import ZERO, bit, copy, intersect
 from rulebase._core.jit import inline, step
 from rulebase._core.table import ABSENT
-from rulebase._engine.live.store import Store, Stored
+from rulebase._engine.live.store import Store, StoredRows
 from rulebase._engine.live.walk import Walk, write_query
 
 NO_ROOM = -1
@@ -32,11 +32,11 @@ class Columns(NamedTuple):
 
 
 @step
-def sort_queries(store: Store, rows: Stored, walk: Walk, columns: Columns, row: Codes) -> None:
+def sort_queries(store: Store, rows: StoredRows, walk: Walk, columns: Columns, row: Codes) -> None:
     """Chain the queries by their rarest item, or under all rows if that item is common."""
     for root in range(len(row) + 1):
         columns.first_query[root] = ABSENT
-    for query in range(walk.extent[0]["n_queries"]):
+    for query in range(walk.sizes[0]["n_queries"]):
         root = len(row)
         for item in walk.items[: write_query(store, walk, row, query)]:
             if root == len(row) or rows.item_counts[item] < rows.item_counts[row[root]]:
@@ -48,7 +48,7 @@ def sort_queries(store: Store, rows: Stored, walk: Walk, columns: Columns, row: 
 
 
 @inline
-def open_root(totals: Records, rows: Stored, columns: Columns, row: Codes, root: int) -> None:
+def open_root(totals: Records, rows: StoredRows, columns: Columns, row: Codes, root: int) -> None:
     reader = columns.reader[0]
     reader["root"], reader["n_read"], reader["n_positions"] = root, 0, len(row) + 1
     reader["next_row"] = (totals[0]["n_stored"] if root == len(row) else rows.latest[row[root]]) - 1
@@ -56,7 +56,7 @@ def open_root(totals: Records, rows: Stored, columns: Columns, row: Codes, root:
 
 
 @step
-def _read_word(rows: Stored, place: Codes, columns: Columns) -> bool:
+def _read_word(rows: StoredRows, place: Codes, columns: Columns) -> bool:
     """Read up to 64 more rows. False if there is no room."""
     reader = columns.reader[0]
     n_read, n_positions, row = reader["n_read"], reader["n_positions"], reader["next_row"]
@@ -91,7 +91,7 @@ def _all_read(columns: Columns) -> bool:
 
 
 @inline
-def _has_word(rows: Stored, place: Codes, columns: Columns, word: int) -> bool:
+def _has_word(rows: StoredRows, place: Codes, columns: Columns, word: int) -> bool:
     """False once the rows have ended, or the room has."""
     return 64 * word < columns.reader[0]["n_read"] or (not _all_read(columns) and _read_word(rows, place, columns))
 
@@ -106,7 +106,7 @@ def _holders(place: Codes, columns: Columns, items: Codes, word: int) -> np.uint
 
 
 @inline
-def count_of(rows: Stored, place: Codes, columns: Columns, items: Codes) -> int:
+def count_of(rows: StoredRows, place: Codes, columns: Columns, items: Codes) -> int:
     """The itemset's count, or NO_ROOM."""
     count = word = 0
     while _has_word(rows, place, columns, word):
@@ -116,7 +116,7 @@ def count_of(rows: Stored, place: Codes, columns: Columns, items: Codes) -> int:
 
 
 @inline
-def _shortest_row(rows: Stored, columns: Columns, word: int, holders: np.uint64) -> int:
+def _shortest_row(rows: StoredRows, columns: Columns, word: int, holders: np.uint64) -> int:
     """A closure that starts from a short row spares most of the work on the long ones."""
     shortest = wide(columns.rows[64 * word + lowest_bit(holders)])
     for position in bits_of(holders):
@@ -140,7 +140,7 @@ def close_inside(place: Codes, columns: Columns, items: Codes, row: Codes) -> in
 
 
 @step
-def _confirm_outside(rows: Stored, place: Codes, columns: Columns, items: Codes, common: np.uint64) -> int:
+def _confirm_outside(rows: StoredRows, place: Codes, columns: Columns, items: Codes, common: np.uint64) -> int:
     closure, size = columns.closure, -1
     for word in range(columns.reader[0]["n_read"] >> 6):
         holders = _holders(place, columns, items, word)
@@ -157,7 +157,7 @@ def _confirm_outside(rows: Stored, place: Codes, columns: Columns, items: Codes,
 
 
 @inline
-def close_outside(rows: Stored, place: Codes, columns: Columns, items: Codes) -> int:
+def close_outside(rows: StoredRows, place: Codes, columns: Columns, items: Codes) -> int:
     """Write the items outside the updating row that all of the itemset's rows hold. Returns how many, or NO_ROOM.
 
     Mostly the signatures of a few rows show that there are none.

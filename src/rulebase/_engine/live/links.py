@@ -15,18 +15,19 @@ from rulebase._core.jit import inline, kernel
 from rulebase._core.sorting import group_by, group_sets
 from rulebase._core.table import ABSENT
 from rulebase._engine.lattice.lattice import MAX_ROWS, Lattice
-from rulebase._engine.live.holder import Holder
+from rulebase._engine.live.arrays import LiveArrays
 from rulebase._engine.live.store import ASSIGN, COUNT
 
-# Link 0 stands for none. An outdated link has no parent.
+# A link is one cover, and `sibling` is its parent's previous one. Link 0 is none, and an outdated link has no parent.
 LINK = np.dtype([("parent", "i4"), ("child", "i4"), ("sibling", "i4")])
+# For each concept: its links to parents, which are consecutive, and the chain of its links to children.
 ENDS = np.dtype(
     [
         ("first_up", "i4"),
         ("n_up", "i4"),
         ("last_down", "i4"),
         ("n_down", "i4"),
-        ("reading", "i4"),  # the last reading of a change that found the concept touched; then these hold:
+        ("reading", "i4"),  # the last pass over a journal that found the concept touched, which set these two:
         ("count_before", "i4"),
         ("redone", "i4"),  # 1: its generators changed, or it came or went
     ]
@@ -35,7 +36,7 @@ ENDS = np.dtype(
 # a child may have crossed the least confidence.
 _CHAIN = np.dtype([(name, "i4") for name in ("parent", "link", "later", "low", "high")])
 _FAILS, _PASSES, _TOO_CLOSE = 0, 1, 2
-# So many steps ahead, what a loop will read is asked into the cache.
+# Loops prefetch this many steps ahead.
 _AHEAD = 12
 
 
@@ -49,13 +50,13 @@ class Wanted(NamedTuple):
     moved: bool  # also what differs in its counts alone
 
 
-class Sides(NamedTuple):
+class BeforeAndAfter(NamedTuple):
     before: Lattice
     after: Lattice
 
 
-class _Reading(NamedTuple):
-    """One look at what an update has changed."""
+class _JournalPass(NamedTuple):
+    """One pass over the journal of an update, and what it needs."""
 
     links: Records
     ends: Records
@@ -141,7 +142,10 @@ def _may_differ(parent: int, child: int, concepts: Records, ends: Records, readi
 
 @inline
 def _open_chain(chain: np.void, concept: int, count: int, end: np.void, n_rows: int, wanted: Wanted) -> bool:
-    """False if no child can matter. Each of the update's rows moves a child's distance from the line by at most 1."""
+    """Start the walk down a concept's links. False if no child can matter.
+
+    A child needs the count `line` for the least confidence, and each row moves its distance from that by at most 1.
+    """
     chain["parent"], chain["link"], chain["later"] = concept, end["last_down"], 0
     line, all_differ = int(wanted.min_confidence * count), wanted.moved or end["redone"] == 1
     chain["low"] = 0 if all_differ else line - n_rows - 1
@@ -159,7 +163,7 @@ def _leave_chain(links: Records, end: np.void, chain: np.void) -> None:
 
 
 @inline
-def _go_down(reading: _Reading, wanted: Wanted, chains: Records, found: Ints, n: int) -> int:
+def _go_down(reading: _JournalPass, wanted: Wanted, chains: Records, found: Ints, n: int) -> int:
     """The chains advance side by side, a link at a time, so that their cache misses overlap."""
     links, ends, concepts, number, _ = reading
     n_going = len(chains)
@@ -185,7 +189,7 @@ def _go_down(reading: _Reading, wanted: Wanted, chains: Records, found: Ints, n:
 
 
 @kernel
-def _links_that_differ(reading: _Reading, touched: Ints, wanted: Wanted, chains: Records, found: Ints) -> int:
+def _links_that_differ(reading: _JournalPass, touched: Ints, wanted: Wanted, chains: Records, found: Ints) -> int:
     """The current links at touched concepts whose rules may differ. Outdated links leave their chains.
 
     A row that touches a concept touches its parents, so a link is found from above unless its child was redone.
@@ -201,8 +205,8 @@ def _links_that_differ(reading: _Reading, touched: Ints, wanted: Wanted, chains:
     return _go_down(reading, wanted, chains[:n_chains], found, n)
 
 
-class Links:
-    def __init__(self, live: Holder) -> None:
+class CoverLinks:
+    def __init__(self, live: LiveArrays) -> None:
         self._live, self._reading = live, 0
         self._links, self._ends, self._n_links = np.zeros(1, LINK), np.zeros(0, ENDS), 1
 
@@ -228,7 +232,11 @@ class Links:
         store.concepts["reshaped"][children], totals["n_reshaped"] = 0, 0
 
     def _touched(self, wanted: Wanted) -> Ints:
-        live, store, (low, high) = self._live, self._live.state.store, sorted(wanted[:2])
+        live, store, (low, high) = (
+            self._live,
+            self._live.state.store,
+            sorted((wanted.min_count_before, wanted.min_count)),
+        )
         crossers = np.flatnonzero((live.counts >= low) & (live.counts < high) if low < high else ())
         journal = store.journal[: live.totals["n_edits"]]
         touched = np.empty(2 * len(journal) + len(crossers), np.int64)
@@ -244,11 +252,11 @@ class Links:
             self._catch_up()
         ends, concepts, chains = self._ends, self._live.state.store.concepts, np.empty(len(touched), _CHAIN)
         found = np.empty(ends["n_up"][touched].sum() + ends["n_down"][touched].sum(), np.int64)
-        reading = _Reading(self._links, ends, concepts, self._reading, len(self._live.toggled_rows()))
+        reading = _JournalPass(self._links, ends, concepts, self._reading, len(self._live.toggled_rows()))
         n = _links_that_differ(reading, touched, wanted, chains, found)
         return _Covers(self._links["parent"][found[:n]], self._links["child"][found[:n]])
 
-    def sides(self, wanted: Wanted) -> Sides | None:
+    def sides(self, wanted: Wanted) -> BeforeAndAfter | None:
         """The touched concepts before and after the update, with the covers whose rules may differ, if any may."""
         touched = self._touched(wanted)
         redone = touched[self._ends["redone"][touched] == 1]
@@ -265,7 +273,7 @@ class Links:
             concepts = np.sort(np.concatenate([listed, *before, *after]))
             concepts = concepts[np.diff(concepts, prepend=-1) > 0]
             earlier = self._side(concepts, wanted.min_count_before, before)
-        return Sides(earlier, self._side(concepts, wanted.min_count, after))
+        return BeforeAndAfter(earlier, self._side(concepts, wanted.min_count, after))
 
     def _side(self, concepts: Ints, min_count: int, covers: _Covers) -> Lattice:
         counts = self._live.counts

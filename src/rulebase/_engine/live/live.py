@@ -8,8 +8,8 @@ from rulebase._core import progress
 from rulebase._core.arrays import Ints, Ragged, ragged
 from rulebase._engine.counting.rows import Rows
 from rulebase._engine.lattice.lattice import MAX_ROWS, Lattice
-from rulebase._engine.live.holder import Holder
-from rulebase._engine.live.links import Links, Sides, Wanted
+from rulebase._engine.live.arrays import LiveArrays
+from rulebase._engine.live.links import BeforeAndAfter, CoverLinks, Wanted
 from rulebase._engine.live.store import NEEDS_ROWS
 from rulebase._engine.live.update import NEW_ROW, change_row
 
@@ -26,7 +26,7 @@ class Moved(NamedTuple):
     come: Ints
 
 
-class Live(Holder):
+class Live(LiveArrays):
     """Rows have no weights, and are numbered as they were stored, whether they are still present or not.
 
     The caller numbers the updates, and only the last can be read or undone. One that would keep more than
@@ -37,7 +37,7 @@ class Live(Holder):
 
     def __init__(self, lattice: Lattice, rows: Ragged, n_items: int, floor: int) -> None:
         super().__init__(lattice, rows, n_items, floor)
-        self._links = Links(self)
+        self._links = CoverLinks(self)
         self._read_sizes()
 
     def _read_sizes(self) -> None:
@@ -107,6 +107,6 @@ class Live(Holder):
         numbers = self.toggled_rows()
         return Moved(numbers[~self.present[numbers]], numbers[self.present[numbers]])
 
-    def sides(self, wanted: Wanted) -> Sides | None:
+    def sides(self, wanted: Wanted) -> BeforeAndAfter | None:
         """The concepts that the last update touched, with the covers whose rules may differ, if any may."""
         return self._links.sides(wanted)

@@ -25,7 +25,7 @@ CONCEPT = np.dtype(
         ("count", "i4"),  # 0: not a concept now
         ("n_generators", "i4"),
         ("first_generator", "i4"),
-        ("node", "i4"),  # where the current walk met it first, if that node agrees
+        ("node", "i4"),  # its first node in the current walk; stale unless that node has this concept
         ("reshaped", "i4"),  # 1: its generators changed since its covers were listed
     ]
 )
@@ -38,7 +38,7 @@ GENERATOR = np.dtype(
         ("last", "i4"),  # and that item
     ]
 )
-EDIT = np.dtype([("kind", "i4"), ("subject", "i4"), ("other_value", "i4")])
+EDIT = np.dtype([("kind", "i4"), ("subject", "i4"), ("other_value", "i4")])  # the value that is not in force
 TOTALS = np.dtype(
     [
         ("floor", "i8"),  # concepts are kept from this count up
@@ -57,7 +57,7 @@ TOTALS = np.dtype(
 )
 
 
-class Stored(NamedTuple):
+class StoredRows(NamedTuple):
     sets: Ragged
     present: Flags
     item_counts: Ints
@@ -101,10 +101,7 @@ def _assign(totals: Records, concepts: Records, generators: Records, generator: 
     record["concept"] = concept
     if concept != ABSENT:
         owner = concepts[concept]
-        record["previous"], record["next"] = (
-            ABSENT,
-            owner["first_generator"] if owner["n_generators"] else ABSENT,
-        )
+        record["previous"], record["next"] = ABSENT, owner["first_generator"] if owner["n_generators"] else ABSENT
         if record["next"] != ABSENT:
             generators[record["next"]]["previous"] = generator
         owner["first_generator"] = generator
@@ -113,7 +110,7 @@ def _assign(totals: Records, concepts: Records, generators: Records, generator: 
 
 
 @step
-def _set_presence(totals: Records, rows: Stored, row: int, present: int) -> None:
+def _set_presence(totals: Records, rows: StoredRows, row: int, present: int) -> None:
     rows.present[row], change = present, 2 * present - 1
     for item in member(rows.sets, row):
         rows.item_counts[item] += change
@@ -156,13 +153,13 @@ def assign(store: Store, generator: int, concept: int) -> None:
 
 
 @inline
-def set_presence(store: Store, rows: Stored, row: int, present: bool) -> None:
+def set_presence(store: Store, rows: StoredRows, row: int, present: bool) -> None:
     _log(store, PRESENCE, row, not present)
     _set_presence(store.totals, rows, row, wide(present))
 
 
 @kernel
-def play_to(store: Store, rows: Stored, n_applied: int) -> None:
+def play_to(store: Store, rows: StoredRows, n_applied: int) -> None:
     """Undo or redo edits until the first `n_applied` are in force. Each trades its value with the store's."""
     totals = store.totals[0]
     while totals["n_applied"] != n_applied:
@@ -226,14 +223,14 @@ def shortage(store: Store) -> int:
 
 
 @kernel
-def store_rows(totals: Records, rows: Stored, new: Ragged) -> None:
+def store_rows(totals: Records, rows: StoredRows, new: Ragged) -> None:
     """Append rows that are not yet present."""
     for position in range(len(new.offsets) - 1):
         store_row(totals, rows, member(new, position))
 
 
 @step
-def store_row(totals: Records, rows: Stored, items: Codes) -> None:
+def store_row(totals: Records, rows: StoredRows, items: Codes) -> None:
     row = totals[0]["n_stored"]
     at = rows.sets.offsets[row]
     for item in items:
@@ -264,7 +261,7 @@ def list_generators(store: Store, concepts: Ints, generators: Ints) -> None:
 
 
 @kernel
-def mark_rows_of_rarest(rows: Stored, sets: Ragged, read: Flags, wanted: Flags) -> None:
+def mark_rows_of_rarest(rows: StoredRows, sets: Ragged, read: Flags, wanted: Flags) -> None:
     """Mark the rows of each set's rarest item: no other row can hold the set."""
     for position in range(len(sets.offsets) - 1):
         rarest = ABSENT

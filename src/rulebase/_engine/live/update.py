@@ -28,7 +28,7 @@ from rulebase._engine.live.store import (
     NEEDS_ROWS,
     NEEDS_WALK,
     Store,
-    Stored,
+    StoredRows,
     add_concept,
     add_generator,
     assign,
@@ -40,14 +40,14 @@ from rulebase._engine.live.store import (
     shortage,
     store_row,
 )
-from rulebase._engine.live.walk import Walk, ask, walk_inside, write_query
+from rulebase._engine.live.walk import Walk, add_query, walk_inside, write_query
 
 NEW_ROW = -1
 
 
-class State(NamedTuple):
+class LiveState(NamedTuple):
     store: Store
-    rows: Stored
+    rows: StoredRows
     walk: Walk
     columns: Columns
 
@@ -126,7 +126,7 @@ def _retract_genitor(store: Store, item_counts: Ints, walk: Walk, number: int, g
 @step
 def _modify_and_split(store: Store, item_counts: Ints, walk: Walk, intent: Codes) -> int:
     """A concept inside the row is modified. Any other is a genitor: its part inside the row is a new concept."""
-    for number in range(walk.extent[0]["n_nodes"]):
+    for number in range(walk.sizes[0]["n_nodes"]):
         if shortage(store):
             return shortage(store)
         node = walk.nodes[number]
@@ -152,7 +152,7 @@ def _modify_and_split(store: Store, item_counts: Ints, walk: Walk, intent: Codes
 def _admit_row(store: Store, walk: Walk, row: Codes) -> int:
     """With a floor of 1, the sets that no row held before all generate the new row itself."""
     concept = ABSENT
-    for query in range(walk.extent[0]["n_queries"]):
+    for query in range(walk.sizes[0]["n_queries"]):
         if shortage(store):
             return shortage(store)
         concept = add_concept(store, row, store.totals[0]["floor"]) if concept == ABSENT else concept
@@ -162,7 +162,7 @@ def _admit_row(store: Store, walk: Walk, row: Codes) -> int:
 
 
 @inline
-def _lift(store: Store, rows: Stored, walk: Walk, columns: Columns, items: Codes, row: Codes) -> int:
+def _lift(store: Store, rows: StoredRows, walk: Walk, columns: Columns, items: Codes, row: Codes) -> int:
     """A minimal infrequent set that has just reached the floor is a generator."""
     count = rows.item_counts[items[0]] if len(items) else store.totals[0]["n_present"]
     if count >= store.totals[0]["floor"]:
@@ -174,7 +174,7 @@ def _lift(store: Store, rows: Stored, walk: Walk, columns: Columns, items: Codes
 
 
 @inline
-def _find_genitor(store: Store, rows: Stored, walk: Walk, columns: Columns, items: Codes, number: int) -> int:
+def _find_genitor(store: Store, rows: StoredRows, walk: Walk, columns: Columns, items: Codes, number: int) -> int:
     """A concept that only the removed row kept closed goes back into the closure it has now."""
     node = walk.nodes[number]
     n_gained = close_outside(rows, walk.place, columns, items)
@@ -186,7 +186,8 @@ def _find_genitor(store: Store, rows: Stored, walk: Walk, columns: Columns, item
 
 
 @step
-def _consult_rows(store: Store, rows: Stored, walk: Walk, columns: Columns, row: Codes, adding: bool) -> int:
+def _consult_rows(store: Store, rows: StoredRows, walk: Walk, columns: Columns, row: Codes, adding: bool) -> int:
+    """Answer the walk's queries, grouped by the item whose rows they read."""
     sort_queries(store, rows, walk, columns, row)
     for root in range(len(row) + 1):
         open_root(store.totals, rows, columns, row, root)
@@ -205,18 +206,20 @@ def _consult_rows(store: Store, rows: Stored, walk: Walk, columns: Columns, row:
 
 @inline
 def _drop_or_ask(store: Store, walk: Walk) -> None:
-    for number in range(walk.extent[0]["n_nodes"]):
+    """A concept at the floor goes with the removed row. The rows must tell whether each other one is still closed."""
+    for number in range(walk.sizes[0]["n_nodes"]):
         node = walk.nodes[number]
         if node["first"] == number:
             if store.concepts[node["concept"]]["count"] > store.totals[0]["floor"]:
-                ask(walk, number, ABSENT)
+                add_query(walk, number, ABSENT)
             else:
                 node["target"] = ABSENT
 
 
 @step
 def _unmodify_and_join(store: Store, item_counts: Ints, walk: Walk) -> int:
-    for number in range(walk.extent[0]["n_nodes"]):
+    """The inverse of `_modify_and_split`: a concept loses the row from its count, or joins its genitor, or goes."""
+    for number in range(walk.sizes[0]["n_nodes"]):
         if shortage(store):
             return shortage(store)
         node = walk.nodes[number]
@@ -231,7 +234,7 @@ def _unmodify_and_join(store: Store, item_counts: Ints, walk: Walk) -> int:
 
 
 @inline
-def _update(store: Store, rows: Stored, walk: Walk, columns: Columns, row: Codes, adding: bool) -> int:
+def _update(store: Store, rows: StoredRows, walk: Walk, columns: Columns, row: Codes, adding: bool) -> int:
     if not walk_inside(store, walk, row, adding):
         return NEEDS_WALK
     if adding:
@@ -245,7 +248,7 @@ def _update(store: Store, rows: Stored, walk: Walk, columns: Columns, row: Codes
 
 
 @step
-def _toggle(state: State, number: int) -> int:
+def _toggle(state: LiveState, number: int) -> int:
     """Add a stored row that is absent, or remove one that is present. Without room, nothing changes."""
     store, rows, walk, columns = state
     totals, row, adding = store.totals[0], member(rows.sets, number), not rows.present[number]
@@ -265,7 +268,7 @@ def _toggle(state: State, number: int) -> int:
 
 
 @inline
-def _change(state: State, cells: Codes, number: int, update: int, window: int) -> int:
+def _change(state: LiveState, cells: Codes, number: int, update: int, window: int) -> int:
     store, rows, totals = state.store, state.rows, state.store.totals[0]
     if number == NEW_ROW:
         items = cells[: sort_distinct(cells)]

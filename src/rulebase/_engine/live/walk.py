@@ -17,7 +17,7 @@ from rulebase._core.table import ABSENT, expect, find, key_of, only_match
 from rulebase._engine.lattice.lattice import LONGEST_GENERATOR
 from rulebase._engine.live.store import Store
 
-# So many nodes ahead, an intent is asked into the cache.
+# Intents are prefetched this many nodes ahead.
 _AHEAD = 4
 # The records of fewer generators than this are mostly in the cache already.
 _CACHED = 1 << 18
@@ -26,7 +26,7 @@ NODE = np.dtype(
         ("hash", "u8"),
         ("generator", "i4"),
         ("concept", "i4"),  # as the walk found it
-        ("first", "i4"),  # the first node of that concept, which holds its closure mask and its target
+        ("first", "i4"),  # the first node of that concept; only that one has the closure's mask and the target
         ("n_inside", "i4"),  # how many of the concept's items are in the row
         ("target", "i4"),  # the concept that the generator belongs to after the update
         ("size", "i4"),
@@ -37,11 +37,11 @@ NODE = np.dtype(
 )
 # A node's generator, and one more item unless `extra` is ABSENT. The empty set is (ABSENT, ABSENT).
 QUERY = np.dtype([("node", "i4"), ("extra", "i4"), ("next", "i4")])
-EXTENT = np.dtype([("n_nodes", "i8"), ("n_subsets", "i8"), ("n_queries", "i8")])
+SIZES = np.dtype([("n_nodes", "i8"), ("n_subsets", "i8"), ("n_queries", "i8")])
 
 
 class Walk(NamedTuple):
-    extent: Records  # one EXTENT
+    sizes: Records  # one SIZES
     nodes: Records
     subsets: Codes
     children: Words  # for each node, the later items that extend it to a generator
@@ -59,6 +59,7 @@ def width_of(row: Codes) -> int:
 
 @inline
 def _child(walk: Walk, node: int, position: int, width: int) -> int:
+    """The node that extends this one by the row's item at `position`."""
     before = popcount(walk.children[node * width + (position >> 6)] & (bit(position) - ONE))
     for word in range(position >> 6):
         before += popcount(walk.children[node * width + word])
@@ -67,8 +68,8 @@ def _child(walk: Walk, node: int, position: int, width: int) -> int:
 
 @inline
 def _add_node(store: Store, walk: Walk, generator: int, hashed: np.uint64, size: int, last: int) -> None:
-    node, concept = walk.nodes[walk.extent[0]["n_nodes"]], store.generators[generator]["concept"]
-    walk.extent[0]["n_nodes"] += 1
+    node, concept = walk.nodes[walk.sizes[0]["n_nodes"]], store.generators[generator]["concept"]
+    walk.sizes[0]["n_nodes"] += 1
     node["hash"], node["generator"], node["size"], node["last"] = hashed, generator, size, last
     node["concept"] = node["target"] = concept
     prefetch(store.concepts, concept)
@@ -123,10 +124,10 @@ def _is_redundant(walk: Walk, items: Codes, subsets: Codes, position: int, width
 
 
 @inline
-def ask(walk: Walk, node: int, extra: int) -> None:
-    query = walk.queries[walk.extent[0]["n_queries"]]
+def add_query(walk: Walk, node: int, extra: int) -> None:
+    query = walk.queries[walk.sizes[0]["n_queries"]]
     query["node"], query["extra"] = node, extra
-    walk.extent[0]["n_queries"] += 1
+    walk.sizes[0]["n_queries"] += 1
 
 
 @inline
@@ -144,7 +145,7 @@ def _prepare_level(store: Store, walk: Walk, row: Codes, start: int, stop: int) 
 
 @inline
 def _expect_generators(store: Store, walk: Walk, row: Codes, number: int) -> None:
-    """Ask the records of a node's candidates into the cache. Its first word of them is mostly all."""
+    """Prefetch the records of a node's candidates among the first 64 items, which are all of most rows."""
     for position in bits_of(walk.children[number * width_of(row)]):
         hashed = walk.nodes[number]["hash"] + key_of(row[position])
         prefetch(store.generators, only_match(store.generator_sets, hashed))
@@ -171,9 +172,9 @@ def _generator_with(store: Store, prefix: int, item: int, hashed: np.uint64, ite
 @inline
 def _extend(store: Store, walk: Walk, row: Codes, number: int, want_border: bool) -> None:
     """Keep those of the node's candidates that are generators, and make them nodes."""
-    node, extent, width = walk.nodes[number], walk.extent[0], width_of(row)
+    node, sizes, width = walk.nodes[number], walk.sizes[0], width_of(row)
     size, subsets = node["size"], walk.subsets[node["subsets"] : node["subsets"] + node["size"]]
-    node["first_child"], prefix = extent["n_nodes"], wide(node["generator"])
+    node["first_child"], prefix = sizes["n_nodes"], wide(node["generator"])
     for word in range(width):
         children = ZERO
         for offset in bits_of(walk.children[number * width + word]):
@@ -182,28 +183,28 @@ def _extend(store: Store, walk: Walk, row: Codes, number: int, want_border: bool
             generator = _generator_with(store, prefix, wide(row[position]), hashed, walk.items)
             if generator != ABSENT:
                 children |= bit(position)
-                start = walk.nodes[extent["n_nodes"]]["subsets"] = extent["n_subsets"]
+                start = walk.nodes[sizes["n_nodes"]]["subsets"] = sizes["n_subsets"]
                 for j in range(size):
                     walk.subsets[start + j] = _child(walk, subsets[j], position, width)
                 walk.subsets[start + size] = number
-                extent["n_subsets"] += size + 1
+                sizes["n_subsets"] += size + 1
                 _add_node(store, walk, generator, hashed, size + 1, position)
             elif want_border and not _is_redundant(
                 walk, member(store.generator_sets.sets, prefix), subsets, position, width
             ):
-                ask(walk, number, position)
+                add_query(walk, number, position)
         walk.children[number * width + word] = children
 
 
 @inline
 def _has_room(walk: Walk, row: Codes) -> bool:
-    extent, most = walk.extent[0], len(row) + 1
-    n_nodes = extent["n_nodes"] + most
+    sizes, most = walk.sizes[0], len(row) + 1
+    n_nodes = sizes["n_nodes"] + most
     return bool(
         n_nodes <= len(walk.nodes)
         and n_nodes * width_of(row) <= len(walk.children)
-        and extent["n_subsets"] + most * LONGEST_GENERATOR <= len(walk.subsets)
-        and max(extent["n_queries"] + most, n_nodes) <= len(walk.queries)
+        and sizes["n_subsets"] + most * LONGEST_GENERATOR <= len(walk.subsets)
+        and max(sizes["n_queries"] + most, n_nodes) <= len(walk.queries)
     )
 
 
@@ -213,8 +214,8 @@ def walk_inside(store: Store, walk: Walk, row: Codes, want_border: bool) -> bool
 
     With `want_border`, the queries become the minimal infrequent sets inside the row.
     """
-    extent = walk.extent[0]
-    extent["n_nodes"] = extent["n_subsets"] = extent["n_queries"] = 0
+    sizes = walk.sizes[0]
+    sizes["n_nodes"] = sizes["n_subsets"] = sizes["n_queries"] = 0
     if not _has_room(walk, row):
         return False
     empty = find(store.generator_sets, row[:0], ZERO)
@@ -222,8 +223,8 @@ def walk_inside(store: Store, walk: Walk, row: Codes, want_border: bool) -> bool
         walk.nodes[0]["subsets"] = 0
         _add_node(store, walk, empty, ZERO, 0, -1)
     elif want_border:
-        ask(walk, ABSENT, ABSENT)
-    start, stop = 0, extent["n_nodes"]
+        add_query(walk, ABSENT, ABSENT)
+    start, stop = 0, sizes["n_nodes"]
     while start < stop:
         _prepare_level(store, walk, row, start, stop)
         for number in range(start, stop):
@@ -232,7 +233,7 @@ def walk_inside(store: Store, walk: Walk, row: Codes, want_border: bool) -> bool
             if number + 2 * _AHEAD < stop and len(store.generators) > _CACHED:
                 _expect_generators(store, walk, row, number + 2 * _AHEAD)
             _extend(store, walk, row, number, want_border)
-        start, stop = stop, extent["n_nodes"]
+        start, stop = stop, sizes["n_nodes"]
     return True
 
 
@@ -253,7 +254,7 @@ def new_walk(n_nodes: int, longest: int, n_items: int) -> Walk:
     n_nodes += 2 * longest + 2
     n_words = n_nodes + (2 * longest + 2) * (longest // 64)
     return Walk(
-        np.zeros(1, EXTENT),
+        np.zeros(1, SIZES),
         np.zeros(n_nodes, NODE),
         np.zeros(8 * n_nodes + (longest + 1) * LONGEST_GENERATOR, np.int32),
         np.zeros(2 * n_words, np.uint64),

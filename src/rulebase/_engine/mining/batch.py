@@ -33,16 +33,16 @@ from rulebase._core.unions import each_left_out
 from rulebase._engine.counting.partners import partners
 from rulebase._engine.counting.rows import Closures, Counter, Rows, stacked
 from rulebase._engine.lattice.lattice import Kept, Lattice, canonical
-from rulebase._engine.mining.extensions import Extensions, Generators, Offers, extensions, offers_of
+from rulebase._engine.mining.extensions import Extensions, Generators, Tails, extensions, tails_of
 
-# Sets that a batch holds only a few times by chance are most of the border, so this much slack is always well spent.
-_LEAST_SPENT = 4
-# The floor rises at this pace beside the data, and so saves slack. To search a large batch so deep would take as long
-# as mining again, which also restores the slack; so that one spends it fast.
+# The floor rises by at least this much, since most of the border is sets that a batch holds only a few times.
+_LEAST_RISE = 4
+# The floor grows this many times as fast as the data. The slow pace saves slack for later batches. A large batch gets
+# the fast one, because searching it deeply would take as long as mining again, which also restores the slack.
 _SLOW_PACE, _FAST_PACE, _LARGE_GAIN = 0.75, 3, 1 / 20
 # Trying an item on a generator costs about as much as reading this many items of its rows.
-_CELLS_PER_OFFER = 24
-# A step over more offers, or more items of closures, would take about a gigabyte, and longer than mining again.
+_CELLS_PER_CANDIDATE = 24
+# A step over more candidates, or more items of closures, would take about a gigabyte, and longer than mining again.
 LARGEST_STEP = 20_000_000
 # So many old rows may be fetched into memory, in some tens of megabytes.
 _MOST_FETCHED = 1_000_000
@@ -55,7 +55,7 @@ class Batch(NamedTuple):
     removed: Rows
 
 
-class _Concepts(NamedTuple):
+class _Unordered(NamedTuple):
     """A lattice in any order, perhaps with concepts that no generator leads to."""
 
     counts: Ints
@@ -80,7 +80,7 @@ def next_floor(floor: int, n_old: int, n_added: int, min_count: int) -> int:
     """The floor to aim for. The higher it is, the less of the batch need be searched, and the less slack is left."""
     gain = n_added / max(n_old, 1)
     pace = _SLOW_PACE if gain < _LARGE_GAIN else _FAST_PACE
-    return min(floor + max(int(pace * gain * floor), _LEAST_SPENT * (n_added > 0)), min_count)
+    return min(floor + max(int(pace * gain * floor), _LEAST_RISE * (n_added > 0)), min_count)
 
 
 def _reduced(how: np.ufunc, of_item: Indices, sets: Ragged, if_empty: int) -> Ints:
@@ -90,7 +90,7 @@ def _reduced(how: np.ufunc, of_item: Indices, sets: Ragged, if_empty: int) -> In
 
 
 def _bounds(sets: Ragged, positions: Indices) -> Ragged:
-    """A copy of a long closure for each of its many generators can be far larger than the whole lattice."""
+    """`take`, with a limit: a copy of a long closure for each of its many generators can dwarf the lattice."""
     if sets.lengths_at(positions).sum() > LARGEST_STEP:
         raise LimitExceededError
     return take(sets, positions)
@@ -135,10 +135,10 @@ class _Adder:
         self.concept_of[numbers] = np.where(finals >= self.floor, concepts, ABSENT)
         return numbers.astype(np.int64)
 
-    def _extensions(self, offers: Offers, only_new: bool) -> Extensions:
-        if (offers.stops - offers.starts).sum() > LARGEST_STEP:
+    def _extensions(self, tails: Tails, only_new: bool) -> Extensions:
+        if (tails.stops - tails.starts).sum() > LARGEST_STEP:
             raise LimitExceededError
-        return extensions(Generators(self.generators, self.concept_of, self.concepts.sets), offers, only_new)
+        return extensions(Generators(self.generators, self.concept_of, self.concepts.sets), tails, only_new)
 
     def split(self) -> None:
         """A generator that an added row holds without its closure loses items of that closure.
@@ -159,7 +159,7 @@ class _Adder:
             numbers = self._record(sets, gains, Closures(lattice.counts[genitors] + gains, closures))
             kept = np.flatnonzero(self.concept_of[numbers] != ABSENT)
             lost = subtract(lattice.intents, genitors[kept], closures, kept)
-            larger, origins = self._extensions(offers_of(numbers[kept], lost), only_new=False)
+            larger, origins = self._extensions(tails_of(numbers[kept], lost), only_new=False)
             sets, distinct = distinct_sets(larger)
             inherited, genitors = genitors[kept][origins], np.empty(sets.n, np.int32)
             genitors[distinct] = inherited
@@ -180,13 +180,13 @@ class _Adder:
         starts, stops = above + 1, np.full(sets.n, len(items))
         # Where many items are left to try, the rows that hold the base tell which are worth it.
         cells = self.gains[bases] * len(added.sets.values) // max(added.total, 1)
-        if least > 0 and len(sparse := np.flatnonzero(cells < _CELLS_PER_OFFER * (stops - starts))):
+        if least > 0 and len(sparse := np.flatnonzero(cells < _CELLS_PER_CANDIDATE * (stops - starts))):
             holders = added.holders(take(sets, sparse))
             held = Occurrences(holders, np.diff(offsets_of(added.sets.lengths[holders.values])[holders.offsets]))
             found = partners(added, held, rank, above[sparse].astype(np.int32), least, LARGEST_STEP).items
             starts[sparse], stops[sparse] = len(items) + found.offsets[:-1], len(items) + found.offsets[1:]
             items = np.append(items, found.values)
-        border = self._extensions(Offers(bases, starts, stops, items), only_new=True).sets
+        border = self._extensions(Tails(bases, starts, stops, items), only_new=True).sets
         return distinct_sets(border)[0] if all_ways else border
 
     def _closures_in_added(self, sets: Ragged) -> Ragged:
@@ -240,14 +240,14 @@ class _Adder:
             progress.report("Updating", n_rounds / (n_rounds + 2))
             border = self._border(self._lift(border), all_ways=True)
 
-    def result(self) -> _Concepts:
+    def result(self) -> _Unordered:
         generators, intents = self.generators.contents, self.concepts.contents
         staying = self.finals[: generators.n] >= self.floor
         concept_of = np.where(staying, self.concept_of[: generators.n], np.int32(ABSENT))
-        return _Concepts(self.counts[: intents.n], intents, generators, concept_of)
+        return _Unordered(self.counts[: intents.n], intents, generators, concept_of)
 
 
-def _without(lattice: Lattice, removed: Rows, floor: int) -> _Concepts:
+def _without(lattice: Lattice, removed: Rows, floor: int) -> _Unordered:
     """The lattice must hold every concept that reaches the floor after the removal."""
     counts = lattice.counts - removed.count(take(lattice.generators, lattice.first_generator[:-1]))
     parents, children = lattice.parents.values, lattice.parents.owners()
@@ -265,7 +265,7 @@ def _without(lattice: Lattice, removed: Rows, floor: int) -> _Concepts:
         owners = doubtful[sets.owners()]
         of_subsets = concept_of[find_all(lattice.generator_table, each_left_out(sets))]
         concept_of[owners[of_subsets == concept_of[owners]]] = ABSENT
-    return _Concepts(counts, lattice.intents, lattice.generators, concept_of)
+    return _Unordered(counts, lattice.intents, lattice.generators, concept_of)
 
 
 def update_lattice(

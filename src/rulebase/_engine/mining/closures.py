@@ -10,7 +10,7 @@ from rulebase._core.table import key_of
 from rulebase._engine.mining.extents import Path
 from rulebase._engine.mining.projection import Projection
 
-# An extent of one word and its concept. Where generators far outnumber concepts, most closures are found here.
+# A cache from extents of one word to their concepts. Where generators far outnumber concepts, it has most closures.
 RECENT = np.dtype([("word", "u8"), ("word_at", "i4"), ("root", "i4"), ("concept", "i8")])
 N_RECENT = 1024
 
@@ -34,7 +34,10 @@ def _in_every_row(local: int, rows: Ragged, holders: Codes, projection: Projecti
 
 @inline
 def _likely_items(projection: Projection, path: Path, depth: int, stand_in: int, likely: Codes) -> int:
-    """The items of the node's first row that three words of its extent do not rule out. This needs no branch."""
+    """List the items of the node's first row that the first, middle and last words of its extent do not rule out.
+
+    Items without a column are tested in the column `stand_in`, which keeps them all or none.
+    """
     words, word_at, bits, first = path.words[depth], path.word_at[depth], projection.bits, 0
     while words[first] == ZERO:
         first += 1

@@ -21,18 +21,19 @@ _LEAST_SUPPORT_TO_SHARE, _LEAST_READINGS_TO_SHARE = 1 / 4, 2
 
 
 class Database(NamedTuple):
-    """The commonest items have the most rows to read, and the smallest branches. So in dense data they share one.
+    """Each frequent item is the root of one branch of the search, which starts by reading that item's rows.
 
-    Its root is the blank: one more item after the last, which stands for the empty set. No row lists it, all rows
-    count as its holders, and it ranks just below the items that share it.
+    In dense data the commonest items have the most rows to read and the smallest branches, so they share one branch.
+    Its root is the empty set, which takes the code after the last item's. No row lists that code, every row counts as
+    its holder, and it ranks just below the items that share it.
     """
 
     rows: Ragged  # less the infrequent items, if those are worth a copy
     weights: Codes  # falling; empty if all are 1
     holders: Ragged  # for each item, its rows
     rank: Codes  # for each item, its place by rising count
-    reach: Ints  # for each item, the room that its rows take
-    roots: Ints  # by rising rank, but the blank first: a large branch there is the earliest sign of a large lattice
+    cells: Ints  # for each item, the size of its rows, with one more cell to end each
+    roots: Ints  # by rising rank, but the empty set first: a large branch there is the earliest sign of a large lattice
 
 
 def _often_repeated(sets: Ragged) -> bool:
@@ -65,18 +66,18 @@ def _n_sharing(counts: Ints, total: int) -> int:
 
 
 def database_of(rows: Rows, min_count: int) -> Database:
-    searched, blank = _condensed(rows, min_count), rows.n_items
+    searched, empty_set = _condensed(rows, min_count), rows.n_items
     order = np.argsort(rows.item_counts)
     # An item in every row belongs to every closure and to no generator.
     first, stop = rows.item_counts[order].searchsorted([min_count, rows.total])
     n_sharing = _n_sharing(rows.item_counts[order[first:stop]], rows.total)
-    order, rank = np.insert(order, stop - n_sharing, blank), np.empty(blank + 1, np.int32)
-    rank[order] = np.arange(blank + 1)
+    order, rank = np.insert(order, stop - n_sharing, empty_set), np.empty(empty_set + 1, np.int32)
+    rank[order] = np.arange(empty_set + 1)
 
-    holders, cells = occurrences(searched.sets, blank + 1, np.arange(blank + 1))
+    holders, cells = occurrences(searched.sets, empty_set + 1, np.arange(empty_set + 1))
     if n_sharing:
         every_row = Ragged(np.array([0, searched.n]), np.arange(searched.n, dtype=np.int32))
-        holders, cells[blank] = concatenate([holders.between(0, blank), every_row]), len(searched.sets.values)
+        holders, cells[empty_set] = concatenate([holders.between(0, empty_set), every_row]), len(searched.sets.values)
     weights = searched.kernel_weights.astype(np.int32)
     roots = np.roll(order[first : stop - n_sharing + 1], 1) if n_sharing else order[first:stop]
     return Database(searched.sets, weights, holders, rank, cells + holders.lengths, roots)

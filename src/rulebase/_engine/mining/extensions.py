@@ -16,7 +16,7 @@ from rulebase._core.table import ABSENT, SetTable, expect, find, hash_of, key_of
 from rulebase._core.threads import in_even_pieces
 
 # About a millisecond of work, which is worth a thread.
-_OFFERS_A_PIECE = 1 << 15
+_CANDIDATES_A_PIECE = 1 << 15
 
 
 class Generators(NamedTuple):
@@ -25,8 +25,8 @@ class Generators(NamedTuple):
     intents: Ragged
 
 
-class Offers(NamedTuple):
-    """Generator `bases[i]` is to be tried with each of `items[starts[i] : stops[i]]`."""
+class Tails(NamedTuple):
+    """The candidates that are generator `bases[i]` and one item of its tail, `items[starts[i] : stops[i]]`."""
 
     bases: Ints
     starts: Ints
@@ -36,11 +36,11 @@ class Offers(NamedTuple):
 
 class Extensions(NamedTuple):
     sets: Ragged
-    origins: Codes  # for each, its place among the offers' bases
+    origins: Codes  # for each, its place among the bases
 
 
-def offers_of(bases: Ints, items: Ragged) -> Offers:
-    return Offers(bases, items.offsets[:-1], items.offsets[1:], items.values)
+def tails_of(bases: Ints, items: Ragged) -> Tails:
+    return Tails(bases, items.offsets[:-1], items.offsets[1:], items.values)
 
 
 @inline
@@ -59,10 +59,10 @@ def _is_minimal(known: Generators, items: Codes, hashed: np.uint64, added: int, 
 
 
 @kernel
-def _extend(known: Generators, offers: Offers, only_new: bool, out: Extensions, subset: Codes) -> int:
+def _extend(known: Generators, tails: Tails, only_new: bool, out: Extensions, subset: Codes) -> int:
     n = 0
-    for i in range(len(offers.bases)):
-        base, items = offers.bases[i], offers.items[offers.starts[i] : offers.stops[i]]
+    for i in range(len(tails.bases)):
+        base, items = tails.bases[i], tails.items[tails.starts[i] : tails.stops[i]]
         generator, closure = member(known.table.sets, base), member(known.intents, known.concept_of[base])
         hashed, size = hash_of(generator), len(generator)
         first_asked = hashed if only_new or size == 0 else hashed - key_of(generator[0])
@@ -79,18 +79,18 @@ def _extend(known: Generators, offers: Offers, only_new: bool, out: Extensions, 
     return n
 
 
-def extensions(known: Generators, offers: Offers, only_new: bool) -> Extensions:
-    """The offered sets that are generators if they are frequent; with `only_new`, less those in the table."""
-    ends = offsets_of(offers.stops - offers.starts)
-    longest = int(known.table.sets.lengths_at(offers.bases).max(initial=0))
+def extensions(known: Generators, tails: Tails, only_new: bool) -> Extensions:
+    """The candidates that are generators if they are frequent; with `only_new`, less those in the table."""
+    ends = offsets_of(tails.stops - tails.starts)
+    longest = int(known.table.sets.lengths_at(tails.bases).max(initial=0))
 
     def piece(start: int, stop: int) -> Extensions:
         most = ends[stop] - ends[start]
         sets = Ragged(np.zeros(most + 1, np.int64), np.empty(most * (longest + 1), np.int32))
         out = Extensions(sets, np.empty(most, np.int32))
-        these = Offers(offers.bases[start:stop], offers.starts[start:stop], offers.stops[start:stop], offers.items)
+        these = Tails(tails.bases[start:stop], tails.starts[start:stop], tails.stops[start:stop], tails.items)
         n = _extend(known, these, only_new, out, np.empty(longest, np.int32))
         offsets, values = sets.between(0, n)
         return Extensions(Ragged(offsets.copy(), values.copy()), out.origins[:n] + np.int32(start))
 
-    return joined(in_even_pieces(piece, ends, _OFFERS_A_PIECE))
+    return joined(in_even_pieces(piece, ends, _CANDIDATES_A_PIECE))

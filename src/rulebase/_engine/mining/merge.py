@@ -23,18 +23,18 @@ from rulebase._core.jit import kernel
 from rulebase._core.sorting import group_by
 from rulebase._core.table import ABSENT, distinct_sets, table_over
 from rulebase._engine.lattice.lattice import LONGEST_GENERATOR, Lattice, canonical
-from rulebase._engine.mining.extensions import Generators, Offers, extensions
+from rulebase._engine.mining.extensions import Generators, Tails, extensions
 
 # Given itemsets and bounds for each part, `Rows.close` on each part's rows.
 AskRows = Callable[[list[tuple[Ragged, Ragged]]], Sequence[tuple[Ints, Ragged]]]
 
 
-class _Level(NamedTuple):
+class _Layer(NamedTuple):
     """The union's generators of one size."""
 
     sets: Ragged
     genitors: Codes  # [generator, part]: a concept among all the parts', or ABSENT
-    concept_of: Codes  # among this level's
+    concept_of: Codes  # among this layer's
     counts: Ints
     intents: Ragged
 
@@ -84,15 +84,15 @@ class _Merger:
         self.concept_of = np.concatenate([part.concept_of + np.int32(starts[i]) for i, part in enumerate(parts)])
         self.by_size = Ragged(*group_by(self.generators.lengths.astype(np.int32), LONGEST_GENERATOR + 1))  # type: ignore[arg-type]
 
-    def _extensions(self, level: _Level) -> _Proposals:
+    def _extensions(self, layer: _Layer) -> _Proposals:
         """Each generator with each item that its closure has in some part, but not in the union."""
-        bases, parts = np.nonzero(self.sizes[level.genitors] > level.intents.lengths[level.concept_of][:, np.newaxis])
-        genitors, (starts, items) = level.genitors[bases, parts], self.intents
-        offers = Offers(np.ascontiguousarray(bases), starts[genitors], starts[genitors + 1], items)
-        sets, origins = extensions(Generators(table_over(level.sets), level.concept_of, level.intents), offers, False)
+        bases, parts = np.nonzero(self.sizes[layer.genitors] > layer.intents.lengths[layer.concept_of][:, np.newaxis])
+        genitors, (starts, items) = layer.genitors[bases, parts], self.intents
+        tails = Tails(np.ascontiguousarray(bases), starts[genitors], starts[genitors + 1], items)
+        sets, origins = extensions(Generators(table_over(layer.sets), layer.concept_of, layer.intents), tails, False)
         return _Proposals(sets.values, genitors[origins])
 
-    def _candidates(self, size: int, smaller: _Level | None) -> tuple[Ragged, Codes]:
+    def _candidates(self, size: int, smaller: _Layer | None) -> tuple[Ragged, Codes]:
         """The sets of this size that are generators if they are frequent, and their genitors."""
         own = self.by_size.at(size)
         proposals = [_Proposals(take(self.generators, own).values, self.concept_of[own])]
@@ -116,7 +116,7 @@ class _Merger:
             closures.append(closed)
         return counts, _intersected(genitors, concatenate(closures), len(bounds.values))
 
-    def level(self, size: int, smaller: _Level | None) -> _Level:
+    def layer(self, size: int, smaller: _Layer | None) -> _Layer:
         sets, genitors = self._candidates(size, smaller)
         # Candidates with the same genitors have the same count and closure, as far as the parts show them.
         pairs, concept_of = distinct_sets(_even(genitors.ravel(), len(genitors)))
@@ -132,7 +132,7 @@ class _Merger:
             counts, intents = np.append(counts, counts[known] + more), concatenate([intents, closures])
         kept = np.flatnonzero(counts[concept_of] >= self.min_count)
         used, concept_of = compacted(concept_of[kept], len(counts))
-        return _Level(take(sets, kept), genitors[kept], concept_of, counts[used], take(intents, used))
+        return _Layer(take(sets, kept), genitors[kept], concept_of, counts[used], take(intents, used))
 
 
 def merge_lattices(
@@ -143,18 +143,18 @@ def merge_lattices(
     No frequent set may be hidden in all parts: the floors less 1 must sum to less than `min_count`.
     """
     merger = _Merger(parts, floors, min_count, ask_rows)
-    levels = [merger.level(0, None)]
-    while levels[-1].sets.n:
-        if sum(level.sets.n for level in levels) > limit:
+    layers = [merger.layer(0, None)]
+    while layers[-1].sets.n:
+        if sum(layer.sets.n for layer in layers) > limit:
             raise LimitExceededError
-        progress.report("Merging", len(levels) / (len(levels) + 3))
-        levels.append(merger.level(len(levels), levels[-1]))
-    starts = offsets_of(np.array([len(level.counts) for level in levels]))
+        progress.report("Merging", len(layers) / (len(layers) + 3))
+        layers.append(merger.layer(len(layers), layers[-1]))
+    starts = offsets_of(np.array([len(layer.counts) for layer in layers]))
     lattice = canonical(
-        np.concatenate([level.counts for level in levels]),
-        concatenate([level.intents for level in levels]),
-        concatenate([level.sets for level in levels]),
-        np.concatenate([level.concept_of + start for level, start in zip(levels, starts, strict=False)]),
+        np.concatenate([layer.counts for layer in layers]),
+        concatenate([layer.intents for layer in layers]),
+        concatenate([layer.sets for layer in layers]),
+        np.concatenate([layer.concept_of + start for layer, start in zip(layers, starts, strict=False)]),
     )
     if lattice.size > limit:
         raise LimitExceededError

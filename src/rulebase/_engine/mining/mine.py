@@ -19,15 +19,15 @@ from rulebase._engine.mining.database import Database, database_of
 from rulebase._engine.mining.extents import LEVEL, Path
 from rulebase._engine.mining.minimal import only_minimal
 from rulebase._engine.mining.projection import new_projection
-from rulebase._engine.mining.search import CURSOR, NODE, Found, Search, search_roots
+from rulebase._engine.mining.search import CURSOR, NODE, SearchOutput, SearchState, search_roots
 from rulebase._engine.mining.slack import floor_with_slack
 
-# The search also meets sets that fail the last test, so it may go this far past the limit before it gives up.
+# The search also lists sets that `only_minimal` drops, so it may go this far past the limit before it gives up.
 _OVERSHOOT = 2
 # Long closures take memory too. The guard allows this many items for each concept or generator that it admits.
 ITEMS_PER_SET = 24
-# Slack is kept while the rows hold this many items for each generator: reading them is then most of the search.
-# To give it up early, the search may start with this share of them, and reach them all before it is half done.
+# Slack is nearly free while the rows hold this many items for each generator, as reading them is then most of the work.
+# So that it is given up early, the generators allowed start at this share, and rise to all halfway through the search.
 _CELLS_PER_GENERATOR, _HEAD_START = 10, 1 / 16
 # Whenever an array is full, each gets room for at least so many more sets, of about so many items.
 _SPARE, _USUAL_ITEMS = 8000, 8
@@ -51,11 +51,11 @@ class _Searcher:
             np.empty(n_items, np.int32),
         )
         closure = np.empty(database.rows.lengths.max(), np.int32)
-        tally, twins = np.zeros((2, n_items + 1), np.int32)
+        tally, equivalent = np.zeros((2, n_items + 1), np.int32)
         recent = np.zeros(N_RECENT, RECENT)
-        self.search = Search(np.zeros(1, CURSOR), np.zeros(0, NODE), path, tally, closure, recent, twins)
+        self.search = SearchState(np.zeros(1, CURSOR), np.zeros(0, NODE), path, tally, closure, recent, equivalent)
         self.cursor = self.search.cursor[0]
-        self.found = Found(new_table(), np.zeros(0, np.int64), ragged([]), np.zeros(0, np.int32))
+        self.found = SearchOutput(new_table(), np.zeros(0, np.int64), ragged([]), np.zeros(0, np.int32))
         self._make_room()
 
     def _make_room(self) -> None:
@@ -64,7 +64,7 @@ class _Searcher:
         intents = roomy(intents, size[0], _SPARE, 2 * _USUAL_ITEMS * _SPARE + len(self.search.closure))
         generators = roomy(generators, self.cursor["n_generators"], _SPARE, _USUAL_ITEMS * _SPARE)
         counts, concept_of = with_capacity(counts, intents.n), with_capacity(concept_of, generators.n)
-        self.found = Found(SetTable(slots, intents, size), counts, generators, concept_of)
+        self.found = SearchOutput(SetTable(slots, intents, size), counts, generators, concept_of)
         if (needed := self.cursor["n_nodes"] + len(self.database.rank)) >= len(self.search.tree):
             self.search = self.search._replace(tree=with_capacity(self.search.tree, 3 * needed + _SPARE))
 
@@ -90,8 +90,8 @@ def _search(rows: Rows, floor: int, min_count: int, limit: int) -> list[_Searche
         return []
     database = database_of(rows, floor)
     roots = database.roots
-    n_searchers = n_threads() if database.reach.sum() > 10_000 else 1
-    effort = np.cumsum(database.reach[roots])
+    n_searchers = n_threads() if database.cells.sum() > 10_000 else 1
+    effort = np.cumsum(database.cells[roots])
     n_batches = min(_BATCHES_A_THREAD * n_searchers, 4 + effort[-1] * n_searchers**2 // _CELLS_A_BATCH)
     batches = np.split(roots, np.unique(np.searchsorted(effort, np.linspace(0, effort[-1], n_batches))))
     pending = iter(list(enumerate(batches)))
@@ -113,12 +113,12 @@ def _search(rows: Rows, floor: int, min_count: int, limit: int) -> list[_Searche
     return searchers
 
 
-def _candidates(searchers: list[_Searcher], top: Ragged, n_rows: int) -> tuple[Ints, Ragged, Ragged, Codes]:
+def _gathered(searchers: list[_Searcher], top: Ragged, n_rows: int) -> tuple[Ints, Ragged, Ragged, Codes]:
     """Counts, intents, generators and their concepts from all threads, whose arrays are freed."""
     counts, intents = [np.array([n_rows], np.int64)], [top]
     generators, concept_of = [ragged([[]])], [np.zeros(1, np.int32)]
-    if searchers and searchers[0].database.reach[-1]:
-        # The blank was a root, so the search has found the top itself.
+    if searchers and searchers[0].database.cells[-1]:
+        # The empty set was a root, so the search has found the top itself.
         counts, intents, generators, concept_of = [], [], [], []
     while searchers:
         n_generators, found = searchers[-1].cursor["n_generators"], searchers.pop().found
@@ -138,7 +138,7 @@ def _mine(rows: Rows, floor: int, min_count: int, limit: int) -> Kept:
     floor = max((searcher.min_count for searcher in searchers), default=floor)
     rank = searchers[0].database.rank if searchers else np.zeros(0, np.int32)
     top = ragged([np.flatnonzero(rows.item_counts == rows.total).tolist()])
-    counts, intents, candidates, concept_of = _candidates(searchers, top, rows.total)
+    counts, intents, candidates, concept_of = _gathered(searchers, top, rows.total)
 
     order, position = order_concepts(counts, intents)
     counts, intents = counts[order], take(intents, order)

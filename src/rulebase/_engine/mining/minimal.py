@@ -1,4 +1,4 @@
-"""The last test of the search: a set is no generator if the same concept has that set less its root."""
+"""The test that the search leaves out: a set is no generator if the same concept has that set less its root."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The rows that hold one item, the root, as bit columns: the ground of one branch of the search."""
+"""The rows that hold one item, the root, as bit columns: the projected database of the root's branch."""
 
 from typing import NamedTuple
 
@@ -57,15 +57,15 @@ class Projection(NamedTuple):
 
 def new_projection(database: Database) -> Projection:
     """Room for the projection on any root."""
-    n_items, counts, reach = len(database.rank), database.holders.lengths, database.reach
+    n_items, counts, cells = len(database.rank), database.holders.lengths, database.cells
     weighted, n_words = len(database.weights) > 0, (counts + 63) // 64
-    mean_length = database.rows.lengths.max() if weighted else reach // np.maximum(counts, 1) + 1
+    mean_length = database.rows.lengths.max() if weighted else cells // np.maximum(counts, 1) + 1
     n_columns = 2 + np.minimum(n_items - database.rank + 64 * mean_length, n_items)
     n_planes = int(database.weights[0] - 1).bit_length() if weighted else 0
     return Projection(
         np.zeros(1, SHAPE),
         np.zeros(n_items + 1, LOCAL),
-        Ragged(np.zeros(counts.max() + 1, np.int64), np.empty(reach.max() + 1, np.int32)),
+        Ragged(np.zeros(counts.max() + 1, np.int64), np.empty(cells.max() + 1, np.int32)),
         np.empty((n_columns * n_words).max(), np.uint64),
         np.empty(counts.max() * weighted, np.int32),
         np.empty((n_planes, n_words.max()), np.uint64),
@@ -122,7 +122,11 @@ def _gather_rows(rows: Ragged, holders: Codes, projection: Projection) -> int:
 
 @inline
 def _bucket(database: Database, root: int, item: int, count: int, n_exact: int, projection: Projection) -> int:
-    """Extensions by count, up to `n_exact`, which takes all the rest; then other items with a column; then without."""
+    """The item's bucket in the counting sort.
+
+    An extension's is its count, or `n_exact` if that is lower. The next bucket has the other items that get a column,
+    and the last those that get none.
+    """
     shape = projection.shape[0]
     extends = (count < shape["count"]) & (database.rank[item] > database.rank[root])
     return min(count, n_exact) if extends else n_exact + 1 + (count < shape["least_for_column"])
@@ -186,7 +190,7 @@ def project(database: Database, root: int, min_count: int, projection: Projectio
     _weigh_rows(database.weights, holders, projection)
     shape["least_for_column"] = (shape["count"] + 63) >> 6
     seen = projection.seen[: _gather_rows(database.rows, holders, projection)]
-    # A search that gives up its slack may find the root itself too rare. Its closure must still be right.
+    # Once slack is given up, the root itself may be below `min_count`. Its closure must still be right.
     n_local = shape["n_local"] = _number_items(database, root, min(min_count, shape["count"]), seen, projection)
     projection.tally[-1] = _END_OF_ROW
     if shape["n_extensions"] == 0:

@@ -1,8 +1,8 @@
 """The depth-first search for generators and their closures, in the branch of one root item.
 
-Generators are closed under subsets, and a set is one if its count is below that of every subset with one
-item less. Children are visited last to first, so those subsets are in the tree before they are needed.
-The subset without the root lies in another branch; `minimal` makes that last test.
+The branch holds the sets whose rarest item is the root. Generators are closed under subsets, and a set is one if its
+count is below that of every subset with one item less. Children are visited last to first, so those subsets are in the
+tree before they are needed. The subset without the root lies in another branch, and `minimal.py` tests it afterwards.
 """
 
 from typing import NamedTuple
@@ -24,25 +24,25 @@ from rulebase._engine.mining.projection import Projection, project
 _BUDGET = 30_000_000
 
 NODE = np.dtype([("column", "i4"), ("count", "i4"), ("first_child", "i4"), ("child_stop", "i4")])
-# `n_appended` counts the concepts that take no slot in the table.
+# `n_appended` counts the concepts that are their own generator. Nobody looks those up, so they take no hash slot.
 CURSOR = np.dtype([(name, "i8") for name in ("root", "depth", "n_nodes", "n_generators", "n_appended")])
 
 
-class Found(NamedTuple):
+class SearchOutput(NamedTuple):
     concepts: SetTable
     counts: Ints
     generators: Ragged
     concept_of: Codes
 
 
-class Search(NamedTuple):
+class SearchState(NamedTuple):
     cursor: Records  # one CURSOR; its depth is -1 between roots
     tree: Records
     path: Path
     tally: Codes  # for each local item
     closure: Codes
     recent: Records  # N_RECENT of them
-    twins: Codes  # for each item, its concept plus 1, if an earlier root had the same rows and no extension
+    equivalent: Codes  # for each item, its concept plus 1, if an earlier root had the same rows and no extension
 
 
 @inline
@@ -59,7 +59,8 @@ def _child(tree: Records, node: int, column: int) -> int:
 
 
 @inline
-def _record(found: Found, generator: int, parent: Codes, item: int, concept: int, count: int) -> None:
+def _record(found: SearchOutput, generator: int, parent: Codes, item: int, concept: int, count: int) -> None:
+    """Write the generator that is its parent and one more item."""
     start = found.generators.offsets[generator]
     with_item(parent, item, found.generators.values[start:])
     found.generators.offsets[generator + 1] = start + len(parent) + 1
@@ -68,6 +69,7 @@ def _record(found: Found, generator: int, parent: Codes, item: int, concept: int
 
 @inline
 def _below_all_subsets(tree: Records, subsets: Codes, column: int, count: int) -> bool:
+    """Whether each subset with the column's item added is a generator, and has a higher count than this."""
     for subset in subsets:
         extended = _child(tree, subset, column)
         if extended < 0 or tree[extended]["count"] == count:
@@ -82,7 +84,7 @@ def _add_node(tree: Records, node: np.uint64, column: int, count: int) -> None:
 
 
 @inline
-def _count_siblings(projection: Projection, search: Search, depth: int, siblings: Records) -> int:
+def _count_siblings(projection: Projection, search: SearchState, depth: int, siblings: Records) -> int:
     """Tally the node's rows that hold each sibling's item, in the cheaper of two ways. Returns the work."""
     path, shape, tally = search.path, projection.shape[0], search.tally
     node, n_words = search.tree[path.levels[depth]["node"]], shape["n_words"]
@@ -100,7 +102,7 @@ def _count_siblings(projection: Projection, search: Search, depth: int, siblings
 
 
 @inline
-def _find_children(projection: Projection, search: Search, depth: int, min_count: int) -> int:
+def _find_children(projection: Projection, search: SearchState, depth: int, min_count: int) -> int:
     """Extend the node by each later sibling's item, where that makes a frequent generator. Returns the work."""
     tree, path = search.tree, search.path
     node, parent = path.levels[depth]["node"], path.levels[depth - 1]["node"]
@@ -123,36 +125,46 @@ def _find_children(projection: Projection, search: Search, depth: int, min_count
     return work
 
 
-@step
-def _enter_root(holders: Ragged, root: int, projection: Projection, search: Search, found: Found) -> None:
-    shape, cursor, path, size = projection.shape[0], search.cursor[0], search.path, 0
-    generator, n_rows = cursor["n_generators"], shape["n_rows"]
+@inline
+def _record_root(holders: Ragged, root: int, projection: Projection, search: SearchState, found: SearchOutput) -> None:
+    """The root is a generator, and its closure has the items whose count in its rows is its own."""
+    shape, generator, size = projection.shape[0], search.cursor[0]["n_generators"], 0
     for local in member(projection.rows, 0):
         if projection.items[local]["count"] == shape["count"]:
-            search.closure[size], path.closed_by[0, local] = projection.items[local]["item"], generator + 1
+            search.closure[size], search.path.closed_by[0, local] = projection.items[local]["item"], generator + 1
             size += 1
     closure = search.closure[:size]
     concept = intern(found.concepts, closure, hash_of(closure))
     _record(found, generator, closure[:0], root, concept, shape["count"])
-    found.generators.offsets[generator + 1] -= root == len(holders.offsets) - 2  # The blank is no part of a set.
-    # Without this, a very long row would be read again for each of its items.
-    for item in closure if shape["n_extensions"] == 0 else closure[:0]:
-        if len(member(holders, item)) == n_rows:
-            search.twins[item] = concept + 1
+    if root == len(holders.offsets) - 2:
+        found.generators.offsets[generator + 1] -= 1  # The last code stands for the empty set, which has no item.
+    if shape["n_extensions"] == 0:
+        # Without this, a very long row would be read again for each of its items.
+        for item in closure:
+            if len(member(holders, item)) == shape["n_rows"]:
+                search.equivalent[item] = concept + 1
+
+
+@step
+def _enter_root(holders: Ragged, root: int, projection: Projection, search: SearchState, found: SearchOutput) -> None:
+    """Record the root, and start the path at it. Its extent is all rows of the projection."""
+    _record_root(holders, root, projection, search, found)
+    shape, cursor, path = projection.shape[0], search.cursor[0], search.path
     for i in range(shape["n_words"]):
-        path.words[0, i], path.word_at[0, i] = ~ZERO >> np.uint64(max(0, 64 * (i + 1) - n_rows)), i
+        path.words[0, i], path.word_at[0, i] = ~ZERO >> np.uint64(max(0, 64 * (i + 1) - shape["n_rows"])), i
     for column in range(1, shape["n_extensions"] + 1):
         _add_node(search.tree, np.uint64(column), column, wide(projection.items[column]["count"]))
     search.tree[0]["first_child"], search.tree[0]["child_stop"] = 1, shape["n_extensions"] + 1
     top = path.levels[0]
     top["node"], top["next_child"] = 0, shape["n_extensions"]
-    top["n_words"], top["generator"] = shape["n_words"], generator
-    cursor["depth"], cursor["n_nodes"], cursor["n_generators"] = 0, shape["n_extensions"] + 1, generator + 1
+    top["n_words"], top["generator"] = shape["n_words"], cursor["n_generators"]
+    cursor["depth"], cursor["n_nodes"] = 0, shape["n_extensions"] + 1
+    cursor["n_generators"] += 1
 
 
 @inline
 def _enter_child(
-    rows: Ragged, holders: Codes, min_count: int, projection: Projection, search: Search, found: Found
+    rows: Ragged, holders: Codes, min_count: int, projection: Projection, search: SearchState, found: SearchOutput
 ) -> int:
     """Go down to the next child, record it, and find its own children. Returns the work."""
     cursor, tree, path = search.cursor[0], search.tree, search.path
@@ -190,7 +202,7 @@ def _enter_child(
 
 @kernel
 def search_roots(
-    database: Database, roots: Ints, min_count: int, projection: Projection, search: Search, found: Found
+    database: Database, roots: Ints, min_count: int, projection: Projection, search: SearchState, found: SearchOutput
 ) -> int:
     """Search the branches from `roots[cursor.root]` on, until DONE, PAUSED by the budget, or FULL."""
     cursor, work = search.cursor[0], 0
@@ -217,8 +229,8 @@ def search_roots(
                 return FULL
             if depth >= 0:
                 work += _enter_child(database.rows, holders, min_count, projection, search, found)
-            elif search.twins[root]:
-                concept = wide(search.twins[root]) - 1
+            elif search.equivalent[root]:
+                concept = wide(search.equivalent[root]) - 1
                 _record(found, cursor["n_generators"], holders[:0], root, concept, found.counts[concept])
                 cursor["n_generators"] += 1
                 break

@@ -1,4 +1,4 @@
-"""The owner of the arrays that the update kernels work on: it makes them, grows them and reads them."""
+"""The arrays that the update kernels work on: making them, growing them and reading them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,12 +13,12 @@ from rulebase._engine.counting.scan import count_in, count_with_help
 from rulebase._engine.lattice.lattice import LONGEST_GENERATOR, Lattice, canonical
 from rulebase._engine.live import store as kernels
 from rulebase._engine.live.columns import new_columns
-from rulebase._engine.live.store import CONCEPT, EDIT, GENERATOR, PRESENCE, TOTALS, Store, Stored
-from rulebase._engine.live.update import State
+from rulebase._engine.live.store import CONCEPT, EDIT, GENERATOR, PRESENCE, TOTALS, Store, StoredRows
+from rulebase._engine.live.update import LiveState
 from rulebase._engine.live.walk import new_walk
 
 
-class Holder:
+class LiveArrays:
     def __init__(self, lattice: Lattice, rows: Ragged, n_items: int, floor: int) -> None:
         concepts = np.zeros(lattice.n, CONCEPT)
         concepts["count"], concepts["reshaped"] = lattice.counts, 1
@@ -37,8 +37,8 @@ class Holder:
         kernels.assign_all(store, lattice.concept_of)
         _note_prefixes(store)
         empty = np.zeros(0, np.int32)
-        stored = Stored(ragged([]), np.ones(rows.n, np.bool_), count_items(rows, n_items), empty, empty)
-        self.state = State(store, stored, new_walk(4096, 0, 0), new_columns(4096, 0))
+        stored = StoredRows(ragged([]), np.ones(rows.n, np.bool_), count_items(rows, n_items), empty, empty)
+        self.state = LiveState(store, stored, new_walk(4096, 0, 0), new_columns(4096, 0))
         self.item_capacity, self.rewound = 0, False
         self.store_rows(rows, n_items)
         self.totals["n_present"] = rows.n
@@ -58,7 +58,7 @@ class Holder:
         """For each numbered intent its count, or 0 if it is not a concept now."""
         return self.state.store.concepts["count"][: self.state.store.intents.size[0]]
 
-    def _install(self, state: State) -> None:
+    def _install(self, state: LiveState) -> None:
         self.state, self.box = state, boxed(state)
         self.item_capacity = len(state.walk.place)
 
@@ -67,16 +67,13 @@ class Holder:
         store, rows, walk, columns = self.state
         sets = roomy(rows.sets, self.totals["n_stored"], n_rows, n_cells)
         if longest >= len(columns.closure) or n_items > self.item_capacity:
-            longest, n_items = (
-                max(2 * longest, len(columns.closure) - 1),
-                max(2 * n_items, self.item_capacity),
-            )
+            longest, n_items = max(2 * longest, len(columns.closure) - 1), max(2 * n_items, self.item_capacity)
             walk, columns = new_walk(4096, longest, n_items), new_columns(4096, longest)
         elif sets.offsets is rows.sets.offsets and sets.values is rows.sets.values and self.item_capacity:
             return
         counts, latest = with_capacity(rows.item_counts, n_items), with_capacity(rows.latest, n_items)
         present, earlier = with_capacity(rows.present, sets.n), with_capacity(rows.earlier, len(sets.values))
-        self._install(State(store, Stored(sets, present, counts, latest, earlier), walk, columns))
+        self._install(LiveState(store, StoredRows(sets, present, counts, latest, earlier), walk, columns))
 
     def grow(self, lacking: int) -> None:
         store, rows, walk, columns = self.state
@@ -94,7 +91,7 @@ class Holder:
             reshaped = with_capacity(store.reshaped, intents.sets.n)
             generators = with_capacity(store.generators, sets.sets.n)
             store = Store(store.totals, intents, concepts, sets, generators, store.journal, reshaped)
-        self._install(State(store, rows, walk, columns))
+        self._install(LiveState(store, rows, walk, columns))
 
     def store_rows(self, rows: Ragged, n_items: int) -> Ints:
         """Append rows that are not yet present, and return their numbers."""
@@ -159,7 +156,7 @@ class Holder:
 
 
 def _note_prefixes(store: Store) -> None:
-    """A walk would find these by itself, but one cache miss at a time."""
+    """Note each generator's prefix and last item. A walk would find them too, but one cache miss at a time."""
     offsets, items = sets = store.generator_sets.sets
     last_at = offsets[1:][filled := sets.lengths > 0] - 1
     prefixes = Ragged(offsets - offsets_of(filled), np.delete(items, last_at))

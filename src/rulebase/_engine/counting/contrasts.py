@@ -1,4 +1,4 @@
-"""The pairs and triples of items that one set of rows holds more often than another.
+"""Contrast sets: the pairs and triples of items that one set of rows holds more often than another.
 
 Each itemset is found from its rarest item, the anchor. One pass over the anchor's rows counts its partners. The
 partners that are common enough then become bit columns over those rows alone, which count the triples: sparse data
@@ -23,20 +23,22 @@ from rulebase._engine.counting.rows import Rows, stacked
 _MOST_PARTNERS = 200
 # Each call of the kernel takes the anchors of about this many cells, and starts with room for this many itemsets.
 _CELLS_A_CALL, _FIRST_ROOM = 1 << 16, 4096
-_PAIRS, _TRIPLES, _CHECKS, _NO_ITEM = 0, 1, 2, -1
+# The kinds of test in a `Screen`.
+_BEST_OF_PAIR, _EACH_OF_TRIPLE, _EACH_OF_PAIR = range(3)
+_NO_ITEM = -1
 
 
 class Screen(NamedTuple):
-    """What an itemset needs, as [level, the side that holds it more often].
+    """What an itemset needs to pass a test, as [kind of test, the side that holds it more often].
 
-    The levels are for a pair's best direction, for each test of a triple, and for each test of a pair.
+    The kinds are a pair's best direction, each test of a triple, and each test of a pair.
     """
 
     least_count: Ints
     least_chi_square: Floats
 
 
-class _Data(NamedTuple):
+class _TwoSides(NamedTuple):
     rows: Ragged  # of both sides, in codes that rise with the count of the item
     weights: Ints  # empty if all are 1
     holders: Ragged  # for item i and side s, list 2i + s
@@ -44,7 +46,7 @@ class _Data(NamedTuple):
     totals: Ints
 
 
-class _Work(NamedTuple):
+class _Anchored(NamedTuple):
     """What is known about the partners of one anchor."""
 
     together: Ints  # [item, side]
@@ -56,7 +58,7 @@ class _Work(NamedTuple):
 
 
 @inline
-def _differs(screen: Screen, level: int, first: int, second: int, among_first: int, among_second: int) -> bool:
+def _differs(screen: Screen, kind: int, first: int, second: int, among_first: int, among_second: int) -> bool:
     """Whether two shares differ by enough, in Pearson's statistic."""
     total, held = float(among_first + among_second), float(first + second)
     excess = float(second) * among_first - float(first) * among_second
@@ -64,20 +66,20 @@ def _differs(screen: Screen, level: int, first: int, second: int, among_first: i
     spread = held * (total - held) * among_first * among_second
     return bool(
         excess != 0
-        and (second if side else first) >= screen.least_count[level, side]
-        and total * excess * excess >= screen.least_chi_square[level, side] * spread
+        and (second if side else first) >= screen.least_count[kind, side]
+        and total * excess * excess >= screen.least_chi_square[kind, side] * spread
     )
 
 
 @inline
-def _note(found: Codes, n_found: int, anchor: int, second: int, third: int) -> int:
+def _record(found: Codes, n_found: int, anchor: int, second: int, third: int) -> int:
     if n_found < len(found):
         found[n_found, 0], found[n_found, 1], found[n_found, 2] = anchor, second, third
     return n_found + 1
 
 
 @step
-def _count_partners(data: _Data, anchor: int, work: _Work) -> int:
+def _count_partners(data: _TwoSides, anchor: int, work: _Anchored) -> int:
     """Fill `work.together` for the items after the anchor. Returns the number of those that it meets."""
     n_met = 0
     for side in range(2):
@@ -91,14 +93,16 @@ def _count_partners(data: _Data, anchor: int, work: _Work) -> int:
 
 
 @step
-def _choose_partners(screen: Screen, n_met: int, work: _Work) -> int:
+def _choose_partners(screen: Screen, n_met: int, work: _Anchored) -> int:
     """A triple can only differ beyond its pairs if both sides hold them. Returns the number of partners."""
     strictness = 1.0
     while True:
         n_partners = 0
         for item in work.tally.met[:n_met]:
             first, second = work.together[item, 0], work.together[item, 1]
-            common = max(first / screen.least_count[_TRIPLES, 0], second / screen.least_count[_TRIPLES, 1])
+            common = max(
+                first / screen.least_count[_EACH_OF_TRIPLE, 0], second / screen.least_count[_EACH_OF_TRIPLE, 1]
+            )
             work.partners[n_partners] = item
             n_partners += min(first, second) > 0 and common >= strictness
         if n_partners <= _MOST_PARTNERS:
@@ -107,7 +111,7 @@ def _choose_partners(screen: Screen, n_met: int, work: _Work) -> int:
 
 
 @step
-def _load_columns(data: _Data, anchor: int, first_words: int, n_words: int, work: _Work) -> None:
+def _load_columns(data: _TwoSides, anchor: int, first_words: int, n_words: int, work: _Anchored) -> None:
     """The second side's bits start at a word of their own."""
     for side in range(2):
         position = 64 * first_words * side
@@ -135,7 +139,9 @@ def _count_shared(bits: Words, one: int, other: int, rows: Codes, weights: Ints)
 
 
 @step
-def _search_triples(data: _Data, screen: Screen, anchor: int, n_partners: int, work: _Work, n_found: int) -> int:
+def _search_triples(
+    data: _TwoSides, screen: Screen, anchor: int, n_partners: int, work: _Anchored, n_found: int
+) -> int:
     first_rows, second_rows = member(data.holders, 2 * anchor), member(data.holders, 2 * anchor + 1)
     first_words = (len(first_rows) + 63) >> 6
     n_words = first_words + ((len(second_rows) + 63) >> 6)
@@ -154,39 +160,45 @@ def _search_triples(data: _Data, screen: Screen, anchor: int, n_partners: int, w
                 work.bits, start + first_words, others_start + first_words, second_rows, data.weights
             )
             if (
-                _differs(screen, _TRIPLES, first, second, data.totals[0], data.totals[1])
-                and _differs(screen, _TRIPLES, first, second, work.together[one, 0], work.together[one, 1])
-                and _differs(screen, _TRIPLES, first, second, work.together[other, 0], work.together[other, 1])
+                _differs(screen, _EACH_OF_TRIPLE, first, second, data.totals[0], data.totals[1])
+                and _differs(screen, _EACH_OF_TRIPLE, first, second, work.together[one, 0], work.together[one, 1])
+                and _differs(screen, _EACH_OF_TRIPLE, first, second, work.together[other, 0], work.together[other, 1])
             ):
-                n_found = _note(work.found, n_found, anchor, one, other)
+                n_found = _record(work.found, n_found, anchor, one, other)
     return n_found
 
 
+@inline
+def _pair_differs(data: _TwoSides, screen: Screen, anchor: int, item: int, first: int, second: int) -> bool:
+    """Its share must differ among all rows and among those of each item, and by more among those of one."""
+    counts = data.item_counts
+    return (
+        _differs(screen, _EACH_OF_PAIR, first, second, data.totals[0], data.totals[1])
+        and _differs(screen, _EACH_OF_PAIR, first, second, counts[anchor, 0], counts[anchor, 1])
+        and _differs(screen, _EACH_OF_PAIR, first, second, counts[item, 0], counts[item, 1])
+    ) and (
+        _differs(screen, _BEST_OF_PAIR, first, second, counts[anchor, 0], counts[anchor, 1])
+        or _differs(screen, _BEST_OF_PAIR, first, second, counts[item, 0], counts[item, 1])
+    )
+
+
 @kernel
-def _search(data: _Data, screen: Screen, work: _Work, start: int, stop: int) -> int:
+def _search(data: _TwoSides, screen: Screen, work: _Anchored, start: int, stop: int) -> int:
     """Returns the number of itemsets found, of which `work.found` holds as many as fit."""
-    n_found, counts = 0, data.item_counts
+    n_found = 0
     for anchor in range(start, stop):
         n_met = _count_partners(data, anchor, work)
         n_partners = _choose_partners(screen, n_met, work)
         if n_partners > 1:
             n_found = _search_triples(data, screen, anchor, n_partners, work, n_found)
         for item in work.tally.met[:n_met]:
-            first, second = work.together[item, 0], work.together[item, 1]
+            if _pair_differs(data, screen, anchor, wide(item), work.together[item, 0], work.together[item, 1]):
+                n_found = _record(work.found, n_found, anchor, wide(item), _NO_ITEM)
             work.together[item, 0] = work.together[item, 1] = 0
-            if (
-                _differs(screen, _CHECKS, first, second, data.totals[0], data.totals[1])
-                and _differs(screen, _CHECKS, first, second, counts[anchor, 0], counts[anchor, 1])
-                and _differs(screen, _CHECKS, first, second, counts[item, 0], counts[item, 1])
-            ) and (
-                _differs(screen, _PAIRS, first, second, counts[anchor, 0], counts[anchor, 1])
-                or _differs(screen, _PAIRS, first, second, counts[item, 0], counts[item, 1])
-            ):
-                n_found = _note(work.found, n_found, anchor, wide(item), _NO_ITEM)
     return n_found
 
 
-def _laid_out(first: Rows, second: Rows, items: Ints) -> _Data:
+def _laid_out(first: Rows, second: Rows, items: Ints) -> _TwoSides:
     """Both sides in the codes that are positions among `items`."""
     new_code = np.full(first.n_items, -1)
     new_code[items] = np.arange(len(items))
@@ -194,11 +206,11 @@ def _laid_out(first: Rows, second: Rows, items: Ints) -> _Data:
         [Rows(recode(side.sets, new_code), len(items), side.weights) for side in (first, second)], len(items)
     )
     offsets, values = both.sets
-    marked = 2 * values
-    marked[offsets[first.n] :] += 1
-    holders = transposed(Ragged(offsets, marked), 2 * len(items))
+    with_side = 2 * values
+    with_side[offsets[first.n] :] += 1
+    holders = transposed(Ragged(offsets, with_side), 2 * len(items))
     item_counts = np.column_stack([first.item_counts[items], second.item_counts[items]])
-    return _Data(both.sets, both.kernel_weights, holders, item_counts, np.array([first.total, second.total]))
+    return _TwoSides(both.sets, both.kernel_weights, holders, item_counts, np.array([first.total, second.total]))
 
 
 def differing_sets(first: Rows, second: Rows, screen: Screen) -> Ragged:
@@ -216,7 +228,7 @@ def differing_sets(first: Rows, second: Rows, screen: Screen) -> Ragged:
         most_rows = data.holders.lengths[2 * start : 2 * stop].max(initial=0)
         bits = np.empty((min(n, _MOST_PARTNERS) + 1) * 2 * (most_rows // 64 + 1), np.uint64)
         together, (partners, column_of) = np.zeros((n, 2), np.int64), np.zeros((2, n + 1), np.int32)
-        work = _Work(together, new_tally(n), partners, column_of, bits, np.empty((_FIRST_ROOM, 3), np.int32))
+        work = _Anchored(together, new_tally(n), partners, column_of, bits, np.empty((_FIRST_ROOM, 3), np.int32))
         while (n_found := _search(data, screen, work, start, stop)) > len(work.found):
             work = work._replace(found=np.empty((n_found, 3), np.int32))
         return work.found[:n_found]
