@@ -1,3 +1,0 @@
-from rulebase.cli.options import OptionGroup as Group
-
-__all__ = ["Group"]
