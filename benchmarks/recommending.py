@@ -7,7 +7,7 @@ sum of their cubes, and the best pair confidence smoothed as both / (left + 5); 
 The method's constants were chosen on the first four files and five that are not run here. Of the others, msweb is the
 UCI repository's log of visits to Microsoft's site, and epub is a log of downloads from R's arules.
 
-Speed is for all the training baskets at once, links included, against `by="confidence_floor"`, which ranks by the
+Speed is for all the training baskets at once, links included, against `method="rules"`, which ranks by the
 best listed rule at the threshold that rulebase chose.
 """
 
@@ -71,11 +71,11 @@ def quality(name: str) -> list:
 def speed(name: str) -> list:
     rows = rows_of(name)
     model = rulebase.mine(rows)
-    model.recommend(rows[:1], by="confidence_floor")
+    model.recommend(rows[:1], method="rules")
     # A model keeps its links, so each run asks a new one.
     fresh = [pickle.loads(pickle.dumps(model)) for _ in range(2)]
     combined = best(lambda: fresh.pop().recommend(rows), 2)
-    listed = best(partial(model.recommend, rows, by="confidence_floor"), 1)
+    listed = best(partial(model.recommend, rows, method="rules"), 1)
     return [name, len(rows) / combined, len(rows) / listed, listed / combined]
 
 

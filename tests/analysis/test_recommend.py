@@ -1,15 +1,20 @@
 import math
 from collections import Counter
+from itertools import permutations
 
 import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.optimize import brentq
 from support.checks import some_rows
 
 import rulebase
+from rulebase._core.arrays import ragged
 from rulebase.analysis import recommend
+from rulebase.api.model import snapshot_of
+from rulebase.rules.query import Query
 
 
 @given(some_rows, some_rows, st.sampled_from(["compact", "luxenburger", "all"]), st.integers(1, 4))
@@ -35,14 +40,27 @@ def naive_scores(rows, basket):
     worth = [1 / math.sqrt(max(len(row) - 1, 1)) for row in rows]
     ordinary = 4 * sum(len(row) / each for row, each in zip(rows, worth, strict=True)) / max(counts.total(), 1)
 
-    def gain(a, b):
+    gains, odds = {}, {}
+    for a, b in permutations(counts, 2):
         both = [each for row, each in zip(rows, worth, strict=True) if {a, b} <= row]
         company = sum(each * (len(row) - 1) for row, each in zip(rows, worth, strict=True) if a in row)
-        has_lift = len(both) * len(rows) >= counts[a] * counts[b]
-        excess = max(sum(both) - company * shares[b], 0) / (company + ordinary) * has_lift
-        z_squared = len(both) * (excess / (excess + shares[b])) ** 2
-        rarity = sum(share**2 for share in shares.values()) / shares[b]
-        return 1.4 * excess * z_squared / (z_squared + 1) * rarity ** (1 / 8)
+        excess = (sum(both) - company * shares[b]) / (company + ordinary)
+        if excess > 1e-12 and len(both) * len(rows) >= counts[a] * counts[b]:
+            z_squared = len(both) * (excess / (excess + shares[b])) ** 2
+            rarity = sum(share**2 for share in shares.values()) / shares[b]
+            gains[a, b] = 1.4 * excess * z_squared / (z_squared + 1) * rarity ** (1 / 8)
+            by_chance = len(both) * company * shares[b] / sum(both)
+            odds[a, b] = shares[b] * (len(both) / by_chance) ** len(both) * math.exp(by_chance - len(both))
+
+    def real(rate):
+        return {link: rate * each / (1 + rate * each) for link, each in odds.items()}
+
+    n_sources = max(len({item for row in rows if len(row) > 1 for item in row}), 1)
+    chances = real(brentq(lambda rate: 1 + sum(real(rate).values()) - rate * n_sources, 1e-9, 1e9))
+
+    def gain(a, b):
+        chance = chances.get((a, b), 0)
+        return gains[a, b] * math.sqrt(min(chance / 0.1, 1)) if chance >= 0.001 else 0
 
     return {b: shares[b] + math.hypot(*(gain(a, b) for a in set(basket))) for b in counts if b not in basket}
 
@@ -53,7 +71,7 @@ def test_combined_evidence(rows, baskets, top):
     found = model.recommend(baskets, top)
     for number, basket in enumerate(baskets):
         scores, offers = naive_scores(rows, basket), found.filter(basket=number)
-        assert [scores[item] for item in offers["item"]] == pytest.approx(sorted(scores.values())[::-1][:top])
+        assert [scores[item] for item in offers["item"]] == pytest.approx(sorted(scores.values())[::-1][:top], 1e-3)
         for offer in offers.iter_rows(named=True):
             left = offer["antecedent"]
             assert set(left) <= set(basket)
@@ -85,10 +103,84 @@ def test_barred_items_are_neither_offered_nor_reasons():
     assert model.recommend([[107]], lacks=107)["popular"].all()
 
 
-def test_links_from_a_sample_show_the_counts_of_all_rows(monkeypatch):
-    monkeypatch.setattr(recommend, "_MOST_CELLS", 2000)
+def test_links_from_a_sample_are_filtered_and_shown_by_the_counts_of_all_rows():
     model = rulebase.mine(shop(3000, planted=True))
-    assert model.recommend([[7]], 1)["item", "count"].row(0) == (107, model.count([7]))
+    snapshot, count = snapshot_of(model), model.count([7])
+    learned = recommend.learn(recommend.rows_in_memory(snapshot.counter, most_cells=2000), 1)
+    assert learned.total == pytest.approx(1000, rel=0.1)
+    found = recommend.by_links(snapshot, learned, ragged([[7]]), 1, Query.of(at_least={"count": count}))
+    assert (found.items.tolist(), found.rules.both_count.tolist()) == ([107], [count])
+
+
+KEEPING_ALL = [
+    {"min_confidence": 0.0},
+    {"min_lift": 0},
+    {"min_lift": 1},
+    {"min_lift": None},
+    {"at_least": {"count": 1}, "at_most": {"support": 1}},
+    {"max_antecedent": 9, "min_consequent": 1},
+    {"has": [], "across_groups": False, "base_rates": True},
+    {"consequent_has_any": range(200)},
+    {"method": "links"},
+]
+
+
+@pytest.mark.parametrize("options", KEEPING_ALL)
+def test_a_filter_that_keeps_everything_changes_nothing(options):
+    model, baskets = rulebase.mine(shop(1000, planted=True) + shop(1000, planted=False)), shop(100, True, 1)
+    assert model.recommend(baskets, **options).equals(model.recommend(baskets))
+    assert model.hit_rate(**options) == model.hit_rate()
+    assert model.hit_rate(baskets, **options) == model.hit_rate(baskets)
+
+
+@pytest.mark.parametrize(
+    ("options", "holds"),
+    [
+        ({"min_confidence": 0.3}, pl.col("confidence") >= 0.3),
+        ({"min_lift": 20}, pl.col("lift") >= 20),
+        ({"base_rates": False}, ~pl.col("popular")),
+        ({"consequent_has_any": range(100, 150)}, pl.col("item").is_between(100, 149)),
+    ],
+)
+def test_a_filter_takes_away_the_reasons_that_fail_it(options, holds):
+    model, baskets = rulebase.mine(shop(1000, planted=True) + shop(1000, planted=False)), [[n] for n in range(100)]
+    everything, filtered = model.recommend(baskets, 200), model.recommend(baskets, 200, **options)
+    assert 0 < filtered.height < everything.height
+    assert filtered.equals(everything.filter(holds))
+
+
+def test_the_method_has_its_own_option():
+    model, baskets = rulebase.mine(shop(500, planted=True), min_count=2), [[7], [8]]
+    listed = model.recommend(baskets, method="rules")
+    assert listed["item"].to_list() == [107, 108]
+    for options in ({"by": "confidence_floor"}, {"basis": "compact"}, {"method": "rules", "min_confidence": 0}):
+        assert model.recommend(baskets, **options).equals(listed)
+    with pytest.raises(rulebase.InputError, match="is for listed rules"):
+        model.recommend(baskets, method="links", by="lift")
+    with pytest.raises(rulebase.InputError, match="'links'"):
+        model.recommend(baskets, method="link")
+
+
+def long_tail(n, seed):
+    """Baskets of unequal size, drawn at random from 100,000 items of very unequal popularity."""
+    random, popularity = np.random.default_rng(seed), 1 / np.arange(1, 100_001)
+    ends = random.integers(2, 12, n).cumsum()
+    items = random.choice(100_000, ends[-1], p=popularity / popularity.sum())
+    return [basket.tolist() for basket in np.split(items, ends[:-1])]
+
+
+def test_among_unlinked_items_recommendations_do_as_well_as_popularity():
+    rate = rulebase.mine(long_tail(20_000, 0), min_support=1.0).hit_rate(long_tail(5000, 1))
+    assert rate.rules >= 0.995 * rate.popularity > 0.2
+
+
+def test_a_few_real_links_among_unlinked_items_are_followed():
+    planted = [[200_000 + pair, 300_000 + pair, *rest] for pair in range(20) for rest in long_tail(4, pair)]
+    model = rulebase.mine(long_tail(20_000, 0) + planted, min_support=1.0)
+    offers = model.recommend([[200_000 + pair] for pair in range(20)], 1)
+    assert offers["item"].to_list() == [300_000 + pair for pair in range(20)]
+    rate = model.hit_rate(long_tail(5000, 1))
+    assert rate.rules >= 0.99 * rate.popularity
 
 
 def test_the_hit_rate_is_earned_on_unseen_baskets():
@@ -96,8 +188,17 @@ def test_the_hit_rate_is_earned_on_unseen_baskets():
     for rate in (planted.hit_rate(), planted.hit_rate(shop(500, True, 1), by="lift")):
         assert rate.rules > 0.99
         assert rate.popularity < 0.1
-    # Links learned from the test baskets themselves would find four in ten.
-    assert noise.hit_rate().rules < 0.15 < 0.3 < noise.hit_rate(shop(3000, False)).rules
+    assert noise.hit_rate().rules < 0.15
+    # Each pair comes once, so only links learned from the test baskets themselves would find any.
+    pairs = [[first, -first] for first in range(1000, 1500)]
+    once = rulebase.mine(shop(3000, True) + pairs)
+    assert once.hit_rate().rules < 0.9 < 0.99 < once.hit_rate(pairs).rules
+
+
+def test_a_filter_does_not_count_the_held_out_baskets():
+    model = rulebase.mine([[first, -first] for first in range(1, 100)] * 10)
+    assert model.hit_rate(top=1, at_least={"count": 2}).rules > 0.99
+    assert model.hit_rate(top=1, at_least={"count": 10}).rules == 0
 
 
 def test_a_hit_rate_that_would_mislead_is_refused():

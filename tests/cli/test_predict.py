@@ -25,6 +25,16 @@ def test_popular_items_are_marked_and_the_hit_rate_is_shown(model):
     assert {f"{rate.rules:.1%} rules", f"{rate.popularity:.1%} popular items"} <= set(shown)
 
 
+def test_only_the_method_or_what_implies_it_changes_the_method(model):
+    def shown(*options):
+        return command("recommend", model, "flour", "--top", 8, *options).out
+
+    assert shown("--min-confidence", 0) == shown("--min-lift", 0) == shown("--method", "links") == shown()
+    assert shown("--method", "rules") == shown("--by", "confidence_floor") != shown()
+    assert "passes the filters" in shown("--min-lift", 1000)
+    assert "--method rules" in refusal("recommend", model, "flour", "--method", "links", "--by", "lift")
+
+
 def test_predictors(tmp_path):
     customers = EXAMPLES / "customers.csv"
     outcome = command("predictors", customers, "--target", "left=yes", "--output", tmp_path / "rules.parquet")

@@ -1,6 +1,7 @@
 """How often recommendations find an item that was hidden from a basket."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,12 +10,23 @@ from rulebase._core.arrays import Codes, Ints, Ragged
 from rulebase._core.errors import InputError
 from rulebase._core.itemsets import recode, take
 from rulebase._core.spelling import spelt
-from rulebase._engine import Links, Rows
-from rulebase.analysis.recommend import choices_by, is_for_listed_rules, links_of, offers_for, rows_in_memory
-from rulebase.data.items import codes_in
+from rulebase._engine import Rows
+from rulebase.analysis.recommend import (
+    Learned,
+    Recommended,
+    by_links,
+    learn,
+    learned_from,
+    method_for,
+    recommended,
+    rows_in_memory,
+)
+from rulebase.data.items import Vocabulary
 from rulebase.data.thresholds import whole_number
 from rulebase.data.transactions import Transactions
-from rulebase.state.snapshot import Snapshot
+from rulebase.rules.groups import Subject
+from rulebase.rules.query import Query
+from rulebase.state.snapshot import Settings, Snapshot
 
 _HELD_OUT = 0.2
 # This many baskets measure a rate to within a third of a percentage point.
@@ -34,39 +46,51 @@ class _Trials(NamedTuple):
     shown: Ragged
     hidden: Codes  # -1 for an item that the model does not know
 
-    def share_found(self, baskets: Ints, items: Codes) -> float:
-        return float(np.count_nonzero(self.hidden[baskets] == items) / self.shown.n)
+    def share_found(self, found: Recommended) -> float:
+        return float(np.count_nonzero(self.hidden[found.baskets] == found.items) / self.shown.n)
+
+
+@dataclass(frozen=True)
+class _TrainingSet:
+    """The rows that are not held out, as a subject of rules, so that no filter sees the test baskets."""
+
+    counter: Rows
+    n: int
+    n_items: int
+    settings: Settings
+    vocabulary: Vocabulary
+
+    def count(self, sets: Ragged) -> Ints:
+        return self.counter.count(sets)
 
 
 def hit_rate(snapshot: Snapshot, batch: Transactions | None, top: int, options: Mapping[str, Any]) -> HitRate:
     """On other baskets, or else on a fifth of the model's own, with links learned from the rest."""
     top, random = whole_number("top", top, 1), np.random.default_rng(0)
-    known, listed = rows_in_memory(snapshot.counter), is_for_listed_rules(options)
+    method = method_for(options)
+    barred = Query.of(**{name: method.query.options.get(name) for name in ("lacks", "consequent_lacks")})
+
+    def beside_popularity(found: Recommended, subject: Subject, learned: Learned) -> HitRate:
+        unlinked = learned._replace(links=learned.links.at(np.zeros(len(learned.links.counts), np.bool_)))
+        popular = by_links(subject, unlinked, trials.shown, top, barred)
+        return HitRate(trials.share_found(found), trials.share_found(popular), trials.shown.n, top)
+
     if batch is not None:
         trials = _trials(batch.counter, snapshot.vocabulary.find_all(batch.labels), random)
-    elif listed:
+        found = recommended(snapshot, trials.shown, top, method)
+        return beside_popularity(found, snapshot, learned_from(snapshot, top))
+    if method.name == "rules":
         raise InputError(
-            f"The model's listed rules have seen all its baskets. To measure {spelt('by')}, a basis or a filter, "
-            f"give other baskets with {spelt('baskets')}."
+            f"The model's listed rules have seen all its baskets. To measure them, give others with {spelt('baskets')}."
         )
-    else:
-        weights = np.ones(known.n, np.int64) if known.weights is None else known.weights
-        held = random.binomial(weights, _HELD_OUT)
-        trials = _trials(_reweighted(known, held), np.arange(known.n_items, dtype=np.int32), random)
-        known = _reweighted(known, weights - held)
-
-    def rate_of(links: Links) -> float:
-        choices = choices_by(links, snapshot, trials.shown, top, options)
-        return trials.share_found(choices.baskets, choices.items)
-
-    links = links_of(known, top)
-    if listed:
-        numbers, offers = offers_for(snapshot, trials.shown, top, options)
-        rate = trials.share_found(numbers, codes_in(snapshot.vocabulary.shown, offers["item"]))
-    else:
-        rate = rate_of(links)
-    unlinked = links._replace(targets=Ragged(np.zeros_like(links.targets.offsets), links.targets.values))
-    return HitRate(rate, rate_of(unlinked), trials.shown.n, top)
+    rows = rows_in_memory(snapshot.counter)
+    weights = np.ones(rows.n, np.int64) if rows.weights is None else rows.weights
+    held = random.binomial(weights, _HELD_OUT)
+    trials = _trials(_reweighted(rows, held), np.arange(rows.n_items, dtype=np.int32), random)
+    rest = _reweighted(rows, weights - held)
+    training = _TrainingSet(rest, rest.total, rest.n_items, snapshot.settings, snapshot.vocabulary)
+    learned = learn(rest, top)
+    return beside_popularity(by_links(training, learned, trials.shown, top, method.query), training, learned)
 
 
 def _reweighted(rows: Rows, weights: Ints) -> Rows:

@@ -1,4 +1,9 @@
-"""Items to add to a basket, each with the rule behind it."""
+"""Items to add to a basket, each with the rule behind it.
+
+The method "links" combines all that a basket's items say, and fills the list up with popular items. A link is a rule
+between two items, and an item's popularity is a rule with nothing on its left, so the filters of a listing apply to
+both. The method "rules" ranks each item by the best listed rule that leads to it.
+"""
 
 from collections.abc import Mapping
 from functools import partial
@@ -8,75 +13,92 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Codes, Flags, Ints, Ragged, concatenate, offsets_of
-from rulebase._core.itemsets import recode
-from rulebase._core.unions import singletons
-from rulebase._engine import NO_LINK, Choices, Counter, Links, Rows, best_choices, best_offers, strongest_links
+from rulebase._core.arrays import Codes, Indices, Ints, Ragged, concatenate, offsets_of
+from rulebase._core.errors import InputError, unknown
+from rulebase._core.itemsets import count_items, recode
+from rulebase._core.spelling import spelt
+from rulebase._core.unions import singletons, unite
+from rulebase._engine import NO_LINK, Counter, Links, Rows, best_choices, best_offers, strongest_links
 from rulebase.data.thresholds import whole_number
 from rulebase.data.transactions import Transactions
 from rulebase.rules.figures import rules_frame
-from rulebase.rules.listing import select
-from rulebase.rules.query import Query, item_list
+from rulebase.rules.groups import Subject
+from rulebase.rules.listing import passing, select
+from rulebase.rules.query import Query
+from rulebase.rules.rules import Rules
 from rulebase.state.snapshot import Snapshot
-from rulebase.stats.measures import Counts, columns_of
 
+_METHODS = ("links", "rules")
 # More links an item gave no better hit rate, and each costs time for every basket.
 _LINKS_AN_ITEM = 24
 # Links are learned in memory, from an even sample if the rows hold more items than this: about 600 MB of work.
 _MOST_CELLS = 30_000_000
-# Any other option chooses among the model's listed rules.
-_OPTIONS_OF_LINKS = frozenset({"lacks", "consequent_lacks", "measures", "max_size"})
 
 
-class _Learned(NamedTuple):
+class Recommended(NamedTuple):
+    """Items for baskets, basket by basket and best first, each with the position of its reason in `rules`."""
+
+    baskets: Ints
+    items: Indices
+    reasons: Ints
+    rules: Rules
+
+
+class Learned(NamedTuple):
     links: Links
     most: int  # links an item
-    is_whole: bool  # whether the links' counts are those of all rows
+    total: int  # of the transactions that they were learned from
 
 
-_learned: WeakKeyDictionary[Snapshot, _Learned] = WeakKeyDictionary()
+class Method(NamedTuple):
+    name: str
+    query: Query
+
+
+def method_for(options: Mapping[str, Any]) -> Method:
+    """`options` are `method` and those of a listing of rules, and None means not given."""
+    given = {name: value for name, value in options.items() if value is not None}
+    only_for_rules = [name for name in ("by", "basis") if name in given]
+    name = given.pop("method", "rules" if only_for_rules else "links")
+    if name not in _METHODS:
+        raise unknown("method", name, _METHODS)
+    if name == "links" and only_for_rules:
+        raise InputError(f"{spelt(only_for_rules[0])} is for listed rules. Use it with {spelt('method', 'rules')}.")
+    defaults = {"base_rates": False, "min_lift": options.get("min_lift", 1)} if name == "rules" else {}
+    return Method(name, Query.of(**{"by": "confidence_floor"} | defaults | given))
 
 
 def recommendations(snapshot: Snapshot, batch: Transactions, top: int, options: Mapping[str, Any]) -> pl.DataFrame:
-    """`options` are those of a listing of rules, and None means not given."""
     top, baskets = whole_number("top", top, 1), recode(batch.rows, snapshot.vocabulary.find_all(batch.labels))
-    numbers, offers = offers_for(snapshot, baskets, top, options)
-    return offers.insert_column(0, (pl.Series(numbers) if batch.ids is None else batch.ids[numbers]).alias("basket"))
+    method = method_for(options)
+    columns, found = method.query.columns(), recommended(snapshot, baskets, top, method)
+    is_popular = (pl.col("antecedent").list.len() == 0) & (method.name == "links")
+    reasons = rules_frame(snapshot, found.rules, columns).with_columns(popular=is_popular).rechunk()[found.reasons]
+    ids = pl.Series(found.baskets) if batch.ids is None else batch.ids[found.baskets]
+    return reasons.select(ids.alias("basket"), snapshot.vocabulary.shown[found.items].alias("item"), pl.all())
 
 
-class Offers(NamedTuple):
-    baskets: Ints
-    frame: pl.DataFrame
-
-
-def offers_for(snapshot: Snapshot, baskets: Ragged, top: int, options: Mapping[str, Any]) -> Offers:
-    if is_for_listed_rules(options):
-        ranking = {"base_rates": False, "min_lift": 1, **options, "by": options.get("by") or "confidence_floor"}
-        return _by_best_rule(snapshot, baskets, top, Query.of(**ranking))
-    columns = Query.of(**{**options, "min_lift": None, "by": "confidence_floor"}).columns()
-    learned = _learned_from(snapshot, top)
-    choices = choices_by(learned.links, snapshot, baskets, top, options)
-    links, items = choices.links, choices.items
-    # Reasons are numbered with all links first, and then each item's popularity.
-    n_links = len(learned.links.counts)
-    used, which = _distinct(np.where(links == NO_LINK, n_links + items, links), n_links + snapshot.n_items)
-    reasons = _reasons(snapshot, learned, used[used < n_links], used[used >= n_links] - n_links, columns)
-    return Offers(choices.baskets, reasons[which])
-
-
-def is_for_listed_rules(options: Mapping[str, Any]) -> bool:
-    given = {name for name, value in options.items() if value is not None}
-    return bool(given - _OPTIONS_OF_LINKS - {"min_lift"}) or options.get("min_lift", 1) != 1
-
-
-def _by_best_rule(snapshot: Snapshot, baskets: Ragged, top: int, query: Query) -> Offers:
+def recommended(snapshot: Snapshot, baskets: Ragged, top: int, method: Method) -> Recommended:
+    if method.name == "links":
+        return by_links(snapshot, learned_from(snapshot, top), baskets, top, method.query)
     # A rule that no transaction bears out recommends nothing.
-    rules = select(snapshot, query)
+    rules = select(snapshot, method.query)
     rules = rules.at(rules.both_count > 0)
     numbers, items, chosen = best_offers(rules.antecedents(), rules.consequents(), baskets, snapshot.n_items, top)
-    used, which = _distinct(chosen, rules.n)
-    reasons = rules_frame(snapshot, rules.at(used), query.columns()).rechunk()[which]
-    return Offers(numbers, reasons.select(snapshot.vocabulary.shown[items].alias("item"), pl.all(), popular=False))
+    used, reasons = _distinct(chosen, rules.n)
+    return Recommended(numbers, items, reasons, rules.at(used))
+
+
+def by_links(subject: Subject, learned: Learned, baskets: Ragged, top: int, query: Query) -> Recommended:
+    """The filters and the reasons have the figures of the `subject`."""
+    if query.options.keys() - {"by", "measures", "max_size"}:
+        learned = _filtered(subject, learned, baskets, query)
+    numbers, items, links = best_choices(learned.links, baskets, _slots(subject), top)
+    # Reasons are numbered with all links first, and then each item's popularity.
+    n_links = len(learned.links.counts)
+    used, reasons = _distinct(np.where(links == NO_LINK, n_links + items, links), n_links + subject.n_items)
+    rules = _as_rules(subject, learned, used[used < n_links], used[used >= n_links] - n_links)
+    return Recommended(numbers, items, reasons, rules)
 
 
 def _distinct(numbers: Ints, bound: int) -> tuple[Ints, Ints]:
@@ -85,31 +107,68 @@ def _distinct(numbers: Ints, bound: int) -> tuple[Ints, Ints]:
     return np.flatnonzero(occurs), (np.cumsum(occurs) - 1)[numbers]
 
 
-def links_of(rows: Rows, top: int) -> Links:
-    return strongest_links(rows, _links_for(top))
+def _filtered(subject: Subject, learned: Learned, baskets: Ragged, query: Query) -> Learned:
+    """The links from these baskets' items, and the popular items, that pass the filters."""
+    links, popular = learned.links, learned.links.popular
+    is_kept = (count_items(baskets, subject.n_items) > 0).repeat(links.targets.lengths)
+    rules = _as_rules(subject, learned, np.flatnonzero(is_kept), popular)
+    passed = passing(subject, query, rules.with_columns(number=np.arange(rules.n)))["number"]
+    is_kept[is_kept], is_popular = np.split(np.bincount(passed, minlength=rules.n) > 0, [rules.n - len(popular)])
+    return learned._replace(links=links.at(is_kept)._replace(popular=popular[is_popular]))
+
+
+def _as_rules(subject: Subject, learned: Learned, chosen: Ints, popular: Indices) -> Rules:
+    """The chosen links, and then each popular item as a rule with nothing on its left."""
+    targets, item_counts = learned.links.targets, subject.counter.item_counts
+    sources = (targets.offsets.searchsorted(chosen, side="right") - 1).astype(np.int32)
+    items = np.append(targets.values[chosen], popular)
+    lefts = Ragged(offsets_of(np.arange(len(items)) < len(chosen)), sources)
+    wholes = unite(lefts, singletons(items))
+    is_from_sample = learned.total < subject.n
+    both = subject.count(wholes.between(0, len(chosen))) if is_from_sample else learned.links.counts[chosen]
+    left_count = np.append(item_counts[sources], np.full(len(popular), subject.n))
+    return Rules.of(lefts, wholes, left_count, np.append(both, item_counts[popular]), right_count=item_counts[items])
+
+
+def _slots(subject: Subject) -> Codes:
+    """The values of one column of a table share a slot, since a row that has one cannot take another."""
+    slots = np.arange(subject.n_items, dtype=np.int32)
+    if subject.settings.plan.layout == "categorical":
+        first_item: dict[str, int] = {}
+        scaled = subject.vocabulary.scaled
+        for item, column in enumerate(subject.vocabulary.columns):
+            if column is not None and column not in scaled:
+                slots[item] = first_item.setdefault(column, item)
+    return slots
+
+
+_learned: WeakKeyDictionary[Snapshot, Learned] = WeakKeyDictionary()
+
+
+def learned_from(snapshot: Snapshot, top: int) -> Learned:
+    """Kept for as long as the snapshot, since a service asks about one basket after another."""
+    learned = _learned.get(snapshot)
+    if learned is None or learned.most != _links_for(top):
+        learned = _learned[snapshot] = learn(rows_in_memory(snapshot.counter), top)
+    return learned
+
+
+def learn(rows: Rows, top: int) -> Learned:
+    return Learned(strongest_links(rows, _links_for(top)), _links_for(top), rows.total)
 
 
 def _links_for(top: int) -> int:
     return max(_LINKS_AN_ITEM, 2 * top)
 
 
-def _learned_from(snapshot: Snapshot, top: int) -> _Learned:
-    """Kept for as long as the snapshot, since a service asks about one basket after another."""
-    learned = _learned.get(snapshot)
-    if learned is None or learned.most != _links_for(top):
-        rows = rows_in_memory(snapshot.counter)
-        learned = _learned[snapshot] = _Learned(links_of(rows, top), _links_for(top), rows.total == snapshot.n)
-    return learned
-
-
-def rows_in_memory(counter: Counter) -> Rows:
+def rows_in_memory(counter: Counter, most_cells: int = _MOST_CELLS) -> Rows:
     """All rows, or an even sample of them if they are too many."""
-    if isinstance(counter, Rows) and len(counter.sets.values) <= _MOST_CELLS:
+    if isinstance(counter, Rows) and len(counter.sets.values) <= most_cells:
         return counter
     n_cells = int(counter.item_counts.sum())
-    if n_cells > _MOST_CELLS:
+    if n_cells > most_cells:
         n_cells = sum(counter.map(_n_cells))  # Weighted rows take less room than they stand for.
-    parts = list(counter.map(partial(_sample, _MOST_CELLS / max(n_cells, 1))))
+    parts = list(counter.map(partial(_sample, most_cells / max(n_cells, 1))))
     weights = [np.ones(part.n, np.int64) if part.weights is None else part.weights for part in parts]
     return Rows(concatenate([part.sets for part in parts]), counter.n_items, np.concatenate(weights))
 
@@ -120,51 +179,3 @@ def _n_cells(rows: Rows) -> int:
 
 def _sample(share: float, rows: Rows) -> Rows:
     return rows.take(np.flatnonzero(np.random.default_rng(rows.n).random(rows.n) < share))
-
-
-def choices_by(links: Links, snapshot: Snapshot, baskets: Ragged, top: int, options: Mapping[str, Any]) -> Choices:
-    def marked(option: str) -> Flags:
-        return np.isin(np.arange(snapshot.n_items), snapshot.vocabulary.codes(item_list(options.get(option))))
-
-    ignored = marked("lacks")
-    if ignored.any():
-        baskets = recode(baskets, np.where(ignored, -1, np.arange(snapshot.n_items)))
-    return best_choices(links, baskets, _slots(snapshot), ignored | marked("consequent_lacks"), top)
-
-
-def _slots(snapshot: Snapshot) -> Codes:
-    """The values of one column of a table share a slot, since a row that has one cannot take another."""
-    plan, slots = snapshot.settings.plan, np.arange(snapshot.n_items, dtype=np.int32)
-    if plan.layout == "categorical":
-        first_item: dict[str, int] = {}
-        for item, column in enumerate(plan.columns_of(snapshot.labels)):
-            if column is not None and column not in plan.scaled:
-                slots[item] = first_item.setdefault(column, item)
-    return slots
-
-
-def _reasons(
-    snapshot: Snapshot, learned: _Learned, used: Ints, popular: Ints, columns: tuple[str, ...]
-) -> pl.DataFrame:
-    """The rules of the used links, and then each popular item as a rule with nothing on its left."""
-    links, item_counts, vocabulary = learned.links, snapshot.counter.item_counts, snapshot.vocabulary
-    sources, items = links.targets.owners()[used], np.append(links.targets.values[used], popular).astype(np.int32)
-    both = links.counts[used]
-    if not learned.is_whole:
-        pairs = np.sort(np.column_stack([sources, items[: len(used)]]))
-        both = snapshot.count(Ragged(2 * np.arange(len(used) + 1), pairs.ravel()))
-    has_link = np.arange(len(items)) < len(used)
-    counts = Counts(
-        snapshot.n,
-        snapshot.n_items,
-        np.append(both, item_counts[popular]),
-        np.append(item_counts[sources], np.full(len(popular), snapshot.n)),
-        item_counts[items].copy,
-        1 + has_link,
-    )
-    sides = {
-        "item": vocabulary.shown[items],
-        "antecedent": vocabulary.column(Ragged(offsets_of(has_link), sources)),
-        "consequent": vocabulary.column(singletons(items)),
-    }
-    return pl.DataFrame(sides | columns_of(columns, counts) | {"popular": ~has_link})

@@ -21,6 +21,9 @@ _ORDINARY_BASKETS = 4
 # Links count this much against popularity, and a link to a rare item more, by this power of its rarity.
 # Both gave the best hit rate on nine public data sets.
 _WEIGHT_OF_LINKS, _POWER_OF_RARITY = 1.4, 1 / 8
+# A gain is already discounted for thin evidence. So a link counts in full if it is this likely to be real, and is
+# dropped if it is less likely than the second number.
+_LIKELY_ENOUGH, _TOO_UNLIKELY = 0.1, 0.001
 NO_LINK = -1
 
 
@@ -32,6 +35,10 @@ class Links(NamedTuple):
     counts: Ints  # of the transactions that hold both ends
     shares: Floats  # each item's share of all items
     popular: Codes  # the items that occur, by falling share
+
+    def at(self, kept: Flags) -> "Links":
+        targets = Ragged(offsets_of(kept)[self.targets.offsets], self.targets.values[kept])
+        return self._replace(targets=targets, squared_gains=self.squared_gains[kept], counts=self.counts[kept])
 
 
 class Choices(NamedTuple):
@@ -65,6 +72,7 @@ class _Shop(NamedTuple):
     shares: Floats
     supports: Floats
     ordinary_company: float
+    company: Floats  # of each item, filled in as it is linked
 
 
 def _empty_best(n: int, width: int) -> _Best:
@@ -102,7 +110,7 @@ def _link(shop: _Shop, first: int, tally: _Tally, best: _Best) -> None:
                 n_touched += tally.notes[at] == 0
                 tally.sums[at] += worth
                 tally.notes[at] += weight
-        count = tally.notes[source]
+        count, shop.company[source] = tally.notes[source], company
         for item in tally.touched[:n_touched]:
             if item != source and tally.notes[item] >= count * shop.supports[item]:
                 gain = (tally.sums[item] - company * shop.shares[item]) / (company + shop.ordinary_company)
@@ -111,7 +119,7 @@ def _link(shop: _Shop, first: int, tally: _Tally, best: _Best) -> None:
 
 
 def strongest_links(rows: Rows, most: int) -> Links:
-    """Up to `most` links an item, by falling gain. None has a lift below 1."""
+    """Up to `most` links an item, by falling gain. None has a lift below 1, or is most likely a coincidence."""
     counts, sizes = rows.item_counts, np.arange(len(rows.size_counts))
     shares = counts / max(counts.sum(), 1)
     company = rows.size_counts @ (sizes * np.sqrt(np.maximum(sizes - 1, 1))) / max(counts.sum(), 1)
@@ -122,6 +130,7 @@ def strongest_links(rows: Rows, most: int) -> Links:
         shares,
         counts / max(rows.total, 1),
         _ORDINARY_BASKETS * float(company),
+        np.zeros(rows.n_items),
     )
 
     def piece(start: int, stop: int) -> tuple[Ints, Codes, Floats, Ints]:
@@ -133,9 +142,28 @@ def strongest_links(rows: Rows, most: int) -> Links:
     pieces = in_pieces(piece, rows.n_items, 1 + (rows.n_items << 17) // (len(rows.sets.values) + 1), "Linking items")
     lengths, targets, gains, both = map(np.concatenate, zip(*pieces, strict=True))
     popular = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].astype(np.int32)
-    return Links(
-        Ragged(offsets_of(lengths), targets), _weighed(gains, both, shares, targets) ** 2, both, shares, popular
-    )
+    lifts = 1 + gains / shares[targets] * (1 + shop.ordinary_company / shop.company.repeat(lengths))
+    real = _probability_real(both, lifts, shares[targets], max(int(np.count_nonzero(shop.company)), 1))
+    squared_gains = _weighed(gains, both, shares, targets) ** 2 * np.minimum(real / _LIKELY_ENOUGH, 1)
+    return Links(Ragged(offsets_of(lengths), targets), squared_gains, both, shares, popular).at(real >= _TOO_UNLIKELY)
+
+
+def _probability_real(counts: Ints, lifts: Floats, target_shares: Floats, n_sources: int) -> Floats:
+    """For each link, the probability that it is no coincidence, by empirical Bayes.
+
+    Its prior odds are its target's share times the rate of real links an item, and its evidence is Poisson's
+    likelihood ratio. The rate is the one that the probabilities add up to, which is near 0 where items are unlinked.
+    One real link is added to that sum, so that a few baskets cannot prove that there are none.
+    """
+    against = np.exp(-counts * (np.log(lifts) - 1 + 1 / lifts)) / target_shares
+    rate = (len(counts) + 1) / n_sources
+    while True:
+        real = rate / (rate + against)
+        # Newton's method, which falls steadily to the root, since the equation is convex.
+        squares = np.square(real).sum()
+        before, rate = rate, (squares + 1) / (n_sources - (real.sum() - squares) / rate)
+        if rate > 0.99 * before:
+            return np.asarray(real)
 
 
 def _weighed(gains: Floats, counts: Ints, shares: Floats, targets: Codes) -> Floats:
@@ -182,20 +210,20 @@ def _choose(links: Links, baskets: Ragged, slot_of: Codes, taken: Flags, tally: 
         for item in touched:
             tally.sums[np.uint32(item)] = 0.0
         for item in basket:
-            taken[slot_of[item]] = slot_of[item] == len(slot_of)
+            taken[slot_of[item]] = False
 
 
-def best_choices(links: Links, baskets: Ragged, slot_of: Codes, barred: Flags, top: int) -> Choices:
+def best_choices(links: Links, baskets: Ragged, slot_of: Codes, top: int) -> Choices:
     """Up to `top` items a basket, ranked by their share plus the root of the squared gains of the links to them.
 
     The squares let one strong link outweigh many weak ones, which mostly repeat each other. An item is passed over
-    if it is `barred`, or if the basket has an item of the same slot.
+    if the basket has an item of the same slot.
     """
     n_items = len(slot_of)
-    top, slot_of = max(min(top, n_items), 1), np.where(barred, np.int32(n_items), slot_of)
+    top = max(min(top, n_items), 1)
 
     def piece(start: int, stop: int) -> Choices:
-        best, taken = _empty_best(stop - start, top), np.arange(n_items + 1) == n_items
+        best, taken = _empty_best(stop - start, top), np.zeros(n_items, np.bool_)
         _choose(links, Ragged(baskets.offsets[start:], baskets.values), slot_of, taken, _empty_tally(n_items), best)
         filled = best.scores > 0
         return Choices(start + np.nonzero(filled)[0], best.items[filled], best.notes[filled])

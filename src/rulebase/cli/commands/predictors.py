@@ -4,7 +4,7 @@ import rulebase
 from rulebase.cli.options import DataFiles, Output, option
 from rulebase.cli.reading import Reading
 from rulebase.cli.results import Result, exported
-from rulebase.cli.targets import check_output, data_files
+from rulebase.cli.targets import data_files
 from rulebase.render.terminal import predictions
 from rulebase.render.terminal.layout import Paragraph, View
 
@@ -22,7 +22,6 @@ def predictors(
 ) -> Result:
     """Find the few rules that together foretell one outcome."""
     files = data_files(files)
-    check_output(output, files)
     given: dict[str, Any] = {"top": top, "holdout": holdout, "ignore": ignore, "alpha": alpha} | reading.given()
     rules = rulebase.predictors(files, target, **{name: value for name, value in given.items() if value is not None})
     nothing: View = [Paragraph(f"Nothing stands out: no rule foretells {target} better than chance would.")]
