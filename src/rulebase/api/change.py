@@ -8,7 +8,7 @@ import polars as pl
 from rulebase.analysis.changes.comparison import Comparison, reading
 from rulebase.analysis.changes.concepts import ChangedConcepts
 from rulebase.analysis.changes.periods import periods_of, wanted_of
-from rulebase.analysis.changes.rules import RuleDiff, are_broken
+from rulebase.analysis.changes.rules import RuleDiff
 from rulebase.analysis.shifts.listing import shifts_frame
 from rulebase.api import display
 from rulebase.api.keywords import checked
@@ -105,7 +105,7 @@ class Change:
         """
         with comparison_of(self) as comparison:
             diff = RuleDiff(comparison, Query.of(basis, min_confidence=1))
-            return diff.frame(diff.rules.at(are_broken(diff.rules)) if diff.rules.n else diff.rules)
+            return diff.frame(diff.broken())
 
     @interruptible
     def transactions(self) -> pl.DataFrame:

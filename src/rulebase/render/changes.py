@@ -166,7 +166,7 @@ def _add_rules(exact: ExactChange, title: str, comparison: Comparison, n: int, q
 
 def _add_broken(exact: ExactChange, comparison: Comparison, n: int, query: Query) -> None:
     diff = RuleDiff(comparison, query)
-    broken = diff.rules.at(are_broken(diff.rules))
+    broken = diff.broken()
     best = diff.frame(diff.best(broken, n * _CANDIDATES_EACH)).with_columns(still_holds=False)
     if broken.n:
         exact.sentences.append(f"The new transactions broke {counted(broken.n, 'exact rule')}.")

@@ -63,8 +63,10 @@ def check_size(n_rules: int, n_items: int, limit: int) -> None:
 def short_pieces(rules: Rules, n_items: int = _ITEMS_A_PIECE) -> Iterator[Rules]:
     """At least one piece, and each so short that its sides can be built."""
     ends = offsets_of(np.maximum(rules.sizes(), n_items // (2 * PIECE)))
-    for start, stop in pairwise([*ends.searchsorted(range(0, max(ends[-1], 1), n_items)), rules.n]):
-        yield rules.at(np.s_[start:stop])
+    if ends[-1] <= n_items:
+        return iter([rules])
+    starts = ends.searchsorted(range(0, ends[-1], n_items))
+    return (rules.at(np.s_[start:stop]) for start, stop in pairwise([*starts, rules.n]))
 
 
 def _right_counts(subject: Subject, rules: Rules, consequents: Ragged | None) -> Ints:

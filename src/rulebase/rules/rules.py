@@ -1,7 +1,8 @@
 """A list of rules, as positions in two tables of itemsets. Bases, findings, shifts and changes all use it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from operator import itemgetter, methodcaller
 from typing import Any
 
 import numpy as np
@@ -53,15 +54,14 @@ class Rules:
         return replace(self, columns={**self.columns, **columns})
 
     def at(self, chosen: Indices | Flags | slice) -> "Rules":
-        if not isinstance(chosen, slice) and chosen.dtype == np.bool_:
-            chosen = np.flatnonzero(chosen)
-
-        def part(column: NDArray[Any]) -> NDArray[Any]:
-            return column[..., chosen] if isinstance(chosen, slice) else column.take(chosen, axis=-1)
-
-        positions, counts = (part(self.left), part(self.whole)), (part(self.left_count), part(self.both_count))
+        part: Callable[[NDArray[Any]], NDArray[Any]]
+        if isinstance(chosen, slice):
+            part = itemgetter((..., chosen))
+        else:
+            part = methodcaller("take", chosen.nonzero()[0] if chosen.dtype.kind == "b" else chosen, -1)
+        left, whole, left_count, both_count = map(part, (self.left, self.whole, self.left_count, self.both_count))
         columns = {name: part(column) for name, column in self.columns.items()}
-        return Rules(self.lefts, self.wholes, *positions, *counts, columns)
+        return Rules(self.lefts, self.wholes, left, whole, left_count, both_count, columns)
 
     def sizes(self) -> Ints:
         """The number of items in each rule."""

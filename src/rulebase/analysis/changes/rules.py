@@ -104,10 +104,13 @@ class RuleDiff:
         """A set is counted once, however many rules share it."""
         (used_lefts, left), (used_wholes, whole) = (np.unique(each, return_inverse=True) for each in (left, whole))
         counts = np.array(self._comparison.counts(concatenate([take(lefts, used_lefts), take(wholes, used_wholes)])))
-        return counts[:, left], counts[:, len(used_lefts) + whole]
+        return counts.take(left, axis=1), counts.take(len(used_lefts) + whole, axis=1)
 
     def _figures(self, rules: Rules, right_counts: Ints | tuple[Ints, Ints]) -> list[Counts]:
         return compared_counts(rules, self._comparison.n_transactions, len(self._comparison.labels), right_counts)
+
+    def broken(self) -> Rules:
+        return self.rules.at(are_broken(self.rules)) if self.rules.n else self.rules
 
     def culprits(self, broken: Rules, top: int) -> list[Culprit]:
         """The new transactions that broke the most."""
@@ -155,7 +158,7 @@ class RuleDiff:
         lefts, rights = recode(rules.antecedents(), new_code), recode(consequents, new_code)
         by_items = [dictionary_ranks(sets) for sets in (lefts, rights) if sets.n > 1]
         order = sorted_positions(status == _MOVED, -importance, *_by_counts_after(rules), *by_items)
-        pairs = {name: pair[:, order] for name, pair in compared_measures(sides).items()}
+        pairs = {name: pair.take(order, axis=1) for name, pair in compared_measures(sides).items()}
         usual = {name: np.where(status[order] == _REMOVED, *pair) for name, pair in pairs.items()}
         frame = {
             "status": pl.Series(STATUSES).gather(status[order]),
