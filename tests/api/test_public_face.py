@@ -1,5 +1,6 @@
 """Every public function shows an example that runs, and takes keywords that an editor can complete."""
 
+import ast
 import doctest
 import inspect
 import subprocess
@@ -49,6 +50,23 @@ def test_its_keywords_are_typed(name):
 def test_a_slip_is_answered_in_pythons_spelling(call, advice):
     with pytest.raises(rulebase.InputError, match=advice):
         call()
+
+
+def test_no_layer_above_or_below_reaches_into_a_model_or_a_change():
+    """`snapshot_of` and `comparison_of` are the way in."""
+    model = rulebase.mine([])
+    names = [name for value in (model, model.add([])) for name in dir(value)]
+    private = {name for name in names if name.startswith("_") and not name.endswith("_")}
+    assert {"_owner", "_snapshot", "_source"} <= private
+    package = Path(rulebase.__file__).parent
+    uses = [
+        f"{path.relative_to(package)}:{node.lineno}"
+        for path in package.rglob("*.py")
+        if path.parent != package / "api"
+        for node in ast.walk(ast.parse(path.read_text("utf-8")))
+        if isinstance(node, ast.Attribute) and node.attr in private and ast.unparse(node.value) != "self"
+    ]
+    assert not uses
 
 
 FORKING = """

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from rulebase._core.errors import notices, unknown
-from rulebase._core.spelling import flag
+from rulebase._core.spelling import counted, flag
 from rulebase.cli.options import ROWS_SHOWN
 from rulebase.cli.results import HOW_TO_GET_ALL
-from rulebase.render.terminal import tables, words
+from rulebase.render.terminal import tables
 from rulebase.render.terminal.layout import BLANK, Paragraph, View, heading, hint
 
 if TYPE_CHECKING:
@@ -99,7 +99,7 @@ def _findings_view(model: "Model", query: Keywords) -> View:
         tables.findings(summary.entries, _named_measures(query)),
     ]
     if summary.n_findings > len(summary.entries):
-        total = "many findings" if summary.has_more else words.counted(summary.n_findings, "finding")
+        total = "many findings" if summary.has_more else counted(summary.n_findings, "finding")
         more = "--top N shows more, and " if len(summary.entries) == top else ""
         view += hint(f"This sums up the best of {total}: {more}--basis findings --output FILE writes all.")
     return view + [block for note in summary.notes for block in hint(note)]
@@ -130,7 +130,7 @@ def why_no_rules(model: "Model", query: Keywords, purpose: str = "links items") 
         item for key in ("has", "antecedent_has", "consequent_has") if can_hide for item in query.get(key, ())
     ):
         if (count := model.count([item])) < model.min_count:
-            return f"No rules: {item!r} is in {words.counted(count, 'transaction')} only. It needs {lower}."
+            return f"No rules: {item!r} is in {counted(count, 'transaction')} only. It needs {lower}."
     if is_for_findings:
         return nothing_stands_out(snapshot, filters, bool(query.get("between_groups")))
     advice = [f"try {lower}"] if model.min_count > 1 else []

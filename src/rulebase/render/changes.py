@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Unpack
 import polars as pl
 
 from rulebase._core.errors import TooLargeError
+from rulebase._core.spelling import counted
 from rulebase.analysis.changes.breakers import Culprit, broken_with_evidence
 from rulebase.analysis.changes.comparison import Comparison
 from rulebase.analysis.changes.concepts import ChangedConcepts
@@ -15,7 +16,6 @@ from rulebase.analysis.shifts.listing import shifts_frame
 from rulebase.api.change import Change, comparison_of
 from rulebase.data.thresholds import Share, exact_share
 from rulebase.render.shifts import Row, Section, broken_section, shifts_section, verdict
-from rulebase.render.terminal.words import counted
 from rulebase.rules.bases.names import BASES
 from rulebase.rules.filters import ShiftFilters
 from rulebase.rules.query import Query

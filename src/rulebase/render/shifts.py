@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rulebase.render.terminal.words import counted, percent
+from rulebase._core.spelling import counted
+from rulebase.render.terminal.words import percent
 
 if TYPE_CHECKING:
     from polars import DataFrame, Series

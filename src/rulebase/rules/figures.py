@@ -50,16 +50,6 @@ def too_many_items(subject: str, rules: Rules, limit: int, items_per_rule: int, 
     return too_large(refusal, enough=-(-n_items // items_per_rule))
 
 
-def check_size(n_rules: int, n_items: int, limit: int) -> None:
-    """Refuses a listing that would not fit, before its sides are built."""
-    if n_items > max(ITEMS_PER_RULE * limit, _ITEMS_THAT_FIT):
-        raise TooLargeError(
-            f"These {n_rules:,} rules hold {n_items:,} items, and the limit is {ITEMS_PER_RULE * limit:,}. "
-            f"Ask for fewer with {spelt('top', 100)}, or for short ones with {spelt('max_consequent', 10)}. "
-            f"Or raise the limit with {spelt('max_size', -(-n_items // ITEMS_PER_RULE))}."
-        )
-
-
 def short_pieces(rules: Rules, n_items: int = _ITEMS_A_PIECE) -> Iterator[Rules]:
     """At least one piece, and each so short that its sides can be built."""
     ends = offsets_of(np.maximum(rules.sizes(), n_items // (2 * PIECE)))

@@ -10,7 +10,7 @@ import polars as pl
 
 from rulebase._core.arrays import Ints, ragged
 from rulebase._core.errors import notices
-from rulebase._core.spelling import spelt
+from rulebase._core.spelling import counted, spelt
 from rulebase.data.thresholds import whole_number
 from rulebase.rules.figures import rules_frame
 from rulebase.rules.findings.families import entries_of
@@ -102,7 +102,7 @@ def choose_highlights(snapshot: Snapshot, n: int, query: Query) -> Highlights:
 
 def stopped_short(searched_to: int) -> str:
     return (
-        f"Rules with more than {searched_to} item{'s' * (searched_to > 1)} on the left would take long to search, and "
+        f"Rules with more than {counted(searched_to, 'item')} on the left would take long to search, and "
         f"were left out. Ask for them with {spelt('max_antecedent', searched_to + 1)}."
     )
 

@@ -12,8 +12,7 @@ from rulebase.data.thresholds import exact_share, whole_number
 from rulebase.readers.iterables import as_label
 from rulebase.rules.bases.names import BASES
 from rulebase.rules.bases.rules import ANY_LENGTH, Basis, Conditions, SetConditions
-from rulebase.rules.filters import Filters as Filters
-from rulebase.rules.filters import ItemFilters as ItemFilters
+from rulebase.rules.filters import Filters, ItemFilters
 from rulebase.rules.filters import Items as Items
 from rulebase.rules.groups import columns_of, groups_of
 from rulebase.state.snapshot import Settings

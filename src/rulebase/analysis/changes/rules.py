@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Flags, Floats, Indices, Ints, Ragged, concatenate, offsets_of
+from rulebase._core.arrays import Flags, Floats, Indices, Ints, Ragged, compacted, concatenate, offsets_of
 from rulebase._core.itemsets import recode, take
 from rulebase._core.sorting import dictionary_ranks
 from rulebase._core.spelling import spelt
@@ -100,9 +100,9 @@ class RuleDiff:
         left, whole = left[listed], whole[listed]
         return Rules(lefts, wholes, left, whole, *self._counts(lefts, left, wholes, whole), {"status": status})
 
-    def _counts(self, lefts: Ragged, left: Ints, wholes: Ragged, whole: Ints) -> tuple[Ints, Ints]:
+    def _counts(self, lefts: Ragged, left: Indices, wholes: Ragged, whole: Indices) -> tuple[Ints, Ints]:
         """A set is counted once, however many rules share it."""
-        (used_lefts, left), (used_wholes, whole) = (np.unique(each, return_inverse=True) for each in (left, whole))
+        (used_lefts, left), (used_wholes, whole) = compacted(left, lefts.n), compacted(whole, wholes.n)
         counts = np.array(self._comparison.counts(concatenate([take(lefts, used_lefts), take(wholes, used_wholes)])))
         return counts.take(left, axis=1), counts.take(len(used_lefts) + whole, axis=1)
 

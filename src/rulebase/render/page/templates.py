@@ -8,6 +8,7 @@ from graphlib import TopologicalSorter
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from rulebase._core.spelling import counted, window_text
 from rulebase.render.terminal import words
 
 if TYPE_CHECKING:
@@ -30,7 +31,8 @@ def _environment() -> "Environment":
     )
     environment.filters |= {
         "visible": words.visible,
-        "counted": words.counted,
+        "counted": counted,
+        "window": window_text,
         "number": "{:,}".format,
         "percent": lambda share: "–" if share is None else words.percent(share),
         "ratio": lambda value: "–" if value is None else words.figure("lift", value),

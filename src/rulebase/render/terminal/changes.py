@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from rulebase._core.spelling import counted
 from rulebase.render import shifts
 from rulebase.render.shifts import Entry, Ids, ItemNames, Section
 from rulebase.render.terminal import words
@@ -81,9 +82,7 @@ def _exact_view(exact: "ExactChange") -> View:
     view: View = [BLANK, *map(Paragraph, exact.sentences)]
     for id_, n_items, n_rules in exact.culprits[:_CULPRITS_SHOWN]:
         if n_rules >= shifts.MANY_RULES:
-            view.append(
-                Paragraph(f"Transaction {words.item(id_)} ({words.counted(n_items, 'item')}) broke {n_rules:,}.")
-            )
+            view.append(Paragraph(f"Transaction {words.item(id_)} ({counted(n_items, 'item')}) broke {n_rules:,}."))
     for group in (group for group in exact.rules if group.rows):
         part = f", {len(group.rows):,} of {group.total:,}" if group.total > len(group.rows) else ""
         view += [*heading(_TITLES[group.heading] + part), _table(group)]

@@ -1,17 +1,15 @@
 """A model's sizes and settings."""
 
 from collections.abc import Mapping
-from datetime import timedelta
 from typing import Any
 
-from rulebase._core.spelling import spelt
+from rulebase._core.spelling import counted, spelt, window_text
 from rulebase.render.terminal.layout import Paragraph, View, facts
-from rulebase.render.terminal.words import counted
 
 
 def summary(info: Mapping[str, Any]) -> View:
     data = f"{counted(info['transactions'], 'transaction')} with {counted(info['items'], 'item')}"
-    window = "" if info["window"] is None else f", in a window of {_window(info['window'])}"
+    window = "" if info["window"] is None else f", in a window of {window_text(info['window'])}"
     # At count 0 the generators are not counted, since the bottom concept can have very many.
     generators = "" if info["min_count"] == 0 else f" and {counted(info['generators'], 'generator')}"
     lattice = f"{counted(info['concepts'], 'concept')}{generators}"
@@ -23,7 +21,7 @@ def details(info: Mapping[str, Any]) -> View:
     sizes = {name.replace("_", " "): f"{info[name]:,}" for name in names if info.get(name) is not None}
     settings = {
         "threshold": threshold(info),
-        "window": "none" if info["window"] is None else _window(info["window"]),
+        "window": "none" if info["window"] is None else window_text(info["window"]),
         "size limit": f"{info['max_size']:,}",
         **({"rows in": info["rows_in"]} if "rows_in" in info else {}),
     }
@@ -33,10 +31,6 @@ def details(info: Mapping[str, Any]) -> View:
 def threshold(info: Mapping[str, Any]) -> str:
     text = str(info["threshold"])
     return f"{text} (count {info['min_count']:,})" if text.startswith("min support") else text
-
-
-def _window(window: int | timedelta) -> str:
-    return counted(window, "transaction") if isinstance(window, int) else str(window).removesuffix(", 0:00:00")
 
 
 def _options(reading: Mapping[str, Any]) -> list[str]:

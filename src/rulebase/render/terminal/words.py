@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from rulebase._core.spelling import counted as counted
 from rulebase.render.terminal.layout import ARROW, printable
 
 _SHARES = frozenset({"support", "confidence", "confidence_floor", "antecedent_support", "consequent_support"})
@@ -14,10 +15,6 @@ _LONGEST_SIDE = 100
 # Valid for both `re` and Polars. A leading = is here because a spreadsheet takes {=...} for an array formula.
 NEEDS_QUOTES = r'[,;"{}→\r\n]|^[\s=]|\s$'
 _needs_quotes = re.compile(NEEDS_QUOTES).search
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def figure(measure: str, value: float | None) -> str:
