@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from rulebase._core.errors import notices
+from rulebase._core.spelling import counted
 from rulebase.cli.targets import STANDARD_STREAM
 from rulebase.render.terminal.layout import View, hint, printable, show
-from rulebase.render.terminal.words import counted
 
 if TYPE_CHECKING:
     from polars import DataFrame

@@ -69,21 +69,6 @@ def data_files(paths: Sequence[Path | str]) -> list[Path]:
     return files
 
 
-def check_output(
-    path: Path | None, keep: Iterable[Path | None], suffixes: tuple[str, ...] = (), option: str = "--output"
-) -> None:
-    """`keep` are the command's other files. Without `suffixes`, the output is a table, or - for standard output."""
-    if path is None or (path == STANDARD_STREAM and not suffixes):
-        return
-    from rulebase.render.exports import WRITERS, checked_suffix
-
-    _check_apart(option, path, filter(None, keep))
-    _check_writable(path)
-    if _is_model(path):
-        raise InputError(f"{option} would overwrite the model {path}. Choose another name.")
-    checked_suffix(path, suffixes or tuple(WRITERS))
-
-
 def _check_apart(option: str, path: Path, others: Iterable[Path]) -> None:
     if path != STANDARD_STREAM and any(_is_same(path, other) for other in others):
         raise InputError(f"{option} would overwrite {path}, which this command also uses. Choose another name.")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import rulebase
 from rulebase._core.errors import InputError, notices
+from rulebase._core.spelling import counted
 from rulebase.cli.options import ROWS_SHOWN, Earlier, ModelFile, Output, Top, option, output_option, switch
 from rulebase.cli.results import Result, exported
 from rulebase.cli.status import say
@@ -85,7 +86,7 @@ def reduce(
         _write_context(smaller, output)
     if removed.is_empty():
         return [Paragraph(f"The context is {'clarified' if clarify else 'reduced'} already.")]
-    left = f"{words.counted(smaller.n_transactions, 'object')} and {words.counted(smaller.items().height, 'attribute')}"
+    left = f"{counted(smaller.n_transactions, 'object')} and {counted(smaller.items().height, 'attribute')}"
     shown = removed.sort("kind", maintain_order=True).head(top or ROWS_SHOWN)
     rows = [Row([kind, status], [words.item(name), *_reason(others)]) for kind, name, status, others in shown.rows()]
     more = hint(f"{shown.height:,} of {removed.height:,} are shown. --top N shows more.")
@@ -117,7 +118,7 @@ def explore(path: ModelFile, *, output: Output = None) -> Result:
                 return False
 
         accepted = rulebase.explore(model, ask)
-    notices.info("Added %s to %s.", words.counted(model.n_transactions - known, "counterexample"), path)
+    notices.info("Added %s to %s.", counted(model.n_transactions - known, "counterexample"), path)
     view = [*heading("The implications that you accepted"), tables.rules(accepted["antecedent", "consequent", "count"])]
     shown: View = view if accepted.height else [Paragraph("You accepted no implication.")]
     return exported(accepted, output, "implication", shown) if output else shown

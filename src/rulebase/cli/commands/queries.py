@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import rulebase
 from rulebase._core.errors import InputError
+from rulebase._core.spelling import counted
 from rulebase.cli.listing import known_items, why_no_concepts
 from rulebase.cli.options import ROWS_SHOWN, Antecedent, Consequent, Items, ModelFile, Output, Top, option, switch
 from rulebase.cli.results import HOW_TO_GET_ALL, Result, exported, only_part
@@ -65,7 +66,7 @@ def count(path: ModelFile, items: Items = None) -> Result:
     number, total = model.count(items), model.n_transactions
     rare = f", below the min count of {model.min_count:,}" if number < model.min_count else ""
     figures = {
-        "count": f"{number:,} of {words.counted(total, 'transaction')}{rare}",
+        "count": f"{number:,} of {counted(total, 'transaction')}{rare}",
         "support": words.figure("support", number / total if total else None),
     }
     closure = words.itemset(model.closure(items)) if number else "all items, since no transaction holds these"

@@ -7,11 +7,11 @@ from typing import Annotated
 
 from rulebase._core import kernel_cache
 from rulebase._core.errors import ModelFileError, RulebaseError, notices
+from rulebase._core.spelling import counted
 from rulebase.cli.options import Argument, ModelFile, option, switch
 from rulebase.cli.results import Result
 from rulebase.render.terminal.layout import Paragraph, Phrase, facts
 from rulebase.render.terminal.summary import details
-from rulebase.render.terminal.words import counted
 
 
 def info(path: ModelFile, *, as_json: Annotated[bool, switch("--json", "Print JSON.")] = False) -> Result:

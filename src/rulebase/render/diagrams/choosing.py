@@ -7,10 +7,10 @@ import numpy as np
 from rulebase._core.arrays import Ints
 from rulebase._core.errors import InputError
 from rulebase._core.itemsets import hold_all
+from rulebase._core.spelling import counted
 from rulebase._engine import Lattice
 from rulebase.api.model import Model, snapshot_of
 from rulebase.data.items import Label
-from rulebase.render.terminal.words import counted
 from rulebase.render.wording import visible
 
 

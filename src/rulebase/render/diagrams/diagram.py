@@ -5,7 +5,7 @@ from functools import cached_property
 import polars as pl
 
 from rulebase._core.errors import InputError, TooLargeError, unknown
-from rulebase._core.spelling import spelt
+from rulebase._core.spelling import counted, spelt
 from rulebase.api.change import Change
 from rulebase.api.make import diff
 from rulebase.api.model import Model, snapshot_of
@@ -16,7 +16,6 @@ from rulebase.render.diagrams.choosing import Choice, concepts_around, stable_co
 from rulebase.render.diagrams.drawing import Drawing, Edge, Node
 from rulebase.render.diagrams.tikz import as_tikz
 from rulebase.render.exports import checked_suffix
-from rulebase.render.terminal.words import counted
 from rulebase.rules.filters import Items
 from rulebase.rules.query import item_list
 from rulebase.state.interrupts import interruptible
