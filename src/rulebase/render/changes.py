@@ -29,7 +29,7 @@ _COMPARED = {
 }
 # The bases whose own exact rules are listed as broken. The others share those of the generic basis.
 _OWN_EXACT_RULES = ("duquenne-guigues", "all")
-# One new habit brings hundreds of rules over the same items, so those shown are chosen among this many times as many.
+# One new habit brings hundreds of rules over the same items, so each that is shown is chosen from this many.
 _CANDIDATES_EACH = 25
 
 

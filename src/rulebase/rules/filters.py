@@ -8,7 +8,7 @@ from typing import Annotated, NamedTuple, TypedDict
 
 Items = str | int | Iterable[str | int]
 Names = str | Iterable[str]
-Bounds = Mapping[str, float] | None
+MeasureBounds = Mapping[str, float] | None
 
 
 class FilterHelp(NamedTuple):
@@ -51,8 +51,8 @@ class RuleFilters(ShiftFilters, total=False):
     """Those, with the filters on figures, the order and the choice of columns."""
 
     min_lift: Annotated[float | None, FilterHelp("X", "The least lift.")]
-    at_least: Annotated[Bounds, FilterHelp("MEASURE=X", "Such as lift=2 or support=1%.")]
-    at_most: Annotated[Bounds, FilterHelp("MEASURE=X", "Such as p_adjusted=0.05.")]
+    at_least: Annotated[MeasureBounds, FilterHelp("MEASURE=X", "Such as lift=2 or support=1%.")]
+    at_most: Annotated[MeasureBounds, FilterHelp("MEASURE=X", "Such as p_adjusted=0.05.")]
     base_rates: bool | None
     between_groups: bool
     by: str | None

@@ -41,7 +41,7 @@ class Subject(Protocol):
     def count(self, sets: Ragged) -> Ints: ...
 
 
-class Partition(NamedTuple):
+class Classification(NamedTuple):
     """Items sorted into groups, or into columns."""
 
     kind: str
@@ -55,21 +55,21 @@ class Partition(NamedTuple):
         return tuple(np.flatnonzero(np.isin(self.number_of, [self.names.index(name) for name in names])).tolist())
 
 
-def _partition(kind: str, name_of_each: list[str | None]) -> Partition:
+def _classified(kind: str, name_of_each: list[str | None]) -> Classification:
     numbers = {name: number for number, name in enumerate(sorted({name for name in name_of_each if name is not None}))}
-    return Partition(
+    return Classification(
         kind, list(numbers), np.array([-1 if name is None else numbers[name] for name in name_of_each], np.int32)
     )
 
 
-def groups_of(vocabulary: Vocabulary) -> Partition:
-    if not (groups := _partition("group", vocabulary.groups)).names:
+def groups_of(vocabulary: Vocabulary) -> Classification:
+    if not (groups := _classified("group", vocabulary.groups)).names:
         raise InputError(f"The model's items have no groups. Mine it with {spelt('group', 'COLUMN')}.")
     return groups
 
 
-def columns_of(vocabulary: Vocabulary) -> Partition:
-    return _partition("column", vocabulary.columns)
+def columns_of(vocabulary: Vocabulary) -> Classification:
+    return _classified("column", vocabulary.columns)
 
 
 def variables_of(vocabulary: Vocabulary) -> Ints:
@@ -88,7 +88,7 @@ def null_model_of(subject: Subject) -> Chance:
     return Chance.of(subject.counter, subject.vocabulary.is_table)
 
 
-def _in_groups(groups: Partition, work: Callable[[Rows], _Result], rows: Rows) -> _Result:
+def _in_groups(groups: Classification, work: Callable[[Rows], _Result], rows: Rows) -> _Result:
     return work(Rows(recode(rows.sets, groups.number_of), len(groups.names), rows.weights))
 
 

@@ -21,9 +21,9 @@ from rulebase.rules.query import FINDINGS, Query
 from rulebase.rules.ranking import itemsets_of, unlike_earlier, without_repeats
 from rulebase.state.snapshot import Snapshot
 
-# Highlights are chosen among this many times as many rules of a basis, which repeat each other a lot.
+# Rules of a basis repeat each other a lot, so each highlight is chosen from this many of them.
 _RULES_EACH = 250
-# Or among this many times as many findings, and then as many times more again, until there are enough.
+# Of findings it takes fewer. If those give too few entries, the search is repeated for `_GROWTH` times as many.
 _FINDINGS_EACH, _GROWTH, _MOST_ROUNDS = 15, 8, 3
 # Shorter lists look at as many findings as one of this length, so that they see the same families.
 _USUAL_LENGTH = 20
@@ -31,7 +31,7 @@ _USUAL_LENGTH = 20
 _QUICK_STEPS = 3e8
 # An item that goes with everything, such as coffee in a café, gives way to others after so many findings.
 _ENTRIES_AN_ITEM = 3
-# Variety is sought among this many times as many entries, lest it bring weak ones to the front.
+# Variety is sought only among this many entries for each highlight, so that it brings no weak one to the front.
 _CHOICES_EACH = 3
 
 

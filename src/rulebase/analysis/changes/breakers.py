@@ -20,7 +20,7 @@ from rulebase.stats.chance import Chance
 from rulebase.stats.corrections import log_correction
 from rulebase.stats.tails import log_fisher_tail
 
-# Ten cases in ten still come one time in twenty from a rule that fails in a quarter. Fewer show nothing of exactness.
+# A rule of 75% confidence still has no exception in 10 cases about once in 20. So fewer cases are no sign of exactness.
 _LEAST_COUNT = 10
 _MOST_CONDITIONS = 3
 # Long transactions break rules by the square of their length. Only the commonest are weighed, up to so many items.

@@ -31,7 +31,7 @@ KINDS = pl.Series(
 _LINKED_CHANCE, _LINKED_RATIO = 0.01, 1.25
 # Likewise only a label, and asked of few shifts, so it needs no correction.
 _ONGOING_CHANCE = 0.001
-# It is asked of the last rows, as many as came and three times as many, since one small night says little.
+# The lengths of the stretches that are tested for that, as multiples of the new rows. One small night says little.
 _STRETCHES = (1, 3)
 
 

@@ -1,4 +1,4 @@
-"""Saying each thing once.
+"""Folding the shifts that only repeat another into that one.
 
 One new habit moves many counts: of its items, of their pairs, and of whatever else goes with them. A shift repeats
 another if it is gone from the transactions that do not hold the other's items.

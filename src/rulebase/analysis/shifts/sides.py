@@ -14,7 +14,7 @@ from rulebase.stats.chance import Chance
 # Links are looked for among the latest rows of a side, so that an ordinary add costs the same however long the
 # history is. At four rows to one, a share's standard error is within 12% of what any number of rows could give.
 _ROWS_TO_ONE, _LEAST_ROWS = 4, 50_000
-# From here on there is power to spare, and rows go one to one, up to what memory holds with ease.
+# From 100,000 rows on the tests have power to spare, so both sides give equally many, up to a million.
 _PLENTY_OF_ROWS, _MOST_ROWS = 100_000, 1_000_000
 # An item causes a change in mean size if all the others together move by less than this part of its own move.
 _OTHERS_GROWTH = 0.5

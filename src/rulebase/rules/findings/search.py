@@ -30,7 +30,7 @@ _FIRST_BATCH, _GROWTH, _LARGEST_BATCH = 1 << 9, 4, 1 << 15
 _ROUNDING = 1e-3
 # The engine keeps one bit of a word for each item of an itemset. No data has findings nearly that long.
 _LONGEST = 60
-# A small size limit is about the lattice or the listing. A search of this size does no harm.
+# The search may always keep this many itemsets, since a lower size limit is meant for the lattice or the listing.
 _LEAST_ROOM = 200_000
 # For each unit of room, the search may take this many steps, of about a nanosecond, on each length.
 _STEPS_PER_ROOM = 5_000
