@@ -12,7 +12,7 @@ from rulebase._core.itemsets import recode, take
 from rulebase._core.spelling import spelt
 from rulebase._engine import Rows
 from rulebase.analysis.recommend import (
-    Learned,
+    LearnedLinks,
     Recommended,
     by_links,
     learn,
@@ -70,7 +70,7 @@ def hit_rate(snapshot: Snapshot, batch: Transactions | None, top: int, options: 
     method = method_for(options)
     barred = Query.of(**{name: method.query.options.get(name) for name in ("lacks", "consequent_lacks")})
 
-    def beside_popularity(found: Recommended, subject: Subject, learned: Learned) -> HitRate:
+    def beside_popularity(found: Recommended, subject: Subject, learned: LearnedLinks) -> HitRate:
         unlinked = learned._replace(links=learned.links.at(np.zeros(len(learned.links.counts), np.bool_)))
         popular = by_links(subject, unlinked, trials.shown, top, barred)
         return HitRate(trials.share_found(found), trials.share_found(popular), trials.shown.n, top)
@@ -84,10 +84,9 @@ def hit_rate(snapshot: Snapshot, batch: Transactions | None, top: int, options: 
             f"The model's listed rules have seen all its baskets. To measure them, give others with {spelt('baskets')}."
         )
     rows = rows_in_memory(snapshot.counter)
-    weights = np.ones(rows.n, np.int64) if rows.weights is None else rows.weights
-    held = random.binomial(weights, _HELD_OUT)
+    held = random.binomial(rows.all_weights, _HELD_OUT)
     trials = _trials(_reweighted(rows, held), np.arange(rows.n_items, dtype=np.int32), random)
-    rest = _reweighted(rows, weights - held)
+    rest = _reweighted(rows, rows.all_weights - held)
     training = _TrainingSet(rest, rest.total, rest.n_items, snapshot.settings, snapshot.vocabulary)
     learned = learn(rest, top)
     return beside_popularity(by_links(training, learned, trials.shown, top, method.query), training, learned)
@@ -99,7 +98,7 @@ def _reweighted(rows: Rows, weights: Ints) -> Rows:
 
 def _trials(rows: Rows, new_code: Codes, random: np.random.Generator) -> _Trials:
     """Each basket of two items or more, less one item at random. A weighted row is tried as often as it stands for."""
-    weights = (rows.sets.lengths > 1) * (1 if rows.weights is None else rows.weights)
+    weights = (rows.sets.lengths > 1) * rows.all_weights
     if not weights.any():
         raise InputError("A hit rate needs test baskets of two items or more, and there are none.")
     if weights.sum() > _MOST_TRIALS:

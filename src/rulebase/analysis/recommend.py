@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Codes, Indices, Ints, Ragged, concatenate, offsets_of
+from rulebase._core.arrays import Codes, Indices, Ints, Ragged, compacted, concatenate, offsets_of
 from rulebase._core.errors import InputError, unknown
 from rulebase._core.itemsets import count_items, recode
 from rulebase._core.spelling import spelt
@@ -40,11 +40,11 @@ class Recommended(NamedTuple):
 
     baskets: Ints
     items: Indices
-    reasons: Ints
+    reasons: Indices
     rules: Rules
 
 
-class Learned(NamedTuple):
+class LearnedLinks(NamedTuple):
     links: Links
     most: int  # links an item
     total: int  # of the transactions that they were learned from
@@ -72,10 +72,12 @@ def recommendations(snapshot: Snapshot, batch: Transactions, top: int, options: 
     top, baskets = whole_number("top", top, 1), recode(batch.rows, snapshot.vocabulary.find_all(batch.labels))
     method = method_for(options)
     columns, found = method.query.columns(), recommended(snapshot, baskets, top, method)
-    is_popular = (pl.col("antecedent").list.len() == 0) & (method.name == "links")
-    reasons = rules_frame(snapshot, found.rules, columns).with_columns(popular=is_popular).rechunk()[found.reasons]
+    is_popular = (found.rules.antecedents().lengths == 0) & (method.name == "links")
+    reasons = (
+        rules_frame(snapshot, found.rules, columns).hstack([pl.Series("popular", is_popular)]).rechunk()[found.reasons]
+    )
     ids = pl.Series(found.baskets) if batch.ids is None else batch.ids[found.baskets]
-    return reasons.select(ids.alias("basket"), snapshot.vocabulary.shown[found.items].alias("item"), pl.all())
+    return pl.DataFrame([ids.alias("basket"), snapshot.vocabulary.shown[found.items].alias("item"), *reasons])
 
 
 def recommended(snapshot: Snapshot, baskets: Ragged, top: int, method: Method) -> Recommended:
@@ -85,29 +87,23 @@ def recommended(snapshot: Snapshot, baskets: Ragged, top: int, method: Method) -
     rules = select(snapshot, method.query)
     rules = rules.at(rules.both_count > 0)
     numbers, items, chosen = best_offers(rules.antecedents(), rules.consequents(), baskets, snapshot.n_items, top)
-    used, reasons = _distinct(chosen, rules.n)
+    used, reasons = compacted(chosen, rules.n)
     return Recommended(numbers, items, reasons, rules.at(used))
 
 
-def by_links(subject: Subject, learned: Learned, baskets: Ragged, top: int, query: Query) -> Recommended:
+def by_links(subject: Subject, learned: LearnedLinks, baskets: Ragged, top: int, query: Query) -> Recommended:
     """The filters and the reasons have the figures of the `subject`."""
     if query.options.keys() - {"by", "measures", "max_size"}:
         learned = _filtered(subject, learned, baskets, query)
     numbers, items, links = best_choices(learned.links, baskets, _slots(subject), top)
     # Reasons are numbered with all links first, and then each item's popularity.
     n_links = len(learned.links.counts)
-    used, reasons = _distinct(np.where(links == NO_LINK, n_links + items, links), n_links + subject.n_items)
+    used, reasons = compacted(np.where(links == NO_LINK, n_links + items, links), n_links + subject.n_items)
     rules = _as_rules(subject, learned, used[used < n_links], used[used >= n_links] - n_links)
     return Recommended(numbers, items, reasons, rules)
 
 
-def _distinct(numbers: Ints, bound: int) -> tuple[Ints, Ints]:
-    """`np.unique` with its inverse, without the sort."""
-    occurs = np.bincount(numbers, minlength=bound) > 0
-    return np.flatnonzero(occurs), (np.cumsum(occurs) - 1)[numbers]
-
-
-def _filtered(subject: Subject, learned: Learned, baskets: Ragged, query: Query) -> Learned:
+def _filtered(subject: Subject, learned: LearnedLinks, baskets: Ragged, query: Query) -> LearnedLinks:
     """The links from these baskets' items, and the popular items, that pass the filters."""
     links, popular = learned.links, learned.links.popular
     is_kept = (count_items(baskets, subject.n_items) > 0).repeat(links.targets.lengths)
@@ -117,7 +113,7 @@ def _filtered(subject: Subject, learned: Learned, baskets: Ragged, query: Query)
     return learned._replace(links=links.at(is_kept)._replace(popular=popular[is_popular]))
 
 
-def _as_rules(subject: Subject, learned: Learned, chosen: Ints, popular: Indices) -> Rules:
+def _as_rules(subject: Subject, learned: LearnedLinks, chosen: Ints, popular: Indices) -> Rules:
     """The chosen links, and then each popular item as a rule with nothing on its left."""
     targets, item_counts = learned.links.targets, subject.counter.item_counts
     sources = (targets.offsets.searchsorted(chosen, side="right") - 1).astype(np.int32)
@@ -142,10 +138,10 @@ def _slots(subject: Subject) -> Codes:
     return slots
 
 
-_learned: WeakKeyDictionary[Snapshot, Learned] = WeakKeyDictionary()
+_learned: WeakKeyDictionary[Snapshot, LearnedLinks] = WeakKeyDictionary()
 
 
-def learned_from(snapshot: Snapshot, top: int) -> Learned:
+def learned_from(snapshot: Snapshot, top: int) -> LearnedLinks:
     """Kept for as long as the snapshot, since a service asks about one basket after another."""
     learned = _learned.get(snapshot)
     if learned is None or learned.most != _links_for(top):
@@ -153,8 +149,8 @@ def learned_from(snapshot: Snapshot, top: int) -> Learned:
     return learned
 
 
-def learn(rows: Rows, top: int) -> Learned:
-    return Learned(strongest_links(rows, _links_for(top)), _links_for(top), rows.total)
+def learn(rows: Rows, top: int) -> LearnedLinks:
+    return LearnedLinks(strongest_links(rows, _links_for(top)), _links_for(top), rows.total)
 
 
 def _links_for(top: int) -> int:
@@ -169,7 +165,7 @@ def rows_in_memory(counter: Counter, most_cells: int = _MOST_CELLS) -> Rows:
     if n_cells > most_cells:
         n_cells = sum(counter.map(_n_cells))  # Weighted rows take less room than they stand for.
     parts = list(counter.map(partial(_sample, most_cells / max(n_cells, 1))))
-    weights = [np.ones(part.n, np.int64) if part.weights is None else part.weights for part in parts]
+    weights = [part.all_weights for part in parts]
     return Rows(concatenate([part.sets for part in parts]), counter.n_items, np.concatenate(weights))
 
 

@@ -12,7 +12,7 @@ from scipy.special import softmax
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
-# A Student prior holds the weights of weak rules near 0 with this precision. Past the second number it lets go,
+# A Student prior holds the weights of weak rules near 0 with this precision. It fades beyond a large weight,
 # so that a sure rule can still outweigh the rarity of its class.
 _RIDGE, _LARGE_WEIGHT = 6.0, 1.5
 # A rule must promise to lower the deviance by this much, which is Akaike's criterion.

@@ -16,7 +16,7 @@ from rulebase.analysis.predictors.conditions import Operator, RuleCondition, Val
 from rulebase.analysis.predictors.cuts import cuts_of
 from rulebase.data.items import codes_in
 
-# A value in fewer rows cannot stand out, and would only raise the bar for the others.
+# A value in fewer rows cannot stand out, and would only add to the correction for multiple testing.
 _LEAST_ROWS = 3
 _MOST_VALUES = 1000
 # Where the data hardly tells two conditions apart, the plainer should win. Costs are in units of the G statistic,
@@ -75,7 +75,7 @@ def _binned(column: pl.Series) -> _Binned:
     bins, n_bins, families = _by_value(column) if is_code else _by_cuts(column)
     if 0 < column.null_count() < len(column):
         last = np.array([n_bins - 1])
-        # With one value, that it is known says no more than the value.
+        # In a column with one value, `is known` would only repeat the condition on that value.
         operators = [Operator.MISSING] + [Operator.KNOWN] * (column.min() != column.max())
         families += [_ConditionFamily(operator, [""], last, last + 1, np.zeros_like(last)) for operator in operators]
     if column.has_nulls():

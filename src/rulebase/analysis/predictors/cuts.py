@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from rulebase._core.arrays import Floats, Ints
 
-# Each cut raises the bar for all, so few rows get few. The most are about 1% of the rows apart.
+# Each cut adds to the correction for multiple testing, so small tables get few. 150 are about 1% of the rows apart.
 _FEWEST_CUTS, _MOST_CUTS = 30, 150
 # Powers of ten up to this are exact as floats, so a round number is the float that its text stands for.
 _MOST_DIGITS = 22

@@ -24,7 +24,7 @@ from rulebase.analysis.predictors.conditions import (
 from rulebase.analysis.predictors.cuts import cuts_of
 from rulebase.readers.table import Names
 
-# One list cannot speak of more values than this.
+# A target with more values than this is refused, since one list cannot have a rule for each.
 _MOST_VALUES = 100
 # A column with more numbers is a measurement. Its outcomes are its two ends, each of about this share of the rows.
 _MOST_NUMBERS, _END = 20, 0.25

@@ -13,9 +13,9 @@ from functools import cache, partial
 
 import numpy as np
 
-from rulebase._core.arrays import Flags, Floats, Ints, Ragged, offsets_of
+from rulebase._core.arrays import Flags, Floats, Ints, Ragged, joined, offsets_of
 from rulebase._core.unions import singletons, unite
-from rulebase._engine import Rows, as_itemsets, candidates, single_items, stacked
+from rulebase._engine import Rows, as_itemsets, candidates, single_items
 from rulebase.analysis.predictors.catalogue import Catalogue
 from rulebase.rules.ranking import Ranking
 from rulebase.rules.rules import Rules
@@ -34,7 +34,7 @@ _FIRST_IN_POOL, _FURTHER_IN_POOL = 16, 4
 _ROUNDS, _RULES_A_ROUND, _PARTS_A_RULE = 12, 8, 2
 # A condition's cut is not yet in place during the search, so there it needs only this part of the evidence.
 _LENIENCE = 0.3
-# Rules are compared by their precision as if they had this many more rows without a case, which holds back flukes.
+# Precision is compared as if each rule had this many more rows without a case, so that small lucky rules lose.
 CAUTION = 5
 
 
@@ -90,7 +90,7 @@ class OutcomeSearch:
         return n_cases / (n_rows + CAUTION)
 
     def _best_conditions(self, rows: Flags, most: int) -> list[int]:
-        """The conditions that best pick out the cases among these rows: one a family, and one of any that tie."""
+        """The conditions that best pick out the cases among these rows: one of each family, and one of any that tie."""
         cases = self._catalogue.counts(rows & self._is_case)
         scores = strengths(cases, cases + self._catalogue.counts(rows & ~self._is_case), *self._tally(rows))
         ranked = np.argsort(self._catalogue.costs - scores, kind="stable")
@@ -99,7 +99,7 @@ class OutcomeSearch:
         return list(ranked[np.diff(scores[ranked], prepend=0) != 0][:most].tolist())
 
     def _searched(self, pool: list[int], rows: Flags) -> list[Rule]:
-        """The best rules among these rows. The pool grows by what counts only beside its best rule's conditions."""
+        """The best rules among these rows. The pool grows by the conditions that are best within the best rule."""
         rules, best = [], tuple(pool[:1])
         for _ in range(2 if pool else 0):
             pool = list(dict.fromkeys(pool + self._best_conditions(self._within(best, rows), _FURTHER_IN_POOL)))
@@ -128,7 +128,7 @@ class OutcomeSearch:
         return tuple(sorted(set(tuned)))
 
     def _narrowed(self, rule: Rule, rows: Flags) -> list[Rule]:
-        """A strong rule is often broad. These are its best parts, and those of a part that surely stands out in it."""
+        """The rule with each of its best further conditions. The first is narrowed again if it is significant."""
         if len(rule) == _MOST_CONDITIONS:
             return []
         inside = self._within(rule, rows)
@@ -139,7 +139,7 @@ class OutcomeSearch:
         return parts + (self._narrowed(parts[0], rows) if stands_out else [])
 
     def _passing(self, proposed: set[Rule]) -> dict[Rule, float]:
-        """The findings among these rules and those that are left of them when conditions go."""
+        """The findings among these rules and all their shorter forms."""
         findings: dict[Rule, float] = {}
         for length in range(_MOST_CONDITIONS, 0, -1):
             if rules := sorted(rule for rule in proposed if len(rule) == length):
@@ -190,7 +190,7 @@ def best_productive_rules(cases: Rows, others: Rows, log_level: float, top: int)
         can_grow = (log_fisher_tail(hits, hits, hits, hits + fewest) <= log_level) & could_lead(hits)
         if not (longer := list(candidates(level.at(can_grow)))):
             break
-        level, hits_above, misses_above = stacked(longer), hits[can_grow], misses[can_grow]
+        level, hits_above, misses_above = joined(longer), hits[can_grow], misses[can_grow]
     return ranking.best_first()
 
 

@@ -19,7 +19,7 @@ Found = dict[tuple[Label, ...], float]
 
 # The G statistic for p = 0.001. A finding's new rows must stand out this far from the other rows not yet covered.
 _LEAST_EVIDENCE = 9.5
-# Rows of this precision and lift are worth knowing of, however much better the earlier rules are.
+# New rows of this precision and lift earn a rule its place, however much better the earlier rules are.
 _USEFUL_PRECISION, _USEFUL_LIFT = 0.2, 3
 # Evidence alone would put a broad rule first, and hide the sharper ones inside it.
 _WEIGHT_OF_PRECISION = 2
