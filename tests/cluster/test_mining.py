@@ -16,12 +16,15 @@ import rulebase
 
 pytest.importorskip("distributed")
 import dask
+import dask.array
 import dask.bag
 import dask.dataframe
+import distributed
+import numpy as np
 import pandas as pd
 
-from rulebase.cluster import mining as cluster_mining
 from rulebase.cluster import workers
+from rulebase.state import intake
 from rulebase.state.storage import mining, parts
 
 rng = random.Random(5)
@@ -37,14 +40,14 @@ def client():
 
 @pytest.fixture(params=["in the model", "in a folder"])
 def mine(request, client, tmp_path):
-    """Mines on the cluster. The caller searches nothing, and with a folder it reads and writes no part."""
+    """Mines on the cluster. The caller searches nothing, and with a folder it handles no part unless rows must go."""
 
-    def on_cluster(data, **options):
+    def on_cluster(data, rows_go=False, **options):
         rows_in = tmp_path / "rows" if request.param == "in a folder" else None
         with (
             mock.patch.object(mining, "mine_lattice", None),
-            mock.patch.object(parts, "_block_of", parts._block_of if "window" in options else None),
-            mock.patch.object(parts, "_as_parquet", parts._as_parquet if "window" in options else None),
+            mock.patch.object(parts, "_read", parts._read if rows_go else None),
+            mock.patch.object(parts, "_as_parquet", parts._as_parquet if rows_go else None),
         ):
             return rulebase.mine(data, client=client, rows_in=rows_in, **options)
 
@@ -70,7 +73,7 @@ def test_skewed_and_empty_partitions(mine, threshold):
 def test_a_frame_whose_transactions_cross_partitions(mine, max_items):
     lines = pd.DataFrame([(order, item) for order, row in enumerate(ROWS) for item in row], columns=["order", "item"])
     options = {"transaction": "order", "item": "item", "min_count": 40, "max_items": max_items}
-    model = mine(dask.dataframe.from_pandas(lines, npartitions=7), **options)
+    model = mine(dask.dataframe.from_pandas(lines, npartitions=7), rows_go=True, **options)
     assert_same_model(model, local := rulebase.mine(lines, **options))
     assert model.transactions().equals(local.transactions())
 
@@ -80,7 +83,7 @@ def test_files_with_one_twice(mine, tmp_path):
     for day, path in enumerate(paths):
         path.write_text("".join(",".join(row) + "\n" for row in ROWS[day::3]))
     for given in (paths, [*paths, paths[0]]):
-        model = mine(given, min_count=40)
+        model = mine(given, rows_go=len(given) > 3, min_count=40)
         assert_same_model(model, rulebase.mine(ROWS, min_count=40))
     assert model.add(paths[1]).transactions().is_empty()
 
@@ -97,7 +100,10 @@ def test_invoice_files_give_the_model_of_a_plain_mine(mine, tmp_path, caplog):
         path.write_text(f"No,Code,Name,Time\n{lines}")
     options = {"transaction": "No", "item": "Code", "name": "Name", "time": "Time", "min_count": 1}
     with caplog.at_level(logging.INFO, "rulebase"):
-        model, said = mine(paths, **options), sorted(caplog.messages)
+        model, said = (
+            mine(paths, rows_go=True, **options),
+            sorted(each.message for each in caplog.records if each.name == "rulebase"),
+        )
         caplog.clear()
         local = rulebase.mine(paths, **options)
     assert said == sorted(caplog.messages)
@@ -105,15 +111,93 @@ def test_invoice_files_give_the_model_of_a_plain_mine(mine, tmp_path, caplog):
     assert model.add(paths[2]).transactions().is_empty()
 
 
+def test_orders_that_are_cut_or_scattered_leave_no_unused_part(client, tmp_path):
+    lines = pd.DataFrame([(order, item) for order, row in enumerate(ROWS) for item in row], columns=["order", "item"])
+    options = {"transaction": "order", "item": "item", "min_count": 40}
+    frame = dask.dataframe.from_pandas(lines, npartitions=7)
+    rulebase.mine(frame, client=client, rows_in=tmp_path / "rows", **options).save(tmp_path / "model.rb")
+    assert rulebase.prune(tmp_path / "model.rb") == []
+
+
+def test_ids_are_compared_by_the_caller_alone(mine, client):
+    """Hashes differ between versions of Polars, as these workers' do."""
+    lines = pd.DataFrame(
+        [(f"o{order}", item) for order, row in enumerate(ROWS) for item in row], columns=["order", "item"]
+    )
+    frame = dask.dataframe.from_pandas(lines.sample(frac=1, random_state=0, ignore_index=True), npartitions=4)
+    client.run(
+        exec, "import os, polars as p; p.own = h = p.Series.hash; p.Series.hash = lambda s: h(s, os.getpid())", {}
+    )
+    try:
+        model = mine(frame, rows_go=True, transaction="order", item="item", min_count=40)
+    finally:
+        client.run(exec, "import polars as p; p.Series.hash = p.own", {})
+    assert_same_model(model, rulebase.mine(ROWS, min_count=40))
+
+
+def test_two_shops_files_are_asked_about(mine, tmp_path):
+    paths = [tmp_path / f"{shop}.csv" for shop in range(2)]
+    for shop, path in enumerate(paths):
+        path.write_text("No,Code\n" + "".join(f"{at},{item}\n" for at, row in enumerate(ROWS[shop::2]) for item in row))
+    options = {"transaction": "No", "item": "Code", "min_count": 40}
+    with pytest.raises(rulebase.InputError, match="repeats='different'"):
+        mine(paths, rows_go=True, **options)
+    assert_same_model(mine(paths, rows_go=True, repeats="different", **options), rulebase.mine(ROWS, min_count=40))
+
+
+def test_an_arrays_chunks_of_columns(mine):
+    matrix = np.random.default_rng(0).random((40, 6)) < 0.4
+    model = mine(dask.array.from_array(matrix, chunks=(15, 2)), min_count=2)
+    assert model.transactions().equals(rulebase.mine(matrix, min_count=2).transactions())
+
+
+@pytest.mark.parametrize("names", ["wxyz", "wxwx", "wwyz"])
+def test_an_index_gives_ids_only_if_it_would_for_the_whole_frame(mine, names):
+    table = pd.DataFrame({"a": [True, False, True, True], "b": [True, True, False, True]}, index=list(names))
+    frame = dask.dataframe.from_delayed([dask.delayed(table[:2]), dask.delayed(table[2:])], meta=table[:0])
+    assert mine(frame, rows_go=True).transactions().equals(rulebase.mine(table).transactions())
+
+
+def test_a_scheduler_that_stops_or_lacks_rulebase(tmp_path):
+    address_file = tmp_path / "scheduler.json"
+    starting = ["-m", "dask", "scheduler", "--host", "127.0.0.1", "--port", "0", "--no-dashboard"]
+    starting += ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", address_file]
+    with subprocess.Popen([sys.executable, *starting], stderr=subprocess.DEVNULL) as scheduler:
+        try:
+            own = distributed.Client(scheduler_file=address_file, set_as_default=False)
+            joining = [
+                "-m",
+                "dask",
+                "worker",
+                own.scheduler.address,
+                "--host",
+                "127.0.0.1",
+                "--no-nanny",
+                "--no-dashboard",
+            ]
+            worker = subprocess.Popen(
+                [sys.executable, *joining, "--dashboard-address", "127.0.0.1:0"], stderr=subprocess.DEVNULL
+            )
+            own.run_on_scheduler(exec, "import sys; sys.modules['rulebase'] = None", {})
+            assert "need rulebase" in refusal("mine", BASKETS, "--scheduler", own.scheduler.address)
+            own.run_on_scheduler(exec, "import sys; del sys.modules['rulebase']", {})
+            pid = scheduler.pid
+            with pytest.raises(rulebase.RulebaseError, match="scheduler has stopped"):
+                rulebase.mine(bag_of(PAPER).map(lambda _: os.kill(pid, signal.SIGKILL) or ["a"]), client=own)
+            own.close()
+        finally:
+            scheduler.kill(), worker.kill(), worker.wait()
+
+
 def test_a_window_and_no_threshold(mine):
-    assert_matches(mine(bag_of(PAPER[:4], PAPER[4:]), window=6), PAPER[3:], 1)
+    assert_matches(mine(bag_of(PAPER[:4], PAPER[4:]), rows_go=True, window=6), PAPER[3:], 1)
     assert_matches(mine(bag_of([], [])), [], 1)
 
 
 def test_rows_in_memory_are_scattered(client):
     with mock.patch.object(client, "scatter", wraps=client.scatter) as scatter:
         assert_same_model(rulebase.mine(ROWS, client=client, min_count=70), rulebase.mine(ROWS, min_count=70))
-    assert sum(call.args[0][0].n_rows for call in scatter.call_args_list) == len(ROWS)
+    assert sum(call.args[0][0].summary.n_rows for call in scatter.call_args_list) == len(ROWS)
 
 
 def test_a_model_outlives_its_client(client, tmp_path):
@@ -149,7 +233,7 @@ def test_a_partition_that_explodes_by_itself(client, monkeypatch, group_cells):
 @pytest.mark.parametrize("in_folder", [False, True])
 def test_a_worker_killed_in_mid_run(client, monkeypatch, tmp_path, in_folder):
     """It dies between mining and the merge's questions, or after reading and before its rows are written."""
-    module, name = (cluster_mining, "_Place") if in_folder else (mining, "merge_lattices")
+    module, name = (intake, "_Place") if in_folder else (mining, "merge_lattices")
     original = getattr(module, name)
 
     def kill_first(*arguments):

@@ -6,10 +6,8 @@ from unittest import mock
 import polars as pl
 import pytest
 from support.checks import assert_same_model
-from support.cli import written
 
 import rulebase
-from rulebase.state import start
 from rulebase.state.storage.parts import StoredPart
 
 LINES = {"transaction": "Inv", "item": "Code"}
@@ -49,17 +47,6 @@ def test_an_update_reads_only_the_parts_that_it_must(in_parts):
     assert parts_read(in_parts, lambda: in_parts.remove(["C120050", "120051"]).rules()) == {2}
     data = pl.concat([*map(night, range(6)), batch]).filter(~pl.col("Inv").is_in(["C120050", "120051"]))
     assert_same_model(in_parts, rulebase.mine(data, min_support=0.02, **LINES))
-
-
-def test_files_are_mined_into_parts_a_few_at_a_time(tmp_path, monkeypatch):
-    """The invoices 2 and 3 go on in the next file."""
-    monkeypatch.setattr(start, "_BYTES_A_GROUP", 1)
-    texts = ["1,a\n1,b\n2,a\n", "2,c\n3,b\n", "3,d\n3,b\n4,a\n"]
-    files = [written(tmp_path / f"{number}.csv", f"Inv,Code\n{text}") for number, text in enumerate(texts)]
-    (rows := tmp_path / "elsewhere").mkdir()
-    parted, whole = (rulebase.mine(files, min_count=1, rows_in=folder, **LINES) for folder in (rows, None))
-    assert parted.transactions().equals(whole.transactions())
-    assert_same_model(parted, whole)
 
 
 def test_ids_are_found_in_parts_of_either_kind(tmp_path):

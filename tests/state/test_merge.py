@@ -12,7 +12,7 @@ from support.checks import PAPER, a_row, assert_matches, assert_same_model, conc
 
 import rulebase
 from rulebase._engine.counting.rows import Rows
-from rulebase.state import merging
+from rulebase.state import guard, merging
 
 FIRST = [list(row) for row in ["abcdefgh", "abcef", "cdfgh", "efgh"]]
 SECOND = [list(row) for row in ["g", "efh", "abcd", "bcd", "d"]]
@@ -72,7 +72,7 @@ def test_whole_lattices_need_no_rows():
     parts = rulebase.mine(FIRST, min_count=1), rulebase.mine(SECOND, min_count=1)
     with (
         mock.patch.object(Rows, "close", side_effect=AssertionError),
-        mock.patch.object(merging.guard, "mine_history", side_effect=AssertionError),
+        mock.patch.object(guard, "mine_history", side_effect=AssertionError),
     ):
         merged = merge_lattices(*parts, min_count=2)
     assert_same_model(merged, rulebase.mine(FIRST + SECOND, min_count=2))
@@ -124,9 +124,10 @@ def test_the_names_in_a_shared_file_count_once(tmp_path):
     options = {"transaction": "id", "item": "code", "name": "name", "group": "group", "min_count": 1}
     few, rest, whole = (rulebase.mine(files, **options) for files in ([typos], [right], [typos, right]))
     for models in ([few, whole], [whole, few], [few, few, rest], [few, rest, whole]):
-        settings = rulebase.merge(*models)._snapshot.settings
-        assert settings.name_counts == {("7", "tae"): 3, ("7", "tea"): 5}
-        assert settings.groups == {"7": "drink"}
+        merged = rulebase.merge(*models)
+        assert merged.items()["item", "group"].rows() == [("tea", "drink")]
+        merged.remove(["b0", "b1", "b2"])
+        assert merged.items()["item", "group"].rows() == [("tae", "drnik")]
 
 
 def test_a_window_of_so_many_drops_rows_only_on_request():
@@ -146,9 +147,11 @@ def on_days(shop, days, ids=None, **options):
     return rulebase.mine(pl.DataFrame(lines), transaction="id", item="item", time="day", min_count=1, **options)
 
 
-def test_windows_go_by_time_where_there_is_one():
-    merged = rulebase.merge(on_days("n", [1, 3, 5], window=3), on_days("s", [2, 4, 6], window=3), window=3)
-    assert merged.transactions()["id"].to_list() == ["s4", "n5", "s6"]
+@pytest.mark.parametrize("on_disk", [False, True])
+def test_windows_go_by_time_where_there_is_one(tmp_path, on_disk):
+    models = on_days("n", [1, 3, 5], window=3), on_days("s", [2, 4, 6], window=3)
+    merged = rulebase.merge(*models, window=3, rows_in=tmp_path if on_disk else None)
+    assert merged.transactions()["id"].to_list() == ["n5", "s4", "s6"]
     north = on_days("n", [1, 2, 3], window="3d")
     assert rulebase.merge(north, on_days("s", [2, 3, 4], window="3d")).n_transactions == 5
     with pytest.raises(rulebase.InputError, match="would drop 3"):

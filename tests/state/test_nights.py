@@ -33,12 +33,12 @@ class Line(NamedTuple):
 
 
 def last(lines, total):
-    """The last so many transactions. The first line may lose weight."""
-    kept = []
-    for line in reversed(lines):
-        kept.insert(0, line._replace(weight=min(line.weight, total)))
-        total -= kept[0].weight
-    return [line for line in kept if line.weight]
+    """The latest so many transactions, in the order in which they came. The oldest line may lose weight."""
+    kept = {}
+    for line in sorted(lines, key=lambda line: line.day)[::-1]:
+        kept[line.id] = min(line.weight, total)
+        total -= kept[line.id]
+    return [line._replace(weight=kept[line.id]) for line in lines if kept[line.id]]
 
 
 class Nights(RuleBasedStateMachine):

@@ -111,33 +111,6 @@ def test_a_model_and_its_folder_may_move(saved, tmp_path):
     assert rows_of(saved) == PAPER
 
 
-@pytest.mark.parametrize("copy_is", ["saved", "beside", "named"])
-def test_pruning_spares_what_a_copy_needs(saved, tmp_path, copy_is):
-    copy, folder = (saved.parent if copy_is == "beside" else tmp_path) / "copy.rb", saved.parent / "rows"
-    rulebase.load(saved).save(copy) if copy_is == "saved" else shutil.copy(saved, copy)
-    (folder / "notes.parquet").touch()
-    with rulebase.updating(saved) as model:
-        model.remove([0])
-    assert rulebase.prune(saved, *[copy] * (copy_is == "named")) == []
-    assert rows_of(copy) == PAPER
-    copy.unlink()
-    (gone,) = rulebase.prune(saved)
-    assert not gone.exists()
-    assert (folder / "notes.parquet").exists()
-    assert rows_of(saved) == PAPER[1:]
-
-
-def test_a_draft_that_a_kill_left_neither_stops_a_prune_nor_keeps_parts(saved):
-    with mock.patch("os.replace"), mock.patch("pathlib.Path.unlink"):
-        rulebase.load(saved).save(saved), rulebase.load(saved).save(saved)
-    cut_short, _whole = saved.parent.glob(".*.part.rb")
-    cut_short.write_bytes(cut_short.read_bytes()[:40])
-    with rulebase.updating(saved) as model:
-        model.remove([0])
-    assert len(rulebase.prune(saved)) == 1
-    assert rows_of(saved) == PAPER[1:]
-
-
 def test_merging_models_in_folders_and_in_files(tmp_path, tiny_parts):
     first = rulebase.mine(PAPER[:4], min_support=0.2, rows_in=tmp_path / "first")
     second = rulebase.mine(PAPER[4:7], min_support=0.2, rows_in=tmp_path / "second")

@@ -10,7 +10,7 @@ from support.routes import always, routed
 
 import rulebase
 from rulebase.analysis.changes.comparison import reading
-from rulebase.state.planning import Turnover
+from rulebase.state.planning.edit import Turnover
 from rulebase.state.planning.windows import split
 from rulebase.state.policy import Route
 from rulebase.state.storage.losses import lost_by_replacing
@@ -72,11 +72,6 @@ def test_receipt_numbers_may_start_again_each_day():
     assert turnover(model.add(days[2])) == Turnover(skipped=1)
     model.remove_data(days[2])
     assert model.transactions().rows() == [("1@2020-01-02", ["x"])]
-
-
-def test_an_invoice_of_a_few_minutes_later_is_the_same():
-    model = rulebase.mine(lines((1, "a", datetime(2020, 1, 1, 23, 59))), **DATED)
-    assert turnover(model.add(lines((1, "a", datetime(2020, 1, 2, 0, 1))))) == Turnover(skipped=1)
 
 
 def test_a_rerun_larger_than_the_window_changes_nothing(x1, x2):
@@ -145,31 +140,47 @@ FUTURE = (date.today() - date(2020, 1, 1)).days + 400
 
 
 @pytest.mark.parametrize(
-    ("data", "cause"),
+    "data",
     [
-        (pl.concat([day(5, 9), day(FUTURE)]), "in the future"),
-        (day(FUTURE, 50), "in the future"),
-        (pl.concat([day(5, 9), day(370)]), "far from the rest"),
-        (pl.concat([day(5), day(370)]), "far from the rest"),
-        (pl.concat([day(5, 90), day(370, 8), day(740)]), "far from the rest"),
+        day(185),
+        day(185, 50),
+        day(FUTURE, 50),
+        pl.concat([day(5, 9), day(FUTURE)]),
+        pl.concat([day(5), day(370)]),
+        pl.concat([day(5, 90), day(370, 8), day(740)]),
     ],
 )
-def test_a_mistyped_date_is_refused(data, cause):
+def test_a_jump_that_would_expire_most_of_a_window_needs_a_flag(data):
     history = pl.concat([day(number, 9) for number in range(5)])
     model = rulebase.mine(history, window="90d", **DATED)
-    with pytest.raises(rulebase.InputError, match=cause):
+    with pytest.raises(rulebase.InputError, match=r"45 of the window's 45 .* expire=True"):
         model.add(data)
     assert model.n_transactions == 45
-    with pytest.raises(rulebase.InputError, match=cause):
-        rulebase.mine(pl.concat([history, data]).filter(pl.col("Inv") % 100 < 9), window="90d", **DATED)
+    with pytest.raises(rulebase.InputError, match="expire=True"):
+        rulebase.mine(pl.concat([history, data]), window="90d", **DATED)
+    assert turnover(model.add(data, expire=True)).expired == 45
+    assert ids_of(model) == ids_of(rulebase.mine(pl.concat([history, data]), window="90d", expire=True, **DATED))
 
 
-def test_a_real_gap_is_possible():
-    before = pl.concat([day(number, 9) for number in range(5)])
-    assert turnover(rulebase.mine(before, window="90d", **DATED).add(day(370))) == Turnover(added=1, expired=45)
-    after = pl.concat([day(370, 9), day(371, 9)])
-    assert rulebase.mine(pl.concat([before, after]), window="90d", **DATED).n_transactions == 18
-    assert rulebase.mine(pl.concat([day(0, 9), day(3)]), window="1d", **DATED).n_transactions == 1
+def test_a_window_moves_on_without_a_flag():
+    year = pl.concat([day(number, 3) for number in range(365)])
+    model = rulebase.mine(year, window="90d", **DATED)
+    assert turnover(model.add(day(364 + 40))) == Turnover(added=1, expired=120)
+    short = rulebase.mine(day(0, 9), window="1d", **DATED)
+    assert turnover(short.add(day(3))) == Turnover(added=1, expired=9)
+
+
+@pytest.mark.parametrize("route", Route)
+@pytest.mark.parametrize("on_disk", [False, True])
+def test_a_window_of_so_many_keeps_the_latest(tmp_path, route, on_disk):
+    model = rulebase.mine(
+        pl.concat([day(2, 2), day(0, 2), day(4, 2)]), window=4, rows_in=tmp_path if on_disk else None, **DATED
+    )
+    routed(model, always(route))
+    assert turnover(model.add(day(1, 3))) == Turnover(too_old=3)
+    assert turnover(model.add(day(0, 2))) == Turnover(too_old=2)
+    assert turnover(model.add(pl.concat([day(3), day(1)]))) == Turnover(added=1, expired=1, too_old=1)
+    assert ids_of(model) == [201, 400, 401, 300]
 
 
 def test_a_model_in_the_future_does_not_swallow_later_days():
@@ -178,10 +189,10 @@ def test_a_model_in_the_future_does_not_swallow_later_days():
         model.add(day(5))
 
 
-@pytest.mark.parametrize(("since", "totals"), [(4, (11, 4)), ("2d", (9, 6)), (99, (0, 15))])
+@pytest.mark.parametrize(("since", "totals"), [(4, (11, 4)), (timedelta(days=2), (9, 6)), (99, (0, 15))])
 def test_splitting_into_periods(since, totals):
     model = rulebase.mine(pl.concat([day(number, 3) for number in range(5)]), **DATED)
-    periods = split(model._snapshot, since)
+    periods = split(model._snapshot.history, since)
     assert tuple(each.total for each in periods) == totals
     assert tuple(sum(each.map(lambda rows: rows.total)) for each in periods) == totals
 
@@ -226,11 +237,13 @@ def test_groups_follow_the_remembered_mapping():
     model = routed(rulebase.mine([["tea"]], group={"tea": "drink", "jam": "food"}), always(Route.LIVE))
     for item in ("tea", "jam"):
         model.add([[item]])
-    assert model._snapshot.settings.groups == {"tea": "drink", "jam": "food"}
+    assert model.items()["item", "group"].rows() == [("jam", "food"), ("tea", "drink")]
+    model.add([["ham"]], group={"ham": "meat"})
+    assert model.items()["group"].to_list() == ["meat", "food", "drink"]
     model.set_reading(group={"jam": "sweet"})
-    assert model._snapshot.settings.groups == {"jam": "sweet"}
+    assert model.items()["group"].to_list() == [None, "sweet", None]
     model.set_reading(forget="group")
-    assert not model._snapshot.settings.groups
+    assert "group" not in model.items()
 
 
 def test_what_replacing_a_model_would_lose(x1, x2):
@@ -244,3 +257,17 @@ def test_what_replacing_a_model_would_lose(x1, x2):
     assert (lost(x1), lost(x1, x2)) == (2, 0)
     old.add([["a"]])
     assert lost(x1, x2) == 1
+
+
+def test_mining_over_a_merged_model_or_over_other_data_with_its_ids(x1, x2, tmp_path):
+    north, south, both = mined(tmp_path, x1, name="north.rb"), mined(tmp_path, x2, name="south.rb"), tmp_path / "all.rb"
+    for _ in range(2):
+        command("merge", north, south, "--save", both)
+    assert "would lose 2 transactions" in refusal("mine", x1, "--save", both)
+    command("mine", x1, x2, "--save", both)
+
+    days = [written(tmp_path / f"{number}.csv", f"Inv,Code\n{number},a\n{number},b\n") for number in (1, 2)]
+    other, columns = written(tmp_path / "other.csv", "Inv,Code\n1,x\n2,y\n"), ("--transaction", "Inv", "--item", "Code")
+    command("add", path := mined(tmp_path, days[0], *columns), days[1])
+    assert "would lose 1 transaction" in refusal("mine", other, *columns, "--save", path)
+    command("mine", written(other, "Inv,Code\n2,b\n2,a\n"), *columns, "--save", path)

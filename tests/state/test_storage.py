@@ -61,7 +61,7 @@ def test_version_2_opens_whole(tmp_path):
 
     model = rulebase.load(FIXTURES / "version-2-invoices.rb")
     assert_matches(model, [["tea", "café"]] * 3 + [["tea", "jam"], ["tea"], ["tea"]], 1, bases=[])
-    assert model._snapshot.settings.groups == {"01": "drink", "02": "drink", "03": "food"}
+    assert model.items()["group"].to_list() == ["drink", "drink", "food"]
     (tmp_path / "day.csv").write_text("Invoice,Code,Name,Kind,Qty,Times,Date\nA4,01,tae,drink,1,2,2026-01-03\n")
     model.add(tmp_path / "day.csv")
     assert (model.transactions()["id"].to_list(), model.n_transactions) == (["A2", "A3", "A4"], 5)

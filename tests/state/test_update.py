@@ -12,7 +12,7 @@ from rulebase.state import routes
 from rulebase.state.history import History
 from rulebase.state.policy import Route
 from rulebase.state.stream import stream
-from rulebase.state.stream.ledger import GrowingLedger
+from rulebase.state.stream.columns import GrowingColumns
 
 
 def random_rows(n, n_items=30, longest=9, seed=0):
@@ -173,10 +173,10 @@ def interrupted_after(function):
     ("route", "n_rows", "owner", "name"),
     [
         (Route.LIVE, 1, Live, "push"),
-        (Route.LIVE, 1, GrowingLedger, "push"),
+        (Route.LIVE, 1, GrowingColumns, "push"),
         (Route.LIVE, 1, stream.Stream, "advance"),
         (Route.LIVE, 5, Live, "apply"),
-        (Route.LIVE, 300, GrowingLedger, "extend"),
+        (Route.LIVE, 300, GrowingColumns, "extend"),
         (Route.LIVE, 5, stream.Stream, "advance"),
         (Route.BULK, 5, History, "edited"),
         (Route.BULK, 5, routes, "in_bulk"),

@@ -12,14 +12,13 @@ from rulebase.data.items import Label
 from rulebase.data.transactions import Transactions
 from rulebase.readers import read
 from rulebase.rules.query import Items, item_list
-from rulebase.state.history.block import weights_in
 from rulebase.state.snapshot import Snapshot
 
 
 def items_frame(snapshot: Snapshot) -> pl.DataFrame:
-    counts, groups = snapshot.counter.item_counts.copy(), snapshot.settings.groups
+    counts, groups = snapshot.counter.item_counts.copy(), snapshot.vocabulary.groups
     frame = pl.DataFrame({"item": snapshot.vocabulary.shown, "label": snapshot.labels, "count": counts})
-    return frame.with_columns(group=pl.Series(map(groups.get, snapshot.labels), dtype=pl.String)) if groups else frame
+    return frame.with_columns(group=pl.Series(groups, dtype=pl.String)) if any(groups) else frame
 
 
 def _known_codes(snapshot: Snapshot, items: Items) -> list[int] | None:
@@ -55,11 +54,13 @@ def transactions_frame(snapshot: Snapshot, items: Items, without: Items) -> pl.D
         if codes is None
         else history.holding(codes, _known_codes(snapshot, without))
     )
-    ids = found.ledger["id"].cast(pl.String if history.text_ids else pl.Int64)
+    ids = found["id"].cast(pl.String if history.text_ids else pl.Int64)
     frame = pl.DataFrame({"id": ids, "items": snapshot.vocabulary.column(found.rows)})
-    return frame.with_columns(weight=weights_in(found.ledger)) if history.weighted else frame
+    return frame.with_columns(weight=found.weights) if history.is_weighted else frame
 
 
 def read_alike(snapshot: Snapshot, data: Any, options: Mapping[str, Any]) -> Transactions:
     """Data to ask about is read as the model's was, but it may lack columns, and its long transactions stay."""
-    return read(data, snapshot.settings.plan.without("max_items"), options, known=snapshot.labels, partial=True)[0]
+    return read(
+        data, snapshot.settings.plan.without("max_items"), options, known=snapshot.labels, partial=True
+    ).transactions

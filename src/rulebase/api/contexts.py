@@ -48,7 +48,5 @@ def _simplified(model: Model, reduce: bool) -> Reduction:
     objects, attributes = model.transactions(), model.items()["item"]
     # As a last row, the attributes that no object has get their codes too.
     coded = Transactions.from_lists(pl.concat([objects["items"], attributes.implode()]))
-    context, removed = simplified(
-        Transactions(coded.labels, coded.rows.between(0, objects.height), objects["id"]), reduce
-    )
+    context, removed = simplified(coded.between(0, objects.height).with_columns(id=objects["id"]), reduce)
     return Reduction(mine_context(context, model.max_size), removed)

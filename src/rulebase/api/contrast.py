@@ -13,17 +13,15 @@ from rulebase.analysis.shifts.sides import Side, Sides
 from rulebase.api import keywords
 from rulebase.api.change import ShiftFilters
 from rulebase.api.make import load
-from rulebase.api.model import Model
-from rulebase.data.items import Vocabulary
+from rulebase.api.model import Model, snapshot_of
 from rulebase.data.thresholds import Window, as_window
-from rulebase.data.transactions import Transactions
-from rulebase.readers import Plan, ReadingOptions, expand_paths, read
+from rulebase.readers import Plan, Reading, ReadingOptions, expand_paths, read
 from rulebase.rules.groups import is_table
 from rulebase.rules.query import Query
+from rulebase.state.intake import Pieces, taken_in
 from rulebase.state.interrupts import interruptible
 from rulebase.state.planning.windows import split
 from rulebase.state.snapshot import Settings, Snapshot
-from rulebase.state.start import taken_in
 from rulebase.state.storage.container import is_model
 
 
@@ -72,14 +70,16 @@ def contrasted(data: Any, by: str | None, since: Window | str | None, options: M
         if by is not None or reading:
             option = spelt("by" if by is not None else min(reading))
             raise InputError(f"A model keeps no columns of its data, so {option} needs the files or the table.")
-        return _since(data._snapshot, window, query)
-    batch, plan = read(data, Plan.from_options(**reading), extra=by)
-    return _by(batch, plan, by, query) if by is not None else _since(taken_in(Snapshot(), batch, plan), window, query)
+        return _since(snapshot_of(data), window, query)
+    plan = Plan.from_options(**reading)
+    if by is not None:
+        return _by(read(data, plan, extra=by), by, query)
+    return _since(taken_in(Pieces([data], 1), Settings(plan=plan)), window, query)
 
 
 def _since(snapshot: Snapshot, since: Window | None, query: Query) -> Contrast:
     assert since is not None
-    earlier, recent = split(snapshot, since)
+    earlier, recent = split(snapshot.history, since)
     if not earlier.total:
         raise InputError(
             f"No transaction of the {snapshot.n:,} is older than the recent stretch, so there are none to compare it "
@@ -90,13 +90,13 @@ def _since(snapshot: Snapshot, since: Window | None, query: Query) -> Contrast:
     return Contrast(shifts, None, {"recent": recent.total}, snapshot.n)
 
 
-def _by(batch: Transactions, plan: Plan, column: str, query: Query) -> Contrast:
-    assert batch.extra is not None
-    weights = pl.DataFrame({"group": batch.extra, "n": 1 if batch.weights is None else batch.weights})
+def _by(reading: Reading, column: str, query: Query) -> Contrast:
+    batch = reading.transactions
+    weights = pl.DataFrame({"group": batch["extra"], "n": batch.weights})
     sizes = dict(weights.group_by("group").agg(pl.col("n").sum()).sort("group").rows())
     if len(sizes) < 2:
         raise InputError(f"All transactions have the same {column}, so there are no groups to compare.")
-    settings = Settings(plan=plan).counting([batch])
-    wanted = Wanted.of(Vocabulary(batch.labels, settings.names), settings, query)
-    shifts = segment_shifts(batch.counter, batch.extra, wanted, any(plan.columns_of(batch.labels)))
+    vocabulary = reading.vocabulary
+    wanted = Wanted.of(vocabulary, Settings(plan=reading.plan), query)
+    shifts = segment_shifts(batch.counter, batch["extra"], wanted, vocabulary.is_table)
     return Contrast(shifts, column, {group: n for group, n in sizes.items() if group is not None}, batch.counter.total)

@@ -3,30 +3,30 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
-from pathlib import Path
+from fractions import Fraction
 from typing import Any, Unpack
 
 from rulebase._core.errors import InputError
 from rulebase.analysis.changes.comparison import WholeComparison
 from rulebase.api.change import Change
 from rulebase.api.keywords import checked
-from rulebase.api.model import Model
+from rulebase.api.model import Model, snapshot_of
+from rulebase.data.ids import Id, id_list, next_id_after
+from rulebase.data.items import check_same_kind
 from rulebase.data.thresholds import AUTOMATIC, Share, Threshold, Window, as_window, whole_number
-from rulebase.data.transactions import Transactions, check_same_kind
+from rulebase.data.transactions import Transactions
 from rulebase.readers import Plan
 from rulebase.readers.options import ReadingOptions
 from rulebase.state.guard import announce_threshold
-from rulebase.state.history import Id
+from rulebase.state.history import MEMORY, History, Store
+from rulebase.state.intake import Pieces, pieces_of, taken_in
 from rulebase.state.interrupts import interruptible
 from rulebase.state.merging import merge_snapshots
-from rulebase.state.planning.ids import id_list
 from rulebase.state.routes import mined
 from rulebase.state.snapshot import DEFAULT_MAX_SIZE, Settings, Snapshot
-from rulebase.state.start import start, taken_in
 from rulebase.state.storage import loading
 from rulebase.state.storage.files import locked
 from rulebase.state.storage.parts import new_folder
-from rulebase.state.storage.users import unused_parts
 
 
 @interruptible
@@ -39,6 +39,7 @@ def mine(
     window: Window | str | None = None,
     max_size: int = DEFAULT_MAX_SIZE,
     again: bool = False,
+    expire: bool = False,
     rows_in: str | os.PathLike[str] | None = None,
     client: Any = None,
     **options: Unpack[ReadingOptions],
@@ -47,7 +48,8 @@ def mine(
 
     `data` is an iterable of transactions, a table, or one or more paths; `options` say how to read it.
     `min_support` is a share of the transactions and `min_count` a number of them; with neither, rulebase chooses.
-    With `window`, the model holds only the last so many transactions, or a span of time such as "90d".
+    With `window`, the model holds only the last so many transactions, or a span of time such as "90d". A jump in the
+    dates by which most of that span would expire is refused, unless `expire`.
     With `rows_in`, the transactions live as Parquet files in that folder, and need not fit in memory.
     With a Dask `client`, partitions of the data are mined on its workers and merged.
 
@@ -60,27 +62,34 @@ def mine(
     given = None if ids is None else id_list(ids)
     if client is None and hasattr(data, "to_delayed"):
         raise InputError("A Dask bag or frame needs a cluster: pass client=, or call its compute() first.")
-    folder = None if rows_in is None else new_folder(rows_in, data)
+    store = MEMORY if rows_in is None else new_folder(rows_in, data)
+
+    def take_in(pieces: Pieces, store: Store) -> Snapshot:
+        return taken_in(pieces, settings, store, given, again, expire)
+
     if client is None:
-        snapshot = start(data, settings, given, again, folder)
+        # Rows that stay in memory are read in one piece, and so are those that `ids` are counted against.
+        snapshot = mined(take_in(pieces_of(data) if store.folder and ids is None else Pieces([data], 1), store))
     else:
         from rulebase.cluster.mining import mine_on_cluster
 
-        snapshot = mine_on_cluster(client, data, settings, given, again, folder)
+        snapshot = mine_on_cluster(client, data, store, take_in)
     announce_threshold(snapshot)
     return Model(snapshot)
 
 
 def mine_context(context: Transactions, max_size: int) -> Model:
-    empty = Snapshot(Settings(max_size=max_size))
-    return Model(mined(taken_in(empty, context, Plan.from_options(layout="context"))))
+    """For objects with distinct ids. Every label is an attribute."""
+    plan, rows = Plan.from_options(layout="context"), context.with_columns(given=True, added=False)
+    settings = Settings(Threshold("count", Fraction(0)), None, max_size, plan, declared=frozenset(context.labels))
+    return Model(mined(Snapshot(settings, History.of(rows), next_id_after(0, rows["id"]))))
 
 
 def _snapshots(models: Iterable[Model]) -> list[Snapshot]:
     for model in (models := list(models)):
         if not isinstance(model, Model):
             raise InputError(f"Expected models as separate arguments, not {model!r:.60}. rulebase.load reads a file.")
-    return [model._snapshot for model in models]
+    return [snapshot_of(model) for model in models]
 
 
 @interruptible
@@ -91,14 +100,16 @@ def merge(
     window: Window | str | None = None,
     max_size: int | None = None,
     again: bool = False,
+    repeats: str | None = None,
     rows_in: str | os.PathLike[str] | None = None,
     method: str = "auto",
 ) -> Model:
     """The model of all these models' transactions, with the threshold and window they share or those given.
 
     A transaction that several models hold counts once, if it has a given id or came in the same file; `again` counts
-    such a file for each. Default ids are renumbered, and `window="none"` keeps every transaction. The rows go to
-    `rows_in`, or else to the folder of the first model that has one.
+    such a file for each. Where an id stands for two transactions, `repeats` must say whether those are the "same" or
+    "different". Default ids are renumbered, and `window="none"` keeps every transaction. The rows go to `rows_in`, or
+    else to the folder of the first model that has one.
 
     `method` is "lattices" to merge the lattices, "rows" to mine the rows again, or "auto" for the cheaper. The result
     is the same.
@@ -110,7 +121,16 @@ def merge(
         raise InputError("Give at least one model to merge.")
     limit = None if max_size is None else whole_number("max_size", max_size, 1)
     threshold, folder = Threshold.given(min_support, min_count), None if rows_in is None else new_folder(rows_in)
-    snapshot = merge_snapshots(_snapshots(models), threshold, method, limit, window, folder, again)
+    snapshot = merge_snapshots(
+        _snapshots(models),
+        threshold,
+        method,
+        limit,
+        window,
+        folder,
+        again,
+        Plan.from_options(repeats=repeats).options.repeats,
+    )
     announce_threshold(snapshot)
     return Model(snapshot)
 
@@ -137,19 +157,6 @@ def load(path: str | os.PathLike[str], *, rows_in: str | os.PathLike[str] | None
     4
     """
     return Model(loading.load(path, rows_in))
-
-
-@interruptible
-def prune(path: str | os.PathLike[str], *copies: str | os.PathLike[str]) -> list[Path]:
-    """Delete the parts in a saved model's folder that no model uses any more, and give their paths.
-
-    Parts stay if a model needs them that was saved with this folder, lies beside this one, or is among the `copies`.
-
-    >>> rulebase.mine([["tea"], ["jam"]], min_count=1, rows_in="rows").save("shop.rb")
-    >>> rulebase.prune("shop.rb")
-    []
-    """
-    return unused_parts(path, copies, delete=True).parts
 
 
 @contextmanager

@@ -131,7 +131,7 @@ def save_new(model: "Model", path: Path, force: bool) -> None:
     with locked(path):
         if not force and _is_model(path) and (n_lost := _n_lost(path, model)):
             raise InputError(
-                f"--save would lose {n_lost:,} transactions that were added to {path} after it was mined. "
+                f"--save would lose {n_lost:,} transactions that were added or merged into {path}. "
                 "Name their files too, choose another name, or replace it all the same with --force."
             )
         model.save(path)

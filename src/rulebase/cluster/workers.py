@@ -1,10 +1,11 @@
 """Running work on a Dask cluster as if it ran here: with the caller's spelling, notices and errors."""
 
 import logging
+import pkgutil
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -18,13 +19,18 @@ from rulebase._core.spelling import for_command, is_for_command, spelt
 from rulebase._core.threads import single_thread
 from rulebase.data.thresholds import whole_number
 from rulebase.data.transactions import Transactions
-from rulebase.state.history import Block, Part
+from rulebase.state.history import MemoryPart, Part, Store
+from rulebase.state.intake import Runner
+from rulebase.state.storage import container
 from rulebase.state.storage.mining import lies_in_memory
+from rulebase.state.storage.model_list import claim
 from rulebase.state.storage.parts import PartsFolder
 
 try:
     import distributed
     from dask.sizeof import sizeof
+    from distributed.client import ClosedClientError
+    from distributed.comm import CommClosedError
 except ImportError:
     raise RulebaseError("Mining on a cluster needs Dask. In rulebase's folder, run: pip install '.[dask]'") from None
 
@@ -81,12 +87,11 @@ class _Outcome:
 
 # The scheduler moves a task to its data, and not the reverse, only if it knows how large the data is.
 sizeof.register(_Outcome, lambda outcome: sizeof(outcome.value))
-sizeof.register((Block, Transactions), lambda data: sizeof(data.rows))
+sizeof.register(Transactions, lambda data: sizeof(data.rows))
+sizeof.register(MemoryPart, lambda part: sizeof(part.read()))
 
 
 def _unpacked(argument: Any) -> Any:
-    if type(argument) is list and argument and isinstance(argument[0], _Outcome):
-        return [each.unpacked() for each in argument]
     return argument.unpacked() if isinstance(argument, _Outcome) else argument
 
 
@@ -117,22 +122,48 @@ def _itself(value: _Result) -> _Result:
     return value
 
 
-class Workers:
-    """Also serves as the folder of a history whose rows are in memory, for as long as it is mined."""
+class Workers(Runner, Store):
+    """Also serves as the store of a history whose rows are in memory, for as long as it is mined."""
 
     def __init__(self, client: Any) -> None:
         if not isinstance(client, distributed.Client) or client.status != "running":
             raise InputError(f"{spelt('client')} needs a running dask.distributed.Client, not {client!r:.60}.")
-        try:
-            client.wait_for_workers(1, timeout=_START_SECONDS)
-        except TimeoutError:
-            raise RulebaseError("The Dask cluster has no workers. Start some with: dask worker ADDRESS") from None
-        self.client, self.n_workers = client, sum(client.nthreads().values())
+        self.client = client
+        with self.reachable():
+            try:
+                client.wait_for_workers(1, timeout=_START_SECONDS)
+            except TimeoutError:
+                raise RulebaseError("The Dask cluster has no workers. Start some with: dask worker ADDRESS") from None
+            self._check_versions()
+            self._n_workers = sum(client.nthreads().values())
+        self.ahead = _TASKS_AHEAD * self._n_workers
         self._sent: WeakKeyDictionary[Part, Future] = WeakKeyDictionary()
         self._turns = count()
 
+    @property
+    def n_workers(self) -> int:
+        return self._n_workers
+
+    def _check_versions(self) -> None:
+        """The question is a function of the standard library, since one of ours could not even arrive."""
+        question, versions = (pkgutil.resolve_name, f"{container.__name__}:VERSION"), set()
+        with suppress(ImportError, AttributeError):
+            versions = {self.client.run_on_scheduler(*question), *self.client.run(*question).values()}
+        if versions != {container.VERSION}:
+            raise RulebaseError(
+                "The Dask scheduler and all its workers need rulebase in this version. Install it there."
+            )
+
+    @contextmanager
+    def reachable(self) -> Iterator[None]:
+        """Dask has several errors for a scheduler that is gone, depending on when it notices."""
+        try:
+            yield
+        except (CancelledError, CommClosedError, ClosedClientError):
+            raise RulebaseError("The Dask scheduler has stopped or cannot be reached. Nothing was changed.") from None
+
     def submit(self, work: Any, *arguments: Any, first: bool = False) -> Future:
-        """Futures among the arguments, or in lists there, stand for their values. Tasks run in turn, unless `first`."""
+        """Futures among the arguments stand for their values. Tasks run in turn, unless `first`."""
         priority = 1 if first else -next(self._turns)
         return self.client.submit(_run, is_for_command(), work, *arguments, pure=False, priority=priority)
 
@@ -144,23 +175,24 @@ class Workers:
         """A view of a value that stays where it is, with the notices of the task that made it."""
         return self.client.submit(_peek, future, view, pure=False, priority=1)
 
-    def result(self, future: Future, quiet: bool = False) -> Any:
-        """A task's value or its error, and its notices unless `quiet`."""
+    def result(self, future: Future) -> Any:
+        """A task's value or its error, and its notices."""
         try:
             outcome = future.result()
         except distributed.KilledWorker:
             raise RulebaseError("Workers died again and again on one partition. Use smaller partitions.") from None
-        for warning in () if quiet else outcome.warnings:
+        for warning in outcome.warnings:
             notices.warning("%s", warning)
         return outcome.unpacked()
 
     def map(self, work: Callable[[Part], _Result], parts: Sequence[Part]) -> Iterator[_Result]:
-        shared, running = self.submit(_itself, work), deque[Future]()
-        for done, part in enumerate(parts):
-            ahead = parts[done + len(running) : done + _TASKS_AHEAD * self.n_workers]
-            running.extend(self.submit(shared, self._at_hand(each)) for each in ahead)
-            progress.report("Going through the parts", done / len(parts))
-            yield self._result_for(running.popleft(), shared, part)
+        with self.reachable():
+            shared, running = self.submit(_itself, work), deque[Future]()
+            for done, part in enumerate(parts):
+                ahead = parts[done + len(running) : done + self.ahead]
+                running.extend(self.submit(shared, self._at_hand(each)) for each in ahead)
+                progress.report("Going through the parts", done / len(parts))
+                yield self._result_for(running.popleft(), shared, part)
 
     def _result_for(self, future: Future, work: Future, part: Part) -> Any:
         for _ in range(_RESENDS):
@@ -178,9 +210,6 @@ class Workers:
             self._sent[part] = self.client.scatter([part], hash=False, timeout=_START_SECONDS)[0]
         return self._sent[part]
 
-    def write(self, block: Block) -> Sequence[Part]:
-        return [block]
-
 
 @dataclass(frozen=True)
 class SharedFolder(PartsFolder):
@@ -188,11 +217,14 @@ class SharedFolder(PartsFolder):
 
     workers: Workers = field(compare=False)
 
+    def __post_init__(self) -> None:
+        claim(self)  # The workers' own claims end with their tasks, long before the model is saved.
+
     @property
     def n_workers(self) -> int:
         return self.workers.n_workers if self.workers.client.status == "running" else 1
 
-    def map(self, work: Callable[[Part], _Result], parts: Sequence[Part]) -> Iterator[_Result]:
+    def map(self, work: Callable[[Part], _Result], parts: Sequence[Part]) -> Iterable[_Result]:
         return self.workers.map(work, parts) if self.workers.client.status == "running" else super().map(work, parts)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -1,7 +1,7 @@
 """Between the user's labels and the engine's codes."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import Any, Protocol
 from unicodedata import normalize
@@ -12,22 +12,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rulebase._core.arrays import Codes, Ints, Ragged
-from rulebase._core.errors import unknown
+from rulebase._core.errors import InputError, unknown
+from rulebase._core.itemsets import count_codes
 
 Label = str | int
-# How often each item came with each name, or with each group. Tallies add up with `+`.
-Tally = Counter[tuple[Label, str]]
 # Below so many, Python is done with them before Polars has planned a query.
 _FEW_LABELS = 2000
-
-
-def commonest(tally: Mapping[tuple[Label, str], int]) -> dict[Label, str]:
-    """Each item's commonest text. A tie goes by the alphabet, so that the order of the data is of no account."""
-    best: dict[Label, tuple[int, str]] = {}
-    for (label, text), count in tally.items():
-        if count > 0 and (label not in best or (-count, text) < best[label]):
-            best[label] = -count, text
-    return {label: text for label, (_, text) in best.items()}
 
 
 def composed(text: str) -> str:
@@ -54,6 +44,84 @@ def codes_in(known: pl.Series, labels: pl.Series) -> Codes:
         return np.array([position.get(label, -1) for label in labels.to_list()], np.int32)
     codes = labels.replace_strict(known, np.arange(len(known)), default=-1, return_dtype=pl.Int32)
     return codes.to_numpy(writable=True)
+
+
+def _begins_with(labels: pl.Series, first: pl.Series) -> bool:
+    return labels is first or first.equals(labels.head(len(first)), check_dtypes=True)
+
+
+def codes_among(known: pl.Series, labels: pl.Series) -> Codes:
+    """Like `codes_in`, but labels of another kind are simply unknown: a table may keep some that no row holds."""
+    if _begins_with(known, labels):
+        return np.arange(len(labels), dtype=np.int32)
+    return codes_in(known if known.dtype == labels.dtype else labels.clear(), labels)
+
+
+def continued(known: pl.Series, labels: pl.Series) -> tuple[pl.Series, Codes]:
+    """The known labels followed by the new ones, and the code of each of `labels` there."""
+    if _begins_with(labels, known):
+        return labels, np.arange(len(labels), dtype=np.int32)
+    codes = codes_among(known, labels)
+    if not len(new := np.flatnonzero(codes < 0)):
+        return known, codes
+    check_same_kind(known, labels)
+    codes[new] = len(known) + np.arange(len(new))
+    return (pl.concat([known, labels[new]], rechunk=True) if len(known) else labels), codes
+
+
+def check_same_kind(known: pl.Series, other: pl.Series) -> None:
+    if known.len() and other.len() and known.dtype != other.dtype:
+        raise InputError(
+            f"Items must be all text or all integers, but here are both {known[0]!r} and {other[0]!r}. "
+            "Convert one side; items read from a text file are text."
+        )
+
+
+def all_labels(parts: Sequence[pl.Series]) -> pl.Series:
+    """The labels of all parts, once each and in label order."""
+    filled = [part for part in parts if part.len()] or [parts[0]]
+    for part in filled:
+        check_same_kind(filled[0], part)
+    labels = pl.concat(filled).unique()
+    return labels.gather(label_order(labels))
+
+
+def as_labels(values: pl.Series) -> pl.Series:
+    """`values` as String or Int64. Whole floats are integers that padding with NaN has turned into floats."""
+    values = values.alias("")
+    if values.dtype.is_float():
+        values = values.fill_nan(None)
+        if (odd := values.filter((values != values.round()) | values.is_infinite())).len():
+            raise InputError(f"An item must be text or a whole number, not {odd[0]}. Bin such numbers first.")
+    if values.dtype.is_float() or values.dtype.is_integer():
+        whole = values.cast(pl.Int64, strict=False)
+        if whole.null_count() > values.null_count():
+            raise InputError("A number is too large for an item, which has 64 bits. Give such items as text.")
+        return whole
+    if values.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Null):
+        return values.cast(pl.String)
+    raise InputError(f"An item must be text or a whole number, not {values.dtype}.")
+
+
+def factorize(cells: pl.Series) -> tuple[Codes, pl.Series]:
+    """A code for each cell, and the value of each code, which is null if no cell has it."""
+    if isinstance(cells.dtype, pl.Enum) and not cells.has_nulls():
+        codes, values = cells.to_physical().to_numpy().astype(np.int32), cells.dtype.categories
+        return codes, values.clone().scatter(np.flatnonzero(count_codes(codes, len(values)) == 0), None)
+    cells = as_labels(cells)
+    if cells.dtype == pl.Int64 and cells.len() and not cells.has_nulls():
+        numbers = cells.to_numpy()
+        if numbers.min() >= 0 and numbers.max() < min(len(numbers), 2**31):
+            # Small numbers are their own codes.
+            codes = numbers.astype(np.int32)
+            counts = count_codes(codes, int(numbers.max()) + 1)
+            return codes, pl.Series(np.arange(len(counts))).scatter(np.flatnonzero(counts == 0), None)
+    values = cells.unique()
+    if values.has_nulls():
+        values = values.drop_nulls()
+        codes = codes_in(values, cells)
+        return np.where(codes < 0, np.int32(len(values)), codes), values.extend_constant(None, 1)
+    return codes_in(values, cells), values
 
 
 def list_column(offsets: Ints, values: pl.Series) -> pl.Series:

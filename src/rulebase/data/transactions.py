@@ -1,61 +1,62 @@
-"""Transactions in the one form that every reader gives."""
+"""The one table of transactions, which readers give and models hold."""
 
-import hashlib
-from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from datetime import timedelta
-from typing import NamedTuple, Self
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Codes, Flags, Indices, Ints, Ragged, concatenate, offsets_of
-from rulebase._core.errors import InputError
-from rulebase._core.itemsets import count_codes, recode, take
+from rulebase._core.arrays import Indices, Ints, Ragged, concatenate, offsets_of, ragged
+from rulebase._core.itemsets import recode, take
 from rulebase._engine import Rows
-from rulebase.data.items import Label, Tally, codes_in, label_order
-
-# Lines with one key belong together unless this much time lies between them. An invoice may be typed across
-# midnight, but a till that numbers its receipts from 1 each day has been shut for longer.
-SAME_VISIT = timedelta(hours=6)
-_NO_TALLY: Tally = Counter()
+from rulebase.data.ids import same_kind_of_id
+from rulebase.data.items import all_labels, as_labels, codes_among, continued, itemset_column, label_order
+from rulebase.data.items import check_same_kind as check_same_kind
+from rulebase.data.items import factorize as factorize
 
 
-class Source(NamedTuple):
-    """A file, and how many transactions in a row came from it, with its own part of the tallies."""
+class ColumnType(NamedTuple):
+    """`blank` is the value where a table lacks the column. A `dtype` of None depends on the data."""
 
-    name: str
-    n_rows: int
-    name_counts: Tally = _NO_TALLY
-    group_counts: Tally = _NO_TALLY
+    dtype: pl.DataType | None
+    blank: bool | int | None = None
 
 
-@dataclass(frozen=True)
+# What a transaction can have besides its items. A model keeps these columns, in its file or in its parts.
+COLUMNS = {
+    "id": ColumnType(None),  # Int64 or String
+    "given": ColumnType(pl.Boolean(), False),  # false for a default id
+    "time": ColumnType(pl.Datetime("us")),
+    "weight": ColumnType(pl.Int64(), 1),  # how often it occurred
+    "source": ColumnType(pl.Int32()),  # the number of its file
+    "line": ColumnType(pl.Int32()),  # its position among the rows of that file, before any filter
+    "edge": ColumnType(pl.Int8(), 0),  # for order lines: FIRST or LAST in that file, or both
+    "added": ColumnType(pl.Boolean(), False),  # true if it came after the model was mined
+    "names": ColumnType(None),  # a list of votes, as `data/votes.py` makes them
+    "groups": ColumnType(None),
+}
+FIRST, LAST = 1, 2
+# A vote is an item's label and a text for it, with this between them.
+VOTE_MARK = "\x1f"
+
+
+@dataclass(frozen=True, eq=False)
 class Transactions:
-    """Rows of item codes, with what is known about them.
+    """Rows of item codes, and named columns with an entry for each row.
 
-    `labels` holds distinct strings or integers in label order, and a code is a position in it. `ids` is Int64
-    or String and `times` is Datetime("us"), both without nulls. The tallies count the items' names and groups.
-    `declared` are the items that a formal context lists, whether or not a row holds them. `weights` say how often
-    each row occurred, at least once. `extra` is the text of one more column, if a caller asked for it.
+    `labels` are distinct strings or integers, and a code is a position among them. A reader gives them in label order.
     """
 
-    labels: pl.Series
-    rows: Ragged
-    ids: pl.Series | None = None
-    times: pl.Series | None = None
-    declared: frozenset[Label] = frozenset()
-    sources: tuple[Source, ...] = ()
-    weights: Ints | None = None
-    extra: pl.Series | None = None
-    name_counts: Tally = field(default_factory=Counter)
-    group_counts: Tally = field(default_factory=Counter)
+    labels: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.String))
+    rows: Ragged = field(default_factory=lambda: ragged([]))
+    columns: pl.DataFrame = field(default_factory=pl.DataFrame)
 
-    @classmethod
-    def from_codes(cls, offsets: Indices, codes: Indices, labels: pl.Series) -> Self:
+    @staticmethod
+    def from_codes(offsets: Indices, codes: Indices, labels: pl.Series) -> "Transactions":
         """From rows of positions in `labels`, in any order. Labels may repeat; a null or empty one is no item."""
-        labels = _as_labels(labels)
+        labels = as_labels(labels)
         order = label_order(labels)
         ordered = labels.gather(order)
         is_item = (ordered != "").fill_null(False) if labels.dtype == pl.String else ordered.is_not_null()
@@ -63,193 +64,163 @@ class Transactions:
         new_code = np.empty(len(labels), np.int32)
         new_code[order] = np.where(is_item.to_numpy(), np.cumsum(is_first.to_numpy()) - 1, -1)
         rows = Ragged(np.require(offsets, np.int64, ["C", "W"]), np.require(codes, np.int32, ["C", "W"]))
-        return cls(ordered.filter(is_first).rechunk(), recode(rows, new_code))
+        return Transactions(ordered.filter(is_first).rechunk(), recode(rows, new_code))
 
-    @classmethod
-    def from_cells(cls, lengths: Indices, cells: pl.Series) -> Self:
+    @staticmethod
+    def from_cells(lengths: Indices, cells: pl.Series) -> "Transactions":
         """From the items of all rows, end to end, and the number in each row."""
-        codes, labels = factorize(cells)
-        return cls.from_codes(offsets_of(lengths), codes, labels)
+        return Transactions.from_codes(offsets_of(lengths), *factorize(cells))
 
-    @classmethod
-    def from_lists(cls, lists: pl.Series) -> Self:
+    @staticmethod
+    def from_lists(lists: pl.Series) -> "Transactions":
         """From a list column. A null list is an empty transaction."""
         lengths = lists.list.len().fill_null(0)
-        return cls.from_cells(lengths.to_numpy(), lists.explode(empty_as_null=False, keep_nulls=False))
+        return Transactions.from_cells(lengths.to_numpy(), lists.explode(empty_as_null=False, keep_nulls=False))
+
+    def as_lists(self) -> pl.Series:
+        """The inverse of `from_lists`. Text is a dictionary of just the labels in use, which is quick to read."""
+        used = self.coded_by(self.labels.filter(self.counter.item_counts > 0))
+        labels = used.labels.cast(pl.Enum(used.labels)) if used.labels.dtype == pl.String else used.labels
+        return itemset_column(used.rows, labels)
 
     @property
     def n(self) -> int:
+        """The number of rows. `total` counts each with its weight."""
         return self.rows.n
 
     @property
+    def total(self) -> int:
+        return self.counter.total
+
+    @cached_property
     def counter(self) -> Rows:
-        return Rows(self.rows, len(self.labels), self.weights)
+        return Rows(self.rows, len(self.labels), self.weights if self.is_weighted else None)
 
-    def take(self, positions: Indices) -> Self:
-        """The transactions at these positions."""
-        return self._part(take(self.rows, positions), positions)
+    @property
+    def ids(self) -> pl.Series | None:
+        return self.columns.get_column("id") if "id" in self.columns else None
 
-    def between(self, start: int, stop: int) -> Self:
-        """A run of transactions, without a copy."""
-        return self._part(self.rows.between(start, stop), slice(start, stop))
+    @property
+    def sources(self) -> bool:
+        return "source" in self.columns
 
-    def _part(self, rows: Ragged, at: Indices | slice) -> Self:
-        ids, times, extra = (None if column is None else column[at] for column in (self.ids, self.times, self.extra))
-        weights = None if self.weights is None else self.weights[at]
-        return replace(self, rows=rows, ids=ids, times=times, extra=extra, weights=weights, sources=())
+    @property
+    def is_weighted(self) -> bool:
+        return "weight" in self.columns
 
-    def relabelled(self, labels: pl.Series) -> Self:
+    @property
+    def weights(self) -> Ints:
+        return weights_in(self.columns) if self.is_weighted else np.ones(self.n, np.int64)
+
+    def __getitem__(self, name: str) -> pl.Series:
+        """A column, which is blank if the table lacks it."""
+        return self.columns[name] if name in self.columns else _filled(name, COLUMNS[name].blank, self.n)
+
+    def with_columns(self, **columns: pl.Series | Indices | bool | int | None) -> "Transactions":
+        """With these columns in place of any others of their names. One value holds for all rows, and None for none."""
+        series = {column.name: column for column in self.columns if column.name not in columns}
+        for name, column in columns.items():
+            if isinstance(column, int):
+                series[name] = _filled(name, column, self.n)
+            elif column is not None:
+                series[name] = pl.Series(name, column, COLUMNS[name].dtype if name in COLUMNS else None)
+        return Transactions(self.labels, self.rows, pl.DataFrame(list(series.values())))
+
+    def take(self, positions: Indices) -> "Transactions":
+        """The rows at these positions. A run of them, as a window keeps, is not copied."""
+        if len(positions) and positions[-1] - positions[0] == len(positions) - 1 and (np.diff(positions) == 1).all():
+            return self.between(int(positions[0]), int(positions[-1]) + 1)
+        return self.gathered(positions)
+
+    def gathered(self, positions: Indices) -> "Transactions":
+        """A copy of these rows, which does not keep the others in memory."""
+        columns = self.columns[positions] if self.columns.width else self.columns
+        return Transactions(self.labels, take(self.rows, positions), columns)
+
+    def between(self, start: int, stop: int) -> "Transactions":
+        if stop - start == self.n:
+            return self
+        return Transactions(self.labels, self.rows.between(start, stop), self.columns[start:stop])
+
+    def weighing(self, weights: Ints) -> "Transactions":
+        """The rows with these weights in place of theirs. Those that get none go."""
+        weighed = self.with_columns(weight=weights) if self.is_weighted else self
+        return weighed if weights.all() else weighed.take(np.flatnonzero(weights))
+
+    def coded_by(self, labels: pl.Series) -> "Transactions":
+        """The rows in the codes of other labels, less the items that those lack."""
+        return self if labels is self.labels else self.recoded(labels, codes_among(labels, self.labels))
+
+    def continuing(self, known: pl.Series) -> "Transactions":
+        """The rows in the codes of the known labels followed by its new ones, which later steps match at a glance."""
+        return self.recoded(*continued(known, self.labels))
+
+    def recoded(self, labels: pl.Series, new_code: Indices) -> "Transactions":
+        is_same = np.array_equal(new_code, np.arange(len(new_code)))
+        if is_same and labels.equals(self.labels, check_dtypes=True):
+            return self
+        return Transactions(labels, self.rows if is_same else recode(self.rows, new_code), self.columns)
+
+    def relabelled(self, labels: pl.Series) -> "Transactions":
         """With a new label for each old one. Items that get a null or empty one go."""
         new = self.from_codes(*self.rows, labels)
-        changed = replace(self, labels=new.labels, rows=new.rows)
-        if not (self.name_counts or self.group_counts or self.declared):
-            return changed
-        renamed = {old: label for old, label in zip(self.labels, labels, strict=True) if label not in (None, "")}
-        sources = (
-            Source(name, n_rows, _renamed(names, renamed), _renamed(groups, renamed))
-            for name, n_rows, names, groups in self.sources
-        )
-        return replace(
-            changed,
-            sources=tuple(sources),
-            name_counts=_renamed(self.name_counts, renamed),
-            group_counts=_renamed(self.group_counts, renamed),
-            declared=frozenset(renamed[label] for label in self.declared if label in renamed),
-        )
-
-    def coded_by(self, labels: pl.Series) -> Ragged:
-        """The rows in the codes of other labels, less the items that those lack."""
-        if labels.equals(self.labels):
-            return self.rows
-        check_same_kind(labels, self.labels)
-        return recode(self.rows, codes_in(labels, self.labels))
-
-    def digest(self) -> str:
-        """A fingerprint of the content, the same however a file was laid out or saved."""
-        used = used_labels(self.labels, self.rows)
-        rows = self.rows if used.all() else self.coded_by(self.labels.filter(used))
-        digest = hashlib.sha256(rows.offsets.astype("<i8", copy=False).data)
-        digest.update(rows.values.astype("<i4", copy=False).data)
-        for column in (self.labels.filter(used), self.ids, self.times):
-            if column is not None:
-                digest.update(b"\1" + column.to_physical().cast(pl.String).str.join("\0").item().encode())
-        if self.weights is not None:
-            digest.update(b"\2" + self.weights.astype("<i8").tobytes())
-        return digest.hexdigest()
+        votes = {each.name: _votes_relabelled(each, self.labels, labels) for each in self.columns if is_list(each)}
+        return Transactions(new.labels, new.rows, self.columns).with_columns(**votes)
 
 
-def _renamed(tally: Tally, renamed: Mapping[Label, Label]) -> Tally:
-    result: Tally = Counter()
-    for (label, text), count in tally.items():
-        if label in renamed:
-            result[renamed[label], text] += count
-    return result
+def is_list(column: pl.Series) -> bool:
+    return isinstance(column.dtype, pl.List)
 
 
-def dated_ids(ids: pl.Series, times: pl.Series) -> pl.Series:
-    """The ids of transactions whose key was in use at another time: `17@2026-01-02`, or `17@2026-01-02T08:30:00`."""
-    return ids.cast(pl.String) + "@" + times.dt.to_string("%Y-%m-%dT%H:%M:%S").str.strip_suffix("T00:00:00")
+def _votes_relabelled(votes: pl.Series, old: pl.Series, new: pl.Series) -> pl.Series:
+    cast = Transactions.from_lists(votes)
+    label, text = cast.labels.str.splitn(VOTE_MARK, 2).struct.unnest()
+    label = label.replace_strict(old.cast(pl.String), new.cast(pl.String).replace("", None), default=None)
+    return cast.relabelled(label.cast(pl.String) + VOTE_MARK + text).as_lists()
 
 
-def used_labels(labels: pl.Series, rows: Ragged, declared: Collection[Label] = ()) -> Flags:
-    """Marks the labels that a row holds or that are declared."""
-    used = count_codes(rows.values, len(labels)) > 0
-    if declared:
-        used |= labels.is_in(list(declared)).to_numpy()
-    return used
+def _filled(name: str, value: bool | int | None, n: int) -> pl.Series:
+    """Stretching a column of one value is many times quicker than a query that makes one."""
+    return pl.Series(name, [value], COLUMNS[name].dtype).new_from_index(0, n)
 
 
-def factorize(cells: pl.Series) -> tuple[Codes, pl.Series]:
-    """A code for each cell, and the value of each code, which is null if no cell has it."""
-    if isinstance(cells.dtype, pl.Enum) and not cells.has_nulls():
-        codes, values = cells.to_physical().to_numpy().astype(np.int32), cells.dtype.categories
-        return codes, values.clone().scatter(np.flatnonzero(count_codes(codes, len(values)) == 0), None)
-    cells = _as_labels(cells)
-    if cells.dtype == pl.Int64 and cells.len() and not cells.has_nulls():
-        numbers = cells.to_numpy()
-        if numbers.min() >= 0 and numbers.max() < min(len(numbers), 2**31):
-            # Small numbers are their own codes.
-            codes = numbers.astype(np.int32)
-            counts = count_codes(codes, int(numbers.max()) + 1)
-            return codes, pl.Series(np.arange(len(counts))).scatter(np.flatnonzero(counts == 0), None)
-    values = cells.unique()
-    if values.has_nulls():
-        values = values.drop_nulls()
-        codes = codes_in(values, cells)
-        return np.where(codes < 0, np.int32(len(values)), codes), values.extend_constant(None, 1)
-    return codes_in(values, cells), values
+# With the columns that every row of a model has.
+NO_ROWS = Transactions().with_columns(id=pl.Series(dtype=pl.Int64), given=False, added=False)
 
 
-def _as_labels(values: pl.Series) -> pl.Series:
-    """`values` as String or Int64. Whole floats are integers that padding with NaN has turned into floats."""
-    values = values.alias("")
-    if values.dtype.is_float():
-        values = values.fill_nan(None)
-        if (odd := values.filter((values != values.round()) | values.is_infinite())).len():
-            raise InputError(f"An item must be text or a whole number, not {odd[0]}. Bin such numbers first.")
-    if values.dtype.is_float() or values.dtype.is_integer():
-        whole = values.cast(pl.Int64, strict=False)
-        if whole.null_count() > values.null_count():
-            raise InputError("A number is too large for an item, which has 64 bits. Give such items as text.")
-        return whole
-    if values.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Null):
-        return values.cast(pl.String)
-    raise InputError(f"An item must be text or a whole number, not {values.dtype}.")
+def weights_in(columns: pl.DataFrame) -> Ints:
+    return columns["weight"].to_numpy(writable=True) if "weight" in columns else np.ones(columns.height, np.int64)
 
 
-def check_same_kind(known: pl.Series, other: pl.Series) -> None:
-    if known.len() and other.len() and known.dtype != other.dtype:
-        raise InputError(
-            f"Items must be all text or all integers, but here are both {known[0]!r} and {other[0]!r}. "
-            "Convert one side; items read from a text file are text."
-        )
+def _of_one_type(columns: list[pl.Series]) -> list[pl.Series]:
+    if all(column.dtype == columns[0].dtype for column in columns):
+        return columns
+    if not is_list(columns[0]):
+        return same_kind_of_id(columns)
+    entries = pl.concat(column.dtype.inner.categories for column in columns)  # type: ignore[attr-defined]
+    common = pl.List(pl.Enum(entries.unique(maintain_order=True)))
+    return [column.cast(common) for column in columns]
 
 
-def all_labels(parts: Sequence[pl.Series]) -> pl.Series:
-    """The labels of all parts, once each and in label order."""
-    filled = [part for part in parts if part.len()] or [parts[0]]
-    for part in filled:
-        check_same_kind(filled[0], part)
-    labels = pl.concat(filled).unique()
-    return labels.gather(label_order(labels))
+def stacked(frames: Sequence[pl.DataFrame], heights: Sequence[int]) -> pl.DataFrame:
+    """The columns of several tables, one below the other. Where a table lacks a column, that is blank."""
+    if all(frame.schema == frames[0].schema for frame in frames):
+        return pl.concat(frames)
+    whole = []
+    for name in dict.fromkeys(name for frame in frames for name in frame.columns):
+        own = _of_one_type([frame[name] for frame in frames if name in frame])
+        blank, pieces = pl.Series(name, [COLUMNS[name].blank], own[0].dtype), iter(own)
+        sides = zip(frames, heights, strict=True)
+        whole.append(pl.concat(next(pieces) if name in frame else blank.new_from_index(0, n) for frame, n in sides))
+    return pl.DataFrame(whole)
 
 
-def same_kind_of_id(columns: Sequence[pl.Series]) -> list[pl.Series]:
-    """Ids are integers until one is text. From then on all compare as text."""
-    text = any(column.dtype == pl.String and column.len() for column in columns)
-    return [column.cast(pl.String if text else pl.Int64) for column in columns]
-
-
-def join(parts: Sequence[Transactions]) -> Transactions:
-    """The transactions of all parts, in order."""
+def join(parts: Sequence[Transactions], labels: pl.Series | None = None) -> Transactions:
+    """The transactions of all parts in order, in the codes of `labels` or else of all their labels."""
+    if labels is None:
+        labels = parts[0].labels if len(parts) == 1 else all_labels([part.labels for part in parts])
+    parts = [part.coded_by(labels) for part in [part for part in parts if part.n] or parts[:1] or [NO_ROWS]]
     if len(parts) == 1:
         return parts[0]
-    labels = all_labels([part.labels for part in parts])
-    ids = [part.ids for part in parts if part.ids is not None]
-    times = [part.times for part in parts if part.times is not None]
-    for what, columns in (("ids", ids), ("times", times)):
-        if columns and sum(map(len, columns)) != sum(part.n for part in parts):
-            raise InputError(f"Some of the data has transaction {what} and some has none. Add them separately.")
-    extra = [part.extra for part in parts if part.extra is not None]
-    weights = None
-    if any(part.weights is not None for part in parts):
-        weights = np.concatenate(
-            [np.ones(part.n, np.int64) if part.weights is None else part.weights for part in parts]
-        )
-    name_counts: Tally = Counter()
-    group_counts: Tally = Counter()
-    for part in parts:
-        name_counts.update(part.name_counts)
-        group_counts.update(part.group_counts)
-    return Transactions(
-        labels,
-        concatenate([part.coded_by(labels) for part in parts]),
-        pl.concat(same_kind_of_id(ids)) if ids else None,
-        pl.concat(times) if times else None,
-        frozenset().union(*(part.declared for part in parts)),
-        tuple(source for part in parts for source in part.sources),
-        weights,
-        pl.concat(extra) if extra else None,
-        name_counts,
-        group_counts,
-    )
+    columns = stacked([part.columns for part in parts], [part.n for part in parts])
+    return Transactions(labels, concatenate([part.rows for part in parts]), columns)

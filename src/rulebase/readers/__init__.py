@@ -20,11 +20,10 @@ __all__ = [
     "expand_paths",
     "read",
     "read_table",
-    "sniff",
 ]
 
 if TYPE_CHECKING:
-    from rulebase.readers.reading import Reading, announce, read, sniff
+    from rulebase.readers.reading import Reading, announce, read
     from rulebase.readers.typed import read_table
 else:
 

@@ -28,7 +28,7 @@ def as_content(data: Any, job: Job) -> Table | Finished | Transactions | None:
     if "pandas" in libraries:
         if not hasattr(data, "iloc"):
             return None
-        return _from_pandas(data, job) if data.ndim == 2 else replace(read_iterable(data), ids=_row_names(data.index))
+        return _from_pandas(data, job) if data.ndim == 2 else read_iterable(data).with_columns(id=_ids(data.index))
     if "scipy" in libraries and hasattr(data, "tocsr"):
         return _from_sparse(data, _column_names(data, job))
     if isinstance(data, np.ndarray):
@@ -40,6 +40,11 @@ def as_content(data: Any, job: Job) -> Table | Finished | Transactions | None:
         if is_list(column):
             return Transactions.from_lists(column.arr.to_list() if column.dtype == pl.Array else column)
     return None
+
+
+def is_table(data: Any) -> bool:
+    """Whether this is a frame or a matrix of any library, and so no single transaction."""
+    return isinstance(data, pl.DataFrame | pl.LazyFrame) or len(getattr(data, "shape", ())) == 2
 
 
 def _are_flag_rows(rows: list[Any] | tuple[Any, ...], job: Job) -> bool:
@@ -56,7 +61,7 @@ def _are_flag_rows(rows: list[Any] | tuple[Any, ...], job: Job) -> bool:
     return isinstance(rows[0][0], bool) or (len(rows) > 1 and any(len(set(row)) < len(row) for row in rows))
 
 
-def _row_names(index: Any) -> pl.Series | None:
+def _ids(index: Any) -> pl.Series | None:
     """The ids in a pandas index of text, or of numbers that has a name. Any other only counts the rows."""
     is_text, is_named = index.inferred_type == "string", index.inferred_type == "integer" and index.name is not None
     if not (is_text or is_named) or not index.is_unique or index.hasnans:
@@ -124,11 +129,11 @@ def _from_pandas(frame: Any, job: Job) -> Table | Finished:
     names, integer_names = list(map(str, frame.columns)), pd.api.types.is_integer_dtype(frame.columns)
     if len(set(names)) < len(names):
         raise InputError("Two columns of the frame have the same name. Rename one.")
-    ids = _row_names(frame.index)
+    ids = _ids(frame.index)
     sparse = [isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in frame.dtypes]
     if names and all(sparse) and job.plan.layout in (None, "one-hot", "context"):
         matrix = _from_sparse(frame.sparse.to_coo(), pl.Series(names).cast(pl.Int64 if integer_names else pl.String))
-        return matrix._replace(transactions=replace(matrix.transactions, ids=ids))
+        return matrix._replace(transactions=matrix.transactions.with_columns(id=ids))
     position = {name: at for at, name in enumerate(names)}
 
     def convert(part: Any, wanted: list[str]) -> pl.DataFrame:

@@ -41,6 +41,7 @@ class ReadingOptions(TypedDict, total=False):
     sheet: str | int | None
     encoding: str | None
     max_items: int | None
+    repeats: str | None
 
 
 def _wrong(option: str, wanted: str, value: object) -> InputError:
@@ -82,6 +83,12 @@ def _decimal(option: str, value: object) -> str:
     if mark is None:
         raise _wrong(option, "point or comma", value)
     return mark
+
+
+def _answer(option: str, value: object) -> str:
+    if value not in ("same", "different"):
+        raise _wrong(option, "same or different", value)
+    return str(value)
 
 
 def switch(option: str, value: object) -> bool:
@@ -166,10 +173,16 @@ class Options:
     sheet: str | None = checked_by(text)
     encoding: str | None = checked_by(_encoding)
     max_items: int | None = checked_by(_at_least(1))
+    repeats: str | None = checked_by(_answer)
 
     @property
     def group_column(self) -> str | None:
         return self.group if isinstance(self.group, str) else None
+
+    @property
+    def catalogue(self) -> dict[str, str]:
+        """Each item's group, if those were given as a mapping or a file."""
+        return self.group if isinstance(self.group, dict) else {}
 
 
 OPTIONS = tuple(each.name for each in fields(Options))

@@ -1,17 +1,22 @@
 """The steps from files or a table to transactions, in order."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence, ValuesView
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from rulebase._core.errors import InputError, notices
-from rulebase.data.items import Vocabulary, commonest
+from rulebase._core.spelling import spelt
+from rulebase.data.identity import DIFFERENT, DoubtfulIdError, distinct, without_ids
+from rulebase.data.items import Label, Vocabulary
 from rulebase.data.spellings import as_integers, spelt_like, spelt_once
-from rulebase.data.transactions import Source, Transactions, join
+from rulebase.data.transactions import VOTE_MARK, Transactions, join
+from rulebase.data.votes import Election, tally_of
 from rulebase.readers.file import File, name_of
 from rulebase.readers.formats import arff
 from rulebase.readers.formats.registry import Content, content_of
@@ -19,10 +24,11 @@ from rulebase.readers.iterables import read_iterable
 from rulebase.readers.job import Job
 from rulebase.readers.layouts import LAYOUTS
 from rulebase.readers.layouts.prepare import prepare
-from rulebase.readers.memory import as_content
+from rulebase.readers.memory import as_content, is_table
+from rulebase.readers.options import Options
 from rulebase.readers.paths import expand_paths
-from rulebase.readers.plan import LITERAL, Facts, Plan, wishes_of
-from rulebase.readers.reshape import completed, one_row_per_id, with_groups, with_only, without_markers
+from rulebase.readers.plan import LITERAL, Facts, Plan
+from rulebase.readers.reshape import with_only, without_markers
 from rulebase.readers.sniffing.settling import settle
 from rulebase.readers.table import Finished, listing
 
@@ -30,15 +36,28 @@ _ITEMS_SHOWN = 4
 
 
 class Reading(NamedTuple):
-    """`plan` is the one to remember: it has what this data settled, and none of the options for this run alone."""
+    """`plan` is the one to remember: it has what this data settled, and none of the options for this run alone.
+
+    `options` are those of this run. A row's `source` is a position among the `files`, whose rows lie together.
+    `declared` are the items that a formal context lists, whether or not a row holds them.
+    """
 
     transactions: Transactions
     plan: Plan
+    options: Options = Options()
+    files: Sequence[Path] = ()
+    declared: frozenset[Label] = frozenset()
 
     @property
     def vocabulary(self) -> Vocabulary:
-        batch = self.transactions
-        return Vocabulary(batch.labels, commonest(batch.name_counts), commonest(batch.group_counts).get, self.plan)
+        election = Election(tally_of(self.transactions), self.options.catalogue)
+        return Vocabulary(self.transactions.labels, election.names, election.group_of, self.plan)
+
+    def by_file(self) -> list[Transactions]:
+        if not self.files:
+            return []
+        bounds = np.searchsorted(self.transactions["source"].to_numpy(), np.arange(len(self.files) + 1)).tolist()
+        return [self.transactions.between(start, stop) for start, stop in pairwise(bounds)]
 
 
 def read(
@@ -49,17 +68,18 @@ def read(
     known: pl.Series | None = None,
     extra: str | None = None,
     partial: bool = False,
-    quiet: bool = False,
+    is_piece: bool = False,
 ) -> Reading:
     """The transactions in `data`, which is sniffed first if the plan is not settled.
 
     `options` hold for this run only. Items come in the kind and spelling of the `known` ones. The column `extra`
-    holds no items, but goes to `Transactions.extra`. With `partial`, a table may lack columns that the plan names.
+    holds no items, but goes to the transactions' column of that name. With `partial`, a table may lack columns that the
+    plan names. If the data `is_piece` of more, the caller says how it was read, and does what needs whole transactions.
     """
     run = plan.for_run(options) if options else plan
     job = Job(run.without("max_items") if partial else run, known, extra, partial)
-    paths, parts, found = expand_paths(data), list[Transactions](), list[Facts]()
-    for source in paths or [data]:
+    paths, parts, found, declared = expand_paths(data) or [], list[Transactions](), list[Facts](), set[Label]()
+    for number, source in enumerate(paths or chunks_of(data)):
         if parts:
             job = replace(job, known=_with_labels(job.known, parts[-1].labels))
         name = name_of(source) if paths else None
@@ -68,25 +88,87 @@ def read(
             if facts:
                 found.append(facts)
                 job = job.with_facts(_remembered(job.facts, facts))
-            parts.append(_as_part(part, job, name, facts))
+            elif part.n or extra:
+                _refuse_columns(job, remembered=[] if known is None else Job(plan).named)
+            part = _spelt_alike(part.with_columns(source=number) if paths else part, job, name, facts)
+            parts.append(_distinct_within(part, job, is_whole=bool(paths)))
+        if facts and (facts.layout == "context" or job.plan.is_context):
+            declared.update(part.labels)
     with blaming(files_in_words(paths)):
-        transactions = completed(join(parts), job.plan)
-    if found and not quiet:
+        transactions = _completed(parts, job, bool(paths), is_piece)
+    is_declared = transactions.labels.is_in(list(declared)).to_numpy() if declared else False
+    transactions = with_only(transactions, (transactions.counter.item_counts > 0) | is_declared)
+    if job.options.catalogue and job.options.group != plan.options.group:
+        transactions = _with_groups(Reading(transactions, plan, job.options))
+    if found and not is_piece:
         announce(files_in_words(paths), Plan(job.options, found[0]), transactions, len(transactions.labels))
     # A run in another layout settles nothing for later ones.
     is_alike = found and (plan.facts is None or job.plan.layout == plan.layout)
-    return Reading(transactions, Plan(plan.options, job.facts) if is_alike else plan)
+    settled = Plan(plan.options, job.facts) if is_alike else plan
+    return Reading(transactions, settled, job.options, paths, frozenset(declared))
 
 
-def sniff(data: Any, plan: Plan) -> Plan:
-    """The plan with the facts that the first file or table in `data` settles. A list settles none."""
-    job, paths = Job(plan), expand_paths(data)
-    # Edges and the order of day and month depend on all the rows. All else that text shows is in its first.
-    if paths and not (wishes_of(plan.options) or plan.options.time):
-        with blaming(name_of(paths[0])):
-            if isinstance(content := opened(paths[0], job), File):
-                return Plan(plan.options, _remembered(plan.facts, settle(content, job).facts))
-    return read(paths[0] if paths else data, plan, quiet=True).plan
+def chunks_of(data: Any) -> Iterable[Any]:
+    """The frames of an iterable of frames, which are one table, or else just the data."""
+    if isinstance(data, Iterator):
+        first = list(islice(data, 1))
+        return chain(first, data) if first and is_table(first[0]) else [chain(first, data)]
+    is_plain = isinstance(data, list | tuple | ValuesView)
+    return data if is_plain and is_table(next(iter(data), None)) else [data]
+
+
+def _refuse_columns(job: Job, remembered: Sequence[str]) -> None:
+    """For a list, which a model of tables takes too. An empty one may have any options, which are for later tables."""
+    if named := [name for name in job.named if name not in remembered]:
+        raise InputError(f"A list of transactions has no column {named[0]!r}. Pass a table, or leave that option out.")
+
+
+def _distinct_within(part: Transactions, job: Job, is_whole: bool) -> Transactions:
+    """One row for each transaction of a file or a chunk."""
+    is_lines, answer = job.plan.layout == "lines", job.options.repeats
+    if part.ids is not None and (is_lines or answer != DIFFERENT):
+        try:
+            part = distinct(part, answer, are_lines=is_lines).transactions
+        except DoubtfulIdError as doubt:
+            advice = f"If each row holds one item of a transaction, name its column with {spelt('item')}."
+            raise InputError(
+                f"{doubt.cause} {advice} If each is a transaction, pass {spelt('repeats', DIFFERENT)}."
+            ) from None
+    return without_ids(part) if answer == DIFFERENT and (is_whole or not is_lines) else part
+
+
+def _completed(parts: list[Transactions], job: Job, are_files: bool, is_piece: bool) -> Transactions:
+    """What can be done only once the lines of all files or chunks are together."""
+    whole, answer = join(parts), job.options.repeats
+    if len(parts) > 1 and whole.ids is not None:
+        if not (are_files or job.key or whole["id"].drop_nulls().n_unique() == whole.n):
+            whole = without_ids(whole)  # The chunks' indexes only count their rows.
+        elif not whole["id"].has_nulls():
+            whole = distinct(whole, answer, are_lines=not are_files and job.plan.layout == "lines").transactions
+    for what in ("id", "time"):
+        if what in whole.columns and whole[what].has_nulls():
+            raise InputError(f"Some of the data has transaction {what}s and some has none. Add them separately.")
+    if is_piece and whole.ids is not None:
+        return whole
+    short = within_length(without_ids(whole) if answer == DIFFERENT else whole, job.options.max_items)
+    say_too_long(whole.n - short.n, whole.n, job.options.max_items)
+    return short
+
+
+def within_length(transactions: Transactions, max_items: int | None) -> Transactions:
+    return transactions.take(np.flatnonzero(transactions.rows.lengths <= max_items)) if max_items else transactions
+
+
+def say_too_long(n_long: int, n: int, max_items: int | None) -> None:
+    if n_long:
+        notices.warning(f"Left out {n_long:,} of {n:,} transactions for having more than {max_items:,} items.")
+
+
+def _with_groups(reading: Reading) -> Transactions:
+    """A catalogue that is not remembered lives on in the votes of the transactions that it was given for."""
+    batch = reading.transactions
+    votes = batch.labels.cast(pl.String) + VOTE_MARK + pl.Series(reading.vocabulary.groups, dtype=pl.String)
+    return batch.with_columns(groups=Transactions.from_codes(*batch.rows, votes).as_lists())
 
 
 def opened(source: Any, job: Job) -> Content | Transactions | None:
@@ -94,18 +176,15 @@ def opened(source: Any, job: Job) -> Content | Transactions | None:
     return content_of(File(source, job.options.encoding), job) if isinstance(source, Path) else as_content(source, job)
 
 
-def _as_part(part: Transactions, job: Job, name: str | None, own: Facts | None) -> Transactions:
+def _spelt_alike(part: Transactions, job: Job, name: str | None, own: Facts | None) -> Transactions:
     """An item is the same however a file stores it: 7 as text or as a number, é as one character or two."""
     if name:
-        part = spelt_once(replace(part, sources=(Source(name, part.n),)))
+        part = spelt_once(part)
     if job.known is not None and job.known.len():
-        part = spelt_like(part, job.known, is_typed=own is not None and own.kind == arff.KIND)
-    elif name and job.facts and job.facts.integers:
-        part = as_integers(part)
-    elif name and part.labels.dtype != pl.String:
-        part = part.relabelled(part.labels.cast(pl.String))
-    part = with_groups(part if job.plan.layout == "lines" else one_row_per_id(part, unite=False), job.options)
-    return replace(part, sources=(Source(name, part.n, part.name_counts, part.group_counts),)) if name else part
+        return spelt_like(part, job.known, is_typed=own is not None and own.kind == arff.KIND)
+    if name and job.facts and job.facts.integers:
+        return as_integers(part)
+    return part.relabelled(part.labels.cast(pl.String)) if name and part.labels.dtype != pl.String else part
 
 
 def _with_labels(known: pl.Series | None, labels: pl.Series) -> pl.Series:
@@ -142,11 +221,7 @@ def _read_content(source: Any, job: Job, name: str | None) -> tuple[Transactions
     """The transactions of one file or object, and the facts by which it was read. A list has none."""
     content = opened(source, job)
     if content is None or isinstance(content, Transactions):
-        if job.extra or (job.facts is None and (job.options.weight or job.options.group_column)):
-            raise InputError(f"A list of transactions has no column {job.claimed[-1]!r}. Pass a table.")
         transactions = read_iterable(source) if content is None else content
-        if transactions.n and job.facts is None and job.named:
-            notices.warning("A list is read as one transaction a row. Options for columns need a table.")
         return without_markers(transactions, job.options.missing), None
     if isinstance(content, Finished):
         layout = "context" if job.plan.is_context else content.layout
@@ -154,8 +229,6 @@ def _read_content(source: Any, job: Job, name: str | None) -> tuple[Transactions
     else:
         prepared = prepare(settle(content, job), name or "The table")
         transactions, facts = LAYOUTS[prepared.facts.layout].read(prepared), prepared.facts
-    if facts.layout == "context" or job.plan.is_context:
-        transactions = replace(transactions, declared=frozenset(transactions.labels))
     return transactions, replace(facts, integers=transactions.labels.dtype != pl.String)
 
 
@@ -175,7 +248,7 @@ def _from_finished(content: Finished, job: Job) -> Transactions:
     return without_markers(transactions, job.options.missing)
 
 
-def files_in_words(paths: list[Path] | None) -> str:
+def files_in_words(paths: Sequence[Path]) -> str:
     return "" if not paths else name_of(paths[0]) if len(paths) == 1 else f"{len(paths):,} files"
 
 

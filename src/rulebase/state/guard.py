@@ -83,7 +83,7 @@ def _next_guess(lattice: Lattice, count: int, wanted: int) -> int:
 
 def mine_history(history: History, floor: int, limit: int) -> Lattice:
     """Raises LimitExceededError past the limit."""
-    if history.folder is None:
+    if history.in_memory:
         return mine_lattice(history.whole.counter, floor, limit)
     # Imported late, since most runs need none of the merge's kernels.
     from rulebase.state.storage.mining import mine_parts
@@ -138,7 +138,7 @@ def _blame_long_rows(history: History, min_count: int, fitting: int, budget: Bou
     cut = max(most, 3 * median, 1)
     cut = int(round(cut, -int(math.log10(cut))))
     n_long = int(history.size_counts[cut + 1 :].sum())
-    if history.folder is not None or not 0 < n_long <= history.total // 2:
+    if not history.in_memory or not 0 < n_long <= history.total // 2:
         return ""
     short = history.whole.take(np.flatnonzero(history.whole.rows.lengths <= cut))
     without = mine_fitting(History.of(short), min_count, budget).min_count

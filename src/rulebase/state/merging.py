@@ -1,34 +1,32 @@
 """Joining models into the model of all their transactions."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
-from rulebase._core.arrays import ragged
+import polars as pl
+
 from rulebase._core.errors import InputError, LimitExceededError, notices, unknown
 from rulebase._core.spelling import spelt
-from rulebase._engine import floor_with_slack
-from rulebase.data.items import codes_in
+from rulebase.data.identity import DIFFERENT
+from rulebase.data.ids import next_id_after
+from rulebase.data.items import all_labels, codes_among
+from rulebase.data.sources import Source
 from rulebase.data.spellings import spelt_like
 from rulebase.data.thresholds import Threshold, Window, as_window
-from rulebase.data.transactions import Transactions, all_labels
-from rulebase.readers import check_alike
-from rulebase.state import guard, routes
-from rulebase.state.history import Block, Folder, History, joined
-from rulebase.state.history.block import codes_among
-from rulebase.state.planning import windows
+from rulebase.data.transactions import Transactions
+from rulebase.data.votes import Tally
+from rulebase.readers import Plan, check_alike
+from rulebase.state import routes, settling
+from rulebase.state.history import MEMORY, History, Part, Store, summed
+from rulebase.state.lattice_merge import from_lattices
+from rulebase.state.planning.adding import check_room
 from rulebase.state.snapshot import Settings, Snapshot
-from rulebase.state.storage.mining import Mined, merged, share_of
-from rulebase.state.storage.parts import PART_CELLS
-from rulebase.state.union import united
 
 METHODS = ("auto", "lattices", "rows")
 NO_WINDOW = "none"
-# Merging beats mining again if the rows hold this many items for each concept or generator of the parts.
-_CELLS_PER_SET = 8
-# A batch of more than this share of all rows does not beat mining, so it is not worth an estimate.
-_LARGEST_BATCH = 1 / 4
 
 
 def merge_snapshots(
@@ -37,8 +35,9 @@ def merge_snapshots(
     method: str,
     max_size: int | None,
     window: Window | str | None = None,
-    folder: Folder | None = None,
+    store: Store | None = None,
     again: bool = False,
+    repeats: str | None = None,
 ) -> Snapshot:
     """None stands for what the models share, and for the folder of the first that has one."""
     if method not in METHODS:
@@ -51,23 +50,81 @@ def merge_snapshots(
         max_size=max_size or max(part.max_size for part in parts),
         plan=check_alike([part.plan for part in parts], [model.labels for model in models]),
         declared=frozenset().union(*(part.declared for part in parts)),
+        is_merged=True,
     )
-    folder = folder or next((model.history.folder for model in models if model.history.folder), None)
-    union = _inside_window(united(models, settings, folder, again), models, is_wanted=window is not None)
+    store = store or next((model.history.store for model in models if model.history.folder), MEMORY)
+    union = _united(models, settings, store, again, repeats or settings.plan.options.repeats)
+    union = _inside_window(union, models, is_wanted=window is not None)
+    check_room(union.n)
     # Where rows were left out, the models' lattices count what the union lacks.
     if union.n == sum(model.n for model in models) and settings.threshold.kind != "auto" and method != "rows":
         # A model can be too large at a lower floor where the union is not; mining the union then decides.
         with suppress(LimitExceededError):
-            if result := _from_lattices(models, union, at_any_cost=method == "lattices"):
+            if result := from_lattices(models, union, at_any_cost=method == "lattices"):
                 return result
     return routes.mined(union)
+
+
+def _united(models: Sequence[Snapshot], settings: Settings, store: Store, again: bool, answer: str | None) -> Snapshot:
+    """The union, yet to be mined. With `again`, a file counts once for each model that holds it."""
+    given = (part["id"].filter(part["given"]) for model in models for part in model.history.entries())
+    first_id = 0 if answer == DIFFERENT else max((next_id_after(0, ids) for ids in given), default=0)
+    numbering, parts, sources, groups = (
+        settling.Numbering(first_id, answer == DIFFERENT),
+        list[Part](),
+        list[Source](),
+        [],
+    )
+    for model in models:
+        first_source, numbers = len(sources), _entered(model, sources)
+        groups.append(range(first_source, len(sources)))
+        for part in model.history.parts:
+            rows = numbering.applied(part.read())
+            source = numbers.gather(rows["source"]) if "source" in rows.columns else None
+            parts += store.write(rows.with_columns(source=source, added=False))
+    all_labels([model.labels for model in models])  # Refuses a mix of text and integers.
+    history = History(summed([model.history.totals for model in models], settings.declared), tuple(parts), store)
+    votes = sum((_votes_of(model, settings.plan) for model in models), Counter())
+    union = Snapshot(replace(settings, votes=votes, sources=tuple(sources)), history, numbering.next_id)
+
+    if any(part["given"].any() for part in history.entries()):
+        union = settling.with_distinct_ids(union, settling.recurring_ids(history), answer)
+
+    def name_of(number: int) -> str:
+        return f"A file of model {next(at for at, group in enumerate(groups, 1) if number in group)}"
+
+    union, skipped = settling.without_repeated_files(union, [] if again else groups, answer, name_of, first_id)
+    if n_shared := history.total - union.n:
+        advice = f" {spelt('again', True)} counts a file once for each model." if skipped else ""
+        notices.warning("Counted once %s transactions that several models hold.%s", f"{n_shared:,}", advice)
+    return union
+
+
+def _entered(model: Snapshot, sources: list[Source]) -> pl.Series:
+    """Append a model's files, and give the new number of each. One that has no rows is needed only once."""
+    seen, present, numbers = {source.digest for source in sources}, model.history.sources, []
+    for number, source in enumerate(model.settings.sources):
+        numbers.append(len(sources))
+        if number in present or source.digest not in seen:
+            sources.append(source)
+    return pl.Series(numbers, dtype=pl.Int32)
+
+
+def _votes_of(model: Snapshot, plan: Plan) -> Tally:
+    """The groups in a catalogue that the merged model does not remember become votes."""
+    votes = model.settings.votes
+    if model.settings.plan.options.catalogue in ({}, plan.options.catalogue):
+        return votes
+    items = zip(model.labels.to_list(), model.vocabulary.groups, model.history.item_counts.tolist(), strict=True)
+    groups: Tally = Counter({("groups", label, group): max(count, 1) for label, group, count in items if group})
+    return votes | groups
 
 
 def _check_spelling(models: Sequence[Snapshot]) -> None:
     """An add would take `7.0` for the `7` that it knows. Two lattices cannot be joined that way."""
     known = models[0].labels
     for number, model in enumerate(models[1:], 2):
-        respelt = spelt_like(Transactions(model.labels, ragged([])), known).labels
+        respelt = spelt_like(Transactions(model.labels), known).labels
         # A model that has both spellings shows that they are two things.
         if (codes_among(model.labels, respelt) < 0).any():
             odd = model.labels.filter(codes_among(respelt, model.labels) < 0)
@@ -108,71 +165,15 @@ def _shown(window: Window | None) -> str:
 
 def _inside_window(union: Snapshot, models: Sequence[Snapshot], is_wanted: bool) -> Snapshot:
     """A window that the models merely share may trim their ends in time, but must not drop rows at large."""
-    history, window = union.history, union.settings.window
-    if isinstance(window, int) and history.folder is None and not history.whole.ledger["time"].has_nulls():
-        by_time = history.whole.ledger.with_row_index().sort("time", maintain_order=True)["index"]
-        history = History.of(history.whole.take(by_time.to_numpy().astype("int64")))
-    cut = windows.expiring(history, window, Block())
-    if not cut.total:
-        return replace(union, history=history)
-    trims_ends = isinstance(window, timedelta) and 2 * cut.total <= min(model.n for model in models if model.n)
+    inside, window = settling.within_window(union), union.settings.window
+    if not (n_outside := union.n - inside.n):
+        return union
+    trims_ends = isinstance(window, timedelta) and 2 * n_outside <= min(model.n for model in models if model.n)
     if not (is_wanted or trims_ends):
         roomy = spelt("window", union.n) if isinstance(window, int) else f"a longer {spelt('window')}"
         raise InputError(
-            f"The models' window of {_shown(window)} would drop {cut.total:,} of their {union.n:,} transactions. "
+            f"The models' window of {_shown(window)} would drop {n_outside:,} of their {union.n:,} transactions. "
             f"Keep all with {roomy} or {spelt('window', NO_WINDOW)}, or give the same window to drop them."
         )
-    notices.warning("Left out %s of %s transactions, which are outside the window.", f"{cut.total:,}", f"{union.n:,}")
-    return windows.within_window(replace(union, history=history))
-
-
-def _from_lattices(models: Sequence[Snapshot], union: Snapshot, at_any_cost: bool) -> Snapshot | None:
-    """The union with a lattice that builds on the models', unless mining it is cheaper."""
-    min_count, on_disk = max(union.min_count, 1), union.history.folder is not None
-    floors = [min(model.floor, model.n + 1) for model in models]
-    if (whole_from := 1 + sum(floor - 1 for floor in floors)) <= min_count:
-        if not (at_any_cost or on_disk or _spares_work(models, sum(model.kept.size for model in models))):
-            return None
-        # Slack costs a merge one more look at the rows, which pays where later adds would have to read them.
-        floor = max(whole_from, floor_with_slack(union.counter, min_count)) if on_disk else min_count
-        return _merged(models, floors, union, floor)
-    # An itemset can be hidden in every model, as with a shared count. Those above their share must be mined again.
-    shares = [share_of(min_count, model.n, union.n) for model in models]
-    deep_enough = [model for model, floor, share in zip(models, floors, shares, strict=True) if floor <= share]
-    largest = max(models, key=lambda model: model.n)
-    if at_any_cost or _spares_work(deep_enough, len(models) * largest.kept.size):
-        return _merged(models, list(map(min, floors, shares)), union, min_count)
-    others = list(models)
-    others.remove(largest)
-    return _added_to(largest, others, union)
-
-
-def _n_cells(models: Sequence[Snapshot]) -> int:
-    return sum(int(model.history.item_counts.sum()) for model in models)
-
-
-def _spares_work(reused: Sequence[Snapshot], n_sets: int) -> bool:
-    """Whether mining these models' rows again would cost more than a merge of so many concepts and generators."""
-    return _n_cells(reused) > _CELLS_PER_SET * n_sets
-
-
-def _merged(models: Sequence[Snapshot], floors: Sequence[int], union: Snapshot, min_count: int) -> Snapshot:
-    """By the merge paper. A model is mined again if its lattice does not reach down to its floor."""
-    limit, pieces = union.settings.max_size, []
-    for model, floor in zip(models, floors, strict=True):
-        reaches = floor >= min(model.floor, model.n + 1)
-        lattice = model.kept if reaches else guard.mine_history(model.history, floor, limit)
-        if not model.labels.equals(union.labels):
-            lattice = lattice.recoded(codes_in(union.labels, model.labels))
-        pieces.append(Mined(model.history.coded_by(union.labels), lattice, floor))
-    return union.with_lattice(merged(pieces, min_count, limit), min_count)
-
-
-def _added_to(largest: Snapshot, others: Sequence[Snapshot], union: Snapshot) -> Snapshot | None:
-    """The other models' rows as one batch, if they are few and that is cheaper than mining."""
-    fits_memory = union.history.folder is None or _n_cells(others) <= PART_CELLS
-    if not (fits_memory and 0 < union.n - largest.n <= _LARGEST_BATCH * union.n):
-        return None
-    come = joined([other.history.whole for other in others])
-    costs = routes.estimated(largest, Block(), come, union.min_count)
-    return routes.in_bulk(largest, union, Block(), come) if costs.bulk < costs.mining else None
+    notices.warning("Left out %s of %s transactions, which are outside the window.", f"{n_outside:,}", f"{union.n:,}")
+    return inside

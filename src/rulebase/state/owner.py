@@ -1,29 +1,27 @@
 """The one owner of a model's state, and the one way to change it."""
 
 import threading
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from rulebase._core.arrays import ragged
 from rulebase._core.errors import unknown
+from rulebase.data.ids import Id
 from rulebase.data.thresholds import AUTOMATIC, Threshold
-from rulebase.data.transactions import Transactions
 from rulebase.readers import Reading, read
 from rulebase.readers.options import OPTIONS
-from rulebase.readers.reshape import with_groups
 from rulebase.state import guard, routes
-from rulebase.state.history import Id
 from rulebase.state.interrupts import raise_if_interrupted
-from rulebase.state.planning import Edit, Leap
 from rulebase.state.planning.adding import plan_add
+from rulebase.state.planning.edit import Edit, Transition
 from rulebase.state.planning.removing import plan_data_removal, plan_removal
 from rulebase.state.policy import Descent, Policy, Route, Router, cheapest
 from rulebase.state.snapshot import Snapshot
-from rulebase.state.stream import Mark, RowEdit, Step, Stream
+from rulebase.state.stream import LiveState, RowEdit, Step, Stream
 from rulebase.state.stream.codes import GrowingCodes, is_plain_batch
 
-Update = Step | Leap
+Update = Step | Transition
 
 
 class Owner:
@@ -33,14 +31,13 @@ class Owner:
     """
 
     def __init__(self, snapshot: Snapshot, policy: Policy = cheapest) -> None:
-        self.now: Snapshot | Mark = snapshot
+        self.now: Snapshot | LiveState = snapshot
         self._lock, self._router, self._descent = threading.RLock(), Router(policy), Descent()
 
     @property
     def snapshot(self) -> Snapshot:
         with self._lock:
-            now = self._settled()
-            return now.history.snapshot(now) if isinstance(now, Mark) else now
+            return self._settled().snapshot()
 
     def written(self) -> Snapshot:
         """The snapshot to save: rows that belong in a folder are written there, and leave memory."""
@@ -55,12 +52,14 @@ class Owner:
             rows = self._settled().history.locate(list(ids))
         return [id_ for id_, row in zip(ids, rows, strict=True) if row >= 0]
 
-    def add(self, data: Any, ids: list[Id] | None, again: bool, options: Mapping[str, Any]) -> Update:
+    def add(
+        self, data: Any, ids: list[Id] | None, again: bool, options: Mapping[str, Any], expire: bool = False
+    ) -> Update:
         with self._lock:
             now = self._settled()
-            if isinstance(now, Mark) and not options and (edit := now.history.plan_row(now, data, ids)):
+            if isinstance(now, LiveState) and not options and (edit := now.history.plan_row(now, data, ids)):
                 return self.apply(edit)
-            return self.apply(_plan_reading(now, data, ids, again, options))
+            return self.apply(_plan_reading(now, data, ids, again, expire, options))
 
     def remove(self, ids: list[Id]) -> Update:
         with self._lock:
@@ -69,8 +68,8 @@ class Owner:
     def remove_data(self, data: Any, again: bool, options: Mapping[str, Any]) -> Update:
         with self._lock:
             now = self._settled()
-            batch, _ = read(data, now.settings.plan, options, known=now.history.labels)
-            return self.apply(plan_data_removal(now, batch, again))
+            reading = read(data, now.settings.plan, options, known=now.history.labels)
+            return self.apply(plan_data_removal(now, reading, again))
 
     def set_threshold(self, threshold: Threshold | None) -> Update:
         """With None, rulebase chooses afresh."""
@@ -85,24 +84,19 @@ class Owner:
             raise unknown("option", strangers[0], OPTIONS)
         with self._lock:
             settings = self.now.settings
-            plan, groups = settings.plan.without(*forget).updated(**options), settings.group_counts
+            plan, votes = settings.plan.without(*forget).updated(**options), settings.votes
             if plan.options.group != settings.plan.options.group:
-                # A mapping holds for the items that are there already, too.
-                labels = self.snapshot.labels
-                items = Transactions(labels, ragged([range(len(labels))]), name_counts=settings.name_counts)
-                groups = with_groups(items, plan.options).group_counts
-            return self._set(plan=plan, group_counts=groups)
+                # A new catalogue holds for the items that are there already, too.
+                votes = Counter({vote: count for vote, count in votes.items() if vote[0] != "groups"})
+            return self._set(plan=plan, votes=votes)
 
     def _set(self, **settings: Any) -> Update:
         with self._lock:
             now = self._settled()
             return self.apply(Edit(replace(now.settings, **settings), now.next_id))
 
-    def _settled(self) -> Snapshot | Mark:
-        """The one rollback: a stream that ran ahead of its mark gives way to the mark's snapshot."""
-        now = self.now
-        if isinstance(now, Mark) and (now.history.update != now.update or now.history.is_wasteful):
-            now = self.now = now.history.snapshot(now)
+    def _settled(self) -> Snapshot | LiveState:
+        now = self.now = self.now.settled()
         return now
 
     def apply(self, edit: Edit | RowEdit) -> Update:
@@ -112,22 +106,21 @@ class Owner:
             if step := self._step(now, edit):
                 return step
             route, ids = Route.MINE, [edit.id] if edit.given else None
-            edit = _plan_reading(self._settled(), [edit.row], ids, False, {})
+            edit = _plan_reading(self._settled(), [edit.row], ids, False, False, {})
         else:
             route = self._router.route(now, edit)
             if route is Route.LIVE and (step := self._step(now, edit)):
                 return step
-            if isinstance(now, Mark):
-                edit = edit._replace(cut=now.history.renumbered(now, edit.cut))
-        leap = self._leap(self.snapshot, edit, in_bulk=route is Route.BULK)
-        guard.announce_threshold(leap.after, leap.before)
+            edit = edit._replace(cut=now.in_snapshot(edit.cut))
+        transition = self._transition(self.snapshot, edit, in_bulk=route is Route.BULK)
+        guard.announce_threshold(transition.after, transition.before)
         raise_if_interrupted()
-        self.now = leap.after
-        return leap
+        self.now = transition.after
+        return transition
 
-    def _step(self, now: Snapshot | Mark, edit: Edit | RowEdit) -> Step | None:
+    def _step(self, now: Snapshot | LiveState, edit: Edit | RowEdit) -> Step | None:
         """None if the live lattice outgrows its bounds, or if an automatic count may come down."""
-        before = now if isinstance(now, Mark) else Stream(now, self._lock).first_mark()
+        before = now if isinstance(now, LiveState) else Stream(now, self._lock).first_state()
         after = before.history.advance(before, edit)
         if not after or (after.settings.threshold.kind == "auto" and self._descent.is_due(before, after)):
             return None
@@ -135,30 +128,30 @@ class Owner:
         self.now = after
         return Step(before, after, edit)
 
-    def _leap(self, before: Snapshot, edit: Edit, in_bulk: bool) -> Leap:
+    def _transition(self, before: Snapshot, edit: Edit, in_bulk: bool) -> Transition:
         data, gone, new_code = edit.applied_to(before)
-        has_same_rows = not gone.n_rows and not edit.come.n_rows and data.labels.equals(before.labels)
+        has_same_rows = not gone.n and not edit.come.n and data.labels.equals(before.labels)
         if has_same_rows and max(data.min_count, 1) >= before.floor and not edit.chooses_afresh(before.settings):
             after = routes.trimmed(data.with_lattice(before.kept, before.floor))
         elif in_bulk:
             after = routes.in_bulk(before, data, gone, edit.come, new_code)
         else:
             after = routes.mined(data, n_lost=before.n - data.n)
-        return Leap(before, self._descent.lowered(after) if gone.n_rows else after, gone, edit.come, edit.turnover)
+        return Transition(before, self._descent.lowered(after) if gone.n else after, gone, edit.come, edit.turnover)
 
 
-def _read(now: Snapshot | Mark, data: Any, options: Mapping[str, Any]) -> Reading:
+def _read(now: Snapshot | LiveState, data: Any, options: Mapping[str, Any]) -> Reading:
     plan = now.settings.plan
     if not options and is_plain_batch(data, plan):
-        codes = now.history.codes if isinstance(now, Mark) else GrowingCodes(now.labels)
+        codes = now.history.codes if isinstance(now, LiveState) else GrowingCodes(now.labels)
         if batch := codes.of_plain_batch(data):
-            return Reading(batch, plan)
+            return Reading(batch, plan, plan.options)
     return read(data, plan, options, known=now.history.labels)
 
 
 def _plan_reading(
-    now: Snapshot | Mark, data: Any, ids: list[Id] | None, again: bool, options: Mapping[str, Any]
+    now: Snapshot | LiveState, data: Any, ids: list[Id] | None, again: bool, expire: bool, options: Mapping[str, Any]
 ) -> Edit:
-    edit = plan_add(now, *_read(now, data, options), ids, again)
+    edit = plan_add(now, _read(now, data, options), ids, again, expire)
     # The estimate, the history and the lattice all need the rows in the model's codes. A stream has its own table.
-    return edit if isinstance(now, Mark) else edit._replace(come=edit.come.continuing(now.labels))
+    return edit if isinstance(now, LiveState) else edit._replace(come=edit.come.continuing(now.labels))

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 
+import polars as pl
+
 from rulebase._engine import Costs
 from rulebase.state import guard, routes
-from rulebase.state.planning import Edit
+from rulebase.state.planning.edit import Edit
 from rulebase.state.snapshot import Snapshot
-from rulebase.state.stream import Mark
+from rulebase.state.stream import LiveState
 
 # A live lattice takes an edit of this many rows in less time than an estimate takes.
 _FEW_ROWS = 4
@@ -31,13 +33,13 @@ class Route(Enum):
 class Job:
     """An edit in need of a route. `spent` is the seconds that a live lattice would have saved of late."""
 
-    now: Snapshot | Mark
+    now: Snapshot | LiveState
     edit: Edit
     spent: float
 
     @property
     def n_rows(self) -> int:
-        return len(self.edit.cut.rows) + self.edit.come.n_rows
+        return len(self.edit.cut.rows) + self.edit.come.n
 
     @property
     def min_count(self) -> int:
@@ -47,16 +49,16 @@ class Job:
     def may_be_live(self) -> bool:
         """A live lattice has no weights, needs all rows at hand, and keeps its floor and its kinds of label and id."""
         held, come = self.now.history, self.edit.come
-        base = self.now.history.base if isinstance(self.now, Mark) else self.now
+        base = self.now.history.base if isinstance(self.now, LiveState) else self.now
         same_labels = come.labels.is_empty() or come.labels.dtype == held.labels.dtype
-        same_ids = not come.n_rows or come.has_text_ids == held.text_ids
-        is_plain = not held.weighted and come.counter.total == come.n_rows and base.history.folder is None
+        same_ids = not come.n or (come["id"].dtype == pl.String) == held.text_ids
+        is_plain = not held.is_weighted and come.counter.total == come.n and base.history.in_memory
         return same_labels and same_ids and is_plain and self.min_count >= base.floor
 
     @cached_property
     def costs(self) -> Costs:
         now = self.now
-        like = now.history.likeness(now) if isinstance(now, Mark) else now
+        like = now.history.likeness(now) if isinstance(now, LiveState) else now
         return routes.estimated(like, now.history.take(self.edit.cut.rows), self.edit.come, self.min_count)
 
     @property
@@ -69,7 +71,7 @@ Policy = Callable[[Job], Route]
 
 def cheapest(job: Job) -> Route:
     """Going live pays only if more small updates follow. So it waits until earlier ones have cost as much."""
-    if job.may_be_live and isinstance(job.now, Mark):
+    if job.may_be_live and isinstance(job.now, LiveState):
         if job.n_rows <= _FEW_ROWS or job.live_saving > 0:
             return Route.LIVE
     elif job.may_be_live and job.live_saving > 0 and job.spent >= max(job.costs.going_live, _STREAM_SECONDS):
@@ -83,9 +85,9 @@ class Router:
     def __init__(self, policy: Policy) -> None:
         self._policy, self._spent = policy, 0.0
 
-    def route(self, now: Snapshot | Mark, edit: Edit) -> Route:
+    def route(self, now: Snapshot | LiveState, edit: Edit) -> Route:
         job = Job(now, edit, self._spent)
-        if edit.chooses_afresh(now.settings) or not (job.n_rows or (isinstance(now, Mark) and job.may_be_live)):
+        if edit.chooses_afresh(now.settings) or not (job.n_rows or (isinstance(now, LiveState) and job.may_be_live)):
             return Route.MINE
         route = self._policy(job)
         if route is Route.LIVE:
@@ -100,7 +102,7 @@ class Descent:
     def __init__(self) -> None:
         self._n_failures = self._patience = 0
 
-    def is_due(self, before: Mark, after: Mark) -> bool:
+    def is_due(self, before: LiveState, after: LiveState) -> bool:
         has_lost_rows = after.n - before.n < after.n_stored - before.n_stored
         if not (has_lost_rows and guard.may_come_down(after.settings, after.n_concepts, after.n_generators)):
             return False

@@ -7,9 +7,9 @@ import polars as pl
 from rulebase._core.arrays import Codes
 from rulebase._core.errors import LimitExceededError
 from rulebase._engine import Batch, Costs, estimate, floor_with_slack, mine_with_slack, update_lattice
+from rulebase.data.items import codes_among
+from rulebase.data.transactions import Transactions
 from rulebase.state import guard
-from rulebase.state.history import Block
-from rulebase.state.history.block import codes_among
 from rulebase.state.snapshot import Snapshot
 
 # With this much slack below a count that follows a share, one search lasts until as much of the rows has gone.
@@ -38,13 +38,13 @@ def mined(data: Snapshot, n_lost: int = 0) -> Snapshot:
         fitting = guard.choose_count(history, min_count, limit)
         return trimmed(data.at_automatic(fitting.min_count).with_lattice(fitting.kept, fitting.floor))
     with suppress(LimitExceededError):
-        if history.folder is None:
+        if history.in_memory:
             least = _falling_floor(data) if may_fall else min_count
             return data.with_lattice(*mine_with_slack(history.whole.counter, least, limit))
         if (floor := floor_to_keep(data)) < min_count:
             return data.with_lattice(guard.mine_history(history, floor, min(limit, _MOST_WITH_SLACK)), floor)
     # Outside the handler, so that a failed search has given its memory back.
-    if history.folder is not None or (may_fall and _falling_floor(data) < min_count):
+    if not history.in_memory or (may_fall and _falling_floor(data) < min_count):
         with suppress(LimitExceededError):
             return data.with_lattice(guard.mine_history(history, min_count, limit), min_count)
     raise guard.refusal(history, data.min_count, limit)
@@ -56,18 +56,20 @@ def trimmed(snapshot: Snapshot) -> Snapshot:
     return snapshot.with_lattice(snapshot.kept.reaching(floor), floor)
 
 
-def _batch(labels: pl.Series, gone: Block, come: Block) -> Batch:
+def _batch(labels: pl.Series, gone: Transactions, come: Transactions) -> Batch:
     """The rows in the codes of `labels`, which new items continue."""
     gone = gone.continuing(labels)
     come = come.continuing(gone.labels)
     return Batch(come.counter, gone.coded_by(come.labels).counter)
 
 
-def estimated(before: Snapshot, gone: Block, come: Block, min_count: int) -> Costs:
+def estimated(before: Snapshot, gone: Transactions, come: Transactions, min_count: int) -> Costs:
     return estimate(before.kept, before.floor, before.counter, _batch(before.labels, gone, come), max(min_count, 1))
 
 
-def in_bulk(before: Snapshot, data: Snapshot, gone: Block, come: Block, new_code: Codes | None = None) -> Snapshot:
+def in_bulk(
+    before: Snapshot, data: Snapshot, gone: Transactions, come: Transactions, new_code: Codes | None = None
+) -> Snapshot:
     """`data` with the lattice that follows from the one before. Where that grows too large, mining again decides.
 
     `new_code` is that of `Edited`, for a caller that has it.

@@ -1,8 +1,7 @@
 """A model at one moment, as values that never change. Listings, files and merges are made from these."""
 
 import collections
-import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
@@ -16,11 +15,13 @@ from rulebase._core.errors import LimitExceededError, TooLargeError
 from rulebase._core.itemsets import recode
 from rulebase._core.spelling import spelt
 from rulebase._engine import Counter, Lattice, WithBottom, count_with_help, empty_lattice, lacks_bottom
-from rulebase.data.items import Label, Tally, Vocabulary, codes_in, commonest
+from rulebase.data.items import Label, Vocabulary, codes_in
+from rulebase.data.sources import Source
 from rulebase.data.thresholds import AUTOMATIC, Threshold, Window
-from rulebase.data.transactions import Source, Transactions
+from rulebase.data.transactions import Transactions
+from rulebase.data.votes import Election, Tally, tally_of
 from rulebase.readers import Plan
-from rulebase.state.history import History
+from rulebase.state.history import Cut, History
 
 # Concepts and generators in a model, or rules in a listing.
 DEFAULT_MAX_SIZE = 10_000_000
@@ -36,41 +37,26 @@ class Settings:
     window: Window | None = None
     max_size: int = DEFAULT_MAX_SIZE
     plan: Plan = field(default_factory=Plan)
-    name_counts: Tally = field(default_factory=collections.Counter)
-    group_counts: Tally = field(default_factory=collections.Counter)
+    votes: Tally = field(default_factory=collections.Counter)  # those of all its transactions
     declared: frozenset[Label] = frozenset()
-    digests: tuple[str, ...] = ()  # of every file seen, whether or not any of its rows are left
+    sources: tuple[Source, ...] = ()  # every file seen, whether or not any of its rows are left
+    is_merged: bool = False
 
     @cached_property
+    def election(self) -> Election:
+        return Election(self.votes, self.plan.options.catalogue)
+
+    @property
     def names(self) -> Mapping[Label, str]:
-        """What is shown in place of a label: the commonest name over all the data."""
-        return commonest(self.name_counts)
-
-    @cached_property
-    def groups(self) -> Mapping[Label, str]:
-        return commonest(self.group_counts)
+        return self.election.names
 
     def vocabulary(self, labels: pl.Series, names: Mapping[Label, str] | None = None) -> Vocabulary:
-        group_of = self.groups.get if self.groups else None
-        return Vocabulary(labels, self.names if names is None else names, group_of, self.plan)
+        return Vocabulary(labels, self.election.names if names is None else names, self.election.group_of, self.plan)
 
-    def counting(self, data: Iterable[Source | Transactions]) -> "Settings":
-        """With the names and groups that this data gives its items."""
-        return self._tallied(data, operator.add)
-
-    def discounting(self, data: Iterable[Source]) -> "Settings":
-        return self._tallied(data, operator.sub)
-
-    def _tallied(self, data: Iterable[Source | Transactions], change: Callable[[Tally, Tally], Tally]) -> "Settings":
-        if not (data := [each for each in data if each.name_counts or each.group_counts]):
-            return self
-        names, groups = collections.Counter[tuple[Label, str]](), collections.Counter[tuple[Label, str]]()
-        for each in data:
-            names.update(each.name_counts)
-            groups.update(each.group_counts)
-        return replace(
-            self, name_counts=change(self.name_counts, names), group_counts=change(self.group_counts, groups)
-        )
+    def recounted(self, come: Transactions, gone: Transactions) -> "Settings":
+        """With the votes of the rows that come, and without those of the rows that go."""
+        gained, lost = tally_of(come), tally_of(gone)
+        return replace(self, votes=self.votes + gained - lost) if gained or lost else self
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +101,15 @@ class Snapshot:
     @property
     def n_generators(self) -> int:
         return self.lattice().generators.n
+
+    def snapshot(self) -> "Snapshot":
+        return self
+
+    def settled(self) -> "Snapshot":
+        return self
+
+    def in_snapshot(self, cut: Cut) -> Cut:
+        return cut
 
     def with_lattice(self, kept: Lattice, floor: int) -> "Snapshot":
         return replace(self, kept=kept, floor=floor)

@@ -8,19 +8,21 @@ from typing import Protocol
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Ints, Ragged
+from rulebase._core.arrays import Flags, Ints, Ragged
 from rulebase._core.itemsets import take
-from rulebase._core.table import common_numbers, distinct_sets
+from rulebase._core.table import distinct_sets
 from rulebase._engine import Lattice, Wanted
-from rulebase.data.items import Label, Vocabulary, codes_in
-from rulebase.data.transactions import Transactions, all_labels
+from rulebase.data.items import Label, Vocabulary, all_labels, codes_in
+from rulebase.data.sources import equal_rows
+from rulebase.data.transactions import Transactions, join
 from rulebase.rules.bases.rules import Basis, Conditions
-from rulebase.state.history import Block, joined
-from rulebase.state.history.block import weights_in
 from rulebase.state.owner import Update
-from rulebase.state.planning import Leap, Turnover
+from rulebase.state.planning.edit import Transition, Turnover
 from rulebase.state.snapshot import Settings, Snapshot
 from rulebase.state.stream import Step
+
+# Ids that stand for other items in the other model are taken for corrections, unless they are so many in a stretch.
+_LEAST_CLASHES, _MOST_CORRECTED = 10, 0.01
 
 
 class Comparison(Protocol):
@@ -58,9 +60,9 @@ def reading(source: Update | Comparison) -> Iterator[Comparison]:
     """The comparison that shows an update. A stream waits while its last step is read."""
     if isinstance(source, Step):
         with source.after.history.lock:
-            yield LocalComparison(source) if source.is_latest else WholeComparison.of(source.as_leap())
+            yield LocalComparison(source) if source.is_latest else WholeComparison.of(source.transition())
     else:
-        yield WholeComparison.of(source) if isinstance(source, Leap) else source
+        yield WholeComparison.of(source) if isinstance(source, Transition) else source
 
 
 def names_in(comparison: Comparison) -> Mapping[Label, str]:
@@ -78,7 +80,7 @@ class WholeComparison:
         self,
         before: Snapshot,
         after: Snapshot,
-        moved: tuple[Block, Block] | None = None,
+        moved: tuple[Transactions, Transactions] | None = None,
         tally: Turnover | None = None,
     ) -> None:
         self._snapshots, self._given, self.tally = (before, after), moved, tally
@@ -86,8 +88,8 @@ class WholeComparison:
         self.settings, self.n_transactions = (before.settings, after.settings), (before.n, after.n)
 
     @classmethod
-    def of(cls, leap: Leap) -> "WholeComparison":
-        return cls(leap.before, leap.after, (leap.gone, leap.come), leap.turnover)
+    def of(cls, transition: Transition) -> "WholeComparison":
+        return cls(transition.before, transition.after, (transition.gone, transition.come), transition.turnover)
 
     @cached_property
     def labels(self) -> pl.Series:
@@ -123,41 +125,58 @@ class WholeComparison:
         neither = np.flatnonzero((before < 0) & (after < 0))
         after[neither] = self._snapshots[1].count_labelled(take(distinct, neither), self.labels)
         one = np.flatnonzero((before < 0) | (after < 0))
-        lost, gained = (block.counter.count(take(distinct, one)) for block in self._moved)
+        lost, gained = (side.counter.count(take(distinct, one)) for side in self._moved)
         before[one] = np.where(before[one] < 0, after[one] + lost - gained, before[one])
         after[one] = before[one] - lost + gained
         return before[numbers], after[numbers]
 
     @cached_property
-    def _moved(self) -> tuple[Block, Block]:
-        sides = [block.coded_by(self.labels) for block in self._given or self._unshared()]
+    def _moved(self) -> tuple[Transactions, Transactions]:
+        sides = [side.coded_by(self.labels) for side in self._given or self._unshared()]
         kind = pl.String if self.text_ids else pl.Int64
-        gone, come = (side.with_columns(id=side.ledger["id"].cast(kind)) for side in sides)
-        return (gone, come) if self._given else _particular(gone, come)
+        gone, come = (side.with_columns(id=side["id"].cast(kind)) for side in sides)
+        return (gone, come) if self._given else _particular(gone, come, self.settings)
 
-    def _unshared(self) -> list[Block]:
+    def _unshared(self) -> list[Transactions]:
         """The rows of the parts that only one side has."""
         sides = [each.history.parts for each in self._snapshots]
         shared = set(sides[0]).intersection(sides[1])
-        return [joined([part.read() for part in side if part not in shared], self.labels) for side in sides]
+        return [join([part.read() for part in side if part not in shared], self.labels) for side in sides]
 
     def rows(self) -> tuple[Transactions, Transactions]:
-        gone, come = self._moved
-        return gone.transactions, come.transactions
+        return self._moved
 
 
-def _particular(old: Block, new: Block) -> tuple[Block, Block]:
-    """What each side has beyond the other. A transaction is shared if its id and its items are."""
-    keys = [
-        pl.DataFrame({"id": side.ledger["id"], "set": sets, "weight": weights_in(side.ledger)})
-        for side, sets in zip((old, new), common_numbers(old.rows, new.rows), strict=True)
-    ]
-    surplus = (pl.col("weight") - pl.col("weight_right").fill_null(0)).clip(0)
+def _particular(
+    old: Transactions, new: Transactions, settings: tuple[Settings, Settings]
+) -> tuple[Transactions, Transactions]:
+    """What each side has beyond the other: by id, items and time, and for the rest by file, items and time."""
+    by_id = equal_rows(old, new, new.weights, ("id", "time"))
+    is_luck = _alike_by_luck(old["id"], by_id.earlier > 0, new["id"].filter(by_id.later == 0))
+    lucky_ids = old["id"].filter(is_luck & (by_id.earlier > 0)).implode()
+    rests = (
+        old.weighing(old.weights - by_id.earlier * ~is_luck),
+        new.weighing(new.weights - by_id.later * ~new["id"].is_in(lucky_ids).to_numpy()),
+    )
+    # A row from no file gets a name that no row of the other side has.
+    digests = (pl.Series([source.digest for source in each.sources], dtype=pl.String) for each in settings)
+    old, new = (
+        rest.with_columns(file=own.gather(rest["source"]).fill_null(side))
+        for rest, own, side in zip(rests, digests, "<>", strict=True)
+    )
+    by_file = equal_rows(old, new, new.weights, ("file", "time"))
+    return old.weighing(old.weights - by_file.earlier), new.weighing(new.weights - by_file.later)
 
-    def beyond(mine: pl.DataFrame, theirs: pl.DataFrame) -> Ints:
-        return mine.join(theirs, ["id", "set"], "left", maintain_order="left").select(surplus).to_series().to_numpy()
 
-    return old.weighing(beyond(*keys)), new.weighing(beyond(*reversed(keys)))
+def _alike_by_luck(ids: pl.Series, is_alike: Flags, others: pl.Series) -> Flags:
+    """Marks the stretch of rows where many ids stand for `others`, so that each model must have numbered its own."""
+    clashes, stretch = np.flatnonzero(~is_alike & ids.is_in(others.implode()).to_numpy()), np.zeros(len(ids), np.bool_)
+    if len(clashes) >= _LEAST_CLASHES and len(clashes) > _MOST_CORRECTED * np.ptp(clashes):
+        # Alike rows at either end are luck too, if they are no more than lie between two clashes.
+        reach = np.diff(clashes).max()
+        is_rest_alike = is_alike[clashes[-1] :].sum() < reach
+        stretch[clashes[0] * (clashes[0] >= reach) : len(ids) if is_rest_alike else clashes[-1]] = True
+    return stretch
 
 
 class LocalComparison:
@@ -177,12 +196,12 @@ class LocalComparison:
         return self._stream.labels
 
     def snapshots(self) -> tuple[Snapshot, Snapshot]:
-        leap = self._step.as_leap()
-        return leap.before, leap.after
+        transition = self._step.transition()
+        return transition.before, transition.after
 
     def for_basis(self, basis: Basis) -> Comparison:
         """The bottom at count 0 depends on every row, so it is never local."""
-        return self if basis.local and min(self._min_counts) > 0 else WholeComparison.of(self._step.as_leap())
+        return self if basis.local and min(self._min_counts) > 0 else WholeComparison.of(self._step.transition())
 
     def lattices(self, basis: Basis, conditions: Conditions, moved: bool) -> tuple[Lattice, Lattice] | None:
         wanted = Wanted(*self._min_counts, basis.uses_covers, float(conditions.min_confidence), moved)
@@ -195,4 +214,4 @@ class LocalComparison:
 
     def rows(self) -> tuple[Transactions, Transactions]:
         gone, come = map(self._stream.take, self._step.moved_rows())
-        return gone.transactions, come.transactions
+        return gone, come

@@ -11,9 +11,9 @@ from rulebase._core.spelling import spelt
 from rulebase._engine import ITEMS_PER_SET, REACH, Lattice, stabilities
 from rulebase.data.items import list_column
 from rulebase.data.thresholds import whole_number
+from rulebase.data.transactions import Transactions
 from rulebase.rules.frames import concepts_frame
 from rulebase.state.guard import mine_history
-from rulebase.state.history import Block
 from rulebase.state.snapshot import Snapshot
 
 
@@ -38,13 +38,13 @@ def _extents(snapshot: Snapshot, lattice: Lattice, n: int) -> pl.Series:
         raise TooLargeError(
             f"The extents hold {size:,} ids, and the limit is {limit:,}. Ask for fewer concepts with {spelt('top')}."
         )
-    first, *others = snapshot.history.map(partial(_ids_holding, lattice.intents.between(0, n)))
+    first, *others = snapshot.history.map_parts(partial(_ids_holding, lattice.intents.between(0, n)))
     return pl.select(pl.concat_list(first, *others)).to_series() if others else first
 
 
-def _ids_holding(sets: Ragged, block: Block) -> pl.Series:
-    holders = block.counter.holders(sets)
-    return list_column(holders.offsets, block.ledger["id"].gather(holders.values))
+def _ids_holding(sets: Ragged, part: Transactions) -> pl.Series:
+    holders = part.counter.holders(sets)
+    return list_column(holders.offsets, part["id"].gather(holders.values))
 
 
 def _stabilities(snapshot: Snapshot, counts: Ints) -> Floats:

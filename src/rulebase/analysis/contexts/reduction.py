@@ -3,14 +3,13 @@
 Objects and attributes are treated alike: an attribute is a row of the transposed context.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Flags, Ints
-from rulebase._core.itemsets import recode, take
+from rulebase._core.itemsets import take
 from rulebase._core.sorting import transposed
 from rulebase._core.table import distinct_sets
 from rulebase._core.unions import singletons
@@ -79,5 +78,5 @@ def simplified(context: Transactions, reduce: bool) -> Simplified:
     new_code = np.full(n_attributes, -1)
     new_code[attributes.kept] = np.arange(len(attributes.kept))
     labels, staying = context.labels[attributes.kept], context.take(objects.kept)
-    smaller = replace(staying, labels=labels, rows=recode(staying.rows, new_code), declared=frozenset(labels))
+    smaller = staying.recoded(labels, new_code)
     return Simplified(smaller, pl.concat([objects.removed, attributes.removed]))

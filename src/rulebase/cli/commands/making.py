@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import rulebase
 from rulebase._core.errors import InputError
+from rulebase.cli.commands.updating import Expire
 from rulebase.cli.filters import FirstBasis
 from rulebase.cli.listing import rules_view, whole_listing
 from rulebase.cli.options import (
@@ -41,6 +42,7 @@ def mine(
     top: Top = None,
     window: Annotated[str | None, option("SIZE", "Keep the last N transactions, or a span such as 90d.")] = None,
     again: Again = False,
+    expire: Expire = False,
     max_size: MaxSize = None,
     reading: Reading,
     scheduler: Annotated[str | None, option("ADDRESS", "Mine on this Dask cluster.", "Dask")] = None,
@@ -58,7 +60,9 @@ def mine(
     if max_size is not None:
         options["max_size"] = max_size
     with _cluster(scheduler, workers) as client:
-        model = rulebase.mine(files, window=window, again=again, rows_in=rows_in, client=client, **options)
+        model = rulebase.mine(
+            files, window=window, again=again, expire=expire, rows_in=rows_in, client=client, **options
+        )
     if save:
         save_new(model, save, force)
     if output:
@@ -87,6 +91,7 @@ def merge(
     threshold: ThresholdOptions,
     window: Annotated[str | None, option("SIZE", "Keep the last N transactions, a span such as 90d, or none.")] = None,
     again: Annotated[bool, switch("--again", "Count a file once for each model that holds it.")] = False,
+    repeats: Annotated[str | None, option("ANSWER", "Transactions with one id are the same or different.")] = None,
     rows_in: RowsIn = None,
     max_size: MaxSize = None,
 ) -> Result:
@@ -96,6 +101,8 @@ def merge(
     """
     models = [rulebase.load(path) for path in paths]
     prepare_folder(rows_in, [save, *paths])
-    model = rulebase.merge(*models, window=window, again=again, rows_in=rows_in, max_size=max_size, **threshold.given())
+    model = rulebase.merge(
+        *models, window=window, again=again, repeats=repeats, rows_in=rows_in, max_size=max_size, **threshold.given()
+    )
     save_new(model, save, force)
     return summary(model.info())

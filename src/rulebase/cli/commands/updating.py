@@ -16,14 +16,28 @@ from rulebase.render.terminal.summary import details
 if TYPE_CHECKING:
     from rulebase import Change, Model
 
+Expire = Annotated[bool, switch("--expire", "Follow a jump in the dates, although most of the window expires.")]
 
-def add(path: ModelFile, files: DataFiles, *, again: Again = False, shown: ChangeOptions, reading: Reading) -> Result:
+
+def add(
+    path: ModelFile,
+    files: DataFiles,
+    *,
+    again: Again = False,
+    expire: Expire = False,
+    shown: ChangeOptions,
+    reading: Reading,
+) -> Result:
     """Add transactions to a model, and show what changed.
 
     Files are read as the model's first were. What was already added is skipped.
     """
     files = data_files(files)
-    return update(path, lambda model: model.add(files, again=again, **reading.given()), shown)
+    return update(
+        path,
+        lambda model: model.add(files, again=again, **({"expire": True} if expire else {}) | reading.given()),
+        shown,
+    )
 
 
 def remove(

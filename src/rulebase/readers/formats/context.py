@@ -1,7 +1,6 @@
 """What the formats of formal contexts share."""
 
 from collections import Counter
-from dataclasses import replace
 
 import polars as pl
 
@@ -18,4 +17,4 @@ def context(kind: str, objects: list[str], attributes: list[str], rows: Ragged) 
             raise InputError(f"Each attribute needs a name of its own, but {count} have the name {name!r}.")
     transactions = Transactions.from_codes(*rows, pl.Series(attributes, dtype=pl.String))
     ids = pl.Series(objects, dtype=pl.String) if len(set(objects) - {""}) == len(objects) else None
-    return Finished(replace(transactions, ids=ids, declared=frozenset(attributes)), kind, "context")
+    return Finished(transactions.with_columns(id=ids), kind, "context")

@@ -1,15 +1,13 @@
 """One line per item, with a key that says which transaction it belongs to."""
 
-from collections import Counter
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
 
 from rulebase._core.errors import InputError, notices
 from rulebase._core.spelling import spelt
-from rulebase.data.items import Tally
-from rulebase.data.transactions import Transactions, factorize
+from rulebase.data.items import factorize
+from rulebase.data.transactions import FIRST, LAST, Transactions
+from rulebase.data.votes import as_votes
 from rulebase.readers.layouts.baskets import baskets_in
 from rulebase.readers.layouts.prepare import Prepared
 from rulebase.readers.reshape import without_markers
@@ -17,7 +15,7 @@ from rulebase.readers.values import as_text, is_list, whole_if_possible
 
 
 def read(prepared: Prepared) -> Transactions:
-    """One transaction for each run of lines with the same key and time. Runs are united once all files are read."""
+    """One transaction for each run of lines with the same key and time. The runs of one key are united afterwards."""
     items = prepared.items.to_series()
     is_packed = is_list(items) or prepared.facts.packing is not None
     if is_packed and (prepared.names is not None or prepared.groups is not None):
@@ -31,25 +29,23 @@ def read(prepared: Prepared) -> Transactions:
     if prepared.weights is not None:
         is_start |= _changes(prepared.weights).to_numpy()
     starts = np.flatnonzero(is_start)
+    bounds = np.append(starts, len(items))
     if is_packed or prepared.items.width > 1:
         lines = without_markers(baskets_in(prepared), prepared.options.missing)
-        offsets = lines.rows.offsets[np.append(starts, lines.n)]
-        transactions = Transactions.from_codes(offsets, lines.rows.values, lines.labels)
+        transactions = Transactions.from_codes(lines.rows.offsets[bounds], lines.rows.values, lines.labels)
     else:
-        transactions = Transactions.from_codes(np.append(starts, len(items)), *factorize(items))
-    if not is_packed:
-        labels = as_text(items) if transactions.labels.dtype == pl.String else whole_if_possible(items)
-        names, groups = _tally(labels, prepared.names), _tally(labels, prepared.groups)
-        transactions = replace(transactions, name_counts=names, group_counts=groups)
+        transactions = Transactions.from_codes(bounds, *factorize(items))
+    for kind, texts in (("names", prepared.names), ("groups", prepared.groups)):
+        if texts is not None:
+            labels = as_text(items) if transactions.labels.dtype == pl.String else whole_if_possible(items)
+            transactions = transactions.with_columns(**{kind: as_votes(bounds, labels, as_text(texts))})
+    if not prepared.table.in_memory and len(starts):
+        edges = np.zeros(len(starts), np.int8)
+        edges[0] |= FIRST
+        edges[-1] |= LAST
+        transactions = transactions.with_columns(edge=edges)
     return prepared.identified(transactions, starts)
 
 
 def _changes(column: pl.Series) -> pl.Series:
     return column.ne_missing(column.shift())
-
-
-def _tally(items: pl.Series, texts: pl.Series | None) -> Tally:
-    if texts is None:
-        return Counter()
-    pairs = pl.LazyFrame({"item": items, "text": as_text(texts)}).drop_nulls().group_by("item", "text").len()
-    return Counter({(item, text): count for item, text, count in pairs.collect(engine="streaming").iter_rows()})

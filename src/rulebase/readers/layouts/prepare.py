@@ -18,6 +18,8 @@ from rulebase.readers.table import Names, Table, listing
 from rulebase.readers.times import as_times
 from rulebase.readers.values import as_numbers, as_text, cleaned, whole_if_possible
 
+_LINE = "\1line"
+
 
 class Settled(NamedTuple):
     """A table and how to read it. `items` maps its item columns to their names in the model, which may differ."""
@@ -43,6 +45,7 @@ class Prepared:
     names: pl.Series | None
     groups: pl.Series | None
     extra: pl.Series | None
+    lines: pl.Series  # Each row's position in the table.
 
     def identified(self, transactions: Transactions, rows: Indices | None = None) -> Transactions:
         """The transactions with the ids, times and weights of the rows where they start; by default, of every row."""
@@ -54,17 +57,21 @@ class Prepared:
                 f"Column {times.name!r} has no date for {times.null_count():,} of the transactions. "
                 f"Leave them out with {advice}."
             )
-        return replace(
-            transactions,
-            ids=_ids([_spelt_as_before(key[at], self.facts) for key in self.keys]) if self.keys else None,
-            times=None if times is None else times.alias(""),
-            weights=None if weights is None else weights.to_numpy(writable=True),
-            extra=None if extra is None else as_text(extra).alias(""),
+        return transactions.with_columns(
+            id=_ids([_spelt_as_before(key[at], self.facts) for key in self.keys]) if self.keys else None,
+            time=times,
+            weight=weights,
+            line=None if self.table.in_memory else self.lines[at],
+            extra=None if extra is None else as_text(extra),
         )
 
 
 def chosen_rows(table: Table, wanted: list[str], job: Job) -> pl.DataFrame:
     """The wanted columns, and those that are tested, of the rows that meet the conditions."""
+    return _numbered_rows(table, wanted, job).drop(_LINE)
+
+
+def _numbered_rows(table: Table, wanted: list[str], job: Job) -> pl.DataFrame:
     names = Names(table.names)
     conditions = [(names.find(each.column), each) for each in job.conditions]
     frame = table.load(list(dict.fromkeys([*wanted, *(column for column, _ in conditions)])))
@@ -73,6 +80,7 @@ def chosen_rows(table: Table, wanted: list[str], job: Job) -> pl.DataFrame:
         frame = pl.DataFrame([cleaned(column, trim=not table.in_memory) for column in frame])
     if job.options.missing:
         frame = pl.DataFrame([_without_markers(column, job.options.missing) for column in frame])
+    frame = frame.with_row_index(_LINE)
     for column, condition in conditions:
         frame = frame.filter(condition.holds(frame.get_column(column), job.options))
     return frame
@@ -85,7 +93,7 @@ def prepare(settled: Settled, source: str) -> Prepared:
     keys = list(dict.fromkeys(map(names.find, facts.key))) or ([table.index] if table.index else [])
     roles = (options.time, options.weight, options.name, options.group_column, job.extra)
     time, weight, *others = (names.find(each) if each else None for each in roles)
-    frame = chosen_rows(table, [*items, *keys, *filter(None, (time, weight, *others))], job)
+    frame = _numbered_rows(table, [*items, *keys, *filter(None, (time, weight, *others))], job)
     if any(frame.get_column(key).has_nulls() for key in keys):
         keyed = frame.filter(*(frame.get_column(key).is_not_null() for key in keys))
         notices.warning(
@@ -104,7 +112,9 @@ def prepare(settled: Settled, source: str) -> Prepared:
         facts = replace(facts, cuts=settled_cuts(columns, weights, job))
     name, group, extra = (frame.get_column(each) if each else None for each in others)
     key_columns = [frame.get_column(key) for key in keys]
-    return Prepared(source, table, options, facts, columns, key_columns, times, weights, name, group, extra)
+    return Prepared(
+        source, table, options, facts, columns, key_columns, times, weights, name, group, extra, frame[_LINE]
+    )
 
 
 def _weights(column: pl.Series, decimal: str | None) -> pl.Series:

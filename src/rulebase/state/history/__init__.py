@@ -1,9 +1,8 @@
 """A model's transactions, in memory or on disk."""
 
-from rulebase.state.history.block import SCHEMA, Block, joined
-from rulebase.state.history.counts import PartCounts, summed
-from rulebase.state.history.history import History
-from rulebase.state.history.parts import Cut, Folder, Part
-from rulebase.state.history.summary import Id, Summary
+from rulebase.data.ids import Id as Id
+from rulebase.state.history.history import Cut, HeldRows, History
+from rulebase.state.history.parts import MEMORY, MemoryPart, Part, Store, Summary
+from rulebase.state.history.totals import Totals, summed
 
-__all__ = ["SCHEMA", "Block", "Cut", "Folder", "History", "Id", "Part", "PartCounts", "Summary", "joined", "summed"]
+__all__ = ["MEMORY", "Cut", "HeldRows", "History", "MemoryPart", "Part", "Store", "Summary", "Totals", "summed"]

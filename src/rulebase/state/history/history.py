@@ -6,44 +6,123 @@ batch costs, however long the history is.
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
-from typing import NamedTuple, Self, TypeVar
+from functools import cached_property, partial, reduce
+from itertools import compress, groupby, repeat
+from pathlib import Path
+from typing import NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Codes, Ints, offsets_of
+from rulebase._core.arrays import Codes, Ints, Ragged, offsets_of
 from rulebase._core.itemsets import hold_all
-from rulebase._engine import Counter, Rows
+from rulebase._engine import Closures, Counter, Rows, united
+from rulebase.data.ids import Id, id_column, spelt_numbers
 from rulebase.data.items import Label, codes_in
-from rulebase.state.history.block import NO_ROWS, Block, id_column, joined, spelt_numbers, weights_in
-from rulebase.state.history.counter import PartsCounter
-from rulebase.state.history.counts import PartCounts, summed
-from rulebase.state.history.parts import Cut, Folder, Part
-from rulebase.state.history.summary import Id, Summary
+from rulebase.data.transactions import NO_ROWS, Transactions, join
+from rulebase.state.history.parts import MEMORY, MemoryPart, Part, Store, Summary
+from rulebase.state.history.totals import Totals
 
 _Result = TypeVar("_Result")
 # Rows wait in memory until a save, or until they hold this many items, so that small adds make few files.
 _MOST_UNWRITTEN = 1_000_000
-# Joining blocks of fewer items than this takes less time than keeping them apart.
-_SMALL_BLOCK = 50_000
+# Joining parts of fewer items than this takes less time than keeping them apart.
+_SMALL_PART = 50_000
 
 
-def _on_block(work: Callable[[Block], _Result], labels: pl.Series, part: Part) -> _Result:
+class Cut(NamedTuple):
+    """What is taken out of a history: rows by rising position, and how much of the weight of each."""
+
+    rows: Ints = np.zeros(0, np.int64)
+    weights: Ints = np.zeros(0, np.int64)
+
+    @property
+    def total(self) -> int:
+        return int(self.weights.sum())
+
+    @classmethod
+    def of(cls, rows: pl.Series | Ints, weights: Ints) -> Self:
+        """So much of each of these rows, which may be nothing."""
+        chosen = np.flatnonzero(weights)
+        return cls(np.asarray(rows)[chosen].astype(np.int64), weights[chosen])
+
+    @classmethod
+    def joined(cls, cuts: Sequence[Self]) -> Self:
+        """Several cuts as one. Of a row that is in more than one, it takes as much as the largest."""
+        if len(cuts := [cut for cut in cuts if len(cut.rows)] or [cls()]) == 1:
+            return cuts[0]
+        rows, weights = map(np.concatenate, zip(*cuts, strict=True))
+        if (rows[1:] > rows[:-1]).all():
+            return cls(rows, weights)
+        order = np.lexsort((-weights, rows))
+        firsts = order[np.diff(rows[order], prepend=-1) > 0]
+        return cls(rows[firsts], weights[firsts])
+
+
+class HeldRows(Protocol):
+    """What the plan of an update asks of a model's transactions, be they a history or a stream."""
+
+    @property
+    def labels(self) -> pl.Series: ...
+
+    @property
+    def total(self) -> int: ...
+
+    @property
+    def is_weighted(self) -> bool: ...
+
+    @property
+    def text_ids(self) -> bool:
+        """Ids are integers until one is text. From then on all compare as text."""
+
+    @property
+    def summaries(self) -> Sequence[Summary]: ...
+
+    def entries(self, chosen: Iterable[bool]) -> Iterator[pl.DataFrame]:
+        """The columns of the parts that are chosen by their summaries, with each row's position as `row`."""
+
+    def locate(self, ids: pl.Series | list[Id]) -> Ints:
+        """The position of the row with each id, or -1."""
+
+    def take(self, rows: Ints) -> Transactions:
+        """The rows at these rising positions."""
+
+    @property
+    def newest(self) -> int | None:
+        """The latest time, in microseconds since 1970."""
+        return max((part.latest for part in self.summaries if part.latest is not None), default=None)
+
+    @property
+    def sources(self) -> set[int]:
+        """The numbers of the files that still have rows."""
+        return {number for part in self.summaries for number in part.sources}
+
+    def rows_from(self, source: int) -> Transactions:
+        """The transactions from one file, with their positions as `row`."""
+        parts = self.entries(source in part.sources for part in self.summaries)
+        rows = np.concatenate([Cut().rows, *(part["row"].filter(part["source"] == source) for part in parts)])
+        return self.take(rows).with_columns(row=rows)
+
+    def whole_rows(self, rows: Ints) -> Cut:
+        if len(rows) > 1 and (rows[1:] <= rows[:-1]).any():
+            rows = np.unique(rows)
+        return Cut(rows, self.take(rows).weights if self.is_weighted else np.ones(len(rows), np.int64))
+
+    def cut_out(self, cut: Cut) -> Transactions:
+        return self.take(cut.rows).weighing(cut.weights)
+
+
+def _on_part(work: Callable[[Transactions], _Result], labels: pl.Series, part: Part) -> _Result:
     return work(part.read().coded_by(labels))
 
 
-def _on_rows(work: Callable[[Rows], _Result], block: Block) -> _Result:
-    return work(block.counter)
+def _on_rows(work: Callable[[Rows], _Result], part: Transactions) -> _Result:
+    return work(part.counter)
 
 
-def _holding(codes: list[int], without: list[int] | None, block: Block) -> Block:
-    hold = partial(hold_all, block.rows, n_items=len(block.labels))
-    return block.take(np.flatnonzero(hold(codes) & ~hold(without) if without else hold(codes)))
-
-
-def _with_text_ids(block: Block) -> Block:
-    return block.with_columns(id=block.ledger["id"].cast(pl.String))
+def _holding(codes: list[int], without: list[int] | None, part: Transactions) -> Transactions:
+    hold = partial(hold_all, part.rows, n_items=len(part.labels))
+    return part.take(np.flatnonzero(hold(codes) & ~hold(without) if without else hold(codes)))
 
 
 def _positions(held: pl.Series, wanted: pl.Series) -> Ints:
@@ -57,112 +136,116 @@ def _positions(held: pl.Series, wanted: pl.Series) -> Ints:
 
 
 class Edited(NamedTuple):
-    """`new_code` leads to the history's codes from those of its earlier labels followed by the new ones."""
+    """A history after an edit. `new_code` is its code, or -1, for each of the earlier labels and then the new ones."""
 
     history: "History"
     new_code: Codes
 
 
 @dataclass(frozen=True, eq=False)
-class History:
-    """`labels` are the items that occur or are declared, in label order. A row's position counts through all parts."""
+class History(HeldRows):
+    """`totals` are of the items that occur or are declared, in label order. A row's position counts through all parts.
 
-    labels: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.String))
+    It is a `Counter` too: over its parts, counts add up and closures intersect.
+    """
+
+    totals: Totals = field(default_factory=lambda: Totals.of(NO_ROWS))
     parts: tuple[Part, ...] = ()
-    item_counts: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
-    size_counts: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
-    folder: Folder | None = None
+    store: Store = MEMORY
 
     @classmethod
-    def of(cls, block: Block, folder: Folder | None = None) -> Self:
-        """One block, whose labels are already those of a history."""
-        _, item_counts, size_counts = PartCounts.of(block)
-        return cls(block.labels, (block,) if block.n_rows else (), item_counts, size_counts, folder)
-
-    @classmethod
-    def of_parts(
-        cls,
-        parts: Iterable[Part],
-        counts: Sequence[PartCounts],
-        folder: Folder | None = None,
-        declared: Collection[Label] = (),
-    ) -> Self:
-        labels, item_counts, size_counts = summed(counts, declared)
-        return cls(labels, tuple(parts), item_counts, size_counts, folder)
+    def of(cls, transactions: Transactions) -> Self:
+        """One part in memory, whose labels are already those of a history."""
+        return cls(Totals.of(transactions), tuple(MEMORY.write(transactions)))
 
     @property
-    def counts(self) -> PartCounts:
-        return PartCounts(self.labels, self.item_counts, self.size_counts)
+    def labels(self) -> pl.Series:
+        return self.totals.labels
+
+    @property
+    def n_items(self) -> int:
+        return len(self.labels)
+
+    @property
+    def item_counts(self) -> Ints:
+        return self.totals.item_counts
+
+    @property
+    def size_counts(self) -> Ints:
+        return self.totals.size_counts
 
     @cached_property
     def total(self) -> int:
         return int(self.size_counts.sum())
 
     @cached_property
-    def _starts(self) -> Ints:
-        sizes = [part.n_rows if isinstance(part, Block) else part.summary.n_rows for part in self.parts]
-        return offsets_of(np.array(sizes, np.int64))
+    def starts(self) -> Ints:
+        """The position of each part's first row, and then the number of rows."""
+        return offsets_of(np.array([part.summary.n_rows for part in self.parts], np.int64))
 
     @property
     def n_rows(self) -> int:
-        return int(self._starts[-1])
+        return int(self.starts[-1])
 
     @property
-    def weighted(self) -> bool:
+    def is_weighted(self) -> bool:
         return self.total != self.n_rows
 
     @cached_property
     def text_ids(self) -> bool:
-        """Ids are integers until one is text. From then on all compare as text."""
-        return any(
-            part.has_text_ids if isinstance(part, Block) else isinstance(part.summary.first_id, str)
-            for part in self.parts
-        )
+        return any(part.summary.has_text_ids for part in self.parts)
 
     @property
-    def latest(self) -> int | None:
-        """The newest time, in microseconds since 1970."""
-        return max((part.summary.latest for part in self.parts if part.summary.latest is not None), default=None)
+    def summaries(self) -> list[Summary]:
+        return [part.summary for part in self.parts]
 
     @property
-    def sources(self) -> set[int]:
-        """The numbers of the files that still have rows."""
-        return {number for part in self.parts for number in part.summary.sources}
+    def folder(self) -> Path | None:
+        return self.store.folder
+
+    @property
+    def in_memory(self) -> bool:
+        """Whether all rows may be joined and worked on here."""
+        return type(self.store) is Store
 
     @cached_property
-    def whole(self) -> Block:
+    def whole(self) -> Transactions:
         """All rows in memory, in the history's codes."""
-        whole = joined([part.read() for part in self.parts], self.labels)
+        whole = join([part.read() for part in self.parts], self.labels)
         vars(whole.counter).update(item_counts=self.item_counts, size_counts=self.size_counts)
         return whole
 
     @cached_property
     def _is_whole(self) -> bool:
-        is_one_block = self.folder is None and len(self.parts) <= 1
-        return is_one_block and all(part.read().labels.equals(self.labels) for part in self.parts)
+        is_one_part = self.in_memory and len(self.parts) <= 1
+        return is_one_part and all(part.read().labels.equals(self.labels) for part in self.parts)
 
     @property
     def counter(self) -> Counter:
-        """Not cached: it refers back to the history, whose rows would then outlive their last use."""
-        if self._is_whole:
-            return self.whole.counter
-        return PartsCounter(self.total, self.item_counts, self.size_counts, self._map_rows, self._latest_rows)
+        return self.whole.counter if self._is_whole else self
 
-    def _latest_rows(self, n: int) -> Rows:
+    def count(self, sets: Ragged) -> Ints:
+        return sum(self.map(partial(Rows.count, sets=sets)) if sets.n else (), np.zeros(sets.n, np.int64))
+
+    def close(self, sets: Ragged, bounds: Ragged) -> Closures:
+        answers = self.map(partial(Rows.close, sets=sets, bounds=bounds)) if sets.n else ()
+        return reduce(united, answers, Closures(np.zeros(sets.n, np.int64), bounds))
+
+    def latest(self, n: int) -> Rows:
         return self.take(np.arange(max(self.n_rows - n, 0), self.n_rows)).counter
 
-    def _map_rows(self, work: Callable[[Rows], _Result]) -> Iterable[_Result]:
-        return self.map(partial(_on_rows, work))
+    def map(self, work: Callable[[Rows], _Result]) -> Iterable[_Result]:
+        return self.map_parts(partial(_on_rows, work))
 
-    def map(self, work: Callable[[Block], _Result]) -> Iterable[_Result]:
-        """`work` on all rows in the history's codes, a part at a time if they are on disk."""
-        if self.folder is None or not self.parts:
+    def map_parts(self, work: Callable[[Transactions], _Result]) -> Iterable[_Result]:
+        """`work` on all rows in the history's codes, a part at a time unless they are in memory."""
+        if self.in_memory or not self.parts:
             return [work(self.whole)]
-        return self.folder.map(partial(_on_block, work, self.labels), self.parts)
+        return self.store.map(partial(_on_part, work, self.labels), self.parts)
 
-    def holding(self, codes: list[int], without: list[int] | None = None) -> Block:
+    def holding(self, codes: list[int], without: list[int] | None = None) -> Transactions:
         """The rows that hold these items, but not all of `without`."""
-        return joined(list(self.map(partial(_holding, codes, without))), self.labels)
+        return join(list(self.map_parts(partial(_holding, codes, without))), self.labels)
 
     def coded_by(self, labels: pl.Series) -> "History":
         """The same rows, counted in the codes of labels that include the history's own."""
@@ -170,89 +253,79 @@ class History:
             return self
         item_counts = np.zeros(len(labels), np.int64)
         item_counts[codes_in(labels, self.labels)] = self.item_counts
-        return replace(self, labels=labels, item_counts=item_counts)
+        return replace(self, totals=Totals(labels, item_counts, self.size_counts))
 
-    def entries(self, may_matter: Callable[[Summary], bool]) -> Iterator[pl.DataFrame]:
-        """The ledgers of the parts that may matter, oldest first, with each row's position as `row`."""
-        for part, start in zip(self.parts, self._starts.tolist(), strict=False):
-            if may_matter(part.summary):
-                yield part.entries().with_row_index("row", start)
+    def entries(self, chosen: Iterable[bool] = repeat(True)) -> Iterator[pl.DataFrame]:
+        for part, start in compress(zip(self.parts, self.starts.tolist(), strict=False), chosen):
+            yield part.columns().with_row_index("row", start)
 
     def locate(self, ids: pl.Series | list[Id]) -> Ints:
-        """The position of the row with each id, or -1. An integer and the text that spells it are one id."""
         rows = np.full(len(ids), -1)
-        if not self.parts:
-            return rows
         ids = id_column(ids) if isinstance(ids, list) else ids
-        kinds = {type(part.summary.first_id) for part in self.parts}
-        as_kind = {kind: ids.cast(pl.String) if kind is str else spelt_numbers(ids) for kind in kinds}
-        rising = {kind: keys.drop_nulls().sort() for kind, keys in as_kind.items()}
-        for ledger in self.entries(lambda part: part.may_hold(rising[type(part.first_id)])):
-            at = _positions(ledger["id"], as_kind[str if ledger["id"].dtype == pl.String else int])
-            rows = np.where(at >= 0, at + ledger["row"][0], rows)
+        kinds = {part.summary.has_text_ids for part in self.parts}
+        as_kind = {is_text: ids.cast(pl.String) if is_text else spelt_numbers(ids) for is_text in kinds}
+        rising = {is_text: keys.drop_nulls().sort() for is_text, keys in as_kind.items()}
+        for part in self.entries(part.summary.may_hold(rising[part.summary.has_text_ids]) for part in self.parts):
+            at = _positions(part["id"], as_kind[part["id"].dtype == pl.String])
+            rows = np.where(at >= 0, at + part["row"][0], rows)
         return rows
 
-    def _by_part(self, rows: Ints) -> Iterator[tuple[Part, int, slice]]:
+    def by_part(self, rows: Ints) -> Iterator[tuple[Part, int, slice]]:
         """Each part, its first position, and which of the rising `rows` lie in it."""
-        bounds = np.searchsorted(rows, self._starts).tolist()
+        bounds = np.searchsorted(rows, self.starts).tolist()
         for number, part in enumerate(self.parts):
-            yield part, int(self._starts[number]), slice(bounds[number], bounds[number + 1])
+            yield part, int(self.starts[number]), slice(bounds[number], bounds[number + 1])
 
-    def take(self, rows: Ints) -> Block:
-        """The rows at these rising positions, in the history's codes."""
-        pieces = [part.read().take(rows[at] - start) for part, start, at in self._by_part(rows) if len(rows[at])]
-        return joined(pieces, self.labels) if pieces else replace(NO_ROWS, labels=self.labels)
+    def take(self, rows: Ints) -> Transactions:
+        pieces = [part.read().take(rows[at] - start) for part, start, at in self.by_part(rows) if len(rows[at])]
+        return join(pieces, self.labels)
 
-    def cut_out(self, cut: Cut) -> Block:
-        block = self.take(cut.rows)
-        return block.weighing(cut.weights) if "weight" in block.ledger else block
+    def in_place_of(self, part: Part, rows: Transactions) -> Sequence[Part]:
+        """Rows that wait in memory go on waiting."""
+        return (MEMORY if isinstance(part, MemoryPart) else self.store).write(rows)
 
-    def edited(self, cut: Cut, gone: Block, come: Block, declared: Collection[Label]) -> Edited:
+    def edited(self, cut: Cut, gone: Transactions, come: Transactions, declared: Collection[Label]) -> Edited:
         """Without the cut, which holds `gone`, and with `come` at the end."""
         come = come.continuing(self.labels)
-        counts = self.counts.plus(PartCounts.of(come)).plus(PartCounts.of(gone).negated())
-        in_use = counts.in_use(declared, is_ordered=len(counts.labels) == len(self.labels))
-        labels, item_counts, size_counts = counts.of_items(in_use)
-        new_code = np.full(len(counts.labels), -1, np.int32)
+        totals = self.totals.plus(Totals.of(come)).plus(Totals.of(gone).negated())
+        in_use = totals.in_use(declared, is_ordered=len(totals.labels) == len(self.labels))
+        new_code = np.full(len(totals.labels), -1, np.int32)
         new_code[in_use] = np.arange(len(in_use))
 
-        parts, is_due_on_disk = self._parts_without(cut), False
-        if come.n_rows:
-            if come.has_text_ids and not self.text_ids and self.folder is None:
-                parts = [_with_text_ids(part.read()) for part in parts]
+        totals, parts, is_due_on_disk = totals.of_items(in_use), self._parts_without(cut), False
+        if come.n:
             while parts and self._is_worth_joining(parts[-1], come):
-                come = joined([parts.pop().read(), come], come.labels)
-            parts.append(come.recoded(labels, new_code))
-            is_due_on_disk = len(come.rows.values) + come.n_rows > _MOST_UNWRITTEN
-        after = History(labels, tuple(parts), item_counts, size_counts, self.folder)
+                come = join([parts.pop().read(), come], come.labels)
+            parts.append(MemoryPart(come.recoded(totals.labels, new_code)))
+            is_due_on_disk = len(come.rows.values) + come.n > _MOST_UNWRITTEN
+        after = History(totals, tuple(parts), self.store)
         return Edited(after.written() if is_due_on_disk else after, new_code)
 
     def _parts_without(self, cut: Cut) -> list[Part]:
         """Only the parts that are cut are read."""
         parts: list[Part] = []
-        is_joined = self.folder is None and len(self.parts) > 1 and "whole" in vars(self)
-        source = History.of(self.whole) if is_joined else self
-        for part, start, at in source._by_part(cut.rows):
+        is_joined = self.in_memory and len(self.parts) > 1 and "whole" in vars(self)
+        for part, start, at in (History.of(self.whole) if is_joined else self).by_part(cut.rows):
             if at.start == at.stop:
                 parts.append(part)
-            elif cut.weights[at].sum() < part.summary.total:
-                block = part.read()
-                weights = weights_in(block.ledger)
+            elif at.stop - at.start < part.summary.n_rows or cut.weights[at].sum() < part.summary.total:
+                weights = (rows := part.read()).weights
                 weights[cut.rows[at] - start] -= cut.weights[at]
-                rest = block.weighing(weights)
-                parts.extend([rest] if self.folder is None or part is block else self.folder.write(rest))
+                parts += self.in_place_of(part, rows.weighing(weights))
         return parts
 
-    def _is_worth_joining(self, last: Part, block: Block) -> bool:
-        """The last blocks are joined when they are about equal in size, so that a row is copied only a few times."""
-        if not isinstance(last, Block):
+    def _is_worth_joining(self, last: Part, rows: Transactions) -> bool:
+        """The last parts are joined when they are about equal in size, so that a row is copied only a few times."""
+        if not isinstance(last, MemoryPart):
             return False
-        return self.folder is not None or len(last.rows.values) <= max(2 * len(block.rows.values), _SMALL_BLOCK)
+        return not self.in_memory or len(last.read().rows.values) <= max(2 * len(rows.rows.values), _SMALL_PART)
 
     def written(self) -> "History":
         """The history with every part in its folder, if it has one."""
-        if self.folder is None or not any(isinstance(part, Block) for part in self.parts):
+        if self.folder is None or not any(isinstance(part, MemoryPart) for part in self.parts):
             return self
-        write = self.folder.write
-        parts = [each for part in self.parts for each in (write(part) if isinstance(part, Block) else [part])]
+        parts: list[Part] = []
+        for is_unwritten, run in groupby(self.parts, lambda part: isinstance(part, MemoryPart)):
+            alike = list(run)
+            parts += self.store.write(join([part.read() for part in alike])) if is_unwritten else alike
         return replace(self, parts=tuple(parts))

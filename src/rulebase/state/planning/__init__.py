@@ -1,5 +1,3 @@
 """What an add or a removal amounts to, worked out before anything changes."""
 
-from rulebase.state.planning.edit import Edit, Held, Leap, Standing, Turnover
-
-__all__ = ["Edit", "Held", "Leap", "Standing", "Turnover"]
+from rulebase.state.planning.edit import Turnover as Turnover

@@ -1,63 +1,78 @@
 """The plan of an add: which transactions are new, what they are called, and what they push out of the window."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Flags
-from rulebase._core.errors import InputError, notices
-from rulebase._core.spelling import spelt
+from rulebase._core.arrays import Ints
+from rulebase._core.errors import InputError
 from rulebase._engine import MAX_ROWS
+from rulebase.data.identity import n_later_visits, say_split
+from rulebase.data.ids import Id, id_column, next_id_after
+from rulebase.data.sources import Source
+from rulebase.data.thresholds import Window
 from rulebase.data.transactions import Transactions
-from rulebase.readers import Plan
-from rulebase.state.history import Block, Id
-from rulebase.state.history.block import id_column, weights_in
-from rulebase.state.planning import Edit, Standing, Turnover, windows
-from rulebase.state.planning.files import File, Register, entries_from, files_of
-from rulebase.state.planning.ids import distinct, next_id_after, recognised
-from rulebase.state.snapshot import Settings
+from rulebase.readers import Reading
+from rulebase.state.history import Cut, HeldRows, History
+from rulebase.state.planning import windows
+from rulebase.state.planning.edit import Edit, State, Turnover
+from rulebase.state.planning.repeats import NewFiles, Versions, by_ids, repeated_rows, say_skipped
 
 
-def plan_add(
-    model: Standing, batch: Transactions, plan: Plan, ids: list[Id] | None, again: bool, *, mining: bool = False
-) -> Edit:
-    """`plan` is how the batch was read. `mining` marks the data that a model starts from."""
+class _Offer(NamedTuple):
+    """A batch with each transaction once, how much of each is `new`, and the held rows that those make whole."""
+
+    rows: Transactions
+    new: Ints
+    superseded: Cut = Cut()
+
+
+def plan_add(model: State, reading: Reading, ids: list[Id] | None, again: bool = False, expire: bool = False) -> Edit:
     held, settings, window = model.history, model.settings, model.settings.window
     if ids is not None:
-        if len(ids) != batch.n:
-            raise InputError(f"There are {len(ids):,} ids for {batch.n:,} transactions. Give one for each.")
-        batch = replace(batch, ids=id_column(ids))
-    files = _Files(model, batch, again)
-    block = Block.of(batch, _counting(0, batch.n) if batch.ids is None else batch.ids, added=not mining)
-    block, is_first, is_known = block.with_columns(source=files.numbers), ~files.is_repeat, files.is_known
-    if batch.ids is not None:
-        block, first_uses = distinct(block)
-        block, rows = recognised(held, block, may_be_cut=isinstance(window, int))
-        is_first, is_known = is_first & first_uses, is_known | (rows >= 0)
-    is_new = is_first & ~is_known
-    new = block.weighing(weights_in(block.ledger) * is_new)
-    if batch.ids is None:
-        new = new.with_columns(id=_counting(model.next_id, new.n_rows))
+        check_one_each(ids, reading.transactions.n)
+        reading = reading._replace(transactions=reading.transactions.with_columns(id=id_column(ids)))
+    files, has_ids = NewFiles(settings.sources, reading), reading.transactions.ids is not None
+    batch = files.numbered.with_columns(given=has_ids, added=True)
+    if has_ids:
+        offer = _by_ids(model, batch, reading, files, again)
+    else:
+        offer = _by_files(model, batch, reading, files) if reading.files and not again else _Offer(batch, batch.weights)
+    rows = offer.rows if has_ids else offer.rows.with_columns(id=np.cumsum(offer.new > 0) + (model.next_id - 1))
     if held.text_ids:
-        new = new.with_columns(id=new.ledger["id"].cast(pl.String))
+        rows = rows.with_columns(id=rows["id"].cast(pl.String))
 
-    come = new
-    if isinstance(window, timedelta):
-        windows.require_times(block.ledger)
-        windows.refuse_jumps(held, window, new)
-        come = new.weighing(windows.inside(window, new.ledger, held.latest))
-    elif window is not None:
+    new = come = rows.weighing(offer.new)
+    if isinstance(window, int) and new.total < rows.total:
         # The batch's known rows take up room too, or a re-run would bring in what the first run left out.
-        come = new.weighing(windows.inside(window, block.ledger.filter(is_first))[is_new[is_first]])
-    cut = windows.expiring(held, window, come)
-    check_room(held.total - cut.total + come.counter.total)
+        come = rows.weighing(np.minimum(offer.new, windows.expiring(window, History(), rows)[1]))
+    cut, come = _through_window(window, held, come, offer.superseded)
+    if isinstance(window, timedelta) and not expire:
+        windows.refuse_add(window, held, new, cut)
+    check_room(held.total - cut.total + come.total)
+    say_split(n_later_visits(come.columns))
 
-    n_new, n_added = new.counter.total, come.counter.total
-    turnover = Turnover(n_added, expired=cut.total, too_old=n_new - n_added, skipped=block.counter.total - n_new)
-    settings = replace(files.settled(come), plan=plan, declared=settings.declared | batch.declared)
-    return Edit(settings, next_id_after(model.next_id, new.ledger["id"]), cut, come, turnover)
+    n_completed = min(offer.superseded.total, come.total)
+    turnover = Turnover(
+        added=come.total - n_completed,
+        expired=cut.total - n_completed,
+        too_old=new.total - come.total,
+        skipped=max(batch.total - new.total, 0),
+        completed=n_completed,
+    )
+    sources, come = files.entered(come)
+    settings = replace(settings, plan=reading.plan, declared=settings.declared | reading.declared, sources=sources)
+    next_id = next_id_after(model.next_id, new["id"]) if has_ids else model.next_id + new.n
+    return Edit(settings, next_id, cut, come, turnover).with_votes(held)
+
+
+def check_one_each(ids: Sequence[Id], n_rows: int) -> None:
+    if len(ids) != n_rows:
+        raise InputError(f"There are {len(ids):,} ids for {n_rows:,} transactions. Give one for each.")
 
 
 def check_room(total: int) -> None:
@@ -65,55 +80,76 @@ def check_room(total: int) -> None:
         raise InputError(f"A model holds at most {MAX_ROWS:,} transactions. Use a window or a sample.")
 
 
-def say_skipped(names: list[str]) -> None:
-    if names:
-        files = names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1:,} more"
-        notices.warning("Skipped %s: the content was already added. %s adds it anyway.", files, spelt("again", True))
+def _through_window(
+    window: Window | None, held: HeldRows, come: Transactions, superseded: Cut
+) -> tuple[Cut, Transactions]:
+    """All rows that go, and those that get in. Superseded rows make room, unless they would expire anyway."""
+    room = superseded.total
+    while True:
+        expired, entering = windows.expiring(window + room if isinstance(window, int) else window, held, come)
+        cut = Cut.joined([expired, superseded])
+        if room == (room := cut.total - expired.total):
+            return cut, come.weighing(entering)
 
 
-def _counting(first: int, n: int) -> pl.Series:
-    return pl.Series(np.arange(first, first + n, dtype=np.int64))
-
-
-class _Files:
-    """For each row of a batch: its file's number, and whether that file is in the model or earlier in the batch."""
-
-    def __init__(self, model: Standing, batch: Transactions, again: bool) -> None:
-        self._model, self._batch = model, batch
-        self.is_known, self.is_repeat = np.zeros(batch.n, np.bool_), np.zeros(batch.n, np.bool_)
-        self.numbers: pl.Series | None = None
-        if not batch.sources:
-            return
-        self._register, self._arriving = Register(model.settings.digests, model.history), dict[int, File]()
+def _by_ids(model: State, batch: Transactions, reading: Reading, files: NewFiles, again: bool) -> _Offer:
+    positions, known, (table, firsts, owners) = by_ids(model, batch, reading.options.repeats)
+    offer = _Offer(table, table.weights)
+    if table.n < known.n + batch.n or known.n:
+        own, offered = owners[: known.n], owners[known.n :]
+        has_grown = (known.rows.lengths < table.rows.lengths[own]) | (firsts[own] < np.arange(known.n))
+        is_new = firsts >= known.n
+        is_new[own[has_grown]] = True
+        places = np.sort(np.unique(offered, return_index=True)[1])
+        rows = table.take(offered[places]).with_columns(given=True, added=True).weighing(batch.weights[places])
+        is_short = rows.rows.lengths <= (reading.options.max_items or np.inf)
+        offer = _Offer(
+            rows, rows.weights * (is_new[offered[places]] & is_short), Cut.of(positions, known.weights * is_new[own])
+        )
+    if isinstance(model.settings.window, int) and reading.files and not again:
         # Ids settle a re-run by themselves, unless some have since slid out of a window of so many transactions.
-        by_content = batch.ids is None or isinstance(model.settings.window, int)
-        numbers, skipped, met = np.empty(batch.n, np.int32), [], set()
-        for file in files_of(batch):
-            if again or (number := self._register.latest_copy(file)) is None:
-                number = self._register.vacant_number(file)
-                self._register.present.add(number)
-                self._arriving[number] = file
-            elif by_content and file.source.n_rows:
-                self.is_repeat[file.rows] = file.digest in met
-                self.is_known[file.rows] = self._still_held(file, number)
-                skipped.append(file.source.name)
-            numbers[file.rows] = number
-            met.add(file.digest)
-        self.numbers = pl.Series(numbers)
-        say_skipped(skipped)
+        present = {files.sources[number].digest for number in model.history.sources}
+        repeated = [number for number in files.numbers if files.sources[number].digest in present]
+        offer.new[offer.rows["source"].is_in(repeated).fill_null(False).to_numpy()] = 0
+    return offer
 
-    def _still_held(self, file: File, number: int) -> Flags | bool:
-        """A window in time may have dropped the start of a file, which can come back if there is room again."""
-        times = self._batch.times
-        if times is None or not isinstance(self._model.settings.window, timedelta) or number in self._arriving:
-            return True
-        held = pl.concat(ledger["time"] for ledger in entries_from(self._model.history, {number}))
-        return (times[file.rows] >= held.min()).to_numpy()
 
-    def settled(self, come: Block) -> Settings:
-        """The settings once these rows are in. The names in a file count once, when it gets in."""
-        settings = self._model.settings
-        if not self._batch.sources:
-            return settings.counting([self._batch] if come.n_rows else [])
-        arrived = [file.source for number, file in self._arriving.items() if number in come.summary.sources]
-        return replace(settings.counting(arrived), digests=tuple(self._register.digests))
+def _by_files(model: State, batch: Transactions, reading: Reading, files: NewFiles) -> _Offer:
+    """The files are compared with each other, and then each with those of the model."""
+    answer, rows_of = reading.options.repeats, files.rows_with(model.history)
+    twice, skipped = repeated_rows(files.sources, ([each] for each in files.numbers), rows_of, answer, files.name_of)
+    versions = Versions(files.sources, rows_of, answer)
+    versions.enter(model.history.sources)
+    for number in files.numbers:
+        if _drop_known(model, versions, files.sources, number, rows_of(number), files.name_of(number)):
+            skipped.append(files.name_of(number))
+        versions.enter([])
+    say_skipped(list(dict.fromkeys(skipped)))
+    dropped = versions.dropped
+    is_held = dropped.rows < windows.NEW_ROWS
+    once, new = batch.weights, batch.weights
+    once[twice.rows - windows.NEW_ROWS] -= twice.weights
+    new[dropped.rows[~is_held] - windows.NEW_ROWS] -= dropped.weights[~is_held]
+    return _Offer(
+        batch.weighing(once), np.minimum(once, new)[once > 0], Cut.of(dropped.rows, dropped.weights * is_held)
+    )
+
+
+def _drop_known(
+    model: State, versions: Versions, sources: Sequence[Source], number: int, rows: Transactions, name: str
+) -> bool:
+    """Whether the model had any of a file.
+
+    Lines that are exactly an earlier file were dealt with then. They stay out even if they have since been removed or
+    have expired, and no held row need be read. Only a window in time takes old ones back, if it has room again.
+    """
+    latest = {numbers[0] for numbers in versions.register.candidates(sources[number])}
+    n_known, earlier = max(((sources[each].n_opening(sources[number], rows), each) for each in latest), default=(0, 0))
+    is_known = np.arange(rows.n) < n_known
+    if n_known and isinstance(model.settings.window, timedelta):
+        is_known &= (rows["time"] >= model.history.rows_from(earlier)["time"].min()).to_numpy()
+    versions.drop(number, Cut.of(rows["row"], rows.weights * is_known))
+    if is_known.all() or (n_known and is_known[:n_known].all() and len(latest) == 1):
+        return n_known > 0
+    shared = versions.take(number, name)
+    return bool(is_known.any() or (shared and shared.known.any()))

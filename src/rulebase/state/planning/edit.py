@@ -1,54 +1,44 @@
-"""An edit, which is what a plan gives, and what a plan may ask of a model."""
+"""An edit, which is what a plan gives, and the state of a model that it is planned on."""
 
-from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol
 
-import polars as pl
-
-from rulebase._core.arrays import Codes, Ints
-from rulebase.state.history import Block, Cut, Id, Summary
+from rulebase._core.arrays import Codes
+from rulebase.data.transactions import NO_ROWS, Transactions
+from rulebase.state.history import Cut, HeldRows
 from rulebase.state.snapshot import Settings, Snapshot
 
 
-class Held(Protocol):
-    """What a plan may ask about a model's transactions. `History` describes these questions."""
-
-    @property
-    def labels(self) -> pl.Series: ...
-
-    @property
-    def total(self) -> int: ...
-
-    @property
-    def weighted(self) -> bool: ...
-
-    @property
-    def text_ids(self) -> bool: ...
-
-    @property
-    def latest(self) -> int | None: ...
-
-    @property
-    def sources(self) -> set[int]: ...
-
-    def entries(self, may_matter: Callable[[Summary], bool]) -> Iterator[pl.DataFrame]: ...
-
-    def locate(self, ids: pl.Series | list[Id]) -> Ints: ...
-
-    def take(self, rows: Ints) -> Block: ...
-
-
-class Standing(Protocol):
-    """A model as a plan finds it."""
+class State(Protocol):
+    """A model at one moment: a snapshot, or a stream after one of its updates. Any thread may read the sizes."""
 
     @property
     def settings(self) -> Settings: ...
 
     @property
-    def history(self) -> Held: ...
+    def history(self) -> HeldRows: ...
 
     @property
     def next_id(self) -> int: ...
+
+    @property
+    def n(self) -> int: ...
+
+    @property
+    def min_count(self) -> int: ...
+
+    @property
+    def n_concepts(self) -> int: ...
+
+    @property
+    def n_generators(self) -> int: ...
+
+    def snapshot(self) -> Snapshot: ...
+
+    def settled(self) -> "State":
+        """The state to go on from. This is the one rollback, for a stream that ran ahead and was stopped."""
+
+    def in_snapshot(self, cut: Cut) -> Cut:
+        """A cut of this state's rows, in the positions of its snapshot."""
 
 
 class Turnover(NamedTuple):
@@ -59,23 +49,24 @@ class Turnover(NamedTuple):
     expired: int = 0  # pushed out of the window
     too_old: int = 0  # outside the window when they came
     skipped: int = 0  # added already, or removed already
+    completed: int = 0  # held in part, and now whole
 
 
 class Applied(NamedTuple):
     """The model after an edit, still without a lattice, and the rows that went. `Edited` explains `new_code`."""
 
     data: Snapshot
-    gone: Block
+    gone: Transactions
     new_code: Codes
 
 
-class Leap(NamedTuple):
+class Transition(NamedTuple):
     """An update from one snapshot to the next."""
 
     before: Snapshot
     after: Snapshot
-    gone: Block
-    come: Block
+    gone: Transactions
+    come: Transactions
     turnover: Turnover
 
 
@@ -85,8 +76,13 @@ class Edit(NamedTuple):
     settings: Settings
     next_id: int
     cut: Cut = Cut()
-    come: Block = Block()
+    come: Transactions = NO_ROWS
     turnover: Turnover = Turnover()
+
+    def with_votes(self, held: HeldRows) -> "Edit":
+        """With the names and groups of the rows that come, and without those of the rows that go."""
+        gone = held.cut_out(self.cut) if self.settings.votes else NO_ROWS
+        return self._replace(settings=self.settings.recounted(self.come, gone))
 
     def total_after(self, total: int) -> int:
         return total + self.turnover.added - self.turnover.removed - self.turnover.expired

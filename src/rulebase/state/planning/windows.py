@@ -1,89 +1,101 @@
-"""Windows: the last so many transactions, or those within a span of the newest time."""
+"""Windows: the latest so many transactions, or those within a span of the newest time.
 
-import math
-from collections.abc import Iterator
-from dataclasses import replace
+Transactions are in the order of their times if all have one, and otherwise in the order in which they came.
+"""
+
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Ints
+from rulebase._core.arrays import Flags, Ints
 from rulebase._core.errors import InputError
 from rulebase._core.spelling import spelt
-from rulebase._engine import Counter
-from rulebase.data.thresholds import Window, as_window
-from rulebase.state.history import Block, Cut, History, Part, PartCounts, summed
-from rulebase.state.history.block import weights_in
-from rulebase.state.planning import Held
-from rulebase.state.snapshot import Snapshot
+from rulebase._engine import MAX_ROWS, Counter
+from rulebase.data.thresholds import Window
+from rulebase.data.transactions import NO_ROWS, Transactions, weights_in
+from rulebase.state.history import Cut, HeldRows, History, MemoryPart, Part, Summary, Totals, summed
 
 _TICK = timedelta(microseconds=1)
-_DAY = timedelta(days=1) // _TICK
-# Time zones and a clock that is a little wrong put no real transaction further ahead than this.
-_FUTURE = timedelta(days=2)
-# A gap is a jump if it spans this share of the window, and stands out if it is so many times as long as the others.
-_JUMP_SHARE, _STANDS_OUT = 1 / 2, 4
-# However short the window is, a night or a long weekend sets nothing apart.
-_USUAL_GAP = 4 * _DAY
-# However small a file is, this many transactions can be slips of the hand.
-_SLIPS = 2
+# However short a window is, a night or a long weekend moves it as usual.
+_USUAL_GAP = timedelta(days=4) // _TICK
+# The position of the first row that is about to be added.
+NEW_ROWS = 2 * MAX_ROWS
 
 
-def require_times(ledger: pl.DataFrame) -> None:
-    if ledger["time"].has_nulls():
-        raise InputError(
-            f"A window in time needs a time for each transaction: a table, and its column as {spelt('time')}."
-        )
+class Boundary(NamedTuple):
+    """The last row outside a window: its time if that counts, its position, and how much of its weight is outside.
+
+    The parts that it has `reached` have rows outside, and those that it has `passed` no others.
+    """
+
+    time: int | None
+    row: int
+    weight: int
+    reached: Flags
+    passed: Flags
+
+    def outside(self, columns: pl.DataFrame, rows: Ints) -> Ints:
+        """How much of each row's weight lies outside."""
+        weights = weights_in(columns)
+        by_position = np.where(rows == self.row, self.weight, weights * (rows < self.row))
+        if self.time is None or columns.is_empty():
+            return by_position
+        return np.where(_ticks(columns) == self.time, by_position, weights * (_ticks(columns) < self.time))
 
 
-def _ticks(ledger: pl.DataFrame) -> Ints:
-    require_times(ledger)
-    return ledger["time"].to_physical().to_numpy()
+def _ticks(columns: pl.DataFrame) -> Ints:
+    return columns["time"].to_physical().to_numpy()
 
 
-def _oldest(weights: Ints, amount: int) -> Ints:
-    """How much of each weight lies within the first `amount` of them all."""
-    return np.clip(amount - (np.cumsum(weights) - weights), 0, weights)
+def boundary_of(window: Window | None, held: HeldRows, come: Transactions = NO_ROWS) -> Boundary | None:
+    """For the held rows followed by those that come, or None if all are inside."""
+    excess = held.total + come.total - window if isinstance(window, int) else held.total + come.total
+    if window is None or excess <= 0:
+        return None
+    parts = [*held.summaries, *([Summary(come.columns)] if come.n else [])]
+    by_time = not any(part.n_untimed for part in parts)
+    oldest, newest = np.array([(p.earliest, p.latest) if by_time else (at, at) for at, p in enumerate(parts)]).T
+    if isinstance(window, timedelta):
+        if not by_time:
+            raise InputError(
+                f"A window in time needs a time for each transaction: a table, and its column as {spelt('time')}."
+            )
+        time = int(newest.max()) - window // _TICK
+        return Boundary(time, 2 * NEW_ROWS, 0, oldest <= time, newest <= time)
+    # The boundary lies between two bounds that follow from the summaries, so only the parts there are read.
+    totals = np.array([part.total for part in parts])
+    low, high = (ends[_crossing(ends, totals, excess)[0]] for ends in (oldest, newest))
+    reached, passed = oldest <= high, newest < low
+    excess -= int(totals[passed].sum())
+    near = list(held.entries(reached & ~passed))
+    if come.n and reached[-1] and not passed[-1]:
+        near.append(come.columns.with_columns(row=NEW_ROWS + np.arange(come.n)))
+    near = near if by_time else [near[0].head(excess)]
+    rows, weights = np.concatenate([each["row"] for each in near]), np.concatenate([*map(weights_in, near)])
+    ticks = np.concatenate([*map(_ticks, near)]) if by_time else rows
+    last, weight = _crossing(ticks, weights, excess)
+    return Boundary(int(ticks[last]) if by_time else None, int(rows[last]), weight, reached, passed)
 
 
-def inside(window: Window | None, ledger: pl.DataFrame, latest: int | None = None) -> Ints:
-    """How much of each row's weight the window holds. `latest` is the newest time that is known besides."""
-    weights = weights_in(ledger)
-    if window is None or ledger.is_empty():
-        return weights
-    if isinstance(window, int):
-        return weights - _oldest(weights, int(weights.sum()) - window)
-    ticks = _ticks(ledger)
-    newest = ticks.max() if latest is None else ticks.max(initial=latest)
-    return np.asarray(weights * (newest - ticks < window // _TICK))
+def _crossing(keys: Ints, weights: Ints, amount: int) -> tuple[int, int]:
+    """The entry at which the weights add up to `amount` in the order of their keys, and how much of it that takes."""
+    order = np.argsort(keys, kind="stable")
+    sums = np.cumsum(weights[order])
+    at = int(np.searchsorted(sums, amount))
+    return int(order[at]), int(amount - sums[at] + weights[order[at]])
 
 
-def expiring(held: Held, window: Window | None, come: Block) -> Cut:
-    """What leaves the window when these rows come."""
-    cuts = []
-    if isinstance(window, int) and (excess := held.total + come.counter.total - window) > 0:
-        for ledger in held.entries(lambda _: True):
-            ledger = ledger.head(excess)
-            cuts.append(Cut.of(ledger, _oldest(weights_in(ledger), excess)))
-            if not (excess := excess - cuts[-1].total):
-                break
-    elif isinstance(window, timedelta) and held.total:
-        newest = int(_ticks(come.ledger).max(initial=_latest_of(held)))
-        for ledger in held.entries(lambda part: part.earliest is None or _has_expired(part.earliest, window, newest)):
-            cuts.append(Cut.of(ledger, weights_in(ledger) - inside(window, ledger, newest)))
-    return Cut.joined(cuts)
-
-
-def _has_expired(time: int | None, span: timedelta, latest: int) -> bool:
-    return time is not None and latest - time >= span // _TICK
-
-
-def _latest_of(held: Held) -> int:
-    if (latest := held.latest) is None:
-        raise InputError(f"The model has no times. Mine it with the column of dates as {spelt('time')}.")
-    return latest
+def expiring(window: Window | None, held: HeldRows, come: Transactions) -> tuple[Cut, Ints]:
+    """What leaves the window when these rows come, and how much of each of them gets in."""
+    if (boundary := boundary_of(window, held, come)) is None:
+        return Cut(), come.weights
+    cuts = [
+        Cut.of(part["row"], boundary.outside(part, part["row"].to_numpy())) for part in held.entries(boundary.reached)
+    ]
+    return Cut.joined(cuts), come.weights - boundary.outside(come.columns, NEW_ROWS + np.arange(come.n))
 
 
 class Periods(NamedTuple):
@@ -91,96 +103,66 @@ class Periods(NamedTuple):
     recent: Counter
 
 
-def _divided(history: History, window: Window) -> Iterator[tuple[list[Part], list[Part], PartCounts]]:
-    """For each part from the newest back: what of it lies outside the window, what inside, and the counts of that."""
-    latest = _latest_of(history) if isinstance(window, timedelta) and history.parts else 0
-    for part in reversed(history.parts):
-        if _has_expired(part.summary.latest, window, latest) if isinstance(window, timedelta) else window == 0:
-            yield [part], [], PartCounts.of(Block())
+def split(history: History, since: Window) -> Periods:
+    """A model's transactions outside and inside a window, in its codes. The earlier parts are not read."""
+    if isinstance(since, timedelta) and history.parts and history.newest is None:
+        raise InputError(f"The model has no times. Mine it with the column of dates as {spelt('time')}.")
+    boundary, earlier, recent, totals = boundary_of(since, history), list[Part](), list[Part](), Totals.of(NO_ROWS)
+    for number, part in enumerate(history.parts):
+        if boundary and boundary.passed[number]:
+            earlier.append(part)
             continue
-        block = part.read()
-        weights = inside(window, block.ledger, latest)
-        within, without = block.weighing(weights), block.weighing(weights_in(block.ledger) - weights)
-        if without.n_rows:
-            yield [without], [within] if within.n_rows else [], PartCounts.of(within)
-        else:
-            yield [], [part], PartCounts.of(within)
-        window = max(window - part.summary.total, 0) if isinstance(window, int) else window
+        rows = part.read()
+        if boundary and boundary.reached[number]:
+            outside = boundary.outside(rows.columns, history.starts[number] + np.arange(rows.n))
+            earlier += [MemoryPart(rows.weighing(outside))] if outside.any() else []
+            part = MemoryPart(rows := rows.weighing(rows.weights - outside))
+        recent += [part] if rows.n else []
+        totals = summed([totals, Totals.of(rows)])
+    sides = (summed([history.totals, totals.negated()]), earlier), (totals, recent)
+    return Periods(
+        *(History(own, tuple(parts), history.store).coded_by(history.labels).counter for own, parts in sides)
+    )
 
 
-def split(snapshot: Snapshot, since: Window | str) -> Periods:
-    """A model's transactions outside and inside a window, in its codes."""
-    history, earlier, recent, counts = snapshot.history, list[Part](), list[Part](), PartCounts.of(Block())
-    for outer, inner, more in _divided(history, as_window(since, "since") or 0):
-        earlier[:0], recent[:0], counts = outer, inner, summed([counts, more])
-    sides = (earlier, [history.counts, counts.negated()]), (recent, [counts])
-    return Periods(*(History.of_parts(*side, history.folder).coded_by(history.labels).counter for side in sides))
-
-
-def within_window(snapshot: Snapshot) -> Snapshot:
-    """A snapshot that is yet to be mined, without what lies outside its window. One part at a time is in memory."""
-    history, settings, recent, counts = snapshot.history, snapshot.settings, list[Part](), PartCounts.of(Block())
-    if settings.window is None:
-        return snapshot
-    for _, inner, more in _divided(history, settings.window):
-        recent[:0], counts = replace(history, parts=tuple(inner)).written().parts, summed([counts, more])
-    no_items = PartCounts(history.labels, 0 * history.item_counts, history.size_counts[:0])
-    return replace(snapshot, history=History.of_parts(recent, [no_items, counts], history.folder, settings.declared))
-
-
-def refuse_jumps(held: Held, span: timedelta, come: Block) -> None:
-    """Refuse a mistyped date, since the window would follow it and drop the real transactions."""
-    ticks, length = _ticks(come.ledger), span // _TICK
-    if not len(ticks):
-        return
-    future = (datetime.now(UTC) + _FUTURE - datetime.fromtimestamp(0, UTC)) // _TICK
-    latest = int(ticks.min()) if held.latest is None else held.latest
-    if latest > future and latest - ticks.max() >= length:
+def refuse_jump(span: timedelta, had: Sequence[pl.DataFrame], start: int, end: int) -> None:
+    """Refuse to move the window's end from one time to another, if most of what it `had` at the first would expire."""
+    ticks, weights = np.concatenate([*map(_ticks, had)]), np.concatenate([*map(weights_in, had)])
+    weights = weights * ((ticks <= start) & (start - ticks < span // _TICK))
+    n_had, n_lost = weights.sum(), weights[end - ticks >= span // _TICK].sum()
+    if end - start > _USUAL_GAP and 2 * n_lost > n_had:
         raise InputError(
-            f"The model's newest transaction is dated {_shown(latest)}, in the future, so all of these are too old "
+            f"The dates go on from {_shown(start)} to {_shown(end)}, so {n_lost:,} of the window's {n_had:,} "
+            f"transactions would expire. Nothing was changed. Correct the later date, or if it is right, pass "
+            f"{spelt('expire', True)}."
+        )
+
+
+def refuse_add(span: timedelta, held: HeldRows, new: Transactions, cut: Cut) -> None:
+    """A wrong date would empty the window for good, or make all that follows too old for it."""
+    if not new.n:
+        return
+    if (start := held.newest) is None:
+        refuse_gap(span, History.of(new))
+        return
+    end = int(_ticks(new.columns).max())
+    if 2 * cut.total > held.total:
+        refuse_jump(span, list(held.entries(True for _ in held.summaries)), start, end)
+    now = (datetime.now(UTC) - datetime.fromtimestamp(0, UTC)) // _TICK
+    if start > now + _USUAL_GAP and start - end >= span // _TICK:
+        raise InputError(
+            f"The model's newest transaction is dated {_shown(start)}, in the future, so all of these are too old "
             "for its window. Remove that transaction first. Nothing was added."
         )
-    times = np.unique(np.append(ticks[ticks > latest], latest))
-    for gap in np.flatnonzero(np.diff(times) >= _JUMP_SHARE * length)[::-1]:
-        before, after = times[gap : gap + 2].tolist()
-        if after <= future and (ticks >= after).sum() > max(_SLIPS, len(ticks) // 2):
-            return
-        if (after > future or _stands_apart(come.ledger, before, after)) and _empties(
-            held, ticks, length, before, after
-        ):
-            raise _jump(come, int(np.argmax(ticks == after)), before, after > future)
 
 
-def _stands_apart(ledger: pl.DataFrame, before: int, after: int) -> bool:
-    """Whether the transactions after a gap are strays in their files: less than a day's worth, after a rare gap."""
-    ticks, files = _ticks(ledger), ledger["source"].fill_null(-1).to_numpy()
-    late = ticks >= after
-    rest = np.sort(ticks[~late & np.isin(files, files[late])])
-    if late.sum() > len(rest) or after - before <= max(_STANDS_OUT * np.diff(rest).max(initial=0), _USUAL_GAP):
-        return False
-    return bool(late.sum() <= max(_SLIPS, math.ceil(len(rest) / len(np.unique(rest // _DAY)))))
-
-
-def _empties(held: Held, ticks: Ints, length: int, before: int, after: int) -> bool:
-    """Whether most of the window that ends at `before` is outside the one that ends at `after`."""
-    n_inside = n_staying = 0
-    for times in (ticks, *map(_ticks, held.entries(lambda _: True))):
-        within = times[(times <= before) & (before - times < length)]
-        n_inside, n_staying = n_inside + len(within), n_staying + int((after - within < length).sum())
-    return 2 * n_staying < n_inside
+def refuse_gap(span: timedelta, history: History) -> None:
+    """The same rule for a model's first data, at each gap of half a window that leads into the window."""
+    parts = [part.select(pl.col("^(time|weight)$")) for part in history.entries()]
+    times = np.unique(np.concatenate([*map(_ticks, parts)]))
+    for gap in np.flatnonzero((np.diff(times) >= span // _TICK / 2) & (times[-1] - times[1:] < span // _TICK)):
+        refuse_jump(span, parts, *times[gap : gap + 2].tolist())
 
 
 def _shown(ticks: int) -> str:
     return str(np.datetime64(ticks, "us").astype("datetime64[D]"))
-
-
-def _jump(come: Block, row: int, before: int, in_future: bool) -> InputError:
-    id_, time = come.ledger["id"][row], _shown(int(_ticks(come.ledger)[row]))
-    which = f"The transaction {id_!r}" if come.ledger["given"][row] else "A transaction"
-    cause = "in the future" if in_future else "far from the rest of its data"
-    advice = "" if in_future else " If it is right, add the transactions from that day on in a run of their own."
-    return InputError(
-        f"{which} is dated {time}, {cause}: the one before it is of {_shown(before)}. The window would follow it and "
-        f"drop most of the transactions, so nothing was changed. Correct the date, or leave the line out with "
-        f"{spelt('where')}.{advice}"
-    )

@@ -7,7 +7,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rulebase._core.arrays import Ints, Ragged, offsets_of
+from rulebase._engine import are_itemsets
 from rulebase.data.items import text_column
+from rulebase.data.transactions import Transactions, is_list
 from rulebase.state.storage.container import Arrays, require
 
 # A column is stored as runs of equal values if those are this long on average.
@@ -28,6 +30,9 @@ def sets_from(arrays: Arrays, name: str) -> Ragged:
 
 
 def column_as_arrays(name: str, column: pl.Series) -> Arrays:
+    if is_list(column):
+        lists = Transactions.from_lists(column)
+        return {**sets_as_arrays(name, lists.rows), **column_as_arrays(f"{name}.labels", lists.labels)}
     if column.dtype == pl.String:
         text = np.frombuffer(column.str.join("").item().encode(), np.uint8)
         return {f"{name}.lengths": column.str.len_bytes().to_numpy(), f"{name}.text": text}
@@ -43,6 +48,10 @@ def column_as_arrays(name: str, column: pl.Series) -> Arrays:
 
 def column_from(arrays: Arrays, name: str, n: int, kind: pl.DataType | None = None) -> pl.Series:
     """A column of `n` values. Integers are turned into `kind` before their runs are spread out."""
+    if f"{name}.values" in arrays:
+        labels, lists = column_from(arrays, f"{name}.labels", 0), sets_from(arrays, name)
+        require(labels.dtype == pl.String and are_itemsets(lists, len(labels)), f"{name} values")
+        return Transactions(labels, lists).as_lists()
     if f"{name}.text" in arrays:
         offsets, text = offsets_from(arrays[f"{name}.lengths"]), arrays[f"{name}.text"].astype(np.uint8)
         require(offsets[-1] == len(text) and kind is None, f"{name} values")

@@ -16,7 +16,7 @@ from rulebase.state.storage.files import PathLike, replacing
 
 Arrays = Mapping[str, NDArray[Any]]
 MAGIC = b"rulebase"
-VERSION = 2
+VERSION = 3
 _PREFIX = struct.Struct("<8sIQ")  # the magic, the version and the header's length
 _CHECKSUM = struct.Struct("<I")
 _TYPES = [np.dtype(code) for code in ("u1", "<u2", "<i4", "<i8")]

@@ -24,10 +24,31 @@ PART_FILES = f"part-{'[0-9a-f]' * _NAME_DIGITS}.parquet"
 def read(path: PathLike) -> Content:
     """A file's content, with the header that today's version would have."""
     version, header, arrays = container.read(path)
-    return Content(version, _upgraded(header, arrays) if version == 1 else header, arrays)
+    header = _from_version_1(header, arrays) if version == 1 else header
+    return Content(version, _from_version_2(header) if version <= 2 else header, arrays)
 
 
-def _upgraded(header: Header, arrays: Arrays) -> Header:
+def _from_version_2(header: Header) -> Header:
+    """Its rows have no votes that could leave with them, so each item keeps only its commonest name and group."""
+    commonest = {
+        kind: {label: [label, text, count] for label, text, count in sorted(header[kind], key=_rank, reverse=True)}
+        for kind in ("names", "groups")
+    }
+    parts = [part | {"n_untimed": part["n_rows"] * (part["latest"] is None)} for part in header.get("parts", ())]
+    return {
+        **header,
+        **{kind: list(triples.values()) for kind, triples in commonest.items()},
+        "sources": [[digest, 0, []] for digest in header["digests"]],
+        "merged": False,
+        "parts": parts,
+    }
+
+
+def _rank(triple: tuple[object, str, int]) -> tuple[int, str]:
+    return -triple[2], triple[1]
+
+
+def _from_version_1(header: Header, arrays: Arrays) -> Header:
     lengths = arrays["rows.lengths"]
     n_items = len(arrays["labels.lengths" if "labels.text" in arrays else "labels"])
     min_count = threshold_of(header).count_for(len(lengths))
@@ -83,14 +104,21 @@ def folder_of(header: Header, path: PathLike) -> Path | None:
 
 def described(header: Header, folder: Path | None) -> dict[str, Any]:
     sizes, threshold = {name: whole_number(name, header["sizes"][name], 0) for name in _SIZES}, threshold_of(header)
-    return sizes | {
-        "min_count": threshold.count_for(sizes["transactions"]),
-        "threshold": str(threshold),
-        "window": window_of(header),
-        "max_size": whole_number("max_size", header["max_size"], 1),
-        "reading": Plan.from_json(header["plan"]).shown(),
-        **({"rows_in": str(folder)} if folder else {}),
-    }
+    min_count = threshold.count_for(sizes["transactions"])
+    # The generators of a bottom that no transaction holds are never stored, and can take long to count.
+    at_count_0 = {"generators": None, "occurring_generators": sizes["generators"]} if min_count == 0 else {}
+    return (
+        sizes
+        | at_count_0
+        | {
+            "min_count": min_count,
+            "threshold": str(threshold),
+            "window": window_of(header),
+            "max_size": whole_number("max_size", header["max_size"], 1),
+            "reading": Plan.from_json(header["plan"]).shown(),
+            **({"rows_in": str(folder)} if folder else {}),
+        }
+    )
 
 
 def info(path: PathLike) -> dict[str, Any]:

@@ -4,18 +4,20 @@ from collections import Counter
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from rulebase._core.errors import ModelFileError
 from rulebase._engine import MAX_ROWS, Lattice, are_itemsets, has_sound_shape
-from rulebase.data.items import Tally, label_order
+from rulebase.data.ids import next_id_after
+from rulebase.data.items import label_order
+from rulebase.data.sources import Source
 from rulebase.data.thresholds import whole_number
+from rulebase.data.transactions import COLUMNS, Transactions
+from rulebase.data.votes import KINDS, Tally
 from rulebase.readers import Plan
-from rulebase.state.history import SCHEMA, Block, History
-from rulebase.state.planning.ids import next_id_after
+from rulebase.state.history import History, Totals
 from rulebase.state.snapshot import Settings, Snapshot
 from rulebase.state.storage.columns import column_from, offsets_from, sets_from
 from rulebase.state.storage.container import Arrays, Content, blaming, require
@@ -47,62 +49,59 @@ def _snapshot(content: Content, folder: Path | None) -> Snapshot:
     require(history.total <= (settings.window if isinstance(settings.window, int) else MAX_ROWS), "transactions")
     require(floor <= max(settings.threshold.count_for(history.total), 1), "thresholds")
     if content.version == 1:
-        settings = replace(settings, name_counts=_as_often_as_their_items(settings.name_counts, history))
+        settings = replace(settings, votes=_as_often_as_their_items(settings.votes, history))
     return Snapshot(settings, history, next_id, _lattice(arrays, history, floor), floor)
 
 
 def _settings(header: Header, kind: type) -> Settings:
-    declared, digests = frozenset(header["declared"]), tuple(header["digests"])
-    require(all(type(each) is str for each in digests) and all(type(each) is kind for each in declared), "names")
+    declared = frozenset(header["declared"])
+    sources = tuple(
+        Source(digest, whole_number("sources", n, 0), tuple(clues)) for digest, n, clues in header["sources"]
+    )
+    votes: Tally = Counter({(own, label, text): count for own in KINDS for label, text, count in header[own]})
+    require(all(type(key) is str for source in sources for key in source.keys), "files")
+    require(all(type(each) is kind for each in declared), "names")
+    require({(type(text), type(count)) for (*_, text), count in votes.items()} <= {(str, int)}, "names")
     return Settings(
         threshold=threshold_of(header),
         window=window_of(header),
         max_size=whole_number("max_size", header["max_size"], 1),
         plan=Plan.from_json(header["plan"]),
-        name_counts=_tally(header["names"]),
-        group_counts=_tally(header["groups"]),
+        votes=votes,
         declared=declared,
-        digests=digests,
+        sources=sources,
+        is_merged=bool(header["merged"]),
     )
 
 
-def _tally(triples: Any) -> Tally:
-    kinds = {(type(label), type(text), type(count)) for label, text, count in triples}
-    require(kinds <= {(str, str, int), (int, str, int)}, "names")
-    return Counter({(label, text): count for label, text, count in triples})
-
-
-def _as_often_as_their_items(names: Tally, history: History) -> Tally:
+def _as_often_as_their_items(votes: Tally, history: History) -> Tally:
     """Version 1 did not count names. This way, one mistyped line does not rename an item."""
     counts = dict(zip(history.labels.to_list(), history.item_counts.tolist(), strict=True))
-    return Counter({(label, name): max(counts.get(label, 0), 1) for label, name in names})
+    return Counter({(kind, label, name): max(counts.get(label, 0), 1) for kind, label, name in votes})
 
 
 def _history_inside(content: Content, labels: pl.Series, settings: Settings, next_id: int) -> History:
     rows = sets_from(content.arrays, "rows")
     require(are_itemsets(rows, len(labels)), "transactions")
-    ledger = _ledger(content, rows.n)
-    ids, sources = ledger["id"], ledger["source"]
-    require(ledger.height == rows.n and not any(ledger[name].has_nulls() for name in ("id", "given", "added")), "ids")
+    table = Transactions(labels, rows, _columns(content, rows.n))
+    ids, columns = table.columns["id"], table.columns
+    require(columns.height == rows.n and not any(columns[name].has_nulls() for name in ("id", "given", "added")), "ids")
     require((ids[1:] > ids[:-1]).all() or ids.n_unique() == rows.n, "ids")
     require(next_id_after(next_id, ids) == next_id, "ids")
-    require(sources.is_between(0, len(settings.digests) - 1).all(), "files")
-    require(not isinstance(settings.window, timedelta) or not ledger["time"].has_nulls(), "times")
-    if "weight" in ledger:
-        require(ledger["weight"].is_between(1, MAX_ROWS).all(ignore_nulls=False), "weights")
-    return History.of(Block(labels, rows, ledger))
+    require(table["source"].is_between(0, len(settings.sources) - 1).all(), "files")
+    require(not isinstance(settings.window, timedelta) or not table["time"].has_nulls(), "times")
+    require(table["weight"].is_between(1, MAX_ROWS).all(ignore_nulls=False), "weights")
+    return History.of(table)
 
 
-def _ledger(content: Content, n_rows: int) -> pl.DataFrame:
+def _columns(content: Content, n_rows: int) -> pl.DataFrame:
     version, _, arrays = content
-    kinds: dict[str, pl.DataType | None] = {**SCHEMA, "id": None}
-    if "weight" in arrays:
-        kinds["weight"] = pl.Int64()
+    stored = {name.partition(".")[0] for name in arrays}
+    columns = {name: column_from(arrays, name, n_rows, each.dtype) for name, each in COLUMNS.items() if name in stored}
     if version == 1:
-        del kinds["added"]
-    ledger = pl.DataFrame({name: column_from(arrays, name, n_rows, kind) for name, kind in kinds.items()})
-    # Version 1 did not note what came after mining. Only its first file certainly did not.
-    return ledger.with_columns(added=pl.col("source").ne_missing(0)) if version == 1 else ledger
+        # It did not note what came after mining. Only its first file certainly did not.
+        columns["added"] = columns["source"].ne_missing(0)
+    return pl.DataFrame(columns)
 
 
 def _history_outside(content: Content, labels: pl.Series, folder: Path) -> History:
@@ -113,7 +112,7 @@ def _history_outside(content: Content, labels: pl.Series, folder: Path) -> Histo
         len(items) == len(labels) and all(((each >= 0) & (each <= total)).all() for each in (items, sizes)), "counts"
     )
     require(sizes.sum() == total and sizes @ np.arange(len(sizes)) == items.sum(), "counts")
-    return History(labels, parts, items, sizes, PartsFolder(folder))
+    return History(Totals(labels, items, sizes), parts, PartsFolder(folder))
 
 
 def _lattice(arrays: Arrays, history: History, floor: int) -> Lattice:

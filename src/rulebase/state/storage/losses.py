@@ -1,48 +1,51 @@
-"""What is lost if one model replaces another: the transactions that were added to the old one and are not in the new.
+"""What is lost if one model replaces another: the transactions that the new one lacks and that cannot be made again.
 
-Those that it was mined from do not count, since whoever mines again has the first data at hand.
+Whoever mines again has the first data at hand, and whoever merges again the models. So only what came later counts,
+and all of a merged model if a mined one replaces it.
 """
 
-from collections.abc import Iterable
 from functools import partial
 
 import numpy as np
 import polars as pl
 
-from rulebase.state.history import Block, History
-from rulebase.state.history.block import weights_in
+from rulebase._core.arrays import Ints
+from rulebase._core.table import find_all, table_over
+from rulebase.data.sources import equal_rows
+from rulebase.data.transactions import Transactions
+from rulebase.state.history import History
 from rulebase.state.snapshot import Snapshot
 
 
 def lost_by_replacing(old: Snapshot, new: Snapshot) -> int:
-    """A transaction stays if the new model has read its file, or has its id, or without an id has its items."""
-    seen = set(new.settings.digests)
-    files_kept = [number for number, digest in enumerate(old.settings.digests) if digest in seen]
-    lost, without_ids = 0, []
-    for ledger in old.history.entries(lambda part: part.n_added > 0):
-        ledger = ledger.filter(pl.col("added") & ~pl.col("source").is_in(files_kept).fill_null(False))
-        named, unnamed = ledger.filter("given"), ledger.filter(~pl.col("given"))
-        lost += int(weights_in(named)[new.history.locate(named["id"]) < 0].sum())
-        if unnamed.height:
-            without_ids.append(_contents(old.history.take(unnamed["row"].to_numpy().astype(np.int64))))
-    return lost + (_lost_contents(_summed(without_ids), old.history, new.history) if without_ids else 0)
+    """A transaction stays if the new model has read its file, or has it with its id, or without an id has its items."""
+    seen = {source.digest for source in new.settings.sources}
+    files_kept = [number for number, source in enumerate(old.settings.sources) if source.digest in seen]
+    is_all = old.settings.is_merged and not new.settings.is_merged
+    lost, without_ids = 0, [np.zeros(0, np.int64)]
+    for part in old.history.entries(is_all or summary.n_added > 0 for summary in old.history.summaries):
+        is_kept = pl.col("source").is_in(files_kept).fill_null(False) if "source" in part else pl.lit(False)
+        part = part.filter((pl.col("added") | is_all) & ~is_kept)
+        named = old.history.take(part["row"].filter(part["given"]).to_numpy().astype(np.int64))
+        namesakes = new.history.take(np.setdiff1d(new.history.locate(named["id"]), [-1]))
+        named, namesakes = (each.with_columns(id=each["id"].cast(pl.String)) for each in (named, namesakes))
+        lost += named.total - int(equal_rows(named, namesakes, namesakes.weights, ["id"]).earlier.sum())
+        without_ids.append(part["row"].filter(~part["given"]).to_numpy())
+    return lost + _lost_contents(old.history.take(np.concatenate(without_ids)), old.history, new.history)
 
 
-def _lost_contents(added: pl.DataFrame, old: History, new: History) -> int:
-    """An added transaction may equal a mined one, so the new model must hold its items as often as the old one."""
-    before, after = (_summed(each.map(partial(_contents, among=added["content"]))) for each in (old, new))
-    counts = added.join(before, "content", suffix="_before").join(after, "content", "left", suffix="_after")
-    fewer = pl.col("weight_before") - pl.col("weight_after").fill_null(0)
-    return int(counts.select(fewer.clip(0, pl.col("weight")).sum()).item())
+def _lost_contents(later: Transactions, old: History, new: History) -> int:
+    """A later transaction may equal a mined one, so the new model must hold its items as often as the old one."""
+    if not later.n:
+        return 0
+    kinds = later.counter.distinct()
+    wanted = Transactions(later.labels, kinds.sets)
+    before, after = (sum(each.map_parts(partial(_n_equal, wanted))) for each in (old, new))
+    return int(np.clip(before - after, 0, kinds.weights).sum())
 
 
-def _contents(block: Block, among: pl.Series | None = None) -> pl.DataFrame:
-    """Each row's `weight`, and as its `content` a hash of its items that does not depend on their codes."""
-    hashes = block.labels.cast(pl.String).hash().to_numpy()[block.rows.values]
-    running = np.append(np.uint64(0), hashes.cumsum())
-    rows = pl.DataFrame({"content": np.diff(running[block.rows.offsets]), "weight": weights_in(block.ledger)})
-    return rows if among is None else rows.filter(pl.col("content").is_in(among.implode()))
-
-
-def _summed(contents: Iterable[pl.DataFrame]) -> pl.DataFrame:
-    return pl.concat(contents).group_by("content").sum()
+def _n_equal(wanted: Transactions, part: Transactions) -> Ints:
+    """For each of these distinct rows, how many transactions of the part have just its items."""
+    coded = part.coded_by(wanted.labels).rows
+    found = np.where(coded.lengths == part.rows.lengths, find_all(table_over(wanted.rows), coded), -1)
+    return np.bincount(found + 1, part.weights, wanted.n + 1)[1:].astype(np.int64)

@@ -6,7 +6,7 @@ itemsets that some group hid.
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -20,8 +20,8 @@ from rulebase._core.arrays import Ragged
 from rulebase._core.errors import LimitExceededError
 from rulebase._core.threads import in_pieces
 from rulebase._engine import Closures, Lattice, canonical, empty_lattice, merge_lattices, mine_lattice
-from rulebase.state.history import Block, History, Part, Summary, joined
-from rulebase.state.history.block import stacked
+from rulebase.data.transactions import Transactions, join
+from rulebase.state.history import History, MemoryPart, Part, Summary, Totals
 
 # Rows and their items in one group. Mining so many takes about 400 MB.
 GROUP_CELLS = 18_000_000
@@ -42,17 +42,17 @@ class _Group:
 
     @property
     def summary(self) -> Summary:
-        return Summary.of(self.entries())
+        return Summary(self.columns())
 
-    def read(self) -> Block:
-        return joined([part.read().coded_by(self.labels) for part in self.parts], self.labels)
+    def read(self) -> Transactions:
+        return join([part.read() for part in self.parts], self.labels)
 
-    def entries(self) -> pl.DataFrame:
-        return stacked([part.entries() for part in self.parts])
+    def columns(self) -> pl.DataFrame:
+        return self.read().columns
 
 
 def lies_in_memory(part: Part) -> bool:
-    return any(map(lies_in_memory, part.parts)) if isinstance(part, _Group) else isinstance(part, Block)
+    return any(map(lies_in_memory, part.parts)) if isinstance(part, _Group) else isinstance(part, MemoryPart)
 
 
 class Mined(NamedTuple):
@@ -76,9 +76,9 @@ def merged(pieces: Sequence[Mined], min_count: int, limit: int) -> Lattice:
         return piece.history.counter.close(*question)
 
     def ask_all(questions: list[tuple[Ragged, Ragged]]) -> list[Closures]:
-        if not any(piece.history.folder for piece in pieces):
+        if all(piece.history.in_memory for piece in pieces):
             return in_pieces(lambda i, _: ask(pieces[i], questions[i]), len(pieces), 1)
-        if (n_workers := _n_workers(pieces[0].history)) == 1:
+        if (n_workers := pieces[0].history.store.n_workers) == 1:
             return list(map(ask, pieces, questions))
         with ThreadPoolExecutor(n_workers) as waiting:
             return list(waiting.map(ask, pieces, questions))
@@ -93,7 +93,9 @@ def mine_parts(history: History, floor: int, limit: int) -> Lattice:
         return empty_lattice()
     # An item that is rare in all rows would only swell the lattice of a group where it happens to be common.
     codes = np.flatnonzero(history.item_counts >= floor)
-    frequent = replace(history, labels=history.labels.gather(codes), item_counts=history.item_counts[codes])
+    frequent = replace(
+        history, totals=Totals(history.labels.gather(codes), history.item_counts[codes], history.size_counts)
+    )
     lattice = _mine_frequent(frequent, floor, limit)
     if len(codes) == len(history.labels):
         return lattice
@@ -101,13 +103,9 @@ def mine_parts(history: History, floor: int, limit: int) -> Lattice:
     return canonical(lattice.counts, lattice.intents, lattice.generators, lattice.concept_of)
 
 
-def _n_workers(history: History) -> int:
-    return history.folder.n_workers if history.folder else 1
-
-
 def _mine_frequent(history: History, floor: int, limit: int) -> Lattice:
     n_cells = history.n_rows + int(history.item_counts.sum()) * history.n_rows // history.total
-    fewest, n_workers = -(-n_cells // GROUP_CELLS), _n_workers(history)
+    fewest, n_workers = -(-n_cells // GROUP_CELLS), history.store.n_workers
     if (to_keep_all_busy := min(n_workers * -(-fewest // n_workers), floor // LEAST_SHARE)) > fewest:
         # A small group of odd rows can have a huge lattice at its share, where a larger group has not.
         with suppress(LimitExceededError):
@@ -146,7 +144,7 @@ def _mine_group(labels: pl.Series, total: int, min_count: int, limit: int, group
 def _mine_groups(history: History, groups: list[Part], min_count: int, limit: int) -> Lattice:
     allowed = limit if len(groups) == 1 else max(limit, _GROUP_ALLOWANCE)
     work = partial(_mine_group, history.labels, history.total, min_count, allowed)
-    results: Iterable[_GroupResult] = history.folder.map(work, groups) if history.folder else map(work, groups)
+    results = history.store.map(work, groups)
     waiting: list[Mined] = []
     sizes: dict[Part, int] = {}
     for group, (size, lattice) in zip(groups, results, strict=True):

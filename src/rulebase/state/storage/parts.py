@@ -2,13 +2,13 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from io import BytesIO
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -18,14 +18,13 @@ from rulebase._core.arrays import Ragged, offsets_of
 from rulebase._core.errors import InputError, ModelFileError
 from rulebase._core.spelling import spelt
 from rulebase._engine import are_itemsets
-from rulebase.data.items import itemset_column
-from rulebase.data.transactions import Transactions, used_labels
-from rulebase.state.history import Block, History, Part, Summary
+from rulebase.data.transactions import Transactions, is_list
+from rulebase.state.history import History, Store, Summary
 from rulebase.state.storage.container import require
 from rulebase.state.storage.files import PathLike, replacing
 from rulebase.state.storage.header import part_name
+from rulebase.state.storage.model_list import claim, make_folder
 
-_Result = TypeVar("_Result")
 # Rows and their items in one part. It then reads in a twentieth of a second, and is cheap to write again.
 PART_CELLS = 6_000_000
 # When a whole folder is gone, more names would only bury the advice.
@@ -44,22 +43,23 @@ class StoredPart:
         return self.folder / part_name(self.sha256)
 
     def to_json(self) -> dict[str, Any]:
-        return {"sha256": self.sha256, "bytes": self.n_bytes, **self.summary.to_json()}
+        return {"sha256": self.sha256, "bytes": self.n_bytes, **self.summary.figures()}
 
     @classmethod
     def from_json(cls, folder: Path, stored: Mapping[str, Any]) -> Self:
-        summary = Summary.from_json({name: each for name, each in stored.items() if name not in ("sha256", "bytes")})
-        numbers = (summary.n_rows, summary.total, summary.n_added, summary.earliest or 0, summary.latest or 0)
-        require(all(type(each) is int for each in (*numbers, *summary.sources)), "parts")
+        summary = Summary.stored(stored)
+        numbers = (summary.n_rows, summary.total, summary.n_added, summary.n_untimed, *summary.sources)
+        times = (summary.earliest, summary.latest) if summary.n_untimed != summary.n_rows else ()
+        require(all(type(each) is int for each in (*numbers, *times)), "parts")
         require(0 < summary.n_rows <= summary.total, "parts")
         require({type(summary.first_id), type(summary.last_id)} in ({int}, {str}), "parts")
         return cls(folder, stored["sha256"], stored["bytes"], summary)
 
-    def read(self) -> Block:
-        return _block_of(self, self.path, self.stat().st_mtime_ns)
+    def read(self) -> Transactions:
+        return _read(self, self.path, self.stat().st_mtime_ns)
 
-    def entries(self) -> pl.DataFrame:
-        return pl.scan_parquet(self.content()).drop("items").collect()
+    def columns(self) -> pl.DataFrame:
+        return pl.scan_parquet(self.content()).select(~pl.selectors.list()).collect()
 
     def stat(self) -> os.stat_result:
         """The quick check, that the file is there and has its size."""
@@ -90,10 +90,10 @@ def _missing(what: str) -> ModelFileError:
 
 
 @lru_cache(2)
-def _block_of(part: StoredPart, _path: Path, _modified: int) -> Block:
+def _read(part: StoredPart, _path: Path, _modified: int) -> Transactions:
     """An update reads the parts at its edges more than once."""
     frame = pl.read_parquet(part.content())
-    lists, ledger = frame["items"], frame.drop("items")
+    lists, columns = frame["items"], frame.drop("items")
     cells = lists.explode(empty_as_null=False, keep_nulls=False)
     if isinstance(cells.dtype, pl.Enum):
         labels = cells.dtype.categories.alias("")
@@ -103,52 +103,44 @@ def _block_of(part: StoredPart, _path: Path, _modified: int) -> Block:
         labels, rows = integers.labels, integers.rows
     if rows.n != part.summary.n_rows or not are_itemsets(rows, len(labels)):
         raise part.changed()
-    return Block(labels, rows, ledger)
+    return Transactions(labels, rows, columns)
 
 
-def _as_parquet(block: Block) -> bytes:
-    """Text items are a dictionary column, so that their codes are read back without a look at any text."""
-    block = block.coded_by(block.labels.filter(used_labels(block.labels, block.rows)))
-    labels = block.labels.cast(pl.Enum(block.labels)) if block.labels.dtype == pl.String else block.labels
-    frame = block.ledger.with_columns(items=itemset_column(block.rows, labels))
+def _as_parquet(rows: Transactions) -> bytes:
+    """A list of votes names only those that these rows have, so nothing of a removed transaction is written."""
+    votes = {each.name: Transactions.from_lists(each).as_lists() for each in rows.columns if is_list(each)}
+    frame = rows.with_columns(**votes, items=rows.as_lists()).columns
     frame.write_parquet(content := BytesIO(), compression="lz4", statistics=False)
     return content.getvalue()
 
 
-def in_even_blocks(block: Block, n_blocks: int) -> list[Block]:
+def in_even_runs(rows: Transactions, n_runs: int) -> list[Transactions]:
     """Runs of rows with about equally many cells. None is empty."""
-    cells = block.rows.offsets + np.arange(block.n_rows + 1)
-    bounds = np.unique(np.searchsorted(cells, np.linspace(0, cells[-1], n_blocks + 1)))
-    return [block.between(start, stop) for start, stop in pairwise(bounds.tolist())]
+    cells = rows.rows.offsets + np.arange(rows.n + 1)
+    bounds = np.unique(np.searchsorted(cells, np.linspace(0, cells[-1], n_runs + 1)))
+    return [rows.between(start, stop) for start, stop in pairwise(bounds.tolist())]
 
 
 @dataclass(frozen=True)
-class PartsFolder:
-    """Goes through parts one at a time, in this process."""
-
+class PartsFolder(Store):
     path: Path
 
     @property
-    def n_workers(self) -> int:
-        return 1
+    def folder(self) -> Path:
+        return self.path
 
-    def write(self, block: Block) -> Sequence[StoredPart]:
+    def write(self, rows: Transactions) -> Sequence[StoredPart]:
         if not self.path.is_dir():
             raise _missing(f"The folder of parts {self.path}")
-        n_parts = -(-(block.n_rows + len(block.rows.values)) // PART_CELLS)
-        return [self._write_one(each) for each in in_even_blocks(block, n_parts)]
+        n_parts = -(-(rows.n + len(rows.rows.values)) // PART_CELLS)
+        return [self._write_one(each) for each in in_even_runs(rows, n_parts)]
 
-    def _write_one(self, block: Block) -> StoredPart:
-        content = _as_parquet(block)
-        part = StoredPart(self.path, hashlib.sha256(content).hexdigest(), len(content), block.summary)
-        with replacing(part.path) as draft:
+    def _write_one(self, rows: Transactions) -> StoredPart:
+        content, summary = _as_parquet(rows), Summary.stored(Summary(rows.columns).figures())
+        part = StoredPart(self.path, hashlib.sha256(content).hexdigest(), len(content), summary)
+        with replacing(part.path, claim(self).access) as draft:
             draft.write_bytes(content)
         return part
-
-    def map(self, work: Callable[[Part], _Result], parts: Sequence[Part]) -> Iterator[_Result]:
-        for done, part in enumerate(parts):
-            progress.report("Going through the parts", done / len(parts))
-            yield work(part)
 
 
 def stored_parts(history: History) -> list[StoredPart]:
@@ -182,8 +174,5 @@ def new_folder(path: PathLike, data: object = None) -> PartsFolder:
             raise InputError(
                 f"{spelt('rows_in')} needs another folder than the data's, where its parts would later be read as data."
             )
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make the folder {path}: {error.strerror}.") from None
+    make_folder(folder)
     return PartsFolder(folder)

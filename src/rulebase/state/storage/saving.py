@@ -1,24 +1,19 @@
 """From a snapshot to its file."""
 
-from contextlib import nullcontext
+from contextlib import ExitStack
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 from rulebase._core.errors import InputError
-from rulebase.data.items import Tally
-from rulebase.state.history import History
+from rulebase.data.votes import KINDS
 from rulebase.state.snapshot import Snapshot
-from rulebase.state.storage import container, users
+from rulebase.state.storage import container, model_list
 from rulebase.state.storage.columns import column_as_arrays, sets_as_arrays
 from rulebase.state.storage.container import Arrays, Content
 from rulebase.state.storage.files import PathLike, locked
 from rulebase.state.storage.header import MICROSECOND, described, ways_to
 from rulebase.state.storage.parts import PartsFolder, stored_parts
-
-
-def _folder_of(history: History) -> Path | None:
-    return history.folder.path if isinstance(history.folder, PartsFolder) else None
 
 
 def _outline(snapshot: Snapshot) -> dict[str, Any]:
@@ -40,22 +35,22 @@ def _outline(snapshot: Snapshot) -> dict[str, Any]:
 
 def describe(snapshot: Snapshot) -> dict[str, Any]:
     """A model's sizes and settings, as `header.info` gives them for its file."""
-    return described(_outline(snapshot), _folder_of(snapshot.history))
-
-
-def _triples(tally: Tally) -> list[tuple[Any, str, int]]:
-    return [(label, text, count) for (label, text), count in tally.items() if count > 0]
+    return described(_outline(snapshot), snapshot.history.folder)
 
 
 def _header(snapshot: Snapshot) -> dict[str, Any]:
-    settings = snapshot.settings
-    return _outline(snapshot) | {
+    """Of items and files that have no rows left, nothing is kept but that the files were seen."""
+    settings, present = snapshot.settings, snapshot.history.sources
+    labels = set(snapshot.labels.to_list() if settings.votes else ())
+    votes = [(kind, [label, text, count]) for (kind, label, text), count in settings.votes.items() if label in labels]
+    return {
+        **_outline(snapshot),
         "floor": int(snapshot.floor),
         "next_id": snapshot.next_id,
-        "names": _triples(settings.name_counts),
-        "groups": _triples(settings.group_counts),
+        **{wanted: [triple for kind, triple in votes if kind == wanted] for wanted in KINDS},
         "declared": sorted(settings.declared),
-        "digests": settings.digests,
+        "sources": [each if at in present else each._replace(clues=()) for at, each in enumerate(settings.sources)],
+        "merged": settings.is_merged,
         "rows_in": None,
     }
 
@@ -66,24 +61,25 @@ def _arrays(snapshot: Snapshot) -> Arrays:
     arrays |= sets_as_arrays("intents", lattice.intents)
     arrays |= sets_as_arrays("generators", lattice.generators)
     arrays |= column_as_arrays("labels", history.labels)
-    if _folder_of(history):
+    if history.folder:
         return arrays | {"item_counts": history.item_counts, "size_counts": history.size_counts}
     arrays |= sets_as_arrays("rows", history.whole.rows)
-    for column in history.whole.ledger:
+    for column in history.whole.columns:
         arrays |= column_as_arrays(column.name, column)
     return arrays
 
 
 def save(snapshot: Snapshot, path: PathLike) -> None:
     """New parts are on the disk before the file that names them, so a kill leaves the old model or the new."""
-    header, arrays, folder = _header(snapshot), _arrays(snapshot), _folder_of(snapshot.history)
-    with locked(path), users.joining(folder, path) if folder else nullcontext():
+    header, arrays, store = _header(snapshot), _arrays(snapshot), snapshot.history.store
+    with locked(path), ExitStack() as joined:
         if container.is_other_file(path):
             raise InputError(f"Saving would overwrite {path}, which is not a model. Choose another name, or delete it.")
-        if folder:
+        if isinstance(store, PartsFolder):
             parts = stored_parts(snapshot.history)
+            joined.enter_context(model_list.joining(store, path, [part.path for part in parts]))
             for part in parts:
                 part.stat()
-            header["rows_in"] = ways_to(folder, Path(path).resolve().parent)
+            header["rows_in"] = ways_to(store.path, Path(path).resolve().parent)
             header["parts"] = [part.to_json() for part in parts]
         container.write(path, Content(container.VERSION, header, arrays))

@@ -1,6 +1,6 @@
 """A model in a stream of small updates, which the live lattice takes row by row."""
 
 from rulebase.state.stream.step import Step
-from rulebase.state.stream.stream import Mark, RowEdit, Stream
+from rulebase.state.stream.stream import LiveState, RowEdit, Stream
 
-__all__ = ["Mark", "RowEdit", "Step", "Stream"]
+__all__ = ["LiveState", "RowEdit", "Step", "Stream"]

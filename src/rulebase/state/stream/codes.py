@@ -32,7 +32,7 @@ def is_plain_batch(data: Any, plan: Plan) -> bool:
     """Whether this is a short list of rows, of which the plan asks nothing but their items."""
     if type(data) is not list or len(data) > _MOST_PLAIN or not PLAIN_ROWS.issuperset(map(type, data)):
         return False
-    return sum(map(len, data)) <= _MOST_PLAIN and keeps_lists_whole(plan) and not plan.options.group
+    return sum(map(len, data)) <= _MOST_PLAIN and keeps_lists_whole(plan)
 
 
 class GrowingCodes(dict[Any, int]):
@@ -42,7 +42,6 @@ class GrowingCodes(dict[Any, int]):
         super().__init__(zip(labels.to_list(), range(len(labels)), strict=True))
         self._kind = str if labels.dtype == pl.String else int
         self._labels, self._newer = labels, list[Label]()
-        self.is_closed = False  # to all new labels in plain rows, as when each needs a group
 
     def of_plain_row(self, row: Any) -> list[int] | None:
         try:
@@ -61,7 +60,7 @@ class GrowingCodes(dict[Any, int]):
         return Transactions(self.labels, recode(lists, np.arange(len(self))))
 
     def __missing__(self, label: Any) -> int:
-        if self.is_closed or type(label) is not self._kind or not _has_one_spelling(label) or self._has_odd_labels:
+        if type(label) is not self._kind or not _has_one_spelling(label) or self._has_odd_labels:
             raise KeyError(label)
         return self._append(label)
 

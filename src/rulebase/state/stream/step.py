@@ -3,18 +3,18 @@
 import numpy as np
 
 from rulebase._engine import Moved
-from rulebase.state.planning import Edit, Leap, Turnover
-from rulebase.state.stream.stream import Mark, RowEdit
+from rulebase.state.planning.edit import Edit, Transition, Turnover
+from rulebase.state.stream.stream import LiveState, RowEdit
 
 
 class Step:
     """One update of a stream. Its effect can be read from the live lattice until the next."""
 
-    __slots__ = ("_edit", "_leap", "after", "before")
+    __slots__ = ("_edit", "_transition", "after", "before")
 
-    def __init__(self, before: Mark, after: Mark, edit: Edit | RowEdit) -> None:
+    def __init__(self, before: LiveState, after: LiveState, edit: Edit | RowEdit) -> None:
         self.before, self.after, self._edit = before, after, edit
-        self._leap: Leap | None = None
+        self._transition: Transition | None = None
 
     @property
     def turnover(self) -> Turnover:
@@ -26,13 +26,13 @@ class Step:
     def is_latest(self) -> bool:
         return self.after.history.update == self.after.update
 
-    def as_leap(self) -> Leap:
-        if self._leap is None:
+    def transition(self) -> Transition:
+        if self._transition is None:
             stream = self.after.history
             before = stream.rewound_snapshot(self.before) if self.is_latest else stream.earlier_snapshot(self.before)
             gone, come = map(stream.take, self.moved_rows())
-            self._leap = Leap(before, stream.earlier_snapshot(self.after), gone, come, self.turnover)
-        return self._leap
+            self._transition = Transition(before, stream.earlier_snapshot(self.after), gone, come, self.turnover)
+        return self._transition
 
     def moved_rows(self) -> Moved:
         stream, n_before = self.after.history, self.before.n_stored

@@ -1,6 +1,6 @@
 """The live lattice, and the rows that it has taken since a snapshot."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import timedelta
@@ -12,16 +12,17 @@ import polars as pl
 from rulebase._core.arrays import Flags, Ints, Ragged
 from rulebase._core.itemsets import recode, take
 from rulebase._engine import MAX_ROWS, Live, Rows, mine_lattice
+from rulebase.data.ids import Id, next_id_past
+from rulebase.data.items import codes_among
+from rulebase.data.transactions import Transactions
 from rulebase.readers.iterables import PLAIN_ROWS
 from rulebase.state.guard import bounds_of
-from rulebase.state.history import Block, Cut, History, Id, PartCounts, Summary, summed
-from rulebase.state.history.block import codes_among
-from rulebase.state.planning import Edit
-from rulebase.state.planning.ids import next_id_past
+from rulebase.state.history import Cut, HeldRows, History, Summary, Totals, summed
+from rulebase.state.planning.edit import Edit
 from rulebase.state.routes import floor_to_keep
 from rulebase.state.snapshot import Settings, Snapshot
 from rulebase.state.stream.codes import GrowingCodes, keeps_lists_whole
-from rulebase.state.stream.ledger import GrowingLedger
+from rulebase.state.stream.columns import GrowingColumns
 
 # Starting afresh costs about as much as making this many itemsets, however small the model.
 LEAST_GARBAGE = 100_000
@@ -31,7 +32,7 @@ _GROWTH_BEFORE_WASTE = 1.5
 
 # These are made for every row, and take half as long to make as named tuples or frozen classes. Nothing changes them.
 @dataclass(slots=True, eq=False)
-class Mark:
+class LiveState:
     """A stream after one of its updates. The sizes leave out a bottom concept that no row holds."""
 
     history: "Stream"
@@ -45,6 +46,15 @@ class Mark:
     n_stored: int  # rows that the stream has ever had
     n_cut: int  # rows that edits have cut
 
+    def snapshot(self) -> Snapshot:
+        return self.history.snapshot(self)
+
+    def settled(self) -> "LiveState | Snapshot":
+        return self.snapshot() if self.history.update != self.update or self.history.is_wasteful else self
+
+    def in_snapshot(self, cut: Cut) -> Cut:
+        return Cut(np.cumsum(self.history.present_at(self))[cut.rows] - 1, cut.weights)
+
 
 @dataclass(slots=True, eq=False)
 class RowEdit:
@@ -57,13 +67,13 @@ class RowEdit:
     next_id: int
 
 
-class Stream:
+class Stream(HeldRows):
     """Rows are numbered as stored: the base's, then every later one, present or not.
 
-    An update that does not end in a mark which the owner adopts is taken back by `snapshot`, and ends the stream.
+    An update that does not end in a state which the owner adopts is taken back by `snapshot`, and ends the stream.
     """
 
-    weighted = False
+    is_weighted, total = False, 0
 
     def __init__(self, base: Snapshot, lock: AbstractContextManager[object]) -> None:
         whole = base.history.whole
@@ -71,23 +81,25 @@ class Stream:
         self.live = Live(base.kept, whole.rows, base.n_items, base.floor)
         self.live.show_from(max(base.min_count, 1))
         self.is_wasteful = False
-        self.codes, self._ledger, self._cut = GrowingCodes(base.labels), GrowingLedger(whole.ledger), list[int]()
+        self.codes, self._columns, self._cut = GrowingCodes(base.labels), GrowingColumns(whole.columns), list[int]()
         self._frozen, self._least_kept = (0, base), int(_GROWTH_BEFORE_WASTE * (base.kept.size + base.n))
+        self._listed = -1, pl.DataFrame()
         self._follow(base.settings)
 
     def _follow(self, settings: Settings) -> None:
         """Work out once what each single row would have to."""
-        options, window = settings.plan.options, settings.window
+        window = settings.window
         self._max_concepts, self._max_size = bounds_of(settings)
         self._max_growth = 2 * self._max_size
         self._window = window if isinstance(window, int) else MAX_ROWS
         self._fixed_count = None if settings.threshold.kind == "support" else settings.threshold.count_for(0)
-        self.codes.is_closed = isinstance(options.group, dict)
-        self._takes_rows = keeps_lists_whole(settings.plan) and not isinstance(window, timedelta)
+        # A row that expires may have votes, which only a whole plan takes back.
+        expires_plainly = window is None or not (isinstance(window, timedelta) or settings.votes)
+        self._takes_rows = keeps_lists_whole(settings.plan) and expires_plainly
 
-    def first_mark(self) -> Mark:
+    def first_state(self) -> LiveState:
         base = self.base
-        return Mark(
+        return LiveState(
             self, 0, base.settings, base.next_id, base.n, base.min_count, base.n_concepts, base.n_generators, base.n, 0
         )
 
@@ -98,65 +110,67 @@ class Stream:
 
     @property
     def text_ids(self) -> bool:
-        return self._ledger.text_ids
+        return self._columns.text_ids
 
     @property
-    def latest(self) -> int | None:
-        latest = self._ledger.frame["time"].filter(self.live.present).to_physical().max()
-        return latest if isinstance(latest, int) else None
+    def summaries(self) -> list[Summary]:
+        return [Summary(self._present)] if self.total else []
+
+    def entries(self, chosen: Iterable[bool]) -> Iterator[pl.DataFrame]:
+        if self.total and next(iter(chosen)):
+            yield self._present
 
     @property
-    def sources(self) -> set[int]:
-        return set(self._ledger.frame["source"].filter(self.live.present).drop_nulls().unique())
-
-    def entries(self, may_matter: Callable[[Summary], bool]) -> Iterator[pl.DataFrame]:
-        yield self._ledger.frame.with_row_index("row").filter(self.live.present)
+    def _present(self) -> pl.DataFrame:
+        if self._listed[0] != self.update:
+            self._listed = self.update, self._columns.frame.with_row_index("row").filter(self.live.present)
+        return self._listed[1]
 
     def locate(self, ids: pl.Series | list[Id]) -> Ints:
-        rows = map(self._ledger.row_of, ids)
+        rows = map(self._columns.row_of, ids)
         present = self.live.present
         return np.array([row if row >= 0 and present[row] else -1 for row in rows], np.int64)
 
-    def take(self, rows: Ints) -> Block:
-        return Block(self.labels, take(self.live.rows, rows), self._ledger.frame[rows])
+    def take(self, rows: Ints) -> Transactions:
+        return Transactions(self.labels, take(self.live.rows, rows), self._columns.frame[rows])
 
     def count_in(self, rows: Ints, sets: Ragged) -> Ints | int:
         """The counts of itemsets among some stored rows."""
         return Rows(take(self.live.rows, rows), len(self.codes)).count(sets) if len(rows) else 0
 
-    def plan_row(self, mark: Mark, data: Any, ids: list[Id] | None) -> RowEdit | None:
+    def plan_row(self, state: LiveState, data: Any, ids: list[Id] | None) -> RowEdit | None:
         """None unless the data is one row that plainly needs no reading, no check of its id and no time."""
         if type(data) is not list or len(data) != 1 or type(row := data[0]) not in PLAIN_ROWS or not self._takes_rows:
             return None
-        if mark.n == MAX_ROWS or (codes := self.codes.of_plain_row(row)) is None:
+        if state.n == MAX_ROWS or (codes := self.codes.of_plain_row(row)) is None:
             return None
-        ledger, next_id = self._ledger, mark.next_id
+        columns, next_id = self._columns, state.next_id
         if ids is None:
-            return RowEdit(row, codes, str(next_id) if ledger.text_ids else next_id, False, next_id + 1)
-        if len(ids) != 1 or type(id_ := ids[0]) is not (str if ledger.text_ids else int) or ledger.row_of(id_) >= 0:
+            return RowEdit(row, codes, str(next_id) if columns.text_ids else next_id, False, next_id + 1)
+        if len(ids) != 1 or type(id_ := ids[0]) is not (str if columns.text_ids else int) or columns.row_of(id_) >= 0:
             return None
         return RowEdit(row, codes, id_, True, next_id_past(next_id, id_))
 
-    def advance(self, mark: Mark, edit: Edit | RowEdit) -> Mark | None:
+    def advance(self, state: LiveState, edit: Edit | RowEdit) -> LiveState | None:
         """Take the edit row by row. None if the lattice outgrows its bounds on the way."""
-        live, ledger, settings, n = self.live, self._ledger, mark.settings, mark.n
+        live, columns, settings, n = self.live, self._columns, state.settings, state.n
         if live.rewound:
             live.replay()
-        self.update = update = mark.update + 1
+        self.update = update = state.update + 1
         if isinstance(edit, RowEdit):
             n += n < self._window
             done = live.push(update, edit.codes, len(self.codes), self._window, self._max_growth)
-            ledger.push(edit.id, edit.given)
+            columns.push(edit.id, edit.given)
         else:
             settings, n = edit.settings, edit.total_after(n)
-            if settings is not mark.settings:
+            if settings is not state.settings:
                 self._follow(settings)
             done = live.apply(update, edit.cut.rows, self._encoded(edit.come), self._max_growth)
             self._cut += edit.cut.rows.tolist()
-            if edit.come.n_rows:
-                ledger.extend(edit.come.ledger)
+            if edit.come.n:
+                columns.extend(edit.come.columns)
         min_count = self._fixed_count or settings.threshold.count_for(n)
-        if min_count != mark.min_count:
+        if min_count != state.min_count:
             live.show_from(max(min_count, 1))
             # A threshold far above the floor leaves most of the lattice unused.
             self.is_wasteful = 4 * self.base.floor + 4 < 3 * min_count
@@ -166,63 +180,59 @@ class Stream:
         if live.n_kept > self._least_kept and live.n_kept > 2 * (n_concepts + n_generators + n) + LEAST_GARBAGE:
             self.is_wasteful = True
         self.total = n
-        return Mark(
-            self, update, settings, edit.next_id, n, min_count, n_concepts, n_generators, ledger.n, len(self._cut)
+        return LiveState(
+            self, update, settings, edit.next_id, n, min_count, n_concepts, n_generators, columns.n, len(self._cut)
         )
 
-    def _encoded(self, block: Block) -> Rows:
-        if block.labels is self.labels or (not block.n_rows and block.labels.is_empty()):
-            return Rows(block.rows, len(self.codes))
-        codes = np.array([self.codes.code_of(label) for label in block.labels.to_list()], np.int32)
-        return Rows(recode(block.rows, codes), len(self.codes))
+    def _encoded(self, rows: Transactions) -> Rows:
+        if rows.labels is self.labels or (not rows.n and rows.labels.is_empty()):
+            return Rows(rows.rows, len(self.codes))
+        codes = np.array([self.codes.code_of(label) for label in rows.labels.to_list()], np.int32)
+        return Rows(recode(rows.rows, codes), len(self.codes))
 
-    def present_at(self, mark: Mark) -> Flags:
+    def present_at(self, state: LiveState) -> Flags:
         """The one-row path notes no removals, but it only ever drops the oldest row."""
-        present = np.ones(mark.n_stored, np.bool_)
-        present[self._cut[: mark.n_cut]] = False
-        present[np.flatnonzero(present)[: present.sum() - mark.n]] = False
+        present = np.ones(state.n_stored, np.bool_)
+        present[self._cut[: state.n_cut]] = False
+        present[np.flatnonzero(present)[: present.sum() - state.n]] = False
         return present
 
-    def renumbered(self, mark: Mark, cut: Cut) -> Cut:
-        """The cut in the positions of the mark's snapshot."""
-        return Cut(np.cumsum(self.present_at(mark))[cut.rows] - 1, cut.weights)
-
-    def snapshot(self, mark: Mark) -> Snapshot:
-        """The model at the last mark that was adopted."""
+    def snapshot(self, state: LiveState) -> Snapshot:
+        """The model at the last state that was adopted."""
         self.live.replay()
-        if self.update != mark.update:
+        if self.update != state.update:
             self.live.undo(self.update)
-        if self._frozen[0] != mark.update:
-            self._frozen = mark.update, self._freeze(mark)
+        if self._frozen[0] != state.update:
+            self._frozen = state.update, self._freeze(state)
         return self._frozen[1]
 
-    def likeness(self, mark: Mark) -> Snapshot:
+    def likeness(self, state: LiveState) -> Snapshot:
         """A snapshot that is near enough to estimate costs by."""
         last = self._frozen[1]
-        pairs = (last.n, mark.n), (last.lattice().size, mark.n_concepts + mark.n_generators)
-        return last if all(max(pair) <= 2 * min(pair) for pair in pairs) else self.snapshot(mark)
+        pairs = (last.n, state.n), (last.lattice().size, state.n_concepts + state.n_generators)
+        return last if all(max(pair) <= 2 * min(pair) for pair in pairs) else self.snapshot(state)
 
-    def earlier_snapshot(self, mark: Mark) -> Snapshot:
-        """The model at any mark. Only the last update can be rewound, so before that the rows are mined again."""
-        if self._frozen[0] == mark.update or not mark.update:
-            return self._frozen[1] if mark.update else self.base
-        if self.update == mark.update:
-            return self.snapshot(mark)
-        return self._freeze(mark, by_mining=True)
+    def earlier_snapshot(self, state: LiveState) -> Snapshot:
+        """The model at any state. Only the last update can be rewound, so before that the rows are mined again."""
+        if self._frozen[0] == state.update or not state.update:
+            return self._frozen[1] if state.update else self.base
+        if self.update == state.update:
+            return self.snapshot(state)
+        return self._freeze(state, by_mining=True)
 
-    def rewound_snapshot(self, mark: Mark) -> Snapshot:
+    def rewound_snapshot(self, state: LiveState) -> Snapshot:
         """The model before the last update, which was adopted."""
         with self.live.as_before():
-            return self._freeze(mark)
+            return self._freeze(state)
 
-    def _freeze(self, mark: Mark, by_mining: bool = False) -> Snapshot:
-        stored = self.take(np.flatnonzero(self.present_at(mark)))
-        labels = summed([History().counts, PartCounts.of(stored)], mark.settings.declared).labels
+    def _freeze(self, state: LiveState, by_mining: bool = False) -> Snapshot:
+        stored = self.take(np.flatnonzero(self.present_at(state)))
+        labels = summed([History().totals, Totals.of(stored)], state.settings.declared).labels
         new_code = codes_among(labels, stored.labels)
-        history = History.of(Block(labels, recode(stored.rows, new_code), stored.ledger))
-        data = Snapshot(mark.settings, history, mark.next_id)
+        history = History.of(Transactions(labels, recode(stored.rows, new_code), stored.columns))
+        data = Snapshot(state.settings, history, state.next_id)
         if by_mining:
-            floor = max(mark.min_count, 1)
+            floor = max(state.min_count, 1)
             return data.with_lattice(mine_lattice(data.history.whole.counter, floor, MAX_ROWS), floor)
         floor = max(self.base.floor, floor_to_keep(data))
         return data.with_lattice(self.live.lattice(floor, new_code), floor)

@@ -1,4 +1,4 @@
-"""A ledger that grows by one row at a time, far faster than a column can."""
+"""The columns of a stream's transactions, which grow by one row at a time, far faster than a frame can."""
 
 from bisect import bisect_left
 from functools import cached_property
@@ -9,13 +9,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rulebase._core.arrays import Ints
-from rulebase.state.history import Id
-from rulebase.state.history.block import new_ledger, stacked
-from rulebase.state.planning.ids import as_number
+from rulebase.data.ids import Id, as_number
+from rulebase.data.transactions import stacked
 from rulebase.state.stream.codes import MOST_CHUNKS
 
 
-class GrowingLedger:
+class GrowingColumns:
     """Entries for a base of rows and for those stored since, whether they are still present or not."""
 
     def __init__(self, base: pl.DataFrame) -> None:
@@ -25,13 +24,13 @@ class GrowingLedger:
         self.text_ids = base["id"].dtype == pl.String
 
     def push(self, id_: Id, given: bool) -> None:
-        """One entry, whose id is of the ledger's kind."""
+        """One entry, whose id is of the stream's kind."""
         self._pushed.append((id_, given))
         self._recent[id_] = self.n
         self.n += 1
 
     def extend(self, more: pl.DataFrame) -> None:
-        """Entries whose ids are of the ledger's kind."""
+        """Entries whose ids are of the stream's kind."""
         self._flush()
         self._pieces.append(more)
         self._recent.update(zip(more["id"].to_list(), range(self.n, self.n + more.height), strict=True))
@@ -40,13 +39,16 @@ class GrowingLedger:
     def _flush(self) -> None:
         if self._pushed:
             ids, given = map(pl.Series, zip(*self._pushed, strict=True))
-            self._pieces, self._pushed = [*self._pieces, new_ledger(ids, given=given, added=True)], []
+            self._pieces, self._pushed = (
+                [*self._pieces, pl.DataFrame({"id": ids, "given": given}).with_columns(added=True)],
+                [],
+            )
 
     @property
     def frame(self) -> pl.DataFrame:
         self._flush()
         if len(self._pieces) > 1:
-            whole = stacked(self._pieces)
+            whole = stacked(filled := [each for each in self._pieces if each.height], [each.height for each in filled])
             self._pieces = [whole.rechunk() if whole.n_chunks() > MOST_CHUNKS else whole]
         return self._pieces[0]
 

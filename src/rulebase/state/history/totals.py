@@ -8,32 +8,35 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Ints, with_capacity
-from rulebase.data.items import Label, label_order
-from rulebase.state.history.block import Block, continued
+from rulebase.data.items import Label, continued, label_order
+from rulebase.data.transactions import Transactions
 
 
-class PartCounts(NamedTuple):
-    """What a part adds to the totals of a history."""
+class Totals(NamedTuple):
+    """For each item and for each size, how many transactions have it."""
 
     labels: pl.Series
     item_counts: Ints
     size_counts: Ints
 
     @classmethod
-    def of(cls, block: Block) -> Self:
-        return cls(block.labels, block.counter.item_counts, block.counter.size_counts)
+    def of(cls, rows: Transactions) -> Self:
+        return cls(rows.labels, rows.counter.item_counts, rows.counter.size_counts)
 
-    def negated(self) -> "PartCounts":
-        return PartCounts(self.labels, -self.item_counts, -self.size_counts)
+    def negated(self) -> "Totals":
+        return Totals(self.labels, -self.item_counts, -self.size_counts)
 
-    def plus(self, other: "PartCounts") -> "PartCounts":
+    def emptied(self) -> "Totals":
+        return Totals(self.labels, 0 * self.item_counts, self.size_counts[:0])
+
+    def plus(self, other: "Totals") -> "Totals":
         """The other's new labels follow these."""
         labels, codes = continued(self.labels, other.labels)
         items = with_capacity(self.item_counts, len(labels)).copy()
         sizes = with_capacity(self.size_counts, len(other.size_counts)).copy()
         items[codes] += other.item_counts
         sizes[: len(other.size_counts)] += other.size_counts
-        return PartCounts(labels, items, sizes)
+        return Totals(labels, items, sizes)
 
     def in_use(self, declared: Collection[Label], is_ordered: bool) -> Ints:
         """The codes of the items that occur or are declared, in label order. `is_ordered` spares the sorting."""
@@ -41,14 +44,14 @@ class PartCounts(NamedTuple):
         used = (self.item_counts > 0) | (self.labels.is_in(list(declared)).to_numpy() if declared else False)
         return order[used[order]]
 
-    def of_items(self, codes: Ints) -> "PartCounts":
+    def of_items(self, codes: Ints) -> "Totals":
         is_all = np.array_equal(codes, np.arange(len(self.labels)))
         n_sizes = np.flatnonzero(self.size_counts).max(initial=-1) + 1
         labels = self.labels if is_all else self.labels[codes]
-        return PartCounts(labels, self.item_counts[codes], self.size_counts[:n_sizes])
+        return Totals(labels, self.item_counts[codes], self.size_counts[:n_sizes])
 
 
-def summed(counts: Sequence[PartCounts], declared: Collection[Label] = ()) -> PartCounts:
+def summed(counts: Sequence[Totals], declared: Collection[Label] = ()) -> Totals:
     """The totals, for the items that occur or are declared. The first labels must be in label order."""
-    totals = reduce(PartCounts.plus, counts)
+    totals = reduce(Totals.plus, counts)
     return totals.of_items(totals.in_use(declared, is_ordered=len(totals.labels) == len(counts[0].labels)))

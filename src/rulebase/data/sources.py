@@ -1,0 +1,215 @@
+"""When the rows of two files without ids are the same transactions. `identity.py` says it for rows with ids.
+
+A file is a *version* of an earlier one if it has the same content, if the two agree on all lines that both have, or
+if one holds all rows of the other in any order. Common baskets agree by luck, so the agreement must go beyond that.
+Where it does not, or where the files overlap only in part, the user must say. What versions share counts once.
+"""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterable, Sequence
+from enum import IntEnum
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from rulebase._core.arrays import Ints
+from rulebase._core.errors import InputError
+from rulebase._core.spelling import spelt
+from rulebase._core.table import distinct_sets
+from rulebase.data.identity import DIFFERENT, SAME
+from rulebase.data.transactions import Transactions, join
+
+# So many bytes reach past the header of any file, and so many rows seldom open two files by luck.
+_OPENING_BYTES, _OPENING_ROWS = 1 << 16, 8
+# Agreement is evidence if luck explains it less often than this. A row that is unique in its file is just enough.
+_LUCK = 0.01
+
+
+class Source(NamedTuple):
+    """A file of `n_rows` transactions.
+
+    Its `clues` are hashes of its path, its first bytes, its first rows and its totals. A version of it shares some.
+    """
+
+    digest: str
+    n_rows: int = 0
+    clues: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, path: Path, rows: Transactions) -> "Source":
+        clues = []
+        if path.is_file():
+            with path.open("rb") as file:
+                clues += [os.fsencode(path.resolve()), file.read(_OPENING_BYTES)]
+        if rows.ids is None:
+            counts = rows.counter.item_counts
+            clues.append(digest_of(rows.between(0, min(rows.n, _OPENING_ROWS))).encode())
+            clues.append(counts[counts > 0].tobytes() + rows.counter.size_counts.tobytes())
+        return cls(digest_of(rows), rows.n, tuple(hashlib.sha256(clue).hexdigest()[:12] for clue in clues))
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return self.digest, *self.clues
+
+    def n_opening(self, later: "Source", rows: Transactions) -> int:
+        """How many of a later file's first `rows` are exactly this file: all of it, or none."""
+        if self.digest == later.digest:
+            return rows.n
+        is_start = 0 < self.n_rows < rows.n and self.digest == digest_of(rows.between(0, self.n_rows))
+        return self.n_rows if is_start and _strength(_kinds(rows)[0], np.arange(self.n_rows)) == Evidence.STRONG else 0
+
+
+def digest_of(table: Transactions) -> str:
+    """A fingerprint of the content, the same however a file was laid out or saved. Saved models hold these."""
+    used = table.coded_by(table.labels.filter(table.counter.item_counts > 0))
+    digest = hashlib.sha256(used.rows.offsets.astype("<i8", copy=False).data)
+    digest.update(used.rows.values.astype("<i4", copy=False).data)
+    for column in (used.labels, *(table[name] for name in ("id", "time") if name in table.columns)):
+        digest.update(b"\1" + column.to_physical().cast(pl.String).str.join("\0").item().encode())
+    if table.is_weighted:
+        digest.update(b"\2" + table.weights.astype("<i8").tobytes())
+    return digest.hexdigest()
+
+
+class Evidence(IntEnum):
+    """For two files being versions of each other."""
+
+    AGAINST, NONE, WEAK, STRONG = range(4)
+
+
+class Overlap(NamedTuple):
+    """How much of each row's weight the other table has too. `torn` is an earlier row that the later file has whole."""
+
+    earlier: Ints
+    later: Ints
+    torn: int | None = None
+
+
+class Shared(NamedTuple):
+    """How much of each of a file's rows was there before, and each earlier version's rows and overlap, by number."""
+
+    known: Ints
+    overlaps: dict[int, tuple[Transactions, Overlap]]
+
+
+class Register:
+    """Finds the earlier versions of a file among those that were entered. `rows_of` gives what is left of each."""
+
+    def __init__(self, sources: Sequence[Source], rows_of: Callable[[int], Transactions], answer: str | None) -> None:
+        self._sources, self._rows_of, self._answer = sources, rows_of, answer
+        self._numbers: dict[str, list[int]] = {}
+
+    def enter(self, numbers: Iterable[int]) -> None:
+        for number in sorted(numbers):
+            for key in self._sources[number].keys:
+                self._numbers.setdefault(key, []).append(number)
+
+    def candidates(self, source: Source) -> list[list[int]]:
+        """For each key of a file, the others that have it, the latest first."""
+        return [self._numbers[key][::-1] for key in source.keys if key in self._numbers]
+
+    def shared(self, source: Source, rows: Transactions, name: str) -> Shared:
+        """Each key leads back only as far as the files are versions, so a path that is reused costs one comparison."""
+        left, overlaps, evidence = rows.weights, {}, dict[int, Evidence]()
+        for numbers in self.candidates(source):
+            for number in numbers:
+                if number not in evidence:
+                    earlier, is_copy = self._rows_of(number), self._sources[number].digest == source.digest
+                    overlap, evidence[number] = _compared(earlier, rows, left, is_copy)
+                    if evidence[number]:
+                        overlaps[number], left = (earlier, overlap), left - overlap.later
+                if not evidence[number]:
+                    break
+        best = max(evidence.values(), default=Evidence.NONE)
+        if best == Evidence.WEAK and self._answer is None:
+            raise InputError(
+                f"{name} has no ids, and may repeat transactions of an earlier file. If those count once, pass "
+                f"{spelt('repeats', SAME)}. If they only look alike, pass {spelt('repeats', DIFFERENT)}."
+            )
+        is_version = best == Evidence.STRONG or (best == Evidence.WEAK and self._answer == SAME)
+        return Shared(rows.weights - left, overlaps) if is_version else Shared(0 * left, {})
+
+
+def _compared(earlier: Transactions, later: Transactions, left: Ints, is_copy: bool) -> tuple[Overlap, Evidence]:
+    """`left` is how much of each later row no other version has."""
+    if not earlier.n:
+        return Overlap(earlier.weights, 0 * left), Evidence.NONE
+    has_lines = not (earlier["line"].has_nulls() or later["line"].has_nulls())
+    found = _by_lines(earlier, later, left, is_copy) if has_lines else None
+    overlap, evidence = found or (equal_rows(earlier, later, left), _by_content(earlier, later))
+    return overlap, Evidence.STRONG if is_copy else evidence
+
+
+def _kinds(*tables: Transactions, columns: Sequence[str] = ("time", "weight")) -> list[Ints]:
+    """For each row of each table a number, which is equal where the items and these columns are."""
+    plain = join([Transactions(each.labels, each.rows) for each in tables])
+    kinds = pl.Series(distinct_sets(plain.rows)[1])
+    if named := [name for name in columns if all(name in each.columns for each in tables)]:
+        facts = pl.concat(each.columns.select(named) for each in tables).with_columns(items=kinds)
+        kinds = facts.with_row_index().select(pl.col("index").first().over(facts.columns)).to_series()
+    return np.split(kinds.to_numpy().astype(np.int64), np.cumsum([each.n for each in tables[:-1]]))
+
+
+def _strength(kinds: Ints, positions: Ints) -> Evidence:
+    """That of another file having these rows of a file, by how often rows that are drawn from it would equal them."""
+    chances = (np.bincount(kinds)[kinds[positions]] - 1) / len(kinds) + _LUCK
+    return Evidence.STRONG if chances.clip(0, 1).prod() <= _LUCK else Evidence.WEAK
+
+
+def _by_lines(earlier: Transactions, later: Transactions, left: Ints, is_copy: bool) -> tuple[Overlap, Evidence] | None:
+    """None unless the files agree on the lines that both have. A copy that was cut short may end in half a line."""
+    _, own, other = np.intersect1d(earlier["line"].to_numpy(), later["line"].to_numpy(), True, return_indices=True)
+    old_kinds, new_kinds = _kinds(earlier, later, columns=("time",) if is_copy else ("time", "weight"))
+    agreeing = other[old_kinds[own] == new_kinds[other]]
+    overlap = Overlap(np.zeros(earlier.n, np.int64), np.zeros(later.n, np.int64))
+    if len(agreeing) < len(other):
+        if not np.array_equal(agreeing, other[:-1]):
+            return None
+        old, new = _items_at(earlier, own[-1]), _items_at(later, other[-1])
+        if own[-1] == earlier.n - 1 and _is_start_of(old, new):
+            overlap, own, other = overlap._replace(torn=earlier.n - 1), own[:-1], agreeing
+        elif not (other[-1] == later.n - 1 and _is_start_of(new, old)):
+            return None
+    overlap.earlier[own] = overlap.later[other] = np.minimum(earlier.weights[own], left[other])
+    return overlap, _strength(new_kinds, agreeing) if len(agreeing) else Evidence.NONE
+
+
+def _items_at(table: Transactions, row: int) -> set[str]:
+    return set(table.labels.gather(table.rows.at(row)).cast(pl.String))
+
+
+def _is_start_of(torn: set[str], whole: set[str]) -> bool:
+    odd = torn - whole
+    return torn != whole and len(odd) <= 1 and all(any(item.startswith(each) for item in whole - torn) for each in odd)
+
+
+def _by_content(earlier: Transactions, later: Transactions) -> Evidence:
+    old_kinds, new_kinds = _kinds(earlier, later)
+    old, new = (np.bincount(kinds, minlength=earlier.n + later.n) for kinds in (old_kinds, new_kinds))
+    if (old == new).all():
+        return _strength(new_kinds, np.unique(new_kinds, return_index=True)[1])
+    # Whatever its share, a row of one file occurs exactly once in an unrelated one with a chance of at most 1/e.
+    n_unique, n_shared = min((old == 1).sum(), (new == 1).sum()), ((old == 1) & (new == 1)).sum()
+    is_within = (old <= new).all() or (new <= old).all()
+    if n_shared > n_unique / np.e + 2 * np.sqrt(n_unique):  # That is four standard deviations.
+        return Evidence.STRONG if is_within else Evidence.WEAK
+    return Evidence.WEAK if is_within and n_shared == n_unique > 2 else Evidence.AGAINST
+
+
+def equal_rows(earlier: Transactions, later: Transactions, left: Ints, columns: Sequence[str] = ("time",)) -> Overlap:
+    """The rows that agree in their items and these columns, each as often as both tables have it, the first ones first.
+
+    `left` stands in place of the later table's weights.
+    """
+    sides = list(zip(_kinds(earlier, later, columns=columns), (earlier.weights, left), strict=True))
+    common = np.minimum(*(np.bincount(kinds, weights, earlier.n + later.n) for kinds, weights in sides))
+
+    def share_of(kinds: Ints, weights: Ints) -> Ints:
+        rows = pl.DataFrame({"kind": kinds, "weight": weights})
+        ahead = rows.select(pl.col("weight").cum_sum().over("kind")).to_series().to_numpy() - weights
+        return np.asarray(np.clip(common[kinds] - ahead, 0, weights), np.int64)
+
+    return Overlap(share_of(*sides[0]), share_of(*sides[1]))
