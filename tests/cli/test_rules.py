@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 from rich.cells import cell_len
-from support.cli import BASKETS, EXAMPLES, command, listed, mined, rows, written
+from support.cli import BASKETS, EXAMPLES, command, info, listed, mined, rows, written
 
 import rulebase
 from rulebase.render.terminal.words import figure
@@ -61,6 +61,22 @@ def test_noise_says_so_and_a_context_shows_its_rules(tmp_path):
     noise = written(tmp_path / "noise.csv", "a,b\na,c\nb,c\na,b,c\n")
     assert "Nothing stands out from chance. To list the exact rules" in command("mine", noise).out
     assert "from the compact basis" in command("mine", EXAMPLES / "animals.cxt").out
+
+
+def test_only_the_whole_number_of_generators_goes_by_that_name(tmp_path):
+    saved = mined(tmp_path, EXAMPLES / "animals.cxt")
+    context = rulebase.load(saved)
+    concepts = context.concepts().select("count", pl.col("generators").list.len())
+    n_occurring = concepts.filter(pl.col("count") > 0)["generators"].sum()
+    assert context.n_generators == concepts["generators"].sum() > n_occurring
+    for sizes in (context.info(), info(saved)):
+        assert (sizes["generators"], sizes["occurring_generators"]) == (None, n_occurring)
+    assert "generators" not in command("mine", EXAMPLES / "animals.cxt").out
+    assert [row for row in rows(command("info", saved).out) if "generators" in row] == [
+        f"occurring generators {n_occurring}"
+    ]
+    context.set_threshold(min_count=1)
+    assert context.info()["generators"] == context.n_generators == n_occurring
 
 
 def test_an_empty_result_says_why(model):

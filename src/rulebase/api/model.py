@@ -17,6 +17,7 @@ from rulebase.analysis.score import score
 from rulebase.api import display
 from rulebase.api.change import Change
 from rulebase.api.keywords import RecommendOptions, ScoreOptions, checked, split
+from rulebase.data.ids import Id, id_list
 from rulebase.data.items import Label
 from rulebase.data.thresholds import Share, Threshold, Window, whole_number
 from rulebase.readers.options import ReadingOptions
@@ -25,10 +26,8 @@ from rulebase.rules.frames import Kind, covers_frame, itemsets_frame
 from rulebase.rules.highlights import first_basis, highlights
 from rulebase.rules.listing import rules_table
 from rulebase.rules.query import Query
-from rulebase.state.history import Id
 from rulebase.state.interrupts import interruptible
 from rulebase.state.owner import Owner
-from rulebase.state.planning.ids import id_list
 from rulebase.state.policy import Policy
 from rulebase.state.snapshot import Snapshot
 from rulebase.state.storage import saving
@@ -264,18 +263,25 @@ class Model:
 
     @interruptible
     def add(
-        self, data: Any, ids: Iterable[Id] | None = None, *, again: bool = False, **options: Unpack[ReadingOptions]
+        self,
+        data: Any,
+        ids: Iterable[Id] | None = None,
+        *,
+        again: bool = False,
+        expire: bool = False,
+        **options: Unpack[ReadingOptions],
     ) -> Change:
         """Add transactions. Files and tables are read as the model's first were. `options` hold for this add.
 
-        A known id with the same items is skipped. So is a file whose content was already added, unless `again`.
+        A known id with the same items and time is skipped. So is what a file has already brought, unless `again`.
+        A jump in the dates by which most of a window in time would expire is refused, unless `expire`.
 
         >>> shop.add([["milk"]]).broken().select("antecedent", "consequent", "broken_by").rows()
         [(['milk'], ['tea'], [4])]
         """
         if options:
             checked(Model.add, options)
-        return Change(self._owner.add(data, None if ids is None else id_list(ids), again, options))
+        return Change(self._owner.add(data, None if ids is None else id_list(ids), again, options, expire))
 
     @interruptible
     def remove(self, ids: Iterable[Id]) -> Change:

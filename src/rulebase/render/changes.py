@@ -20,7 +20,7 @@ from rulebase.rules.bases.names import BASES
 from rulebase.rules.filters import ShiftFilters
 from rulebase.rules.query import Query
 from rulebase.rules.ranking import without_repeats
-from rulebase.state.planning import Turnover
+from rulebase.state.planning.edit import Turnover
 
 _COMPARED = {
     "add": "the {1:,} new transactions, compared with the {0:,} before",
@@ -111,6 +111,7 @@ def _counts(comparison: Comparison, turnover: Turnover) -> list[str]:
     old, new = comparison.snapshots()
     fates = {
         "added": turnover.added,
+        "completed": turnover.completed,
         "removed": turnover.removed,
         "expired": turnover.expired,
         "too old for the window": turnover.too_old,

@@ -62,7 +62,7 @@ def broken_with_evidence(before: Snapshot, come: Transactions, wanted: Wanted) -
 
     Each id in `broken_by` has its number of items in `sizes`.
     """
-    rows = Rows(recode(come.rows, codes_in(before.labels, come.labels)), before.n_items, come.counter.weights)
+    rows = come.coded_by(before.labels).counter
     rules = _broken_rules(before.lattice().reaching(_LEAST_COUNT), rows)
     new_code = codes_in(wanted.vocabulary.labels, before.labels)
     rules = rules.at(wanted.conditions.filtered(rules.recoded(new_code)).left)

@@ -9,7 +9,7 @@ from rulebase._core.sorting import group_by
 from rulebase._engine import Rows
 from rulebase.analysis.shifts.listing import Wanted, found_in, surest_first, unsorted_shifts
 from rulebase.analysis.shifts.sides import Side, Sides
-from rulebase.data.transactions import factorize
+from rulebase.data.items import factorize
 
 
 def segment_shifts(rows: Rows, segments: pl.Series, wanted: Wanted, is_table: bool) -> pl.DataFrame:
