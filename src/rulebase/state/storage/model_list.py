@@ -4,6 +4,7 @@ The list is begun only in a folder without parts. One that was lost stays lost u
 since a list that knew only some of them would let `prune` delete the rows of the others.
 """
 
+import gc
 import json
 import os
 import stat
@@ -136,6 +137,12 @@ def claim(folder: _HasPath) -> Claim:
         held.callback(_claims.pop, id(folder), None)
         _claims[id(folder)] = Claim(parts, access, weakref.finalize(folder, held.close))
     return _claims[id(folder)]
+
+
+def release_dropped_claims() -> None:
+    """A model that was dropped can linger in a cycle of references, and its claim with it."""
+    if _claims:
+        gc.collect()
 
 
 @contextmanager
