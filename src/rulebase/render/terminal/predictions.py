@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from rulebase._core.spelling import counted
 from rulebase.render.terminal import words
 from rulebase.render.terminal.layout import Paragraph, Row, Table, View, heading, hint
 
@@ -33,7 +34,7 @@ def hit_rate(rate: "HitRate", is_own: bool) -> View:
     return [
         *heading(f"How often a hidden item is among the best {rate.top}"),
         Table(["hit rate", "recommending by"], rows),
-        *hint(f"One item was hidden from each of {words.counted(rate.baskets, 'basket')}{source}."),
+        *hint(f"One item was hidden from each of {counted(rate.baskets, 'basket')}{source}."),
     ]
 
 
@@ -45,9 +46,7 @@ def predictors(frame: "DataFrame") -> View:
         listed = rules.rows(named=True)
         first, last = listed[0], listed[-1]
         n_cases, base_rate = round(first["cases"] / first["recall"]), first["precision"] / first["lift"]
-        view += heading(
-            f"{first['consequent'][0]}: {words.counted(n_cases, 'case')}, {words.percent(base_rate)} of the rows"
-        )
+        view += heading(f"{first['consequent'][0]}: {counted(n_cases, 'case')}, {words.percent(base_rate)} of the rows")
         headers = ["rows", "of the cases", "so far", "precision", *["held out"] * is_tested, "when"]
         view.append(Table(headers, [Row(_cells(row, is_tested), words.itemset(row["antecedent"])) for row in listed]))
         covered = f"{'Together these cover' if listed[1:] else 'This covers'} {_coverage(last, '')}."
