@@ -194,7 +194,8 @@ def test_baskets_are_the_same_in_every_container():
     one_hot = pd.DataFrame([dict.fromkeys(row, True) for row in rows]).notna()
     features = RuleFeatures("closed").fit(rows)
     expected = [[set(name.split(" & ")) <= set(row) for name in features.get_feature_names_out()] for row in rows]
-    for X in (np.array(rows), pd.DataFrame(rows), pd.Series(rows), pl.Series(rows), pa.array(rows), one_hot):
+    columns = [pd.Series(rows), pl.Series(rows), pa.array(rows), pd.DataFrame({"b": rows}), pl.DataFrame({"b": rows})]
+    for X in (np.array(rows), pd.DataFrame(rows), one_hot, *columns):
         assert features.transform(X).toarray().tolist() == expected
     assert RuleFeatures("closed").fit(one_hot).transform(rows).toarray().tolist() == expected
     for X in (one_hot.to_numpy(), one_hot.astype(int).to_numpy().tolist(), sparse.csr_matrix(one_hot)):
@@ -270,3 +271,22 @@ def test_a_stray_text_counts_as_missing(values):
     assert expected[1:].argmax(axis=1).tolist() == [0] * 10 + [1] * 10
     assert np.array_equal(classifier.predict_proba(frame(["unknown", *values])), expected)
     assert np.array_equal(classifier.predict_proba(frame(["unknown"])), expected[:1])
+
+
+def test_words_in_place_of_numbers_are_refused_only_where_a_rule_needs_them():
+    X, words = pd.DataFrame({"age": np.arange(400) % 40, "note": np.nan}), ["north", "south"] * 200
+    classifier = RuleClassifier().fit(X, y := X["age"] >= 20)
+    assert classifier.score(X.assign(note=words), y) == 1
+    with pytest.raises(rulebase.InputError, match="'age' holds values that cannot be compared"):
+        classifier.predict(X.assign(age=words))
+
+
+@pytest.mark.filterwarnings("ignore:'unknown' in column")
+def test_features_of_cells_that_became_text():
+    rows = mixed().rows()
+    features = RuleFeatures("closed", min_support=0.1, top=1000).fit(rows)
+    with_strays = features.transform([*rows, ["unknown"] * len(rows[0])]).toarray()
+    assert np.array_equal(with_strays[:-1], features.transform(rows).toarray())
+    assert not with_strays[-1].any()
+    features.fit(flags())
+    assert (features.transform(flags().to_numpy().astype(str).tolist()) != features.transform(flags())).nnz == 0

@@ -128,7 +128,10 @@ def _column_names_by_row(cells: Any, names: list[str]) -> list[list[str]]:
 
 
 def _rows_in(X: Any) -> list[Any] | None:
-    """The members of a list or a series."""
+    """The members of a list or a series, or the lists in a frame's only column."""
+    if hasattr(X, "columns") and X.shape[1] == 1:
+        cells = X[X.columns[0]].to_list()
+        return cells if any(map(_is_basket, cells)) else None
     if isinstance(X, list | tuple) or len(getattr(X, "shape", ())) == 1:
         return list(X.to_list() if hasattr(X, "to_list") else X)
     return None
@@ -158,7 +161,11 @@ def _as_baskets(X: Any) -> list[Any]:
 def _are_one_hot(rows: list[Any]) -> bool:
     """Rows of one length that hold only 0 and 1, and repeat one of them, as no basket would."""
     is_regular = all(isinstance(row, list | tuple | np.ndarray) and len(row) == len(rows[0]) for row in rows)
-    return is_regular and all(set(row) <= {0, 1} for row in rows) and any(len(set(row)) < len(row) for row in rows)
+    return (
+        is_regular
+        and all(set(row) <= {0, 1, "0", "1"} for row in rows)
+        and any(len(set(row)) < len(row) for row in rows)
+    )
 
 
 def _is_basket(row: Any) -> bool:

@@ -11,6 +11,8 @@ import polars as pl
 from scipy import sparse
 from sklearn.utils.validation import check_array, validate_data
 
+_DATES = (pl.Date, pl.Datetime)
+
 
 def from_arrow(X: Any) -> Any:
     """An Arrow table as a Polars frame, an Arrow array as a series, and anything else as it is."""
@@ -86,35 +88,47 @@ def _from_objects(cells: list[Any]) -> pl.Series:
 
 
 def _as_text(cell: Any) -> str:
-    """A duration is written as in a condition."""
+    """A duration is written so that `_parsed` can read it back."""
     return f"{cell.total_seconds()} seconds" if isinstance(cell, timedelta) else str(cell)
 
 
 def _as_type(column: pl.Series, fitted: pl.DataType) -> pl.Series:
     """Containers change types: an array has 1.0 or "True" where a frame has true, and midnight where it has a date."""
-    if column.dtype == fitted:
-        return column
-    if fitted in (pl.Date, pl.Datetime) and column.dtype in (pl.Date, pl.Datetime):
+    if column.dtype == pl.String and (_is_number(fitted) or fitted in (*_DATES, pl.Duration)):
+        column = _from_text(column, fitted)
+    if column.dtype in _DATES and fitted in _DATES:
         return column.cast(fitted)
-    if fitted != pl.Boolean and not fitted.is_numeric():
-        return column
-    column = _as_numbers(column) if column.dtype == pl.String else column
-    if column.dtype != pl.Boolean and not column.dtype.is_numeric():
-        return column
-    # A cast to whole numbers would cut fractions off.
-    return column.cast(fitted if fitted in (pl.Boolean, pl.Float32) else pl.Float64)
+    if column.dtype != fitted and _is_number(column.dtype) and _is_number(fitted):
+        # A cast to whole numbers would cut fractions off.
+        return column.cast(fitted if fitted in (pl.Boolean, pl.Float32) else pl.Float64)
+    return column
 
 
-def _as_numbers(text: pl.Series) -> pl.Series:
-    """Stray text among numbers counts as missing. A column without any number stays text."""
-    cells = text.str.strip_chars().str.to_lowercase().replace({"true": "1", "false": "0", "": None})
-    numbers = cells.cast(pl.Float64, strict=False)
-    strays = text.filter(numbers.is_null() & cells.is_not_null())
-    if strays.n_unique() > 1 and numbers.null_count() == len(numbers):
-        return text
-    if len(strays):
-        warnings.warn(f"{strays[0]!r} in column {text.name!r} is no number, so it counts as missing.", stacklevel=1)
-    return numbers.fill_nan(None)
+def _is_number(kind: pl.DataType) -> bool:
+    return kind == pl.Boolean or kind.is_numeric()
+
+
+def _from_text(column: pl.Series, kind: pl.DataType) -> pl.Series:
+    """A stray text counts as missing. A column of several texts that are all strays stays text."""
+    texts = column.drop_nulls().unique(maintain_order=True)
+    values = [_parsed(text.strip(), kind) for text in texts]
+    strays = [text for text, value in zip(texts, values, strict=True) if value is None and text.strip()]
+    if len(strays) == len(texts) > 1:
+        return column
+    if strays:
+        warnings.warn(f"{strays[0]!r} in column {column.name!r} is no {kind}, so it counts as missing.", stacklevel=1)
+    return column.replace_strict(texts, _from_objects(values), default=None)
+
+
+def _parsed(text: str, kind: pl.DataType) -> float | datetime | timedelta | None:
+    try:
+        if kind in _DATES:
+            return datetime.fromisoformat(text)
+        if kind == pl.Duration:
+            return timedelta(seconds=float(text.removesuffix(" seconds")))
+        return float({"true": "1", "false": "0"}.get(text.lower(), text))
+    except (ValueError, OverflowError):
+        return None
 
 
 def as_matrix(pairs: pl.DataFrame, n_rows: int, n_rules: int) -> Any:
