@@ -80,7 +80,7 @@ def workbook(**sheets):
     ids=lambda value: value if isinstance(value, str) and len(value) < 12 else "",
 )
 def test_formats(load, file, content, options, expected):
-    transactions, plan = load(content, file=file, **options)
+    transactions, plan, *_ = load(content, file=file, **options)
     assert baskets(transactions) == sets(expected)
     assert baskets(load(content, plan, file=file)[0]) == sets(expected)
 
@@ -95,11 +95,11 @@ def test_arff_quotes_comments_and_omitted_values(load):
 
 
 def test_a_context_declares_its_attributes(load):
-    transactions, plan = load(CXT, file="a.cxt")
+    transactions, plan, *_ = reading = load(CXT, file="a.cxt")
     assert plan.is_context
-    assert transactions.declared == set(transactions.labels) == {"flies", "barks", "sings"}
+    assert reading.declared == set(transactions.labels) == {"flies", "barks", "sings"}
     assert transactions.ids.to_list() == ["duck", "dog"]
-    later, same = load("flies,swims\n", plan)
+    later, same, *_ = load("flies,swims\n", plan)
     assert (baskets(later), same) == (sets("flies,swims"), plan)
     assert load(CXT.replace("dog", "duck"), file="a.cxt")[0].ids is None
 
@@ -107,9 +107,9 @@ def test_a_context_declares_its_attributes(load):
 def test_a_sheet_with_a_title_numbers_and_dates(load):
     day = datetime(2024, 2, 1, 8, 30)
     content = workbook(data=[["Sales"], [], ["Order", "Code", "Day"], [1, "007", day], [1, 71053, day]])
-    transactions, _ = load(content, file="a.xlsx", **LINES, time="day")
+    transactions, *_ = load(content, file="a.xlsx", **LINES, time="day")
     assert baskets(transactions) == sets("007,71053")
-    assert (transactions.ids.to_list(), transactions.times.to_list()) == (["1"], [day])
+    assert (transactions.ids.to_list(), transactions["time"].to_list()) == (["1"], [day])
 
 
 def test_items_keep_their_kind_from_file_to_file(load):
@@ -180,9 +180,9 @@ def test_python_data(data, options, expected):
 
 
 def test_a_list_is_accepted_whatever_the_plan():
-    transactions, plan = read(pl.DataFrame(PAIRS), Plan.from_options(**LINES))
+    transactions, plan, *_ = read(pl.DataFrame(PAIRS), Plan.from_options(**LINES))
     assert transactions.ids.to_list() == [5, 6]
-    assert read([[10]], plan)[1] == plan
+    assert read([[10]], plan, known=pl.Series([7])).plan == plan
 
 
 def test_an_id_with_two_baskets_is_refused():
@@ -262,5 +262,5 @@ def test_damaged_bytes_give_a_result_or_a_message(load, file):
     ],
 )
 def test_public_files(public_data, name, options, n, n_items):
-    transactions, _ = read(public_data / name, Plan.from_options(**options))
+    transactions, *_ = read(public_data / name, Plan.from_options(**options))
     assert (transactions.n, len(transactions.labels)) == (n, n_items)

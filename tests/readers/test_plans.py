@@ -10,8 +10,7 @@ import pytest
 from support.reading import baskets, sets
 
 from rulebase._core.errors import InputError
-from rulebase.data.items import Vocabulary, commonest
-from rulebase.readers import Plan, ReadingOptions, check_alike, read, read_table, sniff
+from rulebase.readers import Plan, ReadingOptions, check_alike, read, read_table
 from rulebase.readers.options import OPTIONS
 
 LINES = {"transaction": "Inv", "item": "Code"}
@@ -29,7 +28,7 @@ def test_a_plan_needs_no_heavy_library():
 
 def test_an_option_of_a_later_reading_holds_for_that_one(load):
     plan = load(SALES, **LINES, where="Q > 0").plan
-    transactions, after = load(SALES, plan, where="C = UK", max_items=5)
+    transactions, after, *_ = load(SALES, plan, where="C = UK", max_items=5)
     assert (baskets(transactions), after) == (sets("a"), plan)
     assert load(SALES, plan, layout="baskets", columns="Code").plan == plan
     assert baskets(load(SALES, plan.updated(where="C = UK")).transactions) == sets("a/b")
@@ -39,9 +38,9 @@ def test_an_option_of_a_later_reading_holds_for_that_one(load):
 @pytest.mark.parametrize(
     ("text", "options"), [(SALES, LINES), ("0,a,b\n1,c,\n", {}), ("n,sky\n1,sun\n2,fog\n5,sun\n", {"bins": 2})]
 )
-def test_sniffing_settles_what_reading_would(load, tmp_path, text, options):
+def test_a_plan_can_be_sent_to_a_worker(load, text, options):
     plan = load(text, **options).plan
-    assert pickle.loads(pickle.dumps(sniff(tmp_path / "data.csv", Plan.from_options(**options)))) == plan
+    assert pickle.loads(pickle.dumps(plan)) == plan
 
 
 @pytest.mark.parametrize(
@@ -69,18 +68,18 @@ def test_bins_are_cut_once(load):
 
 
 def test_a_column_with_few_or_no_numbers_at_first_is_binned_later(load):
-    transactions, plan = load("few,none\n1,\n2,\n", bins=2)
+    transactions, plan, *_ = load("few,none\n1,\n2,\n", bins=2)
     assert baskets(transactions) == sets("few=1/few=2")
-    transactions, plan = load("few,none\n2,1\n1.5,2\n7,3\n8,4\n", plan)
+    transactions, plan, *_ = load("few,none\n2,1\n1.5,2\n7,3\n8,4\n", plan)
     assert [min(row) for row in baskets(transactions)] == ["few=2", "few=(1, 2)", "few=(2, inf)", "few=(2, inf)"]
     assert baskets(load("few,none\n,99\n", plan).transactions) == [{"none=[3, inf)"}]
 
 
 def test_scales(load):
-    transactions, plan = load("age,sex\n9,f\n18,m\n70,f\n,m\n", scale={"age": [18, 65]})
+    transactions, plan, *_ = reading = load("age,sex\n9,f\n18,m\n70,f\n,m\n", scale={"age": [18, 65]})
     assert baskets(transactions) == sets("sex=f/age ≥ 18,sex=m/age ≥ 18,age ≥ 65,sex=f/sex=m")
     assert (plan.columns_of(["age ≥ 65", "sex=f", "tea"]), plan.scaled) == (["age", "sex", None], {"age"})
-    assert Vocabulary(transactions.labels, {}).find("age >= 65") == 1
+    assert reading.vocabulary.find("age >= 65") == 1
     assert baskets(load("n\n1\n2\n3\n4\n", scale=2).transactions) == sets("//n ≥ 3/n ≥ 3")
 
 
@@ -103,7 +102,7 @@ def test_plans_that_would_split_an_item_are_not_alike(load):
 
 def test_a_key_that_starts_again_is_another_transaction(load):
     text = "Inv,Code,T\n1,a,2026-01-01 23:58\n1,b,2026-01-02 00:01\n2,c,2026-01-02 09:00\n2,d,\n1,x,2026-01-03\n"
-    transactions, _ = load(text, **LINES, time="T")
+    transactions, *_ = load(text, **LINES, time="T")
     assert baskets(transactions) == sets("a,b/c,d/x")
     assert transactions.ids.to_list() == ["1", "2", "1@2026-01-03"]
     assert baskets(load("Inv,Code,T\n1,a,2026-01-01\n1,x,2026-01-02\n", **LINES, time="T")[0]) == sets("a/x")
@@ -168,7 +167,7 @@ def test_a_table_is_not_added_to_lists(tmp_path):
     ],
 )
 def test_weights(load, text, options):
-    transactions, plan = load(text, **{"weight": "n"} | options)
+    transactions, plan, *_ = load(text, **{"weight": "n"} | options)
     assert (baskets(transactions), transactions.weights.tolist()) == (sets("a,b/b"), [3, 1])
     assert load(text, plan).transactions.weights.tolist() == [3, 1]
 
@@ -190,15 +189,10 @@ def test_groups_come_from_a_column_a_mapping_or_a_file(load, tmp_path):
     text = "Inv,Code,Name,Kind\n1,a,Tea,drink\n2,a,Tae,food\n3,a,Tea,drink\n3,b,Jam,food\n"
     (tmp_path / "groups.csv").write_text("item;group\na;drink\nJam;food\n")
     for group in ("Kind", {"a": "drink", "Jam": "food", "z": None}, str(tmp_path / "groups.csv")):
-        transactions, plan = load(text, **LINES, name="Name", group=group)
-        assert commonest(transactions.group_counts) == {"a": "drink", "b": "food"}
-        assert Plan.from_json(plan.to_json()) == plan
-    assert (
-        transactions.name_counts
-        == transactions.sources[0].name_counts
-        == {("a", "Tea"): 2, ("a", "Tae"): 1, ("b", "Jam"): 1}
-    )
-    assert commonest(read([[7]], Plan.from_options(group={7: "x"})).transactions.group_counts) == {7: "x"}
+        reading = load(text, **LINES, name="Name", group=group)
+        assert (reading.vocabulary.shown.to_list(), reading.vocabulary.groups) == (["Tea", "Jam"], ["drink", "food"])
+        assert Plan.from_json(reading.plan.to_json()) == reading.plan
+    assert read([[7]], Plan.from_options(group={7: "x"})).vocabulary.groups == ["x"]
     with pytest.raises(InputError, match="names no file"):
         load("a,b\nc\n", group="gone.csv")
 
@@ -212,8 +206,8 @@ def test_groups_come_from_a_column_a_mapping_or_a_file(load, tmp_path):
     ],
 )
 def test_one_more_column(columns, options, expected):
-    transactions, _ = read(pl.DataFrame(columns), Plan.from_options(**options), extra="town")
-    assert (baskets(transactions), transactions.extra.to_list()) == (sets(expected), ["N", None])
+    transactions, *_ = read(pl.DataFrame(columns), Plan.from_options(**options), extra="town")
+    assert (baskets(transactions), transactions["extra"].to_list()) == (sets(expected), ["N", None])
 
 
 def test_rows_that_lack_some_columns(load, tmp_path):
@@ -239,7 +233,7 @@ def test_a_typed_table(tmp_path):
 
 def added(load, tmp_path, first, later, **options):
     """The transactions of a later file, read with the plan and the items of the first."""
-    transactions, plan = load(first, **options)
+    transactions, plan, *_ = load(first, **options)
     (tmp_path / "later").write_text(later)
     return read(tmp_path / "later", plan, known=transactions.labels).transactions
 
@@ -298,7 +292,7 @@ def test_an_arff_number_is_the_item_that_format_1_spelt_as_written(tmp_path):
 
 def test_the_measurements_of_arff_are_binned_unasked(load):
     head = "@relation r\n@attribute kg numeric\n@attribute sky {sun,fog}\n@data\n"
-    transactions, plan = load(head + "".join(f"{n * 7 % 40},sun\n" for n in range(40)), file="a.arff")
+    transactions, plan, *_ = load(head + "".join(f"{n * 7 % 40},sun\n" for n in range(40)), file="a.arff")
     assert len(transactions.labels) == 5
     assert baskets(load(head + "99,fog\n", plan, file="a.arff").transactions) == [{"kg=[30, inf)", "sky=fog"}]
 
@@ -310,7 +304,7 @@ def test_an_id_keeps_the_spelling_of_the_first_file(load, first, later):
 
 
 def test_another_item_column_is_refused_beside_the_first(load, tmp_path):
-    transactions, plan = load("Inv,Code,D\n1,7,tea\n2,8,jam\n", **LINES)
+    transactions, plan, *_ = load("Inv,Code,D\n1,7,tea\n2,8,jam\n", **LINES)
     with pytest.raises(InputError, match="has its items from 'Code'"):
         read(tmp_path / "data.csv", plan, {"item": "D"}, known=transactions.labels)
     (tmp_path / "data.csv").write_text("Inv,Sku\n3,7\n")

@@ -25,7 +25,7 @@ EXPECTED = json.loads((AWKWARD / "expected.json").read_text())
 
 @pytest.mark.parametrize("name", EXPECTED)
 def test_awkward_files(name):
-    (transactions, plan), advice = read_as_advised(AWKWARD / name)
+    (transactions, plan, *_), advice = read_as_advised(AWKWARD / name)
     assert baskets(transactions) == list(map(set, EXPECTED[name]))
     assert bool(advice) == name.startswith("lines_no_header")
     stored = Plan.from_json(json.loads(json.dumps(plan.to_json())))
@@ -86,7 +86,7 @@ def test_random_baskets_in_every_shape(tmp_path, shape, catalogue):
         rows = [rng.sample(CATALOGUES[catalogue], rng.choice([1, 2, 2, 3, 5])) for _ in range(n)]
         with open(tmp_path / "data.csv", "w", newline="") as stream:
             csv.writer(stream, delimiter=separator).writerows(SHAPES[shape](rows))
-        (transactions, _), advice = read_as_advised(tmp_path / "data.csv")
+        (transactions, *_), advice = read_as_advised(tmp_path / "data.csv")
         assert baskets(transactions) == list(map(set, rows)), (n, advice)
         assert not advice or "lines" in shape
 
@@ -119,7 +119,7 @@ def test_random_baskets_in_every_shape(tmp_path, shape, catalogue):
     ],
 )
 def test_text_without_options(load, text, expected):
-    transactions, plan = load(text)
+    transactions, plan, *_ = load(text)
     assert baskets(transactions) == (sets(expected) if isinstance(expected, str) else expected)
     assert baskets(load(text, plan).transactions) == baskets(transactions)
 
@@ -138,7 +138,7 @@ def test_text_without_options(load, text, expected):
 )
 def test_the_first_advice_is_right(tmp_path, text, advice, expected):
     (tmp_path / "a.csv").write_text(text)
-    (transactions, _), given = read_as_advised(tmp_path / "a.csv")
+    (transactions, *_), given = read_as_advised(tmp_path / "a.csv")
     assert (given, baskets(transactions)) == (advice, sets(expected))
 
 
@@ -182,7 +182,7 @@ def test_json_of_shops(tmp_path, document, expected):
 
 def test_one_float_does_not_merge_large_json_ids(load):
     lines = [{"order": 2**60, "code": "a"}, {"order": 2**60 + 1, "code": "b"}, {"order": 1.0, "code": "c"}]
-    transactions, _ = load("\n".join(map(json.dumps, lines)), file="a.jsonl", transaction="order", item="code")
+    transactions, *_ = load("\n".join(map(json.dumps, lines)), file="a.jsonl", transaction="order", item="code")
     assert transactions.ids.to_list() == [str(2**60), str(2**60 + 1), "1"]
 
 
@@ -262,7 +262,7 @@ def test_a_pandas_index_of_names_gives_the_ids():
 
 def test_lines_with_a_second_item_column():
     lines = pl.DataFrame({"order": [1, 1, 2], "product": [7, 8, 7], "day": ["Mon", "Mon", None]})
-    transactions, plan = read(lines, Plan.from_options(transaction="order", item=["product", "day"]))
+    transactions, plan, *_ = read(lines, Plan.from_options(transaction="order", item=["product", "day"]))
     assert baskets(transactions) == sets("7,8,day=Mon/7")
     assert plan.columns_of(transactions.labels) == [None, None, "day"]
 
@@ -274,7 +274,7 @@ def test_a_title_of_one_word(tmp_path, title, catalogue):
     for n in (12, 300):
         rows = [rng.sample(CATALOGUES[catalogue], rng.choice([1, 2, 2, 3, 5])) for _ in range(n)]
         (tmp_path / "a.csv").write_text(title + "\n".join(map(",".join, rows)))
-        (transactions, _), advice = read_as_advised(tmp_path / "a.csv")
+        (transactions, *_), advice = read_as_advised(tmp_path / "a.csv")
         assert baskets(transactions) == list(map(set, rows))
         assert not advice or n == 12
 
@@ -291,7 +291,7 @@ def test_a_title_of_one_word(tmp_path, title, catalogue):
 def test_a_column_is_left_out_only_as_a_label_and_aloud(load, caplog, cells, is_item):
     text = "sky,other\n" + "".join(f"{'sun' if at % 4 else 'fog'},{cell}\n" for at, cell in enumerate(cells))
     with caplog.at_level(logging.INFO, "rulebase"):
-        transactions, _ = load(text, header=True)
+        transactions, *_ = load(text, header=True)
     assert (f"other={cells[0]}" in transactions.labels) == is_item
     assert ("without other" in caplog.text) != is_item
 

@@ -10,7 +10,6 @@ import pytest
 from support.reading import baskets, sets
 
 from rulebase._core.errors import InputError
-from rulebase.data.items import commonest
 from rulebase.readers import Plan, expand_paths, read
 
 PEOPLE = 'Order,Code,Made in\n1,a,"Lee, A"\n2,b,Poe\n3,c,Rome (old)\n4,d,\n'
@@ -69,7 +68,7 @@ WEATHER = "sky,wind\n" + "sun,low\nrain,high\nsun,high\n" * 3
     ],
 )
 def test_reads_without_options_and_again_from_the_plan(load, text, expected):
-    transactions, plan = load(text)
+    transactions, plan, *_ = load(text)
     assert baskets(transactions) == sets(expected)
     assert transactions.ids is None
     assert baskets(load(text, Plan.from_json(plan.to_json()))[0]) == sets(expected)
@@ -118,7 +117,7 @@ def test_reads_without_options_and_again_from_the_plan(load, text, expected):
     ],
 )
 def test_options(load, text, options, expected):
-    transactions, plan = load(text, **options)
+    transactions, plan, *_ = load(text, **options)
     assert baskets(transactions) == sets(expected)
     assert set(transactions.labels) == set().union(*sets(expected))
     assert baskets(load(text, plan)[0]) == sets(expected)
@@ -212,19 +211,19 @@ def test_a_header_alone_or_a_filter_gives_no_transactions(load):
 def test_lines_are_grouped_across_files(tmp_path, caplog):
     (tmp_path / "1.csv").write_text(INVOICES)
     (tmp_path / "2.csv").write_text("Order,Code,Name,Day\n9,01,Chai,2024-02-01\n8,01,Chai,2024-01-06\n")
-    plan = Plan.from_options(**LINES, name="Name", time="Day")
+    plan = Plan.from_options(**LINES, name="Name", time="Day", repeats="same")
     with caplog.at_level(logging.INFO, "rulebase"):
-        transactions, _ = read([tmp_path, tmp_path / "1.csv"], plan)
+        transactions, *_ = reading = read([tmp_path, tmp_path / "1.csv"], plan)
     assert baskets(transactions) == sets("01,02/NA,01/01")
     assert transactions.ids.to_list() == ["007", "8", "9"]
-    assert transactions.times.dt.day().to_list() == [5, 6, 1]
-    assert commonest(transactions.name_counts) == {"01": "Chai", "02": "Bun", "NA": "Jam"}
-    assert [source.n_rows for source in transactions.sources] == [2, 1, 0]
+    assert transactions["time"].dt.day().to_list() == [5, 6, 1]
+    assert reading.vocabulary.shown.to_list() == ["Chai", "Bun", "Jam"]
+    assert [each.n for each in reading.by_file()] == [2, 1, 0]
     assert [message[:12] for message in caplog.messages if message.startswith("Read")] == ["Read 3 files"]
 
 
 def test_keys_of_several_columns_do_not_collide(load):
-    transactions, _ = load("a,b,c\nx|y,z,1\nx,y|z,2\n", transaction=["a", "b"], item="c")
+    transactions, *_ = load("a,b,c\nx|y,z,1\nx,y|z,2\n", transaction=["a", "b"], item="c")
     assert transactions.ids.to_list() == [r"x\|y|z", r"x|y\|z"]
 
 
@@ -234,7 +233,7 @@ def test_lines_without_a_key_are_left_out_aloud(load, caplog):
 
 
 def test_bins_are_kept(load):
-    transactions, plan = load("age;sex\n1,5;f\n2;m\n3;f\n4;m\n", bins=2)
+    transactions, plan, *_ = load("age;sex\n1,5;f\n2;m\n3;f\n4;m\n", bins=2)
     assert [min(row) for row in baskets(transactions)] == ["age=(-inf, 3)"] * 2 + ["age=[3, inf)"] * 2
     assert baskets(load("age,sex\n90,f\n,m\n", plan)[0]) == [{"age=[3, inf)", "sex=f"}, {"sex=m"}]
     assert baskets(load("age\n18\n", bins={"age": [18, 65]})[0]) == [{"age=[18, 65)"}]
@@ -245,13 +244,13 @@ def test_bins_are_kept(load):
     ["2024-02-13T15:04:00", "2024-02-13 16:04:00+01:00", "13.02.2024 15:04", "2/13/24 3:04 PM", "13 Feb 2024 15:04"],
 )
 def test_dates(load, day):
-    assert str(load(f"Order,Code,Day\n1,a,{day}\n", **LINES, time="Day")[0].times[0]) == "2024-02-13 15:04:00"
+    assert str(load(f"Order,Code,Day\n1,a,{day}\n", **LINES, time="Day")[0]["time"][0]) == "2024-02-13 15:04:00"
 
 
 def test_the_order_of_day_and_month_is_kept(load):
-    _, plan = load("Order,Code,Day\n1,a,13/02/2024\n", **LINES, time="Day")
-    assert load("Order,Code,Day\n2,a,01/03/2024\n", plan)[0].times[0].month == 3
-    assert load("Order,Code,Day\n2,a,2024-03-01\n", plan)[0].times[0].month == 3
+    _, plan, *_ = load("Order,Code,Day\n1,a,13/02/2024\n", **LINES, time="Day")
+    assert load("Order,Code,Day\n2,a,01/03/2024\n", plan)[0]["time"][0].month == 3
+    assert load("Order,Code,Day\n2,a,2024-03-01\n", plan)[0]["time"][0].month == 3
     with pytest.raises(InputError, match="%d/%m/%Y"):
         load("Order,Code,Day\n2,a,03/14/2024\n", plan)
 
@@ -284,7 +283,7 @@ def test_bad_options(options):
 
 def test_a_file_longer_than_the_part_that_is_sampled(load):
     text = "Order,Code,Name\n" + "".join(f'{n // 2},c{n % 2} ,"a, \nb"\n' for n in range(70_000))
-    transactions, _ = load(text, **LINES)
+    transactions, *_ = load(text, **LINES)
     assert (transactions.n, transactions.labels.to_list()) == (35_000, ["c0", "c1"])
     with pytest.raises(InputError, match="--encoding"):
         load(text.encode() + b"1,caf\xe9,x\n", **LINES)

@@ -24,6 +24,7 @@ class Reading(OptionGroup):
     bins: Annotated[list[str] | None, _reading("CUT", "Bin numbers: age=4 or age=18,65. Repeatable.")] = None
     scale: Annotated[list[str] | None, _reading("CUT", "Items like age ≥ 18: age=18,65. Repeatable.")] = None
     max_items: Annotated[int | None, _reading("N", "Leave out transactions with more items.")] = None
+    repeats: Annotated[str | None, _reading("ANSWER", "Is what looks like a repeat the same, or different?")] = None
     time: Annotated[str | None, _reading("COLUMN", "The dates for a window in time.")] = None
     time_format: Annotated[str | None, _reading("FORMAT", "How dates are written, such as %d/%m/%Y.")] = None
     format: Annotated[str | None, _reading("NAME", "csv, parquet, excel, json, arff, spmf, cxt or conexp.")] = None

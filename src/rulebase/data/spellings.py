@@ -3,7 +3,8 @@
 import polars as pl
 
 from rulebase._core.errors import InputError
-from rulebase.data.transactions import Transactions, check_same_kind
+from rulebase.data.items import check_same_kind
+from rulebase.data.transactions import Transactions
 
 # What pandas and spreadsheets add to a whole number, also in an item such as `size=7.0`.
 _ZERO_FRACTION = r"(^|=)(-?[0-9]+)[.,]0{1,2}$"
@@ -42,7 +43,7 @@ def spelt_like(batch: Transactions, known: pl.Series, is_typed: bool = False) ->
     labels = batch.labels
     if known.is_empty() or labels.is_empty() or labels.dtype == known.dtype == pl.Int64:
         return batch
-    if labels.dtype != known.dtype and not batch.sources:
+    if labels.dtype != known.dtype and "source" not in batch.columns:
         check_same_kind(known, labels)
     if known.dtype == pl.Int64:
         return as_integers(batch)

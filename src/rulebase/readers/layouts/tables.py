@@ -6,7 +6,8 @@ import polars as pl
 from rulebase._core.arrays import Codes
 from rulebase._core.errors import InputError
 from rulebase._core.spelling import spelt
-from rulebase.data.transactions import Transactions, factorize
+from rulebase.data.items import factorize
+from rulebase.data.transactions import Transactions
 from rulebase.readers.layouts.bins import cut_items
 from rulebase.readers.layouts.prepare import Prepared
 from rulebase.readers.plan import fold
