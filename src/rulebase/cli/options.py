@@ -64,6 +64,7 @@ Output = Annotated[
 Top = Annotated[int | None, option("N", "How many to list.", min=1)]
 By = Annotated[str | None, option("MEASURE", "Rank by this measure, such as lift or confidence.")]
 Again = Annotated[bool, switch("--again", "Take a file even if its content was already added.")]
+Expire = Annotated[bool, switch("--expire", "Follow a jump in the dates, although most of the window expires.")]
 Force = Annotated[bool, switch("--force", "Replace the saved model even if that loses transactions added to it.")]
 RowsIn = Annotated[
     Path | None, option("FOLDER", "Keep the transactions in this folder, not in the model or in memory.")

@@ -6,13 +6,13 @@ from typing import Annotated, Any
 
 import rulebase
 from rulebase._core.errors import InputError
-from rulebase.cli.commands.updating import Expire
 from rulebase.cli.filters import FirstBasis
 from rulebase.cli.listing import rules_view, whole_listing
 from rulebase.cli.options import (
     Again,
     Argument,
     DataFiles,
+    Expire,
     Force,
     MaxSize,
     Output,

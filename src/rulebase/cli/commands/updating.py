@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import rulebase
 from rulebase._core.errors import InputError
 from rulebase.cli.changes import ChangeOptions, described, update
-from rulebase.cli.options import Again, Argument, DataFiles, ModelFile, ThresholdOptions, option, switch
+from rulebase.cli.options import Again, Argument, DataFiles, Expire, ModelFile, ThresholdOptions, option, switch
 from rulebase.cli.reading import Reading
 from rulebase.cli.results import Result
 from rulebase.cli.targets import data_files
@@ -15,8 +15,6 @@ from rulebase.render.terminal.summary import details
 
 if TYPE_CHECKING:
     from rulebase import Change, Model
-
-Expire = Annotated[bool, switch("--expire", "Follow a jump in the dates, although most of the window expires.")]
 
 
 def add(
@@ -33,11 +31,7 @@ def add(
     Files are read as the model's first were. What was already added is skipped.
     """
     files = data_files(files)
-    return update(
-        path,
-        lambda model: model.add(files, again=again, **({"expire": True} if expire else {}) | reading.given()),
-        shown,
-    )
+    return update(path, lambda model: model.add(files, again=again, expire=expire, **reading.given()), shown)
 
 
 def remove(
