@@ -264,3 +264,10 @@ def test_segments_whose_p_values_underflow_keep_their_order():
     own = frame.filter(kind="appeared")
     assert own["p_chance"].max() == 0
     assert own["group"].to_list() == ["b", "c", "a"]
+
+
+def test_segments_take_filters_on_groups(rng):
+    own = {"a": shop(rng, 800), "b": linked(rng, linked(rng, shop(rng, 800), ["i10"], "i20", 0.9), ["i5"], "i40", 0.9)}
+    frame = pl.DataFrame([(name, sorted(row)) for name in own for row in own[name]], ["shop", "items"], orient="row")
+    shifted = rulebase.contrast(frame, by="shop", group={"i20": "tea"}, has_group="tea").filter(group="b")
+    assert told(shifted) == {("link appeared", "i10", "i20")}

@@ -7,13 +7,12 @@ import polars as pl
 
 from rulebase.analysis.changes.comparison import Comparison, reading
 from rulebase.analysis.changes.concepts import ChangedConcepts
-from rulebase.analysis.changes.periods import periods_of, wanted_of
+from rulebase.analysis.changes.periods import periods_of, search_in
 from rulebase.analysis.changes.rules import RuleDiff
-from rulebase.analysis.shifts.listing import shifts_frame
 from rulebase.api import display
 from rulebase.api.keywords import checked
 from rulebase.data.thresholds import Share, whole_number
-from rulebase.rules.filters import ShiftFilters as ShiftFilters
+from rulebase.rules.filters import ShiftFilters
 from rulebase.rules.query import Query
 from rulebase.state.interrupts import interruptible
 from rulebase.state.owner import Update
@@ -48,8 +47,8 @@ class Change:
         [('appeared', ['ice'], 20)]
         """
         with comparison_of(self) as comparison:
-            wanted = wanted_of(comparison, Query.of(**checked(Change.shifts, filters)))
-            return shifts_frame(periods_of(comparison, wanted.vocabulary.labels).sides, wanted)
+            search = search_in(comparison, Query.of(**checked(Change.shifts, filters)))
+            return search.between(periods_of(comparison, search.vocabulary.labels).samples)
 
     @interruptible
     def concepts(self) -> pl.DataFrame:

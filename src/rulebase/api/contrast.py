@@ -7,16 +7,14 @@ import polars as pl
 
 from rulebase._core.errors import InputError
 from rulebase._core.spelling import spelt
-from rulebase.analysis.shifts.listing import Wanted, shifts_frame
-from rulebase.analysis.shifts.segments import segment_shifts
-from rulebase.analysis.shifts.sides import Side, Sides
+from rulebase.analysis.shifts.listing import ShiftSearch
+from rulebase.analysis.shifts.samples import Sample, TwoSamples
 from rulebase.api import keywords
-from rulebase.api.change import ShiftFilters
 from rulebase.api.make import load
 from rulebase.api.model import Model, snapshot_of
 from rulebase.data.thresholds import Window, as_window
 from rulebase.readers import Plan, Reading, ReadingOptions, expand_paths, read
-from rulebase.rules.groups import is_table
+from rulebase.rules.filters import ShiftFilters
 from rulebase.rules.query import Query
 from rulebase.state.intake import Pieces, taken_in
 from rulebase.state.interrupts import interruptible
@@ -85,8 +83,8 @@ def _since(snapshot: Snapshot, since: Window | None, query: Query) -> Contrast:
             f"No transaction of the {snapshot.n:,} is older than the recent stretch, so there are none to compare it "
             f"with. Shorten {spelt('since')}."
         )
-    sides = Sides(Side.of(earlier), Side.of(recent), is_table(snapshot))
-    shifts = shifts_frame(sides, Wanted.of(snapshot.vocabulary, snapshot.settings, query))
+    samples = TwoSamples(Sample.of(earlier), Sample.of(recent), snapshot.vocabulary.is_table)
+    shifts = ShiftSearch(snapshot.vocabulary, snapshot.settings, query).between(samples)
     return Contrast(shifts, None, {"recent": recent.total}, snapshot.n)
 
 
@@ -96,7 +94,6 @@ def _by(reading: Reading, column: str, query: Query) -> Contrast:
     sizes = dict(weights.group_by("group").agg(pl.col("n").sum()).sort("group").rows())
     if len(sizes) < 2:
         raise InputError(f"All transactions have the same {column}, so there are no groups to compare.")
-    vocabulary = reading.vocabulary
-    wanted = Wanted.of(vocabulary, Settings(plan=reading.plan), query)
-    shifts = segment_shifts(batch.counter, batch["extra"], wanted, vocabulary.is_table)
+    search = ShiftSearch(reading.vocabulary, Settings(plan=reading.plan), query)
+    shifts = search.between_segments(batch.counter, batch["extra"])
     return Contrast(shifts, column, {group: n for group, n in sizes.items() if group is not None}, batch.counter.total)

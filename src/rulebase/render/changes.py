@@ -10,9 +10,8 @@ from rulebase._core.spelling import counted
 from rulebase.analysis.changes.breakers import Culprit, broken_with_evidence
 from rulebase.analysis.changes.comparison import Comparison
 from rulebase.analysis.changes.concepts import ChangedConcepts
-from rulebase.analysis.changes.periods import Periods, periods_of, wanted_of
+from rulebase.analysis.changes.periods import ComparedPeriods, periods_of, search_in
 from rulebase.analysis.changes.rules import RuleDiff, are_broken, status_totals
-from rulebase.analysis.shifts.listing import shifts_frame
 from rulebase.api.change import Change, comparison_of
 from rulebase.data.thresholds import Share, exact_share
 from rulebase.render.shifts import Row, Section, broken_section, shifts_section, verdict
@@ -84,9 +83,9 @@ def change_summary(
         is_same = not rows_moved and (old.min_count, old.n_items) == (new.min_count, new.n_items)
 
         query = Query.of(basis, min_confidence=min_confidence, **filters)
-        wanted = wanted_of(comparison, Query.of(**filters))
-        periods = periods_of(comparison, wanted.vocabulary.labels)
-        shifts, broken = shifts_frame(periods.sides, wanted), broken_with_evidence(old, come, wanted)
+        search = search_in(comparison, Query.of(**filters))
+        periods = periods_of(comparison, search.vocabulary.labels)
+        shifts, broken = search.between(periods.samples), broken_with_evidence(old, come, search)
         shows_exact = not is_same and (basis or is_context or not rows_moved)
         is_sample = rows_moved and not is_context
         return ChangeSummary(
@@ -101,10 +100,10 @@ def change_summary(
         )
 
 
-def _verdict(periods: Periods, n_shifts: int) -> str:
-    if not periods.sides.totals.all():
+def _verdict(periods: ComparedPeriods, n_shifts: int) -> str:
+    if not periods.samples.totals.all():
         return "There are no other transactions to compare these with."
-    return verdict(n_shifts, _COMPARED[periods.kind].format(*periods.sides.totals))
+    return verdict(n_shifts, _COMPARED[periods.kind].format(*periods.samples.totals))
 
 
 def _counts(comparison: Comparison, turnover: Turnover) -> list[str]:
@@ -192,4 +191,4 @@ def check_filters(change: Change, filters: Mapping[str, Any]) -> None:
     """Refuse an unknown item or a bad error rate at little cost, while an update can still be given up."""
     if filters:
         with comparison_of(change) as comparison:
-            wanted_of(comparison, Query.of(**filters))
+            search_in(comparison, Query.of(**filters))

@@ -78,10 +78,6 @@ def variables_of(vocabulary: Vocabulary) -> Ints:
     return np.unique(np.where(columns < 0, ~np.arange(len(columns)), columns), return_inverse=True)[1]
 
 
-def is_table(snapshot: Snapshot) -> bool:
-    return snapshot.vocabulary.is_table
-
-
 def null_model_of(subject: Subject) -> Chance:
     if isinstance(subject, Grouped):
         return replace(Chance.of(subject, subject.snapshot.vocabulary.is_table), floor=subject.floor())

@@ -10,8 +10,8 @@ from rulebase._core.errors import InputError, unknown
 from rulebase.data.items import Label, Vocabulary
 from rulebase.data.thresholds import exact_share, whole_number
 from rulebase.readers.iterables import as_label
-from rulebase.rules.bases.names import BASES
-from rulebase.rules.bases.rules import ANY_LENGTH, Basis, Conditions, SetConditions
+from rulebase.rules.bases.names import BASES, Basis
+from rulebase.rules.conditions import ANY_LENGTH, Conditions, SetConditions
 from rulebase.rules.filters import Filters, ItemFilters
 from rulebase.rules.filters import Items as Items
 from rulebase.rules.groups import columns_of, groups_of

@@ -10,7 +10,7 @@ from rulebase._core.itemsets import recode, subtract, take
 from rulebase._core.sorting import dictionary_ranks
 from rulebase._core.unions import each_left_out, singletons, unite
 from rulebase._engine import Lattice, Rows
-from rulebase.analysis.shifts.listing import Wanted
+from rulebase.analysis.shifts.listing import ShiftSearch
 from rulebase.data.items import codes_in, list_column
 from rulebase.data.transactions import Transactions
 from rulebase.rules.ranking import sorted_positions
@@ -57,22 +57,22 @@ def culprits_of(come: Transactions, rules: Rules, top: int) -> list[Culprit]:
     return [Culprit(come.ids[row], int(sizes[row]), int(n_broken[row])) for row in worst]
 
 
-def broken_with_evidence(before: Snapshot, come: Transactions, wanted: Wanted) -> pl.DataFrame:
+def broken_with_evidence(before: Snapshot, come: Transactions, search: ShiftSearch) -> pl.DataFrame:
     """Rules to one item that never failed, by more than chance, until now. The commonest come first.
 
     Each id in `broken_by` has its number of items in `sizes`.
     """
     rows = come.coded_by(before.labels).counter
     rules = _broken_rules(before.lattice().reaching(_LEAST_COUNT), rows)
-    new_code = codes_in(wanted.vocabulary.labels, before.labels)
-    rules = rules.at(wanted.conditions.filtered(rules.recoded(new_code)).left)
-    rules = rules.at(_had_evidence(before, rules, wanted.alpha))
+    new_code = codes_in(search.vocabulary.labels, before.labels)
+    rules = rules.at(search.conditions.filtered(rules.recoded(new_code)).left)
+    rules = rules.at(_had_evidence(before, rules, search.alpha))
     rules = rules.at(sorted_positions(-rules.both_count, dictionary_ranks(rules.antecedents())))
     breakers = breakers_of(rows, rules)
     assert come.ids is not None
     columns = {
-        "antecedent": wanted.vocabulary.column(recode(rules.antecedents(), new_code)),
-        "consequent": wanted.vocabulary.column(recode(rules.consequents(), new_code)),
+        "antecedent": search.vocabulary.column(recode(rules.antecedents(), new_code)),
+        "consequent": search.vocabulary.column(recode(rules.consequents(), new_code)),
         "count_before": rules.both_count,
         "broken_by": list_column(breakers.offsets, come.ids[breakers.values]),
         "sizes": list_column(breakers.offsets, pl.Series(come.rows.lengths[breakers.values])),

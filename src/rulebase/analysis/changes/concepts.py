@@ -10,7 +10,7 @@ from rulebase._engine import Lattice, empty_lattice
 from rulebase.analysis.changes.comparison import Comparison
 from rulebase.analysis.changes.matching import NO_PARTNER, Naming, matched, naming_for, sublattice
 from rulebase.rules.bases.names import BASES
-from rulebase.rules.bases.rules import Conditions
+from rulebase.rules.conditions import Conditions
 from rulebase.rules.frames import generators_column
 
 ROLES = ("new", "modified", "genitor", "removed")

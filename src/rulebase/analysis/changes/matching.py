@@ -10,7 +10,8 @@ from rulebase._core.table import ABSENT, find_all, table_over
 from rulebase._engine import Lattice
 from rulebase.analysis.changes.comparison import Comparison, names_in
 from rulebase.data.items import Vocabulary, label_order
-from rulebase.rules.bases.rules import Basis, Conditions
+from rulebase.rules.bases.names import Basis
+from rulebase.rules.conditions import Conditions
 
 NO_PARTNER = ABSENT
 

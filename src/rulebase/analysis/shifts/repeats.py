@@ -13,7 +13,7 @@ from rulebase._core.itemsets import recode, take
 from rulebase._core.sorting import dictionary_ranks, group_by
 from rulebase._core.table import distinct_sets
 from rulebase._core.unions import unite
-from rulebase.analysis.shifts.sides import Sides
+from rulebase.analysis.shifts.samples import TwoSamples
 from rulebase.rules.ranking import best_of_each, sorted_positions
 from rulebase.rules.rules import Rules
 from rulebase.stats.differences import log_p_of_shares
@@ -44,8 +44,8 @@ def _surest_first(shifts: Rules) -> Rules:
 class Repeats:
     """Shifts are only tried on those that share a variable with them: an item, or a column of a table."""
 
-    def __init__(self, sides: Sides, variables: Ints, alpha: float) -> None:
-        self._sides, self._variables, self._alpha = sides, variables, alpha
+    def __init__(self, samples: TwoSamples, variables: Ints, alpha: float) -> None:
+        self._samples, self._variables, self._alpha = samples, variables, alpha
 
     def links(self, links: Rules) -> Folded:
         """Between the same columns of a table, one value's gain is another's loss, so only the surest rise stays."""
@@ -53,7 +53,8 @@ class Repeats:
         _, variables = distinct_sets(recode(links.itemsets(), self._variables))
         folded = Folded.of(links.at(np.sort(best_of_each(variables, ~links["rises"]))))
         folded = self._among_themselves(folded)
-        if self._sides.is_table:  # Every row has a value in every column, so a list of further ones would say nothing.
+        if self._samples.is_table:
+            # Every row has a value in every column, so a list of further ones would say nothing.
             return Folded.of(folded.shifts)
         # Two parts of one habit may share no item until they have taken in their repeats.
         return self._among_themselves(folded)
@@ -69,7 +70,7 @@ class Repeats:
         position[items["right_item"]] = np.arange(items.n)
         item, link = position[involved.values], involved.owners()
         item, link = item[item >= 0], link[item >= 0]
-        if self._sides.is_table:
+        if self._samples.is_table:
             is_surer = links.shifts["log_p"][link] <= items["log_p"][item]
             item, link = item[is_surer], link[is_surer]
         stays = np.ones(items.n, np.bool_)
@@ -98,13 +99,13 @@ class Repeats:
 
     def _are_gone(self, shifts: Rules, others: Rules) -> Flags:
         """Whether each shift is gone from the transactions without its other."""
-        sample, wholes = self._sides.sample, shifts.itemsets()
+        recent, wholes = self._samples.recent, shifts.itemsets()
         counts, others_counts = shifts.both_count, others.both_count
-        if sample is not self._sides:
-            counts, others_counts = sample.count(wholes), sample.count(others.itemsets())
-        outside = counts - sample.count(unite(wholes, others.itemsets()))
-        among = sample.totals[:, None] - others_counts
-        moved, left = np.diff(counts / sample.totals[:, None], axis=0)[0], np.diff(outside / among.clip(1), axis=0)[0]
+        if recent is not self._samples:
+            counts, others_counts = recent.count(wholes), recent.count(others.itemsets())
+        outside = counts - recent.count(unite(wholes, others.itemsets()))
+        among = recent.totals[:, None] - others_counts
+        moved, left = np.diff(counts / recent.totals[:, None], axis=0)[0], np.diff(outside / among.clip(1), axis=0)[0]
         is_small = (left * moved < _MOST_LEFT * moved**2) | (among == 0).any(axis=0)
         return np.asarray(
             is_small & (log_p_of_shares(outside, among, shifts["rises"]) + shifts["log_tests"] > np.log(self._alpha))

@@ -24,8 +24,8 @@ from rulebase._core.arrays import Floats, Ragged, concatenate
 from rulebase._core.itemsets import take
 from rulebase._core.unions import each_left_out, singletons
 from rulebase._engine import Screen, differing_sets
-from rulebase.analysis.shifts.sides import Sides
-from rulebase.rules.bases.rules import Conditions
+from rulebase.analysis.shifts.samples import TwoSamples
+from rulebase.rules.conditions import Conditions
 from rulebase.rules.rules import Rules
 from rulebase.stats.differences import Corrections, corrections_for, log_p_of_rates, log_p_of_shares
 
@@ -44,19 +44,19 @@ def _surviving(shifts: Rules, log_p: Floats, alpha: float) -> Rules:
     return shifts.with_columns(log_p=log_p).at(log_p + shifts["log_tests"] <= np.log(alpha))
 
 
-def _corrections(sides: Sides, alpha: float) -> Corrections:
-    return corrections_for(sides.item_counts, sides.size_counts, alpha)
+def _corrections(samples: TwoSamples, alpha: float) -> Corrections:
+    return corrections_for(samples.item_counts, samples.size_counts, alpha)
 
 
-def _by_shares(sets: Ragged, sides: Sides, alpha: float) -> Rules:
+def _by_shares(sets: Ragged, samples: TwoSamples, alpha: float) -> Rules:
     """The evidence, and checks 1 and 2, for every rule of the sets."""
-    lefts, owners, totals = each_left_out(sets), sets.owners(), sides.totals[:, None]
-    counts, left_counts = np.split(sides.count(concatenate([sets, lefts])), [sets.n], axis=1)
+    lefts, owners, totals = each_left_out(sets), sets.owners(), samples.totals[:, None]
+    counts, left_counts = np.split(samples.count(concatenate([sets, lefts])), [sets.n], axis=1)
     counts, lengths = counts[:, owners], sets.lengths[owners]
     rises = counts[1] * totals[0] > counts[0] * totals[1]
-    least_count, log_tests = (each[lengths - 1, rises.astype(int)] for each in _corrections(sides, alpha))
+    least_count, log_tests = (each[lengths - 1, rises.astype(int)] for each in _corrections(samples, alpha))
     with_left = log_p_of_shares(counts, left_counts, rises)
-    without_left = log_p_of_shares(sides.item_counts[:, sets.values] - counts, totals - left_counts, rises)
+    without_left = log_p_of_shares(samples.item_counts[:, sets.values] - counts, totals - left_counts, rises)
 
     surest = np.minimum.reduceat(with_left, sets.offsets[:-1])[owners]
     is_confined = np.isin(owners, owners[(lengths == 2) & (with_left == surest) & (without_left > _LOG_HINT)])
@@ -74,24 +74,24 @@ def _by_sizes(shifts: Rules, expected: Floats, alpha: float) -> Rules:
     return _surviving(shifts.with_columns(expected=expected), log_p, alpha)
 
 
-def shifted_items(sides: Sides, alpha: float) -> Rules:
+def shifted_items(samples: TwoSamples, alpha: float) -> Rules:
     """They follow from the item and size counts alone."""
-    common = (sides.item_counts >= _corrections(sides, alpha).least_count[0, :, None]).any(axis=0)
-    shifts = _by_shares(singletons(np.flatnonzero(common)), sides, alpha)
-    return _by_sizes(shifts, sides.expected_items(shifts["right_item"]), alpha) if shifts.n else shifts
+    common = (samples.item_counts >= _corrections(samples, alpha).least_count[0, :, None]).any(axis=0)
+    shifts = _by_shares(singletons(np.flatnonzero(common)), samples, alpha)
+    return _by_sizes(shifts, samples.expected_items(shifts["right_item"]), alpha) if shifts.n else shifts
 
 
-def shifted_links(sides: Sides, conditions: Conditions, alpha: float) -> Rules:
+def shifted_links(samples: TwoSamples, conditions: Conditions, alpha: float) -> Rules:
     """Every rule of each shifted pair and triple. Older rows are asked only about what shifted in the latest."""
-    least_count, log_tests = _corrections(sides.sample, alpha)
+    least_count, log_tests = _corrections(samples.recent, alpha)
     # Pearson's statistic is at least minus the log of the exact p-value, and about twice that for large counts.
     screen = Screen(least_count[[1, 2, 1]], np.vstack([log_tests[1:] - np.log(alpha), [-_LOG_CHECK] * 2]))
-    sets = differing_sets(*sides.latest_rows, screen)
-    shifts = _by_shares(take(sets, np.flatnonzero(conditions.possible_wholes(sets))), sides.sample, alpha)
-    if sides.sample is not sides:
-        shifts = _by_shares(take(shifts.wholes, np.unique(shifts.whole)), sides, alpha)
+    sets = differing_sets(*samples.latest_rows, screen)
+    shifts = _by_shares(take(sets, np.flatnonzero(conditions.possible_wholes(sets))), samples.recent, alpha)
+    if samples.recent is not samples:
+        shifts = _by_shares(take(shifts.wholes, np.unique(shifts.whole)), samples, alpha)
     if not shifts.n:
         return shifts
     with np.errstate(divide="ignore", invalid="ignore"):
-        chances = sides.expected(shifts.itemsets()) / sides.expected(shifts.antecedents())
+        chances = samples.expected(shifts.itemsets()) / samples.expected(shifts.antecedents())
     return _by_sizes(shifts, shifts.left_count * np.nan_to_num(chances).clip(0, 1), alpha)

@@ -1,18 +1,34 @@
 """The rule bases. Each is a view of a lattice, whole or in part."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from rulebase._core.arrays import Indices, offsets_of, spans
 from rulebase._core.itemsets import take
 from rulebase._engine import Lattice, Wish, concepts_below, frequent_itemsets, pseudo_closed_sets, splits
-from rulebase.rules.bases.rules import Basis, Conditions
+from rulebase.rules.conditions import Conditions
 from rulebase.rules.rules import PIECE, Rules
+from rulebase.state.snapshot import Bottom
 
 # A split that is turned down at once costs little, so this many may be tried for each rule that a listing may keep.
 _SPLITS_PER_RULE = 100
+
+
+class Basis(NamedTuple):
+    """`rules` yields at least one piece, and only rules of `possible_wholes`.
+
+    A `local` basis needs no more of the lattice than one concept or one cover for each rule, so its change can
+    be read from the part that an update touched.
+    """
+
+    name: str
+    rules: Callable[[Lattice, Conditions], Iterator[Rules]]
+    bottom: Bottom
+    local: bool = False
+    uses_covers: bool = True
 
 
 def generic(lattice: Lattice, conditions: Conditions) -> Iterator[Rules]:

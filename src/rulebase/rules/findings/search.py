@@ -9,7 +9,7 @@ from rulebase._core.errors import LimitExceededError, TooLargeError
 from rulebase._core.sorting import dictionary_ranks
 from rulebase._core.spelling import spelt
 from rulebase._engine import LengthOutOfReachError, Scope, Suspects, as_itemsets, suspects
-from rulebase.rules.bases.rules import ANY_LENGTH
+from rulebase.rules.conditions import ANY_LENGTH
 from rulebase.rules.figures import best_first, too_large, within_bounds
 from rulebase.rules.findings.strata import EmptyCells, SizeClasses
 from rulebase.rules.findings.testing import bound_on_pairs, bound_on_twins, significant

@@ -1,6 +1,6 @@
 """The conditions on items, lengths and confidence, which a basis or a search applies before it builds rules."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
@@ -10,10 +10,8 @@ import numpy as np
 from rulebase._core.arrays import Codes, Flags, Indices, Ragged
 from rulebase._core.itemsets import count_marked, recode
 from rulebase._core.unions import singletons, unite
-from rulebase._engine import Lattice
 from rulebase.data.thresholds import reaches
 from rulebase.rules.rules import Rules
-from rulebase.state.snapshot import Bottom
 
 ANY_LENGTH = 2**31 - 1
 
@@ -112,17 +110,3 @@ class Conditions:
     def filtered(self, rules: Rules) -> Rules:
         """Those of any rules that meet all the conditions."""
         return self.applied(rules.at(self.possible_wholes(rules.wholes)[rules.whole]))
-
-
-class Basis(NamedTuple):
-    """`rules` yields at least one piece, and only rules of `possible_wholes`.
-
-    A `local` basis needs no more of the lattice than one concept or one cover for each rule, so its change can
-    be read from the part that an update touched.
-    """
-
-    name: str
-    rules: Callable[[Lattice, Conditions], Iterator[Rules]]
-    bottom: Bottom
-    local: bool = False
-    uses_covers: bool = True

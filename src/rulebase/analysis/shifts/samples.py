@@ -11,17 +11,17 @@ from rulebase._core.arrays import Floats, Indices, Ints, Ragged, with_capacity
 from rulebase._engine import Counter, Rows, count_with_help
 from rulebase.stats.chance import Chance
 
-# Links are looked for among the latest rows of a side, so that an ordinary add costs the same however long the
+# Links are looked for among the latest rows of a sample, so that an ordinary add costs the same however long the
 # history is. At four rows to one, a share's standard error is within 12% of what any number of rows could give.
 _ROWS_TO_ONE, _LEAST_ROWS = 4, 50_000
-# From 100,000 rows on the tests have power to spare, so both sides give equally many, up to a million.
+# From 100,000 rows on the tests have power to spare, so both samples give equally many, up to a million.
 _PLENTY_OF_ROWS, _MOST_ROWS = 100_000, 1_000_000
 # An item causes a change in mean size if all the others together move by less than this part of its own move.
 _OTHERS_GROWTH = 0.5
 
 
 @dataclass(frozen=True, eq=False)
-class Side:
+class Sample:
     """`count` can be a pass over all rows, while `latest` reads only as many as it is asked for."""
 
     item_counts: Ints
@@ -33,20 +33,33 @@ class Side:
     def of(cls, counter: Counter, count: Callable[[Ragged], Ints] | None = None) -> Self:
         return cls(counter.item_counts, counter.size_counts, count or counter.count, counter.latest)
 
+    @classmethod
+    def of_others(cls, rows: Rows, own: Rows, positions: Ints) -> Self:
+        """All rows less some `own`, without a copy. Of the `positions` of the others, the first count as the latest."""
+
+        def count(sets: Ragged) -> Ints:
+            return rows.count(sets) - own.count(sets)
+
+        def latest(n: int) -> Rows:
+            return rows.take(np.sort(positions[:n]))
+
+        size_counts = rows.size_counts - with_capacity(own.size_counts, len(rows.size_counts))
+        return cls(rows.item_counts - own.item_counts, size_counts, count, latest)
+
     @cached_property
     def total(self) -> int:
         return int(self.size_counts.sum())
 
 
 @dataclass(frozen=True, eq=False)
-class Sides:
+class TwoSamples:
     """Both in the same item codes. Arrays are [before or after, ...].
 
     With `is_timeline`, the rows after follow on from the latest rows before.
     """
 
-    before: Side
-    after: Side
+    before: Sample
+    after: Sample
     is_table: bool = False
     is_timeline: bool = False
 
@@ -70,22 +83,22 @@ class Sides:
         return self.before.latest(n_rows), self.after.latest(n_rows)
 
     @cached_property
-    def sample(self) -> "Sides":
-        """The latest rows of both sides. Most sides are no longer than that, and are their own sample."""
-        before, after = map(Side.of, self.latest_rows)
+    def recent(self) -> "TwoSamples":
+        """The latest rows of both samples. Most samples are no longer than that."""
+        before, after = map(Sample.of, self.latest_rows)
         is_whole = (before.total, after.total) == (self.before.total, self.after.total)
-        return self if is_whole else Sides(before, after, self.is_table)
+        return self if is_whole else TwoSamples(before, after, self.is_table)
 
     def count(self, sets: Ragged) -> Ints:
         counts, lengths = np.full((2, sets.n), -1), sets.lengths
         counts[:, lengths == 0] = self.totals[:, None]
         counts[:, lengths == 1] = self.item_counts[:, sets.values[sets.offsets[:-1][lengths == 1]]]
-        for side, known in zip((self.before, self.after), counts, strict=True):
-            count_with_help(sets, known, side.count)
+        for sample, known in zip((self.before, self.after), counts, strict=True):
+            count_with_help(sets, known, sample.count)
         return counts
 
     def expected_items(self, items: Indices) -> Floats:
-        """The counts that the sizes of each side's transactions would give, if an item were as common in both.
+        """The counts that the sizes of each sample's transactions would give, if an item were as common in both.
 
         Sizes explain nothing of an item that is itself the cause of their change.
         """
@@ -98,9 +111,9 @@ class Sides:
         return np.asarray(np.where(is_cause, alike, by_size))
 
     def expected(self, sets: Ragged) -> Floats:
-        """The counts that each side's own sizes and item counts would give, if no items were linked."""
+        """The counts that each sample's own sizes and item counts would give, if no items were linked."""
         return np.array([null.expected(sets) for null in self._null_models])
 
     @cached_property
     def _null_models(self) -> list[Chance]:
-        return [Chance.fitted(side.item_counts, side.size_counts, self.is_table) for side in (self.before, self.after)]
+        return [Chance.fitted(each.item_counts, each.size_counts, self.is_table) for each in (self.before, self.after)]
