@@ -8,6 +8,7 @@ from rulebase.cli.options import MaxSize, OptionGroup, option
 from rulebase.rules import filters
 
 _BASES = "findings, compact, generic, duquenne-guigues, luxenburger, informative, min-max or all."
+MinConfidence = Annotated[str | None, option("SHARE", "The least confidence: 60% or 0.6.")]
 
 
 @dataclass
@@ -17,7 +18,7 @@ class FirstBasis(OptionGroup):
     basis: Annotated[
         str | None, option("NAME", f"{_BASES} By default findings on the screen, and compact in a file.")
     ] = None
-    min_confidence: Annotated[str | None, option("SHARE", "The least confidence: 60% or 0.6.")] = None
+    min_confidence: MinConfidence = None
     alpha: Annotated[float | None, option("RATE", "The accepted chance of any false finding: 0.05 by default.")] = None
 
     def __post_init__(self) -> None:
@@ -37,7 +38,7 @@ class FirstBasis(OptionGroup):
 @dataclass
 class Basis(OptionGroup):
     basis: Annotated[str, option("NAME", _BASES)] = "compact"
-    min_confidence: Annotated[str | None, option("SHARE", "The least confidence: 60% or 0.6.")] = None
+    min_confidence: MinConfidence = None
 
     def __post_init__(self) -> None:
         FirstBasis(self.basis, self.min_confidence)

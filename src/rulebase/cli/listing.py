@@ -40,18 +40,10 @@ def _named_measures(query: Keywords) -> list[str]:
     return list(dict.fromkeys(named))
 
 
-def whole_listing(model: "Model", query: Keywords) -> "DataFrame":
-    query = with_basis(model, query, is_whole=True)
-    return _noting_none(model, query, model.rules(**query))
-
-
-def screen_listing(model: "Model", query: Keywords) -> "DataFrame":
-    """The rules of the screen, for a file."""
-    query = with_basis(model, query)
-    return _noting_none(model, query, _best(model, query))
-
-
-def _noting_none(model: "Model", query: Keywords, rules: "DataFrame") -> "DataFrame":
+def whole_listing(model: "Model", query: Keywords, as_on_screen: bool = False) -> "DataFrame":
+    """The rules for a file: all, or those that the screen would show."""
+    query = with_basis(model, query, is_whole=not as_on_screen)
+    rules = _best(model, query) if as_on_screen else model.rules(**query)
     if rules.is_empty():
         notices.warning("%s", why_no_rules(model, query))
     return rules
@@ -73,15 +65,14 @@ def best_rules(model: "Model", query: Keywords) -> "DataFrame":
 
 def rules_view(model: "Model", query: Keywords, how_to_get_all: str = HOW_TO_GET_ALL) -> View:
     query = with_basis(model, query)
-    if query["basis"] == "findings" and not query.get("by"):
+    are_findings = query["basis"] == "findings"
+    if are_findings and not query.get("by"):
         return _findings_view(model, query)
     rules = best_rules(model, query)
     if rules.is_empty():
         return [BLANK, Paragraph(why_no_rules(model, query))]
     ranking = f"by {query['by']}" if query.get("by") else "to read first"
-    title = (
-        f"Rules {ranking}, from the {query['basis']} basis" if query["basis"] != "findings" else f"Findings {ranking}"
-    )
+    title = f"Findings {ranking}" if are_findings else f"Rules {ranking}, from the {query['basis']} basis"
     return [*heading(title), tables.rules(rules), *only_the_best(rules, query, how_to_get_all)]
 
 
@@ -126,9 +117,8 @@ def why_no_rules(model: "Model", query: Keywords, purpose: str = "links items") 
     lower = "a lower --min-count or --min-support (see rulebase threshold)"
     is_for_findings, snapshot = query["basis"] == "findings", snapshot_of(model)
     can_hide = not is_for_findings or (snapshot.settings.threshold.kind != "auto" and not query.get("between_groups"))
-    for item in (
-        item for key in ("has", "antecedent_has", "consequent_has") if can_hide for item in query.get(key, ())
-    ):
+    required = [item for key in ("has", "antecedent_has", "consequent_has") for item in query.get(key, ())]
+    for item in required if can_hide else ():
         if (count := model.count([item])) < model.min_count:
             return f"No rules: {item!r} is in {counted(count, 'transaction')} only. It needs {lower}."
     if is_for_findings:

@@ -8,7 +8,7 @@ from rulebase._core.arrays import Codes, Flags, Indices, Ints, Ragged, offsets_o
 from rulebase._core.itemsets import count_items, take
 from rulebase._core.table import ABSENT, find_all, table_over
 from rulebase._engine import Lattice
-from rulebase.analysis.changes.comparison import Comparison, names_in
+from rulebase.analysis.changes.comparison import Comparison, names_in, vocabulary_of
 from rulebase.data.items import Vocabulary, label_order
 from rulebase.rules.bases.names import Basis
 from rulebase.rules.conditions import Conditions
@@ -105,11 +105,11 @@ class Naming(NamedTuple):
 
 def naming_for(comparison: Comparison, sets: Ragged) -> Naming:
     """Enough to name these sets. A live model's later codes are not in label order."""
-    labels, names = comparison.labels, names_in(comparison)
-    if not names and sets.values.max(initial=-1) < comparison.n_ordered:
-        return Naming(Vocabulary(labels, names), np.arange(len(labels), dtype=np.int32))
+    labels = comparison.labels
+    if not names_in(comparison) and sets.values.max(initial=-1) < comparison.n_ordered:
+        return Naming(Vocabulary(labels), np.arange(len(labels), dtype=np.int32))
     used = np.flatnonzero(count_items(sets, len(labels)))
     used = used[label_order(labels[used])]
     new_code = np.full(len(labels), -1, np.int32)
     new_code[used] = np.arange(len(used))
-    return Naming(Vocabulary(labels[used], names), new_code)
+    return Naming(vocabulary_of(comparison, labels[used]), new_code)

@@ -6,8 +6,8 @@ from typing import Annotated
 import rulebase
 from rulebase._core.errors import InputError, notices
 from rulebase.cli.changes import ShiftOptions
-from rulebase.cli.filters import Basis, Filters, FirstBasis
-from rulebase.cli.listing import best_rules, only_the_best, rules_view, screen_listing, whole_listing, why_no_rules
+from rulebase.cli.filters import Basis, Filters, FirstBasis, MinConfidence
+from rulebase.cli.listing import best_rules, only_the_best, rules_view, whole_listing, why_no_rules
 from rulebase.cli.options import (
     Antecedent,
     Argument,
@@ -58,7 +58,7 @@ def rules(
     )
     model = rulebase.load(path)
     if output:
-        return exported((screen_listing if top else whole_listing)(model, query), output, "rule")
+        return exported(whole_listing(model, query, as_on_screen=bool(top)), output, "rule")
     return rules_view(model, query)
 
 
@@ -126,7 +126,7 @@ def report(
     earlier: Earlier = None,
     title: Annotated[str | None, option("TEXT", "The page's title.")] = None,
     basis: Annotated[str | None, option("NAME", "Open the table with this basis, and not with the findings.")] = None,
-    min_confidence: Annotated[str | None, option("SHARE", "The least confidence: 60% or 0.6.")] = None,
+    min_confidence: MinConfidence = None,
     max_rules: Annotated[int, option("N", "The most rules that the page holds.", min=1)] = 100_000,
 ) -> Result:
     """Write a page to explore the rules in a browser, offline."""
