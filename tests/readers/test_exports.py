@@ -59,6 +59,18 @@ def test_results_in_a_folder(shop, results, folder, stem, suffix):
         assert_refused(shop, folder, stem + suffix)
 
 
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".parquet", ".jsonl", ".xlsx", ".cxt"])
+@pytest.mark.parametrize("stem", ["before", "later"])
+def test_exported_transactions_are_read_only_by_themselves(shop, folder, stem, suffix):
+    path = folder / (stem + suffix)
+    if suffix == ".cxt":
+        rulebase.export_context(shop, path)
+    else:
+        rulebase.export(shop.transactions(), path)
+    assert_refused(shop, folder, path.name)
+    assert rulebase.mine(path, min_count=8).rules().equals(shop.rules())
+
+
 @pytest.mark.parametrize("name", ["a.svg", "a.dot", "a.tex", "a.html", "a.rb"])
 def test_other_output_in_a_glob(shop, folder, name):
     if name == "a.html":
@@ -71,3 +83,9 @@ def test_other_output_in_a_glob(shop, folder, name):
 @pytest.mark.parametrize("data", ["", [""], [str(BASKETS), ""]])
 def test_an_empty_path_is_not_the_current_folder(shop, data):
     assert_refused(shop, data, "The path is empty")
+
+
+@pytest.mark.parametrize("option", ["group", "time", "weight", "name"])
+def test_an_empty_option_is_not_passed_over(option):
+    with pytest.raises(InputError, match=f"{option}= is empty"):
+        rulebase.mine(BASKETS, **{option: ""})

@@ -254,6 +254,7 @@ NUMBERED = "".join(f"{n},tea{',jam' * (n % 2)}\n" for n in range(9))
         ("tea\njam,date,code\ntea,jam\n", "date,code\ntea,jam\n", "date,code/tea,jam"),
         ("NA,EU\nUS\n", "EU,NA\nUS,NA\n", "EU,NA/US,NA"),
         ("T1\ta,b\nT2\tb,c\nT3\tc,a\n", "T4\tc\n", "c"),
+        ("tea,jam\nbun\n", "id\titems\n0\t{tea, jam}\n1\t{bun, tea}\n2\t{jam}\n", "tea,jam/bun,tea/jam"),
         ("tea,jam\nbun\n", NUMBERED, "/".join(["tea/tea,jam"] * 4) + "/tea"),
         ("tea,jam\nbun\n", '"tea,jam"\n"bun,tea"\n', "tea,jam/bun,tea"),
     ],

@@ -100,6 +100,8 @@ def test_reads_without_options_and_again_from_the_plan(load, text, expected):
         (INVOICES, {**LINES, "where": "Quantity in (2.0,7,)"}, "01"),
         (PEOPLE, {**LINES, "where": 'Made in in ("Lee, A", Rome (old), "")'}, "a/c/d"),
         (PEOPLE, {**LINES, "where": "Made in not in (Poe, it's)"}, "a/c/d"),
+        ("Order,Code\n1,a\nNULL,b\n2,c\nNULL,d\n", {}, "a/c"),
+        ("Order,Code\nEU,a\nNA,b\nNA,c\n", LINES, "a/b,c"),
         (PEOPLE, {**LINES, "where": "Made in != Lee, A"}, "b/c/d"),
         (PEOPLE, {**LINES, "where": "Made in != 'Lee, B'"}, "a/b/c/d"),
         (PEOPLE, {**LINES, "where": "Made in != born in (Rome)"}, "a/b/c/d"),
@@ -253,6 +255,13 @@ def test_the_order_of_day_and_month_is_kept(load):
     assert load("Order,Code,Day\n2,a,2024-03-01\n", plan)[0]["time"][0].month == 3
     with pytest.raises(InputError, match="%d/%m/%Y"):
         load("Order,Code,Day\n2,a,03/14/2024\n", plan)
+
+
+def test_a_later_file_may_lack_a_value_with_a_comma(load):
+    plan = load(PEOPLE, **LINES, where="Made in != Lee, A").plan
+    assert baskets(load("Order,Code,Made in\n5,e,Poe\n", plan).transactions) == sets("e")
+    with pytest.raises(InputError, match=r"not in \(Poe, Fry\)"):
+        load(PEOPLE, plan, where="Made in != Poe, Fry")
 
 
 def test_standard_input(monkeypatch):

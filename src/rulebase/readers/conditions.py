@@ -52,23 +52,28 @@ class Condition(NamedTuple):
             f"{spelt('where', ['A > 0', 'B = x'])}."
         )
 
-    def holds(self, column: pl.Series, options: Options) -> pl.Series:
+    def holds(self, column: pl.Series, options: Options, is_first_data: bool) -> pl.Series:
         """For each cell, whether it passes. An empty cell passes only `!=`, `not in`, and `= ""`."""
         if self.sign in _ORDERS:
             ordered = by_distinct(column, lambda cells: _in_order(cells, self.sign, self.values[0], options))
             return ordered.fill_null(False)
         equal = by_distinct(column, lambda cells: _among(cells, self.values, options))
         if self.sign in ("=", "!=") and len(column) and not equal.any():
-            self._refuse_a_list(column)
+            self._refuse_a_list(column, options, is_first_data)
         return equal if self.sign in ("=", "in") else ~equal
 
-    def _refuse_a_list(self, column: pl.Series) -> None:
-        """A value such as `POST, DOT` that no cell has was most likely meant as several."""
+    def _refuse_a_list(self, column: pl.Series, options: Options, is_first_data: bool) -> None:
+        """A value such as `POST, DOT` that no cell has was most likely meant as several.
+
+        Later data may just lack a value with a comma, so there the parts must occur.
+        """
         (value,) = self.values
-        if _NUMBER.fullmatch(value) and as_text(column).str.contains("[0-9][.,][0-9]").any():
-            return  # Its comma is a decimal one, as the column has fractions.
         parts = [part.strip() for part in _LIST_MARK.split(value.strip("()[]{}"))]
-        if not re.fullmatch(_QUOTED, value) and (len(parts) > 1 or value[0] + value[-1] in ("()", "[]", "{}")):
+        is_list = len(parts) > 1 or value[0] + value[-1] in ("()", "[]", "{}")
+        is_fraction = _NUMBER.fullmatch(value) and as_text(column).str.contains("[0-9][.,][0-9]").any()
+        if not is_list or is_fraction or re.fullmatch(_QUOTED, value):
+            return
+        if is_first_data or _among(column.unique(), filter(None, parts), options).any():
             several = f"{self.column} {'in' if self.sign == '=' else 'not in'} ({', '.join(filter(None, parts))})"
             one = f'{self.column} {self.sign} "{value}"'
             raise InputError(

@@ -201,6 +201,9 @@ def checked(kind: type[Any], values: object) -> dict[str, Any]:
 
 def given(options: Mapping[str, Any]) -> dict[str, Any]:
     """`checked` for a caller's options, where `group` may name a file. A stored plan never does."""
+    for name in ("group", "time", "weight", "name"):
+        if isinstance(value := options.get(name), str) and not value:
+            raise InputError(f"{spelt(name)} is empty. Give it a value, or leave it out.")
     group = options.get("group")
     if isinstance(group, os.PathLike) or (isinstance(group, str) and "." in group and os.path.isfile(group)):
         from rulebase.readers.typed import read_pairs

@@ -17,6 +17,7 @@ from rulebase.data.items import Label, Vocabulary
 from rulebase.data.spellings import as_integers, spelt_like, spelt_once
 from rulebase.data.transactions import VOTE_MARK, Transactions, join
 from rulebase.data.votes import Election, tally_of
+from rulebase.readers.exports import refuse_exported_copies
 from rulebase.readers.file import File, name_of
 from rulebase.readers.formats import arff
 from rulebase.readers.formats.registry import Content, content_of
@@ -29,6 +30,7 @@ from rulebase.readers.options import Options
 from rulebase.readers.paths import expand_paths
 from rulebase.readers.plan import LITERAL, Facts, Plan
 from rulebase.readers.reshape import with_only, without_markers
+from rulebase.readers.sniffing.restarts import checked_ids
 from rulebase.readers.sniffing.settling import settle
 from rulebase.readers.table import Finished, listing
 
@@ -94,6 +96,8 @@ def read(
             parts.append(_distinct_within(part, job, is_whole=bool(paths)))
         if facts and (facts.layout == "context" or job.plan.is_context):
             declared.update(part.labels)
+    if paths:
+        refuse_exported_copies(list(zip(map(name_of, paths), found, strict=True)), plan.facts if is_piece else None)
     with blaming(files_in_words(paths)):
         transactions = _completed(parts, job, bool(paths), is_piece)
     is_declared = transactions.labels.is_in(list(declared)).to_numpy() if declared else False
@@ -227,8 +231,10 @@ def _read_content(source: Any, job: Job, name: str | None) -> tuple[Transactions
         layout = "context" if job.plan.is_context else content.layout
         transactions, facts = _from_finished(content, job), Facts(layout, content.kind, header=False)
     else:
-        prepared = prepare(settle(content, job), name or "The table")
+        prepared = prepare(settled := settle(content, job), name or "The table")
         transactions, facts = LAYOUTS[prepared.facts.layout].read(prepared), prepared.facts
+        if facts.layout == "lines":
+            transactions = transactions.with_columns(id=checked_ids(settled, transactions["id"]))
     return transactions, replace(facts, integers=transactions.labels.dtype != pl.String)
 
 

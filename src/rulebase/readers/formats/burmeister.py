@@ -6,6 +6,7 @@ import numpy as np
 
 from rulebase._core.arrays import Ragged, offsets_of
 from rulebase._core.errors import InputError
+from rulebase.readers.exports import BURMEISTER
 from rulebase.readers.file import File
 from rulebase.readers.formats.context import context
 from rulebase.readers.job import Job
@@ -38,4 +39,4 @@ def read(file: File, job: Job) -> Finished:
             raise InputError(f"The row of {name!r} must be {n_attributes} of X and '.', not {row!r:.80}.")
     crosses = np.frombuffer("".join(rows).encode(), np.uint8).reshape(n_objects, n_attributes) != ord(".")
     held = Ragged(offsets_of(crosses.sum(axis=1)), crosses.nonzero()[1].astype(np.int32))
-    return context("Burmeister's format", objects, lines[n_objects:n_names], held)
+    return context(BURMEISTER, objects, lines[n_objects:n_names], held)

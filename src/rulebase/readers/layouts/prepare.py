@@ -18,6 +18,7 @@ from rulebase.readers.table import Names, Table, listing
 from rulebase.readers.times import as_times
 from rulebase.readers.values import as_numbers, as_text, cleaned, whole_if_possible
 
+_NULL_WORDS = ("?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", r"\N")
 _LINE = "\1line"
 
 
@@ -82,7 +83,7 @@ def _numbered_rows(table: Table, wanted: list[str], job: Job) -> pl.DataFrame:
         frame = pl.DataFrame([_without_markers(column, job.options.missing) for column in frame])
     frame = frame.with_row_index(_LINE)
     for column, condition in conditions:
-        frame = frame.filter(condition.holds(frame.get_column(column), job.options))
+        frame = frame.filter(condition.holds(frame.get_column(column), job.options, job.facts is None))
     return frame
 
 
@@ -94,6 +95,8 @@ def prepare(settled: Settled, source: str) -> Prepared:
     roles = (options.time, options.weight, options.name, options.group_column, job.extra)
     time, weight, *others = (names.find(each) if each else None for each in roles)
     frame = _numbered_rows(table, [*items, *keys, *filter(None, (time, weight, *others))], job)
+    if facts.layout == "lines":
+        frame = frame.with_columns(_without_null_words(frame.get_column(key)) for key in keys)
     if any(frame.get_column(key).has_nulls() for key in keys):
         keyed = frame.filter(*(frame.get_column(key).is_not_null() for key in keys))
         notices.warning(
@@ -134,6 +137,14 @@ def _without_markers(column: pl.Series, missing: tuple[str, ...]) -> pl.Series:
     if column.dtype.is_nested():
         return column
     return pl.select(pl.when(~as_text(column).is_in(missing)).then(column)).to_series().alias(column.name)
+
+
+def _without_null_words(key: pl.Series) -> pl.Series:
+    """Among order numbers, NULL or n/a is none, and its lines are not one order."""
+    if key.dtype != pl.String or not key.is_in(_NULL_WORDS).any():
+        return key
+    rest = _without_markers(key, _NULL_WORDS)
+    return rest if rest.str.contains("[0-9]").all() else key
 
 
 def _spelt_as_before(key: pl.Series, facts: Facts) -> pl.Series:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from rulebase._core.spelling import all_spelt
+from rulebase.data.identity import DIFFERENT, SAME
 from rulebase.readers.layouts.prepare import Settled, chosen_rows
 from rulebase.readers.sniffing.doubts import ENOUGH_BLOCKS, FEWEST_ROWS, HARDLY_ANY, MANY, SOME
 from rulebase.readers.sniffing.ranking import question
@@ -32,9 +33,14 @@ class _OrderLines(NamedTuple):
     shops: Sequence[str] = ()
 
 
-def check_guessed_key(settled: Settled, ids: pl.Series) -> None:
-    """`ids` are those of the runs of lines, before equal ones are united."""
+def checked_ids(settled: Settled, ids: pl.Series) -> pl.Series:
+    """The `ids` of the runs of lines, of which equal ones will be united, unless the key starts again.
+
+    If the user has said that repeats are different, each use of a number then gets an id of its own.
+    """
     table, job, facts, items = settled
+    if job.options.repeats == SAME or (job.options.transaction and job.options.repeats != DIFFERENT):
+        return ids
     sample = Sample(table, job)
     key, item = list(map(sample.names.find, facts.key)), next(iter(items))
     # With `time`, a key names another transaction on each day already.
@@ -46,13 +52,17 @@ def check_guessed_key(settled: Settled, ids: pl.Series) -> None:
         # Each key is one block, in which dates may vary. Shops that share blocks would do so in the first rows too.
         first = table.head.select(*key, item, *shops)
         if first.n_unique(key) < ENOUGH_BLOCKS or not _restart(_OrderLines(first, item, shops=shops), key):
-            return
+            return ids
     frame = chosen_rows(table, [*key, item, *timed, *dates, *shops], job).drop_nulls(key)
     days = [as_text(frame[name]).str.replace(_TIME_OF_DAY, "").forward_fill() for name in [*timed, *dates]]
     lines = _OrderLines(frame.with_columns(days), item, dates, shops)
     if not _restart(lines, [*key, *timed]):
-        return
-    apart: dict[str, Any] = {"transaction": key, "repeats": "different"}
+        return ids
+    if job.options.repeats == DIFFERENT and _replay(lines, [*key, *timed]):
+        return ids.cast(pl.String) + "#" + ids.rle_id().cast(pl.String)
+    if job.options.transaction:
+        return ids
+    apart: dict[str, Any] = {"transaction": key, "repeats": DIFFERENT}
     if more := _telling_apart(lines, [*key, *timed]):
         # A key would cut a receipt whose lines differ in their time of day, or have the date only once.
         loose = [name for name in more if _n_runs(frame, [*key, name]) > _n_runs(lines.frame, [*key, name])]

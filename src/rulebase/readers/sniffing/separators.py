@@ -41,14 +41,15 @@ def separators(file: File, job: Job) -> dict[str, float]:
         return {mark: 0}
     splits = {mark: sum(mark in line for line in lines) for mark in {*MARKS, " ", usual or " "}}
     most = max(splits[mark] for mark in MARKS)
+    even = [mark for mark in MARKS if splits[mark] > MANY * most and _cuts_evenly(lines, mark)]
     # A later file may have another separator, but a stray mark does not change it.
-    if usual and (given or usual != " ") and (2 * splits[usual] > most or 2 * most <= len(lines) * bool(given)):
+    may_stay = given or (usual != " " and (usual in even or not even))
+    if usual and may_stay and (2 * splits[usual] > most or 2 * most <= len(lines) * bool(given)):
         return {usual: 0}
     if usual and job.knows([line for line in lines[:JUDGED] if not set(MARKS).isdisjoint(line)]):
         return {usual: 0}  # The marks are parts of items, as in `salt, coarse`.
     if most:
         rivals = [mark for mark in MARKS if splits[mark] > MANY * most]
-        even = [mark for mark in rivals if _cuts_evenly(lines, mark)] if len(rivals) > 1 else []
         return {mark: GRAVE * (1 - splits[mark] / most + bool(even and mark not in even)) for mark in rivals}
     if usual:
         return {usual: 0}
