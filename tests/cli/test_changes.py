@@ -170,7 +170,8 @@ def test_the_model_is_saved_before_anything_is_listed(cafe, monkeypatch):
 
 def test_a_window_counts_what_expired_and_what_came_too_old(tmp_path):
     model = mined(tmp_path, QUIET_DAY, "--time", "Date", "--window", "3d")
-    assert re.search(r"\d+ added, 45 expired, \d+ too old for the window", command("add", model, BUSY_WEEK).out)
+    out = command("add", model, BUSY_WEEK, "--expire").out
+    assert re.search(r"\d+ added, 45 expired, \d+ too old for the window", out)
     assert "(1,378 too old for the window)" in command("add", model, MARCH).out
     assert "do not return" in command("remove", model, 11784).out
 

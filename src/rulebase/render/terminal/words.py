@@ -5,7 +5,6 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rulebase._core.spelling import counted as counted
 from rulebase.render.terminal.layout import ARROW, printable
 
 _SHARES = frozenset({"support", "confidence", "confidence_floor", "antecedent_support", "consequent_support"})
