@@ -123,7 +123,7 @@ def test_a_completed_order_takes_no_more_room_and_is_removed_only_whole(tmp_path
     first = lines_file(tmp_path / "1.csv", order_lines([["a"], ["b"], ["c"]]))
     second = lines_file(tmp_path / "2.csv", order_lines([["d"], ["e"]], 3))
     path = mined(tmp_path, first, "--transaction", "No", "--item", "Code", "--window", 3)
-    assert "1 completed" in command("add", path, second)
+    assert "1 completed" in command("add", path, second).out
     assert rulebase.load(path).transactions().rows() == [("2", ["b"]), ("3", ["c", "d"]), ("4", ["e"])]
     assert "name its id" in refusal("remove", path, second)
 

@@ -11,7 +11,8 @@ from rulebase._core.errors import InputError, notices
 from rulebase.data.items import Label
 from rulebase.data.transactions import Transactions
 from rulebase.readers import read
-from rulebase.rules.query import Items, item_list
+from rulebase.rules.filters import Items
+from rulebase.rules.query import item_list
 from rulebase.state.snapshot import Snapshot
 
 

@@ -102,9 +102,13 @@ def _united(table: Transactions, firsts: Ints, owners: Indices) -> Transactions:
         rows = take(own.rows, members)
         return Transactions(own.labels, recode(Ragged(rows.offsets[offsets], rows.values), np.arange(len(own.labels))))
 
-    columns = {each.name: pooled(Transactions.from_lists(each)).as_lists() for each in table.columns if is_list(each)}
+    columns = {
+        each.name: pooled(Transactions.from_dictionary(each)).as_lists() for each in table.columns if is_list(each)
+    }
     if "edge" in table.columns:
-        columns["edge"] = pl.Series(np.bitwise_or.reduceat(table["edge"].to_numpy()[members], offsets[:-1]))
+        columns["edge"] = pl.Series(
+            np.bitwise_or.reduceat(table["edge"].fill_null(0).to_numpy()[members], offsets[:-1])
+        )
     return Transactions(table.labels, pooled(table).rows, table.columns[firsts]).with_columns(**columns)
 
 
@@ -112,7 +116,7 @@ def _check_evidence(table: Transactions, united: Transactions, owners: Indices) 
     """Whole rows must agree in their time. A fragment lies at an edge, beside a whole row or across from another."""
     is_whole = table.rows.lengths == united.rows.lengths[owners]
     rows = pl.DataFrame({"owner": owners, "whole": is_whole, "edge": table["edge"], "time": table["time"]})
-    whole, edge, time = pl.col("whole"), pl.col("edge"), pl.when("whole").then("time")
+    whole, edge, time = pl.col("whole"), pl.col("edge").fill_null(0), pl.when("whole").then("time")
     is_cut = (edge & FIRST > 0).any() & (edge & LAST > 0).any()
     is_fragment = (edge > 0) & (whole.any() | is_cut).over("owner")
     faults = rows.select(items=~whole & ~is_fragment, times=(time != time.min().over("owner")).fill_null(False))

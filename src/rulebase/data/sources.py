@@ -15,12 +15,14 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Ints
+from rulebase._core.arrays import Ints, offsets_of
 from rulebase._core.errors import InputError
+from rulebase._core.sorting import group_by
 from rulebase._core.spelling import spelt
-from rulebase._core.table import distinct_sets
+from rulebase._core.table import common_numbers
 from rulebase.data.identity import DIFFERENT, SAME
-from rulebase.data.transactions import Transactions, join
+from rulebase.data.items import factorize
+from rulebase.data.transactions import NO_ROWS, Transactions
 
 # So many bytes reach past the header of any file, and so many rows seldom open two files by luck.
 _OPENING_BYTES, _OPENING_ROWS = 1 << 16, 8
@@ -64,7 +66,7 @@ class Source(NamedTuple):
 
 def digest_of(table: Transactions) -> str:
     """A fingerprint of the content, the same however a file was laid out or saved. Saved models hold these."""
-    used = table.coded_by(table.labels.filter(table.counter.item_counts > 0))
+    used = table.without_unused()
     digest = hashlib.sha256(used.rows.offsets.astype("<i8", copy=False).data)
     digest.update(used.rows.values.astype("<i4", copy=False).data)
     for column in (used.labels, *(table[name] for name in ("id", "time") if name in table.columns)):
@@ -96,10 +98,10 @@ class Shared(NamedTuple):
 
 
 class Register:
-    """Finds the earlier versions of a file among those that were entered. `rows_of` gives what is left of each."""
+    """Finds the earlier versions of a file among those that were entered."""
 
-    def __init__(self, sources: Sequence[Source], rows_of: Callable[[int], Transactions], answer: str | None) -> None:
-        self._sources, self._rows_of, self._answer = sources, rows_of, answer
+    def __init__(self, sources: Sequence[Source], answer: str | None) -> None:
+        self._sources, self._answer = sources, answer
         self._numbers: dict[str, list[int]] = {}
 
     def enter(self, numbers: Iterable[int]) -> None:
@@ -111,13 +113,16 @@ class Register:
         """For each key of a file, the others that have it, the latest first."""
         return [self._numbers[key][::-1] for key in source.keys if key in self._numbers]
 
-    def shared(self, source: Source, rows: Transactions, name: str) -> Shared:
-        """Each key leads back only as far as the files are versions, so a path that is reused costs one comparison."""
+    def shared(self, source: Source, rows: Transactions, name: str, rows_of: Callable[[int], Transactions]) -> Shared:
+        """`rows_of` gives what is left of an earlier file.
+
+        Each key leads back only as far as the files are versions, so a path that is reused costs one comparison.
+        """
         left, overlaps, evidence = rows.weights, {}, dict[int, Evidence]()
         for numbers in self.candidates(source):
             for number in numbers:
                 if number not in evidence:
-                    earlier, is_copy = self._rows_of(number), self._sources[number].digest == source.digest
+                    earlier, is_copy = rows_of(number), self._sources[number].digest == source.digest
                     overlap, evidence[number] = _compared(earlier, rows, left, is_copy)
                     if evidence[number]:
                         overlaps[number], left = (earlier, overlap), left - overlap.later
@@ -143,14 +148,15 @@ def _compared(earlier: Transactions, later: Transactions, left: Ints, is_copy: b
     return overlap, Evidence.STRONG if is_copy else evidence
 
 
-def _kinds(*tables: Transactions, columns: Sequence[str] = ("time", "weight")) -> list[Ints]:
-    """For each row of each table a number, which is equal where the items and these columns are."""
-    plain = join([Transactions(each.labels, each.rows) for each in tables])
-    kinds = pl.Series(distinct_sets(plain.rows)[1])
-    if named := [name for name in columns if all(name in each.columns for each in tables)]:
-        facts = pl.concat(each.columns.select(named) for each in tables).with_columns(items=kinds)
-        kinds = facts.with_row_index().select(pl.col("index").first().over(facts.columns)).to_series()
-    return np.split(kinds.to_numpy().astype(np.int64), np.cumsum([each.n for each in tables[:-1]]))
+def _kinds(one: Transactions, other: Transactions = NO_ROWS, columns: Sequence[str] = ("time", "weight")) -> list[Ints]:
+    """For each row of both tables a number, which is equal where the items and these columns are."""
+    kinds = np.concatenate(common_numbers(one.rows, other.continuing(one.labels).rows)).astype(np.int64)
+    sides = [each for each in (one, other) if each.n]
+    for name in columns:
+        if sides and all(name in each.columns for each in sides):
+            codes, values = factorize(pl.concat(each[name].to_physical() for each in sides))
+            kinds = pl.Series(kinds * len(values) + codes).rank("dense").to_numpy().astype(np.int64) - 1
+    return np.split(kinds, [one.n])
 
 
 def _strength(kinds: Ints, positions: Ints) -> Evidence:
@@ -208,8 +214,9 @@ def equal_rows(earlier: Transactions, later: Transactions, left: Ints, columns: 
     common = np.minimum(*(np.bincount(kinds, weights, earlier.n + later.n) for kinds, weights in sides))
 
     def share_of(kinds: Ints, weights: Ints) -> Ints:
-        rows = pl.DataFrame({"kind": kinds, "weight": weights})
-        ahead = rows.select(pl.col("weight").cum_sum().over("kind")).to_series().to_numpy() - weights
+        starts, members = group_by(kinds.astype(np.int32), len(common))
+        sums, ahead = offsets_of(weights[members]), np.empty_like(weights)
+        ahead[members] = sums[:-1] - sums[starts[kinds[members]]]
         return np.asarray(np.clip(common[kinds] - ahead, 0, weights), np.int64)
 
     return Overlap(share_of(*sides[0]), share_of(*sides[1]))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +32,7 @@ COLUMNS = {
     "weight": ColumnType(pl.Int64(), 1),  # how often it occurred
     "source": ColumnType(pl.Int32()),  # the number of its file
     "line": ColumnType(pl.Int32()),  # its position among the rows of that file, before any filter
-    "edge": ColumnType(pl.Int8(), 0),  # for order lines: FIRST or LAST in that file, or both
+    "edge": ColumnType(pl.Int8()),  # for order lines: FIRST or LAST in that file, or both
     "added": ColumnType(pl.Boolean(), False),  # true if it came after the model was mined
     "names": ColumnType(None),  # a list of votes, as `data/votes.py` makes them
     "groups": ColumnType(None),
@@ -77,9 +77,18 @@ class Transactions:
         lengths = lists.list.len().fill_null(0)
         return Transactions.from_cells(lengths.to_numpy(), lists.explode(empty_as_null=False, keep_nulls=False))
 
+    @staticmethod
+    def from_dictionary(lists: pl.Series) -> "Transactions":
+        """From what `as_lists` gave for text. This looks at no text, so the labels stay in their order."""
+        cells, offsets = (
+            lists.explode(empty_as_null=False, keep_nulls=False),
+            offsets_of(lists.list.len().fill_null(0).to_numpy()),
+        )
+        return Transactions(_dictionary_of(lists), Ragged(offsets, cells.to_physical().to_numpy().astype(np.int32)))
+
     def as_lists(self) -> pl.Series:
         """The inverse of `from_lists`. Text is a dictionary of just the labels in use, which is quick to read."""
-        used = self.coded_by(self.labels.filter(self.counter.item_counts > 0))
+        used = self.without_unused()
         labels = used.labels.cast(pl.Enum(used.labels)) if used.labels.dtype == pl.String else used.labels
         return itemset_column(used.rows, labels)
 
@@ -114,17 +123,17 @@ class Transactions:
 
     def __getitem__(self, name: str) -> pl.Series:
         """A column, which is blank if the table lacks it."""
-        return self.columns[name] if name in self.columns else _filled(name, COLUMNS[name].blank, self.n)
+        return self.columns[name] if name in self.columns else _one(name, COLUMNS[name].blank).new_from_index(0, self.n)
 
-    def with_columns(self, **columns: pl.Series | Indices | bool | int | None) -> "Transactions":
+    def with_columns(self, **columns: pl.Series | Indices | int | None) -> "Transactions":
         """With these columns in place of any others of their names. One value holds for all rows, and None for none."""
         series = {column.name: column for column in self.columns if column.name not in columns}
         for name, column in columns.items():
             if isinstance(column, int):
-                series[name] = _filled(name, column, self.n)
+                series[name] = _one(name, column).new_from_index(0, self.n)
             elif column is not None:
                 series[name] = pl.Series(name, column, COLUMNS[name].dtype if name in COLUMNS else None)
-        return Transactions(self.labels, self.rows, pl.DataFrame(list(series.values())))
+        return Transactions(self.labels, self.rows, pl.DataFrame([series[name] for name in sorted(series)]))
 
     def take(self, positions: Indices) -> "Transactions":
         """The rows at these positions. A run of them, as a window keeps, is not copied."""
@@ -151,6 +160,11 @@ class Transactions:
         """The rows in the codes of other labels, less the items that those lack."""
         return self if labels is self.labels else self.recoded(labels, codes_among(labels, self.labels))
 
+    def without_unused(self) -> "Transactions":
+        """Without the labels that no row holds."""
+        is_used = self.counter.item_counts > 0
+        return self if is_used.all() else self.recoded(self.labels.filter(is_used), np.cumsum(is_used) - 1)
+
     def continuing(self, known: pl.Series) -> "Transactions":
         """The rows in the codes of the known labels followed by its new ones, which later steps match at a glance."""
         return self.recoded(*continued(known, self.labels))
@@ -173,15 +187,20 @@ def is_list(column: pl.Series) -> bool:
 
 
 def _votes_relabelled(votes: pl.Series, old: pl.Series, new: pl.Series) -> pl.Series:
-    cast = Transactions.from_lists(votes)
+    cast = Transactions.from_dictionary(votes)
     label, text = cast.labels.str.splitn(VOTE_MARK, 2).struct.unnest()
     label = label.replace_strict(old.cast(pl.String), new.cast(pl.String).replace("", None), default=None)
     return cast.relabelled(label.cast(pl.String) + VOTE_MARK + text).as_lists()
 
 
-def _filled(name: str, value: bool | int | None, n: int) -> pl.Series:
+def _dictionary_of(lists: pl.Series) -> pl.Series:
+    return lists.dtype.inner.categories.alias("")  # type: ignore[attr-defined, no-any-return]
+
+
+@lru_cache(64, typed=True)
+def _one(name: str, value: bool | int | None) -> pl.Series:
     """Stretching a column of one value is many times quicker than a query that makes one."""
-    return pl.Series(name, [value], COLUMNS[name].dtype).new_from_index(0, n)
+    return pl.Series(name, [value], COLUMNS[name].dtype)
 
 
 # With the columns that every row of a model has.
@@ -193,26 +212,25 @@ def weights_in(columns: pl.DataFrame) -> Ints:
 
 
 def _of_one_type(columns: list[pl.Series]) -> list[pl.Series]:
-    if all(column.dtype == columns[0].dtype for column in columns):
-        return columns
     if not is_list(columns[0]):
         return same_kind_of_id(columns)
-    entries = pl.concat(column.dtype.inner.categories for column in columns)  # type: ignore[attr-defined]
-    common = pl.List(pl.Enum(entries.unique(maintain_order=True)))
+    # The first dictionary is usually a model's, and stays as it is if it has all entries.
+    common = pl.List(pl.Enum(pl.concat(map(_dictionary_of, columns)).unique(maintain_order=True)))
     return [column.cast(common) for column in columns]
 
 
-def stacked(frames: Sequence[pl.DataFrame], heights: Sequence[int]) -> pl.DataFrame:
+def stacked(frames: Sequence[pl.DataFrame], _heights: object = None) -> pl.DataFrame:
     """The columns of several tables, one below the other. Where a table lacks a column, that is blank."""
-    if all(frame.schema == frames[0].schema for frame in frames):
+    schemas = [frame.schema for frame in frames]
+    if all(schema == schemas[0] for schema in schemas):
         return pl.concat(frames)
-    whole = []
-    for name in dict.fromkeys(name for frame in frames for name in frame.columns):
-        own = _of_one_type([frame[name] for frame in frames if name in frame])
-        blank, pieces = pl.Series(name, [COLUMNS[name].blank], own[0].dtype), iter(own)
-        sides = zip(frames, heights, strict=True)
-        whole.append(pl.concat(next(pieces) if name in frame else blank.new_from_index(0, n) for frame, n in sides))
-    return pl.DataFrame(whole)
+    for name in (name for name, each in COLUMNS.items() if each.dtype is None):
+        kinds = [schema[name] for schema in schemas if name in schema]
+        if any(kind != kinds[0] for kind in kinds):
+            alike = iter(_of_one_type([frame[name] for frame in frames if name in frame]))
+            frames = [frame.with_columns(next(alike)) if name in frame else frame for frame in frames]
+    whole = pl.concat(frames, how="diagonal")
+    return whole.with_columns(pl.col("weight").fill_null(1)) if "weight" in whole else whole
 
 
 def join(parts: Sequence[Transactions], labels: pl.Series | None = None) -> Transactions:
@@ -222,5 +240,6 @@ def join(parts: Sequence[Transactions], labels: pl.Series | None = None) -> Tran
     parts = [part.coded_by(labels) for part in [part for part in parts if part.n] or parts[:1] or [NO_ROWS]]
     if len(parts) == 1:
         return parts[0]
-    columns = stacked([part.columns for part in parts], [part.n for part in parts])
-    return Transactions(labels, concatenate([part.rows for part in parts]), columns)
+    if len({part.columns.width > 0 for part in parts}) > 1:
+        parts = [part.with_columns(source=part["source"]) for part in parts]  # A frame without columns has no height.
+    return Transactions(labels, concatenate([part.rows for part in parts]), stacked([part.columns for part in parts]))

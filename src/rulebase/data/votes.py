@@ -10,7 +10,8 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Ints
+from rulebase._core.arrays import Ints, Ragged
+from rulebase._core.itemsets import recode
 from rulebase.data.items import Label, composed, factorize
 from rulebase.data.transactions import VOTE_MARK, Transactions
 
@@ -21,11 +22,21 @@ Tally = Counter[tuple[Kind, Label, str]]
 
 
 def as_votes(offsets: Ints, items: pl.Series, texts: pl.Series) -> pl.Series:
-    """A column of votes, from each line's item and text and from where each transaction's lines start."""
-    (item_codes, labels), (text_codes, words) = factorize(items), factorize(texts)
-    codes, pairs = factorize(pl.Series(item_codes.astype(np.int64) * len(words) + text_codes))
-    votes = labels.cast(pl.String).gather(pairs // len(words)) + VOTE_MARK + words.gather(pairs % len(words))
-    return Transactions.from_codes(offsets, codes, votes).as_lists()
+    """A column of votes, from where each transaction's lines start, and from each line's item and text.
+
+    Nearly all lines of an item have one text, so only the others are looked up.
+    """
+    codes, labels = factorize(items)
+    some_line, prefixes = np.zeros(len(labels), np.int64), labels.cast(pl.String) + VOTE_MARK
+    some_line[codes] = np.arange(len(codes))
+    usual = texts.gather(some_line) if len(texts) else texts.clear(len(labels))
+    odd = np.flatnonzero(texts.ne_missing(usual.gather(codes)).to_numpy())
+    odd_codes, odd_votes = factorize(prefixes.gather(codes[odd]) + texts.gather(odd))
+    votes, codes = pl.concat([(prefixes + usual).alias(""), odd_votes]), codes.copy()
+    codes[odd] = len(labels) + odd_codes
+    is_vote = votes.is_not_null().to_numpy()
+    rows = recode(Ragged(offsets.astype(np.int64), codes), np.where(is_vote, np.cumsum(is_vote) - 1, -1))
+    return Transactions(votes.drop_nulls(), rows).as_lists()
 
 
 def tally_of(transactions: Transactions) -> Tally:
@@ -33,8 +44,9 @@ def tally_of(transactions: Transactions) -> Tally:
     as_label = str if transactions.labels.dtype == pl.String else int
     for kind in KINDS:
         if kind in transactions.columns and transactions.n:
-            votes = Transactions.from_lists(transactions[kind]).with_columns(weight=transactions.weights)
-            for vote, count in zip(votes.labels.to_list(), votes.counter.item_counts.tolist(), strict=True):
+            votes = Transactions.from_dictionary(transactions[kind]).with_columns(weight=transactions.counter.weights)
+            counts = votes.counter.item_counts
+            for vote, count in zip(votes.labels.filter(counts > 0).to_list(), counts[counts > 0].tolist(), strict=True):
                 label, _, text = vote.partition(VOTE_MARK)
                 tally[kind, as_label(label), text] = count
     return tally

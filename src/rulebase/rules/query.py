@@ -12,8 +12,7 @@ from rulebase.data.thresholds import exact_share, whole_number
 from rulebase.readers.iterables import as_label
 from rulebase.rules.bases.names import BASES, Basis
 from rulebase.rules.conditions import ANY_LENGTH, Conditions, SetConditions
-from rulebase.rules.filters import Filters, ItemFilters
-from rulebase.rules.filters import Items as Items
+from rulebase.rules.filters import Filters, ItemFilters, Items
 from rulebase.rules.groups import columns_of, groups_of
 from rulebase.state.snapshot import Settings
 from rulebase.stats.corrections import DEFAULT_ALPHA, checked_alpha

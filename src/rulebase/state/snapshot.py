@@ -55,8 +55,16 @@ class Settings:
 
     def recounted(self, come: Transactions, gone: Transactions) -> "Settings":
         """With the votes of the rows that come, and without those of the rows that go."""
-        gained, lost = tally_of(come), tally_of(gone)
-        return replace(self, votes=self.votes + gained - lost) if gained or lost else self
+        gained, lost = (tally_of(rows) if rows.n else None for rows in (come, gone))
+        if not (gained or lost):
+            return self
+        votes = self.votes.copy()
+        votes.update(gained)
+        for vote, count in (lost or {}).items():
+            votes[vote] -= count
+            if votes[vote] <= 0:
+                del votes[vote]
+        return replace(self, votes=votes)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,5 @@
 """A model's transactions, in memory or on disk."""
 
-from rulebase.data.ids import Id as Id
 from rulebase.state.history.history import Cut, HeldRows, History
 from rulebase.state.history.parts import MEMORY, MemoryPart, Part, Store, Summary
 from rulebase.state.history.totals import Totals, summed

@@ -84,7 +84,7 @@ class Versions:
     """
 
     def __init__(self, sources: Sequence[Source], rows_of: Callable[[int], Transactions], answer: str | None) -> None:
-        self.register = Register(sources, self._rest_of, answer)
+        self.register = Register(sources, answer)
         self._sources, self._rows_of = sources, rows_of
         self._dropped: dict[int, Cut] = {}
         self._matched: dict[int, Cut] = {}
@@ -117,7 +117,7 @@ class Versions:
         """Drop what a file shares with earlier ones. Its rows are read only if it has their clues."""
         if not self.register.candidates(source := self._sources[number]) or not (rows := self._rest_of(number)).n:
             return None
-        shared = self.register.shared(source, rows, name)
+        shared = self.register.shared(source, rows, name, self._rest_of)
         self.drop(number, Cut.of(rows["row"], shared.known))
         for earlier, (own, overlap) in shared.overlaps.items():
             self._matched[earlier] = _added_up(self._matched.get(earlier, Cut()), Cut.of(own["row"], overlap.earlier))

@@ -31,7 +31,7 @@ def sets_from(arrays: Arrays, name: str) -> Ragged:
 
 def column_as_arrays(name: str, column: pl.Series) -> Arrays:
     if is_list(column):
-        lists = Transactions.from_lists(column)
+        lists = Transactions.from_dictionary(column).without_unused()
         return {**sets_as_arrays(name, lists.rows), **column_as_arrays(f"{name}.labels", lists.labels)}
     if column.dtype == pl.String:
         text = np.frombuffer(column.str.join("").item().encode(), np.uint8)

@@ -83,7 +83,7 @@ def _as_often_as_their_items(votes: Tally, history: History) -> Tally:
 def _history_inside(content: Content, labels: pl.Series, settings: Settings, next_id: int) -> History:
     rows = sets_from(content.arrays, "rows")
     require(are_itemsets(rows, len(labels)), "transactions")
-    table = Transactions(labels, rows, _columns(content, rows.n))
+    table = Transactions(labels, rows).with_columns(**_columns(content, rows.n))
     ids, columns = table.columns["id"], table.columns
     require(columns.height == rows.n and not any(columns[name].has_nulls() for name in ("id", "given", "added")), "ids")
     require((ids[1:] > ids[:-1]).all() or ids.n_unique() == rows.n, "ids")
@@ -94,14 +94,14 @@ def _history_inside(content: Content, labels: pl.Series, settings: Settings, nex
     return History.of(table)
 
 
-def _columns(content: Content, n_rows: int) -> pl.DataFrame:
+def _columns(content: Content, n_rows: int) -> dict[str, pl.Series]:
     version, _, arrays = content
     stored = {name.partition(".")[0] for name in arrays}
     columns = {name: column_from(arrays, name, n_rows, each.dtype) for name, each in COLUMNS.items() if name in stored}
     if version == 1:
         # It did not note what came after mining. Only its first file certainly did not.
         columns["added"] = columns["source"].ne_missing(0)
-    return pl.DataFrame(columns)
+    return columns
 
 
 def _history_outside(content: Content, labels: pl.Series, folder: Path) -> History:

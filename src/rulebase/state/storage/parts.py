@@ -14,7 +14,6 @@ import numpy as np
 import polars as pl
 
 from rulebase._core import progress
-from rulebase._core.arrays import Ragged, offsets_of
 from rulebase._core.errors import InputError, ModelFileError
 from rulebase._core.spelling import spelt
 from rulebase._engine import are_itemsets
@@ -93,22 +92,16 @@ def _missing(what: str) -> ModelFileError:
 def _read(part: StoredPart, _path: Path, _modified: int) -> Transactions:
     """An update reads the parts at its edges more than once."""
     frame = pl.read_parquet(part.content())
-    lists, columns = frame["items"], frame.drop("items")
-    cells = lists.explode(empty_as_null=False, keep_nulls=False)
-    if isinstance(cells.dtype, pl.Enum):
-        labels = cells.dtype.categories.alias("")
-        rows = Ragged(offsets_of(lists.list.len().to_numpy()), cells.to_physical().to_numpy().astype(np.int32))
-    else:
-        integers = Transactions.from_cells(lists.list.len().to_numpy(), cells)
-        labels, rows = integers.labels, integers.rows
-    if rows.n != part.summary.n_rows or not are_itemsets(rows, len(labels)):
+    lists = frame["items"]
+    rows = Transactions.from_lists(lists) if lists.dtype == pl.List(pl.Int64) else Transactions.from_dictionary(lists)
+    if rows.n != part.summary.n_rows or not are_itemsets(rows.rows, len(rows.labels)):
         raise part.changed()
-    return Transactions(labels, rows, columns)
+    return rows.with_columns(**frame.drop("items").to_dict())
 
 
 def _as_parquet(rows: Transactions) -> bytes:
     """A list of votes names only those that these rows have, so nothing of a removed transaction is written."""
-    votes = {each.name: Transactions.from_lists(each).as_lists() for each in rows.columns if is_list(each)}
+    votes = {each.name: Transactions.from_dictionary(each).as_lists() for each in rows.columns if is_list(each)}
     frame = rows.with_columns(**votes, items=rows.as_lists()).columns
     frame.write_parquet(content := BytesIO(), compression="lz4", statistics=False)
     return content.getvalue()

@@ -1,1 +1,0 @@
-from rulebase.data.ids import id_list as id_list
