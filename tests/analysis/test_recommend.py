@@ -109,7 +109,7 @@ def test_links_from_a_sample_are_filtered_and_shown_by_the_counts_of_all_rows():
     learned = recommend.learn(recommend.rows_in_memory(snapshot.counter, most_cells=2000), 1)
     assert learned.total == pytest.approx(1000, rel=0.1)
     found = recommend.by_links(snapshot, learned, ragged([[7]]), 1, Query.of(at_least={"count": count}))
-    assert (found.items.tolist(), found.rules.both_count.tolist()) == ([107], [count])
+    assert (found.items.tolist(), found.as_rules(found.reasons).both_count.tolist()) == ([107], [count])
 
 
 KEEPING_ALL = [

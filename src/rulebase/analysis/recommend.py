@@ -5,7 +5,7 @@ between two items, and an item's popularity is a rule with nothing on its left, 
 both. The method "rules" ranks each item by the best listed rule that leads to it.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -36,12 +36,13 @@ _MOST_CELLS = 30_000_000
 
 
 class Recommended(NamedTuple):
-    """Items for baskets, basket by basket and best first, each with the position of its reason in `rules`."""
+    """Items for baskets, basket by basket and best first, each with the number of its reason."""
 
     baskets: Ints
     items: Indices
     reasons: Indices
-    rules: Rules
+    n_reasons: int
+    as_rules: Callable[[Ints], Rules]  # takes rising numbers. A hit rate never asks for the rules.
 
 
 class LearnedLinks(NamedTuple):
@@ -72,10 +73,10 @@ def recommendations(snapshot: Snapshot, batch: Transactions, top: int, options: 
     top, baskets = whole_number("top", top, 1), recode(batch.rows, snapshot.vocabulary.find_all(batch.labels))
     method = method_for(options)
     columns, found = method.query.columns(), recommended(snapshot, baskets, top, method)
-    is_popular = (found.rules.antecedents().lengths == 0) & (method.name == "links")
-    reasons = (
-        rules_frame(snapshot, found.rules, columns).hstack([pl.Series("popular", is_popular)]).rechunk()[found.reasons]
-    )
+    used, which = compacted(found.reasons, found.n_reasons)
+    rules = found.as_rules(used)
+    is_popular = pl.Series("popular", (rules.lefts.lengths_at(rules.left) == 0) & (method.name == "links"))
+    reasons = rules_frame(snapshot, rules, columns).hstack([is_popular]).rechunk()[which]
     ids = pl.Series(found.baskets) if batch.ids is None else batch.ids[found.baskets]
     return pl.DataFrame([ids.alias("basket"), snapshot.vocabulary.shown[found.items].alias("item"), *reasons])
 
@@ -87,8 +88,7 @@ def recommended(snapshot: Snapshot, baskets: Ragged, top: int, method: Method) -
     rules = select(snapshot, method.query)
     rules = rules.at(rules.both_count > 0)
     numbers, items, chosen = best_offers(rules.antecedents(), rules.consequents(), baskets, snapshot.n_items, top)
-    used, reasons = compacted(chosen, rules.n)
-    return Recommended(numbers, items, reasons, rules.at(used))
+    return Recommended(numbers, items, chosen, rules.n, rules.at)
 
 
 def by_links(subject: Subject, learned: LearnedLinks, baskets: Ragged, top: int, query: Query) -> Recommended:
@@ -98,9 +98,12 @@ def by_links(subject: Subject, learned: LearnedLinks, baskets: Ragged, top: int,
     numbers, items, links = best_choices(learned.links, baskets, _slots(subject), top)
     # Reasons are numbered with all links first, and then each item's popularity.
     n_links = len(learned.links.counts)
-    used, reasons = compacted(np.where(links == NO_LINK, n_links + items, links), n_links + subject.n_items)
-    rules = _as_rules(subject, learned, used[used < n_links], used[used >= n_links] - n_links)
-    return Recommended(numbers, items, reasons, rules)
+
+    def as_rules(reasons: Ints) -> Rules:
+        return _as_rules(subject, learned, reasons[reasons < n_links], reasons[reasons >= n_links] - n_links)
+
+    reasons = np.where(links == NO_LINK, n_links + items, links)
+    return Recommended(numbers, items, reasons, n_links + subject.n_items, as_rules)
 
 
 def _filtered(subject: Subject, learned: LearnedLinks, baskets: Ragged, query: Query) -> LearnedLinks:

@@ -26,7 +26,7 @@ _OTHERS_A_CASE = 2.0 ** np.arange(-4, 9)
 def predictors(
     batch: Transactions, vocabulary: Vocabulary, target: Label, ignore: list[Label], wanted: ListOptions
 ) -> pl.DataFrame:
-    rows = batch.rows if batch.weights is None else take(batch.rows, written_out(batch.weights))
+    rows = take(batch.rows, written_out(batch.weights)) if batch.is_weighted else batch.rows
     codes, (item,) = np.arange(len(batch.labels)), vocabulary.codes([target])
     outcome = Outcome(vocabulary.shown[item], count_marked(rows, codes == item) > 0)
     codes[[item, *vocabulary.codes(ignore)]] = -1
