@@ -43,7 +43,8 @@ class Ranking:
         self._pieces: list[Rules] = []
 
     def offer(self, rules: Rules, badness: Floats) -> None:
-        self._pieces.append(rules.with_columns(badness=badness).at(~(badness > self.bar)))
+        rules = rules.with_columns(badness=badness)
+        self._pieces.append(rules.at(~(badness > self.bar)) if self.bar < math.inf else rules)
         self.n += self._pieces[-1].n
         if self._top is not None and self.n >= self._top:
             held = joined(self._pieces)
