@@ -101,7 +101,7 @@ def _text_of(name: str) -> str:
     if name in GENERATED:
         lists = GENERATED[name]()
     else:
-        data, _ = read(path_of(name), Plan.from_options(**FILES.get(name, ("", {}))[1]))
+        data = read(path_of(name), Plan.from_options(**FILES.get(name, ("", {}))[1])).transactions
         lists = itemset_column(data.rows, data.labels)
     return "\n".join(lists.list.join("\t"))
 

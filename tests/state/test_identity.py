@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from support.cli import command, mined, refusal, written
 
@@ -163,13 +163,36 @@ def test_versions_of_a_file_without_ids_count_once(tmp_path, case, on_disk):
         assert held(first) == expected
 
 
-@pytest.mark.parametrize("case", ["grown", "cut short", "half copied", "in another order"])
+@pytest.mark.parametrize("case", ["grown", "cut short", "half copied", "in another order", "grown at the top"])
 def test_versions_under_other_names(join, tmp_path, case):
     files = [basket_file(tmp_path / f"{at}.csv", rows) for at, rows in enumerate(VERSIONS[case])]
     model = join(files, min_count=1, layout="baskets", header=False)
     assert held(model) == bag(ROWS)
     model.remove_data(basket_file(tmp_path / "whole.csv", ROWS))
     assert model.n_transactions == 0
+
+
+@settings(max_examples=40)
+@given(st.lists(st.tuples(st.sampled_from([-30, 0, 1, 2, 40]), st.booleans(), st.booleans()), min_size=2, max_size=5))
+def test_a_log_that_comes_in_any_of_its_states(tmp_path_factory, steps):
+    """It has grown or is cut short, may be in another order, and may be a copy if it is not both."""
+    # What is cut short shares only a part with lines that came in another order, and that needs ids.
+    assume(
+        all(growth >= 0 for growth, _, _ in steps)
+        or not any(growth and is_shuffled for growth, is_shuffled, _ in steps)
+    )
+    folder, log, n_seen = tmp_path_factory.mktemp("log"), baskets(5, 300), 60
+    model = rulebase.mine(basket_file(folder / "log.csv", log[:n_seen]), min_count=5)
+    for number, (growth, is_shuffled, is_copy) in enumerate(steps):
+        rows = log[: n_seen + growth]
+        rows = random.Random(number).sample(rows, len(rows)) if is_shuffled else rows
+        path = folder / (f"{number}.csv" if is_copy and not (is_shuffled and growth) else "log.csv")
+        try:
+            model.add(basket_file(path, rows))
+            n_seen += max(growth, 0)
+        except rulebase.InputError as error:
+            assert "repeats=" in str(error) and any(is_shuffled for _, is_shuffled, _ in steps)
+        assert held(model) == bag(log[:n_seen])
 
 
 @pytest.mark.parametrize("is_copy", [False, True])

@@ -7,7 +7,7 @@ Where it does not, or where the files overlap only in part, the user must say. W
 
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -33,7 +33,7 @@ _LUCK = 0.01
 class Source(NamedTuple):
     """A file of `n_rows` transactions.
 
-    Its `clues` are hashes of its path, its first bytes, its first rows and its totals. A version of it shares some.
+    Its `clues` are hashes of its path, its first bytes, its first and last rows and its totals. A version shares some.
     """
 
     digest: str
@@ -48,7 +48,8 @@ class Source(NamedTuple):
                 clues += [os.fsencode(path.resolve()), file.read(_OPENING_BYTES)]
         if rows.ids is None:
             counts = rows.counter.item_counts
-            clues.append(digest_of(rows.between(0, min(rows.n, _OPENING_ROWS))).encode())
+            n = min(rows.n, _OPENING_ROWS)
+            clues += [digest_of(rows.between(start, start + n)).encode() for start in (0, rows.n - n)]
             clues.append(counts[counts > 0].tobytes() + rows.counter.size_counts.tobytes())
         return cls(digest_of(rows), rows.n, tuple(hashlib.sha256(clue).hexdigest()[:12] for clue in clues))
 
@@ -116,16 +117,18 @@ class Register:
     def shared(self, source: Source, rows: Transactions, name: str, rows_of: Callable[[int], Transactions]) -> Shared:
         """`rows_of` gives what is left of an earlier file.
 
-        Each key leads back only as far as the files are versions, so a path that is reused costs one comparison.
+        A version's own keys lead on to its earlier ones. Each key leads back only as far as the files are versions, so
+        a path that is reused costs one comparison.
         """
-        left, overlaps, evidence = rows.weights, {}, dict[int, Evidence]()
-        for numbers in self.candidates(source):
-            for number in numbers:
+        versions, evidence = dict[int, tuple[Transactions, Overlap | None]](), dict[int, Evidence]()
+        for key in (keys := list(source.keys)):
+            for number in reversed(self._numbers.get(key, ())):
                 if number not in evidence:
-                    earlier, is_copy = rows_of(number), self._sources[number].digest == source.digest
-                    overlap, evidence[number] = _compared(earlier, rows, left, is_copy)
+                    earlier = rows_of(number)
+                    by_lines, evidence[number] = _compared(self._sources[number], earlier, source, rows)
                     if evidence[number]:
-                        overlaps[number], left = (earlier, overlap), left - overlap.later
+                        versions[number] = earlier, by_lines
+                        keys += [each for each in self._sources[number].keys if each not in keys]
                 if not evidence[number]:
                     break
         best = max(evidence.values(), default=Evidence.NONE)
@@ -135,17 +138,32 @@ class Register:
                 f"{spelt('repeats', SAME)}. If they only look alike, pass {spelt('repeats', DIFFERENT)}."
             )
         is_version = best == Evidence.STRONG or (best == Evidence.WEAK and self._answer == SAME)
-        return Shared(rows.weights - left, overlaps) if is_version else Shared(0 * left, {})
+        return _shared_with(versions if is_version else {}, rows)
 
 
-def _compared(earlier: Transactions, later: Transactions, left: Ints, is_copy: bool) -> tuple[Overlap, Evidence]:
-    """`left` is how much of each later row no other version has."""
+def _shared_with(versions: Mapping[int, tuple[Transactions, Overlap | None]], rows: Transactions) -> Shared:
+    """Versions that agree by lines take theirs first. The others, which are in another order, share out the rest."""
+    left, overlaps = rows.weights, {}
+    for number, (earlier, by_lines) in sorted(versions.items(), key=lambda version: version[1][1] is None):
+        overlap = by_lines or equal_rows(earlier, rows, left)
+        if by_lines:
+            # Two copies of a file have the same lines, and a line stands for just one of them.
+            taken = np.minimum(overlap.later, left)
+            overlap.earlier[overlap.earlier > 0] = taken[overlap.later > 0]
+            overlap = overlap._replace(later=taken)
+        overlaps[number], left = (earlier, overlap), left - overlap.later
+    return Shared(rows.weights - left, overlaps)
+
+
+def _compared(old: Source, earlier: Transactions, new: Source, later: Transactions) -> tuple[Overlap | None, Evidence]:
+    """For two files and their rows. The overlap is None unless they agree by lines."""
     if not earlier.n:
-        return Overlap(earlier.weights, 0 * left), Evidence.NONE
-    has_lines = not (earlier["line"].has_nulls() or later["line"].has_nulls())
-    found = _by_lines(earlier, later, left, is_copy) if has_lines else None
-    overlap, evidence = found or (equal_rows(earlier, later, left), _by_content(earlier, later))
-    return overlap, Evidence.STRONG if is_copy else evidence
+        return None, Evidence.NONE
+    is_copy, has_lines = old.digest == new.digest, not (earlier["line"].has_nulls() or later["line"].has_nulls())
+    found = _by_lines(earlier, later, is_copy) if has_lines else None
+    if is_copy:
+        return found and found[0], Evidence.STRONG
+    return found or (None, _by_content(earlier, later, is_remnant=earlier.n < old.n_rows or later.n < new.n_rows))
 
 
 def _kinds(one: Transactions, other: Transactions = NO_ROWS, columns: Sequence[str] = ("time", "weight")) -> list[Ints]:
@@ -165,7 +183,7 @@ def _strength(kinds: Ints, positions: Ints) -> Evidence:
     return Evidence.STRONG if chances.clip(0, 1).prod() <= _LUCK else Evidence.WEAK
 
 
-def _by_lines(earlier: Transactions, later: Transactions, left: Ints, is_copy: bool) -> tuple[Overlap, Evidence] | None:
+def _by_lines(earlier: Transactions, later: Transactions, is_copy: bool) -> tuple[Overlap, Evidence] | None:
     """None unless the files agree on the lines that both have. A copy that was cut short may end in half a line."""
     _, own, other = np.intersect1d(earlier["line"].to_numpy(), later["line"].to_numpy(), True, return_indices=True)
     old_kinds, new_kinds = _kinds(earlier, later, columns=("time",) if is_copy else ("time", "weight"))
@@ -179,7 +197,7 @@ def _by_lines(earlier: Transactions, later: Transactions, left: Ints, is_copy: b
             overlap, own, other = overlap._replace(torn=earlier.n - 1), own[:-1], agreeing
         elif not (other[-1] == later.n - 1 and _is_start_of(new, old)):
             return None
-    overlap.earlier[own] = overlap.later[other] = np.minimum(earlier.weights[own], left[other])
+    overlap.earlier[own] = overlap.later[other] = np.minimum(earlier.weights[own], later.weights[other])
     return overlap, _strength(new_kinds, agreeing) if len(agreeing) else Evidence.NONE
 
 
@@ -192,7 +210,8 @@ def _is_start_of(torn: set[str], whole: set[str]) -> bool:
     return torn != whole and len(odd) <= 1 and all(any(item.startswith(each) for item in whole - torn) for each in odd)
 
 
-def _by_content(earlier: Transactions, later: Transactions) -> Evidence:
+def _by_content(earlier: Transactions, later: Transactions, is_remnant: bool) -> Evidence:
+    """A remnant, such as the few new lines of a grown file, may be too short to show anything."""
     old_kinds, new_kinds = _kinds(earlier, later)
     old, new = (np.bincount(kinds, minlength=earlier.n + later.n) for kinds in (old_kinds, new_kinds))
     if (old == new).all():
@@ -202,7 +221,9 @@ def _by_content(earlier: Transactions, later: Transactions) -> Evidence:
     is_within = (old <= new).all() or (new <= old).all()
     if n_shared > n_unique / np.e + 2 * np.sqrt(n_unique):  # That is four standard deviations.
         return Evidence.STRONG if is_within else Evidence.WEAK
-    return Evidence.WEAK if is_within and n_shared == n_unique > 2 else Evidence.AGAINST
+    if is_within and n_shared == n_unique > 2:
+        return Evidence.WEAK
+    return Evidence.NONE if is_within and is_remnant else Evidence.AGAINST
 
 
 def equal_rows(earlier: Transactions, later: Transactions, left: Ints, columns: Sequence[str] = ("time",)) -> Overlap:

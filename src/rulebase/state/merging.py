@@ -9,7 +9,7 @@ from datetime import timedelta
 import polars as pl
 
 from rulebase._core.errors import InputError, LimitExceededError, notices, unknown
-from rulebase._core.spelling import spelt
+from rulebase._core.spelling import spelt, window_text
 from rulebase.data.identity import DIFFERENT
 from rulebase.data.ids import next_id_after
 from rulebase.data.items import all_labels, codes_among
@@ -158,9 +158,7 @@ def _window(own: Sequence[Window | None], wanted: Window | str | None) -> Window
 
 
 def _shown(window: Window | None) -> str:
-    if window is None:
-        return NO_WINDOW
-    return f"{window:,} transactions" if isinstance(window, int) else str(window).removesuffix(", 0:00:00")
+    return NO_WINDOW if window is None else window_text(window)
 
 
 def _inside_window(union: Snapshot, models: Sequence[Snapshot], is_wanted: bool) -> Snapshot:

@@ -148,8 +148,7 @@ def _drop_known(
     is_known = np.arange(rows.n) < n_known
     if n_known and isinstance(model.settings.window, timedelta):
         is_known &= (rows["time"] >= model.history.rows_from(earlier)["time"].min()).to_numpy()
+    is_settled = is_known.all() or (n_known and is_known[:n_known].all() and len(latest) == 1)
+    shared = None if is_settled else versions.take(number, name)
     versions.drop(number, Cut.of(rows["row"], rows.weights * is_known))
-    if is_known.all() or (n_known and is_known[:n_known].all() and len(latest) == 1):
-        return n_known > 0
-    shared = versions.take(number, name)
     return bool(is_known.any() or (shared and shared.known.any()))

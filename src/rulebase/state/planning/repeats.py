@@ -111,7 +111,7 @@ class Versions:
         return rows.weighing(weights)
 
     def drop(self, number: int, cut: Cut) -> None:
-        self._dropped[number] = _added_up(self._dropped.get(number, Cut()), cut)
+        self._dropped[number] = Cut.joined([self._dropped.get(number, Cut()), cut])
 
     def take(self, number: int, name: str) -> Shared | None:
         """Drop what a file shares with earlier ones. Its rows are read only if it has their clues."""
