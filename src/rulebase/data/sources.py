@@ -110,9 +110,9 @@ class Register:
             for key in self._sources[number].keys:
                 self._numbers.setdefault(key, []).append(number)
 
-    def candidates(self, source: Source) -> list[list[int]]:
-        """For each key of a file, the others that have it, the latest first."""
-        return [self._numbers[key][::-1] for key in source.keys if key in self._numbers]
+    def latest_like(self, source: Source) -> set[int]:
+        """For each key of a file, the latest file that has it."""
+        return {self._numbers[key][-1] for key in source.keys if key in self._numbers}
 
     def shared(self, source: Source, rows: Transactions, name: str, rows_of: Callable[[int], Transactions]) -> Shared:
         """`rows_of` gives what is left of an earlier file.

@@ -143,12 +143,13 @@ def _drop_known(
     Lines that are exactly an earlier file were dealt with then. They stay out even if they have since been removed or
     have expired, and no held row need be read. Only a window in time takes old ones back, if it has room again.
     """
-    latest = {numbers[0] for numbers in versions.register.candidates(sources[number])}
+    latest = versions.register.latest_like(sources[number])
     n_known, earlier = max(((sources[each].n_opening(sources[number], rows), each) for each in latest), default=(0, 0))
     is_known = np.arange(rows.n) < n_known
     if n_known and isinstance(model.settings.window, timedelta):
         is_known &= (rows["time"] >= model.history.rows_from(earlier)["time"].min()).to_numpy()
-    is_settled = is_known.all() or (n_known and is_known[:n_known].all() and len(latest) == 1)
+    is_last_version = n_known and latest | versions.register.latest_like(sources[earlier]) == {earlier}
+    is_settled = is_known.all() or (is_last_version and is_known[:n_known].all())
     shared = None if is_settled else versions.take(number, name)
     versions.drop(number, Cut.of(rows["row"], rows.weights * is_known))
     return bool(is_known.any() or (shared and shared.known.any()))

@@ -115,7 +115,7 @@ class Versions:
 
     def take(self, number: int, name: str) -> Shared | None:
         """Drop what a file shares with earlier ones. Its rows are read only if it has their clues."""
-        if not self.register.candidates(source := self._sources[number]) or not (rows := self._rest_of(number)).n:
+        if not self.register.latest_like(source := self._sources[number]) or not (rows := self._rest_of(number)).n:
             return None
         shared = self.register.shared(source, rows, name, self._rest_of)
         self.drop(number, Cut.of(rows["row"], shared.known))
