@@ -114,6 +114,13 @@ class Register:
         """For each key of a file, the latest file that has it."""
         return {self._numbers[key][-1] for key in source.keys if key in self._numbers}
 
+    def last_related(self, source: Source) -> int:
+        """The latest file to which a chain of shared keys leads."""
+        keys, related = set(source.keys), set[int]()
+        while found := {number for key in keys for number in self._numbers.get(key, ())} - related:
+            keys, related = {key for number in found for key in self._sources[number].keys}, related | found
+        return max(related)
+
     def shared(self, source: Source, rows: Transactions, name: str, rows_of: Callable[[int], Transactions]) -> Shared:
         """`rows_of` gives what is left of an earlier file.
 

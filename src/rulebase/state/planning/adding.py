@@ -148,7 +148,7 @@ def _drop_known(
     is_known = np.arange(rows.n) < n_known
     if n_known and isinstance(model.settings.window, timedelta):
         is_known &= (rows["time"] >= model.history.rows_from(earlier)["time"].min()).to_numpy()
-    is_last_version = n_known and latest | versions.register.latest_like(sources[earlier]) == {earlier}
+    is_last_version = not is_known.all() and n_known and versions.register.last_related(sources[number]) == earlier
     is_settled = is_known.all() or (is_last_version and is_known[:n_known].all())
     shared = None if is_settled else versions.take(number, name)
     versions.drop(number, Cut.of(rows["row"], rows.weights * is_known))
