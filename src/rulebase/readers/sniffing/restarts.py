@@ -48,7 +48,7 @@ def checked_ids(settled: Settled, ids: pl.Series) -> pl.Series:
     others = [sample.column(name) for name in table.names if name not in (*key, *items, *timed)]
     dates = [each.name for each in others if each.is_dates or (each.role == "time" and each.counts)]
     shops = [each.name for each in others if each.is_full and each.role in (None, "id") and each.name not in dates]
-    if not ids.filter(ids != ids.shift()).is_duplicated().any():
+    if not _comes_back(ids.hash()):
         # Each key is one block, in which dates may vary. Shops that share blocks would do so in the first rows too.
         first = table.head.select(*key, item, *shops)
         if first.n_unique(key) < ENOUGH_BLOCKS or not _restart(_OrderLines(first, item, shops=shops), key):
@@ -65,7 +65,9 @@ def checked_ids(settled: Settled, ids: pl.Series) -> pl.Series:
     apart: dict[str, Any] = {"transaction": key, "repeats": DIFFERENT}
     if more := _telling_apart(lines, [*key, *timed]):
         # A key would cut a receipt whose lines differ in their time of day, or have the date only once.
-        loose = [name for name in more if _n_runs(frame, [*key, name]) > _n_runs(lines.frame, [*key, name])]
+        loose = [
+            name for name in more if _n_runs(_keys(frame, [*key, name])) > _n_runs(_keys(lines.frame, [*key, name]))
+        ]
         apart = {"transaction": [*key, *(name for name in more if name not in loose)]}
         apart |= {"time": loose[0]} if loose else {}
     both = {"item": list(items) if len(items) > 1 else item} | ({} if facts.header else {"header": False})
@@ -77,13 +79,21 @@ def checked_ids(settled: Settled, ids: pl.Series) -> pl.Series:
     raise question(f"The numbers in {named} start again, so this", offers, sample if facts.header else None)
 
 
-def _n_runs(frame: pl.DataFrame, names: Sequence[str]) -> int:
-    return frame.select(pl.struct(names).rle()).height
+def _keys(frame: pl.DataFrame, names: Sequence[str]) -> pl.Series:
+    """One number for the cells of each line in these columns."""
+    return frame.select(names).hash_rows()
+
+
+def _n_runs(keys: pl.Series) -> int:
+    return len(keys.rle())
+
+
+def _comes_back(keys: pl.Series) -> bool:
+    return _n_runs(keys) > keys.n_unique()
 
 
 def _restart(lines: _OrderLines, key: list[str]) -> bool:
-    comes_back = _n_runs(lines.frame, key) > lines.frame.n_unique(key)
-    if comes_back and (
+    if _comes_back(_keys(lines.frame, key)) and (
         _replay(lines, key) or any(_recur_daily(lines, key, day) for day in lines.days if day not in key)
     ):
         return True
@@ -99,21 +109,20 @@ def _telling_apart(lines: _OrderLines, key: list[str]) -> list[str]:
 
 def _recur_daily(lines: _OrderLines, key: list[str], day: str) -> bool:
     """Whether the typical receipt has a number that is used on most days. The order of the lines does not matter."""
-    receipts = lines.frame.select(key=pl.struct(key), day=day).unique()
+    receipts = pl.select(key=_keys(lines.frame, key), day=_keys(lines.frame, [day])).unique()
     n_uses = pl.len().over("key").median()
     return bool(receipts.select((n_uses > 1) & (2 * n_uses > pl.col("day").n_unique())).item())
 
 
 def _numbering_shops(lines: _OrderLines, key: list[str]) -> list[str]:
     """The columns whose values each go through the keys, a block of lines at a time, however they take turns."""
-    frame, n_keys = lines.frame, lines.frame.n_unique(key)
-    return [
-        shop
-        for shop in lines.shops
-        if shop not in key
-        and n_keys < frame.n_unique([*key, shop]) >= (1 - HARDLY_ANY) * _n_runs(frame, [*key, shop])
-        and _replay(lines._replace(frame=frame.sort(shop, maintain_order=True)), key)
-    ]
+    n_keys, found = _keys(lines.frame, key).n_unique(), []
+    for shop in (name for name in lines.shops if name not in key):
+        receipts = _keys(lines.frame, [*key, shop])
+        are_more_and_in_blocks = n_keys < receipts.n_unique() >= (1 - HARDLY_ANY) * _n_runs(receipts)
+        if are_more_and_in_blocks and _replay(lines._replace(frame=lines.frame.sort(shop, maintain_order=True)), key):
+            found.append(shop)
+    return found
 
 
 def _replay(lines: _OrderLines, key: list[str]) -> bool:
@@ -122,16 +131,19 @@ def _replay(lines: _OrderLines, key: list[str]) -> bool:
     Open orders come back soon, shuffled lines come in any order, and lines sorted by item bring new items each time.
     """
     own, line = pl.col("key"), pl.col("line")
-    numbered = lines.frame.select(key=pl.struct(key).rank("dense"), item=lines.item).with_row_index("line")
+    keys = _keys(lines.frame, key)
+    if _n_runs(keys) > (1 - SOME) * len(keys):
+        return False
+    numbered = pl.select(key=keys, item=lines.frame[lines.item]).with_row_index("line")
     runs = (
         numbered.with_columns(first_sale=line.min().over("item"))
         .group_by(own.rle_id().alias("run"), maintain_order=True)
-        .agg(own.first(), line.last(), pl.min("first_sale"), is_block=pl.len() > 1)
+        .agg(own.first(), line.last(), pl.min("first_sale"))
     )
     long_after = max(FEWEST_ROWS, min(MANY * runs["key"].n_unique(), _MOST_OPEN))
     returns = runs.with_columns(
         is_in_order=~pl.struct(own, own.shift().alias("before")).is_first_distinct() | (own == own.first()),
         is_resold=pl.col("first_sale") <= line.shift().over("key"),
     ).filter(pl.col("run").diff().over("key") >= long_after)
-    in_order, blocks, resold = returns.select("is_in_order", "is_block", "is_resold").mean().row(0)
-    return returns.height >= FEWEST_ROWS and in_order >= _IN_ORDER and blocks > SOME and resold > HARDLY_ANY
+    in_order, resold = returns.select("is_in_order", "is_resold").mean().row(0)
+    return returns.height >= FEWEST_ROWS and in_order >= _IN_ORDER and resold > HARDLY_ANY
