@@ -10,15 +10,10 @@ import pytest
 from support.reading import baskets, sets
 
 from rulebase._core.errors import InputError
-from rulebase.readers import Plan, ReadingOptions, check_alike, read, read_table
-from rulebase.readers.options import OPTIONS
+from rulebase.readers import Plan, check_alike, read, read_table
 
 LINES = {"transaction": "Inv", "item": "Code"}
 SALES = "Inv,Code,Q,C\n1,a,1,UK\n2,b,-1,UK\n3,c,1,FR\n"
-
-
-def test_the_typed_keywords_are_the_options():
-    assert set(ReadingOptions.__annotations__) == set(OPTIONS)
 
 
 def test_a_plan_needs_no_heavy_library():

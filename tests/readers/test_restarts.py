@@ -114,6 +114,16 @@ def test_a_restart_in_a_later_file_a_frame_or_sorted_lines(tmp_path):
     assert read(frame, Plan.from_options(time="date")).transactions.n == 150
 
 
+def test_a_restart_without_a_header_and_with_a_list_on_each_line(tmp_path):
+    orders = without("date", days(random.Random(0), 4, lambda: 300))
+    (tmp_path / "a.csv").write_text("".join(f"{line['receipt']},{line['item']}\n" for line in chain(*orders)))
+    with pytest.raises(InputError, match=r"start again.*header=False"):
+        read(tmp_path / "a.csv", Plan.from_options(item=2))
+    lists = pl.DataFrame(list(chain(*orders))).with_columns(pl.concat_list("item"))
+    with pytest.raises(InputError, match="start again"):
+        read(lists, Plan.from_options(item="item", layout="lines"))
+
+
 def in_groups(orders, size):
     return [orders[start : start + size] for start in range(0, len(orders), size)]
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from rulebase._core.errors import InputError
-from rulebase.readers.plan import Facts
+from rulebase.readers.facts import Facts
 
 BURMEISTER = "Burmeister's format"
 _RESULTS = {

@@ -1,4 +1,4 @@
-"""A file's bytes, wherever they come from."""
+"""A file's bytes, wherever they come from, and its name in messages."""
 
 import codecs
 import gzip
@@ -6,6 +6,8 @@ import os
 import re
 import sys
 import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import BinaryIO
@@ -24,13 +26,32 @@ def name_of(path: Path) -> str:
     return "standard input" if path == STANDARD_INPUT else str(path)
 
 
+def files_in_words(paths: Sequence[Path]) -> str:
+    return "" if not paths else name_of(paths[0]) if len(paths) == 1 else f"{len(paths):,} files"
+
+
+@contextmanager
+def blaming(name: str | None) -> Iterator[None]:
+    """Turn what goes wrong with a file, or with a table that has no name, into one message."""
+    prefix = f"{name}: " if name else ""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{prefix}{error}") from None
+    except OSError as error:
+        raise InputError(f"{prefix}{error.strerror or error}.") from None
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{prefix}The {'file is damaged or' if name else 'table'} cannot be read: {cause}") from None
+
+
 @lru_cache(1)
 def _all_of(stream: BinaryIO) -> bytes:
     """Standard input can be read only once, but it may be sniffed first."""
     return stream.read()
 
 
-class File:
+class DataFile:
     """`source` is for Polars: the path of a large plain file, which it reads in pieces, or else the bytes."""
 
     def __init__(self, path: Path, encoding: str | None) -> None:

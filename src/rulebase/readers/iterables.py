@@ -15,6 +15,7 @@ from rulebase._core.errors import InputError
 from rulebase._core.strings import number_strings
 from rulebase.data.items import Label, text_column
 from rulebase.data.transactions import Transactions, join
+from rulebase.readers.options import is_null
 
 PLAIN_ROWS = frozenset({list, tuple, set, frozenset})
 # A generator is read in pieces, so that its Python objects need not all exist at once.
@@ -84,7 +85,7 @@ def as_label(cell: Any) -> Label | None:
     """The item in a cell. None, NaN, pandas' NA and empty text are no items."""
     if isinstance(cell, str):
         return str.__str__(cell) or None
-    if cell is None or type(cell).__name__ in ("NAType", "NaTType"):
+    if is_null(cell):
         return None
     if isinstance(cell, numbers.Real) and not isinstance(cell, bool):
         if cell != cell:

@@ -1,4 +1,4 @@
-"""One reading: its plan, what its caller asks for besides, and the columns that these name."""
+"""One reading: its options and facts, what its caller asks for besides, and the columns that these name."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,32 +8,26 @@ from typing import Any, Self
 import polars as pl
 
 from rulebase.readers.conditions import Condition
+from rulebase.readers.facts import Facts, requested_cuts
 from rulebase.readers.options import Options
-from rulebase.readers.plan import Facts, Plan, wishes_of
 
 
 @dataclass(frozen=True)
 class Job:
     """`rulebase.readers.read` explains the fields."""
 
-    plan: Plan
+    options: Options
+    facts: Facts | None = None
     known: pl.Series | None = None
     extra: str | None = None
     partial: bool = False
 
     @property
-    def options(self) -> Options:
-        return self.plan.options
-
-    @property
-    def facts(self) -> Facts | None:
-        return self.plan.facts
-
-    def with_facts(self, facts: Facts | None) -> Self:
-        return replace(self, plan=Plan(self.options, facts))
+    def layout(self) -> str | None:
+        return self.facts.layout if self.facts else self.options.layout
 
     def with_options(self, **options: Any) -> Self:
-        return replace(self, plan=Plan(replace(self.options, **options), self.facts))
+        return replace(self, options=self.options.updated(**options))
 
     def knows(self, items: Sequence[str]) -> bool:
         """Whether most of these are items of the earlier data."""
@@ -60,7 +54,7 @@ class Job:
     def named(self) -> list[str]:
         """The columns that the options name."""
         tested = [condition.column for condition in self.conditions]
-        cut = [wish.column for wish in wishes_of(self.options) if wish.column]
+        cut = [request.column for request in requested_cuts(self.options) if request.column]
         return [*self.claimed, *self.options.item, *self.options.columns, *tested, *cut]
 
     @property

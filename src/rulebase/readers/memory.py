@@ -11,7 +11,7 @@ from rulebase.data.items import itemset_column
 from rulebase.data.transactions import Transactions
 from rulebase.readers.iterables import read_iterable
 from rulebase.readers.job import Job
-from rulebase.readers.plan import fold
+from rulebase.readers.options import fold, is_null
 from rulebase.readers.table import SAMPLE_ROWS, Finished, Table
 from rulebase.readers.values import is_list
 
@@ -56,7 +56,7 @@ def _are_flag_rows(rows: list[Any] | tuple[Any, ...], job: Job) -> bool:
             return False
     except TypeError:
         return False
-    if job.plan.layout in ("one-hot", "context") and len(rows[0]) > 2:
+    if job.layout in ("one-hot", "context") and len(rows[0]) > 2:
         return True
     return isinstance(rows[0][0], bool) or (len(rows) > 1 and any(len(set(row)) < len(row) for row in rows))
 
@@ -105,17 +105,13 @@ def _column(name: str, values: Any) -> pl.Series:
 
 def _from_objects(name: str, cells: list[Any]) -> pl.Series:
     """A column of Python objects. A mix of numbers and text, as from Excel, becomes text."""
-    cells = [None if _is_missing(cell) else cell for cell in cells]
+    cells = [None if is_null(cell) else cell for cell in cells]
     if any(isinstance(cell, list | tuple | set | frozenset | np.ndarray) for cell in cells):
         baskets = read_iterable(() if cell is None else cell for cell in cells)
         return itemset_column(baskets.rows, baskets.labels).alias(name)
     if any(isinstance(cell, str) for cell in cells):
         cells = [None if cell is None else str(cell) for cell in cells]
     return pl.Series(name, cells, strict=False)
-
-
-def _is_missing(cell: Any) -> bool:
-    return type(cell).__name__ in ("NAType", "NaTType") or (isinstance(cell, float) and cell != cell)
 
 
 def _from_pandas(frame: Any, job: Job) -> Table | Finished:
@@ -131,7 +127,7 @@ def _from_pandas(frame: Any, job: Job) -> Table | Finished:
         raise InputError("Two columns of the frame have the same name. Rename one.")
     ids = _ids(frame.index)
     sparse = [isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in frame.dtypes]
-    if names and all(sparse) and job.plan.layout in (None, "one-hot", "context"):
+    if names and all(sparse) and job.layout in (None, "one-hot", "context"):
         matrix = _from_sparse(frame.sparse.to_coo(), pl.Series(names).cast(pl.Int64 if integer_names else pl.String))
         return matrix._replace(transactions=matrix.transactions.with_columns(id=ids))
     position = {name: at for at, name in enumerate(names)}

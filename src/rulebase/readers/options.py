@@ -3,45 +3,23 @@
 import numbers
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
-from typing import Any, TypedDict
+from types import SimpleNamespace
+from typing import Annotated, Any, NamedTuple, TypedDict, get_args
+from unicodedata import normalize
 
 from rulebase._core.errors import InputError, unknown
 from rulebase._core.spelling import spelt
+from rulebase.readers.known_formats import FORMAT_NAMES
 
 LAYOUTS = ("baskets", "lines", "one-hot", "categorical", "context")
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
 
+Check = Callable[[str, Any], object]
 _Column = str | int
+_Columns = _Column | Sequence[_Column]
+_Texts = str | Sequence[str]
+_Groups = _Column | os.PathLike[str] | Mapping[Any, Any]
 _Cuts = int | str | Sequence[str] | Mapping[str, int | Sequence[float]]
-
-
-class ReadingOptions(TypedDict, total=False):
-    """The reading options as keywords. None means that an option is not given."""
-
-    layout: str | None
-    format: str | None
-    separator: str | None
-    item_separator: str | None
-    header: bool | None
-    skip_rows: int | None
-    transaction: _Column | Sequence[_Column] | None
-    item: _Column | Sequence[_Column] | None
-    name: _Column | None
-    group: _Column | os.PathLike[str] | Mapping[Any, Any] | None
-    weight: _Column | None
-    columns: _Column | Sequence[_Column] | None
-    where: str | Sequence[str] | None
-    missing: str | Sequence[str] | None
-    bins: _Cuts | None
-    scale: _Cuts | None
-    decimal: str | None
-    time: _Column | None
-    time_format: str | None
-    sheet: str | int | None
-    encoding: str | None
-    max_items: int | None
-    repeats: str | None
 
 
 def _wrong(option: str, wanted: str, value: object) -> InputError:
@@ -97,11 +75,11 @@ def switch(option: str, value: object) -> bool:
     return value
 
 
-def _at_least(least: int) -> Callable[[str, object], int]:
+def _at_least(least: int) -> Check:
     def check(option: str, value: object) -> int:
-        if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
-            raise _wrong(option, f"a whole number of {least} or more", value)
-        return int(value)
+        from rulebase.data.thresholds import whole_number  # It loads NumPy, which the command's help does without.
+
+        return whole_number(option, value, least)
 
     return check
 
@@ -135,45 +113,76 @@ def _edge(number: Any) -> str:
 def _group(option: str, value: Any) -> str | dict[str, str]:
     if not hasattr(value, "items"):
         return text(option, value)
-    # None and NaN stand for an item without a group.
-    return {text(option, item): text(option, group) for item, group in value.items() if not _is_null(group)}
+    return {text(option, item): text(option, group) for item, group in value.items() if not is_null(group)}
 
 
-def _is_null(value: object) -> bool:
-    return value is None or (isinstance(value, float) and value != value)
+def is_null(value: object) -> bool:
+    """None, NaN, and pandas' NA and NaT."""
+    return (
+        value is None or type(value).__name__ in ("NAType", "NaTType") or (isinstance(value, float) and value != value)
+    )
 
 
-def checked_by(check: Callable[[str, Any], object], default: object = None) -> Any:
-    return field(default=default, metadata={"check": check})
+def fold(name: str) -> str:
+    """Column names are alike whatever their case, spaces, hyphens and underscores."""
+    return "".join(normalize("NFC", name).casefold().replace("_", " ").replace("-", " ").split())
 
 
-@dataclass(frozen=True)
-class Options:
-    """What the user said, checked. Nothing in here is guessed."""
+class Spec(NamedTuple):
+    """How an option is checked, and how the command offers it."""
 
-    layout: str | None = checked_by(layout_name)
-    format: str | None = checked_by(text)
-    separator: str | None = checked_by(one_mark)
-    item_separator: str | None = checked_by(one_mark)
-    header: bool | None = checked_by(switch)
-    skip_rows: int | None = checked_by(_at_least(0))
-    transaction: tuple[str, ...] = checked_by(texts, ())
-    item: tuple[str, ...] = checked_by(texts, ())
-    name: str | None = checked_by(text)
-    group: str | dict[str, str] | None = checked_by(_group)  # noqa: RUF009
-    weight: str | None = checked_by(text)
-    columns: tuple[str, ...] = checked_by(texts, ())
-    where: tuple[str, ...] = checked_by(texts, ())
-    missing: tuple[str, ...] = checked_by(texts, ())
-    bins: tuple[str, ...] = checked_by(_cuts, ())
-    scale: tuple[str, ...] = checked_by(_cuts, ())
-    decimal: str | None = checked_by(_decimal)
-    time: str | None = checked_by(text)
-    time_format: str | None = checked_by(text)
-    sheet: str | None = checked_by(text)
-    encoding: str | None = checked_by(_encoding)
-    max_items: int | None = checked_by(_at_least(1))
-    repeats: str | None = checked_by(_answer)
+    check: Check
+    metavar: str
+    help: str
+
+    @property
+    def is_repeatable(self) -> bool:
+        return self.check in (texts, _cuts)
+
+
+class ReadingOptions(TypedDict, total=False):
+    """The one declaration of each option, from which `Options` and the command's are made. None means not given."""
+
+    layout: Annotated[str | None, Spec(layout_name, "NAME", "baskets, lines, one-hot, categorical or context.")]
+    transaction: Annotated[_Columns | None, Spec(texts, "COLUMN", "What identifies a transaction.")]
+    item: Annotated[_Columns | None, Spec(texts, "COLUMN", "The column of items.")]
+    name: Annotated[_Column | None, Spec(text, "COLUMN", "Names to show for item codes.")]
+    group: Annotated[_Groups | None, Spec(_group, "COLUMN", "Each item's group, or a file of items and groups.")]
+    weight: Annotated[_Column | None, Spec(text, "COLUMN", "How often each transaction occurred.")]
+    columns: Annotated[_Columns | None, Spec(texts, "COLUMN", "Take items only from this column.")]
+    where: Annotated[_Texts | None, Spec(texts, "TEST", "Keep lines such as 'Quantity > 0' or 'Code not in (A, B)'.")]
+    missing: Annotated[_Texts | None, Spec(texts, "TEXT", "A marker for no value, such as ?.")]
+    bins: Annotated[_Cuts | None, Spec(_cuts, "CUT", "Bin numbers: age=4 or age=18,65.")]
+    scale: Annotated[_Cuts | None, Spec(_cuts, "CUT", "Items like age ≥ 18: age=18,65.")]
+    max_items: Annotated[int | None, Spec(_at_least(1), "N", "Leave out transactions with more items.")]
+    repeats: Annotated[str | None, Spec(_answer, "ANSWER", "Is what looks like a repeat the same, or different?")]
+    time: Annotated[_Column | None, Spec(text, "COLUMN", "The dates for a window in time.")]
+    time_format: Annotated[str | None, Spec(text, "FORMAT", "How dates are written, such as %d/%m/%Y.")]
+    format: Annotated[str | None, Spec(text, "NAME", f"One of {', '.join(FORMAT_NAMES)}.")]
+    sheet: Annotated[str | int | None, Spec(text, "NAME", "The sheet of a workbook.")]
+    separator: Annotated[str | None, Spec(one_mark, "CHAR", "What separates cells, such as ; or tab.")]
+    item_separator: Annotated[str | None, Spec(one_mark, "CHAR", "What separates items within a cell.")]
+    header: Annotated[bool | None, Spec(switch, "", "Is the first row a header?")]
+    skip_rows: Annotated[int | None, Spec(_at_least(0), "N", "Rows to skip at the top.")]
+    decimal: Annotated[str | None, Spec(_decimal, "MARK", "The decimal mark: point or comma.")]
+    encoding: Annotated[str | None, Spec(_encoding, "NAME", "The text encoding, if it is not UTF-8.")]
+
+
+OPTIONS: dict[str, Spec] = {name: get_args(each)[1] for name, each in ReadingOptions.__annotations__.items()}
+_NOT_GIVEN = {name: () if spec.is_repeatable else None for name, spec in OPTIONS.items()}
+
+
+class Options(SimpleNamespace):
+    """What the user said, checked: an attribute for each option, which is a tuple if the option is repeatable."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**_NOT_GIVEN | options)
+
+    def updated(self, **options: Any) -> "Options":
+        return Options(**vars(self) | options)
+
+    def without(self, *names: str) -> "Options":
+        return self.updated(**{name: _NOT_GIVEN[name] for name in names})
 
     @property
     def group_column(self) -> str | None:
@@ -185,28 +194,12 @@ class Options:
         return self.group if isinstance(self.group, dict) else {}
 
 
-OPTIONS = tuple(each.name for each in fields(Options))
-
-
-def checked(kind: type[Any], values: object) -> dict[str, Any]:
-    """The values that are given for the fields of a dataclass, each through its check."""
+def checked(values: object, checks: Mapping[str, Check] | None = None) -> dict[str, Any]:
+    """The values that are given, each through its check. By default they are options."""
     if not isinstance(values, Mapping):
         raise InputError(f"Reading options must be a JSON object, not {values!r:.60}.")
-    checks = {each.name: each.metadata["check"] for each in fields(kind)}
+    checks = checks or {name: spec.check for name, spec in OPTIONS.items()}
     for name in values:
         if name not in checks:
             raise unknown("option", name, checks)
     return {name: checks[name](name, value) for name, value in values.items() if value is not None}
-
-
-def given(options: Mapping[str, Any]) -> dict[str, Any]:
-    """`checked` for a caller's options, where `group` may name a file. A stored plan never does."""
-    for name in ("group", "time", "weight", "name"):
-        if isinstance(value := options.get(name), str) and not value:
-            raise InputError(f"{spelt(name)} is empty. Give it a value, or leave it out.")
-    group = options.get("group")
-    if isinstance(group, os.PathLike) or (isinstance(group, str) and "." in group and os.path.isfile(group)):
-        from rulebase.readers.typed import read_pairs
-
-        options = {**options, "group": read_pairs(group)}
-    return checked(Options, options)

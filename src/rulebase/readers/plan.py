@@ -1,93 +1,17 @@
 """What a model remembers about reading: the options that were given, and the facts that the first data settled."""
 
-import math
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import combinations, pairwise
-from typing import Any, NamedTuple, Self
-from unicodedata import normalize
+from itertools import combinations
+from typing import Any, Self
 
 from rulebase._core.errors import InputError
 from rulebase._core.spelling import spelt
-from rulebase.readers.options import Options, checked, checked_by, given, layout_name, one_mark, switch, text, texts
+from rulebase.readers.facts import AT_LEAST, Binning, Facts, requested_cuts
+from rulebase.readers.options import Options, checked, fold
 
-# In `Facts.packing`: a cell holds its basket as a list or a set is written in Python or JSON.
-LITERAL = "literal"
-AT_LEAST = " ≥ "
-_MOST_BINS = 1000
 _OF_A_LAYOUT = ("header", "item", "item_separator", "name", "columns", "bins", "scale")
-
-
-def fold(name: str) -> str:
-    """Column names are alike whatever their case, spaces, hyphens and underscores."""
-    return "".join(normalize("NFC", name).casefold().replace("_", " ").replace("-", " ").split())
-
-
-class Binning(NamedTuple):
-    """How the numbers of a column become items.
-
-    `bins` are the ranges between the edges, and a `scale` has an item for each edge that a number reaches. A column
-    with too few values for bins keeps them as `levels`, and later numbers fall into the ranges between those.
-    An option may ask for `n_ranges` in place of edges, and for the column "", which stands for all with numbers.
-    """
-
-    column: str
-    kind: str
-    edges: tuple[float, ...] = ()
-    n_ranges: int = 0
-
-
-def wishes_of(options: Options) -> list[Binning]:
-    return [_wish(kind, each) for kind in ("bins", "scale") for each in getattr(options, kind)]
-
-
-def _wish(kind: str, wanted: str) -> Binning:
-    column, _, cut = (part.strip() for part in wanted.rpartition("="))
-    try:
-        if cut.isdecimal():
-            if 2 <= int(cut) <= _MOST_BINS:
-                return Binning(column, kind, n_ranges=int(cut))
-        elif column:
-            return Binning(column, kind, _rising(cut.removesuffix(",").split(",")))
-    except ValueError:
-        pass
-    raise InputError(
-        f"{spelt(kind, wanted)} is not usable. Give 2 to {_MOST_BINS} ranges, as in age=4, or rising edges, "
-        "as in age=18,40.5,65 or age=18.0."
-    )
-
-
-def _rising(numbers: Iterable[Any]) -> tuple[float, ...]:
-    edges = tuple(map(float, numbers))
-    if not all(low < high for low, high in pairwise([-math.inf, *edges, math.inf])):
-        raise ValueError("the edges of its bins do not rise")
-    return edges
-
-
-def _stored_cuts(name: str, cuts: Any) -> tuple[Binning, ...]:
-    return tuple(Binning(text(name, column), text(name, kind), _rising(edges)) for column, kind, edges in cuts)
-
-
-@dataclass(frozen=True)
-class Facts:
-    """What the first file or table settled, so that a later one is not guessed afresh."""
-
-    layout: str = checked_by(layout_name, "baskets")
-    kind: str = checked_by(text, "data")  # The format, in words.
-    separator: str | None = checked_by(one_mark)
-    header: bool = checked_by(switch, True)
-    key: tuple[str, ...] = checked_by(texts, ())  # The columns that identify a transaction.
-    columns: tuple[str, ...] = checked_by(texts, ())  # Those that hold items; none for bare baskets.
-    ignored: tuple[str, ...] = checked_by(texts, ())
-    label_forms: tuple[str, ...] = checked_by(texts, ())  # What the cells before a basket look like, such as `T#`.
-    whole_keys: tuple[str, ...] = checked_by(texts, ())  # Key columns that write 7, by their folded names.
-    float_keys: tuple[str, ...] = checked_by(texts, ())  # Those that write 7.0.
-    packing: str | None = checked_by(text)  # What separates items within a cell, or LITERAL.
-    padded: bool = checked_by(switch, False)  # Baskets are filled up with a bare NA.
-    echoes: bool = checked_by(switch, False)  # A one-hot cell says yes by repeating its heading.
-    integers: bool = checked_by(switch, False)
-    cuts: tuple[Binning, ...] = checked_by(_stored_cuts, ())
-    time_format: str | None = checked_by(text)
 
 
 @dataclass(frozen=True)
@@ -99,7 +23,7 @@ class Plan:
 
     @classmethod
     def from_options(cls, **options: object) -> Self:
-        return cls(Options(**given(options))) if options else cls()
+        return cls(Options(**_given(options))) if options else cls()
 
     @property
     def layout(self) -> str | None:
@@ -130,39 +54,41 @@ class Plan:
 
     def updated(self, **options: object) -> Self:
         """This plan with some options replaced for good. None means not given, and an empty list clears."""
-        return self._with(given(options)) if options else self
+        return self._with(_given(options)) if options else self
 
     def for_run(self, options: Mapping[str, Any]) -> Self:
         """The plan for one add or removal. Conditions and markers add to the remembered ones."""
-        own = given(options)
+        own = _given(options)
         for name in own.keys() & {"where", "missing"}:
             own[name] = tuple(dict.fromkeys(getattr(self.options, name) + own[name]))
         return self._with(own)
 
     def without(self, *names: str) -> Self:
-        return replace(self, options=replace(self.options, **{name: getattr(Options, name) for name in names}))
+        return replace(self, options=self.options.without(*names))
 
     def _with(self, options: dict[str, Any]) -> Self:
         if self.facts is not None:
             self._check_cuts(Options(**options))
             if options.get("layout", self.layout) != self.layout:
                 # What held for one layout does not hold for another.
-                return type(self)(replace(self.without(*_OF_A_LAYOUT).options, **options))
+                return type(self)(self.options.without(*_OF_A_LAYOUT).updated(**options))
             if self.layout == "categorical":
                 options = {name: value for name, value in options.items() if name not in ("bins", "scale")}
-        return replace(self, options=replace(self.options, **options))
+        return replace(self, options=self.options.updated(**options))
 
     def _check_cuts(self, options: Options) -> None:
         """A model's numbers are cut once. Other ranges would overlap its items, and each would count only a part."""
-        wished = {(fold(wish.column), wish.kind) for wish in wishes_of(self.options)}
+        asked = {(fold(request.column), request.kind) for request in requested_cuts(self.options)}
         edges = {(fold(cut.column), cut.kind): cut.edges for cut in self.cuts}
-        for wish in wishes_of(options) if self.layout == "categorical" else ():
-            at = (fold(wish.column), wish.kind)
-            is_repeat = at in wished or at in edges or (not wish.column and any(kind == wish.kind for _, kind in edges))
-            if not (wish.edges == edges.get(at) if wish.edges else is_repeat):
+        for request in requested_cuts(options) if self.layout == "categorical" else ():
+            at = (fold(request.column), request.kind)
+            is_repeat = (
+                at in asked or at in edges or (not request.column and any(kind == request.kind for _, kind in edges))
+            )
+            if not (request.edges == edges.get(at) if request.edges else is_repeat):
                 raise InputError(
-                    f"{spelt(wish.kind)} would cut {wish.column or 'the numbers'} otherwise than in the earlier data, "
-                    "so that items would overlap. Leave it out, or mine all the data again with it."
+                    f"{spelt(request.kind)} would cut {request.column or 'the numbers'} otherwise than in the earlier "
+                    "data, so that items would overlap. Leave it out, or mine all the data again with it."
                 )
 
     def to_json(self) -> dict[str, Any]:
@@ -174,8 +100,8 @@ class Plan:
     @classmethod
     def from_json(cls, stored: object) -> Self:
         if isinstance(stored, dict) and stored.keys() == {"options", "facts"}:
-            facts = None if stored["facts"] is None else Facts(**checked(Facts, stored["facts"]))
-            return cls(Options(**checked(Options, stored["options"])), facts)
+            facts = None if stored["facts"] is None else Facts.from_json(stored["facts"])
+            return cls(Options(**checked(stored["options"])), facts)
         return cls(*_from_format_1(stored))
 
     def shown(self) -> dict[str, Any]:
@@ -195,6 +121,19 @@ class Plan:
         return shown
 
 
+def _given(options: Mapping[str, Any]) -> dict[str, Any]:
+    """A caller's options, checked. Here `group` may name a file, which in a stored plan it never does."""
+    for name in ("group", "time", "weight", "name"):
+        if isinstance(value := options.get(name), str) and not value:
+            raise InputError(f"{spelt(name)} is empty. Give it a value, or leave it out.")
+    group = options.get("group")
+    if isinstance(group, os.PathLike) or (isinstance(group, str) and "." in group and os.path.isfile(group)):
+        from rulebase.readers.catalogue import read_catalogue  # It loads Polars.
+
+        options = {**options, "group": read_catalogue(group)}
+    return checked(options)
+
+
 def _column_of(label: str, columns: set[str]) -> str | None:
     """A column's name may hold `=` too, so the longest counts."""
     ends = [at for at in reversed(range(len(label))) if label.startswith(("=", AT_LEAST), at)]
@@ -211,7 +150,7 @@ def _from_format_1(stored: object) -> tuple[Options, Facts | None]:
     """A plan of model format 1, which kept its guesses among the options, and four more under keys with `seen_`."""
     if not isinstance(stored, dict):
         raise InputError(f"Reading options must be a JSON object, not {stored!r:.60}.")
-    options = Options(**checked(Options, {name: each for name, each in stored.items() if not name.startswith("seen_")}))
+    options = Options(**checked({name: each for name, each in stored.items() if not name.startswith("seen_")}))
     if stored.get("seen_integers") is None:
         return options, None
     facts = {
@@ -224,9 +163,9 @@ def _from_format_1(stored: object) -> tuple[Options, Facts | None]:
         "label_forms": ["#"] if stored.get("seen_row_labels") else None,
         "packing": options.item_separator,
         "integers": stored["seen_integers"],
-        "cuts": [(wish.column, "bins", wish.edges) for wish in wishes_of(options) if wish.edges],
+        "cuts": [(request.column, "bins", request.edges) for request in requested_cuts(options) if request.edges],
     }
-    return options, Facts(**checked(Facts, facts))
+    return options, Facts.from_json(facts)
 
 
 def check_alike(plans: Sequence[Plan], labels: Sequence[Iterable[object]] | None = None) -> Plan:

@@ -1,7 +1,6 @@
 """The steps from files or a table to transactions, in order."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence, ValuesView
-from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain, islice, pairwise
 from pathlib import Path
@@ -11,24 +10,25 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.errors import InputError, notices
-from rulebase._core.spelling import spelt
+from rulebase._core.spelling import counted, spelt
 from rulebase.data.identity import DIFFERENT, DoubtfulIdError, distinct, without_ids
-from rulebase.data.items import Label, Vocabulary
+from rulebase.data.items import Label, Vocabulary, continued
 from rulebase.data.spellings import as_integers, spelt_like, spelt_once
 from rulebase.data.transactions import VOTE_MARK, Transactions, join
 from rulebase.data.votes import Election, tally_of
 from rulebase.readers.exports import refuse_exported_copies
-from rulebase.readers.file import File, name_of
+from rulebase.readers.facts import LITERAL, Facts
+from rulebase.readers.file import blaming, files_in_words, name_of
 from rulebase.readers.formats import arff
-from rulebase.readers.formats.registry import Content, content_of
+from rulebase.readers.formats.registry import content_of
 from rulebase.readers.iterables import read_iterable
 from rulebase.readers.job import Job
 from rulebase.readers.layouts import LAYOUTS
 from rulebase.readers.layouts.prepare import prepare
-from rulebase.readers.memory import as_content, is_table
+from rulebase.readers.memory import is_table
 from rulebase.readers.options import Options
 from rulebase.readers.paths import expand_paths
-from rulebase.readers.plan import LITERAL, Facts, Plan
+from rulebase.readers.plan import Plan
 from rulebase.readers.reshape import with_only, without_markers
 from rulebase.readers.sniffing.restarts import checked_ids
 from rulebase.readers.sniffing.settling import settle
@@ -79,22 +79,23 @@ def read(
     plan names. If the data `is_piece` of more, the caller says how it was read, and does what needs whole transactions.
     """
     run = plan.for_run(options) if options else plan
-    job = Job(run.without("max_items") if partial else run, known, extra, partial)
+    job = Job(run.options.without("max_items") if partial else run.options, run.facts, known, extra, partial)
     paths, parts, found, declared = expand_paths(data) or [], list[Transactions](), list[Facts](), set[Label]()
     for number, source in enumerate(paths or chunks_of(data)):
         if parts:
-            job = replace(job, known=_with_labels(job.known, parts[-1].labels))
+            labels = parts[-1].labels
+            job = replace(job, known=labels if job.known is None else continued(job.known, labels)[0])
         name = name_of(source) if paths else None
         with blaming(name):
             part, facts = _read_content(source, job, name)
             if facts:
                 found.append(facts)
-                job = job.with_facts(_remembered(job.facts, facts))
+                job = replace(job, facts=_remembered(job.facts, facts))
             elif part.n or extra:
-                _refuse_columns(job, remembered=[] if known is None else Job(plan).named)
+                _refuse_columns(job, remembered=[] if known is None else Job(plan.options, plan.facts).named)
             part = _spelt_alike(part.with_columns(source=number) if paths else part, job, name, facts)
             parts.append(_distinct_within(part, job, is_whole=bool(paths)))
-        if facts and (facts.layout == "context" or job.plan.is_context):
+        if facts and (facts.layout == "context" or job.layout == "context"):
             declared.update(part.labels)
     if paths:
         refuse_exported_copies(list(zip(map(name_of, paths), found, strict=True)), plan.facts if is_piece else None)
@@ -107,7 +108,7 @@ def read(
     if found and not is_piece:
         announce(files_in_words(paths), Plan(job.options, found[0]), transactions, len(transactions.labels))
     # A run in another layout settles nothing for later ones.
-    is_alike = found and (plan.facts is None or job.plan.layout == plan.layout)
+    is_alike = found and (plan.facts is None or job.layout == plan.layout)
     settled = Plan(plan.options, job.facts) if is_alike else plan
     return Reading(transactions, settled, job.options, paths, frozenset(declared))
 
@@ -129,7 +130,7 @@ def _refuse_columns(job: Job, remembered: Sequence[str]) -> None:
 
 def _distinct_within(part: Transactions, job: Job, is_whole: bool) -> Transactions:
     """One row for each transaction of a file or a chunk."""
-    is_lines, answer = job.plan.layout == "lines", job.options.repeats
+    is_lines, answer = job.layout == "lines", job.options.repeats
     if part.ids is not None and (is_lines or answer != DIFFERENT):
         try:
             part = distinct(part, answer, are_lines=is_lines).transactions
@@ -148,7 +149,7 @@ def _completed(parts: list[Transactions], job: Job, are_files: bool, is_piece: b
         if not (are_files or job.key or whole["id"].drop_nulls().n_unique() == whole.n):
             whole = without_ids(whole)  # The chunks' indexes only count their rows.
         elif not whole["id"].has_nulls():
-            whole = distinct(whole, answer, are_lines=not are_files and job.plan.layout == "lines").transactions
+            whole = distinct(whole, answer, are_lines=not are_files and job.layout == "lines").transactions
     for what in ("id", "time"):
         if what in whole.columns and whole[what].has_nulls():
             raise InputError(f"Some of the data has transaction {what}s and some has none. Add them separately.")
@@ -175,11 +176,6 @@ def _with_groups(reading: Reading) -> Transactions:
     return batch.with_columns(groups=Transactions.from_codes(*batch.rows, votes).as_lists())
 
 
-def opened(source: Any, job: Job) -> Content | Transactions | None:
-    """What a file or an object holds. None leaves it to be iterated."""
-    return content_of(File(source, job.options.encoding), job) if isinstance(source, Path) else as_content(source, job)
-
-
 def _spelt_alike(part: Transactions, job: Job, name: str | None, own: Facts | None) -> Transactions:
     """An item is the same however a file stores it: 7 as text or as a number, é as one character or two."""
     if name:
@@ -191,12 +187,6 @@ def _spelt_alike(part: Transactions, job: Job, name: str | None, own: Facts | No
     return part.relabelled(part.labels.cast(pl.String)) if name and part.labels.dtype != pl.String else part
 
 
-def _with_labels(known: pl.Series | None, labels: pl.Series) -> pl.Series:
-    if known is None or known.is_empty():
-        return labels
-    return pl.concat([known, labels.cast(known.dtype)]).unique(maintain_order=True)
-
-
 def _remembered(before: Facts | None, now: Facts) -> Facts:
     """Later data may settle what the first left open, and nothing else."""
     if before is None:
@@ -206,29 +196,14 @@ def _remembered(before: Facts | None, now: Facts) -> Facts:
     return replace(before, cuts=now.cuts or before.cuts, time_format=before.time_format or now.time_format)
 
 
-@contextmanager
-def blaming(name: str | None) -> Iterator[None]:
-    """Turn what goes wrong with a file, or with a table that has no name, into one message."""
-    prefix = f"{name}: " if name else ""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{prefix}{error}") from None
-    except OSError as error:
-        raise InputError(f"{prefix}{error.strerror or error}.") from None
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        cause = str(error).partition("\n")[0]
-        raise InputError(f"{prefix}The {'file is damaged or' if name else 'table'} cannot be read: {cause}") from None
-
-
 def _read_content(source: Any, job: Job, name: str | None) -> tuple[Transactions, Facts | None]:
     """The transactions of one file or object, and the facts by which it was read. A list has none."""
-    content = opened(source, job)
+    content = content_of(source, job)
     if content is None or isinstance(content, Transactions):
         transactions = read_iterable(source) if content is None else content
         return without_markers(transactions, job.options.missing), None
     if isinstance(content, Finished):
-        layout = "context" if job.plan.is_context else content.layout
+        layout = "context" if job.layout == "context" else content.layout
         transactions, facts = _from_finished(content, job), Facts(layout, content.kind, header=False)
     else:
         prepared = prepare(settled := settle(content, job), name or "The table")
@@ -241,7 +216,7 @@ def _read_content(source: Any, job: Job, name: str | None) -> tuple[Transactions
 def _from_finished(content: Finished, job: Job) -> Transactions:
     transactions, kind, layout = content
     wanted = [name for name in job.named if name not in job.options.columns]
-    if job.plan.layout in ("lines", "categorical") or wanted:
+    if job.layout in ("lines", "categorical") or wanted:
         raise InputError(
             f"This is {kind}, {LAYOUTS[layout].description}, but the options or the earlier data call for a table "
             f"with the columns {listing(wanted or job.expected or ['named in a header'])}."
@@ -252,10 +227,6 @@ def _from_finished(content: Finished, job: Job) -> Transactions:
             raise InputError(f"There is no column {min(lacking)!r}. The columns are: {listing(labels)}.")
         transactions = with_only(transactions, labels.is_in(job.options.columns).to_numpy())
     return without_markers(transactions, job.options.missing)
-
-
-def files_in_words(paths: Sequence[Path]) -> str:
-    return "" if not paths else name_of(paths[0]) if len(paths) == 1 else f"{len(paths):,} files"
 
 
 def announce(what: str, plan: Plan, first: Transactions, n_items: int) -> None:
@@ -278,7 +249,7 @@ def announce(what: str, plan: Plan, first: Transactions, n_items: int) -> None:
         parts.append(f"weighted by {plan.options.weight}")
     if plan.options.where:
         parts.append(f"where {' and '.join(plan.options.where)}")
-    found = f"{n_items:,} item{'s' * (n_items != 1)}"
+    found = counted(n_items, "item")
     if first.n:
         items = first.rows.at(0)
         shown = [repr(first.labels[int(code)]) for code in items[:_ITEMS_SHOWN]]

@@ -1,12 +1,15 @@
-"""Building transactions from their cells, and leaving some out."""
+"""Building transactions from their cells, and leaving out some items."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Flags, Indices, offsets_of
+from rulebase._core.arrays import Flags, Indices, Ragged, offsets_of
+from rulebase._core.errors import InputError
 from rulebase.data.transactions import Transactions
+from rulebase.readers.table import Finished
 
 
 def from_pairs(n: int, rows: Indices, codes: Indices, labels: pl.Series) -> Transactions:
@@ -26,3 +29,13 @@ def without_markers(transactions: Transactions, missing: Sequence[str]) -> Trans
     if not missing:
         return transactions
     return with_only(transactions, ~transactions.labels.cast(pl.String).is_in(missing).to_numpy())
+
+
+def from_context(kind: str, objects: list[str], attributes: list[str], rows: Ragged) -> Finished:
+    """A formal context. `rows` holds, for each object, positions in `attributes`."""
+    for name, count in Counter(attributes).items():
+        if count > 1 or not name:
+            raise InputError(f"Each attribute needs a name of its own, but {count} have the name {name!r}.")
+    transactions = Transactions.from_codes(*rows, pl.Series(attributes, dtype=pl.String))
+    ids = pl.Series(objects, dtype=pl.String) if len(set(objects) - {""}) == len(objects) else None
+    return Finished(transactions.with_columns(id=ids), kind, "context")

@@ -9,7 +9,7 @@ import polars as pl
 
 from rulebase._core.errors import InputError
 from rulebase.data.transactions import Transactions
-from rulebase.readers.plan import fold
+from rulebase.readers.options import fold
 
 # A layout is judged by so many rows, or by fewer if they are wide, but never by fewer than the last.
 SAMPLE_ROWS, SAMPLE_CELLS, FEWEST_SAMPLE_ROWS = 1000, 20_000, 50

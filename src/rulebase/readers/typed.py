@@ -1,25 +1,20 @@
 """Tables as they are, with their numbers and dates typed, for those who want no items."""
 
-import os
 from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from rulebase._core.errors import InputError, notices
-from rulebase._core.spelling import spelt
-from rulebase.readers.file import File, name_of
-from rulebase.readers.grid import Grid
+from rulebase.readers.file import blaming, files_in_words, name_of
 from rulebase.readers.job import Job
 from rulebase.readers.layouts.prepare import chosen_rows
 from rulebase.readers.options import Options
 from rulebase.readers.paths import expand_paths
 from rulebase.readers.plan import Plan
-from rulebase.readers.reading import blaming, files_in_words, opened
 from rulebase.readers.sniffing.settling import plain_table
-from rulebase.readers.table import Names, Table
+from rulebase.readers.table import Names
 from rulebase.readers.times import as_times
 from rulebase.readers.values import DATE, NOT_A_NUMBER, as_numbers, as_text, whole_if_possible
 
@@ -33,11 +28,14 @@ def read_table(data: Any, plan: Plan, like: Mapping[str, pl.DataType] | None = N
     Columns that `like` names get its types, so that later rows are read as the first were.
     """
     like = like or {}
-    job, paths = Job(plan).with_options(layout="categorical") if like else Job(plan), expand_paths(data)
+    job, paths = (
+        Job(plan.options.updated(layout="categorical") if like else plan.options, plan.facts),
+        expand_paths(data),
+    )
     frames: list[pl.DataFrame] = []
     for source in paths or [data]:
         with blaming(name_of(source) if paths else None):
-            if (table := _table_in(source, job)) is None:
+            if (table := plain_table(source, job)) is None:
                 return None
             names, spelling = Names(table.names), Names(frames[0].columns if frames else like)
             wanted = list(filter(None, map(names.get if like else names.find, plan.options.columns))) or table.names
@@ -53,11 +51,6 @@ def read_table(data: Any, plan: Plan, like: Mapping[str, pl.DataType] | None = N
         what = files_in_words(paths)
         notices.info(f"Read {what} as {table.kind}, a table of {frame.height:,} rows and {frame.width:,} columns.")
     return frame
-
-
-def _table_in(source: Any, job: Job) -> Table | None:
-    content = opened(source, job)
-    return plain_table(content, job) if isinstance(content, File | Grid | Table) else None
 
 
 def _typed(column: pl.Series, kind: pl.DataType | None, options: Options, from_file: bool) -> pl.Series:
@@ -82,18 +75,3 @@ def _typed(column: pl.Series, kind: pl.DataType | None, options: Options, from_f
         numbers = as_numbers(column, options.decimal, strict=kind is not None)
         return column if numbers is None else whole_if_possible(numbers).alias(column.name)
     return column
-
-
-def read_pairs(path: str | os.PathLike[str]) -> dict[str, str]:
-    """A file of items and their groups. A header does no harm, as it names no item."""
-    job = Job(Plan(Options(layout="categorical", header=False, skip_rows=0)))
-    with blaming(os.fspath(path)):
-        table = _table_in(Path(path), job)
-        if table is None or len(table.names) != 2:
-            raise InputError(f"A file for {spelt('group')} has two columns: an item and its group.")
-        items, groups = (as_text(column) for column in chosen_rows(table, table.names, job).drop_nulls())
-        pairs = dict(zip(items, groups, strict=True))
-        for item, group in zip(items, groups, strict=True):
-            if pairs[item] != group:
-                raise InputError(f"The item {item!r} has two groups, {group!r} and {pairs[item]!r}.")
-    return pairs

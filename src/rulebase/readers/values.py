@@ -30,7 +30,7 @@ YES = frozenset(_YES_AND_NO)
 NO = frozenset(_YES_AND_NO.values()) | {"", "?", "na", "nan"}
 # Where a number is needed, these can only mean that it is missing.
 NOT_A_NUMBER = frozenset({"", "?", "na", "n/a", "nan", "null", "#n/a"})
-# Polars reads a large file itself, so what `File` takes out of text is trimmed here too.
+# Polars reads a large file itself, so what `DataFile` takes out of text is trimmed here too.
 BLANKS = " \t\r\n\xa0\u202f\u3000\ufeff\0\x1a"
 DATE = (
     r"^(\d{4}[-/.][01]?\d[-/.][0-3]?\d|[0-3]?\d[-/][0-3]?\d[-/](\d\d){1,2}|[0-3]?\d\.[01]?\d\.\d{4}"

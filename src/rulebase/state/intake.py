@@ -29,8 +29,8 @@ from rulebase.data.thresholds import AUTOMATIC, Threshold
 from rulebase.data.transactions import Transactions
 from rulebase.data.votes import Tally, tally_of
 from rulebase.readers import Plan, Reading, expand_paths
-from rulebase.readers.file import name_of
-from rulebase.readers.reading import announce, blaming, chunks_of, files_in_words, read, say_too_long, within_length
+from rulebase.readers.file import blaming, files_in_words, name_of
+from rulebase.readers.reading import announce, chunks_of, read, say_too_long, within_length
 from rulebase.state import settling
 from rulebase.state.history import MEMORY, History, Part, Store, Totals, summed
 from rulebase.state.planning.adding import check_one_each, check_room

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.errors import InputError, notices
-from rulebase.readers.file import File
+from rulebase.readers.file import DataFile
 from rulebase.readers.job import Job
 from rulebase.readers.reshape import from_pairs
 from rulebase.readers.table import SAMPLE_ROWS, Finished, Table
@@ -29,12 +29,12 @@ class _Attribute(NamedTuple):
     omitted: str | None
 
 
-def recognises(file: File) -> bool:
+def recognises(file: DataFile) -> bool:
     lines = (line for line in file.first_lines if not line.startswith("%"))
     return re.match(r"@(relation|attribute)\s", next(lines, ""), re.IGNORECASE) is not None
 
 
-def read(file: File, job: Job) -> Table | Finished:
+def read(file: DataFile, job: Job) -> Table | Finished:
     lines = file.lines().str.strip_chars()
     starts = lines.str.contains(r"(?i)^@data\s*(%|$)").arg_true()
     if starts.is_empty():
@@ -44,7 +44,7 @@ def read(file: File, job: Job) -> Table | Finished:
     if not names or len(set(names)) < len(names):
         raise InputError("The ARFF file needs @attribute lines, each with a name of its own.")
     n, cells = _cells(lines, starts[0] + 1, attributes)
-    if _is_sparse_one_hot(cells, attributes) and job.plan.layout in (None, "one-hot") and not job.named:
+    if _is_sparse_one_hot(cells, attributes) and job.layout in (None, "one-hot") and not job.named:
         held = cells.filter(pl.col("value").str.to_lowercase().is_in(YES))
         transactions = from_pairs(n, held["row"].to_numpy(), held["column"].to_numpy(), pl.Series(names))
         return Finished(transactions, "sparse ARFF", "one-hot")

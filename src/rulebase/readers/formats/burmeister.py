@@ -7,20 +7,20 @@ import numpy as np
 from rulebase._core.arrays import Ragged, offsets_of
 from rulebase._core.errors import InputError
 from rulebase.readers.exports import BURMEISTER
-from rulebase.readers.file import File
-from rulebase.readers.formats.context import context
+from rulebase.readers.file import DataFile
 from rulebase.readers.job import Job
+from rulebase.readers.reshape import from_context
 from rulebase.readers.table import Finished
 
 # Some programs leave out the title's line.
 _HEADER = re.compile(r"\s*B[ \t]*\n(?:.*\n)?\s*?(\d{1,9})[ \t]*\n\s*?(\d{1,9})[ \t]*(?:\n|$)", re.IGNORECASE)
 
 
-def recognises(file: File) -> bool:
+def recognises(file: DataFile) -> bool:
     return _HEADER.match(file.head) is not None
 
 
-def read(file: File, job: Job) -> Finished:
+def read(file: DataFile, job: Job) -> Finished:
     header = _HEADER.match(file.text)
     if header is None:
         raise InputError("A formal context starts with B, a title, and the numbers of objects and attributes.")
@@ -39,4 +39,4 @@ def read(file: File, job: Job) -> Finished:
             raise InputError(f"The row of {name!r} must be {n_attributes} of X and '.', not {row!r:.80}.")
     crosses = np.frombuffer("".join(rows).encode(), np.uint8).reshape(n_objects, n_attributes) != ord(".")
     held = Ragged(offsets_of(crosses.sum(axis=1)), crosses.nonzero()[1].astype(np.int32))
-    return context(BURMEISTER, objects, lines[n_objects:n_names], held)
+    return from_context(BURMEISTER, objects, lines[n_objects:n_names], held)

@@ -2,17 +2,17 @@
 
 from rulebase._core.arrays import ragged
 from rulebase._core.errors import InputError
-from rulebase.readers.file import File
-from rulebase.readers.formats.context import context
+from rulebase.readers.file import DataFile
 from rulebase.readers.job import Job
+from rulebase.readers.reshape import from_context
 from rulebase.readers.table import Finished
 
 
-def recognises(file: File) -> bool:
+def recognises(file: DataFile) -> bool:
     return file.head.lstrip().startswith("<") and "<ConceptualSystem" in file.head
 
 
-def read(file: File, job: Job) -> Finished:
+def read(file: DataFile, job: Job) -> Finished:
     from xml.etree import ElementTree
 
     try:
@@ -30,4 +30,4 @@ def read(file: File, job: Job) -> Finished:
     object_names, attribute_names = (
         [each.findtext("Name", "").strip() for each in elements] for elements in (objects, attributes)
     )
-    return context("ConExp XML", object_names, attribute_names, ragged(rows))
+    return from_context("ConExp XML", object_names, attribute_names, ragged(rows))

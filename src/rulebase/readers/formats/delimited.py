@@ -19,12 +19,12 @@ from rulebase._core.itemsets import ONE, ZERO
 from rulebase._core.jit import inline, kernel
 from rulebase._core.tokens import split_lines
 from rulebase.data.items import itemset_column, text_column
-from rulebase.readers.file import File
+from rulebase.readers.file import DataFile
 from rulebase.readers.grid import PADDING, Grid, Row, sample_of, separator_name
 from rulebase.readers.job import Job
 from rulebase.readers.options import SEPARATORS
 
-# No text holds it: `File` takes it out.
+# No text holds it: `DataFile` takes it out.
 _NUL = "\0"
 _QUOTE, _NEWLINE, _SPACE = b'"\n '
 _ONES, _LOW_BITS = np.uint64(0x0101010101010101), np.uint64(0x7F7F7F7F7F7F7F7F)
@@ -34,17 +34,17 @@ _DOCUMENT = re.compile(
 _BOM = "\ufeff".encode()
 
 
-def recognises(file: File) -> bool:
+def recognises(file: DataFile) -> bool:
     return not _DOCUMENT.match(file.head)
 
 
-def read(file: File, job: Job) -> File:
+def read(file: DataFile, job: Job) -> DataFile:
     """Sniffing finds the separator, and makes a `Text` with it."""
     return file
 
 
 class Text(Grid):
-    def __init__(self, file: File, separator: str) -> None:
+    def __init__(self, file: DataFile, separator: str) -> None:
         self._file = file
         self._separator = separator
         sample = sample_of(self._records(file.head))

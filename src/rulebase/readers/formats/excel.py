@@ -10,10 +10,10 @@ import polars as pl
 
 from rulebase._core.errors import InputError, unknown
 from rulebase._core.spelling import spelt
-from rulebase.readers.file import File
+from rulebase.readers.file import DataFile
 from rulebase.readers.grid import PADDING, Grid, Row, sample_of
 from rulebase.readers.job import Job
-from rulebase.readers.plan import fold
+from rulebase.readers.options import fold
 from rulebase.readers.table import FEWEST_SAMPLE_ROWS, SAMPLE_ROWS, Names, listing
 
 if TYPE_CHECKING:
@@ -42,11 +42,11 @@ class _Sheet(Grid):
         return _Sheet(self._name, self._cells.select(pl.all().replace(list(PADDING), "")))
 
 
-def recognises(file: File) -> bool:
+def recognises(file: DataFile) -> bool:
     return file.starts_with(b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def read(file: File, job: Job) -> Grid:
+def read(file: DataFile, job: Job) -> Grid:
     import fastexcel
 
     try:

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from rulebase._core.errors import InputError
-from rulebase.readers.file import File
+from rulebase.readers.file import DataFile
 from rulebase.readers.job import Job
 from rulebase.readers.table import Table
 
@@ -16,11 +16,11 @@ _START = re.compile(r'\{\s*("[^"]*"\s*:|\}|$)|\[\s*(["\[{\]]|$|(null|-?\d+)\s*(,
 _LARGEST_EXACT = 2**53
 
 
-def recognises(file: File) -> bool:
+def recognises(file: DataFile) -> bool:
     return bool(file.first_lines and _START.match(file.first_lines[0]))
 
 
-def read(file: File, job: Job) -> Table:
+def read(file: DataFile, job: Job) -> Table:
     try:
         document = json.loads(file.text)
     except (ValueError, RecursionError) as error:

@@ -2,40 +2,48 @@
 
 import re
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from rulebase._core.errors import InputError, unknown
 from rulebase._core.spelling import spelt
+from rulebase.data.transactions import Transactions
 from rulebase.readers.exports import refuse_results
-from rulebase.readers.file import File
+from rulebase.readers.file import DataFile
 from rulebase.readers.grid import Grid
 from rulebase.readers.job import Job
 from rulebase.readers.known_formats import FORMAT_NAMES, FORMATS, Format
+from rulebase.readers.memory import as_content
 from rulebase.readers.table import Finished, Table
 
 # A file stands for delimited text, whose separator is yet to be found.
-Content = File | Grid | Table | Finished
+Content = DataFile | Grid | Table | Finished
 
 
-def content_of(file: File, job: Job) -> Content:
+def content_of(source: Any, job: Job) -> Content | Transactions | None:
+    """What a file or an object holds. None leaves it to be iterated."""
+    if not isinstance(source, Path):
+        return as_content(source, job)
+    file = DataFile(source, job.options.encoding)
     chosen = _chosen(file, job)
     if chosen.is_text and not file.first_lines:
         raise InputError("The file is empty.")
     content: Content = _code_of(chosen).read(file, job)
-    refuse_results(headings_of(content))
+    refuse_results(_headings_of(content))
     return content
 
 
-def headings_of(content: Content) -> list[str]:
+def _headings_of(content: Content) -> list[str]:
     """The first row, which in a table that a program wrote names the columns."""
-    if isinstance(content, File):
+    if isinstance(content, DataFile):
         return re.split("[,;\t]", content.first_lines[0].replace('"', ""))
     if isinstance(content, Grid):
         return content.sample[0]
     return content.names if isinstance(content, Table) else []
 
 
-def _chosen(file: File, job: Job) -> Format:
+def _chosen(file: DataFile, job: Job) -> Format:
     if job.options.format is not None:
         asked = _named(job.options.format)
         if job.facts is None:
@@ -56,7 +64,7 @@ def _chosen(file: File, job: Job) -> Format:
     return found
 
 
-def _recognised(file: File) -> Format:
+def _recognised(file: DataFile) -> Format:
     try:
         for each in FORMATS:
             if _code_of(each).recognises(file):

@@ -6,7 +6,7 @@ import polars as pl
 
 from rulebase._core.errors import InputError
 from rulebase.data.transactions import Transactions
-from rulebase.readers.file import File
+from rulebase.readers.file import DataFile
 from rulebase.readers.job import Job
 from rulebase.readers.table import Finished
 
@@ -19,7 +19,7 @@ _NO_ITEMS = r"(SUtility)?:.*|<[0-9.]*>|\[[-0-9.]*\]|\([-0-9.]*\)|[ \t]-[12]\b"
 _LINE = f"^({_PLAIN}|{_WITH_UTILITIES}|{_SEQUENCE})$"
 
 
-def recognises(file: File) -> bool:
+def recognises(file: DataFile) -> bool:
     lines = file.first_lines
     if file.suffix == ".spmf" or any(line.startswith(("@CONVERTED_FROM", "@ITEM=")) for line in lines):
         return True
@@ -29,7 +29,7 @@ def recognises(file: File) -> bool:
     return bool(data) and marked and all(re.match(_LINE, line) for line in data)
 
 
-def read(file: File, job: Job) -> Finished:
+def read(file: DataFile, job: Job) -> Finished:
     lines = file.lines().str.strip_chars()
     is_data = lines.str.contains("^[^#%@]")
     if (odd := (is_data & ~lines.str.contains(_LINE)).arg_true()).len():

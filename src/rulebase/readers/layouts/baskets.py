@@ -1,25 +1,67 @@
-"""One transaction a row, whose cells are its items or hold them."""
+"""Tables whose cells are the items or hold them: baskets, and order lines with a key."""
 
 import numpy as np
 import polars as pl
 
-from rulebase.data.transactions import Transactions
+from rulebase._core.errors import InputError, notices
+from rulebase._core.spelling import spelt
+from rulebase.data.items import factorize
+from rulebase.data.transactions import FIRST, LAST, Transactions
+from rulebase.data.votes import as_votes
+from rulebase.readers.facts import LITERAL
 from rulebase.readers.layouts.literals import literal_column
 from rulebase.readers.layouts.prepare import Prepared
-from rulebase.readers.plan import LITERAL
 from rulebase.readers.reshape import without_markers
 from rulebase.readers.values import BLANKS, as_text, is_list, whole_if_possible
 
 
-def read(prepared: Prepared) -> Transactions:
-    transactions = prepared.identified(baskets_in(prepared))
+def read_baskets(prepared: Prepared) -> Transactions:
+    """One transaction a row."""
+    transactions = prepared.identified(_baskets_in(prepared))
     # Rows of empty cells are no transactions. They are cheaper to find here than in the text.
     if prepared.table.has_blanks and not (filled := transactions.rows.lengths > 0).all():
         transactions = transactions.take(np.flatnonzero(filled))
     return without_markers(transactions, prepared.options.missing)
 
 
-def baskets_in(prepared: Prepared) -> Transactions:
+def read_lines(prepared: Prepared) -> Transactions:
+    """One transaction for each run of lines with the same key and time. The runs of one key are united afterwards."""
+    items = prepared.items.to_series()
+    is_packed = is_list(items) or prepared.facts.packing is not None
+    if is_packed and (prepared.names is not None or prepared.groups is not None):
+        raise InputError(f"A column for {spelt('name')} or {spelt('group')} needs one item on each line.")
+    if items.has_nulls() and not is_packed:
+        notices.warning(f"{prepared.source}: No {items.name} on {items.null_count():,} of the lines.")
+    is_start = np.logical_or.reduce([_changes(key).to_numpy() for key in prepared.keys])
+    if prepared.times is not None:
+        # A till may write the date on the first line only.
+        is_start |= (_changes(prepared.times) & prepared.times.is_not_null()).to_numpy()
+    if prepared.weights is not None:
+        is_start |= _changes(prepared.weights).to_numpy()
+    starts = np.flatnonzero(is_start)
+    bounds = np.append(starts, len(items))
+    if is_packed or prepared.items.width > 1:
+        lines = without_markers(_baskets_in(prepared), prepared.options.missing)
+        transactions = Transactions.from_codes(lines.rows.offsets[bounds], lines.rows.values, lines.labels)
+    else:
+        transactions = Transactions.from_codes(bounds, *factorize(items))
+    for kind, texts in (("names", prepared.names), ("groups", prepared.groups)):
+        if texts is not None:
+            labels = as_text(items) if transactions.labels.dtype == pl.String else whole_if_possible(items)
+            transactions = transactions.with_columns(**{kind: as_votes(bounds, labels, as_text(texts))})
+    if not prepared.table.in_memory and len(starts):
+        edges = np.zeros(len(starts), np.int8)
+        edges[0] |= FIRST
+        edges[-1] |= LAST
+        transactions = transactions.with_columns(edge=edges)
+    return prepared.identified(transactions, starts)
+
+
+def _changes(column: pl.Series) -> pl.Series:
+    return column.ne_missing(column.shift())
+
+
+def _baskets_in(prepared: Prepared) -> Transactions:
     """The items of each row. Where `item` names several columns, the later ones give items like `weekday=Mon`."""
     packing, columns = prepared.facts.packing, prepared.items.get_columns()
     n_plain = 1 if prepared.facts.layout == "lines" or prepared.options.item else len(columns)

@@ -8,41 +8,43 @@ import polars as pl
 from rulebase._core.arrays import Floats, Indices
 from rulebase._core.errors import InputError
 from rulebase._core.spelling import spelt
+from rulebase.readers.facts import AT_LEAST, Binning, requested_cuts
 from rulebase.readers.job import Job
-from rulebase.readers.plan import AT_LEAST, Binning, wishes_of
 from rulebase.readers.table import Names, listing
 from rulebase.readers.values import as_numbers, as_text
 
 
 def settled_cuts(frame: pl.DataFrame, weights: pl.Series | None, job: Job) -> tuple[Binning, ...]:
     """The cuts so far, and one for each column that is to have one and shows its first numbers here."""
-    cuts, names = {cut.column: cut for cut in job.plan.cuts}, Names(frame.columns)
-    # A wish for one column goes before one for all.
-    for wish in sorted(wishes_of(job.options), key=lambda wish: not wish.column):
-        name = names.get(wish.column)
-        if wish.column and name is None and job.facts is None:
-            raise InputError(f"{spelt(wish.kind)} names {wish.column}, but the items come from: {listing(names.all)}.")
-        for each in frame.columns if not wish.column else filter(None, [name]):
-            if each not in cuts and (cut := _cut(frame.get_column(each), weights, wish, job)):
+    cuts, names = {cut.column: cut for cut in (job.facts.cuts if job.facts else ())}, Names(frame.columns)
+    # A request for one column goes before one for all.
+    for request in sorted(requested_cuts(job.options), key=lambda request: not request.column):
+        name = names.get(request.column)
+        if request.column and name is None and job.facts is None:
+            raise InputError(
+                f"{spelt(request.kind)} names {request.column}, but the items come from: {listing(names.all)}."
+            )
+        for each in frame.columns if not request.column else filter(None, [name]):
+            if each not in cuts and (cut := _cut(frame.get_column(each), weights, request, job)):
                 cuts[each] = cut
     return tuple(cuts.values())
 
 
-def _cut(column: pl.Series, weights: pl.Series | None, wish: Binning, job: Job) -> Binning | None:
-    if wish.edges:
-        return wish._replace(column=column.name)
-    numbers = as_numbers(column, job.options.decimal, strict=bool(wish.column))
-    if numbers is None or (not wish.column and _had_values(column.name, job)):
+def _cut(column: pl.Series, weights: pl.Series | None, request: Binning, job: Job) -> Binning | None:
+    if request.edges:
+        return request._replace(column=column.name)
+    numbers = as_numbers(column, job.options.decimal, strict=bool(request.column))
+    if numbers is None or (not request.column and _had_values(column.name, job)):
         return None
     values = numbers.cast(pl.Float64).to_numpy()
     counts = np.ones(len(values), np.int64) if weights is None else weights.to_numpy()
     levels, at = np.unique(values[np.isfinite(values)], return_inverse=True)
     if not len(levels):
         return None
-    if not wish.column and wish.kind == "bins" and len(levels) <= wish.n_ranges:
+    if not request.column and request.kind == "bins" and len(levels) <= request.n_ranges:
         return Binning(column.name, "levels", tuple(levels.tolist()))
     level_counts = np.bincount(at, counts[np.isfinite(values)])
-    return Binning(column.name, wish.kind, _quantiles(levels, level_counts, wish.n_ranges))
+    return Binning(column.name, request.kind, _quantiles(levels, level_counts, request.n_ranges))
 
 
 def _had_values(name: str, job: Job) -> bool:

@@ -10,10 +10,10 @@ from rulebase._core.errors import InputError, notices
 from rulebase._core.spelling import spelt
 from rulebase._engine import MAX_ROWS
 from rulebase.data.transactions import Transactions
+from rulebase.readers.facts import Facts
 from rulebase.readers.job import Job
 from rulebase.readers.layouts.bins import settled_cuts
-from rulebase.readers.options import Options
-from rulebase.readers.plan import Facts, fold
+from rulebase.readers.options import Options, fold
 from rulebase.readers.table import Names, Table, listing
 from rulebase.readers.times import as_times
 from rulebase.readers.values import as_numbers, as_text, cleaned, whole_if_possible

@@ -10,7 +10,7 @@ from rulebase.data.items import factorize
 from rulebase.data.transactions import Transactions
 from rulebase.readers.layouts.bins import cut_items
 from rulebase.readers.layouts.prepare import Prepared
-from rulebase.readers.plan import fold
+from rulebase.readers.options import fold
 from rulebase.readers.reshape import from_pairs
 from rulebase.readers.values import NO, YES, as_text, is_number
 

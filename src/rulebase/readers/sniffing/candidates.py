@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from rulebase.readers.plan import wishes_of
+from rulebase.readers.facts import requested_cuts
 from rulebase.readers.sniffing import headers
 from rulebase.readers.sniffing.cells import Column, filled, repeat_cells, stem_of, width
 from rulebase.readers.sniffing.doubts import (
@@ -21,7 +21,7 @@ from rulebase.readers.sniffing.doubts import (
 from rulebase.readers.sniffing.labels import n_leading_labels, without_labels
 from rulebase.readers.sniffing.lines import by_key
 from rulebase.readers.sniffing.packing import as_lists, in_one_cell, packing_of, split_at
-from rulebase.readers.sniffing.samples import Candidate, Sample
+from rulebase.readers.sniffing.samples import Candidate, RowSample
 from rulebase.readers.sniffing.tables import by_column
 from rulebase.readers.values import is_number
 
@@ -30,7 +30,7 @@ REST = "items"
 _LEFTOVER = re.compile(r"""[\t;|]|^[\[{(]['"]|['"][\]})]$""")
 
 
-def candidates_of(sample: Sample, layout: str | None) -> list[Candidate]:
+def candidates_of(sample: RowSample, layout: str | None) -> list[Candidate]:
     """The readings that the options and the `layout` allow, with their whole doubt."""
     found = [each for each in _proposals(sample, layout) if layout in (None, each.layout)]
     return [each.doubted(sample.doubt + _doubt_of_items(each)) for each in found]
@@ -50,7 +50,7 @@ def _doubt_of_items(candidate: Candidate) -> float:
     return doubt + SLIGHT * (candidate.layout == "baskets" and all(len(basket) <= 1 for basket in baskets))
 
 
-def _proposals(sample: Sample, layout: str | None) -> Iterator[Candidate]:
+def _proposals(sample: RowSample, layout: str | None) -> Iterator[Candidate]:
     options = sample.job.options
     is_table = sample.has_header or layout not in (None, "baskets")
     may_be_table = is_table or (layout is None and len(sample.rows) >= FEWEST_ROWS and sample.is_even)
@@ -63,7 +63,7 @@ def _proposals(sample: Sample, layout: str | None) -> Iterator[Candidate]:
     else:
         columns = [sample.column(name) for name in sample.free]
         kept = without_labels(
-            columns, sample, {*sample.chosen, *(sample.names.get(each.column) for each in wishes_of(options))}
+            columns, sample, {*sample.chosen, *(sample.names.get(each.column) for each in requested_cuts(options))}
         )
         packed = list(in_one_cell(sample, columns, kept)) if layout in (None, "baskets") else []
         if packed and (options.item_separator or layout or any(each.packing is None for each in packed)):
@@ -83,7 +83,7 @@ def _proposals(sample: Sample, layout: str | None) -> Iterator[Candidate]:
         yield from (each.doubted(rivalry) for each in others)
 
 
-def _from_named_item(sample: Sample, layout: str | None) -> list[Candidate]:
+def _from_named_item(sample: RowSample, layout: str | None) -> list[Candidate]:
     job, column = sample.job, sample.column(sample.chosen[0])
     key = [sample.names.find(name) for name in job.key]
     mark = job.options.item_separator or (job.facts.packing if job.facts else None)
@@ -100,13 +100,13 @@ def _from_named_item(sample: Sample, layout: str | None) -> list[Candidate]:
     return [Candidate(sample, layout, sample.chosen, baskets, key=key, packing=packing.mark if packing else None)]
 
 
-def _list_below_heading(sample: Sample) -> Candidate:
+def _list_below_heading(sample: RowSample) -> Candidate:
     *single, last = sample.names.all
     places = [name for name in single if stem_of(name) == stem_of(last) is not None and name in sample.free]
     return _with_rest(sample, len(single), [*places, last])
 
 
-def bare_baskets(sample: Sample, n_labels: int | None = None) -> Candidate:
+def bare_baskets(sample: RowSample, n_labels: int | None = None) -> Candidate:
     """Every cell is an item but for the first few, which label the row or have a job by the options."""
     if n_labels is None:
         n_labels = 0 if sample.chosen else n_leading_labels(sample)
@@ -115,14 +115,16 @@ def bare_baskets(sample: Sample, n_labels: int | None = None) -> Candidate:
     return _with_rest(sample, n_single, [*single, REST])._replace(choices={"layout": "baskets"})
 
 
-def _with_rest(sample: Sample, n_single: int, columns: list[str]) -> Candidate:
+def _with_rest(sample: RowSample, n_single: int, columns: list[str]) -> Candidate:
     """Baskets whose last column holds the rest of each row."""
     baskets = filled(row[n_single + 1 - len(columns) :] for row in sample.rows[:JUDGED])
     mark = sample.job.options.item_separator
     return Candidate(sample, "baskets", sample.chosen or columns, baskets, packing=mark, n_single=n_single)
 
 
-def _without_header(sample: Sample, kept: list[Column], columns: list[Column], may_be_table: bool) -> list[Candidate]:
+def _without_header(
+    sample: RowSample, kept: list[Column], columns: list[Column], may_be_table: bool
+) -> list[Candidate]:
     """Rows of one length that repeat their values or hold measurements may be a table that lacks its header."""
     rows, baskets = sample.rows, bare_baskets(sample)
     if not may_be_table or len(columns) < 2:

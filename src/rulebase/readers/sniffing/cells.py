@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import groupby, pairwise
 
-from rulebase.readers.plan import fold
+from rulebase.readers.options import fold
 from rulebase.readers.sniffing.doubts import ENOUGH_ROWS, LONGEST_BLOCKS, MANY, MOST_FRACTIONS, MOST_LEVELS, NEARLY_ALL
 from rulebase.readers.values import DATE, NOT_A_NUMBER, are_flags, is_number
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from rulebase.readers.grid import Row, cells_at
 from rulebase.readers.job import Job
-from rulebase.readers.plan import fold
+from rulebase.readers.options import fold
 from rulebase.readers.sniffing.cells import (
     DIGIT,
     Column,

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from rulebase.readers.sniffing.cells import Column, filled, is_unnamed, stem_of, width
 from rulebase.readers.sniffing.doubts import ENOUGH_ROWS, FEWEST_ROWS, MOST_LABELS, MOST_LEVELS, NEARLY_ALL
-from rulebase.readers.sniffing.samples import Sample
+from rulebase.readers.sniffing.samples import RowSample
 
 
-def without_labels(columns: Sequence[Column], sample: Sample, spared: set[str | None]) -> list[Column]:
+def without_labels(columns: Sequence[Column], sample: RowSample, spared: set[str | None]) -> list[Column]:
     """The columns of a table that may hold items, if any do."""
     kept = [
         column
@@ -33,7 +33,7 @@ def _is_label(column: Column, is_first: bool) -> bool:
     return numbers_rows or (column.is_unique and (is_first or len(column.cells) > MOST_LEVELS))
 
 
-def n_leading_labels(sample: Sample) -> int:
+def n_leading_labels(sample: RowSample) -> int:
     """How many cells at the start of each basket are no items, where there is no header."""
     rows, names = sample.rows, sample.names.all[:MOST_LABELS]
     # Among numbers, a few may match the size of their baskets by chance.
@@ -46,7 +46,7 @@ def n_leading_labels(sample: Sample) -> int:
     return next((at for at in range(n_most) if not _is_leading_label(sample, at)), n_most)
 
 
-def _is_leading_label(sample: Sample, at: int) -> bool:
+def _is_leading_label(sample: RowSample, at: int) -> bool:
     column, n_rows = sample.column(sample.names.all[at]), len(sample.rows)
     if not column.is_full or (column.form == "text" and not (column.is_distinct and n_rows > MOST_LEVELS)):
         return False

@@ -4,18 +4,18 @@ from dataclasses import replace
 
 from rulebase._core.errors import InputError
 from rulebase._core.spelling import all_spelt, spelt
+from rulebase.readers.facts import LITERAL, Facts
 from rulebase.readers.job import Job
-from rulebase.readers.plan import LITERAL, Facts, Plan
 from rulebase.readers.sniffing.candidates import bare_baskets, candidates_of
 from rulebase.readers.sniffing.cells import Column, filled, is_unnamed, stem_of
 from rulebase.readers.sniffing.doubts import CLEAR_LEAD, JUDGED, REAL
 from rulebase.readers.sniffing.headers import heads_a_list
 from rulebase.readers.sniffing.packing import split_at
-from rulebase.readers.sniffing.samples import Candidate, Sample, are_known
+from rulebase.readers.sniffing.samples import Candidate, RowSample, are_known
 from rulebase.readers.table import Table, listing
 
 
-def as_before(sample: Sample) -> tuple[Candidate, dict[str, str]]:
+def as_before(sample: RowSample) -> tuple[Candidate, dict[str, str]]:
     """The reading that the facts call for, and the name that each item column has in the model."""
     job, names = sample.job, sample.names
     facts, options = job.facts, job.options
@@ -45,7 +45,7 @@ def as_before(sample: Sample) -> tuple[Candidate, dict[str, str]]:
     return Candidate(sample, facts.layout, list(items_by_column), []), items_by_column
 
 
-def _check_item_column(sample: Sample, facts: Facts, chosen: str) -> None:
+def _check_item_column(sample: RowSample, facts: Facts, chosen: str) -> None:
     """The item column may have been renamed. Another one beside it would give two items for one product."""
     earlier = sample.names.get(facts.columns[0]) if facts.columns else None
     if earlier in (None, chosen) or sample.job.knows(sample.column(chosen).cells):
@@ -57,13 +57,13 @@ def _check_item_column(sample: Sample, facts: Facts, chosen: str) -> None:
         )
 
 
-def _is_encoded_batch(sample: Sample, facts: Facts, free: list[str]) -> bool:
+def _is_encoded_batch(sample: RowSample, facts: Facts, free: list[str]) -> bool:
     """An encoder makes columns for just the items of its batch, so a frame of flags may have any."""
     in_memory = isinstance(sample.source, Table) and sample.source.in_memory
     return in_memory and facts.layout == "one-hot" and all(sample.column(name).is_flags for name in free)
 
 
-def later_candidates(sample: Sample, facts: Facts) -> list[Candidate]:
+def later_candidates(sample: RowSample, facts: Facts) -> list[Candidate]:
     """Baskets may come in another shape than before. Other layouts are ranked too, in order to refuse them."""
     before = list(filter(None, map(sample.names.get, facts.columns)))
     if len(facts.columns) == len(before) == 1 and not (sample.chosen or heads_a_list(sample.names.all, sample.rows)):
@@ -107,7 +107,7 @@ def _by_facts(seen: Candidate, facts: Facts) -> Candidate:
     )
 
 
-def _n_labels_as_before(sample: Sample, facts: Facts) -> int:
+def _n_labels_as_before(sample: RowSample, facts: Facts) -> int:
     """A file may lack the labels of the first. Then its cells have another form, or are items that are known."""
     n_before = max([len(facts.ignored), *(int(name) for name in facts.ignored if name.isdecimal())])
     for at, column in enumerate(map(sample.column, sample.names.all[:n_before])):
@@ -139,7 +139,7 @@ def check_like_earlier_baskets(best: Candidate, job: Job) -> None:
     )
 
 
-def for_partial(sample: Sample, job: Job) -> Job:
+def for_partial(sample: RowSample, job: Job) -> Job:
     """The job less all that it says of columns which the sample lacks. Only lines cannot do without their key."""
     has, options = sample.names.get, job.options
     roles = {"time": options.time, "weight": options.weight, "name": options.name, "group": options.group_column}
@@ -151,4 +151,4 @@ def for_partial(sample: Sample, job: Job) -> Job:
     )
     if job.facts is None or job.facts.layout == "lines" or all(map(has, job.key)):
         return job
-    return replace(job, plan=Plan(replace(job.options, transaction=()), replace(job.facts, key=())))
+    return replace(job.with_options(transaction=()), facts=replace(job.facts, key=()))

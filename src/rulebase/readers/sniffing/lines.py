@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from rulebase.readers.sniffing.cells import Column, filled, places_among, width
 from rulebase.readers.sniffing.doubts import ENOUGH_BLOCKS, GRAVE, JUDGED, MANY, REAL, RULED_OUT, SLIGHT
-from rulebase.readers.sniffing.samples import Candidate, Sample
+from rulebase.readers.sniffing.samples import Candidate, RowSample
 
 
-def by_key(sample: Sample, columns: list[Column], is_wanted: bool) -> list[Candidate]:
+def by_key(sample: RowSample, columns: list[Column], is_wanted: bool) -> list[Candidate]:
     """The likely pairs of key and item. If the layout `is_wanted`, all that are not ruled out."""
     is_wide = places_among(columns) if sample.has_header else len(set(map(width, sample.rows))) > 1
     if is_wide and not is_wanted:
@@ -32,7 +32,7 @@ def by_key(sample: Sample, columns: list[Column], is_wanted: bool) -> list[Candi
     return [candidate for _, candidate in sorted(found, key=lambda pair: pair[0])]
 
 
-def _keys(sample: Sample, columns: list[Column]) -> Iterator[tuple[list[Column], float]]:
+def _keys(sample: RowSample, columns: list[Column]) -> Iterator[tuple[list[Column], float]]:
     if sample.job.key:
         yield [sample.column(sample.names.find(name)) for name in sample.job.key], 0
         return
@@ -54,7 +54,7 @@ def _keys(sample: Sample, columns: list[Column]) -> Iterator[tuple[list[Column],
             yield [column], doubt
 
 
-def _item_doubt(sample: Sample, item: Column, key: Column, keys: list[tuple[str, ...]]) -> float:
+def _item_doubt(sample: RowSample, item: Column, key: Column, keys: list[tuple[str, ...]]) -> float:
     """An item recurs from one transaction to the next, but seldom within one."""
     n_further = len(keys) - len(set(keys))
     if item.role == "item":
@@ -70,7 +70,7 @@ def _item_doubt(sample: Sample, item: Column, key: Column, keys: list[tuple[str,
     return GRAVE * repeats * (repeats > MANY) + SLIGHT * (item.role is None)
 
 
-def _may_be_sorted_baskets(sample: Sample, item: Column, key: Column) -> bool:
+def _may_be_sorted_baskets(sample: RowSample, item: Column, key: Column) -> bool:
     """Whether the key may be the first item of sorted baskets: its blocks are few or short, or it recurs later."""
     if item.stem != key.stem and item.name == sample.names.all[-1] and key.counts.keys().isdisjoint(item.counts):
         return False

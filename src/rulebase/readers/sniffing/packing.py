@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from rulebase.readers.facts import LITERAL
 from rulebase.readers.layouts.literals import literal_items
-from rulebase.readers.plan import LITERAL
 from rulebase.readers.sniffing.cells import Column, places_among, repeat_cells
 from rulebase.readers.sniffing.doubts import HARDLY_ANY, JUDGED, MANY, NEARLY_ALL, REAL, SLIGHT, SOME
-from rulebase.readers.sniffing.samples import Candidate, Sample
+from rulebase.readers.sniffing.samples import Candidate, RowSample
 
 
 class Packing(NamedTuple):
@@ -18,7 +18,7 @@ class Packing(NamedTuple):
     doubt: float = 0
 
 
-def in_one_cell(sample: Sample, columns: list[Column], kept: list[Column]) -> Iterator[Candidate]:
+def in_one_cell(sample: RowSample, columns: list[Column], kept: list[Column]) -> Iterator[Candidate]:
     """A reading for each column whose cells hold baskets. `kept` are the `columns` less those that label the rows."""
     mark = sample.job.options.item_separator
     if len(sample.chosen) > 1 or (mark and sample.has_header and places_among(kept)):

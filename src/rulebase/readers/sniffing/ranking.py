@@ -9,13 +9,13 @@ from rulebase.readers.layouts import LAYOUTS
 from rulebase.readers.sniffing.candidates import candidates_of
 from rulebase.readers.sniffing.doubts import CLEAR_LEAD, REAL, RULED_OUT
 from rulebase.readers.sniffing.later import later_candidates
-from rulebase.readers.sniffing.samples import Candidate, Sample
+from rulebase.readers.sniffing.samples import Candidate, RowSample
 from rulebase.readers.table import Table, listing
 
 _MOST_ADVISED = 3
 
 
-def ranked(samples: list[Sample], job: Job, layout: str | None) -> list[Candidate]:
+def ranked(samples: list[RowSample], job: Job, layout: str | None) -> list[Candidate]:
     """The readings of all samples, the least doubted first."""
     found: list[Candidate] = []
     for sample in samples:
@@ -34,7 +34,7 @@ def ranked(samples: list[Sample], job: Job, layout: str | None) -> list[Candidat
     return sorted(found, key=lambda each: each.doubt)
 
 
-def _is_empty(sample: Sample) -> bool:
+def _is_empty(sample: RowSample) -> bool:
     if isinstance(sample.source, Table):
         return sample.source.head.is_empty() and not any(kind.is_nested() for kind in sample.source.head.dtypes)
     return not sample.rows
@@ -71,7 +71,7 @@ def _ambiguous(close: list[Candidate]) -> InputError:
     return question("This", offers, close[0].sample if close[0].sample.has_header else None)
 
 
-def question(subject: str, offers: list[str], headed: Sample | None) -> InputError:
+def question(subject: str, offers: list[str], headed: RowSample | None) -> InputError:
     """Each offer gives options, and says what they are for."""
     columns = f" The columns are: {listing(headed.names.all)}." if headed else ""
     return InputError(f"{subject} can be read in more than one way. Pass {'; or '.join(offers)}.{columns}")

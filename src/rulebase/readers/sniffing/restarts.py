@@ -14,7 +14,7 @@ from rulebase.data.identity import DIFFERENT, SAME
 from rulebase.readers.layouts.prepare import Settled, chosen_rows
 from rulebase.readers.sniffing.doubts import ENOUGH_BLOCKS, FEWEST_ROWS, HARDLY_ANY, MANY, SOME
 from rulebase.readers.sniffing.ranking import question
-from rulebase.readers.sniffing.samples import Sample
+from rulebase.readers.sniffing.samples import RowSample
 from rulebase.readers.values import as_text
 
 # An order that comes back after fewer other runs of lines than this may just have stayed open.
@@ -41,7 +41,7 @@ def checked_ids(settled: Settled, ids: pl.Series) -> pl.Series:
     table, job, facts, items = settled
     if job.options.repeats == SAME or (job.options.transaction and job.options.repeats != DIFFERENT):
         return ids
-    sample = Sample(table, job)
+    sample = RowSample(table, job)
     key, item = list(map(sample.names.find, facts.key)), next(iter(items))
     # With `time`, a key names another transaction on each day already.
     timed = [sample.names.find(job.options.time)] if job.options.time else []
@@ -50,7 +50,7 @@ def checked_ids(settled: Settled, ids: pl.Series) -> pl.Series:
     shops = [each.name for each in others if each.is_full and each.role in (None, "id") and each.name not in dates]
     if not _comes_back(ids.hash()):
         # Each key is one block, in which dates may vary. Shops that share blocks would do so in the first rows too.
-        first = table.head.select(*key, item, *shops)
+        first = table.head[[*key, item, *shops]]
         if first.n_unique(key) < ENOUGH_BLOCKS or not _restart(_OrderLines(first, item, shops=shops), key):
             return ids
     frame = chosen_rows(table, [*key, item, *timed, *dates, *shops], job).drop_nulls(key)
@@ -62,16 +62,8 @@ def checked_ids(settled: Settled, ids: pl.Series) -> pl.Series:
         return ids.cast(pl.String) + "#" + ids.rle_id().cast(pl.String)
     if job.options.transaction:
         return ids
-    apart: dict[str, Any] = {"transaction": key, "repeats": DIFFERENT}
-    if more := _telling_apart(lines, [*key, *timed]):
-        # A key would cut a receipt whose lines differ in their time of day, or have the date only once.
-        loose = [
-            name for name in more if _n_runs(_keys(frame, [*key, name])) > _n_runs(_keys(lines.frame, [*key, name]))
-        ]
-        apart = {"transaction": [*key, *(name for name in more if name not in loose)]}
-        apart |= {"time": loose[0]} if loose else {}
+    named, apart = " and ".join(key), _options_to_part(frame, lines, key, _telling_apart(lines, [*key, *timed]))
     both = {"item": list(items) if len(items) > 1 else item} | ({} if facts.header else {"header": False})
-    named = " and ".join(key)
     offers = [
         f"{all_spelt(**apart, **both)} for a new transaction each time that a number is used",
         f"{all_spelt(transaction=key, **both)} for one transaction of all lines with the same {named}",
@@ -79,9 +71,20 @@ def checked_ids(settled: Settled, ids: pl.Series) -> pl.Series:
     raise question(f"The numbers in {named} start again, so this", offers, sample if facts.header else None)
 
 
+def _options_to_part(written: pl.DataFrame, lines: _OrderLines, key: list[str], more: list[str]) -> dict[str, Any]:
+    """The options that keep the uses of a key apart, by `more` columns if there are such."""
+    if not more:
+        return {"transaction": key, "repeats": DIFFERENT}
+    day, *shops = more
+    if _n_runs(_keys(written, [*key, day])) > _n_runs(_keys(lines.frame, [*key, day])):
+        # As a key, this date would cut a receipt whose lines differ in their time of day, or have it only once.
+        return {"transaction": [*key, *shops], "time": day}
+    return {"transaction": [*key, *more]}
+
+
 def _keys(frame: pl.DataFrame, names: Sequence[str]) -> pl.Series:
     """One number for the cells of each line in these columns."""
-    return frame.select(names).hash_rows()
+    return frame[list(names)].hash_rows()
 
 
 def _n_runs(keys: pl.Series) -> int:

@@ -12,7 +12,7 @@ from rulebase._core.errors import InputError
 from rulebase._core.spelling import spelt
 from rulebase.readers.grid import PADDING, Grid, Region, Row, cells_at, separator_name
 from rulebase.readers.job import Job
-from rulebase.readers.plan import fold
+from rulebase.readers.options import fold
 from rulebase.readers.sniffing import headers
 from rulebase.readers.sniffing.cells import Column, are_even, width
 from rulebase.readers.sniffing.doubts import JUDGED, MOST_TITLE_ROWS, RULED_OUT
@@ -23,7 +23,7 @@ _TABLES = ("one-hot", "context", "categorical")
 
 
 @dataclass
-class Sample:
+class RowSample:
     """`choices` are the options that would make this guess."""
 
     source: Region | Table
@@ -82,7 +82,7 @@ class Candidate(NamedTuple):
     the reading is never taken unasked.
     """
 
-    sample: Sample
+    sample: RowSample
     layout: str
     columns: Sequence[str]
     baskets: Sequence[Sequence[str]]
@@ -108,7 +108,7 @@ def _column_of(cells: pl.Series, missing: Sequence[str]) -> Column:
     )
 
 
-def samples_of(grid: Grid, job: Job, doubt: float = 0) -> Iterator[Sample]:
+def samples_of(grid: Grid, job: Job, doubt: float = 0) -> Iterator[RowSample]:
     if not any(map(any, grid.sample)):
         raise InputError("The file is empty: it holds only separators.")
     options, lines, is_padded = job.options, grid.sample, _is_padded(grid, job)
@@ -122,7 +122,7 @@ def samples_of(grid: Grid, job: Job, doubt: float = 0) -> Iterator[Sample]:
     for at, has_header, own_doubt in _guesses(grid, lines, [at for at in filled if lines[at][0] != total], job):
         start = at + has_header * headers.n_header_rows(lines[at:])
         rows = [lines[each] for each in filled if each >= start]
-        sample = Sample(
+        sample = RowSample(
             Region(grid, start, _numbers(rows, job), False), job, rows, doubt + own_doubt, is_padded=is_padded
         )
         sample.choices = {"separator": separator, "skip_rows": at, "header": has_header}
@@ -146,11 +146,11 @@ def _guesses(grid: Grid, lines: list[Row], filled: list[int], job: Job) -> Itera
     if not filled:
         yield max(len(lines), options.skip_rows or 0), False, 0
         return
-    if has_header is None and job.plan.layout == "baskets" and are_known([lines[at] for at in filled], job):
+    if has_header is None and job.layout == "baskets" and are_known([lines[at] for at in filled], job):
         has_header = False
-    elif by_name and (job.named or job.plan.layout != "baskets"):
+    elif by_name and (job.named or job.layout != "baskets"):
         has_header = True  # So that the message about a missing column can list those that there are.
-    is_table = job.plan.layout in _TABLES or bool(options.bins or options.scale)
+    is_table = job.layout in _TABLES or bool(options.bins or options.scale)
     starts = {0: 0.0} if options.skip_rows is not None else headers.starts(lines, filled, has_header, is_table, job)
     for first, start_doubt in starts.items():
         rows = [lines[at] for at in filled[first:]]
@@ -172,7 +172,7 @@ def _numbers(rows: list[Row], job: Job) -> list[str]:
 
 def _is_padded(grid: Grid, job: Job) -> bool:
     """Whether R's NA may fill up the rows to one length. It is taken out only if they turn out to be baskets."""
-    if job.plan.layout not in (None, "baskets") or job.options.item:
+    if job.layout not in (None, "baskets") or job.options.item:
         return False
     if job.facts and job.facts.padded:
         return True

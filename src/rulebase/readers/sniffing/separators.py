@@ -3,7 +3,7 @@
 import re
 from itertools import product
 
-from rulebase.readers.file import File
+from rulebase.readers.file import DataFile
 from rulebase.readers.job import Job
 from rulebase.readers.layouts.literals import literal_items
 from rulebase.readers.sniffing.doubts import (
@@ -27,7 +27,7 @@ _NUMBERS = re.compile(r"\d+(\s+\d+)*")
 _LABELLED = re.compile(r"([\w #-]+):(?!\d\d\b)[^:]*")
 
 
-def separators(file: File, job: Job) -> dict[str, float]:
+def separators(file: DataFile, job: Job) -> dict[str, float]:
     given = job.options.separator
     usual = given or (job.facts.separator if job.facts else None)
     if given and job.facts is None:

@@ -1,22 +1,25 @@
 """From the winning reading to the facts that a model remembers, and the table that a layout reads."""
 
 from dataclasses import replace
+from typing import Any
 
 from rulebase._core.errors import InputError
 from rulebase._core.spelling import spelt
-from rulebase.readers.file import File
+from rulebase.readers.facts import Facts
+from rulebase.readers.file import DataFile
 from rulebase.readers.formats.delimited import Text
+from rulebase.readers.formats.registry import content_of
 from rulebase.readers.grid import Grid, Region
 from rulebase.readers.job import Job
 from rulebase.readers.layouts.prepare import Settled
-from rulebase.readers.plan import Facts, fold
+from rulebase.readers.options import fold
 from rulebase.readers.sniffing import headers
 from rulebase.readers.sniffing.candidates import REST
 from rulebase.readers.sniffing.cells import is_unnamed
 from rulebase.readers.sniffing.doubts import CLEAR_LEAD
 from rulebase.readers.sniffing.later import as_before, baskets_as_before, check_like_earlier_baskets, for_partial
 from rulebase.readers.sniffing.ranking import clear_winner, ranked
-from rulebase.readers.sniffing.samples import Candidate, Sample, samples_of
+from rulebase.readers.sniffing.samples import Candidate, RowSample, samples_of
 from rulebase.readers.sniffing.separators import separators
 from rulebase.readers.table import Table, listing
 from rulebase.readers.values import NO
@@ -31,18 +34,18 @@ _FITTING = {
 }
 
 
-def settle(content: File | Grid | Table, job: Job) -> Settled:
+def settle(content: DataFile | Grid | Table, job: Job) -> Settled:
     """How to read one file or table. With facts, the layout stands, and only the place of its cells is looked for."""
-    if job.facts and job.plan.is_context and not job.facts.columns:
+    if job.facts and job.layout == "context" and not job.facts.columns:
         # A context's own file says nothing about the layout of a table that is added to it.
-        job = job.with_facts(None)
+        job = replace(job, facts=None)
     samples = _samples(content, job)
     if job.partial:
         job = for_partial(samples[0], job)
         samples = [replace(sample, job=job) for sample in samples]
     if (group := job.options.group_column) and not samples[0].names.get(group):
         raise InputError(f"{spelt('group', group)} names no file, and none of: {listing(samples[0].names.all)}.")
-    layout = job.plan.layout or ("categorical" if job.options.bins or job.options.scale else None)
+    layout = job.layout or ("categorical" if job.options.bins or job.options.scale else None)
     _check_options(job, layout)
     if job.facts and layout != "baskets":
         winner, items = as_before(samples[0])
@@ -60,8 +63,11 @@ def settle(content: File | Grid | Table, job: Job) -> Settled:
     return Settled(_table(winner, facts), job, facts, items)
 
 
-def plain_table(content: File | Grid | Table, job: Job) -> Table | None:
-    """The table, unless it clearly holds baskets or lines."""
+def plain_table(source: Any, job: Job) -> Table | None:
+    """The table in a file or an object, unless it clearly holds baskets or lines."""
+    content = content_of(source, job)
+    if not isinstance(content, DataFile | Grid | Table):
+        return None
     if job.options.item or job.options.layout in ("baskets", "lines", "context"):
         return None
     ranking = ranked(_samples(content, job), job, job.options.layout)
@@ -71,9 +77,9 @@ def plain_table(content: File | Grid | Table, job: Job) -> Table | None:
     return None
 
 
-def _samples(content: File | Grid | Table, job: Job) -> list[Sample]:
+def _samples(content: DataFile | Grid | Table, job: Job) -> list[RowSample]:
     if isinstance(content, Table):
-        samples = [Sample(content, job)]
+        samples = [RowSample(content, job)]
     elif isinstance(content, Grid):
         samples = list(samples_of(content, job))
     else:

@@ -1,7 +1,7 @@
 """Readings of a table by its columns: they are items, places in a basket, or attributes."""
 
 from rulebase.readers.formats import arff
-from rulebase.readers.plan import fold
+from rulebase.readers.options import fold
 from rulebase.readers.sniffing import headers
 from rulebase.readers.sniffing.cells import (
     Column,
@@ -14,14 +14,14 @@ from rulebase.readers.sniffing.cells import (
     width,
 )
 from rulebase.readers.sniffing.doubts import FEWEST_ROWS, GRAVE, JUDGED, MANY, NEARLY_ALL, REAL, RULED_OUT
-from rulebase.readers.sniffing.samples import Candidate, Sample
+from rulebase.readers.sniffing.samples import Candidate, RowSample
 from rulebase.readers.values import NO, YES, are_flags, is_number
 
 # Quartiles, the ranges that people know best.
 _ADVISED_BINS = 4
 
 
-def by_column(sample: Sample, kept: list[Column], columns: list[Column], layout: str | None) -> list[Candidate]:
+def by_column(sample: RowSample, kept: list[Column], columns: list[Column], layout: str | None) -> list[Candidate]:
     """`kept` are the `columns` less those that only label the rows."""
     judged = [column for column in kept if column.name not in sample.tested] or kept
     undated = [column for column in judged if sample.chosen or not column.is_dates] or judged
@@ -46,7 +46,7 @@ def _names(columns: list[Column]) -> list[str]:
     return [column.name for column in columns]
 
 
-def _one_hot(sample: Sample, judged: list[Column], kept: list[Column], layout: str | None) -> Candidate:
+def _one_hot(sample: RowSample, judged: list[Column], kept: list[Column], layout: str | None) -> Candidate:
     if sample.has_header and headers.echoes(_names(judged), _across(judged)):
         chosen, doubt = judged, 0.0
     elif doubt := _one_hot_doubt(judged, flags := [column for column in judged if column.is_flags], sample.is_padded):
@@ -95,7 +95,7 @@ def _may_answer(column: Column) -> bool:
     return 2 * n_answers >= column.counts.total()
 
 
-def _side_by_side(sample: Sample, judged: list[Column], columns: list[Column]) -> Candidate:
+def _side_by_side(sample: RowSample, judged: list[Column], columns: list[Column]) -> Candidate:
     """Baskets below a header: the values of one column recur in the others, but not within a row."""
     mark = sample.job.options.item_separator
     places = (
