@@ -210,6 +210,7 @@ def _combined(keeps: _Operation, left: Ragged, left_at: Indices, right: Ragged, 
     return result.between(0, result.n)
 
 
+# Each is called with `left, left_at, right, right_at`.
 subtract = partial(_combined, _Operation(only_left=True, both=False, only_right=False))
 intersections = partial(_combined, _Operation(only_left=False, both=True, only_right=False))
 unions = partial(_combined, _Operation(only_left=True, both=True, only_right=True))

@@ -5,7 +5,7 @@ from rulebase._engine.counting.links import NO_LINK, Choices, Links, best_choice
 from rulebase._engine.counting.matching import best_offers
 from rulebase._engine.counting.rows import Closures, Counter, Rows, united
 from rulebase._engine.counting.scan import count_with_help
-from rulebase._engine.findings.levels import Level, as_itemsets, candidates, single_items, stacked
+from rulebase._engine.findings.levels import as_itemsets, candidates, single_items
 from rulebase._engine.findings.search import LengthOutOfReachError, Scope, Suspects, suspects
 from rulebase._engine.lattice.covers import NOT_A_LATTICE
 from rulebase._engine.lattice.descend import concepts_below
@@ -37,7 +37,6 @@ __all__ = [
     "Counter",
     "Lattice",
     "LengthOutOfReachError",
-    "Level",
     "Links",
     "Live",
     "Moved",
@@ -70,7 +69,6 @@ __all__ = [
     "single_items",
     "splits",
     "stabilities",
-    "stacked",
     "strongest_links",
     "suspects",
     "united",

@@ -1,15 +1,15 @@
-"""Each item's strongest companions, and the items that the links from a basket point to together.
+"""Item-to-item recommendations: each item's strongest links, and the items that a basket's links point to together.
 
-An item's share of the company of `a` is the part of all that lies beside `a` in baskets that is this item. A link
-from `a` to `b` gains by how far that share passes b's share of all items. A basket of many items says less about
-any two of them, so it counts 1 / sqrt(size - 1).
+The company of an item `a` is all other items in its baskets, with repeats. The gain of a link from `a` to `b` is b's
+share of that company less b's share of all items. A basket of many items says less about any two of them, so it
+counts 1 / sqrt(size - 1).
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from rulebase._core.arrays import Codes, Flags, Floats, Ints, Ragged, offsets_of
+from rulebase._core.arrays import Codes, Flags, Floats, Ints, Ragged, joined, offsets_of
 from rulebase._core.intrinsics import member, wide
 from rulebase._core.jit import inline, kernel
 from rulebase._core.sorting import transposed
@@ -49,23 +49,23 @@ class Choices(NamedTuple):
     links: Ints
 
 
-class _Best(NamedTuple):
-    """Each row holds the best few items for something, by falling score. A score of 0 is an empty place."""
+class _TopItems(NamedTuple):
+    """For each source item or basket, a row of its best items by falling score. A score of 0 is an empty place."""
 
     scores: Floats
     items: Codes
     notes: Ints
 
 
-class _Tally(NamedTuple):
-    """Room for a sum and a note an item, which is all zeros between uses."""
+class _Sums(NamedTuple):
+    """A sum for each item, which is 0 between uses. Its note is a count while linking, and a link while choosing."""
 
     sums: Floats
     notes: Ints
     touched: Codes
 
 
-class _Shop(NamedTuple):
+class _LinkData(NamedTuple):
     rows: Ragged
     weights: Ints
     holders: Ragged
@@ -75,16 +75,16 @@ class _Shop(NamedTuple):
     company: Floats  # of each item, filled in as it is linked
 
 
-def _empty_best(n: int, width: int) -> _Best:
-    return _Best(np.zeros((n, width)), np.zeros((n, width), np.int32), np.zeros((n, width), np.int64))
+def _empty_best(n: int, width: int) -> _TopItems:
+    return _TopItems(np.zeros((n, width)), np.zeros((n, width), np.int32), np.zeros((n, width), np.int64))
 
 
-def _empty_tally(n_items: int) -> _Tally:
-    return _Tally(np.zeros(n_items), np.zeros(n_items, np.int64), np.zeros(n_items + 1, np.int32))
+def _empty_sums(n_items: int) -> _Sums:
+    return _Sums(np.zeros(n_items), np.zeros(n_items, np.int64), np.zeros(n_items + 1, np.int32))
 
 
 @inline
-def _keep(best: _Best, row: int, score: float, item: int, note: int) -> None:
+def _keep(best: _TopItems, row: int, score: float, item: int, note: int) -> None:
     at = best.scores.shape[1] - 1
     if score > best.scores[row, at]:
         while at > 0 and score > best.scores[row, at - 1]:
@@ -96,24 +96,27 @@ def _keep(best: _Best, row: int, score: float, item: int, note: int) -> None:
 
 
 @kernel
-def _link(shop: _Shop, first: int, tally: _Tally, best: _Best) -> None:
-    """The best links of the items from `first` on, each noted with its count."""
+def _link_items(data: _LinkData, first: int, tally: _Sums, best: _TopItems) -> None:
+    """The best links of the items from `first` on, each noted with its count.
+
+    Unlike `tally_partners`, this needs two sums for each partner, and a pass for each would be much slower.
+    """
     for row in range(len(best.scores)):
         source, n_touched, company = first + row, 0, 0.0
-        for holder in member(shop.holders, source):
-            basket, weight = member(shop.rows, holder), shop.weights[holder]
-            worth = weight / np.sqrt(max(len(basket) - 1, 1))
-            company += worth * (len(basket) - 1)
+        for holder in member(data.holders, source):
+            basket, weight = member(data.rows, holder), data.weights[holder]
+            damped_weight = weight / np.sqrt(max(len(basket) - 1, 1))
+            company += damped_weight * (len(basket) - 1)
             for item in basket:
                 at = np.uint32(item)
                 tally.touched[np.uint64(n_touched)] = item
                 n_touched += tally.notes[at] == 0
-                tally.sums[at] += worth
+                tally.sums[at] += damped_weight
                 tally.notes[at] += weight
-        count, shop.company[source] = tally.notes[source], company
+        count, data.company[source] = tally.notes[source], company
         for item in tally.touched[:n_touched]:
-            if item != source and tally.notes[item] >= count * shop.supports[item]:
-                gain = (tally.sums[item] - company * shop.shares[item]) / (company + shop.ordinary_company)
+            if item != source and tally.notes[item] >= count * data.supports[item]:
+                gain = (tally.sums[item] - company * data.shares[item]) / (company + data.ordinary_company)
                 _keep(best, row, gain, wide(item), tally.notes[item])
             tally.sums[item], tally.notes[item] = 0.0, 0
 
@@ -123,9 +126,9 @@ def strongest_links(rows: Rows, most: int) -> Links:
     counts, sizes = rows.item_counts, np.arange(len(rows.size_counts))
     shares = counts / max(counts.sum(), 1)
     company = rows.size_counts @ (sizes * np.sqrt(np.maximum(sizes - 1, 1))) / max(counts.sum(), 1)
-    shop = _Shop(
+    data = _LinkData(
         rows.sets,
-        np.ones(rows.n, np.int64) if rows.weights is None else rows.weights,
+        rows.all_weights,
         transposed(rows.sets, rows.n_items),
         shares,
         counts / max(rows.total, 1),
@@ -135,15 +138,15 @@ def strongest_links(rows: Rows, most: int) -> Links:
 
     def piece(start: int, stop: int) -> tuple[Ints, Codes, Floats, Ints]:
         best = _empty_best(stop - start, max(min(most, rows.n_items), 1))
-        _link(shop, start, _empty_tally(rows.n_items), best)
+        _link_items(data, start, _empty_sums(rows.n_items), best)
         filled = best.scores > 0
         return filled.sum(axis=1), best.items[filled], best.scores[filled], best.notes[filled]
 
     pieces = in_pieces(piece, rows.n_items, 1 + (rows.n_items << 17) // (len(rows.sets.values) + 1), "Linking items")
     lengths, targets, gains, both = map(np.concatenate, zip(*pieces, strict=True))
     popular = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].astype(np.int32)
-    lifts = 1 + gains / shares[targets] * (1 + shop.ordinary_company / shop.company.repeat(lengths))
-    real = _probability_real(both, lifts, shares[targets], max(int(np.count_nonzero(shop.company)), 1))
+    lifts = 1 + gains / shares[targets] * (1 + data.ordinary_company / data.company.repeat(lengths))
+    real = _probability_real(both, lifts, shares[targets], max(int(np.count_nonzero(data.company)), 1))
     squared_gains = _weighed(gains, both, shares, targets) ** 2 * np.minimum(real / _LIKELY_ENOUGH, 1)
     return Links(Ragged(offsets_of(lengths), targets), squared_gains, both, shares, popular).at(real >= _TOO_UNLIKELY)
 
@@ -174,7 +177,7 @@ def _weighed(gains: Floats, counts: Ints, shares: Floats, targets: Codes) -> Flo
 
 
 @inline
-def _gather(links: Links, basket: Codes, tally: _Tally) -> int:
+def _gather(links: Links, basket: Codes, tally: _Sums) -> int:
     """Sum the basket's links by their target, and note the strongest to each. Returns the number of targets."""
     n_touched = 0
     for source in basket:
@@ -190,7 +193,7 @@ def _gather(links: Links, basket: Codes, tally: _Tally) -> int:
 
 
 @kernel
-def _choose(links: Links, baskets: Ragged, slot_of: Codes, taken: Flags, tally: _Tally, best: _Best) -> None:
+def _choose(links: Links, baskets: Ragged, slot_of: Codes, taken: Flags, tally: _Sums, best: _TopItems) -> None:
     last = best.scores.shape[1] - 1
     for row in range(len(best.scores)):
         basket = member(baskets, row)
@@ -224,8 +227,8 @@ def best_choices(links: Links, baskets: Ragged, slot_of: Codes, top: int) -> Cho
 
     def piece(start: int, stop: int) -> Choices:
         best, taken = _empty_best(stop - start, top), np.zeros(n_items, np.bool_)
-        _choose(links, Ragged(baskets.offsets[start:], baskets.values), slot_of, taken, _empty_tally(n_items), best)
+        _choose(links, Ragged(baskets.offsets[start:], baskets.values), slot_of, taken, _empty_sums(n_items), best)
         filled = best.scores > 0
         return Choices(start + np.nonzero(filled)[0], best.items[filled], best.notes[filled])
 
-    return Choices(*map(np.concatenate, zip(*in_pieces(piece, baskets.n, 1 << 13, "Recommending"), strict=True)))
+    return joined(in_pieces(piece, baskets.n, 1 << 13, "Recommending"))

@@ -33,7 +33,7 @@ class Subsets(NamedTuple):
     counts_above: Ints
 
 
-class Bounds(NamedTuple):
+class RuleBounds(NamedTuple):
     """For each itemset, a bound on the log p-value of its best rule, and its roles in longer rules."""
 
     best: Floats
@@ -79,7 +79,7 @@ def _inherited(subsets: Subsets, sets: Level, position: int) -> int:
 
 @kernel
 def _bound(
-    subsets: Subsets, sets: Level, cut: float, later_cut: float, table: Floats, out: Bounds, start: int, stop: int
+    subsets: Subsets, sets: Level, cut: float, later_cut: float, table: Floats, out: RuleBounds, start: int, stop: int
 ) -> None:
     length, counts = sets.parents.shape[1], subsets.level.counts
     for position in range(start, stop):
@@ -105,9 +105,9 @@ def _bound(
         out.best[position], out.roles[position] = best - _ROUNDING, later
 
 
-def bounds_of(subsets: Subsets, sets: Level, cut: float, later_cut: float) -> Bounds:
+def bounds_of(subsets: Subsets, sets: Level, cut: float, later_cut: float) -> RuleBounds:
     """`best` is infinite where no rule can reach the log p-value `cut`. Longer rules must reach `later_cut`."""
-    out = Bounds(np.empty(sets.n), np.empty(sets.n, np.int64))
+    out = RuleBounds(np.empty(sets.n), np.empty(sets.n, np.int64))
     bound = partial(_bound, subsets, sets, cut + _ROUNDING, later_cut + _ROUNDING, _log_factorials(), out)
     in_pieces(bound, sets.n, _SETS_A_CALL)
     return out

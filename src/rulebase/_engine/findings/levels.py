@@ -1,6 +1,6 @@
 """Itemsets of one length, each linked to its subsets, and the step to the next length (Agrawal and Srikant, 1994)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -50,10 +50,6 @@ def as_itemsets(rows: Indices) -> Ragged:
 def single_items(counts: Ints) -> Level:
     items = np.arange(len(counts), dtype=np.int32).reshape(-1, 1)
     return Level(items, np.zeros_like(items), counts)
-
-
-def stacked(pieces: Sequence[Level]) -> Level:
-    return Level(*map(np.concatenate, zip(*pieces, strict=True)))
 
 
 @kernel

@@ -7,11 +7,11 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from rulebase._core import progress
-from rulebase._core.arrays import Codes, Flags, Floats, Indices, Ints
+from rulebase._core.arrays import Codes, Flags, Floats, Indices, Ints, joined
 from rulebase._core.errors import LimitExceededError
 from rulebase._engine.counting.rows import Counter
 from rulebase._engine.findings.bounds import FIRST_ON_RIGHT, ON_LEFT, Subsets, bounds_of
-from rulebase._engine.findings.levels import Level, as_itemsets, candidates, joins_of, single_items, stacked
+from rulebase._engine.findings.levels import Level, as_itemsets, candidates, joins_of, single_items
 from rulebase._engine.findings.pairs import pairs
 
 # Making a candidate costs about as much as this many steps of counting it, each of which reads 64 rows.
@@ -83,7 +83,7 @@ def suspects(counter: Counter, scope: Scope, cutoffs: Cutoffs) -> Iterator[Suspe
             return
         if n_kept > scope.max_kept:
             raise LengthOutOfReachError(length)
-        level = stacked(kept[::-1] if length == 2 else kept)
+        level = joined(kept[::-1] if length == 2 else kept)
         # The cutoffs may have tightened since the first pieces were kept.
         roles = bounds_of(subsets, level, -math.inf, _later_cut(cutoffs, length, longest)).roles
         subsets = Subsets(level.at(roles > 0), roles[roles > 0], subsets.level.counts)

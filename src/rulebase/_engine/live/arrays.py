@@ -14,7 +14,7 @@ from rulebase._engine.lattice.lattice import LONGEST_GENERATOR, Lattice, canonic
 from rulebase._engine.live import store as kernels
 from rulebase._engine.live.columns import new_columns
 from rulebase._engine.live.store import CONCEPT, EDIT, GENERATOR, PRESENCE, TOTALS, Store, StoredRows
-from rulebase._engine.live.update import LiveState
+from rulebase._engine.live.update import UpdateState
 from rulebase._engine.live.walk import new_walk
 
 
@@ -38,7 +38,7 @@ class LiveArrays:
         _note_prefixes(store)
         empty = np.zeros(0, np.int32)
         stored = StoredRows(ragged([]), np.ones(rows.n, np.bool_), count_items(rows, n_items), empty, empty)
-        self.state = LiveState(store, stored, new_walk(4096, 0, 0), new_columns(4096, 0))
+        self.state = UpdateState(store, stored, new_walk(4096, 0, 0), new_columns(4096, 0))
         self.item_capacity, self.rewound = 0, False
         self.store_rows(rows, n_items)
         self.totals["n_present"] = rows.n
@@ -58,7 +58,7 @@ class LiveArrays:
         """For each numbered intent its count, or 0 if it is not a concept now."""
         return self.state.store.concepts["count"][: self.state.store.intents.size[0]]
 
-    def _install(self, state: LiveState) -> None:
+    def _install(self, state: UpdateState) -> None:
         self.state, self.box = state, boxed(state)
         self.item_capacity = len(state.walk.place)
 
@@ -73,7 +73,7 @@ class LiveArrays:
             return
         counts, latest = with_capacity(rows.item_counts, n_items), with_capacity(rows.latest, n_items)
         present, earlier = with_capacity(rows.present, sets.n), with_capacity(rows.earlier, len(sets.values))
-        self._install(LiveState(store, StoredRows(sets, present, counts, latest, earlier), walk, columns))
+        self._install(UpdateState(store, StoredRows(sets, present, counts, latest, earlier), walk, columns))
 
     def grow(self, lacking: int) -> None:
         store, rows, walk, columns = self.state
@@ -91,7 +91,7 @@ class LiveArrays:
             reshaped = with_capacity(store.reshaped, intents.sets.n)
             generators = with_capacity(store.generators, sets.sets.n)
             store = Store(store.totals, intents, concepts, sets, generators, store.journal, reshaped)
-        self._install(LiveState(store, rows, walk, columns))
+        self._install(UpdateState(store, rows, walk, columns))
 
     def store_rows(self, rows: Ragged, n_items: int) -> Ints:
         """Append rows that are not yet present, and return their numbers."""

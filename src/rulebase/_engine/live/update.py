@@ -45,7 +45,7 @@ from rulebase._engine.live.walk import Walk, add_query, walk_inside, write_query
 NEW_ROW = -1
 
 
-class LiveState(NamedTuple):
+class UpdateState(NamedTuple):
     store: Store
     rows: StoredRows
     walk: Walk
@@ -248,7 +248,7 @@ def _update(store: Store, rows: StoredRows, walk: Walk, columns: Columns, row: C
 
 
 @step
-def _toggle(state: LiveState, number: int) -> int:
+def _toggle(state: UpdateState, number: int) -> int:
     """Add a stored row that is absent, or remove one that is present. Without room, nothing changes."""
     store, rows, walk, columns = state
     totals, row, adding = store.totals[0], member(rows.sets, number), not rows.present[number]
@@ -268,7 +268,7 @@ def _toggle(state: LiveState, number: int) -> int:
 
 
 @inline
-def _change(state: LiveState, cells: Codes, number: int, update: int, window: int) -> int:
+def _change(state: UpdateState, cells: Codes, number: int, update: int, window: int) -> int:
     store, rows, totals = state.store, state.rows, state.store.totals[0]
     if number == NEW_ROW:
         items = cells[: sort_distinct(cells)]
