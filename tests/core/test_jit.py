@@ -51,9 +51,14 @@ def test_the_cache_is_reused_until_a_callee_changes(run, tmp_path):
 def test_bounds_checks_have_their_own_cache(run):
     code = """
 import numpy as np
-from rulebase._core.itemsets import _count_codes
+from rulebase._core.jit import kernel
+
+@kernel
+def second(cells):
+    return cells[1]
+
 try:
-    _count_codes(np.array([1], np.int32), np.zeros(2, np.int64)[:1])
+    second(np.zeros(2)[:1])
 except IndexError:
     print("checked")
 """

@@ -5,13 +5,14 @@ import random
 import numpy as np
 import pytest
 from support.lattices import assert_equal, rows_from
+from support.routes import always, routed
 
 import rulebase
 from rulebase._core.arrays import ragged
 from rulebase._engine.lattice.lattice import empty_lattice
 from rulebase._engine.live.live import Live
-from rulebase._engine.mining import costs
 from rulebase._engine.mining.mine import mine_lattice
+from rulebase.state.policy import Route
 
 LIMIT = 10**7
 
@@ -39,13 +40,11 @@ def test_a_window_equals_mining_again(n_items, longest, window, floor):
 
 @pytest.mark.parametrize("min_confidence", [0.3, 0.5, 0.9])
 @pytest.mark.parametrize("n_rows", [1, 3])
-def test_the_links_of_a_change_hold_every_rule_that_differs(min_confidence, n_rows, monkeypatch):
+def test_the_links_of_a_change_hold_every_rule_that_differs(min_confidence, n_rows):
     """The counts are high enough for most links to be passed over."""
-    monkeypatch.setattr(costs, "_MINE_A_SET", 1.0)
-    monkeypatch.setattr(costs, "_BULK_START", np.inf)
     rng = random.Random(n_rows)
     rows = [[item for item in range(9) if rng.random() < 0.9 - item / 12] for _ in range(400)]
-    model, n_differing = rulebase.mine(rows[:300], min_count=8, window=300), 0
+    model, n_differing = routed(rulebase.mine(rows[:300], min_count=8, window=300), always(Route.LIVE)), 0
     for start in range(300, 300 + 25 * n_rows, n_rows):
         before = rulebase.mine(rows[start - 300 : start], min_count=8)
         local = model.add(rows[start : start + n_rows]).rules(min_confidence=min_confidence)

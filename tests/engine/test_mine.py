@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from support.checks import PAPER, a_confidence, assert_matches, assert_same_model, concepts_of, some_rows, words
 
 import rulebase
-from rulebase._core.jit import PAUSED
-from rulebase._engine.mining import mine
+from rulebase._core import progress
+from rulebase._core.threads import single_thread
 
 
 @pytest.mark.parametrize(
@@ -147,11 +147,16 @@ def test_bad_input(data, options, message):
         rulebase.mine(data, **options)
 
 
-def test_a_very_long_row_is_read_once(monkeypatch):
-    """Each of its items is a generator of the row. A pause means that much work has been done."""
-    statuses, search_roots = [], mine.search_roots
-    monkeypatch.setattr(mine, "search_roots", lambda *given: statuses.append(search_roots(*given)) or statuses[-1])
-    model = rulebase.mine([range(30_000), [1, 2], [2, 3]], min_count=1)
-    assert (model.n_concepts, model.n_generators, model.covers().height) == (4, 30_001, 4)
-    assert statuses
-    assert PAUSED not in statuses
+def test_a_very_long_row_is_read_once():
+    """Each of its items is a generator of the row. Reading it for each would pause the search about a hundred times."""
+    shares = []
+    progress.listeners.append(lambda activity, share: activity == "Mining" and shares.append(share))
+    try:
+        with single_thread():
+            model = rulebase.mine([range(60_000), [1, 2], [2, 3]], min_count=1)
+    finally:
+        progress.listeners.pop()
+    assert (model.n_concepts, model.n_generators, model.covers().height) == (4, 60_001, 4)
+    # A batch of roots reports the same share again each time that it is resumed, which growing its arrays also needs.
+    assert shares
+    assert len(shares) - len(set(shares)) < 10

@@ -1,12 +1,13 @@
 """Weighted rows against the same rows repeated."""
 
 import random
+from collections import defaultdict
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.lattices import N_ITEMS, assert_equal, assert_is_lattice_of, itemsets, rows_from
+from support.lattices import N_ITEMS, assert_equal, assert_is_lattice_of, itemsets, rows_from, sets_of
 
 from rulebase import InputError
 from rulebase._core.arrays import ragged
@@ -21,6 +22,28 @@ def repeated(rows, weights):
     return [row for row, weight in zip(rows, weights, strict=True) for _ in range(weight)]
 
 
+def concepts_by_extents(rows, min_count):
+    """As `Naive.concepts`, but quick enough for many rows: an extent is an integer with a bit for each row."""
+    columns = defaultdict(int)
+    for position, row in enumerate(rows):
+        for item in row:
+            columns[item] |= 1 << position
+    concepts, level = {}, {frozenset(): (1 << len(rows)) - 1}
+    while level:
+        larger = {}
+        for generator, extent in level.items():
+            shared = {item: extent & column for item, column in columns.items()}
+            closure = frozenset(item for item in shared if shared[item] == extent)
+            concepts.setdefault(closure, (extent.bit_count(), set()))[1].add(generator)
+            larger |= {generator | {item}: own for item, own in shared.items() if own.bit_count() >= min_count}
+        level = {
+            items: extent
+            for items, extent in larger.items()
+            if items not in level and all(level.get(items - {item}, extent) != extent for item in items)
+        }
+    return concepts
+
+
 @given(weighted, st.sampled_from([1, 2, 4, 10, 72]))
 def test_the_lattice_is_that_of_the_repeated_rows(pairs, min_count):
     rows, weights = [row for row, _ in pairs], [weight for _, weight in pairs]
@@ -28,14 +51,18 @@ def test_the_lattice_is_that_of_the_repeated_rows(pairs, min_count):
 
 
 @pytest.mark.parametrize(("n_items", "longest", "min_count"), [(14, 12, 900), (300, 9, 20)])
-def test_many_words_of_weighted_rows(n_items, longest, min_count, monkeypatch):
-    monkeypatch.setattr(database, "_FEW_ROWS", 10**9)
+def test_many_words_of_weighted_rows(n_items, longest, min_count):
     rng = random.Random(n_items)
     rows = [{int(n_items * rng.random() ** 2) for _ in range(rng.randrange(longest))} for _ in range(5000)]
     weights = [int(rng.paretovariate(1.2)) for _ in rows]
     short, long = rows_from(rows, weights, n_items), rows_from(repeated(rows, weights), None, n_items)
     lattice = mine_lattice(long, min_count, LIMIT)
     assert lattice.n > 100
+    generators, first = sets_of(lattice.generators), lattice.first_generator
+    assert concepts_by_extents(repeated(rows, weights), min_count) == {
+        intent: (lattice.counts[i], set(generators[first[i] : first[i + 1]]))
+        for i, intent in enumerate(sets_of(lattice.intents))
+    }
     assert_equal(mine_lattice(short, min_count, LIMIT), lattice)
     assert short.total == long.total
     assert np.array_equal(short.item_counts, long.item_counts)
