@@ -11,19 +11,10 @@ from rulebase.readers.options import ReadingOptions
 from rulebase.readers.paths import expand_paths
 from rulebase.readers.plan import Plan, check_alike
 
-__all__ = [
-    "Plan",
-    "Reading",
-    "ReadingOptions",
-    "announce",
-    "check_alike",
-    "expand_paths",
-    "read",
-    "read_table",
-]
+__all__ = ["Plan", "Reading", "ReadingOptions", "check_alike", "expand_paths", "read", "read_table"]
 
 if TYPE_CHECKING:
-    from rulebase.readers.reading import Reading, announce, read
+    from rulebase.readers.reading import Reading, read
     from rulebase.readers.typed import read_table
 else:
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from rulebase._core.errors import InputError
 from rulebase.readers.options import SEPARATORS
-from rulebase.readers.table import FEWEST_SAMPLE_ROWS, SAMPLE_CELLS, SAMPLE_ROWS, Table
+from rulebase.readers.table import FEWEST_SAMPLE_ROWS, SAMPLE_CELLS, SAMPLE_ROWS, Table, is_unnamed
 from rulebase.readers.values import BLANKS, cleaned
 
 Row = list[str]
@@ -124,7 +124,7 @@ class Region(NamedTuple):
     def _repeated_headers(self, frame: pl.DataFrame) -> pl.Series | None:
         repeats = None
         for column in frame:
-            if not column.name.startswith("Unnamed: "):
+            if not is_unnamed(column.name):
                 repeats = (
                     column.eq_missing(column.name) if repeats is None else repeats & column.eq_missing(column.name)
                 )
@@ -140,7 +140,7 @@ class Region(NamedTuple):
 
         def load(wanted: list[str]) -> pl.DataFrame:
             rows = (self.grid.rows() if single else self.grid.baskets()).slice(self.start)
-            if self.has_header and not self.names[0].startswith("Unnamed: "):
+            if self.has_header and not is_unnamed(self.names[0]):
                 rows = rows.filter(rows.list.first().cast(pl.String).ne_missing(self.names[0]))
             if not single:
                 return rows.to_frame(rest)

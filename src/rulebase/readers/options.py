@@ -79,7 +79,7 @@ def _at_least(least: int) -> Check:
     def check(option: str, value: object) -> int:
         from rulebase.data.thresholds import whole_number  # It loads NumPy, which the command's help does without.
 
-        return whole_number(option, value, least)
+        return whole_number(spelt(option), value, least)
 
     return check
 

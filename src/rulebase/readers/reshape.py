@@ -6,16 +6,17 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Flags, Indices, Ragged, offsets_of
+from rulebase._core.arrays import Flags, Indices, Ragged
 from rulebase._core.errors import InputError
+from rulebase._core.sorting import group_by
 from rulebase.data.transactions import Transactions
 from rulebase.readers.table import Finished
 
 
 def from_pairs(n: int, rows: Indices, codes: Indices, labels: pl.Series) -> Transactions:
     """From the row and the position in `labels` of each item held, in any order."""
-    order = np.argsort(rows, kind="stable")
-    return Transactions.from_codes(offsets_of(np.bincount(rows, minlength=n)), codes[order], labels)
+    offsets, order = group_by(rows.astype(np.int32), n)
+    return Transactions.from_codes(offsets, codes[order], labels)
 
 
 def with_only(transactions: Transactions, kept: Flags) -> Transactions:

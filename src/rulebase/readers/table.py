@@ -1,5 +1,6 @@
 """What formats hand on: a table of named columns, or finished transactions."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +14,11 @@ from rulebase.readers.options import fold
 
 # A layout is judged by so many rows, or by fewer if they are wide, but never by fewer than the last.
 SAMPLE_ROWS, SAMPLE_CELLS, FEWEST_SAMPLE_ROWS = 1000, 20_000, 50
+
+
+def is_unnamed(name: str) -> bool:
+    """Whether a column has no name, or the one that pandas gives to such columns."""
+    return re.fullmatch(r"|Unnamed: \d+|__index_level_\d+__", name) is not None
 
 
 def listing(names: Iterable[object], most: int = 30) -> str:

@@ -16,9 +16,9 @@ from rulebase.readers.layouts.bins import settled_cuts
 from rulebase.readers.options import Options, fold
 from rulebase.readers.table import Names, Table, listing
 from rulebase.readers.times import as_times
-from rulebase.readers.values import as_numbers, as_text, cleaned, whole_if_possible
+from rulebase.readers.values import NOT_A_NUMBER, as_numbers, as_text, cleaned, whole_if_possible
 
-_NULL_WORDS = ("?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", r"\N")
+_NULL_WORDS = (*NOT_A_NUMBER, *map(str.upper, NOT_A_NUMBER), "NaN")
 _LINE = "\1line"
 
 

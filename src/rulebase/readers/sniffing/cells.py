@@ -37,11 +37,6 @@ def role_of(heading: str) -> str | None:
     return "id" if _ID.fullmatch(heading) else None
 
 
-def is_unnamed(name: str) -> bool:
-    """Whether a column has no name, or the one that pandas gives to such columns."""
-    return re.fullmatch(r"|Unnamed: \d+|__index_level_\d+__", name) is not None
-
-
 def width(row: Sequence[str]) -> int:
     """The number of cells up to the last that is filled."""
     if row and row[-1]:

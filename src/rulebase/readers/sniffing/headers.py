@@ -32,6 +32,7 @@ from rulebase.readers.sniffing.doubts import (
     SOME,
     SURPRISE,
 )
+from rulebase.readers.table import is_unnamed
 from rulebase.readers.values import are_flags, is_number
 
 _ORANGE_TYPE = re.compile(r"[dcst]|discrete|continuous|string|time|text|basket|\S+( \S+)+")
@@ -202,7 +203,7 @@ def label_of_totals(last: Row, lines: Sequence[Row]) -> str | None:
 
 def heads_a_list(header: Row, body: Sequence[Row]) -> bool:
     """Whether the last heading, such as `Items`, stands for all further cells of a row."""
-    names = [name for name in header if name and not name.startswith("Unnamed: ")]
+    names = [name for name in header if not is_unnamed(name)]
     is_open = width(header) == 1 or (bool(names) and role_of(names[-1].rstrip("0123456789")) in ("item", "items"))
     return is_open and any(width(row) > width(header) for row in body)
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from rulebase.readers.sniffing.cells import Column, filled, is_unnamed, stem_of, width
+from rulebase.readers.sniffing.cells import Column, filled, stem_of, width
 from rulebase.readers.sniffing.doubts import ENOUGH_ROWS, FEWEST_ROWS, MOST_LABELS, MOST_LEVELS, NEARLY_ALL
 from rulebase.readers.sniffing.samples import RowSample
+from rulebase.readers.table import is_unnamed
 
 
 def without_labels(columns: Sequence[Column], sample: RowSample, spared: set[str | None]) -> list[Column]:

@@ -7,12 +7,12 @@ from rulebase._core.spelling import all_spelt, spelt
 from rulebase.readers.facts import LITERAL, Facts
 from rulebase.readers.job import Job
 from rulebase.readers.sniffing.candidates import bare_baskets, candidates_of
-from rulebase.readers.sniffing.cells import Column, filled, is_unnamed, stem_of
+from rulebase.readers.sniffing.cells import Column, filled, stem_of
 from rulebase.readers.sniffing.doubts import CLEAR_LEAD, JUDGED, REAL
 from rulebase.readers.sniffing.headers import heads_a_list
 from rulebase.readers.sniffing.packing import split_at
 from rulebase.readers.sniffing.samples import Candidate, RowSample, are_known
-from rulebase.readers.table import Table, listing
+from rulebase.readers.table import Table, is_unnamed, listing
 
 
 def as_before(sample: RowSample) -> tuple[Candidate, dict[str, str]]:

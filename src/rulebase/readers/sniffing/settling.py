@@ -15,13 +15,12 @@ from rulebase.readers.layouts.prepare import Settled
 from rulebase.readers.options import fold
 from rulebase.readers.sniffing import headers
 from rulebase.readers.sniffing.candidates import REST
-from rulebase.readers.sniffing.cells import is_unnamed
 from rulebase.readers.sniffing.doubts import CLEAR_LEAD
 from rulebase.readers.sniffing.later import as_before, baskets_as_before, check_like_earlier_baskets, for_partial
 from rulebase.readers.sniffing.ranking import clear_winner, ranked
 from rulebase.readers.sniffing.samples import Candidate, RowSample, samples_of
 from rulebase.readers.sniffing.separators import separators
-from rulebase.readers.table import Table, listing
+from rulebase.readers.table import Table, is_unnamed, listing
 from rulebase.readers.values import NO
 
 _FITTING = {
