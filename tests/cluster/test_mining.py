@@ -25,7 +25,8 @@ import pandas as pd
 
 from rulebase.cluster import workers
 from rulebase.state import intake
-from rulebase.state.storage import mining, parts
+from rulebase.state import partition_mining as mining
+from rulebase.state.storage import parts
 
 rng = random.Random(5)
 ROWS = [[f"i{item}" for item in rng.sample(range(25), rng.randrange(1, 9))] for _ in range(3000)]

@@ -8,7 +8,6 @@ from support.checks import assert_same_model
 from support.routes import always, routed
 
 import rulebase
-from rulebase.state import guard
 from rulebase.state.policy import Route
 
 # Each row lacks one item: 2^40 concepts. Each row lacks one group of items: few concepts, 8^10 generators.
@@ -19,6 +18,10 @@ MANY_GENERATORS = [[item for item in range(80) if item // 8 != lacking] for lack
 def shoppers(n, seed=0):
     rng = random.Random(seed)
     return [[int(60 * rng.random() ** 2) for _ in range(rng.randrange(9))] for _ in range(n)]
+
+
+def size_of(model):
+    return model.n_concepts + model.n_generators
 
 
 def advised(error, option):
@@ -34,7 +37,7 @@ def test_an_explosion_is_refused_with_a_count_that_fits(rows):
 
 def test_the_limit_is_exact():
     model = rulebase.mine(shoppers(300), min_count=1)
-    size = model.n_concepts + model.n_generators
+    size = size_of(model)
     assert_same_model(rulebase.mine(shoppers(300), min_count=1, max_size=size), model)
     with pytest.raises(rulebase.TooLargeError):
         rulebase.mine(shoppers(300), min_count=1, max_size=size - 1)
@@ -48,6 +51,13 @@ def test_long_transactions_are_named_as_the_cause():
     assert (
         rulebase.mine(rows, min_count=2, max_size=50_000, max_items=advised(error, "max_items")).n_transactions == 1000
     )
+
+
+def test_long_transactions_are_not_blamed_for_the_explosion_of_others():
+    rows = [*MANY_CONCEPTS, range(100, 400)]
+    with pytest.raises(rulebase.TooLargeError, match="would fit") as error:
+        rulebase.mine(rows, min_count=1, max_size=50_000)
+    assert "max_items" not in str(error.value)
 
 
 @pytest.mark.parametrize("rows", [MANY_CONCEPTS, MANY_GENERATORS])
@@ -93,40 +103,36 @@ def test_the_bottoms_generators_wait_until_asked_for():
         model.concepts()
 
 
-@pytest.fixture
-def small_automatic(monkeypatch):
-    monkeypatch.setattr(guard, "AUTO_CONCEPTS", 500)
+@pytest.mark.parametrize(("n", "limit"), [(10, 1000), (1000, 1000), (20_000, 1000), (80_000, None)])
+def test_the_automatic_count_is_the_lowest_that_suits(n, limit, caplog):
+    def suits(model):
+        return model.n_concepts <= 100_000 and size_of(model) <= (limit or 400_000)
 
-
-@pytest.mark.usefixtures("small_automatic")
-@pytest.mark.parametrize("n", [10, 1000, 20_000])
-def test_the_automatic_count_is_the_lowest_that_suits(n, caplog):
+    rows = shoppers(n)
     with caplog.at_level(logging.WARNING):
-        model = rulebase.mine(shoppers(n))
+        model = rulebase.mine(rows, **({"max_size": limit} if limit else {}))
     assert f"min count {model.min_count}" in caplog.text
-    assert model.n_concepts <= 500
-    assert_same_model(model, rulebase.mine(shoppers(n), min_count=model.min_count))
-    assert model.min_count == 1 or rulebase.mine(shoppers(n), min_count=model.min_count - 1).n_concepts > 500
+    assert suits(model)
+    assert_same_model(model, rulebase.mine(rows, min_count=model.min_count))
+    assert model.min_count == 1 if n == 10 else not suits(rulebase.mine(rows, min_count=model.min_count - 1))
 
 
-@pytest.mark.usefixtures("small_automatic")
 def test_only_an_automatic_count_is_raised(caplog):
-    automatic, fixed = rulebase.mine([]), rulebase.mine([], min_count=1)
+    automatic, fixed = rulebase.mine([], max_size=1000), rulebase.mine([], min_count=1)
     with caplog.at_level(logging.WARNING):
         for row in shoppers(1500):
             automatic.add([row])
             fixed.add([row])
-            assert automatic.n_concepts <= 550
+            assert size_of(automatic) <= 1000
     assert f"raised it to {automatic.min_count}" in caplog.text
     assert fixed.min_count == 1
     assert_same_model(automatic, rulebase.mine(shoppers(1500), min_count=automatic.min_count))
 
 
-@pytest.mark.usefixtures("small_automatic")
 @pytest.mark.parametrize("route", Route)
 @pytest.mark.parametrize("step", [1, 14])
 def test_an_automatic_count_comes_down_after_a_burst(route, step, caplog):
-    model = routed(rulebase.mine(shoppers(60)), always(route))
+    model = routed(rulebase.mine(shoppers(60), max_size=1500), always(route))
     model.add([[100 + item for item in range(14) if item != lacking] for lacking in range(14)])
     assert model.min_count > 10
     for first in range(60, 74, step):
@@ -135,10 +141,9 @@ def test_an_automatic_count_comes_down_after_a_burst(route, step, caplog):
     assert_same_model(model, rulebase.mine(shoppers(60), min_count=1))
 
 
-@pytest.mark.usefixtures("small_automatic")
 def test_an_automatic_count_does_not_flap():
     rows = shoppers(2500)
-    model, counts = rulebase.mine(rows[:1000], window=1000), []
+    model, counts = rulebase.mine(rows[:1000], window=1000, max_size=1000), []
     for row in rows[1000:]:
         model.add([row])
         counts.append(model.min_count)

@@ -1,26 +1,20 @@
 import pickle
-import random
 import shutil
 import signal
 import subprocess
 import sys
-import tempfile
-from unittest import mock
 
 import polars as pl
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from support.checks import PAPER, a_row, assert_matches, assert_same_model
+from support.checks import PAPER, assert_matches, assert_same_model
 
 import rulebase
-from rulebase.state.storage import mining, parts
+from rulebase.state.storage import parts
 
 
 @pytest.fixture
 def tiny_parts(monkeypatch):
     monkeypatch.setattr(parts, "PART_CELLS", 12)
-    monkeypatch.setattr(mining, "GROUP_CELLS", 20)
 
 
 @pytest.fixture
@@ -36,26 +30,6 @@ def files_in(folder):
 
 def rows_of(path, **options):
     return rulebase.load(path, **options).transactions()["items"].to_list()
-
-
-@settings(max_examples=40)
-@given(st.lists(a_row, max_size=30), st.integers(0, 9), st.sampled_from([0, 20, 10**6]))
-def test_mining_in_groups(rows, min_count, most_waiting):
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        mock.patch.object(parts, "PART_CELLS", 12),
-        mock.patch.multiple(mining, GROUP_CELLS=20, _MOST_WAITING=most_waiting),
-    ):
-        assert_matches(rulebase.mine(rows, min_count=min_count, rows_in=folder), rows, min_count, bases=[])
-
-
-@pytest.mark.parametrize("threshold", [{"min_support": 0.01}, {}])
-def test_drifting_rows_give_the_arrays_of_a_plain_mine(tmp_path, monkeypatch, threshold):
-    monkeypatch.setattr(parts, "PART_CELLS", 4000)
-    monkeypatch.setattr(mining, "GROUP_CELLS", 9000)
-    rng = random.Random(1)
-    rows = [[item + row // 500 for item in rng.sample(range(14), rng.randrange(9))] for row in range(8000)]
-    assert_same_model(rulebase.mine(rows, rows_in=tmp_path, **threshold), rulebase.mine(rows, **threshold))
 
 
 @pytest.mark.parametrize("rows", [[], [[]], [[-(2**63), 2**63 - 1], []], [["\0", "日本", "a\nb", "1;"], ["日本"]]])

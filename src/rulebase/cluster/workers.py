@@ -21,8 +21,8 @@ from rulebase.data.thresholds import whole_number
 from rulebase.data.transactions import Transactions
 from rulebase.state.history import MemoryPart, Part, Store
 from rulebase.state.intake import Runner
+from rulebase.state.partition_mining import lies_in_memory
 from rulebase.state.storage import container
-from rulebase.state.storage.mining import lies_in_memory
 from rulebase.state.storage.model_list import claim
 from rulebase.state.storage.parts import PartsFolder
 

@@ -9,18 +9,19 @@ from rulebase._core.errors import LimitExceededError, TooLargeError, notices
 from rulebase._core.spelling import spelt
 from rulebase._engine import Lattice, empty_lattice, mine_lattice
 from rulebase.state.history import History
+from rulebase.state.partition_mining import mine_parts
 from rulebase.state.snapshot import Settings, Snapshot
 
-AUTO_CONCEPTS = 100_000
-AUTO_SIZE = 400_000
+# An automatic count allows this many concepts, and this many concepts and generators together.
+_AUTO_CONCEPTS, _AUTO_SIZE = 100_000, 400_000
 # An automatic count is raised only this far past its bounds, and lowered only this far within them. So it never flaps.
-AUTO_TOLERANCE, _ROOM_TO_LOWER = 1.1, 0.75
+_AUTO_TOLERANCE, _ROOM_TO_LOWER = 1.1, 0.75
 # Up to this many items in all rows, the search for a count starts at the bottom. Else it starts where this many
 # items are frequent.
 _FEW_CELLS, _FIRST_ITEMS = 20_000, 30
 
 
-class Bounds(NamedTuple):
+class SizeBounds(NamedTuple):
     concepts: int
     size: int  # concepts and generators
 
@@ -33,15 +34,15 @@ class Fitting(NamedTuple):
     floor: int
 
 
-def _automatic_bounds(limit: int, scale: float = 1) -> Bounds:
-    return Bounds(int(AUTO_CONCEPTS * scale), min(int(AUTO_SIZE * scale), int(limit * min(scale, 1))))
+def _automatic_bounds(limit: int, scale: float = 1) -> SizeBounds:
+    return SizeBounds(int(_AUTO_CONCEPTS * scale), min(int(_AUTO_SIZE * scale), int(limit * min(scale, 1))))
 
 
-def bounds_of(settings: Settings) -> Bounds:
+def bounds_of(settings: Settings) -> SizeBounds:
     """What an update may leave."""
     if settings.threshold.kind == "auto":
-        return _automatic_bounds(settings.max_size, AUTO_TOLERANCE)
-    return Bounds(settings.max_size, settings.max_size)
+        return _automatic_bounds(settings.max_size, _AUTO_TOLERANCE)
+    return SizeBounds(settings.max_size, settings.max_size)
 
 
 def search_limit(settings: Settings) -> int:
@@ -66,7 +67,7 @@ def automatic_count(snapshot: Snapshot) -> int:
     return _lowest_fitting(snapshot.lattice(), _automatic_bounds(snapshot.settings.max_size)) or snapshot.min_count
 
 
-def _lowest_fitting(lattice: Lattice, bounds: Bounds) -> int | None:
+def _lowest_fitting(lattice: Lattice, bounds: SizeBounds) -> int | None:
     """The lowest count at which the lattice is within bounds, or None if all of it is."""
     sizes = np.arange(lattice.n + 1) + lattice.first_generator
     n_fitting = min(bounds.concepts, int(np.searchsorted(sizes, bounds.size, side="right")) - 1)
@@ -85,14 +86,12 @@ def mine_history(history: History, floor: int, limit: int) -> Lattice:
     """Raises LimitExceededError past the limit."""
     if history.in_memory:
         return mine_lattice(history.whole.counter, floor, limit)
-    # Imported late, since most runs need none of the merge's kernels.
-    from rulebase.state.storage.mining import mine_parts
-
     return mine_parts(history, floor, limit)
 
 
-def mine_fitting(history: History, least: int, bounds: Bounds) -> Fitting:
-    """The lowest count from `least` up whose lattice is within bounds."""
+def choose_count(history: History, least: int, limit: int) -> Fitting:
+    """The lowest count from `least` up whose lattice is within the bounds of an automatic count."""
+    bounds = _automatic_bounds(limit)
     too_low, fits, lattice = least - 1, max(history.total + 1, least), empty_lattice()
     is_small = history.item_counts.sum() <= _FEW_CELLS
     guess = least if is_small else int(np.sort(history.item_counts)[-_FIRST_ITEMS:][0])
@@ -111,25 +110,20 @@ def mine_fitting(history: History, least: int, bounds: Bounds) -> Fitting:
     return Fitting(fits, lattice, fits)
 
 
-def choose_count(history: History, least: int, limit: int) -> Fitting:
-    return mine_fitting(history, least, _automatic_bounds(limit))
-
-
 def refusal(history: History, min_count: int, limit: int) -> TooLargeError:
-    """Says what would fit. To stay quick, it looks for a lattice of modest size, not for the very largest."""
-    budget = Bounds(min(limit, AUTO_SIZE), min(limit, AUTO_SIZE))
-    fitting = mine_fitting(history, min_count + 1, budget)
+    """Names the count that rulebase would choose. That is quick to find, though a somewhat lower one may fit too."""
+    fitting = choose_count(history, min_count + 1, limit)
     n_concepts = fitting.kept.reaching(fitting.min_count).n
+    much_lower = max(min_count, 1, fitting.min_count * 3 // 4)
     return TooLargeError(
         f"At min count {min_count:,} the lattice passes the limit of {limit:,} concepts and generators. "
         f"{spelt('min_count', fitting.min_count)} would fit, with {n_concepts:,} concepts. "
-        f"{_blame_long_rows(history, max(min_count, 1), fitting.min_count, budget)}"
-        f"Or raise the limit with {spelt('max_size')}."
+        f"{_blame_long_rows(history, much_lower, limit)}Or raise the limit with {spelt('max_size')}."
     )
 
 
-def _blame_long_rows(history: History, min_count: int, fitting: int, budget: Bounds) -> str:
-    """Names the longest transactions, if the lattice without them fits at a much lower count.
+def _blame_long_rows(history: History, count: int, limit: int) -> str:
+    """Names the longest transactions, if the lattice without them fits at this count.
 
     Long are those beyond 97% of all and three times the median, rounded. Rows on disk are too many to try without.
     """
@@ -140,13 +134,14 @@ def _blame_long_rows(history: History, min_count: int, fitting: int, budget: Bou
     n_long = int(history.size_counts[cut + 1 :].sum())
     if not history.in_memory or not 0 < n_long <= history.total // 2:
         return ""
-    short = history.whole.take(np.flatnonzero(history.whole.rows.lengths <= cut))
-    without = mine_fitting(History.of(short), min_count, budget).min_count
-    if without > max(min_count, 0.75 * fitting):
+    rows = history.whole.counter
+    try:
+        mine_lattice(rows.take(np.flatnonzero(rows.sets.lengths <= cut)), count, _automatic_bounds(limit).size)
+    except LimitExceededError:
         return ""
     return (
         f"The cause is {n_long:,} very long transactions of more than {cut} items: "
-        f"{spelt('max_items', cut)} leaves them out, and then {spelt('min_count', without)} fits. "
+        f"{spelt('max_items', cut)} leaves them out, and then a lower count fits. "
     )
 
 

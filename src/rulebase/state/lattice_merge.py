@@ -6,8 +6,8 @@ from rulebase._engine import floor_with_slack
 from rulebase.data.items import codes_in
 from rulebase.data.transactions import NO_ROWS, join
 from rulebase.state import guard, routes
+from rulebase.state.partition_mining import Mined, merged, share_of
 from rulebase.state.snapshot import Snapshot
-from rulebase.state.storage.mining import Mined, merged, share_of
 from rulebase.state.storage.parts import PART_CELLS
 
 # Merging beats mining again if the rows hold this many items for each concept or generator of the parts.

@@ -1,4 +1,4 @@
-"""Mining a history in parts, with only some of its rows in memory at a time.
+"""Mining a history in parts, with only some of its rows in memory at a time (Partition; Savasere et al. 1995).
 
 Neighbouring parts form a group. Each group is mined at its share of the threshold, so that a frequent itemset shows
 in at least one, and the merge of the second paper joins their lattices. Rows are read a second time only for the
@@ -26,11 +26,9 @@ from rulebase.state.history import History, MemoryPart, Part, Summary, Totals
 # Rows and their items in one group. Mining so many takes about 400 MB.
 GROUP_CELLS = 18_000_000
 # Below about this count, chance makes a group's lattice far larger than its part in the result.
-LEAST_SHARE = 16
+_LEAST_SHARE = 16
 # For the same reason a group may have this many concepts and generators, even if the result is allowed fewer.
 _GROUP_ALLOWANCE = 2_000_000
-# Lattices wait for their merge until they have this many concepts and generators together.
-_MOST_WAITING = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,11 +104,11 @@ def mine_parts(history: History, floor: int, limit: int) -> Lattice:
 def _mine_frequent(history: History, floor: int, limit: int) -> Lattice:
     n_cells = history.n_rows + int(history.item_counts.sum()) * history.n_rows // history.total
     fewest, n_workers = -(-n_cells // GROUP_CELLS), history.store.n_workers
-    if (to_keep_all_busy := min(n_workers * -(-fewest // n_workers), floor // LEAST_SHARE)) > fewest:
+    if (to_keep_all_busy := min(n_workers * -(-fewest // n_workers), floor // _LEAST_SHARE)) > fewest:
         # A small group of odd rows can have a huge lattice at its share, where a larger group has not.
         with suppress(LimitExceededError):
-            return _mine_groups(history, _groups(history, to_keep_all_busy), floor, limit)
-    return _mine_groups(history, _groups(history, fewest), floor, limit)
+            return mine_groups(history, to_keep_all_busy, floor, limit)
+    return mine_groups(history, fewest, floor, limit)
 
 
 def _groups(history: History, n_groups: int) -> list[Part]:
@@ -141,7 +139,9 @@ def _mine_group(labels: pl.Series, total: int, min_count: int, limit: int, group
         return _GroupResult(rows.total, None)
 
 
-def _mine_groups(history: History, groups: list[Part], min_count: int, limit: int) -> Lattice:
+def mine_groups(history: History, n_groups: int, min_count: int, limit: int, most_waiting: int = 1_000_000) -> Lattice:
+    """The groups' lattices wait for their merge until they have `most_waiting` concepts and generators together."""
+    groups = _groups(history, n_groups)
     allowed = limit if len(groups) == 1 else max(limit, _GROUP_ALLOWANCE)
     work = partial(_mine_group, history.labels, history.total, min_count, allowed)
     results = history.store.map(work, groups)
@@ -153,7 +153,7 @@ def _mine_groups(history: History, groups: list[Part], min_count: int, limit: in
         if len(groups) == 1:
             return lattice
         # Merging only those that were merged equally often keeps the passes over the rows few.
-        while len(last := _last_alike(waiting)) > 1 and sum(each.lattice.size for each in last) > _MOST_WAITING:
+        while len(last := _last_alike(waiting)) > 1 and sum(each.lattice.size for each in last) > most_waiting:
             parts = tuple(part for each in last for part in each.history.parts)
             floor = _floor_of(sum(sizes[part] for part in parts), history.total, min_count)
             floor = max(floor, 1 + sum(each.floor - 1 for each in last))
