@@ -2,6 +2,7 @@ import math
 import random
 from datetime import date
 from fractions import Fraction
+from functools import partial
 from unittest import mock
 
 import polars as pl
@@ -12,7 +13,7 @@ from support.checks import PAPER, a_row, assert_matches, assert_same_model, conc
 
 import rulebase
 from rulebase._engine.counting.rows import Rows
-from rulebase.state import guard, merging
+from rulebase.state import guard, routes
 
 FIRST = [list(row) for row in ["abcdefgh", "abcef", "cdfgh", "efgh"]]
 SECOND = [list(row) for row in ["g", "efh", "abcd", "bcd", "d"]]
@@ -22,10 +23,13 @@ a_threshold = st.one_of(
 some_parts = st.lists(st.lists(a_row, max_size=7), min_size=2, max_size=5)
 
 
-def merge_lattices(*models, **options):
+def merge_without_mining(*models, **options):
     """Fails rather than fall back on mining the union."""
-    with mock.patch.object(merging.routes, "mined", side_effect=AssertionError):
-        return rulebase.merge(*models, method="lattices", **options)
+    with mock.patch.object(routes, "mined", side_effect=AssertionError):
+        return rulebase.merge(*models, **options)
+
+
+merge_lattices = partial(merge_without_mining, method="lattices")
 
 
 def count_for(threshold, n):
@@ -178,12 +182,8 @@ def test_models_that_were_read_differently():
 def test_a_small_model_joins_a_large_one_at_a_shared_count_without_mining(n_rows, min_count):
     rng = random.Random(4)
     rows = [rng.sample(range(40), rng.randrange(10)) for _ in range(n_rows)]
-    small, large = (rulebase.mine(part, min_count=min_count) for part in (rows[:500], rows[500:]))
-    bulk_wins = mock.Mock(return_value=mock.Mock(bulk=0, mining=1))
-    with mock.patch.multiple(merging.routes, estimated=bulk_wins, mined=mock.Mock(side_effect=AssertionError)):
-        merged = rulebase.merge(small, large)
-    assert_same_model(merged, rulebase.mine(rows, min_count=min_count))
-    assert bulk_wins.called == (large._snapshot.floor == min_count)
+    small, large = (rulebase.mine(part, min_count=min_count) for part in (rows[:300], rows[300:]))
+    assert_same_model(merge_without_mining(small, large), rulebase.mine(rows, min_count=min_count))
 
 
 def test_refusals():

@@ -101,6 +101,40 @@ def test_a_batch_into_many_rows_goes_in_bulk():
     assert_same_model(model, rulebase.mine(rows[1000:], min_support=0.005))
 
 
+@pytest.mark.parametrize(
+    ("n_rows", "threshold", "update"),
+    [
+        (50_000, {"min_support": 0.005}, lambda model: model.add(random_rows(40_000, seed=1))),
+        (50_000, {"min_support": 0.005}, lambda model: model.remove(range(10_000))),
+        (30_000, {"min_count": 300}, lambda model: model.add(random_rows(3000, seed=1))),
+        (5000, {"min_count": 1}, lambda model: model.add(random_rows(500, seed=1))),
+    ],
+    ids=["a huge batch", "a count below the floor", "no slack for the batch", "a lattice larger than the rows"],
+)
+def test_mining_again_is_chosen_for(n_rows, threshold, update):
+    model = rulebase.mine(random_rows(n_rows), **threshold)
+    taken = watched(model)
+    update(model)
+    assert taken == [Route.MINE]
+
+
+def test_slack_keeps_a_stream_of_removals_live_while_its_count_falls():
+    rows = random_rows(2000)
+    model = rulebase.mine(rows, min_support=0.05)
+    taken = watched(model)
+    for id_ in range(200):
+        model.remove([id_])
+    assert set(taken[5:]) == {Route.LIVE}
+    assert_same_model(model, rulebase.mine(rows[200:], min_count=90))
+
+
+def test_a_falling_count_gets_no_slack_that_would_multiply_the_lattice():
+    rng = random.Random(0)
+    model = rulebase.mine([rng.sample(range(20), 18) for _ in range(1000)], min_support=0.6)
+    model.remove([0, 1])
+    assert model._snapshot.floor == model.min_count == 599
+
+
 def test_a_batch_gives_the_same_change_by_every_route():
     rows, changes = random_rows(400), []
     for route in Route:
@@ -110,10 +144,10 @@ def test_a_batch_gives_the_same_change_by_every_route():
     assert all(one.height and one.equals(two) and one.equals(three) for one, two, three in zip(*changes, strict=True))
 
 
-def test_a_window_keeps_memory_flat(monkeypatch):
-    monkeypatch.setattr(stream, "LEAST_GARBAGE", 2000)
+def test_a_window_keeps_memory_flat():
+    """Each row brings an item of its own, and leaves dozens of itemsets behind when it expires."""
     model, kept = routed(rulebase.mine([[0]], min_count=1, window=50), always(Route.LIVE)), []
-    for number, row in enumerate(random_rows(8000)):
+    for number, row in enumerate(random_rows(8000, longest=18)):
         model.add([[*row, 100 + number]])
         held = model._owner.now.history
         kept.append(held.live.n_kept + len(held.labels))

@@ -1,4 +1,9 @@
-"""Decisions that are made before any work: an update's route, and whether to look for a lower automatic count."""
+"""Decisions that are made before any work: an update's route, and whether to look for a lower automatic count.
+
+Mining reads every item of every row. The bulk route visits every set of the lattice, that is every concept and
+generator, and a live lattice visits only the generators inside a row. So the choice follows from the sizes of the
+rows, the lattice and the batch. Every route gives the same model, and a wrong choice only costs time.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,18 +12,24 @@ from functools import cached_property
 
 import polars as pl
 
-from rulebase._engine import Costs
 from rulebase.state import guard, routes
+from rulebase.state.current import Current
 from rulebase.state.planning.edit import Edit
 from rulebase.state.snapshot import Snapshot
-from rulebase.state.stream import LiveState
+from rulebase.state.stream import StreamState
 
-# A live lattice takes an edit of this many rows in less time than an estimate takes.
-_FEW_ROWS = 4
-# Small updates must have cost this many seconds before they count as a stream, whose kernels may need compiling.
-_STREAM_SECONDS = 0.01
-# What an update by any other route costs at least, in seconds.
-_OVERHEAD = 0.002
+# Starting a search or a bulk update costs as much as this many items or sets, so a smaller model is simply mined.
+_START = 30_000
+# With as many items in the rows as sets in the lattice, the bulk route beats mining up to a batch of this share.
+_EVEN_SHARE = 1 / 64
+# If more than this share of the rows comes, or less stays, mining is never much slower, and it restores the slack.
+_LARGE_SHARE = 1 / 3
+# A live lattice takes this many times as long over a generator as the bulk route does.
+_LIVE_STEP = 4
+# For a row that it must ask the old rows about, a live lattice reads about this share of their items.
+_LIVE_READING = 1 / 128
+# So few updates are no stream yet, and an update of so few rows does not end one.
+_FEW = 4
 # So many searches for a lower automatic count may fail in a row before a stream tries ever more rarely.
 _FREE_TRIES = 3
 
@@ -29,13 +40,33 @@ class Route(Enum):
     MINE = "mining again"
 
 
-@dataclass
-class Job:
-    """An edit in need of a route. `spent` is the seconds that a live lattice would have saved of late."""
+def bulk_beats_mining(before: Snapshot, n_added: int, n_removed: int, min_count: int) -> bool:
+    """For so many transactions, which leave the model at `min_count`."""
+    n_items, n_sets, n = before.history.item_counts.sum(), before.kept.size, before.n
+    if min_count < before.floor or n_items + n_sets < _START or not n_added <= _LARGE_SHARE * n <= n - n_removed:
+        return False
+    # Once the rows grow by more than the floor may rise, any rare itemset of the batch may have become frequent.
+    within_slack = n_added / n <= _EVEN_SHARE + (min_count - before.floor) / before.floor
+    # To add and remove at once takes two more visits of each set.
+    n_visits = n_added / n / _EVEN_SHARE + 2 * bool(n_added and n_removed)
+    return bool(within_slack and n_visits * n_sets <= n_items)
 
-    now: Snapshot | LiveState
+
+def _live_beats_bulk(before: Snapshot, n_added: int, n_removed: int) -> bool:
+    generators_a_row = before.kept.n_occurrences / max(before.n, 1)
+    # At a floor of 1 no itemset is hidden, so an added row raises no question.
+    n_asking = n_removed + n_added * (before.floor > 1)
+    n_read = n_asking * _LIVE_READING * before.history.item_counts.sum()
+    return bool((n_added + n_removed) * generators_a_row * _LIVE_STEP + n_read <= _START + before.kept.size)
+
+
+@dataclass
+class PendingEdit:
+    """An edit in need of a route. `streak` is how many updates in a row a live lattice would have served better."""
+
+    now: Current
     edit: Edit
-    spent: float
+    streak: int
 
     @property
     def n_rows(self) -> int:
@@ -48,51 +79,49 @@ class Job:
     @cached_property
     def may_be_live(self) -> bool:
         """A live lattice has no weights, needs all rows at hand, and keeps its floor and its kinds of label and id."""
-        held, come = self.now.history, self.edit.come
-        base = self.now.history.base if isinstance(self.now, LiveState) else self.now
+        held, come, base = self.now.history, self.edit.come, self.now.base
         same_labels = come.labels.is_empty() or come.labels.dtype == held.labels.dtype
         same_ids = not come.n or (come["id"].dtype == pl.String) == held.text_ids
-        is_plain = not held.is_weighted and come.counter.total == come.n and base.history.in_memory
+        is_plain = not held.is_weighted and come.total == come.n and base.history.in_memory
         return same_labels and same_ids and is_plain and self.min_count >= base.floor
 
     @cached_property
-    def costs(self) -> Costs:
-        now = self.now
-        like = now.history.likeness(now) if isinstance(now, LiveState) else now
-        return routes.estimated(like, now.history.take(self.edit.cut.rows), self.edit.come, self.min_count)
-
-    @property
-    def live_saving(self) -> float:
-        return _OVERHEAD + min(self.costs.bulk, self.costs.mining) - self.costs.row_by_row
+    def suits_live(self) -> bool:
+        if self.may_be_live and self.now.is_live and self.n_rows <= _FEW:
+            return True
+        return self.may_be_live and _live_beats_bulk(self.now.recent_snapshot(), self.edit.come.n, self.edit.cut.total)
 
 
-Policy = Callable[[Job], Route]
+Policy = Callable[[PendingEdit], Route]
 
 
-def cheapest(job: Job) -> Route:
-    """Going live pays only if more small updates follow. So it waits until earlier ones have cost as much."""
-    if job.may_be_live and isinstance(job.now, LiveState):
-        if job.n_rows <= _FEW_ROWS or job.live_saving > 0:
-            return Route.LIVE
-    elif job.may_be_live and job.live_saving > 0 and job.spent >= max(job.costs.going_live, _STREAM_SECONDS):
+def cheapest(pending: PendingEdit) -> Route:
+    """Going live costs about one bulk update, so it waits for a second small edit.
+
+    A small lattice waits longer, since it has little to gain and the live kernels may need compiling.
+    """
+    now, edit = pending.now, pending.edit
+    is_stream = now.is_live or pending.streak > (_FEW if now.base.kept.size < _START else 0)
+    if is_stream and pending.suits_live:
         return Route.LIVE
-    return Route.BULK if job.costs.bulk < job.costs.mining else Route.MINE
+    in_bulk = bulk_beats_mining(now.recent_snapshot(), edit.come.total, edit.cut.total, pending.min_count)
+    return Route.BULK if in_bulk else Route.MINE
 
 
 class Router:
-    """Asks a policy, holds it to what is possible, and keeps account of the updates that were not live."""
+    """Asks a policy, holds it to what is possible, and counts the small updates that were not live."""
 
     def __init__(self, policy: Policy) -> None:
-        self._policy, self._spent = policy, 0.0
+        self._policy, self._streak = policy, 0
 
-    def route(self, now: Snapshot | LiveState, edit: Edit) -> Route:
-        job = Job(now, edit, self._spent)
-        if edit.chooses_afresh(now.settings) or not (job.n_rows or (isinstance(now, LiveState) and job.may_be_live)):
+    def route(self, now: Current, edit: Edit) -> Route:
+        pending = PendingEdit(now, edit, self._streak)
+        if edit.chooses_afresh(now.settings) or not (pending.n_rows or now.is_live):
             return Route.MINE
-        route = self._policy(job)
+        route = self._policy(pending)
         if route is Route.LIVE:
-            return route if job.may_be_live else Route.MINE
-        self._spent = self._spent + job.live_saving if job.may_be_live and job.live_saving > 0 else 0.0
+            return route if pending.may_be_live else Route.MINE
+        self._streak = self._streak + 1 if pending.suits_live else 0
         return route
 
 
@@ -102,7 +131,7 @@ class Descent:
     def __init__(self) -> None:
         self._n_failures = self._patience = 0
 
-    def is_due(self, before: LiveState, after: LiveState) -> bool:
+    def is_due(self, before: StreamState, after: StreamState) -> bool:
         has_lost_rows = after.n - before.n < after.n_stored - before.n_stored
         if not (has_lost_rows and guard.may_come_down(after.settings, after.n_concepts, after.n_generators)):
             return False

@@ -1,4 +1,4 @@
-"""Slack: concepts below the threshold, kept so that a batch can tell what has become frequent without the old rows."""
+"""Slack: concepts below the threshold, kept so that an update can tell what is frequent without the old rows."""
 
 from rulebase._engine.counting.rows import Counter
 
@@ -8,8 +8,11 @@ _SLACK = 1 / 8
 _LEAST_COUNT_FOR_SLACK, _LEAST_CELLS_FOR_SLACK = 16, 200_000
 
 
-def floor_with_slack(rows: Counter, min_count: int) -> int:
-    """The count to mine from, so that later batches need not ask these rows."""
-    if min_count < _LEAST_COUNT_FOR_SLACK or rows.item_counts.sum() < _LEAST_CELLS_FOR_SLACK:
+def floor_with_slack(rows: Counter, min_count: int, may_fall: bool = False) -> int:
+    """The count to mine from, so that later batches need not ask these rows.
+
+    If the count `may_fall`, slack spares a whole new search, which is worth it however few the rows are.
+    """
+    if min_count < _LEAST_COUNT_FOR_SLACK or not (may_fall or rows.item_counts.sum() >= _LEAST_CELLS_FOR_SLACK):
         return max(min_count, 1)
     return min_count - int(min_count * _SLACK)

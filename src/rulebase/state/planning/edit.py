@@ -9,7 +9,7 @@ from rulebase.state.snapshot import Settings, Snapshot
 
 
 class State(Protocol):
-    """A model at one moment: a snapshot, or a stream after one of its updates. Any thread may read the sizes."""
+    """What the plan of an update reads of a model."""
 
     @property
     def settings(self) -> Settings: ...
@@ -19,26 +19,6 @@ class State(Protocol):
 
     @property
     def next_id(self) -> int: ...
-
-    @property
-    def n(self) -> int: ...
-
-    @property
-    def min_count(self) -> int: ...
-
-    @property
-    def n_concepts(self) -> int: ...
-
-    @property
-    def n_generators(self) -> int: ...
-
-    def snapshot(self) -> Snapshot: ...
-
-    def settled(self) -> "State":
-        """The state to go on from. This is the one rollback, for a stream that ran ahead and was stopped."""
-
-    def in_snapshot(self, cut: Cut) -> Cut:
-        """A cut of this state's rows, in the positions of its snapshot."""
 
 
 class Turnover(NamedTuple):

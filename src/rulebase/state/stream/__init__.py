@@ -1,6 +1,7 @@
 """A model in a stream of small updates, which the live lattice takes row by row."""
 
+from rulebase.state.stream.codes import GrowingCodes
 from rulebase.state.stream.step import Step
-from rulebase.state.stream.stream import LiveState, RowEdit, Stream
+from rulebase.state.stream.stream import RowEdit, Stream, StreamState
 
-__all__ = ["LiveState", "RowEdit", "Step", "Stream"]
+__all__ = ["GrowingCodes", "RowEdit", "Step", "Stream", "StreamState"]

@@ -4,7 +4,7 @@ import numpy as np
 
 from rulebase._engine import Moved
 from rulebase.state.planning.edit import Edit, Transition, Turnover
-from rulebase.state.stream.stream import LiveState, RowEdit
+from rulebase.state.stream.stream import RowEdit, StreamState
 
 
 class Step:
@@ -12,7 +12,7 @@ class Step:
 
     __slots__ = ("_edit", "_transition", "after", "before")
 
-    def __init__(self, before: LiveState, after: LiveState, edit: Edit | RowEdit) -> None:
+    def __init__(self, before: StreamState, after: StreamState, edit: Edit | RowEdit) -> None:
         self.before, self.after, self._edit = before, after, edit
         self._transition: Transition | None = None
 
