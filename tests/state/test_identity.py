@@ -107,9 +107,7 @@ def test_an_export_may_be_cut_anywhere_and_overlap(tmp_path_factory, way, data, 
     pieces = lines[:first], lines[data.draw(st.integers(0, first)) : second], lines[second:]
     files = [lines_file(folder / f"{at}.csv", piece) for at, piece in enumerate(pieces)]
     model = way(files, folder, **options)
-    assert model.transactions().rows() == [(str(at), sorted(row)) for at, row in enumerate(rows, 1)] or held(
-        model
-    ) == bag(rows)
+    assert sorted(model.transactions().rows()) == sorted((str(at), sorted(row)) for at, row in enumerate(rows, 1))
     assert model.add(files).transactions().is_empty()
 
 
@@ -286,6 +284,7 @@ def test_an_iterable_of_frames_is_one_table(tmp_path, on_disk):
     assert model.transactions().equals(whole)
     table = pd.DataFrame({"a": [True, False], "b": [True, True]}, index=["x", "y"])
     assert rulebase.mine([table, table], rows_in=folder).transactions()["id"].to_list() == [0, 1, 2, 3]
+    assert rulebase.mine(iter([table]), rows_in=folder, max_items=1).transactions().rows() == [("y", ["b"])]
 
 
 @pytest.mark.parametrize("option", [{"item": "Code"}, {"where": "Code = a"}, {"time": "Code"}, {"name": "Code"}])

@@ -34,7 +34,7 @@ from rulebase.readers.reading import announce, chunks_of, read, say_too_long, wi
 from rulebase.state import settling
 from rulebase.state.history import MEMORY, History, Part, Store, Totals, summed
 from rulebase.state.planning.adding import check_one_each, check_room
-from rulebase.state.planning.repeats import say_skipped, sources_of
+from rulebase.state.planning.files import say_skipped, sources_of
 from rulebase.state.planning.windows import refuse_gap
 from rulebase.state.snapshot import Settings, Snapshot
 
@@ -69,6 +69,10 @@ class Pieces(NamedTuple):
     each: Iterable[Any]
     n: int = 0
     runner: Runner = HERE
+
+    @property
+    def are_several(self) -> bool:
+        return self.n != 1
 
 
 def pieces_of(data: Any, at_least: int = 1) -> Pieces:
@@ -110,6 +114,15 @@ def _outline(reading: Reading) -> _Outline:
     )
 
 
+class _Begun(NamedTuple):
+    """A piece that is being read by a `plan`, with the futures of its reading and of that one's outline."""
+
+    piece: Any
+    plan: Plan
+    reading: Any
+    outline: Any
+
+
 def _readings(pieces: Pieces, plan: Plan) -> Iterator[tuple[Any, _Outline]]:
     """Each piece as if it were read after the earlier ones, by the plan that they settled and in their spelling.
 
@@ -117,24 +130,24 @@ def _readings(pieces: Pieces, plan: Plan) -> Iterator[tuple[Any, _Outline]]:
     """
     runner, waiting, labels = pieces.runner, iter(pieces.each), None
 
-    def begun(piece: Any) -> tuple[Any, Plan, Any, Any]:
-        reading = runner.submit(partial(read, plan=plan, known=labels, is_piece=True), piece)
-        return piece, plan, reading, runner.peek(reading, _outline)
+    def begin(piece: Any) -> _Begun:
+        reading = runner.submit(partial(read, plan=plan, known=labels, is_piece=pieces.are_several), piece)
+        return _Begun(piece, plan, reading, runner.peek(reading, _outline))
 
-    under_way, n_done = deque(map(begun, islice(waiting, 1))), 0
+    under_way, n_done = deque(map(begin, islice(waiting, 1))), 0
     while under_way:
-        piece, its_plan, reading, peeked = under_way.popleft()
-        outline = runner.result(peeked) if its_plan == plan else None
+        begun = under_way.popleft()
+        outline = runner.result(begun.outline) if begun.plan == plan else None
         if outline is None or (runner.ahead and not _is_spelt_like(outline.reading.transactions, labels)):
-            *_, reading, peeked = begun(piece)
-            outline = runner.result(peeked)
+            begun = begin(begun.piece)
+            outline = runner.result(begun.outline)
         own = outline.reading.transactions.labels
         plan, labels, n_done = outline.reading.plan, own if labels is None else all_labels([labels, own]), n_done + 1
         if pieces.n > 1:
             progress.report("Reading", n_done / pieces.n)
-        yield reading, outline
-        del piece, reading
-        under_way.extend(map(begun, islice(waiting, runner.ahead + 1 - len(under_way))))
+        yield begun.reading, outline
+        del begun  # Its rows need not be in memory beside the next ones.
+        under_way.extend(map(begin, islice(waiting, runner.ahead + 1 - len(under_way))))
 
 
 def _is_spelt_like(rows: Transactions, known: pl.Series | None) -> bool:
@@ -168,37 +181,35 @@ def _stored(place: _Place, reading: Reading) -> _Stored:
         added=False,
     )
     # An order at either end may be cut in two. It waits in memory, so that no part need be written again for it.
-    start, stop = (
-        (1, rows.n - 1) if place.has_neighbours and reading.plan.layout == "lines" and rows.n > 1 else (0, rows.n)
-    )
+    n_waiting = int(place.has_neighbours and reading.plan.layout == "lines" and rows.n > 1)
+    start, stop = n_waiting, rows.n - n_waiting
     ends = [MEMORY.write(rows.gathered(np.arange(*bounds))) for bounds in ((0, start), (stop, rows.n))]
     parts = [*ends[0], *place.store.write(rows.between(start, stop)), *ends[1]]
     return _Stored(parts, Totals.of(rows), tally_of(rows), next_id_after(0, rows["id"]))
 
 
 class _Gathered(NamedTuple):
-    """All pieces side by side. `sample` has the first transaction, and `kinds` says whether pieces had ids."""
+    """All pieces side by side. `sample` has the first transaction, and `have_ids` the pieces' answers to that."""
 
     snapshot: Snapshot
     sample: Transactions
     files: list[Path]
-    kinds: set[bool]
-    n_pieces: int
+    have_ids: set[bool]
 
 
 def _gathered(pieces: Pieces, settings: Settings, store: Store, ids: list[Id] | None) -> _Gathered:
     """Each piece is stored by whoever read it, as soon as the number of rows before it is known."""
-    n_rows, storing, sample, files, kinds = 0, [], Transactions(), list[Path](), set[bool]()
+    n_rows, storing, sample, files, have_ids = 0, [], Transactions(), list[Path](), set[bool]()
     for reading, (outline, n, sources) in _readings(pieces, settings.plan):
         own_ids = None if ids is None else ids[n_rows : n_rows + n]
         if own_ids is None or len(own_ids) == n:
-            place = _Place(store, n_rows, len(files), own_ids, pieces.n != 1)
+            place = _Place(store, n_rows, len(files), own_ids, pieces.are_several)
             storing.append(pieces.runner.submit(partial(_stored, place), reading, first=True))
         declared, sources = settings.declared | outline.declared, [*settings.sources, *sources]
         settings = replace(settings, plan=outline.plan, declared=declared, sources=tuple(sources))
         n_rows, sample = n_rows + n, sample if sample.n else outline.transactions
         files += outline.files
-        kinds |= {ids is not None or outline.transactions.ids is not None} if n else set()
+        have_ids |= {ids is not None or outline.transactions.ids is not None} if n else set()
         del reading
     if ids is not None:
         check_one_each(ids, n_rows)
@@ -208,29 +219,26 @@ def _gathered(pieces: Pieces, settings: Settings, store: Store, ids: list[Id] | 
         totals, next_id = [summed([*totals, stored.totals], settings.declared)], max(next_id, stored.next_id)
         votes.update(stored.votes)
     snapshot = Snapshot(replace(settings, votes=votes), History(totals[0], tuple(parts), store), next_id)
-    return _Gathered(snapshot, sample, files, kinds, len(storing))
+    return _Gathered(snapshot, sample, files, have_ids)
 
 
-def _distinct(gathered: _Gathered, has_given_ids: bool, again: bool) -> Snapshot:
-    """With each transaction once."""
-    snapshot, _, files, kinds, n_pieces = gathered
-    plan, answer = snapshot.settings.plan, snapshot.settings.plan.options.repeats
-    if kinds == {False}:
-        groups = ([number] for number in range(0 if again else len(files)))
-        snapshot, skipped = settling.without_repeated_files(snapshot, groups, answer, lambda at: name_of(files[at]))
-        say_skipped(skipped)
-        return snapshot
-    recurring = settling.recurring_ids(snapshot.history) if n_pieces > 1 or has_given_ids else np.zeros(0, np.int64)
+def _with_whole_transactions(gathered: _Gathered, has_given_ids: bool) -> Snapshot:
+    """What `read` does for the chunks or files of one piece, for rows with ids in all pieces."""
+    snapshot, _, files, have_ids = gathered
+    plan, recurring = snapshot.settings.plan, settling.recurring_ids(snapshot.history)
+    answer, most = plan.options.repeats, plan.options.max_items
     if not (files or has_given_ids or plan.options.transaction or (plan.facts and plan.facts.key)):
         # The index of a frame's chunks gives ids only if it would for the whole frame.
-        return settling.renumbered(snapshot, 0, all_ids=True) if len(recurring) or len(kinds) > 1 else snapshot
-    if len(kinds) > 1:
+        drops_ids = len(recurring) > 0 or False in have_ids
+    elif False in have_ids:
         raise InputError("Some of the data has transaction ids and some has none. Add them separately.")
-    with blaming(files_in_words(files)):
-        snapshot = settling.with_distinct_ids(snapshot, recurring, answer, not files and plan.layout == "lines")
-    short = settling.within_length(snapshot, plan.options.max_items)
-    say_too_long(snapshot.history.n_rows - short.history.n_rows, snapshot.history.n_rows, plan.options.max_items)
-    return settling.renumbered(short, 0, all_ids=True) if answer == DIFFERENT and not has_given_ids else short
+    else:
+        with blaming(files_in_words(files)):
+            snapshot = settling.with_distinct_ids(snapshot, recurring, answer, not files and plan.layout == "lines")
+        drops_ids = answer == DIFFERENT and not has_given_ids
+    short = settling.within_length(snapshot, most)
+    say_too_long(snapshot.history.n_rows - short.history.n_rows, snapshot.history.n_rows, most)
+    return settling.renumbered(short, 0, all_ids=True) if drops_ids else short
 
 
 def taken_in(
@@ -243,9 +251,16 @@ def taken_in(
 ) -> Snapshot:
     """A snapshot that is yet to be mined. A context with no threshold is taken whole."""
     gathered = _gathered(pieces, settings, store, ids)
-    snapshot = _distinct(gathered, ids is not None, again)
+    snapshot, sample, files, have_ids = gathered
+    if True not in have_ids and not again:
+        groups, answer = ([number] for number in range(len(files))), settings.plan.options.repeats
+        snapshot, skipped = settling.without_repeated_files(snapshot, groups, answer, lambda at: name_of(files[at]))
+        say_skipped(skipped)
+    elif True in have_ids and (pieces.are_several or ids is not None):
+        snapshot = _with_whole_transactions(gathered, ids is not None)
     settings, history = snapshot.settings, snapshot.history
-    announce(files_in_words(gathered.files), settings.plan, gathered.sample, snapshot.n_items)
+    if pieces.are_several:
+        announce(files_in_words(files), settings.plan, sample, snapshot.n_items)
     if history.text_ids and history.newest is not None:
         say_split(sum(map(n_later_visits, history.entries())))
     inside = settling.within_window(snapshot)

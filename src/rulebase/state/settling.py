@@ -16,7 +16,7 @@ from rulebase.data.identity import distinct, without_ids
 from rulebase.data.ids import undated
 from rulebase.data.transactions import Transactions, join
 from rulebase.state.history import History, Part, Totals, summed
-from rulebase.state.planning.repeats import repeated_rows
+from rulebase.state.planning.files import repeated_rows
 from rulebase.state.planning.windows import boundary_of
 from rulebase.state.snapshot import Snapshot
 
@@ -79,13 +79,9 @@ def without_repeated_files(
     cut, skipped = repeated_rows(snapshot.settings.sources, groups, snapshot.history.rows_from, answer, name_of)
     if not len(cut.rows):
         return snapshot, skipped
-
-    def rest(rows: Transactions, positions: Ints) -> Transactions:
-        weights, at = rows.weights, slice(*np.searchsorted(cut.rows, [positions[0], positions[-1] + 1]))
-        weights[cut.rows[at] - positions[0]] -= cut.weights[at]
-        return rows.weighing(weights)
-
-    return renumbered(_rewritten(snapshot, _holding(snapshot.history, cut.rows), rest), first_id), skipped
+    chosen = _holding(snapshot.history, cut.rows)
+    rest = _rewritten(snapshot, chosen, lambda rows, positions: rows.weighing(cut.rest_of(rows, positions[0])))
+    return renumbered(rest, first_id), skipped
 
 
 class Numbering:

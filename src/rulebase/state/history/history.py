@@ -40,6 +40,12 @@ class Cut(NamedTuple):
     def total(self) -> int:
         return int(self.weights.sum())
 
+    def rest_of(self, rows: Transactions, start: int) -> Ints:
+        """The weights that it leaves to a run of rows which begins at this position."""
+        weights, (first, stop) = rows.weights, np.searchsorted(self.rows, [start, start + rows.n])
+        weights[self.rows[first:stop] - start] -= self.weights[first:stop]
+        return weights
+
     @classmethod
     def of(cls, rows: pl.Series | Ints, weights: Ints) -> Self:
         """So much of each of these rows, which may be nothing."""
@@ -309,9 +315,8 @@ class History(HeldRows):
             if at.start == at.stop:
                 parts.append(part)
             elif at.stop - at.start < part.summary.n_rows or cut.weights[at].sum() < part.summary.total:
-                weights = (rows := part.read()).weights
-                weights[cut.rows[at] - start] -= cut.weights[at]
-                parts += self.in_place_of(part, rows.weighing(weights))
+                rows = part.read()
+                parts += self.in_place_of(part, rows.weighing(cut.rest_of(rows, start)))
         return parts
 
     def _is_worth_joining(self, last: Part, rows: Transactions) -> bool:

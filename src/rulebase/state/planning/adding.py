@@ -3,32 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Ints
 from rulebase._core.errors import InputError
 from rulebase._engine import MAX_ROWS
 from rulebase.data.identity import n_later_visits, say_split
 from rulebase.data.ids import Id, id_column, next_id_after
-from rulebase.data.sources import Source
 from rulebase.data.thresholds import Window
 from rulebase.data.transactions import Transactions
 from rulebase.readers import Reading
 from rulebase.state.history import Cut, HeldRows, History
 from rulebase.state.planning import windows
 from rulebase.state.planning.edit import Edit, State, Turnover
-from rulebase.state.planning.repeats import NewFiles, Versions, by_ids, repeated_rows, say_skipped
-
-
-class _Offer(NamedTuple):
-    """A batch with each transaction once, how much of each is `new`, and the held rows that those make whole."""
-
-    rows: Transactions
-    new: Ints
-    superseded: Cut = Cut()
+from rulebase.state.planning.files import NewFiles, offer_by_files
+from rulebase.state.planning.ids import Offer, offer_by_ids
 
 
 def plan_add(model: State, reading: Reading, ids: list[Id] | None, again: bool = False, expire: bool = False) -> Edit:
@@ -38,25 +28,21 @@ def plan_add(model: State, reading: Reading, ids: list[Id] | None, again: bool =
         reading = reading._replace(transactions=reading.transactions.with_columns(id=id_column(ids)))
     files, has_ids = NewFiles(settings.sources, reading), reading.transactions.ids is not None
     batch = files.numbered.with_columns(given=has_ids, added=True)
-    if has_ids:
-        offer = _by_ids(model, batch, reading, files, again)
-    else:
-        offer = _by_files(model, batch, reading, files) if reading.files and not again else _Offer(batch, batch.weights)
-    rows = offer.rows if has_ids else offer.rows.with_columns(id=np.cumsum(offer.new > 0) + (model.next_id - 1))
+    rows, new_weights, superseded = _offer(model, batch, reading, files, again)
     if held.text_ids:
         rows = rows.with_columns(id=rows["id"].cast(pl.String))
 
-    new = come = rows.weighing(offer.new)
+    new = come = rows.weighing(new_weights)
     if isinstance(window, int) and new.total < rows.total:
         # The batch's known rows take up room too, or a re-run would bring in what the first run left out.
-        come = rows.weighing(np.minimum(offer.new, windows.expiring(window, History(), rows)[1]))
-    cut, come = _through_window(window, held, come, offer.superseded)
+        come = rows.weighing(np.minimum(new_weights, windows.expiring(window, History(), rows)[1]))
+    cut, come = _through_window(window, held, come, superseded)
     if isinstance(window, timedelta) and not expire:
         windows.refuse_add(window, held, new, cut)
     check_room(held.total - cut.total + come.total)
     say_split(n_later_visits(come.columns))
 
-    n_completed = min(offer.superseded.total, come.total)
+    n_completed = min(superseded.total, come.total)
     turnover = Turnover(
         added=come.total - n_completed,
         expired=cut.total - n_completed,
@@ -88,68 +74,18 @@ def _through_window(
     while True:
         expired, entering = windows.expiring(window + room if isinstance(window, int) else window, held, come)
         cut = Cut.joined([expired, superseded])
-        if room == (room := cut.total - expired.total):
+        if cut.total - expired.total == room:
             return cut, come.weighing(entering)
+        room = cut.total - expired.total
 
 
-def _by_ids(model: State, batch: Transactions, reading: Reading, files: NewFiles, again: bool) -> _Offer:
-    positions, known, (table, firsts, owners) = by_ids(model, batch, reading.options.repeats)
-    offer = _Offer(table, table.weights)
-    if table.n < known.n + batch.n or known.n:
-        own, offered = owners[: known.n], owners[known.n :]
-        has_grown = (known.rows.lengths < table.rows.lengths[own]) | (firsts[own] < np.arange(known.n))
-        is_new = firsts >= known.n
-        is_new[own[has_grown]] = True
-        places = np.sort(np.unique(offered, return_index=True)[1])
-        rows = table.take(offered[places]).with_columns(given=True, added=True).weighing(batch.weights[places])
-        is_short = rows.rows.lengths <= (reading.options.max_items or np.inf)
-        offer = _Offer(
-            rows, rows.weights * (is_new[offered[places]] & is_short), Cut.of(positions, known.weights * is_new[own])
-        )
-    if isinstance(model.settings.window, int) and reading.files and not again:
+def _offer(model: State, batch: Transactions, reading: Reading, files: NewFiles, again: bool) -> Offer:
+    answer, by_files = reading.options.repeats, bool(reading.files) and not again
+    if batch.ids is None:
+        offer = offer_by_files(batch, files, model, answer) if by_files else Offer(batch, batch.weights)
+        return offer._replace(rows=offer.rows.with_columns(id=np.cumsum(offer.new > 0) + (model.next_id - 1)))
+    offer = offer_by_ids(batch, model, answer, reading.options.max_items)
+    if by_files and isinstance(model.settings.window, int):
         # Ids settle a re-run by themselves, unless some have since slid out of a window of so many transactions.
-        present = {files.sources[number].digest for number in model.history.sources}
-        repeated = [number for number in files.numbers if files.sources[number].digest in present]
-        offer.new[offer.rows["source"].is_in(repeated).fill_null(False).to_numpy()] = 0
+        offer.new[offer.rows["source"].is_in(files.copies_in(model.history)).fill_null(False).to_numpy()] = 0
     return offer
-
-
-def _by_files(model: State, batch: Transactions, reading: Reading, files: NewFiles) -> _Offer:
-    """The files are compared with each other, and then each with those of the model."""
-    answer, rows_of = reading.options.repeats, files.rows_with(model.history)
-    twice, skipped = repeated_rows(files.sources, ([each] for each in files.numbers), rows_of, answer, files.name_of)
-    versions = Versions(files.sources, rows_of, answer)
-    versions.enter(model.history.sources)
-    for number in files.numbers:
-        if _drop_known(model, versions, files.sources, number, rows_of(number), files.name_of(number)):
-            skipped.append(files.name_of(number))
-        versions.enter([])
-    say_skipped(list(dict.fromkeys(skipped)))
-    dropped = versions.dropped
-    is_held = dropped.rows < windows.NEW_ROWS
-    once, new = batch.weights, batch.weights
-    once[twice.rows - windows.NEW_ROWS] -= twice.weights
-    new[dropped.rows[~is_held] - windows.NEW_ROWS] -= dropped.weights[~is_held]
-    return _Offer(
-        batch.weighing(once), np.minimum(once, new)[once > 0], Cut.of(dropped.rows, dropped.weights * is_held)
-    )
-
-
-def _drop_known(
-    model: State, versions: Versions, sources: Sequence[Source], number: int, rows: Transactions, name: str
-) -> bool:
-    """Whether the model had any of a file.
-
-    Lines that are exactly an earlier file were dealt with then. They stay out even if they have since been removed or
-    have expired, and no held row need be read. Only a window in time takes old ones back, if it has room again.
-    """
-    latest = versions.register.latest_like(sources[number])
-    n_known, earlier = max(((sources[each].n_opening(sources[number], rows), each) for each in latest), default=(0, 0))
-    is_known = np.arange(rows.n) < n_known
-    if n_known and isinstance(model.settings.window, timedelta):
-        is_known &= (rows["time"] >= model.history.rows_from(earlier)["time"].min()).to_numpy()
-    is_last_version = not is_known.all() and n_known and versions.register.last_related(sources[number]) == earlier
-    is_settled = is_known.all() or (is_last_version and is_known[:n_known].all())
-    shared = None if is_settled else versions.take(number, name)
-    versions.drop(number, Cut.of(rows["row"], rows.weights * is_known))
-    return bool(is_known.any() or (shared and shared.known.any()))

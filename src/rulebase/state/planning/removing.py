@@ -14,7 +14,8 @@ from rulebase.data.transactions import Transactions
 from rulebase.readers import Reading
 from rulebase.state.history import Cut, HeldRows
 from rulebase.state.planning.edit import Edit, State, Turnover
-from rulebase.state.planning.repeats import NewFiles, Versions, by_ids
+from rulebase.state.planning.files import NewFiles, Versions
+from rulebase.state.planning.ids import namesakes_of
 
 
 def plan_removal(model: State, ids: list[Id]) -> Edit:
@@ -63,7 +64,7 @@ def _no_such_id(id_: Id) -> InputError:
 def _with_ids(model: State, batch: Transactions, answer: str | None, may_lack: Flags) -> Cut:
     advice = "Nothing was removed. To remove all of that transaction, name its id."
     try:
-        positions, known, (table, firsts, owners) = by_ids(model, batch, answer)
+        positions, known, (table, firsts, owners) = namesakes_of(batch, model, answer)
     except DoubtfulIdError as doubt:
         raise InputError(f"{doubt.cause} {advice}") from None
     if (is_partial := np.append(known.rows.lengths, batch.rows.lengths) < table.rows.lengths[owners]).any():

@@ -1,43 +1,24 @@
-"""Finding the held transactions that new ones may repeat. `data/identity.py` and `data/sources.py` then decide."""
+"""Finding the earlier files that a file may repeat. `data/sources.py` then says which rows are the same."""
 
 from collections.abc import Callable, Iterable, Sequence
+from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Ints, offsets_of
+from rulebase._core.arrays import offsets_of
 from rulebase._core.errors import notices
 from rulebase._core.spelling import spelt
 from rulebase._core.threads import in_pieces
-from rulebase.data.identity import SAME, SAME_VISIT, Distinct, distinct
-from rulebase.data.ids import undated
 from rulebase.data.sources import Register, Shared, Source
-from rulebase.data.transactions import Transactions, join
+from rulebase.data.transactions import Transactions
 from rulebase.readers import Reading
 from rulebase.readers.file import name_of
 from rulebase.state.history import Cut, HeldRows
 from rulebase.state.planning.edit import State
+from rulebase.state.planning.ids import Offer
 from rulebase.state.planning.windows import NEW_ROWS
-
-
-def by_ids(model: State, batch: Transactions, answer: str | None) -> tuple[Ints, Transactions, Distinct]:
-    """The positions of the held rows with the batch's keys, those rows, and the distinct transactions of both."""
-    held, times = model.history, batch["time"]
-    rows = held.locate(undated(batch["id"], times))
-    if held.text_ids and times.count() and answer != SAME:
-        # A later visit has its time in its id, so it is found by time.
-        near = times.min() - SAME_VISIT, times.max() + SAME_VISIT  # type: ignore[operator]
-        start, end = pl.Series(near).to_physical()
-        for part in held.entries(
-            p.n_untimed < p.n_rows and p.earliest <= end and p.latest >= start for p in held.summaries
-        ):
-            later_visits = part.filter(pl.col("time").is_between(*near), pl.col("id").cast(pl.String).str.contains("@"))
-            rows = np.append(rows, later_visits["row"])
-    rows = np.unique(rows[rows >= 0])
-    known = held.take(rows)
-    table = join([known, batch]) if known.n else batch
-    return rows, known, distinct(table, answer, n_held=known.n, may_be_cut=isinstance(model.settings.window, int))
 
 
 class NewFiles:
@@ -63,6 +44,11 @@ class NewFiles:
 
         return rows_of
 
+    def copies_in(self, held: HeldRows) -> list[int]:
+        """The new files that have just the content of one that is held."""
+        present = {self.sources[number].digest for number in held.sources}
+        return [number for number in self.numbers if self.sources[number].digest in present]
+
     def entered(self, come: Transactions) -> tuple[tuple[Source, ...], Transactions]:
         """The model's files once these rows are in, and the rows with their numbers. A mere re-run leaves no trace."""
         if not self._files:
@@ -84,7 +70,7 @@ class Versions:
     """
 
     def __init__(self, sources: Sequence[Source], rows_of: Callable[[int], Transactions], answer: str | None) -> None:
-        self.register = Register(sources, answer)
+        self._register = Register(sources, answer)
         self._sources, self._rows_of = sources, rows_of
         self._dropped: dict[int, Cut] = {}
         self._matched: dict[int, Cut] = {}
@@ -100,7 +86,7 @@ class Versions:
 
     def enter(self, numbers: Iterable[int]) -> None:
         """From now on these are earlier files. Until the next call, each earlier row is matched only once."""
-        self.register.enter(numbers)
+        self._register.enter(numbers)
         self._matched = {}
 
     def _rest_of(self, number: int) -> Transactions:
@@ -110,20 +96,38 @@ class Versions:
             weights[np.searchsorted(rows["row"].to_numpy(), cut.rows)] -= cut.weights
         return rows.weighing(weights)
 
-    def drop(self, number: int, cut: Cut) -> None:
+    def _drop(self, number: int, cut: Cut) -> None:
         self._dropped[number] = Cut.joined([self._dropped.get(number, Cut()), cut])
 
     def take(self, number: int, name: str) -> Shared | None:
         """Drop what a file shares with earlier ones. Its rows are read only if it has their clues."""
-        if not self.register.latest_like(source := self._sources[number]) or not (rows := self._rest_of(number)).n:
+        if not self._register.latest_like(source := self._sources[number]) or not (rows := self._rest_of(number)).n:
             return None
-        shared = self.register.shared(source, rows, name, self._rest_of)
-        self.drop(number, Cut.of(rows["row"], shared.known))
+        shared = self._register.shared(source, rows, name, self._rest_of)
+        self._drop(number, Cut.of(rows["row"], shared.known))
         for earlier, (own, overlap) in shared.overlaps.items():
             self._matched[earlier] = _added_up(self._matched.get(earlier, Cut()), Cut.of(own["row"], overlap.earlier))
             if overlap.torn is not None:
-                self.drop(earlier, Cut.of(own["row"][-1:], own.weights[-1:]))
+                self._drop(earlier, Cut.of(own["row"][-1:], own.weights[-1:]))
         return shared
+
+    def take_again(self, number: int, name: str, is_timed_window: bool) -> bool:
+        """`take` for a whole file that is added to a model. This says whether the model had any of it.
+
+        Lines that are exactly an earlier file were dealt with then. They stay out even if they have since been removed
+        or have expired, and no held row need be read. Only a window in time takes old ones back, if it has room again.
+        """
+        source, rows, self._matched = self._sources[number], self._rows_of(number), {}
+        openings = ((self._sources[each].n_opening(source, rows), each) for each in self._register.latest_like(source))
+        n_known, earlier = max(openings, default=(0, 0))
+        is_known, shared = np.arange(rows.n) < n_known, None
+        if n_known and is_timed_window:
+            is_known &= (rows["time"] >= self._rows_of(earlier)["time"].min()).to_numpy()
+        is_start_known = n_known > 0 and is_known[:n_known].all()
+        if not (is_start_known and (n_known == rows.n or self._register.last_related(source) == earlier)):
+            shared = self.take(number, name)
+        self._drop(number, Cut.of(rows["row"], rows.weights * is_known))
+        return bool(is_known.any() or (shared and shared.known.any()))
 
 
 def repeated_rows(
@@ -141,6 +145,21 @@ def repeated_rows(
                 skipped.append(name_of(number))
         versions.enter(group)
     return versions.dropped, skipped
+
+
+def offer_by_files(batch: Transactions, files: NewFiles, model: State, answer: str | None) -> Offer:
+    """The files are compared with each other, and then each with those of the model."""
+    rows_of = files.rows_with(model.history)
+    twice, skipped = repeated_rows(files.sources, ([each] for each in files.numbers), rows_of, answer, files.name_of)
+    versions = Versions(files.sources, rows_of, answer)
+    versions.enter(model.history.sources)
+    for number in files.numbers:
+        if versions.take_again(number, files.name_of(number), isinstance(model.settings.window, timedelta)):
+            skipped.append(files.name_of(number))
+    say_skipped(list(dict.fromkeys(skipped)))
+    once, known = twice.rest_of(batch, NEW_ROWS), versions.dropped
+    new = np.minimum(once, known.rest_of(batch, NEW_ROWS))
+    return Offer(batch.weighing(once), new[once > 0], Cut.of(known.rows, known.weights * (known.rows < NEW_ROWS)))
 
 
 def _added_up(one: Cut, other: Cut) -> Cut:
