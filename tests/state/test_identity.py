@@ -126,6 +126,14 @@ def test_a_completed_order_takes_no_more_room_and_is_removed_only_whole(tmp_path
     assert "name its id" in refusal("remove", path, second)
 
 
+def test_a_grown_file_whose_ids_now_come_from_other_columns(tmp_path):
+    days = [order_lines(baskets(day, 20), start=datetime(2026, 1, day)) for day in (1, 2)]
+    model = rulebase.mine(lines_file(path := tmp_path / "sold.csv", days[0]), **LINES)
+    for _ in range(2):
+        model.add(lines_file(path, days[0] + days[1]), transaction=["No", "Time"])
+        assert held(model) == bag(baskets(1, 20), baskets(2, 20))
+
+
 def test_a_split_by_time_is_counted_and_can_be_turned_off(tmp_path, caplog):
     stays = [f"{stay},drug{day},2026-01-0{day} 09:00\n" for stay in range(4) for day in range(1, 4)]
     file = lines_file(tmp_path / "stays.csv", stays)

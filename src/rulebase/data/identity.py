@@ -28,7 +28,7 @@ from rulebase.data.transactions import FIRST, LAST, Transactions, is_list
 # An invoice may be typed across midnight, but a till that starts again from 1 has been shut for longer.
 SAME_VISIT = timedelta(hours=6)
 # The user's answers where the data cannot tell: what looks like a repeat is the same transaction, or another one.
-SAME, DIFFERENT = ANSWERS = ("same", "different")
+SAME, DIFFERENT = "same", "different"
 
 
 class Distinct(NamedTuple):

@@ -12,9 +12,7 @@ from rulebase._core.arrays import Indices, Ints, Ragged, concatenate, offsets_of
 from rulebase._core.itemsets import recode, take
 from rulebase._engine import Rows
 from rulebase.data.ids import same_kind_of_id
-from rulebase.data.items import all_labels, as_labels, codes_among, continued, itemset_column, label_order
-from rulebase.data.items import check_same_kind as check_same_kind
-from rulebase.data.items import factorize as factorize
+from rulebase.data.items import all_labels, as_labels, codes_among, continued, factorize, itemset_column, label_order
 
 
 class ColumnType(NamedTuple):
@@ -108,10 +106,6 @@ class Transactions:
     @property
     def ids(self) -> pl.Series | None:
         return self.columns.get_column("id") if "id" in self.columns else None
-
-    @property
-    def sources(self) -> bool:
-        return "source" in self.columns
 
     @property
     def is_weighted(self) -> bool:

@@ -30,6 +30,11 @@ class Plan:
         return self.facts.layout if self.facts else self.options.layout
 
     @property
+    def key(self) -> tuple[str, ...]:
+        """The columns that give the ids."""
+        return self.options.transaction or (self.facts.key if self.facts else ())
+
+    @property
     def is_context(self) -> bool:
         return self.layout == "context"
 

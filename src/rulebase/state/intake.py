@@ -227,7 +227,7 @@ def _with_whole_transactions(gathered: _Gathered, has_given_ids: bool) -> Snapsh
     snapshot, _, files, have_ids = gathered
     plan, recurring = snapshot.settings.plan, settling.recurring_ids(snapshot.history)
     answer, most = plan.options.repeats, plan.options.max_items
-    if not (files or has_given_ids or plan.options.transaction or (plan.facts and plan.facts.key)):
+    if not (files or has_given_ids or plan.key):
         # The index of a frame's chunks gives ids only if it would for the whole frame.
         drops_ids = len(recurring) > 0 or False in have_ids
     elif False in have_ids:

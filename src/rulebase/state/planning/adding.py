@@ -84,6 +84,10 @@ def _offer(model: State, batch: Transactions, reading: Reading, files: NewFiles,
     if batch.ids is None:
         offer = offer_by_files(batch, files, model, answer) if by_files else Offer(batch, batch.weights)
         return offer._replace(rows=offer.rows.with_columns(id=np.cumsum(offer.new > 0) + (model.next_id - 1)))
+    if by_files and reading.options.transaction not in ((), model.settings.plan.key):
+        # Ids from other columns say nothing about the held ones, but the file may be one that the model has.
+        unknown = offer_by_files(batch, files, model, answer)
+        batch = unknown.rows.weighing(unknown.new)
     offer = offer_by_ids(batch, model, answer, reading.options.max_items)
     if by_files and isinstance(model.settings.window, int):
         # Ids settle a re-run by themselves, unless some have since slid out of a window of so many transactions.

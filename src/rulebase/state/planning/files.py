@@ -66,7 +66,7 @@ class NewFiles:
 class Versions:
     """Takes files in turn, and keeps account of the rows that count no more, since another version has them too.
 
-    `rows_of` gives a file's transactions, with their positions as `row`. Those that have an id are not looked at.
+    `rows_of` gives a file's transactions, with their positions as `row`.
     """
 
     def __init__(self, sources: Sequence[Source], rows_of: Callable[[int], Transactions], answer: str | None) -> None:
@@ -91,7 +91,7 @@ class Versions:
 
     def _rest_of(self, number: int) -> Transactions:
         rows = self._rows_of(number)
-        weights = rows.weights * ~rows["given"].to_numpy()
+        weights = rows.weights
         for cut in (self._dropped.get(number, Cut()), self._matched.get(number, Cut())):
             weights[np.searchsorted(rows["row"].to_numpy(), cut.rows)] -= cut.weights
         return rows.weighing(weights)
@@ -101,8 +101,11 @@ class Versions:
 
     def take(self, number: int, name: str) -> Shared | None:
         """Drop what a file shares with earlier ones. Its rows are read only if it has their clues."""
-        if not self._register.latest_like(source := self._sources[number]) or not (rows := self._rest_of(number)).n:
+        if not self._register.latest_like(source := self._sources[number]):
             return None
+        rows = self._rest_of(number)
+        if not (rows := rows.weighing(rows.weights * ~rows["given"].to_numpy())).n:
+            return None  # Held rows with ids are known by those.
         shared = self._register.shared(source, rows, name, self._rest_of)
         self._drop(number, Cut.of(rows["row"], shared.known))
         for earlier, (own, overlap) in shared.overlaps.items():
