@@ -9,7 +9,7 @@ from pathlib import Path
 import rulebase
 from benchmarks.data import INPUTS, baskets, rows_of
 from benchmarks.timing import best, table
-from rulebase.rules.bases.names import BASES
+from rulebase.rules.bases import BASES
 from rulebase.stats.measures import MEASURES
 
 # A model takes a run of small updates for a stream only after some of them.

@@ -24,7 +24,7 @@ from benchmarks.data import available, rows_of
 from benchmarks.timing import COMMAND, best, once, process, table
 from rulebase._core.arrays import ragged
 from rulebase._engine.counting.rows import Rows
-from rulebase.stats.chance import Chance
+from rulebase.stats.null_model import NullModel
 
 QUALITY = [("groceries",), ("bakery",), ("invoices",), ("supermarket",), ("market",), ("mushroom",)]
 TUNED = [("groceries",), ("bakery",), ("supermarket",), ("invoices",), ("mushroom",), ("chess",)]
@@ -66,7 +66,7 @@ def _holding(rows: list[list[int]], seed: int) -> np.ndarray:
     other = Rows(ragged(sorted(rows[each]) for each in order[1::2]), max(map(max, filter(None, rows))) + 1)
     rules = found["antecedent", "consequent"].rows()
     wholes = ragged(sorted(left + right) for left, right in rules)
-    holds = (wholes.lengths > 2) | (other.count(wholes) > Chance.of(other).expected(wholes))
+    holds = (wholes.lengths > 2) | (other.count(wholes) > NullModel.of(other).expected(wholes))
 
     def confidence(skipped: int) -> np.ndarray:
         lefts = [left[:skipped] + left[skipped + 1 :] for left, _ in rules]

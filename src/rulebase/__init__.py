@@ -8,13 +8,11 @@ from rulebase._core.errors import InputError, ModelFileError, RulebaseError, Too
 # Numba and Polars load at the first use of one of these names, so that `rulebase --help` answers at once.
 _HOMES = {
     "api.change": ["Change"],
-    "api.contexts": ["clarify", "reduce"],
+    "api.contexts": ["Question", "clarify", "explore", "reduce"],
     "api.contrast": ["contrast"],
-    "api.exploration": ["Question", "explore"],
-    "api.make": ["diff", "load", "merge", "mine", "updating"],
+    "api.make": ["diff", "load", "merge", "mine", "prune", "updating"],
     "api.model": ["Model"],
     "api.predicting": ["matches", "predictors"],
-    "api.pruning": ["prune"],
     "render.diagrams.diagram": ["diagram"],
     "render.exports": ["export", "export_context"],
     "render.mlxtend": ["to_mlxtend"],
@@ -49,13 +47,11 @@ __all__ = [
 
 if TYPE_CHECKING:
     from rulebase.api.change import Change
-    from rulebase.api.contexts import clarify, reduce
+    from rulebase.api.contexts import Question, clarify, explore, reduce
     from rulebase.api.contrast import contrast
-    from rulebase.api.exploration import Question, explore
-    from rulebase.api.make import diff, load, merge, mine, updating
+    from rulebase.api.make import diff, load, merge, mine, prune, updating
     from rulebase.api.model import Model
     from rulebase.api.predicting import matches, predictors
-    from rulebase.api.pruning import prune
     from rulebase.render.diagrams.diagram import diagram
     from rulebase.render.exports import export, export_context
     from rulebase.render.mlxtend import to_mlxtend

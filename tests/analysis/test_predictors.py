@@ -12,9 +12,8 @@ from scipy.stats import hypergeom
 import rulebase
 from rulebase._core.arrays import ragged
 from rulebase._engine import Rows
-from rulebase.analysis.predictors.catalogue import Catalogue
+from rulebase.analysis.predictors.catalogue import Catalogue, cuts_of
 from rulebase.analysis.predictors.conditions import positions, rows_matching
-from rulebase.analysis.predictors.cuts import cuts_of
 from rulebase.analysis.predictors.outcomes import Outcome
 from rulebase.analysis.predictors.search import best_productive_rules
 from rulebase.analysis.predictors.shortlist import split_rows

@@ -10,7 +10,7 @@ import pytest
 import rulebase
 from rulebase._core.arrays import ragged
 from rulebase._engine import Rows, Screen, differing_sets
-from rulebase.stats.differences import corrections_for, log_p_of_rates, log_p_of_shares
+from rulebase.stats.significance import corrections_for, log_p_of_rates, log_p_of_shares
 
 
 def shop(rng, n, mean_size=4):

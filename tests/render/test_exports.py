@@ -12,7 +12,7 @@ from support.cli import BASKETS, EXAMPLES
 
 import rulebase
 from rulebase import export, export_context, to_mlxtend
-from rulebase.render import exports, workbook
+from rulebase.render import exports
 
 FORMULAS = ["=1+1", "+1", "-1", "@SUM(A1)", "{=A1}", "<r>a&b</r>", "mailto:a", "007"]
 AWKWARD = pl.DataFrame(
@@ -95,7 +95,7 @@ def test_a_refusal_leaves_the_old_file(tmp_path):
     path = tmp_path / "a.xlsx"
     path.write_text("old")
     with pytest.raises(rulebase.TooLargeError, match="1,048,575 rows"):
-        export(pl.select(n=pl.int_range(workbook.MAX_ROWS + 1)), path)
+        export(pl.select(n=pl.int_range(exports.MAX_ROWS + 1)), path)
     with pytest.raises(rulebase.TooLargeError, match="32,767 characters"):
         export(pl.DataFrame({"items": [["item"] * 9000]}), path)
     with pytest.raises(rulebase.TooLargeError, match="needs 40,000"):

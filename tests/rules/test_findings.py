@@ -18,7 +18,7 @@ from rulebase._engine import Rows
 from rulebase.api.model import snapshot_of
 from rulebase.rules.findings.search import search_findings
 from rulebase.rules.query import Query
-from rulebase.stats.chance import Chance
+from rulebase.stats.null_model import NullModel
 
 
 def found_in(rows, **filters):
@@ -119,7 +119,7 @@ def test_items_that_only_gain_more_from_size_are_no_findings():
         assert rulebase.mine(rows, min_count=300).findings().is_empty()
         counter = Rows(ragged(rows), 200)
         counts, trials = counter.count(pairs), counter.item_counts[pairs.values].reshape(-1, 2).min(axis=1)
-        p_values = stats.binom.sf(counts - 1, trials, Chance.of(counter).expected(pairs) / trials)
+        p_values = stats.binom.sf(counts - 1, trials, NullModel.of(counter).expected(pairs) / trials)
         n_passing += np.count_nonzero((counts >= 300) & (p_values * pairs.n / 0.8 <= 0.05))
     assert n_passing > 5
 

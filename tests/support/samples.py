@@ -9,7 +9,7 @@ from scipy import stats
 
 from rulebase._core.arrays import ragged
 from rulebase._engine.counting.rows import Rows
-from rulebase.stats.chance import Chance
+from rulebase.stats.null_model import NullModel
 
 
 def shuffled(rows, seed, rounds=30):
@@ -54,7 +54,7 @@ def naive_findings(rows, alpha=0.05, max_antecedent=3, wanted=lambda left, right
     """{(left, right): (count, expected, p_chance)} as `docs/rules.md` has them. Items are 0, 1 and so on."""
     rows, n = [frozenset(row) for row in rows], len(rows)
     n_items = max(map(max, filter(None, rows))) + 1
-    chance = Chance.of(Rows(ragged(map(sorted, rows)), n_items))
+    chance = NullModel.of(Rows(ragged(map(sorted, rows)), n_items))
     classes = np.array([isqrt(9 * len(row)) for row in rows])
 
     @cache

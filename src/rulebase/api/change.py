@@ -7,7 +7,7 @@ import polars as pl
 
 from rulebase.analysis.changes.comparison import Comparison, reading
 from rulebase.analysis.changes.concepts import ChangedConcepts
-from rulebase.analysis.changes.periods import periods_of, search_in
+from rulebase.analysis.changes.evidence import periods_of, search_in
 from rulebase.analysis.changes.rules import RuleDiff
 from rulebase.api import display
 from rulebase.api.keywords import checked

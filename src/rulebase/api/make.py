@@ -1,9 +1,10 @@
-"""The functions that make models."""
+"""The functions that make, compare, load and prune models."""
 
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from fractions import Fraction
+from pathlib import Path
 from typing import Any, Unpack
 
 from rulebase._core.errors import InputError
@@ -24,8 +25,8 @@ from rulebase.state.interrupts import interruptible
 from rulebase.state.merging import merge_snapshots
 from rulebase.state.routes import mined
 from rulebase.state.snapshot import DEFAULT_MAX_SIZE, Settings, Snapshot
-from rulebase.state.storage import loading
-from rulebase.state.storage.files import locked
+from rulebase.state.storage import loading, pruning
+from rulebase.state.storage.files import PathLike, locked
 from rulebase.state.storage.parts import new_folder
 
 
@@ -173,3 +174,26 @@ def updating(path: str | os.PathLike[str]) -> Iterator[Model]:
         model = load(path)
         yield model
         model.save(path)
+
+
+@interruptible
+def prune(
+    path: PathLike,
+    *copies: PathLike,
+    dry_run: bool = False,
+    forget: PathLike | Iterable[PathLike] = (),
+    new_list: bool = False,
+) -> list[Path]:
+    """Delete the parts in a saved model's folder that no model uses any more, and give their paths.
+
+    Parts stay if a model needs them that was saved with this folder, lies beside this one, or is among the `copies`.
+    While a model on the folder's list cannot be read, it is a `ModelFileError`, unless you `forget` that model. So it
+    is while the list is lost, unless `new_list` says that no other models use the folder. `dry_run` changes nothing.
+    Drafts that killed writers left are deleted too.
+
+    >>> rulebase.mine([["tea"], ["jam"]], min_count=1, rows_in="rows").save("shop.rb")
+    >>> rulebase.prune("shop.rb")
+    []
+    """
+    forgotten = [forget] if isinstance(forget, str | os.PathLike) else list(forget)
+    return pruning.prune(path, copies, forgotten, new_list, dry_run).parts

@@ -9,9 +9,9 @@ import polars as pl
 
 from rulebase._core.errors import InputError
 from rulebase.analysis import questions
-from rulebase.analysis.contexts.concepts import concepts_table
-from rulebase.analysis.explain import Explanation, explain
+from rulebase.analysis.contexts import concepts_table
 from rulebase.analysis.hit_rate import HitRate, hit_rate
+from rulebase.analysis.questions import Explanation, explain
 from rulebase.analysis.recommend import recommendations
 from rulebase.analysis.score import score
 from rulebase.api import display

@@ -20,7 +20,7 @@ from rulebase.data.thresholds import Share, exact_share, whole_number
 from rulebase.readers import Plan, ReadingOptions
 from rulebase.rules.query import item_list
 from rulebase.state.interrupts import interruptible
-from rulebase.stats.corrections import DEFAULT_ALPHA, checked_alpha
+from rulebase.stats.significance import DEFAULT_ALPHA, checked_alpha
 
 
 @interruptible

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import rulebase
 from rulebase._core.errors import RulebaseError, notices
-from rulebase.cli.filters import FirstBasis, ItemFilterOptions
+from rulebase.cli.filters import FindingsOrBasisOptions, ItemFilterOptions
 from rulebase.cli.options import MaxSize, option, output_option, switch
 from rulebase.cli.results import Exiting, Result, exported
 from rulebase.cli.status import say
@@ -57,7 +57,7 @@ class ChangeOptions(ShiftOptions):
 
     def __post_init__(self) -> None:
         """These are used last, so they are checked before the work that they would waste."""
-        FirstBasis(self.basis, self.min_confidence, self.alpha)
+        FindingsOrBasisOptions(self.basis, self.min_confidence, self.alpha)
 
 
 def described(change: "Change", options: ChangeOptions, is_saved: bool = False) -> Result:

@@ -12,7 +12,7 @@ MinConfidence = Annotated[str | None, option("SHARE", "The least confidence: 60%
 
 
 @dataclass
-class FirstBasis(OptionGroup):
+class FindingsOrBasisOptions(OptionGroup):
     """For a command that shows findings unless it is told otherwise."""
 
     basis: Annotated[
@@ -25,7 +25,7 @@ class FirstBasis(OptionGroup):
         """These are used last, so they are checked before the work that they would waste."""
         from rulebase.data.thresholds import exact_share
         from rulebase.rules.query import basis_named
-        from rulebase.stats.corrections import checked_alpha
+        from rulebase.stats.significance import checked_alpha
 
         if self.basis is not None:
             basis_named(self.basis)
@@ -36,15 +36,15 @@ class FirstBasis(OptionGroup):
 
 
 @dataclass
-class Basis(OptionGroup):
+class BasisOptions(OptionGroup):
     basis: Annotated[str, option("NAME", _BASES)] = "compact"
     min_confidence: MinConfidence = None
 
     def __post_init__(self) -> None:
-        FirstBasis(self.basis, self.min_confidence)
+        FindingsOrBasisOptions(self.basis, self.min_confidence)
 
 
-_PANEL = "Filters (items, groups, columns and bounds are repeatable)"
+_PANEL = "FilterOptions (items, groups, columns and bounds are repeatable)"
 
 
 def _options_for(keywords: Any) -> Any:
@@ -66,7 +66,7 @@ else:
 
 
 @dataclass
-class Filters(_RuleFilterOptions):
+class FilterOptions(_RuleFilterOptions):
     measures: Annotated[list[str] | None, option("MEASURE", "Add this column. Repeatable.", None, "--measure")] = None
     max_size: MaxSize = None
 

@@ -40,7 +40,7 @@ def _named_measures(query: Keywords) -> list[str]:
     return list(dict.fromkeys(named))
 
 
-def whole_listing(model: "Model", query: Keywords, as_on_screen: bool = False) -> "DataFrame":
+def rules_for_file(model: "Model", query: Keywords, as_on_screen: bool = False) -> "DataFrame":
     """The rules for a file: all, or those that the screen would show."""
     query = with_basis(model, query, is_whole=not as_on_screen)
     rules = _best(model, query) if as_on_screen else model.rules(**query)

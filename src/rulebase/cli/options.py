@@ -1,8 +1,10 @@
 """The arguments and options that several commands share. The library checks their values."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, make_dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
+
+from rulebase.readers.options import OPTIONS, Spec
 
 ROWS_SHOWN = 20
 # What an option writes: a model, a table in any format of `export`, or a file whose extension the command checks.
@@ -77,3 +79,17 @@ Earlier = Annotated[Path | None, option("MODEL", "An earlier model, to show what
 class ThresholdOptions(OptionGroup):
     min_support: Annotated[str | None, option("SHARE", "The share of transactions a rule needs: 1% or 0.01.")] = None
     min_count: Annotated[int | None, option("N", "The number of transactions a rule needs.", min=0)] = None
+
+
+def _reading_annotation(name: str, spec: Spec) -> Any:
+    if not spec.metavar:
+        return Annotated[bool, switch(f"--{name}/--no-{name}", spec.help, "Reading")]
+    kind = list[str] if spec.is_repeatable else int if spec.metavar == "N" else str
+    return Annotated[kind, option(spec.metavar, spec.help + " Repeatable." * spec.is_repeatable, "Reading")]
+
+
+if TYPE_CHECKING:
+    ReadingOptionGroup = OptionGroup
+else:
+    _READING_FIELDS = [(name, _reading_annotation(name, spec), None) for name, spec in OPTIONS.items()]
+    ReadingOptionGroup = make_dataclass("ReadingOptionGroup", _READING_FIELDS, bases=(OptionGroup,))

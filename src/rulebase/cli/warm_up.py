@@ -8,7 +8,7 @@ import polars as pl
 import rulebase
 from rulebase._core.errors import notices
 from rulebase.api.model import with_policy
-from rulebase.rules.bases.names import BASES
+from rulebase.rules.bases import BASES
 from rulebase.state.policy import Route
 from rulebase.stats.measures import MEASURES
 

@@ -72,7 +72,7 @@ def cluster(scheduler: str | None, workers: int | None) -> Iterator[Any]:
 
 
 @dataclass(frozen=True)
-class _Outcome:
+class _Reply:
     """An error is returned, since Dask would log a raised one with its traceback."""
 
     value: Any = None
@@ -86,16 +86,16 @@ class _Outcome:
 
 
 # The scheduler moves a task to its data, and not the reverse, only if it knows how large the data is.
-sizeof.register(_Outcome, lambda outcome: sizeof(outcome.value))
+sizeof.register(_Reply, lambda reply: sizeof(reply.value))
 sizeof.register(Transactions, lambda data: sizeof(data.rows))
 sizeof.register(MemoryPart, lambda part: sizeof(part.read()))
 
 
 def _unpacked(argument: Any) -> Any:
-    return argument.unpacked() if isinstance(argument, _Outcome) else argument
+    return argument.unpacked() if isinstance(argument, _Reply) else argument
 
 
-def _run(in_command: bool, work: Callable[..., Any], *arguments: Any) -> _Outcome:
+def _run(in_command: bool, work: Callable[..., Any], *arguments: Any) -> _Reply:
     thread, warnings = threading.get_ident(), list[str]()
 
     def is_another_tasks(record: logging.LogRecord) -> bool:
@@ -106,16 +106,16 @@ def _run(in_command: bool, work: Callable[..., Any], *arguments: Any) -> _Outcom
     notices.addFilter(is_another_tasks)
     try:
         with for_command(in_command), single_thread():
-            return _Outcome(_unpacked(work)(*map(_unpacked, arguments)), warnings=warnings)
+            return _Reply(_unpacked(work)(*map(_unpacked, arguments)), warnings=warnings)
     except RulebaseError as error:
-        return _Outcome(error=error)
+        return _Reply(error=error)
     finally:
         notices.removeFilter(is_another_tasks)
 
 
-def _peek(outcome: _Outcome, view: Callable[[Any], Any]) -> _Outcome:
+def _peek(reply: _Reply, view: Callable[[Any], Any]) -> _Reply:
     with single_thread():
-        return outcome if outcome.error else replace(outcome, value=view(outcome.value))
+        return reply if reply.error else replace(reply, value=view(reply.value))
 
 
 def _itself(value: _Result) -> _Result:
@@ -178,12 +178,12 @@ class Workers(Runner, Store):
     def result(self, future: Future) -> Any:
         """A task's value or its error, and its notices."""
         try:
-            outcome = future.result()
+            reply = future.result()
         except distributed.KilledWorker:
             raise RulebaseError("Workers died again and again on one partition. Use smaller partitions.") from None
-        for warning in outcome.warnings:
+        for warning in reply.warnings:
             notices.warning("%s", warning)
-        return outcome.unpacked()
+        return reply.unpacked()
 
     def map(self, work: Callable[[Part], _Result], parts: Sequence[Part]) -> Iterator[_Result]:
         with self.reachable():

@@ -86,7 +86,7 @@ def _flattened(name: str, column: pl.Expr, dtype: object) -> Iterator[tuple[str,
         yield name, column.arr.to_list() if isinstance(dtype, pl.Array) else column
 
 
-class Names:
+class ColumnNames:
     """Finds columns whatever their case, spaces and underscores."""
 
     def __init__(self, names: Iterable[str]) -> None:

@@ -14,7 +14,7 @@ from rulebase.readers.options import Options
 from rulebase.readers.paths import expand_paths
 from rulebase.readers.plan import Plan
 from rulebase.readers.sniffing.settling import plain_table
-from rulebase.readers.table import Names
+from rulebase.readers.table import ColumnNames
 from rulebase.readers.times import as_times
 from rulebase.readers.values import DATE, NOT_A_NUMBER, as_numbers, as_text, whole_if_possible
 
@@ -37,7 +37,7 @@ def read_table(data: Any, plan: Plan, like: Mapping[str, pl.DataType] | None = N
         with blaming(name_of(source) if paths else None):
             if (table := plain_table(source, job)) is None:
                 return None
-            names, spelling = Names(table.names), Names(frames[0].columns if frames else like)
+            names, spelling = ColumnNames(table.names), ColumnNames(frames[0].columns if frames else like)
             wanted = list(filter(None, map(names.get if like else names.find, plan.options.columns))) or table.names
             rows = chosen_rows(table, wanted, job)
             frames.append(pl.DataFrame([rows.get_column(name).alias(spelling.get(name) or name) for name in wanted]))

@@ -7,15 +7,14 @@ import polars as pl
 
 from rulebase._core.errors import TooLargeError
 from rulebase._core.spelling import counted
-from rulebase.analysis.changes.breakers import Culprit, broken_with_evidence
 from rulebase.analysis.changes.comparison import Comparison
 from rulebase.analysis.changes.concepts import ChangedConcepts
-from rulebase.analysis.changes.periods import ComparedPeriods, periods_of, search_in
+from rulebase.analysis.changes.evidence import ComparedPeriods, Culprit, broken_with_evidence, periods_of, search_in
 from rulebase.analysis.changes.rules import RuleDiff, are_broken, status_totals
 from rulebase.api.change import Change, comparison_of
 from rulebase.data.thresholds import Share, exact_share
 from rulebase.render.shifts import Row, Section, broken_section, shifts_section, verdict
-from rulebase.rules.bases.names import BASES
+from rulebase.rules.bases import BASES
 from rulebase.rules.filters import ShiftFilters
 from rulebase.rules.query import Query
 from rulebase.rules.ranking import without_repeats

@@ -1,11 +1,17 @@
-"""Results in the forms that other tools take: table files and formal contexts."""
+"""Results in the forms that other tools take: table files and formal contexts.
+
+In a format without lists, an itemset becomes `{a, b}`, and several become `{a, b}; {c}`. The braces show the empty set,
+and keep a spreadsheet from taking a lone item for a number, a date or a formula.
+"""
 
 import json
+import math
 from collections.abc import Callable, Iterator
 from functools import partial
 from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 import polars as pl
@@ -13,10 +19,96 @@ import polars as pl
 from rulebase._core import progress
 from rulebase._core.arrays import offsets_of
 from rulebase._core.errors import InputError, TooLargeError
-from rulebase.render.flat import flattened
-from rulebase.render.workbook import write_workbook
+from rulebase.render.terminal.words import NEEDS_QUOTES
 from rulebase.state.interrupts import interruptible
 from rulebase.state.storage.files import PathLike, replacing
+
+
+def flattened(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.with_columns(_text(column).alias(column.name) for column in frame if column.dtype == pl.List)
+
+
+def _text(column: pl.Series) -> pl.Expr:
+    items = column.explode()
+    is_nested = items.dtype == pl.List
+    distinct = (items.explode() if is_nested else items).unique().cast(pl.String)
+    # Testing each distinct item once is far cheaper than testing every cell, and most data needs no quotes.
+    quote = bool(distinct.str.contains(NEEDS_QUOTES).any())
+    if is_nested:
+        return pl.col(column.name).list.eval(_braced(pl.element(), quote)).list.join("; ")
+    return _braced(pl.col(column.name), quote)
+
+
+def _braced(itemsets: pl.Expr, quote: bool) -> pl.Expr:
+    itemsets, item = itemsets.cast(pl.List(pl.String)), pl.element()
+    if quote:
+        quoted = '"' + item.str.replace_all('"', '""', literal=True) + '"'
+        itemsets = itemsets.list.eval(pl.when(item.str.contains(NEEDS_QUOTES)).then(quoted).otherwise(item))
+    return "{" + itemsets.list.join(", ") + "}"
+
+
+MAX_ROWS = 1_048_575  # Below the header.
+MAX_CELL_LENGTH = 32_767
+# Excel keeps 15 digits of a number.
+_LARGEST_EXACT = 10**15
+_OTHER_FORMATS = "Write .csv or .parquet instead, or filter."
+
+
+def write_workbook(frame: pl.DataFrame, file: BinaryIO) -> None:
+    """Polars' own `write_excel` turns `{=A1}` into a formula, a URL into a link and infinity into an error."""
+    from xlsxwriter import Workbook
+
+    if frame.height > MAX_ROWS:
+        raise TooLargeError(f"An Excel sheet holds {MAX_ROWS:,} rows, but there are {frame.height:,}. {_OTHER_FORMATS}")
+    frame, content = flattened(frame), BytesIO()
+    widths = [_width(column) for column in frame]
+    with TemporaryDirectory() as scratch:
+        workbook = Workbook(content, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
+        _fill(workbook.add_worksheet(), frame, widths, workbook.add_format({"bold": True}))
+        workbook.close()
+    file.write(content.getbuffer())
+
+
+def _width(column: pl.Series) -> int:
+    # Excel counts in UTF-16 units, of which a character such as an emoji takes two.
+    texts = column.str if column.dtype == pl.String else None
+    longest = texts and (texts.len_chars() + texts.count_matches(r"[\x{10000}-\x{10ffff}]")).max()
+    longest = longest if isinstance(longest, int) else 0
+    if longest > MAX_CELL_LENGTH:
+        raise TooLargeError(
+            f"An Excel cell holds {MAX_CELL_LENGTH:,} characters, but one in the column {column.name} needs "
+            f"{longest:,}. {_OTHER_FORMATS}"
+        )
+    return min(max(longest, len(column.name) + 2, 8), 60) + 2
+
+
+def _fill(sheet: Any, frame: pl.DataFrame, widths: list[int], bold: Any) -> None:
+    for position, (name, width) in enumerate(zip(frame.columns, widths, strict=True)):
+        sheet.set_column(position, position, width)
+        sheet.write_string(0, position, name, bold)
+    sheet.freeze_panes(1, 0)
+    sheet.autofilter(0, 0, frame.height, frame.width - 1)
+    for number, row in enumerate(frame.iter_rows(), 1):
+        for position, value in enumerate(row):
+            if value is not None:
+                _write_cell(sheet, number, position, value)
+        if number % 4096 == 0:
+            progress.report("Writing", number / frame.height)
+
+
+def _write_cell(sheet: Any, row: int, column: int, value: object) -> None:
+    if isinstance(value, bool):
+        sheet.write_boolean(row, column, value)
+    elif (isinstance(value, float) and math.isfinite(value)) or (
+        isinstance(value, int) and abs(value) < _LARGEST_EXACT
+    ):
+        sheet.write_number(row, column, value)
+    elif (text := str(value)).startswith("<r>") and text.endswith("</r>"):
+        # XlsxWriter would copy such text into the sheet as XML.
+        sheet.write_rich_string(row, column, *text[:2], text[2:])
+    else:
+        sheet.write_string(row, column, text)
+
 
 if TYPE_CHECKING:
     from rulebase.api.model import Model

@@ -15,7 +15,7 @@ from rulebase._core.spelling import spelt
 from rulebase._engine import Closures, Counter, Rows, united
 from rulebase.data.items import Vocabulary
 from rulebase.state.snapshot import Settings, Snapshot
-from rulebase.stats.chance import Chance, Floor
+from rulebase.stats.null_model import Floor, NullModel
 
 _Result = TypeVar("_Result")
 
@@ -78,10 +78,10 @@ def variables_of(vocabulary: Vocabulary) -> Ints:
     return np.unique(np.where(columns < 0, ~np.arange(len(columns)), columns), return_inverse=True)[1]
 
 
-def null_model_of(subject: Subject) -> Chance:
+def null_model_of(subject: Subject) -> NullModel:
     if isinstance(subject, Grouped):
-        return replace(Chance.of(subject, subject.snapshot.vocabulary.is_table), floor=subject.floor())
-    return Chance.of(subject.counter, subject.vocabulary.is_table)
+        return replace(NullModel.of(subject, subject.snapshot.vocabulary.is_table), floor=subject.floor())
+    return NullModel.of(subject.counter, subject.vocabulary.is_table)
 
 
 def _in_groups(groups: Classification, work: Callable[[Rows], _Result], rows: Rows) -> _Result:
@@ -119,7 +119,7 @@ class Grouped:
 
     def floor(self) -> Floor | None:
         """The counts that the grouping alone would give, below which no count is expected."""
-        null = Chance.fitted(self._items.item_counts, self._items.size_counts)
+        null = NullModel.fitted(self._items.item_counts, self._items.size_counts)
         return null.floor_for_groups(self._groups.number_of, self.item_counts)
 
     def count(self, sets: Ragged) -> Ints:

@@ -11,7 +11,7 @@ from rulebase._core import progress
 from rulebase._core.errors import InputError, LimitExceededError, TooLargeError
 from rulebase._core.spelling import spelt
 from rulebase._engine import Lattice
-from rulebase.rules.bases.names import Basis
+from rulebase.rules.bases import Basis
 from rulebase.rules.conditions import Conditions
 from rulebase.rules.figures import counts_of, fits, rules_frame, short_pieces, too_large, within_bounds
 from rulebase.rules.findings.search import all_findings

@@ -10,13 +10,13 @@ from rulebase._core.errors import InputError, unknown
 from rulebase.data.items import Label, Vocabulary
 from rulebase.data.thresholds import exact_share, whole_number
 from rulebase.readers.iterables import as_label
-from rulebase.rules.bases.names import BASES, Basis
+from rulebase.rules.bases import BASES, Basis
 from rulebase.rules.conditions import ANY_LENGTH, Conditions, SetConditions
 from rulebase.rules.filters import Filters, ItemFilters, Items
 from rulebase.rules.groups import columns_of, groups_of
 from rulebase.state.snapshot import Settings
-from rulebase.stats.corrections import DEFAULT_ALPHA, checked_alpha
 from rulebase.stats.measures import FINDINGS_ONLY, STANDARD, checked_name
+from rulebase.stats.significance import DEFAULT_ALPHA, checked_alpha
 
 # Users may name findings where they would name a basis.
 FINDINGS = "findings"

@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from rulebase._core.arrays import Floats, Ints
 from rulebase._core.errors import InputError, unknown
 from rulebase._core.spelling import spelt
-from rulebase.stats.corrections import log_itemsets
-from rulebase.stats.tails import log_fisher_tail
+from rulebase.stats.significance import log_fisher_tail, log_itemsets
 
 
 class Counts:

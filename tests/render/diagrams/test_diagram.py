@@ -8,7 +8,7 @@ from support.pages import HOSTILE, PAPER, hostile_models, paper_models
 
 import rulebase
 from rulebase.render.diagrams.diagram import diagram
-from rulebase.render.diagrams.graphviz import laid_out
+from rulebase.render.diagrams.drawing import laid_out
 
 SVG = "{http://www.w3.org/2000/svg}"
 

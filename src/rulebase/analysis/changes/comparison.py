@@ -15,7 +15,7 @@ from rulebase._engine import Lattice, Wanted
 from rulebase.data.items import Label, Vocabulary, all_labels, codes_in
 from rulebase.data.sources import equal_rows
 from rulebase.data.transactions import Transactions, join
-from rulebase.rules.bases.names import Basis
+from rulebase.rules.bases import Basis
 from rulebase.rules.conditions import Conditions
 from rulebase.state.owner import Update
 from rulebase.state.planning.edit import Transition, Turnover

@@ -9,7 +9,7 @@ from rulebase._core.sorting import group_sets
 from rulebase._engine import Lattice, empty_lattice
 from rulebase.analysis.changes.comparison import Comparison
 from rulebase.analysis.changes.matching import NO_PARTNER, Naming, matched, naming_for, sublattice
-from rulebase.rules.bases.names import BASES
+from rulebase.rules.bases import BASES
 from rulebase.rules.conditions import Conditions
 from rulebase.rules.frames import generators_column
 

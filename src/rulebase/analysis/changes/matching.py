@@ -10,7 +10,7 @@ from rulebase._core.table import ABSENT, find_all, table_over
 from rulebase._engine import Lattice
 from rulebase.analysis.changes.comparison import Comparison, names_in, vocabulary_of
 from rulebase.data.items import Vocabulary, label_order
-from rulebase.rules.bases.names import Basis
+from rulebase.rules.bases import Basis
 from rulebase.rules.conditions import Conditions
 
 NO_PARTNER = ABSENT

@@ -13,11 +13,11 @@ from rulebase._core.itemsets import recode, take
 from rulebase._core.sorting import dictionary_ranks
 from rulebase._core.spelling import spelt
 from rulebase._core.table import distinct_sets
-from rulebase.analysis.changes.breakers import Culprit, breakers_of, culprits_of
 from rulebase.analysis.changes.comparison import Comparison, WholeComparison, names_in, vocabulary_of
+from rulebase.analysis.changes.evidence import Culprit, breakers_of, culprits_of
 from rulebase.analysis.changes.matching import NO_PARTNER, differing_parts, naming_for, partners
 from rulebase.data.items import codes_in, list_column
-from rulebase.rules.bases.names import Basis
+from rulebase.rules.bases import Basis
 from rulebase.rules.conditions import Conditions
 from rulebase.rules.figures import (
     before_and_after,

@@ -11,6 +11,7 @@ import polars as pl
 from rulebase._core.arrays import Flags
 from rulebase._core.errors import InputError, notices, unknown
 from rulebase._core.spelling import spelt
+from rulebase.analysis.predictors.catalogue import cuts_of
 from rulebase.analysis.predictors.conditions import (
     Operator,
     RuleCondition,
@@ -21,8 +22,7 @@ from rulebase.analysis.predictors.conditions import (
     rows_meeting,
     written,
 )
-from rulebase.analysis.predictors.cuts import cuts_of
-from rulebase.readers.table import Names
+from rulebase.readers.table import ColumnNames
 
 # A target with more values than this is refused, since one list cannot have a rule for each.
 _MOST_VALUES = 100
@@ -60,7 +60,7 @@ class Target(NamedTuple):
 
 def column_named(name: str, columns: Collection[str]) -> str:
     """As everywhere, a name matches whatever its case, spaces and underscores."""
-    if (found := Names(columns).get(name)) is None:
+    if (found := ColumnNames(columns).get(name)) is None:
         raise unknown("column", name, columns)
     return found
 

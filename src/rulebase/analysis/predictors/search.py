@@ -19,9 +19,8 @@ from rulebase._engine import Rows, as_itemsets, candidates, single_items
 from rulebase.analysis.predictors.catalogue import Catalogue
 from rulebase.rules.ranking import Ranking
 from rulebase.rules.rules import Rules
-from rulebase.stats.corrections import log_correction
 from rulebase.stats.measures import Counts, evidence
-from rulebase.stats.tails import log_fisher_tail
+from rulebase.stats.significance import log_correction, log_fisher_tail
 
 # The numbers of a rule's conditions in the catalogue, in rising order.
 Rule = tuple[int, ...]

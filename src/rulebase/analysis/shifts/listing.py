@@ -7,9 +7,8 @@ from rulebase._core import progress
 from rulebase._core.arrays import Flags
 from rulebase._core.sorting import group_by
 from rulebase._engine import Rows
-from rulebase.analysis.shifts.repeats import Folded, Repeats
 from rulebase.analysis.shifts.samples import Sample, TwoSamples
-from rulebase.analysis.shifts.search import shifted_items, shifted_links
+from rulebase.analysis.shifts.search import Folded, Repeats, shifted_items, shifted_links
 from rulebase.data.items import Vocabulary, factorize
 from rulebase.rules.conditions import Conditions
 from rulebase.rules.figures import before_and_after, compared_counts, compared_measures
@@ -18,8 +17,7 @@ from rulebase.rules.query import Query
 from rulebase.rules.ranking import best_of_each
 from rulebase.rules.rules import Rules
 from rulebase.state.snapshot import Settings
-from rulebase.stats.differences import log_p_of_shares
-from rulebase.stats.tails import log_binomial_tail
+from rulebase.stats.significance import log_binomial_tail, log_p_of_shares
 
 KINDS = pl.Series(
     [

@@ -9,7 +9,7 @@ import numpy as np
 
 from rulebase._core.arrays import Floats, Indices, Ints, Ragged, with_capacity
 from rulebase._engine import Counter, Rows, count_with_help
-from rulebase.stats.chance import Chance
+from rulebase.stats.null_model import NullModel
 
 # Links are looked for among the latest rows of a sample, so that an ordinary add costs the same however long the
 # history is. At four rows to one, a share's standard error is within 12% of what any number of rows could give.
@@ -102,7 +102,7 @@ class TwoSamples:
 
         Sizes explain nothing of an item that is itself the cause of their change.
         """
-        null = Chance.fitted(self.item_counts.sum(axis=0), self.size_counts.sum(axis=0), self.is_table)
+        null = NullModel.fitted(self.item_counts.sum(axis=0), self.size_counts.sum(axis=0), self.is_table)
         by_size = np.array([null.expected_among(items, sizes) for sizes in self.size_counts])
         shares = self.item_counts / self.totals[:, None]
         growth, own_growth = (shares[1] - shares[0]).sum(), shares[1, items] - shares[0, items]
@@ -115,5 +115,7 @@ class TwoSamples:
         return np.array([null.expected(sets) for null in self._null_models])
 
     @cached_property
-    def _null_models(self) -> list[Chance]:
-        return [Chance.fitted(each.item_counts, each.size_counts, self.is_table) for each in (self.before, self.after)]
+    def _null_models(self) -> list[NullModel]:
+        return [
+            NullModel.fitted(each.item_counts, each.size_counts, self.is_table) for each in (self.before, self.after)
+        ]

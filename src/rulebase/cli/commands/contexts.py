@@ -13,11 +13,11 @@ from rulebase.cli.results import Result, exported
 from rulebase.cli.status import say
 from rulebase.cli.targets import STANDARD_STREAM
 from rulebase.render.terminal import tables, words
-from rulebase.render.terminal.layout import BLANK, Paragraph, Row, Table, View, heading, hint
+from rulebase.render.terminal.layout import BLANK, Paragraph, Row, TextTable, View, heading, hint
 
 if TYPE_CHECKING:
     from rulebase import Model, Question
-    from rulebase.api.exploration import Answer
+    from rulebase.api.contexts import Answer
     from rulebase.data.items import Label
 
 
@@ -90,7 +90,7 @@ def reduce(
     shown = removed.sort("kind", maintain_order=True).head(top or ROWS_SHOWN)
     rows = [Row([kind, status], [words.item(name), *_reason(others)]) for kind, name, status, others in shown.rows()]
     more = hint(f"{shown.height:,} of {removed.height:,} are shown. --top N shows more.")
-    return [Paragraph(f"{left} remain."), BLANK, Table((), rows), *(more if shown.height < removed.height else [])]
+    return [Paragraph(f"{left} remain."), BLANK, TextTable((), rows), *(more if shown.height < removed.height else [])]
 
 
 def _reason(others: list[str]) -> list[str]:

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import rulebase
 from rulebase._core.errors import InputError
-from rulebase.cli.filters import FirstBasis
-from rulebase.cli.listing import rules_view, whole_listing
+from rulebase.cli.filters import FindingsOrBasisOptions
+from rulebase.cli.listing import rules_for_file, rules_view
 from rulebase.cli.options import (
     Again,
     Argument,
@@ -16,16 +16,16 @@ from rulebase.cli.options import (
     Force,
     MaxSize,
     Output,
+    ReadingOptionGroup,
     RowsIn,
     ThresholdOptions,
     Top,
     option,
     switch,
 )
-from rulebase.cli.reading import Reading
 from rulebase.cli.results import HOW_TO_GET_ALL, Result, exported
 from rulebase.cli.targets import STANDARD_STREAM, data_files, prepare_folder, save_new
-from rulebase.render.terminal.summary import summary
+from rulebase.render.terminal.tables import summary
 
 
 def mine(
@@ -38,13 +38,13 @@ def mine(
     force: Force = False,
     rows_in: RowsIn = None,
     output: Output = None,
-    basis: FirstBasis,
+    basis: FindingsOrBasisOptions,
     top: Top = None,
     window: Annotated[str | None, option("SIZE", "Keep the last N transactions, or a span such as 90d.")] = None,
     again: Again = False,
     expire: Expire = False,
     max_size: MaxSize = None,
-    reading: Reading,
+    reading: ReadingOptionGroup,
     scheduler: Annotated[str | None, option("ADDRESS", "Mine on this Dask cluster.", "Dask")] = None,
     workers: Annotated[int | None, option("N", "Mine on a local Dask cluster.", "Dask", min=1)] = None,
 ) -> Result:
@@ -66,7 +66,7 @@ def mine(
     if save:
         save_new(model, save, force)
     if output:
-        result = exported(whole_listing(model, basis.given()), output, "rule")
+        result = exported(rules_for_file(model, basis.given()), output, "rule")
         if output == STANDARD_STREAM:
             return result
     how_to_get_all = f"All are in {output}." if output else HOW_TO_GET_ALL

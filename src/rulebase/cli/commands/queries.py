@@ -9,8 +9,8 @@ from rulebase.cli.listing import known_items, why_no_concepts
 from rulebase.cli.options import ROWS_SHOWN, Antecedent, Consequent, Items, ModelFile, Output, Top, option, switch
 from rulebase.cli.results import HOW_TO_GET_ALL, Result, exported, only_part
 from rulebase.render.terminal import tables, words
-from rulebase.render.terminal.concepts import concepts_table
-from rulebase.render.terminal.layout import Paragraph, Row, Table, facts, hint
+from rulebase.render.terminal.layout import Paragraph, Row, TextTable, facts, hint
+from rulebase.render.terminal.tables import concepts_table
 
 
 def itemsets(
@@ -35,7 +35,7 @@ def itemsets(
         for items, count, support in frame.iter_rows()
     ]
     more = hint(f"Only the commonest {top:,} are shown. {HOW_TO_GET_ALL}") if frame.height == top else []
-    return [Table(["count", "support", "items"], rows), *more]
+    return [TextTable(["count", "support", "items"], rows), *more]
 
 
 def concepts(

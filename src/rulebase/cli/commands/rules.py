@@ -6,8 +6,8 @@ from typing import Annotated
 import rulebase
 from rulebase._core.errors import InputError, notices
 from rulebase.cli.changes import ShiftOptions
-from rulebase.cli.filters import Basis, Filters, FirstBasis, MinConfidence
-from rulebase.cli.listing import best_rules, only_the_best, rules_view, whole_listing, why_no_rules
+from rulebase.cli.filters import BasisOptions, FilterOptions, FindingsOrBasisOptions, MinConfidence
+from rulebase.cli.listing import best_rules, only_the_best, rules_for_file, rules_view, why_no_rules
 from rulebase.cli.options import (
     Antecedent,
     Argument,
@@ -17,12 +17,12 @@ from rulebase.cli.options import (
     Earlier,
     ModelFile,
     Output,
+    ReadingOptionGroup,
     Top,
     option,
     output_option,
     switch,
 )
-from rulebase.cli.reading import Reading
 from rulebase.cli.results import Result, exported
 from rulebase.cli.targets import data_files
 from rulebase.render.terminal import tables, words
@@ -39,13 +39,13 @@ BetweenGroups = Annotated[bool | None, switch("--between-groups", "Findings abou
 def rules(
     path: ModelFile,
     *,
-    basis: FirstBasis,
+    basis: FindingsOrBasisOptions,
     by: By = None,
     top: Top = None,
     output: Output = None,
     base_rates: BaseRates = None,
     between_groups: BetweenGroups = None,
-    filters: Filters,
+    filters: FilterOptions,
 ) -> Result:
     """Show, filter or export a model's rules.
 
@@ -58,7 +58,7 @@ def rules(
     )
     model = rulebase.load(path)
     if output:
-        return exported(whole_listing(model, query, as_on_screen=bool(top)), output, "rule")
+        return exported(rules_for_file(model, query, as_on_screen=bool(top)), output, "rule")
     return rules_view(model, query)
 
 
@@ -82,18 +82,18 @@ def score(
     path: ModelFile,
     files: DataFiles,
     *,
-    basis: Basis,
+    basis: BasisOptions,
     by: By = None,
     top: Top = None,
     output: Output = None,
-    filters: Filters,
-    reading: Reading,
+    filters: FilterOptions,
+    reading: ReadingOptionGroup,
 ) -> Result:
     """See whether a model's rules hold in other data."""
     files = data_files(files)
     model, query = rulebase.load(path), basis.given() | filters.given() | {"by": by, "top": top}
     if output:
-        return exported(model.score(files, whole_listing(model, query), **reading.given()), output, "rule")
+        return exported(model.score(files, rules_for_file(model, query), **reading.given()), output, "rule")
     scores = model.score(files, best_rules(model, query), **reading.given())
     if scores.is_empty():
         return [Paragraph(why_no_rules(model, query))]
@@ -108,7 +108,7 @@ def contrast(
     since: Annotated[str | None, option("SIZE", "Compare the last N transactions, or 28d, with the rest.")] = None,
     output: Output = None,
     shown: ShiftOptions,
-    reading: Reading,
+    reading: ReadingOptionGroup,
 ) -> Result:
     """Show how segments differ, or how the recent stretch differs from the rest."""
     from rulebase.api.contrast import contrasted

@@ -7,11 +7,20 @@ from typing import TYPE_CHECKING, Annotated
 import rulebase
 from rulebase._core.errors import InputError
 from rulebase.cli.changes import ChangeOptions, described, update
-from rulebase.cli.options import Again, Argument, DataFiles, Expire, ModelFile, ThresholdOptions, option, switch
-from rulebase.cli.reading import Reading
+from rulebase.cli.options import (
+    Again,
+    Argument,
+    DataFiles,
+    Expire,
+    ModelFile,
+    ReadingOptionGroup,
+    ThresholdOptions,
+    option,
+    switch,
+)
 from rulebase.cli.results import Result
 from rulebase.cli.targets import data_files
-from rulebase.render.terminal.summary import details
+from rulebase.render.terminal.tables import details
 
 if TYPE_CHECKING:
     from rulebase import Change, Model
@@ -24,7 +33,7 @@ def add(
     again: Again = False,
     expire: Expire = False,
     shown: ChangeOptions,
-    reading: Reading,
+    reading: ReadingOptionGroup,
 ) -> Result:
     """Add transactions to a model, and show what changed.
 
@@ -41,7 +50,7 @@ def remove(
     ids: Annotated[list[str] | None, option("ID", "An id, even if a file has that name.", None, "--id")] = None,
     again: Annotated[bool, switch("--again", "Take a file even if it was already removed.")] = False,
     shown: ChangeOptions,
-    reading: Reading,
+    reading: ReadingOptionGroup,
 ) -> Result:
     """Remove transactions, by id or by file, and show what changed."""
     names, ids = names or [], ids or []
@@ -80,7 +89,7 @@ def reading(
     path: ModelFile,
     *,
     forget: Annotated[list[str] | None, option("OPTION", "Stop using an option, such as where. Repeatable.")] = None,
-    new: Reading,
+    new: ReadingOptionGroup,
 ) -> Result:
     """Change how a model reads later files.
 

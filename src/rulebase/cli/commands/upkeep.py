@@ -11,7 +11,7 @@ from rulebase._core.spelling import counted
 from rulebase.cli.options import Argument, ModelFile, option, switch
 from rulebase.cli.results import Result
 from rulebase.render.terminal.layout import Paragraph, Phrase, facts
-from rulebase.render.terminal.summary import details
+from rulebase.render.terminal.tables import details
 
 
 def info(path: ModelFile, *, as_json: Annotated[bool, switch("--json", "Print JSON.")] = False) -> Result:

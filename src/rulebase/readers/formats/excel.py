@@ -14,7 +14,7 @@ from rulebase.readers.file import DataFile
 from rulebase.readers.grid import PADDING, Grid, Row, sample_of
 from rulebase.readers.job import Job
 from rulebase.readers.options import fold
-from rulebase.readers.table import FEWEST_SAMPLE_ROWS, SAMPLE_ROWS, Names, listing
+from rulebase.readers.table import FEWEST_SAMPLE_ROWS, SAMPLE_ROWS, ColumnNames, listing
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
@@ -121,7 +121,7 @@ def _unrounded(texts: pl.Series, numbers: pl.Series) -> pl.Series:
 
 
 def _sheet_name(names: list[str], wanted: str) -> str:
-    if (name := Names(names).get(wanted)) is not None:
+    if (name := ColumnNames(names).get(wanted)) is not None:
         return name
     if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
         return names[int(wanted) - 1]

@@ -14,7 +14,7 @@ from rulebase.readers.facts import Facts
 from rulebase.readers.job import Job
 from rulebase.readers.layouts.bins import settled_cuts
 from rulebase.readers.options import Options, fold
-from rulebase.readers.table import Names, Table, listing
+from rulebase.readers.table import ColumnNames, Table, listing
 from rulebase.readers.times import as_times
 from rulebase.readers.values import NOT_A_NUMBER, as_numbers, as_text, cleaned, whole_if_possible
 
@@ -73,7 +73,7 @@ def chosen_rows(table: Table, wanted: list[str], job: Job) -> pl.DataFrame:
 
 
 def _numbered_rows(table: Table, wanted: list[str], job: Job) -> pl.DataFrame:
-    names = Names(table.names)
+    names = ColumnNames(table.names)
     conditions = [(names.find(each.column), each) for each in job.conditions]
     frame = table.load(list(dict.fromkeys([*wanted, *(column for column, _ in conditions)])))
     if not table.is_clean:
@@ -90,7 +90,7 @@ def _numbered_rows(table: Table, wanted: list[str], job: Job) -> pl.DataFrame:
 def prepare(settled: Settled, source: str) -> Prepared:
     """The facts gain the edges and the form of dates, which only all rows can show."""
     table, job, facts, items = settled
-    options, names = job.options, Names(table.names)
+    options, names = job.options, ColumnNames(table.names)
     keys = list(dict.fromkeys(map(names.find, facts.key))) or ([table.index] if table.index else [])
     roles = (options.time, options.weight, options.name, options.group_column, job.extra)
     time, weight, *others = (names.find(each) if each else None for each in roles)

@@ -18,11 +18,10 @@ from rulebase.readers.sniffing.doubts import (
     RULED_OUT,
     SLIGHT,
 )
-from rulebase.readers.sniffing.labels import n_leading_labels, without_labels
 from rulebase.readers.sniffing.lines import by_key
 from rulebase.readers.sniffing.packing import as_lists, in_one_cell, packing_of, split_at
 from rulebase.readers.sniffing.samples import Candidate, RowSample
-from rulebase.readers.sniffing.tables import by_column
+from rulebase.readers.sniffing.tables import by_column, n_leading_labels, without_labels
 from rulebase.readers.values import is_number
 
 # The name of the column that holds the rest of each line, where there is no header.

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rulebase.readers.facts import LITERAL
-from rulebase.readers.layouts.literals import literal_items
+from rulebase.readers.layouts.baskets import literal_items
 from rulebase.readers.sniffing.cells import Column, places_among, repeat_cells
 from rulebase.readers.sniffing.doubts import HARDLY_ANY, JUDGED, MANY, NEARLY_ALL, REAL, SLIGHT, SOME
 from rulebase.readers.sniffing.samples import Candidate, RowSample

@@ -16,7 +16,7 @@ from rulebase.readers.options import fold
 from rulebase.readers.sniffing import headers
 from rulebase.readers.sniffing.cells import Column, are_even, width
 from rulebase.readers.sniffing.doubts import JUDGED, MOST_TITLE_ROWS, RULED_OUT
-from rulebase.readers.table import Names, Table
+from rulebase.readers.table import ColumnNames, Table
 from rulebase.readers.values import as_text, is_list
 
 _TABLES = ("one-hot", "context", "categorical")
@@ -36,8 +36,8 @@ class RowSample:
     _columns: dict[str, Column] = field(default_factory=dict)
 
     @cached_property
-    def names(self) -> Names:
-        return Names(self.source.names)
+    def names(self) -> ColumnNames:
+        return ColumnNames(self.source.names)
 
     @property
     def has_header(self) -> bool:

@@ -5,7 +5,7 @@ from itertools import product
 
 from rulebase.readers.file import DataFile
 from rulebase.readers.job import Job
-from rulebase.readers.layouts.literals import literal_items
+from rulebase.readers.layouts.baskets import literal_items
 from rulebase.readers.sniffing.doubts import (
     ENOUGH_ROWS,
     FEWEST_ROWS,

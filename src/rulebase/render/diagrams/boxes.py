@@ -5,8 +5,21 @@ import re
 from collections import Counter
 
 from rulebase.data.items import Label
-from rulebase.render.diagrams.drawing import FONT, GREEN, GREY, INK, STATUS_STYLES, Drawing, Node, listed, wrapped
-from rulebase.render.diagrams.graphviz import dot_drawing, dot_table, dot_text, laid_out
+from rulebase.render.diagrams.drawing import (
+    FONT,
+    GREEN,
+    GREY,
+    INK,
+    STATUS_STYLES,
+    Drawing,
+    Node,
+    dot_drawing,
+    dot_table,
+    dot_text,
+    laid_out,
+    listed,
+    wrapped,
+)
 
 MOST_GENERATORS = 6
 _LINE_LENGTH = 32

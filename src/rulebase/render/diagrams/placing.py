@@ -11,8 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulebase._core.arrays import Floats, Ints
-from rulebase.render.diagrams.drawing import Drawing
-from rulebase.render.diagrams.graphviz import dot_graph, laid_out
+from rulebase.render.diagrams.drawing import Drawing, dot_graph, laid_out
 
 # A line should pass no nearer to a dot than this, and it is worth a detour of _DETOUR pixels to see to that.
 _CLEARANCE, _DETOUR = 16, 600

@@ -7,7 +7,7 @@ from rulebase._core.spelling import counted
 from rulebase.render import shifts
 from rulebase.render.shifts import Entry, Ids, ItemNames, Section
 from rulebase.render.terminal import words
-from rulebase.render.terminal.layout import BLANK, Paragraph, Phrase, Row, Table, View, heading, hint
+from rulebase.render.terminal.layout import BLANK, Paragraph, Phrase, Row, TextTable, View, heading, hint
 
 if TYPE_CHECKING:
     from rulebase.api.contrast import Contrast
@@ -25,7 +25,7 @@ def change_view(summary: "ChangeSummary") -> View:
     if summary.broken.total and not summary.exact:
         view += [
             *heading(summary.broken.heading),
-            Table((), [Row([""], _words(each)) for each in summary.broken.entries]),
+            TextTable((), [Row([""], _words(each)) for each in summary.broken.entries]),
         ]
         view += _more(summary.broken, "--top N shows more")
     return view + (_exact_view(summary.exact) if summary.exact else [])
@@ -55,7 +55,9 @@ def contrast_view(contrast: "Contrast", top: int) -> View:
 def _shifts_view(section: Section, export_option: str) -> View:
     more = _more(section, f"--top N shows more, and {export_option} FILE writes all")
     return (
-        [Table((), [Row([entry.label], _words(entry)) for entry in section.entries]), *more] if section.entries else []
+        [TextTable((), [Row([entry.label], _words(entry)) for entry in section.entries]), *more]
+        if section.entries
+        else []
     )
 
 
@@ -93,9 +95,9 @@ def _exact_view(exact: "ExactChange") -> View:
     return view + (hint(" ".join(text for text, applies in hints.items() if applies)) if any(hints.values()) else [])
 
 
-def _table(group: "Excerpt") -> Table:
+def _table(group: "Excerpt") -> TextTable:
     rows = [Row([_step(row, name) for name in _MEASURES], words.rule(row), _notes(row)) for row in group.rows]
-    return Table([*_MEASURES, "rule"], rows)
+    return TextTable([*_MEASURES, "rule"], rows)
 
 
 def _step(row: shifts.Row, measure: str) -> str:

@@ -29,14 +29,14 @@ class Row(NamedTuple):
     notes: Sequence[Phrase] = ()
 
 
-class Table(NamedTuple):
+class TextTable(NamedTuple):
     """Figures come first and itemsets last, where any length fits. Without headers, the cells are labels."""
 
     headers: Sequence[str]
     rows: Sequence[Row]
 
 
-View = list[Paragraph | Table]
+View = list[Paragraph | TextTable]
 BLANK = Paragraph("")
 
 
@@ -48,9 +48,9 @@ def hint(text: str) -> View:
     return [BLANK, Paragraph(text, "dim")]
 
 
-def facts(values: dict[str, str | Phrase]) -> Table:
+def facts(values: dict[str, str | Phrase]) -> TextTable:
     rows = [Row([label], value.split(" ") if isinstance(value, str) else value) for label, value in values.items()]
-    return Table((), rows)
+    return TextTable((), rows)
 
 
 def printable(text: str) -> str:
@@ -78,13 +78,13 @@ def _encodable(text: str, stream: TextIO) -> str:
 
 def _lines(view: View, width: int | None) -> Iterator[Paragraph]:
     for block in view[1:] if view[:1] == [BLANK] else view:
-        if isinstance(block, Table):
+        if isinstance(block, TextTable):
             yield from _table_lines(block, width)
         else:
             yield from (Paragraph(line, block.style) for line in _wrapped(block.text.split(" "), width))
 
 
-def _table_lines(table: Table, width: int | None) -> Iterator[Paragraph]:
+def _table_lines(table: TextTable, width: int | None) -> Iterator[Paragraph]:
     rows = [Row(table.headers[:-1], table.headers[-1:]), *table.rows] if table.headers else table.rows
     cells = [[printable(cell) for cell in row.cells] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from rulebase._core.spelling import counted
 from rulebase.render.terminal import words
-from rulebase.render.terminal.layout import Paragraph, Row, Table, View, heading, hint
+from rulebase.render.terminal.layout import Paragraph, Row, TextTable, View, heading, hint
 
 if TYPE_CHECKING:
     from polars import DataFrame
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _NOT_SHOWN = ("basket", "item", "antecedent", "consequent", "support", "confidence_floor", "popular")
 
 
-def recommendations(frame: "DataFrame", with_basket: bool) -> Table:
+def recommendations(frame: "DataFrame", with_basket: bool) -> TextTable:
     measures = [name for name in frame.columns if name not in _NOT_SHOWN]
     rows = [
         Row(
@@ -25,7 +25,7 @@ def recommendations(frame: "DataFrame", with_basket: bool) -> Table:
         )
         for row in frame.iter_rows(named=True)
     ]
-    return Table(["basket"] * with_basket + [*measures, "item"], rows)
+    return TextTable(["basket"] * with_basket + [*measures, "item"], rows)
 
 
 def hit_rate(rate: "HitRate", is_own: bool) -> View:
@@ -33,7 +33,7 @@ def hit_rate(rate: "HitRate", is_own: bool) -> View:
     source = ", from a fifth of the model's data that the rules did not see" if is_own else ""
     return [
         *heading(f"How often a hidden item is among the best {rate.top}"),
-        Table(["hit rate", "recommending by"], rows),
+        TextTable(["hit rate", "recommending by"], rows),
         *hint(f"One item was hidden from each of {counted(rate.baskets, 'basket')}{source}."),
     ]
 
@@ -48,7 +48,9 @@ def predictors(frame: "DataFrame") -> View:
         n_cases, base_rate = round(first["cases"] / first["recall"]), first["precision"] / first["lift"]
         view += heading(f"{first['consequent'][0]}: {counted(n_cases, 'case')}, {words.percent(base_rate)} of the rows")
         headers = ["rows", "of the cases", "so far", "precision", *["held out"] * is_tested, "when"]
-        view.append(Table(headers, [Row(_cells(row, is_tested), words.itemset(row["antecedent"])) for row in listed]))
+        view.append(
+            TextTable(headers, [Row(_cells(row, is_tested), words.itemset(row["antecedent"])) for row in listed])
+        )
         covered = f"{'Together these cover' if listed[1:] else 'This covers'} {_coverage(last, '')}."
         view.append(Paragraph(covered))
         if is_tested:

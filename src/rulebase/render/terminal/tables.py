@@ -1,10 +1,11 @@
-"""The library's frames as tables."""
+"""The library's frames as tables, and a model's sizes and settings."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from rulebase._core.spelling import counted, spelt, window_text
 from rulebase.render.terminal import words
-from rulebase.render.terminal.layout import Phrase, Row, Table, facts
+from rulebase.render.terminal.layout import Paragraph, Phrase, Row, TextTable, View, facts
 
 if TYPE_CHECKING:
     from polars import DataFrame
@@ -17,15 +18,15 @@ def _figures(row: Mapping[str, Any], measures: Sequence[str]) -> list[str]:
     return [words.figure(name, row[name]) for name in measures]
 
 
-def rules(frame: "DataFrame") -> Table:
+def rules(frame: "DataFrame") -> TextTable:
     measures = [name for name in frame.columns if name not in (*_SIDES, "family")]
     rows = [Row(_figures(row, measures), words.rule(row)) for row in frame.iter_rows(named=True)]
-    return Table([*measures, "rule"], rows)
+    return TextTable([*measures, "rule"], rows)
 
 
-def findings(entries: Sequence[Mapping[str, Any]], measures: Sequence[str]) -> Table:
+def findings(entries: Sequence[Mapping[str, Any]], measures: Sequence[str]) -> TextTable:
     """The entries of a model's summary, in plain words."""
-    return Table((), [_finding(number, entry, measures) for number, entry in enumerate(entries, 1)])
+    return TextTable((), [_finding(number, entry, measures) for number, entry in enumerate(entries, 1)])
 
 
 def _finding(number: int, entry: Mapping[str, Any], measures: Sequence[str]) -> Row:
@@ -40,16 +41,16 @@ def _finding(number: int, entry: Mapping[str, Any], measures: Sequence[str]) -> 
     return Row([f"{number}."], members, [["Most of all:", *rule], figures])
 
 
-def measures_of_rule(frame: "DataFrame") -> Table:
+def measures_of_rule(frame: "DataFrame") -> TextTable:
     figures = frame.drop(_SIDES).row(0, named=True)
     return facts({name: words.figure(name, value) for name, value in figures.items()})
 
 
-def transactions(frame: "DataFrame") -> Table:
-    return Table(["id", "items"], [Row([str(id_)], words.itemset(items)) for id_, items in frame.iter_rows()])
+def transactions(frame: "DataFrame") -> TextTable:
+    return TextTable(["id", "items"], [Row([str(id_)], words.itemset(items)) for id_, items in frame.iter_rows()])
 
 
-def scores(frame: "DataFrame") -> Table:
+def scores(frame: "DataFrame") -> TextTable:
     measures = [name for name in frame.columns if f"test_{name}" in frame.columns and name != "support"]
     rows = [
         Row(
@@ -58,10 +59,10 @@ def scores(frame: "DataFrame") -> Table:
         )
         for row in frame.iter_rows(named=True)
     ]
-    return Table([*measures, "rule"], rows)
+    return TextTable([*measures, "rule"], rows)
 
 
-def concepts_table(frame: "DataFrame") -> Table:
+def concepts_table(frame: "DataFrame") -> TextTable:
     measures = [name for name in ("count", "support", "stability") if name in frame.columns]
     rows = [
         Row(
@@ -71,7 +72,7 @@ def concepts_table(frame: "DataFrame") -> Table:
         )
         for row in frame.iter_rows(named=True)
     ]
-    return Table(["id", *measures, "items"], rows)
+    return TextTable(["id", *measures, "items"], rows)
 
 
 def _generators(concept: Mapping[str, Any]) -> list[Phrase]:
@@ -89,3 +90,34 @@ def _extent(concept: Mapping[str, Any]) -> list[Phrase]:
         return []
     more = [f"and {len(ids) - _IDS_SHOWN:,} more"] if len(ids) > _IDS_SHOWN else []
     return [["  extent:", *words.itemset(ids[:_IDS_SHOWN]), *more]]
+
+
+def summary(info: Mapping[str, Any]) -> View:
+    data = f"{counted(info['transactions'], 'transaction')} with {counted(info['items'], 'item')}"
+    window = "" if info["window"] is None else f", in a window of {window_text(info['window'])}"
+    # At count 0 the generators are not counted, since the bottom concept can have very many.
+    generators = "" if info["min_count"] == 0 else f" and {counted(info['generators'], 'generator')}"
+    lattice = f"{counted(info['concepts'], 'concept')}{generators}"
+    return [Paragraph(f"{data}{window}."), Paragraph(f"{lattice} at {threshold(info)}.")]
+
+
+def details(info: Mapping[str, Any]) -> View:
+    names = ("transactions", "items", "concepts", "generators", "occurring_generators")
+    sizes = {name.replace("_", " "): f"{info[name]:,}" for name in names if info.get(name) is not None}
+    settings = {
+        "threshold": threshold(info),
+        "window": "none" if info["window"] is None else window_text(info["window"]),
+        "size limit": f"{info['max_size']:,}",
+        **({"rows in": info["rows_in"]} if "rows_in" in info else {}),
+    }
+    return [facts({**sizes, **settings, "reading": _options(info["reading"]) or "no options"})]
+
+
+def threshold(info: Mapping[str, Any]) -> str:
+    text = str(info["threshold"])
+    return f"{text} (count {info['min_count']:,})" if text.startswith("min support") else text
+
+
+def _options(reading: Mapping[str, Any]) -> list[str]:
+    """The remembered reading options as they would be typed."""
+    return [spelt(name, value) for name, value in reading.items()]

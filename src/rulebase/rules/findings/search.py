@@ -11,15 +11,13 @@ from rulebase._core.spelling import spelt
 from rulebase._engine import LengthOutOfReachError, Scope, Suspects, as_itemsets, suspects
 from rulebase.rules.conditions import ANY_LENGTH
 from rulebase.rules.figures import best_first, too_large, within_bounds
-from rulebase.rules.findings.strata import EmptyCells, SizeClasses
-from rulebase.rules.findings.testing import bound_on_pairs, bound_on_twins, significant
+from rulebase.rules.findings.testing import EmptyCells, SizeClasses, bound_on_pairs, bound_on_twins, significant
 from rulebase.rules.groups import Subject, columns_of, null_model_of
 from rulebase.rules.improvement import best_shorter
 from rulebase.rules.query import Query
 from rulebase.rules.ranking import Keys, Ranking, best_of_each, by_counts
 from rulebase.rules.rules import Rules
-from rulebase.stats.corrections import DEFAULT_ALPHA, log_correction
-from rulebase.stats.tails import log_fisher_tail
+from rulebase.stats.significance import DEFAULT_ALPHA, log_correction, log_fisher_tail
 
 _DEFAULT_MAX_ANTECEDENT = 3
 # One transaction alone is an anecdote, whatever its chance.

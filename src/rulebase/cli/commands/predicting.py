@@ -1,16 +1,37 @@
+"""The commands that foretell: rules for one outcome, and items for a basket."""
+
 from pathlib import Path
 from typing import Annotated, Any
 
 import rulebase
 from rulebase._core.errors import InputError
-from rulebase.cli.filters import Basis, Filters
+from rulebase.cli.filters import BasisOptions, FilterOptions
 from rulebase.cli.listing import known_items, why_no_rules
-from rulebase.cli.options import ROWS_SHOWN, By, Items, ModelFile, Output, option, switch
-from rulebase.cli.reading import Reading
+from rulebase.cli.options import ROWS_SHOWN, By, DataFiles, Items, ModelFile, Output, ReadingOptionGroup, option, switch
 from rulebase.cli.results import Result, exported
 from rulebase.cli.targets import data_files
 from rulebase.render.terminal import predictions
-from rulebase.render.terminal.layout import Paragraph, hint
+from rulebase.render.terminal.layout import Paragraph, View, hint
+
+
+def predictors(
+    files: DataFiles,
+    *,
+    target: Annotated[str, option("OUTCOME", "A value such as Class=sick, 'price>=100', a column, or an item.")],
+    top: Annotated[int | None, option("N", "The most rules to list: 12 unless given.", min=1)] = None,
+    holdout: Annotated[str | None, option("SHARE", "The rows kept for testing: 25% unless given.")] = None,
+    ignore: Annotated[list[str] | None, option("NAME", "A column or item that no rule may use. Repeatable.")] = None,
+    alpha: Annotated[float | None, option("X", "The chance of any rule in mere noise: 0.05 unless given.")] = None,
+    output: Output = None,
+    reading: ReadingOptionGroup,
+) -> Result:
+    """Find the few rules that together foretell one outcome."""
+    files = data_files(files)
+    given: dict[str, Any] = {"top": top, "holdout": holdout, "ignore": ignore, "alpha": alpha} | reading.given()
+    rules = rulebase.predictors(files, target, **{name: value for name, value in given.items() if value is not None})
+    nothing: View = [Paragraph(f"Nothing stands out: no rule foretells {target} better than chance would.")]
+    view = nothing if rules.is_empty() else predictions.predictors(rules)
+    return exported(rules, output, "rule", view) if output else view
 
 
 def recommend(
@@ -22,10 +43,10 @@ def recommend(
     hit_rate: Annotated[bool, switch("--hit-rate", "Measure how often a hidden item is recommended.")] = False,
     method: Annotated[str | None, option("NAME", "links, or rules for the best listed rule alone.")] = None,
     by: By = None,
-    basis: Basis,
+    basis: BasisOptions,
     output: Output = None,
-    filters: Filters,
-    reading: Reading,
+    filters: FilterOptions,
+    reading: ReadingOptionGroup,
 ) -> Result:
     """Suggest items for one basket or a file of them, each with the rule behind it.
 
@@ -39,7 +60,7 @@ def recommend(
     files = data_files(baskets or [])
     model, query = rulebase.load(path), basis.given() | filters.given()
     options: dict[str, Any] = query | reading.given() | {"by": by, "method": method} | ({"top": top} if top else {})
-    if options.get("basis") == Basis.basis:
+    if options.get("basis") == BasisOptions.basis:
         del options["basis"]
     if hit_rate:
         return predictions.hit_rate(model.hit_rate(files or None, **options), is_own=not files)
@@ -49,7 +70,7 @@ def recommend(
     if offers.is_empty():
         is_by_links = method != "rules" and not by and "basis" not in options
         if is_by_links and model.n_transactions:
-            passing = " and passes the filters" if query != Basis().given() else ""
+            passing = " and passes the filters" if query != BasisOptions().given() else ""
             return [Paragraph(f"Nothing to recommend: the model has no item that could still be added{passing}.")]
         return [Paragraph(f"Nothing to recommend. {why_no_rules(model, query, 'leads from there to another item')}")]
     shown = offers.head(max(ROWS_SHOWN, top or 0))

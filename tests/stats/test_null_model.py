@@ -6,9 +6,8 @@ import pytest
 
 from rulebase._core.arrays import ragged
 from rulebase._engine.counting.rows import Rows
-from rulebase.stats.chance import Chance
-from rulebase.stats.corrections import log_correction
-from rulebase.stats.tails import log_binomial_tail
+from rulebase.stats.null_model import NullModel
+from rulebase.stats.significance import log_binomial_tail, log_correction
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -23,7 +22,7 @@ def test_expected_counts_are_those_of_all_baskets_written_out(seed):
         baskets |= {basket: n * product / sum(products.values()) for basket, product in products.items()}
     sets = [each for length in range(5) for each in combinations(range(8), length)]
     true = np.array([sum(n for basket, n in baskets.items() if set(each) <= set(basket)) for each in sets])
-    chance = Chance.fitted(true[1:9].round().astype(np.int64), size_counts)
+    chance = NullModel.fitted(true[1:9].round().astype(np.int64), size_counts)
     assert chance.expected(ragged(sets)) == pytest.approx(true, rel=1e-3, abs=1)
 
 
@@ -31,8 +30,8 @@ def test_a_table_with_gaps_is_recognised_and_small_baskets_are_not():
     rng = np.random.default_rng(0)
     table = [[3 * column + rng.integers(3) for column in range(6) if rng.random() < 0.6] for _ in range(2000)]
     baskets = [sorted(rng.choice(18, rng.integers(1, 4), replace=False)) for _ in range(2000)]
-    assert Chance.of(Rows(ragged(table), 18)).is_table
-    assert not Chance.of(Rows(ragged(baskets), 18)).is_table
+    assert NullModel.of(Rows(ragged(table), 18)).is_table
+    assert not NullModel.of(Rows(ragged(baskets), 18)).is_table
 
 
 def test_binomial_tail_is_the_sum_of_its_terms():

@@ -1,6 +1,7 @@
-"""Which new transactions broke exact rules, and which of those rules had real evidence."""
+"""The evidence that a change is judged by: the periods that are compared, and the exact rules that it broke."""
 
-from typing import NamedTuple
+from functools import partial
+from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -10,15 +11,50 @@ from rulebase._core.itemsets import recode, subtract, take
 from rulebase._core.sorting import dictionary_ranks
 from rulebase._core.unions import each_left_out, singletons, unite
 from rulebase._engine import Lattice, Rows
+from rulebase.analysis.changes.comparison import Comparison, WholeComparison, vocabulary_of
 from rulebase.analysis.shifts.listing import ShiftSearch
+from rulebase.analysis.shifts.samples import Sample, TwoSamples
 from rulebase.data.items import codes_in, list_column
 from rulebase.data.transactions import Transactions
+from rulebase.rules.query import Query
 from rulebase.rules.ranking import sorted_positions
 from rulebase.rules.rules import Rules
 from rulebase.state.snapshot import Snapshot
-from rulebase.stats.chance import Chance
-from rulebase.stats.corrections import log_correction
-from rulebase.stats.tails import log_fisher_tail
+from rulebase.stats.null_model import NullModel
+from rulebase.stats.significance import log_correction, log_fisher_tail
+
+
+class ComparedPeriods(NamedTuple):
+    """For an add, the rows that came and all that were there. For a removal, those that stay and those that went.
+
+    Of two models that both have rows of their own, only those count.
+    """
+
+    kind: Literal["add", "removal", "own"]
+    samples: TwoSamples
+
+
+def search_in(comparison: Comparison, query: Query) -> ShiftSearch:
+    """Over the items of both states, in label order."""
+    labels = WholeComparison(*comparison.snapshots()).labels
+    return ShiftSearch(vocabulary_of(comparison, labels), comparison.settings[1], query)
+
+
+def periods_of(comparison: Comparison, labels: pl.Series) -> ComparedPeriods:
+    (old, new), (gone, come) = comparison.snapshots(), comparison.rows()
+
+    def held(snapshot: Snapshot) -> Sample:
+        return Sample.of(snapshot.history.coded_by(labels).counter, partial(snapshot.count_labelled, labels=labels))
+
+    def moved(rows: Transactions) -> Sample:
+        return Sample.of(rows.coded_by(labels).counter)
+
+    if gone.n and not come.n:
+        return ComparedPeriods("removal", TwoSamples(moved(gone), held(new), new.vocabulary.is_table))
+    if gone.n and comparison.tally is None:
+        return ComparedPeriods("own", TwoSamples(moved(gone), moved(come), new.vocabulary.is_table))
+    return ComparedPeriods("add", TwoSamples(held(old), moved(come), new.vocabulary.is_table, is_timeline=True))
+
 
 # A rule of 75% confidence still has no exception in 10 cases about once in 20. So fewer cases are no sign of exactness.
 _LEAST_COUNT = 10
@@ -121,7 +157,7 @@ def _log_chance_by_size(before: Snapshot, antecedents: Ragged, consequents: Indi
 
     The latest rows stand for all. Without one that holds the antecedent, nothing speaks against a rule.
     """
-    null = Chance.fitted(before.counter.item_counts, before.counter.size_counts)
+    null = NullModel.fitted(before.counter.item_counts, before.counter.size_counts)
     if not null.sizes_differ:
         return np.full(antecedents.n, -np.inf)
     rows, means = before.counter.latest(_ROWS_FOR_SIZES), []

@@ -52,13 +52,13 @@ class _Fit(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Chance:
+class NullModel:
     """Expected counts in transactions of given sizes.
 
     In a table, values of one column exclude each other, so those of different columns do not compete for room. There
     no count is expected to be lower than that of independent items.
 
-    >>> chance = Chance.fitted(np.array([50, 50, 50]), np.array([0, 50, 50]))
+    >>> chance = NullModel.fitted(np.array([50, 50, 50]), np.array([0, 50, 50]))
     >>> chance.expected(ragged([[0], [0, 1]])).round(1).tolist()
     [50.0, 16.7]
     """
@@ -71,12 +71,12 @@ class Chance:
     floor: Floor | None = None
 
     @classmethod
-    def of(cls, counter: Counter, is_table: bool = False) -> "Chance":
+    def of(cls, counter: Counter, is_table: bool = False) -> "NullModel":
         """Also recognises a table that came as plain baskets, which can take one pass over the rows."""
         return cls.fitted(counter.item_counts, counter.size_counts, is_table or _acts_like_table(counter))
 
     @classmethod
-    def fitted(cls, item_counts: Ints, size_counts: Ints, is_table: bool = False) -> "Chance":
+    def fitted(cls, item_counts: Ints, size_counts: Ints, is_table: bool = False) -> "NullModel":
         """Transactions of one size are taken for a table."""
         counts, kind_of, n_alike = np.unique(item_counts, return_inverse=True, return_counts=True)
         fit = _fit(counts, n_alike, size_counts) if np.count_nonzero(size_counts) > 1 else None

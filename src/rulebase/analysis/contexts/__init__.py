@@ -1,1 +1,0 @@
-"""The working tools of formal concept analysis."""

@@ -1,1 +1,0 @@
-from rulebase.cli.commands.rules import explain as explain

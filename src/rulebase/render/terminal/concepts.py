@@ -1,1 +1,0 @@
-from rulebase.render.terminal.tables import concepts_table as concepts_table

@@ -1,1 +1,0 @@
-from rulebase.render.terminal.words import visible as visible
