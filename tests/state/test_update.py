@@ -107,9 +107,16 @@ def test_a_batch_into_many_rows_goes_in_bulk():
         (50_000, {"min_support": 0.005}, lambda model: model.add(random_rows(40_000, seed=1))),
         (50_000, {"min_support": 0.005}, lambda model: model.remove(range(10_000))),
         (30_000, {"min_count": 300}, lambda model: model.add(random_rows(3000, seed=1))),
+        (300_000, {"min_count": 15}, lambda model: model.add(random_rows(4000, seed=1))),
         (5000, {"min_count": 1}, lambda model: model.add(random_rows(500, seed=1))),
     ],
-    ids=["a huge batch", "a count below the floor", "no slack for the batch", "a lattice larger than the rows"],
+    ids=[
+        "a huge batch",
+        "a count below the floor",
+        "beyond the slack",
+        "many rare itemsets",
+        "a lattice larger than the rows",
+    ],
 )
 def test_mining_again_is_chosen_for(n_rows, threshold, update):
     model = rulebase.mine(random_rows(n_rows), **threshold)

@@ -20,10 +20,12 @@ from rulebase.state.stream import StreamState
 
 # Starting a search or a bulk update costs as much as this many items or sets, so a smaller model is simply mined.
 _START = 30_000
-# With as many items in the rows as sets in the lattice, the bulk route beats mining up to a batch of this share.
-_EVEN_SHARE = 1 / 64
-# If more than this share of the rows comes, or less stays, mining is never much slower, and it restores the slack.
-_LARGE_SHARE = 1 / 3
+# A batch of this share of the rows costs the bulk route about one more visit of each set.
+_SMALL_SHARE = 1 / 64
+# Without slack, asking the old rows about a batch of this many items takes as long as mining them.
+_MOST_ASKED = 10_000
+# If no more than this share of the rows stays, mining them is quicker than taking the others out.
+_LEAST_STAYING = 1 / 3
 # A live lattice takes this many times as long over a generator as the bulk route does.
 _LIVE_STEP = 4
 # For a row that it must ask the old rows about, a live lattice reads about this share of their items.
@@ -43,13 +45,19 @@ class Route(Enum):
 def bulk_beats_mining(before: Snapshot, n_added: int, n_removed: int, min_count: int) -> bool:
     """For so many transactions, which leave the model at `min_count`."""
     n_items, n_sets, n = before.history.item_counts.sum(), before.kept.size, before.n
-    if min_count < before.floor or n_items + n_sets < _START or not n_added <= _LARGE_SHARE * n <= n - n_removed:
+    if min_count < before.floor or n_items + n_sets < _START or n - n_removed <= _LEAST_STAYING * n:
         return False
-    # Once the rows grow by more than the floor may rise, any rare itemset of the batch may have become frequent.
-    within_slack = n_added / n <= _EVEN_SHARE + (min_count - before.floor) / before.floor
+    gain, slack = n_added / n, before.min_count / before.floor - 1
+    # A batch far beyond the slack uses it up, and only mining restores it.
+    if gain > max(_SMALL_SHARE, 2 * slack):
+        return False
+    # The old rows are asked about each rare itemset that the batch holds often enough to lift it from below the floor.
+    # The number of those falls about as the square of how often that is.
+    if before.floor > 1 and gain * n_items > _MOST_ASKED * (min_count - before.floor + 1) ** 2:
+        return False
     # To add and remove at once takes two more visits of each set.
-    n_visits = n_added / n / _EVEN_SHARE + 2 * bool(n_added and n_removed)
-    return bool(within_slack and n_visits * n_sets <= n_items)
+    n_visits = gain / _SMALL_SHARE + 2 * bool(n_added and n_removed)
+    return bool(n_visits * n_sets <= n_items)
 
 
 def _live_beats_bulk(before: Snapshot, n_added: int, n_removed: int) -> bool:
