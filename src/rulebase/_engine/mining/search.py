@@ -125,13 +125,14 @@ def _find_children(projection: Projection, search: SearchState, depth: int, min_
     return work
 
 
-@inline
-def _record_root(holders: Ragged, root: int, projection: Projection, search: SearchState, found: SearchOutput) -> None:
-    """The root is a generator, and its closure has the items whose count in its rows is its own."""
-    shape, generator, size = projection.shape[0], search.cursor[0]["n_generators"], 0
+@step
+def _enter_root(holders: Ragged, root: int, projection: Projection, search: SearchState, found: SearchOutput) -> None:
+    """Record the root with its closure, which is the items in all its rows, and start the path at it."""
+    shape, cursor, path, size = projection.shape[0], search.cursor[0], search.path, 0
+    generator = cursor["n_generators"]
     for local in member(projection.rows, 0):
         if projection.items[local]["count"] == shape["count"]:
-            search.closure[size], search.path.closed_by[0, local] = projection.items[local]["item"], generator + 1
+            search.closure[size], path.closed_by[0, local] = projection.items[local]["item"], generator + 1
             size += 1
     closure = search.closure[:size]
     concept = intern(found.concepts, closure, hash_of(closure))
@@ -144,12 +145,6 @@ def _record_root(holders: Ragged, root: int, projection: Projection, search: Sea
             if len(member(holders, item)) == shape["n_rows"]:
                 search.equivalent[item] = concept + 1
 
-
-@step
-def _enter_root(holders: Ragged, root: int, projection: Projection, search: SearchState, found: SearchOutput) -> None:
-    """Record the root, and start the path at it. Its extent is all rows of the projection."""
-    _record_root(holders, root, projection, search, found)
-    shape, cursor, path = projection.shape[0], search.cursor[0], search.path
     for i in range(shape["n_words"]):
         path.words[0, i], path.word_at[0, i] = ~ZERO >> np.uint64(max(0, 64 * (i + 1) - shape["n_rows"])), i
     for column in range(1, shape["n_extensions"] + 1):
@@ -157,9 +152,8 @@ def _enter_root(holders: Ragged, root: int, projection: Projection, search: Sear
     search.tree[0]["first_child"], search.tree[0]["child_stop"] = 1, shape["n_extensions"] + 1
     top = path.levels[0]
     top["node"], top["next_child"] = 0, shape["n_extensions"]
-    top["n_words"], top["generator"] = shape["n_words"], cursor["n_generators"]
-    cursor["depth"], cursor["n_nodes"] = 0, shape["n_extensions"] + 1
-    cursor["n_generators"] += 1
+    top["n_words"], top["generator"] = shape["n_words"], generator
+    cursor["depth"], cursor["n_nodes"], cursor["n_generators"] = 0, shape["n_extensions"] + 1, generator + 1
 
 
 @inline
