@@ -43,11 +43,11 @@ def tally_partners(
 
     `weights` is empty if all are 1.
     """
-    last = len(holders.values) - 1
+    numbers, last = holders.values, len(holders.values) - 1
     for at in range(holders.offsets[position], holders.offsets[position + 1]):
-        prefetch(rows.offsets, holders.values[min(at + 2 * _AHEAD, last)])
-        prefetch(rows.values, rows.offsets[holders.values[min(at + _AHEAD, last)] + 1] - 1)
-        row = holders.values[at]
+        prefetch(rows.offsets, numbers[np.uint64(min(at + 2 * _AHEAD, last))])
+        prefetch(rows.values, rows.offsets[np.uint32(numbers[np.uint64(min(at + _AHEAD, last))] + 1)] - 1)
+        row = np.uint32(numbers[np.uint64(at)])
         items, weight = member(rows, row), weights[row] if len(weights) else 1
         for i in range(len(items) - 1, -1, -1):
             item = np.uint32(items[np.uint64(i)])
@@ -65,7 +65,8 @@ def _list_partners(
 ) -> None:
     end = 0
     for position in range(len(above)):
-        for item in tally.met[: tally_partners(rows, weights, holders, position, 0, tally, 0)]:
+        for signed in tally.met[: tally_partners(rows, weights, holders, position, 0, tally, 0)]:
+            item = np.uint32(signed)
             if rank[item] > above[position] and tally.counts[item] >= least:
                 out.items.values[end], out.counts[end] = item, tally.counts[item]
                 end += 1
