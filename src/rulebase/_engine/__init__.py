@@ -19,7 +19,6 @@ from rulebase._engine.live.bottom import WithBottom, lacks_bottom
 from rulebase._engine.live.links import Wanted
 from rulebase._engine.live.live import Live, Moved
 from rulebase._engine.mining.batch import Batch, update_lattice
-from rulebase._engine.mining.costs import Costs, estimate
 from rulebase._engine.mining.merge import merge_lattices
 from rulebase._engine.mining.mine import ITEMS_PER_SET, mine_lattice, mine_with_slack
 from rulebase._engine.mining.slack import floor_with_slack
@@ -33,7 +32,6 @@ __all__ = [
     "Batch",
     "Choices",
     "Closures",
-    "Costs",
     "Counter",
     "Lattice",
     "LengthOutOfReachError",
@@ -57,7 +55,6 @@ __all__ = [
     "count_with_help",
     "differing_sets",
     "empty_lattice",
-    "estimate",
     "floor_with_slack",
     "frequent_itemsets",
     "has_sound_shape",

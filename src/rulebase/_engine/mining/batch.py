@@ -43,7 +43,7 @@ _SLOW_PACE, _FAST_PACE, _LARGE_GAIN = 0.75, 3, 1 / 20
 # Trying an item on a generator costs about as much as reading this many items of its rows.
 _CELLS_PER_CANDIDATE = 24
 # A step over more candidates, or more items of closures, would take about a gigabyte, and longer than mining again.
-LARGEST_STEP = 20_000_000
+_LARGEST_STEP = 20_000_000
 # So many old rows may be fetched into memory, in some tens of megabytes.
 _MOST_FETCHED = 1_000_000
 
@@ -76,7 +76,7 @@ class _Unordered(NamedTuple):
         return canonical(counts, intents, generators, concept_of)
 
 
-def next_floor(floor: int, n_old: int, n_added: int, min_count: int) -> int:
+def _next_floor(floor: int, n_old: int, n_added: int, min_count: int) -> int:
     """The floor to aim for. The higher it is, the less of the batch need be searched, and the less slack is left."""
     gain = n_added / max(n_old, 1)
     pace = _SLOW_PACE if gain < _LARGE_GAIN else _FAST_PACE
@@ -91,7 +91,7 @@ def _reduced(how: np.ufunc, of_item: Indices, sets: Ragged, if_empty: int) -> In
 
 def _bounds(sets: Ragged, positions: Indices) -> Ragged:
     """`take`, with a limit: a copy of a long closure for each of its many generators can dwarf the lattice."""
-    if sets.lengths_at(positions).sum() > LARGEST_STEP:
+    if sets.lengths_at(positions).sum() > _LARGEST_STEP:
         raise LimitExceededError
     return take(sets, positions)
 
@@ -106,7 +106,7 @@ class _Adder:
     def __init__(self, lattice: Lattice, floor: int, old: Counter, batch: Batch, min_count: int, limit: int) -> None:
         self.lattice, self.old, self.min_count, self.limit = lattice, old, min_count, limit
         self.added, self.removed = batch
-        self.most_hidden, self.floor = floor - 1, next_floor(floor, old.total, self.added.total, min_count)
+        self.most_hidden, self.floor = floor - 1, _next_floor(floor, old.total, self.added.total, min_count)
         self.old_item_counts = with_capacity(old.item_counts, self.added.n_items)
         self.to_ask, self.has_asked = old, False
         self.concepts, self.generators = table_over(lattice.intents), table_over(lattice.generators)
@@ -136,7 +136,7 @@ class _Adder:
         return numbers.astype(np.int64)
 
     def _extensions(self, tails: Tails, only_new: bool) -> Extensions:
-        if (tails.stops - tails.starts).sum() > LARGEST_STEP:
+        if (tails.stops - tails.starts).sum() > _LARGEST_STEP:
             raise LimitExceededError
         return extensions(Generators(self.generators, self.concept_of, self.concepts.sets), tails, only_new)
 
@@ -183,7 +183,7 @@ class _Adder:
         if least > 0 and len(sparse := np.flatnonzero(cells < _CELLS_PER_CANDIDATE * (stops - starts))):
             holders = added.holders(take(sets, sparse))
             held = Occurrences(holders, np.diff(offsets_of(added.sets.lengths[holders.values])[holders.offsets]))
-            found = partners(added, held, rank, above[sparse].astype(np.int32), least, LARGEST_STEP).items
+            found = partners(added, held, rank, above[sparse].astype(np.int32), least, _LARGEST_STEP).items
             starts[sparse], stops[sparse] = len(items) + found.offsets[:-1], len(items) + found.offsets[1:]
             items = np.append(items, found.values)
         border = self._extensions(Tails(bases, starts, stops, items), only_new=True).sets
