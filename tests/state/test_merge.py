@@ -186,6 +186,15 @@ def test_a_small_model_joins_a_large_one_at_a_shared_count_without_mining(n_rows
     assert_same_model(merge_without_mining(small, large), rulebase.mine(rows, min_count=min_count))
 
 
+def test_on_disk_only_the_models_above_their_share_are_mined_again(tmp_path):
+    """The smaller model is too large a batch for a lattice of this size."""
+    rng = random.Random(4)
+    rows = [rng.sample(range(40), rng.randrange(12)) for _ in range(12_000)]
+    large, small = rulebase.mine(rows[:8000], min_count=20), rulebase.mine(rows[8000:], min_count=30)
+    merged = merge_without_mining(large, small, min_count=30, rows_in=tmp_path)
+    assert_same_model(merged, rulebase.mine(rows, min_count=30))
+
+
 def test_refusals():
     model = rulebase.mine([["a", "7", "café"]], ids=["x"], min_count=1)
     for other, message in [

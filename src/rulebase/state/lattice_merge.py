@@ -1,4 +1,4 @@
-"""The lattice of several models' transactions, from the lattices that they have."""
+"""The lattice of several models' transactions: by merging their lattices, or by adding rows to the largest one."""
 
 from collections.abc import Sequence
 
@@ -17,16 +17,19 @@ _CELLS_PER_SET = 8
 
 def from_lattices(models: Sequence[Snapshot], union: Snapshot, at_any_cost: bool) -> Snapshot | None:
     """The union with a lattice that builds on the models', unless mining it is cheaper."""
-    min_count, on_disk = max(union.min_count, 1), union.history.folder is not None
-    floors = [min(model.floor, model.n + 1) for model in models]
+    min_count, floors = max(union.min_count, 1), [min(model.floor, model.n + 1) for model in models]
+    # Rows on disk are mined in groups and merged anyway, so there any lattice that is at hand spares work.
+    pays = union.history.folder is not None
     if _whole_from(floors) <= min_count:
-        has_many_rows = _n_cells(models) > _CELLS_PER_SET * sum(model.kept.size for model in models)
-        return _merged(models, floors, union) if at_any_cost or on_disk or has_many_rows else None
-    # An itemset can be hidden in every model, as with a shared count.
-    if at_any_cost:
+        pays |= _n_cells(models) > _CELLS_PER_SET * sum(model.kept.size for model in models)
+    elif not at_any_cost and (added := _added_to_largest(models, union)):
+        return added
+    else:
+        # An itemset can be hidden in every model, as with a shared count, so each must reach down to its share.
         shares = [share_of(min_count, model.n, union.n) for model in models]
-        return _merged(models, list(map(min, floors, shares)), union)
-    return _added_to_largest(models, union)
+        pays &= any(model.floor <= share for model, share in zip(models, shares, strict=True))
+        floors = list(map(min, floors, shares))
+    return _merged(models, floors, union) if at_any_cost or pays else None
 
 
 def _whole_from(floors: Sequence[int]) -> int:
@@ -48,7 +51,7 @@ def _merged(models: Sequence[Snapshot], floors: Sequence[int], union: Snapshot) 
             lattice = lattice.recoded(codes_in(union.labels, model.labels))
         pieces.append(Mined(model.history.coded_by(union.labels), lattice, floor))
     floor = max(union.min_count, 1)
-    if union.history.folder:
+    if union.history.folder is not None:
         # Slack costs a merge one more look at the rows, which pays where later adds would have to read them.
         floor = max(_whole_from(floors), floor_with_slack(union.history, floor))
     return union.with_lattice(merged(pieces, floor, limit), floor)
