@@ -3,7 +3,7 @@
 Each column's values fall into bins, and the bins of all columns are numbered in one run. A condition holds for a span
 of bins, or for the other bins of its column. So one histogram of some rows counts every condition in them.
 
-The places do not depend on the outcome, so their number is the number of cuts that a search can try.
+Numbers and dates are cut at round places that do not depend on the outcome, so a search has only so many cuts to try.
 """
 
 import math
