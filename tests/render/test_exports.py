@@ -148,3 +148,15 @@ def test_the_frame_is_mlxtends(in_every_row):
     ours = to_mlxtend(rulebase.mine(baskets, min_count=12), min_confidence=0.3001)
     assert len(ours) > 100
     pd.testing.assert_frame_equal(in_order(ours), in_order(theirs), atol=1e-9)
+
+
+def test_weights_are_not_dropped_from_a_context(tmp_path):
+    def weighted(weights):
+        lines = pl.DataFrame({"id": [1, 2], "item": ["tea", "jam"], "n": weights})
+        return rulebase.mine(lines, transaction="id", item="item", weight="n", min_count=1)
+
+    with pytest.raises(rulebase.InputError, match="no weights, so these 4 transactions would become 2"):
+        rulebase.export_context(weighted([3, 1]), tmp_path / "shop.cxt")
+    assert not list(tmp_path.iterdir())
+    rulebase.export_context(weighted([1, 1]), tmp_path / "shop.cxt")
+    assert rulebase.mine(tmp_path / "shop.cxt").n_transactions == 2

@@ -200,7 +200,7 @@ def export(frame: pl.DataFrame, path: PathLike) -> None:
 def export_context(model: "Model", path: PathLike) -> None:
     """Write the model's transactions as a formal context in Burmeister's format, named by their ids.
 
-    A context of more than a billion cells is a `TooLargeError`.
+    A context of more than a billion cells is a `TooLargeError`. The format has no weights, so those are refused too.
 
     >>> rulebase.export_context(shop, "shop.cxt")
     >>> Path("shop.cxt").read_text().splitlines()[-4:]
@@ -209,6 +209,11 @@ def export_context(model: "Model", path: PathLike) -> None:
     from rulebase.api.model import snapshot_of
 
     items, n_objects = model.items()["item"], snapshot_of(model).history.n_rows
+    if n_objects != model.n_transactions:
+        raise InputError(
+            f"A .cxt file has no weights, so these {model.n_transactions:,} transactions would become {n_objects:,}. "
+            "Export a table instead, such as .csv or .parquet, which has a column of weights."
+        )
     if (n_cells := n_objects * len(items)) > MAX_CONTEXT_CELLS:
         raise TooLargeError(
             f"A .cxt file has a cell for each of {n_objects:,} transactions and {len(items):,} items, which would take "
