@@ -4,7 +4,6 @@ The list is begun only in a folder without parts. One that was lost stays lost u
 since a list that knew only some of them would let `prune` delete the rows of the others.
 """
 
-import gc
 import json
 import os
 import stat
@@ -14,11 +13,14 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import reduce
 from operator import or_
 from pathlib import Path, PurePosixPath, PureWindowsPath
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple
 
 from rulebase._core.errors import InputError, ModelFileError, notices
 from rulebase.state.storage import container, header
 from rulebase.state.storage.files import Access, PathLike, locked, replacing, reserved_draft, strictest
+
+if TYPE_CHECKING:
+    from rulebase.state.storage.parts import PartsFolder
 
 LIST_NAME = ".models"
 # The paths under which one model may be found: from the folder, and in full.
@@ -108,24 +110,19 @@ def _begin_list(folder: Path, access: Access | None = None) -> None:
                 write_list(folder, [], access)
 
 
-class _HasPath(Protocol):
-    @property
-    def path(self) -> Path: ...
-
-
 class Claim(NamedTuple):
     """A lock in the folder that keeps `prune` from the parts written since. `access` is for those parts."""
 
     earlier_parts: frozenset[Path]
     access: Access | None
-    release: "weakref.finalize[[], _HasPath]"
+    release: "weakref.finalize[[], PartsFolder]"
 
 
 # By the identity of the folder object, which a model shares only with its copies.
 _claims: dict[int, Claim] = {}
 
 
-def claim(folder: _HasPath) -> Claim:
+def claim(folder: "PartsFolder") -> Claim:
     """To be called before a part is written. The claim lasts until the model is saved or dropped."""
     if id(folder) not in _claims:
         _begin_list(folder.path)
@@ -139,15 +136,14 @@ def claim(folder: _HasPath) -> Claim:
     return _claims[id(folder)]
 
 
-def release_dropped_claims() -> None:
-    """A model that was dropped can linger in a cycle of references, and its claim with it."""
-    if _claims:
-        gc.collect()
-
-
 @contextmanager
-def joining(folder: _HasPath, path: PathLike, parts: Sequence[Path]) -> Iterator[None]:
-    """Put the model with these parts on the folder's list. No part is deleted until the block, which saves it, ends."""
+def joining(
+    folder: "PartsFolder", path: PathLike, parts: Sequence[Path], access: Access | None = None
+) -> Iterator[None]:
+    """Put the model with these parts on the folder's list. No part is deleted until the block, which saves it, ends.
+
+    `access` is that of the model, if its file is new.
+    """
     if not os.access(folder.path, os.W_OK):
         notices.warning("%s cannot be put on the list of models in %s. Name it when you prune.", path, folder.path)
         yield
@@ -155,8 +151,8 @@ def joining(folder: _HasPath, path: PathLike, parts: Sequence[Path]) -> Iterator
     model, claimed = Path(path).resolve(), _claims.get(id(folder))
     with locked(folder.path / LIST_NAME):
         _begin_list(folder.path)
-        if claimed and strictest([model]) not in (None, claimed.access):
-            _match_access(folder.path, model, set(parts) - claimed.earlier_parts)
+        if claimed and (access := Access.of(model) or access) and access != claimed.access:
+            _match_access(folder.path, _access_of_rows(model) or access, set(parts) - claimed.earlier_parts)
         with _listing(folder.path, model):
             yield
     _new_folders.discard(folder.path)
@@ -164,18 +160,21 @@ def joining(folder: _HasPath, path: PathLike, parts: Sequence[Path]) -> Iterator
         claimed.release()
 
 
-def _match_access(folder: Path, model: Path, new_parts: set[Path]) -> None:
+def _match_access(folder: Path, access: Access, new_parts: set[Path]) -> None:
+    _match_new_folder(folder, access)
+    for part in new_parts:
+        with suppress(OSError):  # It may belong to a Dask worker's user.
+            access.give(part)
+
+
+def _access_of_rows(model: Path) -> Access | None:
     """New parts can be read by just those who can read the model that is about to be replaced, and its parts."""
     old_parts = []
     with suppress(ModelFileError), container.blaming(model):
         old = header.read(model).header
         if old_folder := header.folder_of(old, model):
             old_parts = [old_folder / name for name in header.part_names(old)]
-    if access := strictest([model, *old_parts]):
-        _match_new_folder(folder, access)
-        for part in new_parts:
-            with suppress(OSError):  # It may belong to a Dask worker's user.
-                access.give(part)
+    return strictest([model, *old_parts])
 
 
 @contextmanager

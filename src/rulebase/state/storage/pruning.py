@@ -15,15 +15,7 @@ from rulebase._core.errors import InputError, ModelFileError, notices
 from rulebase._core.spelling import spelt
 from rulebase.state.storage import container, header
 from rulebase.state.storage.files import PathLike, has_living_writer, is_draft, locked
-from rulebase.state.storage.model_list import (
-    LIST_NAME,
-    Ways,
-    listed_models,
-    places_of,
-    release_dropped_claims,
-    ways_of,
-    write_list,
-)
+from rulebase.state.storage.model_list import LIST_NAME, Ways, listed_models, places_of, ways_of, write_list
 
 # The names of the parts that each model needs.
 _Needs = dict[Path, set[str]]
@@ -158,7 +150,6 @@ def _check_forgotten(faults: dict[Path, str], forgotten: list[Path], needs: _Nee
 
 def _unclaimed(folder: Path, parts: list[Path]) -> list[Path]:
     """A part that is newer than a living writer's lock may be for a model that is yet to be saved."""
-    release_dropped_claims()
     starts = []
     for draft in filter(is_draft, folder.iterdir()):
         with suppress(FileNotFoundError):
