@@ -15,8 +15,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NoReturn
 
-from rulebase.state.interrupts import TERMINATING
-from rulebase.state.storage.files import discard_own_drafts
+from rulebase.state.storage.files import TERMINATING, discard_own_drafts
 
 _GRACE_SECONDS = 0.5
 _CLEAR_LINE_AND_SHOW_CURSOR = b"\r\x1b[2K\x1b[?25h"

@@ -1,4 +1,4 @@
-"""Ctrl-C always arrives as KeyboardInterrupt, and a request to terminate leaves no file half written.
+"""Ctrl-C always arrives as KeyboardInterrupt.
 
 Polars and Numba call back into Python, and an interrupt that strikes there is dropped or turned into another error.
 So the handler also notes that it has run.
@@ -6,10 +6,8 @@ So the handler also notes that it has run.
 
 # `signal` wraps this module at ten times the cost, which a stream would feel.
 import _signal  # type: ignore[import-not-found]
-import signal
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import wraps
 from signal import default_int_handler
 from typing import NoReturn, ParamSpec, TypeVar
@@ -18,7 +16,6 @@ from rulebase._core.forks import refuse_in_forked_child
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
-TERMINATING = [signal.Signals[name] for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 _is_pending = False
 
 
@@ -58,26 +55,3 @@ def interruptible(function: Callable[_Parameters, _Result]) -> Callable[_Paramet
                 raise KeyboardInterrupt from None
 
     return guarded
-
-
-@contextmanager
-def cleaning_up_if_terminated() -> Iterator[None]:
-    """A signal that would end the process at once leaves the block first, so that its cleanup runs."""
-    received: list[int] = []
-
-    def leave_block(number: int, _frame: object) -> None:
-        received.append(number)
-        if len(received) == 1:
-            raise SystemExit
-
-    is_main = threading.current_thread() is threading.main_thread()
-    unhandled = [number for number in TERMINATING if is_main and signal.getsignal(number) == signal.SIG_DFL]
-    try:
-        for number in unhandled:
-            signal.signal(number, leave_block)
-        yield
-    finally:
-        for number in unhandled:
-            signal.signal(number, signal.SIG_DFL)
-        if received:
-            signal.raise_signal(received[0])

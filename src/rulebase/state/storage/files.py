@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import stat
 import sys
 import threading
@@ -14,12 +15,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rulebase._core.errors import InputError, notices
-from rulebase.state.interrupts import cleaning_up_if_terminated
 
 if sys.platform != "win32":
     import fcntl
 
 PathLike = str | os.PathLike[str]
+TERMINATING = [signal.Signals[name] for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 # Windows cannot replace a file that a reader or a virus scanner has open. Those let go within seconds.
 _PAUSES_ON_WINDOWS = (0.01, 0.05, 0.2, 0.5, 1, 2, 4)
 # A shorter wait for a lock is not worth a notice.
@@ -83,7 +84,7 @@ def replacing(path: PathLike, access: Access | None = None) -> Iterator[Path]:
         return
     access = Access.of(target) or access
     try:
-        with cleaning_up_if_terminated(), reserved_draft(target.parent, access, target.suffix) as draft:
+        with _discarding_if_terminated(), reserved_draft(target.parent, access, target.suffix) as draft:
             # Whoever opened the draft before it had its access could go on reading it.
             draft.touch(0o600 if access else 0o666, exist_ok=False)
             if access:
@@ -122,6 +123,23 @@ def discard_own_drafts() -> None:
     """For a process that must end at once."""
     for draft in list(_own_drafts):
         _discard(draft)
+
+
+@contextmanager
+def _discarding_if_terminated() -> Iterator[None]:
+    """A signal that would end the process at once still does, but takes the drafts with it."""
+
+    def end(number: int, _frame: object) -> None:
+        discard_own_drafts()
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+        raise SystemExit(128 + number)  # A container's first process is not ended by its own signals.
+
+    with ExitStack() as undo:
+        for number in TERMINATING if threading.current_thread() is threading.main_thread() else ():
+            if signal.getsignal(number) == signal.SIG_DFL:
+                undo.callback(signal.signal, number, signal.signal(number, end))
+        yield
 
 
 def is_draft(path: Path) -> bool:
