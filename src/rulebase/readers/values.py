@@ -7,6 +7,7 @@ import polars as pl
 
 from rulebase._core.errors import InputError
 from rulebase._core.spelling import spelt
+from rulebase._engine import MAX_ROWS
 
 _YES_AND_NO = {
     "1": "0",
@@ -99,6 +100,19 @@ def as_numbers(column: pl.Series, decimal: str | None, strict: bool = True) -> p
         if strict:
             raise
         return None
+
+
+def as_weights(column: pl.Series, decimal: str | None) -> pl.Series:
+    numbers = as_numbers(column, decimal)
+    assert numbers is not None
+    is_count = (numbers.is_between(0, MAX_ROWS) & (numbers % 1 == 0)).fill_null(False)
+    if not is_count.all():
+        odd = column.filter(~is_count)[0]
+        raise InputError(
+            f"A weight says how often a transaction occurred, as a whole number from 0 to {MAX_ROWS:,}. "
+            f"Column {column.name!r} has {'an empty cell' if odd is None else repr(odd)}."
+        )
+    return numbers.cast(pl.Int64)
 
 
 def judge_numbers(column: pl.Series, decimal: str | None, judge: Callable[[pl.Series], pl.Series]) -> pl.Series:

@@ -8,7 +8,6 @@ import polars as pl
 from rulebase._core.arrays import Indices
 from rulebase._core.errors import InputError, notices
 from rulebase._core.spelling import spelt
-from rulebase._engine import MAX_ROWS
 from rulebase.data.transactions import Transactions
 from rulebase.readers.facts import Facts
 from rulebase.readers.job import Job
@@ -16,7 +15,7 @@ from rulebase.readers.layouts.bins import settled_cuts
 from rulebase.readers.options import Options, fold
 from rulebase.readers.table import ColumnNames, Table, listing
 from rulebase.readers.times import as_times
-from rulebase.readers.values import NOT_A_NUMBER, as_numbers, as_text, cleaned, whole_if_possible
+from rulebase.readers.values import NOT_A_NUMBER, as_text, as_weights, cleaned, whole_if_possible
 
 _NULL_WORDS = (*NOT_A_NUMBER, *map(str.upper, NOT_A_NUMBER), "NaN")
 _LINE = "\1line"
@@ -105,7 +104,7 @@ def prepare(settled: Settled, source: str) -> Prepared:
         frame = keyed
     times = weights = None
     if weight:
-        weights = _weights(frame.get_column(weight), options.decimal)
+        weights = as_weights(frame.get_column(weight), options.decimal)
         frame, weights = frame.filter(weights > 0), weights.filter(weights > 0)
     if time:
         times, form = as_times(frame.get_column(time), options.time_format or facts.time_format)
@@ -118,19 +117,6 @@ def prepare(settled: Settled, source: str) -> Prepared:
     return Prepared(
         source, table, options, facts, columns, key_columns, times, weights, name, group, extra, frame[_LINE]
     )
-
-
-def _weights(column: pl.Series, decimal: str | None) -> pl.Series:
-    numbers = as_numbers(column, decimal)
-    assert numbers is not None
-    is_count = (numbers.is_between(0, MAX_ROWS) & (numbers % 1 == 0)).fill_null(False)
-    if not is_count.all():
-        odd = column.filter(~is_count)[0]
-        raise InputError(
-            f"A weight says how often a transaction occurred, as a whole number from 0 to {MAX_ROWS:,}. "
-            f"Column {column.name!r} has {'an empty cell' if odd is None else repr(odd)}."
-        )
-    return numbers.cast(pl.Int64)
 
 
 def _without_markers(column: pl.Series, missing: tuple[str, ...]) -> pl.Series:
