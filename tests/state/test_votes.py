@@ -91,3 +91,14 @@ def test_nothing_of_a_transaction_remains(tmp_path, on_disk, how):
         command("prune", path)
     assert b"secret" not in stored()
     assert items_of(rulebase.load(path)) == [("Tea", "tea")]
+
+
+@pytest.mark.parametrize("on_disk", [False, True])
+def test_a_model_loads_whatever_the_order_in_which_its_names_came(tmp_path, on_disk):
+    days = [[("b", "X", "p")]], [[("a", "Y", "q"), ("b", "X", "p")]]
+    first = rulebase.mine(frame_of(days[0]), rows_in=tmp_path / "rows" if on_disk else None, **NAMED)
+    merged = rulebase.merge(first, rulebase.mine(frame_of(days[1], 1), **NAMED))
+    first.add(frame_of(days[1], 1))
+    for model in (first, merged):
+        model.save(tmp_path / "model.rb")
+        assert items_of(rulebase.load(tmp_path / "model.rb")) == naive_items(days[0] + days[1])

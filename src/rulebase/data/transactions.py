@@ -205,12 +205,16 @@ def weights_in(columns: pl.DataFrame) -> Ints:
     return columns["weight"].to_numpy(writable=True) if "weight" in columns else np.ones(columns.height, np.int64)
 
 
-def _of_one_type(columns: list[pl.Series]) -> list[pl.Series]:
-    if not is_list(columns[0]):
-        return same_kind_of_id(columns)
-    # The first dictionary is usually a model's, and stays as it is if it has all entries.
-    common = pl.List(pl.Enum(pl.concat(map(_dictionary_of, columns)).unique(maintain_order=True)))
-    return [column.cast(common) for column in columns]
+def _with_one_dictionary(columns: list[pl.Series]) -> list[pl.Series]:
+    """The first dictionary is usually a model's, and stays as it is if it has all entries."""
+    entries = pl.concat(map(_dictionary_of, columns)).unique(maintain_order=True)
+    common = entries.cast(pl.Enum(entries))
+
+    def recoded(lists: pl.Series) -> pl.Series:
+        # A cast would leave the new codes of a list out of order, and so no itemset.
+        return itemset_column(Transactions.from_dictionary(lists).coded_by(entries).rows, common).alias(lists.name)
+
+    return [lists if lists.dtype == pl.List(common.dtype) else recoded(lists) for lists in columns]
 
 
 def stacked(frames: Sequence[pl.DataFrame], _heights: object = None) -> pl.DataFrame:
@@ -221,7 +225,8 @@ def stacked(frames: Sequence[pl.DataFrame], _heights: object = None) -> pl.DataF
     for name in (name for name, each in COLUMNS.items() if each.dtype is None):
         kinds = [schema[name] for schema in schemas if name in schema]
         if any(kind != kinds[0] for kind in kinds):
-            alike = iter(_of_one_type([frame[name] for frame in frames if name in frame]))
+            columns = [frame[name] for frame in frames if name in frame]
+            alike = iter(_with_one_dictionary(columns) if is_list(columns[0]) else same_kind_of_id(columns))
             frames = [frame.with_columns(next(alike)) if name in frame else frame for frame in frames]
     whole = pl.concat(frames, how="diagonal")
     return whole.with_columns(pl.col("weight").fill_null(1)) if "weight" in whole else whole
