@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from rulebase._core.errors import notices, unknown
 from rulebase._core.spelling import counted, flag
 from rulebase.cli.options import ROWS_SHOWN
-from rulebase.cli.results import HOW_TO_GET_ALL
+from rulebase.cli.results import HOW_TO_GET_ALL, only_the_best
 from rulebase.render.terminal import tables
 from rulebase.render.terminal.layout import BLANK, Paragraph, View, heading, hint
 
@@ -24,19 +24,18 @@ def with_basis(model: "Model", query: Keywords, is_whole: bool = False) -> Keywo
     from rulebase.api.model import snapshot_of
     from rulebase.rules.highlights import first_basis
 
-    query = {name: value for name, value in query.items() if value is not None}
     if "basis" in query:
         return query
     if {"alpha", "between_groups"} & query.keys() or {"expected", "p_chance"} & set(_named_measures(query)):
-        return query | {"basis": "findings"}
+        return {**query, "basis": "findings"}
     several_right = query.get("min_consequent", 0) > 1 or len(query.get("consequent_has", ())) > 1
     is_exact = is_whole or query.get("by") or query.get("base_rates") or several_right
-    return query | {"basis": "compact" if is_exact else first_basis(snapshot_of(model))}
+    return {**query, "basis": "compact" if is_exact else first_basis(snapshot_of(model))}
 
 
 def _named_measures(query: Keywords) -> list[str]:
     named = [name for key in ("measures", "at_least", "at_most") for name in query.get(key, ())]
-    named += ["lift"] * (query.get("min_lift") is not None) + [query.get("by")] * bool(query.get("by"))
+    named += ["lift"] * ("min_lift" in query) + ([query["by"]] if query.get("by") else [])
     return list(dict.fromkeys(named))
 
 
@@ -51,7 +50,7 @@ def rules_for_file(model: "Model", query: Keywords, as_on_screen: bool = False) 
 
 def _best(model: "Model", query: Keywords) -> "DataFrame":
     """The highlights, unless the query asks for a ranking of its own."""
-    options = {name: value for name, value in query.items() if value is not None}
+    options = dict(query)
     top = options.pop("top", ROWS_SHOWN)
     if options.setdefault("base_rates", False) or options.get("by"):
         return model.rules(top=top, **options)
@@ -73,7 +72,7 @@ def rules_view(model: "Model", query: Keywords, how_to_get_all: str = HOW_TO_GET
         return [BLANK, Paragraph(why_no_rules(model, query))]
     ranking = f"by {query['by']}" if query.get("by") else "to read first"
     title = f"Findings {ranking}" if are_findings else f"Rules {ranking}, from the {query['basis']} basis"
-    return [*heading(title), tables.rules(rules), *only_the_best(rules, query, how_to_get_all)]
+    return [*heading(title), tables.rules(rules), *only_the_best(rules.height, query.get("top"), how_to_get_all)]
 
 
 def _findings_view(model: "Model", query: Keywords) -> View:
@@ -96,11 +95,6 @@ def _findings_view(model: "Model", query: Keywords) -> View:
     return view + [block for note in summary.notes for block in hint(note)]
 
 
-def only_the_best(rules: "DataFrame", query: Keywords, how_to_get_all: str = HOW_TO_GET_ALL) -> View:
-    is_all = rules.height < (query.get("top") or ROWS_SHOWN)
-    return [] if is_all else hint(f"Only the best {rules.height:,} are shown. {how_to_get_all}")
-
-
 def why_no_concepts(model: "Model") -> str:
     if not model.n_transactions:
         return "The model holds no transactions. Add some with: rulebase add MODEL FILE"
@@ -113,7 +107,7 @@ def why_no_rules(model: "Model", query: Keywords, purpose: str = "links items") 
 
     if not model.n_transactions or not model.n_concepts:
         return f"No rules. {why_no_concepts(model)}"
-    filters = [flag(name) for name, value in query.items() if name not in _NOT_FILTERS and value is not None]
+    filters = [flag(name) for name in query if name not in _NOT_FILTERS]
     lower = "a lower --min-count or --min-support (see rulebase threshold)"
     is_for_findings, snapshot = query["basis"] == "findings", snapshot_of(model)
     can_hide = not is_for_findings or (snapshot.settings.threshold.kind != "auto" and not query.get("between_groups"))
@@ -123,15 +117,11 @@ def why_no_rules(model: "Model", query: Keywords, purpose: str = "links items") 
             return f"No rules: {item!r} is in {counted(count, 'transaction')} only. It needs {lower}."
     if is_for_findings:
         return nothing_stands_out(snapshot, filters, bool(query.get("between_groups")))
-    advice = [f"try {lower}"] if model.min_count > 1 else []
-    if query["basis"] in ("generic", "duquenne-guigues"):
-        advice.insert(0, "try --basis compact, which has inexact rules too")
-    if filters:
-        cause = f"{purpose} and passes the filters"
-        advice.insert(0, f"loosen {' or '.join(filters)}")
-        advice += ["try --basis all, which lists every rule"] if query["basis"] != "all" else []
-    else:
-        cause = f"{purpose} at min count {model.min_count:,}"
+    cause = f"{purpose} and passes the filters" if filters else f"{purpose} at min count {model.min_count:,}"
+    advice = [f"loosen {' or '.join(filters)}"] if filters else []
+    if query["basis"] != "all" and (filters or query["basis"] != "compact"):
+        advice.append("try --basis all, which lists every rule")
+    advice += [f"try {lower}"] if model.min_count > 1 else []
     remedy = ", or ".join(advice) or "check that the data was read as transactions of several items"
     return f"No rule of the {query['basis']} basis {cause}. {remedy[0].upper()}{remedy[1:]}."
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rulebase._core.errors import notices
 from rulebase._core.spelling import counted
+from rulebase.cli.options import ROWS_SHOWN
 from rulebase.cli.targets import STANDARD_STREAM
 from rulebase.render.terminal.layout import View, hint, printable, show
 
@@ -50,6 +51,11 @@ def only_part(shown: int, total: int, noun: str) -> View:
     if shown >= total:
         return []
     return hint(f"{shown:,} of {counted(total, noun)}. {HOW_TO_GET_ALL}")
+
+
+def only_the_best(shown: int, top: int | None, how_to_get_all: str = HOW_TO_GET_ALL) -> View:
+    """For a list whose whole length is not known."""
+    return [] if shown < (top or ROWS_SHOWN) else hint(f"Only the best {shown:,} are shown. {how_to_get_all}")
 
 
 def _print_csv(frame: "DataFrame") -> None:

@@ -7,34 +7,52 @@ import inspect
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Any, get_args, get_origin
+from typing import Annotated, Any, get_args, get_origin, is_typeddict
 
 import click
 
 from rulebase._core.spelling import flag
-from rulebase.cli.options import Option, OptionGroup
+from rulebase.cli.options import Option, as_keywords
 from rulebase.cli.targets import PathType
+from rulebase.readers.options import Spec
+from rulebase.rules.filters import FilterHelp, Items, MeasureBounds, Names
 
-
-def _is_group(parameter: inspect.Parameter) -> bool:
-    return isinstance(parameter.annotation, type) and issubclass(parameter.annotation, OptionGroup)
+_FILTERS = "Filters (items, groups, columns and bounds are repeatable)"
 
 
 def _parameters(function: Callable[..., object]) -> Iterator[inspect.Parameter]:
-    """The function's parameters, with the fields of each `OptionGroup` in its place."""
+    """The function's parameters, with the described keys of each `TypedDict` in its place."""
     for parameter in inspect.signature(function).parameters.values():
-        yield from _parameters(parameter.annotation) if _is_group(parameter) else [parameter]
+        if not is_typeddict(parameter.annotation):
+            yield parameter
+            continue
+        for name, annotation in parameter.annotation.__annotations__.items():
+            if get_origin(annotation) is Annotated:
+                yield parameter.replace(name=name, annotation=_as_option(name, *get_args(annotation)), default=None)
+
+
+def _as_option(name: str, kind: Any, described: Option | Spec | FilterHelp) -> Any:
+    """The library's keywords take many types, of which the command offers one."""
+    if isinstance(described, Spec):
+        names = () if described.metavar else (f"--{name}/--no-{name}",)
+        kind = list[str] if described.is_repeatable else {"": bool, "N": int}.get(described.metavar, str)
+        help_ = described.help + " Repeatable." * described.is_repeatable
+        return Annotated[kind, Option(described.metavar, help_, "Reading", names)]
+    if kind in (Items, Names, MeasureBounds):
+        kind = list[str]
+    return Annotated[kind, Option(*described, _FILTERS) if isinstance(described, FilterHelp) else described]
 
 
 def called(function: Callable[..., Any], values: dict[str, Any]) -> Any:
     """Call the function with the values that Click found, each in its group."""
-    parameters = inspect.signature(function).parameters
-    return function(
-        **{
-            name: called(each.annotation, values) if _is_group(each) else values[name]
-            for name, each in parameters.items()
-        }
-    )
+    arguments = {}
+    for name, parameter in inspect.signature(function).parameters.items():
+        if is_typeddict(group := parameter.annotation):
+            given = {key: values[key] for key in group.__annotations__ if values.get(key) is not None}
+            arguments[name] = as_keywords(given)
+        else:
+            arguments[name] = values[name]
+    return function(**arguments)
 
 
 def _as_click(parameter: inspect.Parameter) -> click.Parameter:
@@ -54,8 +72,8 @@ def _as_click(parameter: inspect.Parameter) -> click.Parameter:
         return click.Argument(
             [parameter.name], nargs=-1 if is_list else 1, metavar=metavar if required else f"[{metavar}]", **settings
         )
-    if described.least is not None:
-        settings["type"] = click.IntRange(described.least)
+    if described.min is not None:
+        settings["type"] = click.IntRange(described.min)
     if kind is bool:
         settings["is_flag"] = True
     return click.Option(
@@ -80,7 +98,7 @@ class Command(click.Command):
         panels: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
         for parameter, described in zip(self.params, self._described, strict=True):
             if isinstance(described, Option):
-                panels.setdefault(described.panel or "Options", []).append(parameter.get_help_record(ctx) or ("", ""))
+                panels.setdefault(described.panel, []).append(parameter.get_help_record(ctx) or ("", ""))
             else:
                 panels["Arguments"].append((described.metavar, described.help))
         panels["Options"].append(("-h, --help", "Show this message and exit."))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import rulebase
 from rulebase._core.errors import InputError, notices
 from rulebase._core.spelling import counted
-from rulebase.cli.options import ROWS_SHOWN, Earlier, ModelFile, Output, Top, option, output_option, switch
+from rulebase.cli.options import ROWS_SHOWN, Earlier, ModelFile, Option, Output, Top, output_option, switch
 from rulebase.cli.results import Result, exported
 from rulebase.cli.status import say
 from rulebase.cli.targets import STANDARD_STREAM
@@ -26,11 +26,11 @@ def diagram(
     *,
     output: Annotated[Path, output_option("The file to write: .svg, .dot, or .tex for TikZ.")],
     earlier: Earlier = None,
-    top: Annotated[int | None, option("N", "Draw only the N most frequent concepts.", min=1)] = None,
-    stable: Annotated[int | None, option("N", "Draw only the N most stable concepts.", min=1)] = None,
-    around: Annotated[list[str] | None, option("ITEM", "Draw around these items' concept. Repeatable.")] = None,
-    depth: Annotated[int, option("N", "How many steps --around reaches.", min=1)] = 1,
-    style: Annotated[str | None, option("NAME", "textbook (the default for contexts) or boxes.")] = None,
+    top: Annotated[int | None, Option("N", "Draw only the N most frequent concepts.", min=1)] = None,
+    stable: Annotated[int | None, Option("N", "Draw only the N most stable concepts.", min=1)] = None,
+    around: Annotated[list[str] | None, Option("ITEM", "Draw around these items' concept. Repeatable.")] = None,
+    depth: Annotated[int, Option("N", "How many steps --around reaches.", min=1)] = 1,
+    style: Annotated[str | None, Option("NAME", "textbook (the default for contexts) or boxes.")] = None,
 ) -> Result:
     """Draw the concept lattice, or a part of it."""
     from rulebase.render.diagrams.diagram import FORMATS

@@ -6,59 +6,62 @@ from typing import Annotated, Any
 
 import rulebase
 from rulebase._core.errors import InputError
-from rulebase.cli.filters import FindingsOrBasisOptions
 from rulebase.cli.listing import rules_for_file, rules_view
 from rulebase.cli.options import (
+    ROWS_SHOWN,
     Again,
+    Alpha,
     Argument,
+    BasisOptions,
     DataFiles,
     Expire,
-    Force,
     MaxSize,
+    Option,
     Output,
-    ReadingOptionGroup,
-    RowsIn,
     ThresholdOptions,
     Top,
-    option,
     switch,
 )
 from rulebase.cli.results import HOW_TO_GET_ALL, Result, exported
 from rulebase.cli.targets import STANDARD_STREAM, data_files, prepare_folder, save_new
+from rulebase.readers.options import ReadingOptions
 from rulebase.render.terminal.tables import summary
+
+Force = Annotated[bool, switch("--force", "Replace the saved model even if that loses transactions added to it.")]
+RowsIn = Annotated[Path | None, Option("FOLDER", "Keep the transactions in this folder, and not in the model.")]
+
+
+class ListingOptions(BasisOptions, total=False):
+    alpha: Alpha
 
 
 def mine(
     files: DataFiles,
     *,
     threshold: ThresholdOptions,
-    save: Annotated[
-        Path | None, option("MODEL", "Save the model, to update it or ask it later.", writes="model")
-    ] = None,
+    save: Annotated[Path | None, Option("MODEL", "Save the model, to update or ask it later.", writes="model")] = None,
     force: Force = False,
     rows_in: RowsIn = None,
     output: Output = None,
-    basis: FindingsOrBasisOptions,
+    basis: ListingOptions,
     top: Top = None,
-    window: Annotated[str | None, option("SIZE", "Keep the last N transactions, or a span such as 90d.")] = None,
+    window: Annotated[str | None, Option("SIZE", "Keep the last N transactions, or a span such as 90d.")] = None,
     again: Again = False,
     expire: Expire = False,
     max_size: MaxSize = None,
-    reading: ReadingOptionGroup,
-    scheduler: Annotated[str | None, option("ADDRESS", "Mine on this Dask cluster.", "Dask")] = None,
-    workers: Annotated[int | None, option("N", "Mine on a local Dask cluster.", "Dask", min=1)] = None,
+    reading: ReadingOptions,
+    scheduler: Annotated[str | None, Option("ADDRESS", "Mine on this Dask cluster.", "Dask")] = None,
+    workers: Annotated[int | None, Option("N", "Mine on a local Dask cluster.", "Dask", min=1)] = None,
 ) -> Result:
     """Find the rules in files of transactions.
 
-    With no threshold given, rulebase chooses one.
+    With no threshold given, rulebase chooses one. With no --basis, it shows findings and writes the compact basis.
     """
     if rows_in and not save:
         raise InputError("--rows-in keeps the transactions of a saved model. Name that model with --save.")
     files = data_files(files)
     prepare_folder(rows_in, [save] if save else [])
-    options = threshold.given() | reading.given()
-    if max_size is not None:
-        options["max_size"] = max_size
+    options: dict[str, Any] = {**threshold, **reading} | ({"max_size": max_size} if max_size else {})
     with _cluster(scheduler, workers) as client:
         model = rulebase.mine(
             files, window=window, again=again, expire=expire, rows_in=rows_in, client=client, **options
@@ -66,11 +69,11 @@ def mine(
     if save:
         save_new(model, save, force)
     if output:
-        result = exported(rules_for_file(model, basis.given()), output, "rule")
+        result = exported(rules_for_file(model, basis), output, "rule")
         if output == STANDARD_STREAM:
             return result
     how_to_get_all = f"All are in {output}." if output else HOW_TO_GET_ALL
-    return summary(model.info()) + rules_view(model, basis.given() | {"top": top}, how_to_get_all)
+    return summary(model.info()) + rules_view(model, {**basis, "top": top or ROWS_SHOWN}, how_to_get_all)
 
 
 def _cluster(scheduler: str | None, workers: int | None) -> AbstractContextManager[Any]:
@@ -86,12 +89,12 @@ def _cluster(scheduler: str | None, workers: int | None) -> AbstractContextManag
 def merge(
     paths: Annotated[list[Path], Argument(metavar="MODEL", help="Saved models. They stay as they are.")],
     *,
-    save: Annotated[Path, option("MODEL", "Where the merged model goes.", writes="model")],
+    save: Annotated[Path, Option("MODEL", "Where the merged model goes.", writes="model")],
     force: Force = False,
     threshold: ThresholdOptions,
-    window: Annotated[str | None, option("SIZE", "Keep the last N transactions, a span such as 90d, or none.")] = None,
+    window: Annotated[str | None, Option("SIZE", "Keep the last N transactions, a span such as 90d, or none.")] = None,
     again: Annotated[bool, switch("--again", "Count a file once for each model that holds it.")] = False,
-    repeats: Annotated[str | None, option("ANSWER", "Transactions with one id are the same or different.")] = None,
+    repeats: Annotated[str | None, Option("ANSWER", "Transactions with one id are the same or different.")] = None,
     rows_in: RowsIn = None,
     max_size: MaxSize = None,
 ) -> Result:
@@ -102,7 +105,7 @@ def merge(
     models = [rulebase.load(path) for path in paths]
     prepare_folder(rows_in, [save, *paths])
     model = rulebase.merge(
-        *models, window=window, again=again, repeats=repeats, rows_in=rows_in, max_size=max_size, **threshold.given()
+        *models, window=window, again=again, repeats=repeats, rows_in=rows_in, max_size=max_size, **threshold
     )
     save_new(model, save, force)
     return summary(model.info())

@@ -6,7 +6,7 @@ import rulebase
 from rulebase._core.errors import InputError
 from rulebase._core.spelling import counted
 from rulebase.cli.listing import known_items, why_no_concepts
-from rulebase.cli.options import ROWS_SHOWN, Antecedent, Consequent, Items, ModelFile, Output, Top, option, switch
+from rulebase.cli.options import ROWS_SHOWN, Antecedent, Consequent, Items, ModelFile, Option, Output, Top, switch
 from rulebase.cli.results import HOW_TO_GET_ALL, Result, exported, only_part
 from rulebase.render.terminal import tables, words
 from rulebase.render.terminal.layout import Paragraph, Row, TextTable, facts, hint
@@ -16,9 +16,9 @@ from rulebase.render.terminal.tables import concepts_table
 def itemsets(
     path: ModelFile,
     *,
-    kind: Annotated[str, option("NAME", "frequent, closed or maximal.")] = "frequent",
-    min_length: Annotated[int, option("N", "The fewest items in a set.", min=1)] = 1,
-    max_length: Annotated[int | None, option("N", "The most items in a set.", min=1)] = None,
+    kind: Annotated[str, Option("NAME", "frequent, closed or maximal.")] = "frequent",
+    min_length: Annotated[int, Option("N", "The fewest items in a set.", min=1)] = 1,
+    max_length: Annotated[int | None, Option("N", "The most items in a set.", min=1)] = None,
     top: Top = None,
     output: Output = None,
 ) -> Result:

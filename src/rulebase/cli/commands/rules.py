@@ -5,60 +5,53 @@ from typing import Annotated
 
 import rulebase
 from rulebase._core.errors import InputError, notices
-from rulebase.cli.changes import ShiftOptions
-from rulebase.cli.filters import BasisOptions, FilterOptions, FindingsOrBasisOptions, MinConfidence
-from rulebase.cli.listing import best_rules, only_the_best, rules_for_file, rules_view, why_no_rules
+from rulebase.cli.changes import LINES_SHOWN, ShiftOptions, ending, filters_in
+from rulebase.cli.listing import best_rules, rules_for_file, rules_view, why_no_rules
 from rulebase.cli.options import (
+    LEAST_CONFIDENCE,
+    Alpha,
     Antecedent,
     Argument,
-    By,
     Consequent,
     DataFiles,
     Earlier,
     ModelFile,
+    Option,
     Output,
-    ReadingOptionGroup,
+    RuleOptions,
     Top,
-    option,
     output_option,
     switch,
 )
-from rulebase.cli.results import Result, exported
+from rulebase.cli.results import Result, exported, only_the_best
 from rulebase.cli.targets import data_files
+from rulebase.readers.options import ReadingOptions
 from rulebase.render.terminal import tables, words
 from rulebase.render.terminal.changes import contrast_view
 from rulebase.render.terminal.layout import BLANK, Paragraph, heading, hint
 
-BaseRates = Annotated[
-    bool | None,
-    switch("--base-rates/--no-base-rates", "Inexact rules with an empty antecedent: by default only in files."),
-]
-BetweenGroups = Annotated[bool | None, switch("--between-groups", "Findings about the groups themselves.")]
+
+class RankedOptions(RuleOptions, total=False):
+    top: Top
 
 
-def rules(
-    path: ModelFile,
-    *,
-    basis: FindingsOrBasisOptions,
-    by: By = None,
-    top: Top = None,
-    output: Output = None,
-    base_rates: BaseRates = None,
-    between_groups: BetweenGroups = None,
-    filters: FilterOptions,
-) -> Result:
+class QueryOptions(RankedOptions, total=False):
+    alpha: Alpha
+    base_rates: Annotated[
+        bool | None,
+        switch("--base-rates/--no-base-rates", "Inexact rules with an empty antecedent: by default only in files."),
+    ]
+    between_groups: Annotated[bool, switch("--between-groups", "Findings about the groups themselves.")]
+
+
+def rules(path: ModelFile, *, query: QueryOptions, output: Output = None) -> Result:
     """Show, filter or export a model's rules.
 
     It shows the best findings. --output writes the whole compact basis, or with --top the rules of the screen.
     """
-    query = (
-        basis.given()
-        | filters.given()
-        | {"by": by, "top": top, "base_rates": base_rates, "between_groups": between_groups}
-    )
     model = rulebase.load(path)
     if output:
-        return exported(rules_for_file(model, query, as_on_screen=bool(top)), output, "rule")
+        return exported(rules_for_file(model, query, as_on_screen="top" in query), output, "rule")
     return rules_view(model, query)
 
 
@@ -79,44 +72,36 @@ def explain(path: ModelFile, *, antecedent: Antecedent = None, consequent: Conse
 
 
 def score(
-    path: ModelFile,
-    files: DataFiles,
-    *,
-    basis: BasisOptions,
-    by: By = None,
-    top: Top = None,
-    output: Output = None,
-    filters: FilterOptions,
-    reading: ReadingOptionGroup,
+    path: ModelFile, files: DataFiles, *, chosen: RankedOptions, output: Output = None, reading: ReadingOptions
 ) -> Result:
-    """See whether a model's rules hold in other data."""
+    """See whether a model's rules, by default the compact basis, hold in other data."""
     files = data_files(files)
-    model, query = rulebase.load(path), basis.given() | filters.given() | {"by": by, "top": top}
+    model, query = rulebase.load(path), {"basis": "compact", **chosen}
     if output:
-        return exported(model.score(files, rules_for_file(model, query), **reading.given()), output, "rule")
-    scores = model.score(files, best_rules(model, query), **reading.given())
+        return exported(model.score(files, rules_for_file(model, query), **reading), output, "rule")
+    scores = model.score(files, best_rules(model, query), **reading)
     if scores.is_empty():
         return [Paragraph(why_no_rules(model, query))]
     view = [*heading("Figures in the model → in the other data"), tables.scores(scores)]
-    return view + only_the_best(scores, query)
+    return view + only_the_best(scores.height, chosen.get("top"))
 
 
 def contrast(
     files: Annotated[list[Path], Argument(metavar="MODEL_OR_FILE", help="A saved model, or files of transactions.")],
     *,
-    by: Annotated[str | None, option("COLUMN", "Compare each value of this column with the others.")] = None,
-    since: Annotated[str | None, option("SIZE", "Compare the last N transactions, or 28d, with the rest.")] = None,
+    by: Annotated[str | None, Option("COLUMN", "Compare each value of this column with the others.")] = None,
+    since: Annotated[str | None, Option("SIZE", "Compare the last N transactions, or 28d, with the rest.")] = None,
     output: Output = None,
     shown: ShiftOptions,
-    reading: ReadingOptionGroup,
+    reading: ReadingOptions,
 ) -> Result:
     """Show how segments differ, or how the recent stretch differs from the rest."""
     from rulebase.api.contrast import contrasted
 
     files = data_files(files)
-    found = contrasted(files, by, since, shown.filters() | reading.given())
-    view = contrast_view(found, shown.top)
-    return shown.ending(exported(found.shifts, output, "shift", view) if output else view, found.shifts)
+    found = contrasted(files, by, since, {**filters_in(shown), **reading})
+    view = contrast_view(found, shown.get("top", LINES_SHOWN))
+    return ending(exported(found.shifts, output, "shift", view) if output else view, found.shifts, shown)
 
 
 def report(
@@ -124,10 +109,10 @@ def report(
     *,
     output: Annotated[Path, output_option("The .html file to write.")],
     earlier: Earlier = None,
-    title: Annotated[str | None, option("TEXT", "The page's title.")] = None,
-    basis: Annotated[str | None, option("NAME", "Open the table with this basis, and not with the findings.")] = None,
-    min_confidence: MinConfidence = None,
-    max_rules: Annotated[int, option("N", "The most rules that the page holds.", min=1)] = 100_000,
+    title: Annotated[str | None, Option("TEXT", "The page's title.")] = None,
+    basis: Annotated[str | None, Option("NAME", "Open the table with this basis, and not with the findings.")] = None,
+    min_confidence: Annotated[str | None, LEAST_CONFIDENCE] = None,
+    max_rules: Annotated[int, Option("N", "The most rules that the page holds.", min=1)] = 100_000,
 ) -> Result:
     """Write a page to explore the rules in a browser, offline."""
     from rulebase.render.exports import checked_suffix

@@ -7,19 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 import rulebase
 from rulebase._core.errors import InputError
 from rulebase.cli.changes import ChangeOptions, described, update
-from rulebase.cli.options import (
-    Again,
-    Argument,
-    DataFiles,
-    Expire,
-    ModelFile,
-    ReadingOptionGroup,
-    ThresholdOptions,
-    option,
-    switch,
-)
+from rulebase.cli.options import Again, Argument, DataFiles, Expire, ModelFile, Option, ThresholdOptions, switch
 from rulebase.cli.results import Result
 from rulebase.cli.targets import data_files
+from rulebase.readers.options import ReadingOptions
 from rulebase.render.terminal.tables import details
 
 if TYPE_CHECKING:
@@ -33,24 +24,24 @@ def add(
     again: Again = False,
     expire: Expire = False,
     shown: ChangeOptions,
-    reading: ReadingOptionGroup,
+    reading: ReadingOptions,
 ) -> Result:
     """Add transactions to a model, and show what changed.
 
     Files are read as the model's first were. What was already added is skipped.
     """
     files = data_files(files)
-    return update(path, lambda model: model.add(files, again=again, expire=expire, **reading.given()), shown)
+    return update(path, lambda model: model.add(files, again=again, expire=expire, **reading), shown)
 
 
 def remove(
     path: ModelFile,
     names: Annotated[list[str] | None, Argument(metavar="ID_OR_FILE", help="What is to go.")] = None,
     *,
-    ids: Annotated[list[str] | None, option("ID", "An id, even if a file has that name.", None, "--id")] = None,
+    ids: Annotated[list[str] | None, Option("ID", "An id, even if a file has that name.", names=("--id",))] = None,
     again: Annotated[bool, switch("--again", "Take a file even if it was already removed.")] = False,
     shown: ChangeOptions,
-    reading: ReadingOptionGroup,
+    reading: ReadingOptions,
 ) -> Result:
     """Remove transactions, by id or by file, and show what changed."""
     names, ids = names or [], ids or []
@@ -67,7 +58,7 @@ def remove(
 
         if both := known_ids(model, names):
             raise InputError(f"Is {both[0]} an id or a file? Write --id {both[0]} for an id, ./{both[0]} for a file.")
-        return model.remove_data(files, again=again, **reading.given())
+        return model.remove_data(files, again=again, **reading)
 
     return update(path, remove_files, shown)
 
@@ -80,25 +71,25 @@ def threshold(
     shown: ChangeOptions,
 ) -> Result:
     """Give a model a new threshold, and show what changed."""
-    if auto == bool(new.given()):
+    if auto == bool(new):
         raise InputError("Give one of --min-support, --min-count and --auto.")
-    return update(path, lambda model: model.set_threshold(**new.given()), shown)
+    return update(path, lambda model: model.set_threshold(**new), shown)
 
 
 def reading(
     path: ModelFile,
     *,
-    forget: Annotated[list[str] | None, option("OPTION", "Stop using an option, such as where. Repeatable.")] = None,
-    new: ReadingOptionGroup,
+    forget: Annotated[list[str] | None, Option("OPTION", "Stop using an option, such as where. Repeatable.")] = None,
+    new: ReadingOptions,
 ) -> Result:
     """Change how a model reads later files.
 
     An option given here replaces the remembered one. The transactions in the model stay as they are.
     """
-    if not forget and not new.given():
+    if not forget and not new:
         raise InputError("Give a reading option to remember, or --forget one. `rulebase info` shows the present ones.")
     with rulebase.updating(path) as model:
-        model.set_reading(forget=[name.lstrip("-").replace("-", "_") for name in forget or ()], **new.given())
+        model.set_reading(forget=[name.lstrip("-").replace("-", "_") for name in forget or ()], **new)
     return details(model.info())
 
 
@@ -110,6 +101,6 @@ def diff(
 ) -> Result:
     """Show what changed from one model to another."""
     before, after = rulebase.load(old), rulebase.load(new)
-    if shown.max_size is not None:
-        before.max_size = after.max_size = shown.max_size
+    if max_size := shown.get("max_size"):
+        before.max_size = after.max_size = max_size
     return described(rulebase.diff(before, after), shown)

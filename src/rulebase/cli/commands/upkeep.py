@@ -8,7 +8,7 @@ from typing import Annotated
 from rulebase._core import kernel_cache
 from rulebase._core.errors import ModelFileError, RulebaseError, notices
 from rulebase._core.spelling import counted
-from rulebase.cli.options import Argument, ModelFile, option, switch
+from rulebase.cli.options import Argument, ModelFile, Option, switch
 from rulebase.cli.results import Result
 from rulebase.render.terminal.layout import Paragraph, Phrase, facts
 from rulebase.render.terminal.tables import details
@@ -26,7 +26,7 @@ def parts(
     path: ModelFile,
     *,
     check: Annotated[bool, switch("--check", "Read every part, and name those that are missing or changed.")] = False,
-    rows_in: Annotated[Path | None, option("FOLDER", "Tell the model that its folder was moved here.")] = None,
+    rows_in: Annotated[Path | None, Option("FOLDER", "Tell the model that its folder was moved here.")] = None,
 ) -> Result:
     """Show or check the parts of a model that was mined with --rows-in."""
     from rulebase.state.storage.files import locked
@@ -67,7 +67,7 @@ def prune(
     copies: Annotated[list[Path] | None, Argument(metavar="COPY", help="Copies elsewhere, whose parts stay.")] = None,
     *,
     dry_run: Annotated[bool, switch("--dry-run", "List what would be deleted, and change nothing.")] = False,
-    forget: Annotated[list[Path] | None, option("MODEL", "Take a model that is gone off the list. Repeatable.")] = None,
+    forget: Annotated[list[Path] | None, Option("MODEL", "Take a model that is gone off the list. Repeatable.")] = None,
     new_list: Annotated[bool, switch("--new-list", "If the list is lost: no other models use the folder.")] = False,
 ) -> Result:
     """Delete the parts in a model's folder that no model uses any more.
