@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulebase._core.errors import ModelFileError
-from rulebase.state.storage.files import PathLike, replacing
+from rulebase.state.storage.files import Access, PathLike, replacing
 
 Arrays = Mapping[str, NDArray[Any]]
 MAGIC = b"rulebase"
@@ -64,9 +64,9 @@ def _pieces(content: Content) -> Iterator[memoryview]:
             yield np.ascontiguousarray(array[start : start + _PIECE], kinds[name]).data
 
 
-def write(path: PathLike, content: Content) -> None:
+def write(path: PathLike, content: Content, access: Access | None = None) -> None:
     checksum = 0
-    with replacing(path) as draft, draft.open("wb") as file:
+    with replacing(path, access) as draft, draft.open("wb") as file:
         for piece in _pieces(content):
             file.write(piece)
             checksum = zlib.crc32(piece, checksum)

@@ -11,7 +11,7 @@ from rulebase.state.snapshot import Snapshot
 from rulebase.state.storage import container, model_list
 from rulebase.state.storage.columns import column_as_arrays, sets_as_arrays
 from rulebase.state.storage.container import Arrays, Content
-from rulebase.state.storage.files import PathLike, locked
+from rulebase.state.storage.files import Access, PathLike, locked
 from rulebase.state.storage.header import MICROSECOND, described, ways_to
 from rulebase.state.storage.parts import PartsFolder, stored_parts
 
@@ -69,17 +69,20 @@ def _arrays(snapshot: Snapshot) -> Arrays:
     return arrays
 
 
-def save(snapshot: Snapshot, path: PathLike) -> None:
-    """New parts are on the disk before the file that names them, so a kill leaves the old model or the new."""
+def save(snapshot: Snapshot, path: PathLike, access: Access | None = None) -> None:
+    """New parts are on the disk before the file that names them, so a kill leaves the old model or the new.
+
+    `access` is for a file that is new.
+    """
     header, arrays, store = _header(snapshot), _arrays(snapshot), snapshot.history.store
     with locked(path), ExitStack() as joined:
         if container.is_other_file(path):
             raise InputError(f"Saving would overwrite {path}, which is not a model. Choose another name, or delete it.")
         if isinstance(store, PartsFolder):
             parts = stored_parts(snapshot.history)
-            joined.enter_context(model_list.joining(store, path, [part.path for part in parts]))
+            joined.enter_context(model_list.joining(store, path, [part.path for part in parts], access))
             for part in parts:
                 part.stat()
             header["rows_in"] = ways_to(store.path, Path(path).resolve().parent)
             header["parts"] = [part.to_json() for part in parts]
-        container.write(path, Content(container.VERSION, header, arrays))
+        container.write(path, Content(container.VERSION, header, arrays), access)
