@@ -217,7 +217,7 @@ def _with_one_dictionary(columns: list[pl.Series]) -> list[pl.Series]:
     return [lists if lists.dtype == pl.List(common.dtype) else recoded(lists) for lists in columns]
 
 
-def stacked(frames: Sequence[pl.DataFrame], _heights: object = None) -> pl.DataFrame:
+def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """The columns of several tables, one below the other. Where a table lacks a column, that is blank."""
     schemas = [frame.schema for frame in frames]
     if all(schema == schemas[0] for schema in schemas):

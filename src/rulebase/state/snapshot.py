@@ -21,7 +21,7 @@ from rulebase.data.thresholds import AUTOMATIC, Threshold, Window
 from rulebase.data.transactions import Transactions
 from rulebase.data.votes import Election, Tally, tally_of
 from rulebase.readers import Plan
-from rulebase.state.history import Cut, History
+from rulebase.state.history import History
 
 # Concepts and generators in a model, or rules in a listing.
 DEFAULT_MAX_SIZE = 10_000_000
@@ -109,15 +109,6 @@ class Snapshot:
     @property
     def n_generators(self) -> int:
         return self.lattice().generators.n
-
-    def snapshot(self) -> "Snapshot":
-        return self
-
-    def settled(self) -> "Snapshot":
-        return self
-
-    def in_snapshot(self, cut: Cut) -> Cut:
-        return cut
 
     def with_lattice(self, kept: Lattice, floor: int) -> "Snapshot":
         return replace(self, kept=kept, floor=floor)

@@ -48,7 +48,7 @@ class GrowingColumns:
     def frame(self) -> pl.DataFrame:
         self._flush()
         if len(self._pieces) > 1:
-            whole = stacked(filled := [each for each in self._pieces if each.height], [each.height for each in filled])
+            whole = stacked([each for each in self._pieces if each.height])
             self._pieces = [whole.rechunk() if whole.n_chunks() > MOST_CHUNKS else whole]
         return self._pieces[0]
 
