@@ -239,3 +239,9 @@ def test_an_empty_path_is_not_the_current_folder(model, monkeypatch, arguments):
     monkeypatch.chdir(written(model.with_name("other.csv"), "a,b\n").parent)
     names = {"MODEL": model, "FILE": BASKETS, "EMPTY": ""}
     assert "The path is empty" in refusal(*(names.get(word, word) for word in arguments.split()))
+
+
+def test_weighted_transactions_are_listed_with_their_weights(tmp_path):
+    data = written(tmp_path / "counted.csv", "id,item,n\n1,tea,3\n2,jam,1\n")
+    model = mined(tmp_path, data, "--transaction", "id", "--item", "item", "--weight", "n")
+    assert rows(command("transactions", model).out) == ["id weight items", "1 3 tea", "2 1 jam"]

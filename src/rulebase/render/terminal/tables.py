@@ -47,7 +47,12 @@ def measures_of_rule(frame: "DataFrame") -> TextTable:
 
 
 def transactions(frame: "DataFrame") -> TextTable:
-    return TextTable(["id", "items"], [Row([str(id_)], words.itemset(items)) for id_, items in frame.iter_rows()])
+    """The columns before the items are the id and, if there is one, the weight."""
+    figures = frame.drop("items")
+    rows = zip(figures.iter_rows(), frame["items"].to_list(), strict=True)
+    return TextTable(
+        [*figures.columns, "items"], [Row(list(map(str, cells)), words.itemset(items)) for cells, items in rows]
+    )
 
 
 def scores(frame: "DataFrame") -> TextTable:
