@@ -23,6 +23,9 @@ from rulebase.render.terminal.words import NEEDS_QUOTES
 from rulebase.state.interrupts import interruptible
 from rulebase.state.storage.files import PathLike, replacing
 
+if TYPE_CHECKING:
+    from rulebase.api.model import Model
+
 
 def flattened(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.with_columns(_text(column).alias(column.name) for column in frame if column.dtype == pl.List)
@@ -109,9 +112,6 @@ def _write_cell(sheet: Any, row: int, column: int, value: object) -> None:
     else:
         sheet.write_string(row, column, text)
 
-
-if TYPE_CHECKING:
-    from rulebase.api.model import Model
 
 # A .cxt file takes a byte for each object and attribute, however few crosses there are.
 MAX_CONTEXT_CELLS = 10**9

@@ -1,5 +1,6 @@
 """Shifts and broken rules as statements that need no knowledge of data mining. Every view formats these."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -7,7 +8,7 @@ from rulebase._core.spelling import counted
 from rulebase.render.terminal.words import percent
 
 if TYPE_CHECKING:
-    from polars import DataFrame, Series
+    from polars import DataFrame
 
 Row = Mapping[str, Any]
 NO_SHIFT = "No change beyond chance."
@@ -29,25 +30,13 @@ MANY_RULES, _FEW_EXCEPTIONS = 3, 3
 _HANDFUL = 5
 
 
-class ItemNames(NamedTuple):
-    items: Sequence[object]
-
-
-class Ids(NamedTuple):
-    """All of them, for the view to cut."""
-
-    ids: Sequence[object]
-
-
-Statement = list[str | ItemNames | Ids]
+# Words, which bring their own spaces, and lists of items or ids for the view to cut. Only those hold users' text.
+Statement = list[str | list[object]]
 
 
 class Entry(NamedTuple):
-    """The pieces of a statement bring their own spaces, and users' text is only ever in `ItemNames` and `Ids`."""
-
     label: str
     statement: Statement
-    row: Row
 
 
 class Section(NamedTuple):
@@ -72,12 +61,12 @@ def shifts_section(shifts: "DataFrame", n: int) -> Section:
 
 
 def _among(rule: Row) -> Statement:
-    return [" with ", ItemNames(rule["antecedent"])] if rule["antecedent"] else []
+    return [" with ", rule["antecedent"]] if rule["antecedent"] else []
 
 
 def _shift(row: Row) -> Entry:
     between_segments, now, before = "group" in row, row["confidence_after"], row["confidence_before"]
-    statement: Statement = [ItemNames(row["consequent"])]
+    statement: Statement = [row["consequent"]]
     among, way, n_before = _among(row), "up" if now > before else "down", row["antecedent_count_before"]
     if now:
         share = f"{row['count_after']:,} of {row['antecedent_count_after']:,}"
@@ -89,41 +78,37 @@ def _shift(row: Row) -> Entry:
     else:
         was = f"{row['count_before']:,} of {n_before:,}" if row["count_before"] <= _HANDFUL else percent(before)
         statement.append(f", against {was} elsewhere" if between_segments else f", {way} from {was}")
-    statement += ["; likewise ", ItemNames(row["also"])] if row["also"] else []
+    statement += ["; likewise ", row["also"]] if row["also"] else []
     label = f"Still {way}" if row["ongoing"] else _LABELS[row["kind"]][between_segments]
-    return Entry(label, statement, row)
+    return Entry(label, statement)
 
 
 def broken_section(rules: "DataFrame", n: int) -> Section:
     """From rules with `broken_by` and those transactions' `sizes`. The worst transactions come first."""
     entries, waiting = list[Entry](), rules
-    while len(entries) < n and (culprit := _worst_culprit(waiting)):
-        entries.append(culprit)
-        waiting = waiting.filter(~(waiting["broken_by"].list.contains(culprit.row["id"]) & _are_isolated(waiting)))
+    while len(entries) < n:
+        is_isolated = waiting["broken_by"].list.len() <= _FEW_EXCEPTIONS
+        breaches = waiting.filter(is_isolated).explode("broken_by", "sizes")
+        culprit, n_rules = max(Counter(breaches["broken_by"]).items(), key=lambda pair: pair[1], default=(0, 0))
+        if n_rules < MANY_RULES:
+            break
+        entries.append(_blamed(breaches.filter(broken_by=culprit)))
+        waiting = waiting.filter(~(waiting["broken_by"].list.contains(culprit) & is_isolated))
     alone = [_broken(row) for row in waiting.head(n - len(entries)).iter_rows(named=True)]
     return Section("Rules that had always held, and broke", rules.height, entries + alone, waiting.height - len(alone))
 
 
-def _are_isolated(rules: "DataFrame") -> "Series":
-    return rules["broken_by"].list.len() <= _FEW_EXCEPTIONS
-
-
-def _worst_culprit(rules: "DataFrame") -> Entry | None:
-    breaches = rules.filter(_are_isolated(rules)).explode("broken_by", "sizes")
-    tally = breaches.group_by("broken_by", maintain_order=True).len().sort("len", descending=True, maintain_order=True)
-    if tally.is_empty() or tally["len"][0] < MANY_RULES:
-        return None
-    id_, n_rules = tally.row(0)
-    example = breaches.filter(broken_by=id_).row(0, named=True)
-    blame = f" ({counted(example['sizes'], 'item')}) broke {n_rules:,} rules, such as this one: "
-    row = {"id": id_, "n_items": example["sizes"], "n_rules": n_rules}
-    return Entry("Broken", ["Transaction ", Ids([id_]), blame, *_as_it_was(example)], row)
+def _blamed(breaches: "DataFrame") -> Entry:
+    """The rules that one transaction broke."""
+    example = breaches.row(0, named=True)
+    blame = f" ({counted(example['sizes'], 'item')}) broke {breaches.height:,} rules, such as this one: "
+    return Entry("Broken", ["Transaction ", [example["broken_by"]], blame, *_as_it_was(example)])
 
 
 def _as_it_was(rule: Row) -> Statement:
-    return [ItemNames(rule["consequent"]), f" was in all {rule['count_before']:,} transactions", *_among(rule)]
+    return [rule["consequent"], f" was in all {rule['count_before']:,} transactions", *_among(rule)]
 
 
 def _broken(rule: Row) -> Entry:
     ids = rule["broken_by"]
-    return Entry("Broken", [*_as_it_was(rule), f", but is not in transaction{'s' * (len(ids) > 1)} ", Ids(ids)], rule)
+    return Entry("Broken", [*_as_it_was(rule), f", but is not in transaction{'s' * (len(ids) > 1)} ", ids])

@@ -9,8 +9,7 @@ from rulebase.cli.listing import known_items, why_no_concepts
 from rulebase.cli.options import ROWS_SHOWN, Antecedent, Consequent, Items, ModelFile, Option, Output, Top, switch
 from rulebase.cli.results import HOW_TO_GET_ALL, Result, exported, only_part
 from rulebase.render.terminal import tables, words
-from rulebase.render.terminal.layout import Paragraph, Row, TextTable, facts, hint
-from rulebase.render.terminal.tables import concepts_table
+from rulebase.render.terminal.layout import Paragraph, facts, hint
 
 
 def itemsets(
@@ -30,12 +29,8 @@ def itemsets(
         return exported(frame, output, "itemset")
     if frame.is_empty():
         return [Paragraph(f"No {kind} itemset of that length reaches the min count of {model.min_count:,}.")]
-    rows = [
-        Row([words.figure("count", count), words.figure("support", support)], words.itemset(items))
-        for items, count, support in frame.iter_rows()
-    ]
     more = hint(f"Only the commonest {top:,} are shown. {HOW_TO_GET_ALL}") if frame.height == top else []
-    return [TextTable(["count", "support", "items"], rows), *more]
+    return [tables.itemsets(frame), *more]
 
 
 def concepts(
@@ -56,7 +51,7 @@ def concepts(
         return exported(frame, output, "concept")
     if frame.is_empty():
         return [Paragraph(f"No concepts. {why_no_concepts(model)}")]
-    return [concepts_table(frame), *only_part(frame.height, model.n_concepts, "concept")]
+    return [tables.itemsets(frame), *only_part(frame.height, model.n_concepts, "concept")]
 
 
 def count(path: ModelFile, items: Items = None) -> Result:
@@ -93,7 +88,7 @@ def transactions(
     if output:
         return exported(listed, output, "transaction")
     if found.height:
-        return [tables.transactions(listed), *only_part(listed.height, found.height, "transaction")]
+        return [tables.itemsets(listed), *only_part(listed.height, found.height, "transaction")]
     if not model.n_transactions:
         return [Paragraph("The model holds no transactions.")]
     if exceptions and model.count(left):

@@ -18,9 +18,8 @@ from rulebase.data.items import Label
 from rulebase.data.thresholds import whole_number
 from rulebase.render.diagrams import boxes, textbook
 from rulebase.render.diagrams.drawing import Drawing, Edge, Node
-from rulebase.render.diagrams.textbook import as_tikz
 from rulebase.render.exports import checked_suffix
-from rulebase.render.terminal.words import visible
+from rulebase.render.terminal.layout import printable
 from rulebase.rules.filters import Items
 from rulebase.rules.query import item_list
 from rulebase.state.interrupts import interruptible
@@ -59,7 +58,7 @@ def concepts_around(model: Model, items: list[Label], depth: int, top: int | Non
     holders = np.flatnonzero(hold_all(lattice.intents, snapshot.vocabulary.codes(items), snapshot.n_items))
     if not len(holders):
         raise InputError(
-            f"There is no concept around {{{', '.join(map(visible, items))}}}: it is in "
+            f"There is no concept around {{{', '.join(map(printable, items))}}}: it is in "
             f"{counted(model.count(items), 'transaction')}, and the model's min count is {model.min_count:,}. "
             "Give fewer items, or mine with a lower threshold."
         )
@@ -108,7 +107,7 @@ class Diagram:
     @cached_property
     def tikz(self) -> str:
         """A `tikzpicture`, always in the textbook style."""
-        return as_tikz(self._drawing)
+        return textbook.as_tikz(self._drawing)
 
     def save(self, path: PathLike) -> None:
         """Write a .svg file, a .dot file, or TikZ as .tex or .tikz."""

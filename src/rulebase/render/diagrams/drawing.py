@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 from rulebase._core.errors import RulebaseError
 from rulebase.data.items import Label
 from rulebase.render.terminal import words
-from rulebase.render.terminal.words import visible
+from rulebase.render.terminal.layout import printable
 
 # Graphviz or rulebase measures the text and the viewer draws it, so name fonts that agree in their widths.
 FONT = "Arial,Liberation Sans,Helvetica,sans-serif"
@@ -55,7 +55,7 @@ class Node:
 
     @property
     def tooltip(self) -> str:
-        return ", ".join(map(visible, self.items)) or "no items"
+        return ", ".join(map(printable, self.items)) or "no items"
 
     @property
     def colours(self) -> tuple[str, str] | None:
@@ -88,7 +88,7 @@ class Drawing:
 
 def listed(items: Sequence[Label], most: int) -> list[str]:
     """The first names, cut short, with commas between them."""
-    names = [visible(item) for item in items[:most]]
+    names = [printable(item) for item in items[:most]]
     short = [name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…" for name in names]
     pieces = [*map(words.item, short), *([f"and {len(items) - most:,} more"] if len(items) > most else [])]
     return [f"{piece}," for piece in pieces[:-1]] + pieces[-1:]

@@ -12,7 +12,8 @@ from rulebase._core.arrays import Ints, Ragged, spans
 from rulebase._core.itemsets import take
 from rulebase._core.table import distinct_sets
 from rulebase._engine import Lattice
-from rulebase.render.terminal.words import NEEDS_QUOTES, visible
+from rulebase.render.terminal.layout import printable
+from rulebase.render.terminal.words import NEEDS_QUOTES
 from rulebase.rules.figures import counts_of
 from rulebase.rules.findings.search import search_findings
 from rulebase.rules.groups import groups_of
@@ -105,9 +106,9 @@ def page_data(snapshot: Snapshot, lists: list[PageList], noun: str) -> dict[str,
     return {
         "transactions": snapshot.n,
         "noun": noun,
-        "names": list(map(visible, shown)),
-        "labels": [] if labels == shown else list(map(visible, labels)),
-        "groupNames": list(map(visible, groups.names)) if groups else [],
+        "names": list(map(printable, shown)),
+        "labels": [] if labels == shown else list(map(printable, labels)),
+        "groupNames": list(map(printable, groups.names)) if groups else [],
         "groupOf": groups.number_of.tolist() if groups else [],
         "itemCounts": snapshot.counter.item_counts.tolist(),
         "needsQuotes": NEEDS_QUOTES,

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rulebase._core.spelling import counted, window_text
 from rulebase.render.terminal import words
+from rulebase.render.terminal.layout import printable
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -30,7 +31,7 @@ def _environment() -> "Environment":
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "visible": words.visible,
+        "visible": printable,
         "counted": counted,
         "window": window_text,
         "number": "{:,}".format,

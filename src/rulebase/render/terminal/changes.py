@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from rulebase._core.spelling import counted
 from rulebase.render import shifts
-from rulebase.render.shifts import Entry, Ids, ItemNames, Section
+from rulebase.render.shifts import Entry, Section
 from rulebase.render.terminal import words
 from rulebase.render.terminal.layout import BLANK, Paragraph, Phrase, Row, TextTable, View, heading, hint
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from rulebase.api.contrast import Contrast
     from rulebase.render.changes import ChangeSummary, ExactChange, Excerpt
 
-_IDS_SHOWN, _NAMES_SHOWN, _CULPRITS_SHOWN = 5, 5, 3
+_NAMES_SHOWN, _CULPRITS_SHOWN = 5, 3
 _MEASURES = ("count", "confidence", "lift")
 _TITLES = {"broken": "Exact rules that broke", "added": "Added", "removed": "Removed", "moved": "Figures moved"}
 
@@ -21,13 +21,9 @@ _TITLES = {"broken": "Exact rules that broke", "added": "Added", "removed": "Rem
 def change_view(summary: "ChangeSummary") -> View:
     view: View = [Paragraph(" ".join(summary.sentences))]
     if summary.verdict:
-        view += heading(summary.verdict) + _shifts_view(summary.shifts, "--shifts")
+        view += heading(summary.verdict) + _section_view(summary.shifts, "--shifts")
     if summary.broken.total and not summary.exact:
-        view += [
-            *heading(summary.broken.heading),
-            TextTable((), [Row([""], _words(each)) for each in summary.broken.entries]),
-        ]
-        view += _more(summary.broken, "--top N shows more")
+        view += heading(summary.broken.heading) + _section_view(summary.broken, is_labelled=False)
     return view + (_exact_view(summary.exact) if summary.exact else [])
 
 
@@ -37,7 +33,7 @@ def contrast_view(contrast: "Contrast", top: int) -> View:
     if column is None:
         where = f"the last {sizes['recent']:,} transactions, compared with the {total - sizes['recent']:,} before"
         title = shifts.verdict(frame.height, where) if frame.height else f"No change beyond chance in {where}."
-        return heading(title) + _shifts_view(shifts.shifts_section(frame, top), "--output")
+        return heading(title) + _section_view(shifts.shifts_section(frame, top), "--output")
     groups, view = frame.partition_by("group", as_dict=True), View()
     if len(groups) == len(sizes) == 2 and sum(sizes.values()) == total:
         del groups[max(groups, key=lambda key: sizes[str(key[0])])]
@@ -45,38 +41,27 @@ def contrast_view(contrast: "Contrast", top: int) -> View:
         n = sizes[str(group)]
         where = f"its {n:,} transactions, compared with the other {total - n:,}"
         view += heading(f"{column} {words.item(group)}: {shifts.verdict(own.height, where)}")
-        view += _shifts_view(shifts.shifts_section(own, top), "--output")
+        view += _section_view(shifts.shifts_section(own, top), "--output")
     alike = sorted(sizes.keys() - set(frame["group"]), key=lambda group: (-sizes[group], group))
     if alike:
-        view += heading(f"No difference beyond chance where {column} is {_listing(alike, _NAMES_SHOWN, 'or')}.")
+        view += heading(f"No difference beyond chance where {column} is {_listing(alike, 'or')}.")
     return view
 
 
-def _shifts_view(section: Section, export_option: str) -> View:
-    more = _more(section, f"--top N shows more, and {export_option} FILE writes all")
-    return (
-        [TextTable((), [Row([entry.label], _words(entry)) for entry in section.entries]), *more]
-        if section.entries
-        else []
-    )
-
-
-def _more(section: Section, how: str) -> View:
-    return [Paragraph(f"And {section.n_left_out:,} more: {how}.", "dim")] if section.n_left_out else []
+def _section_view(section: Section, export_option: str = "", is_labelled: bool = True) -> View:
+    rows = [Row([entry.label if is_labelled else ""], _words(entry)) for entry in section.entries]
+    export = f", and {export_option} FILE writes all" if export_option else ""
+    more = Paragraph(f"And {section.n_left_out:,} more: --top N shows more{export}.", "dim")
+    return [TextTable((), rows), more] if section.n_left_out else [TextTable((), rows)]
 
 
 def _words(entry: Entry) -> Phrase:
-    return "".join(map(_text, entry.statement)).split(" ")
+    return "".join(piece if isinstance(piece, str) else _listing(piece) for piece in entry.statement).split(" ")
 
 
-def _text(piece: str | ItemNames | Ids) -> str:
-    if isinstance(piece, str):
-        return piece
-    return _listing(piece.ids, _IDS_SHOWN) if isinstance(piece, Ids) else _listing(piece.items, _NAMES_SHOWN)
-
-
-def _listing(values: Sequence[object], most: int, joint: str = "and") -> str:
-    *first, last = [*map(words.item, values[:most]), *[f"{len(values) - most:,} more"] * (len(values) > most)]
+def _listing(values: Sequence[object], joint: str = "and") -> str:
+    more = [f"{len(values) - _NAMES_SHOWN:,} more"] if len(values) > _NAMES_SHOWN else []
+    *first, last = [*map(words.item, values[:_NAMES_SHOWN]), *more]
     return f"{', '.join(first)} {joint} {last}" if first else last
 
 
@@ -88,11 +73,9 @@ def _exact_view(exact: "ExactChange") -> View:
     for group in (group for group in exact.rules if group.rows):
         part = f", {len(group.rows):,} of {group.total:,}" if group.total > len(group.rows) else ""
         view += [*heading(_TITLES[group.heading] + part), _table(group)]
-    hints = {
-        "Figures are before → after.": any(group.rows for group in exact.rules),
-        "--top N shows more, and --output FILE writes all.": any(each.total > len(each.rows) for each in exact.rules),
-    }
-    return view + (hint(" ".join(text for text, applies in hints.items() if applies)) if any(hints.values()) else [])
+    is_cut = any(group.total > len(group.rows) for group in exact.rules)
+    more = " --top N shows more, and --output FILE writes all." if is_cut else ""
+    return view + (hint(f"Figures are before → after.{more}") if any(group.rows for group in exact.rules) else [])
 
 
 def _table(group: "Excerpt") -> TextTable:
@@ -112,7 +95,7 @@ def _step(row: shifts.Row, measure: str) -> str:
 
 def _notes(row: shifts.Row) -> list[Phrase]:
     if row["broken_by"]:
-        return [["  broken by", *_listing(row["broken_by"], _IDS_SHOWN).split(" ")]]
+        return [["  broken by", *_listing(row["broken_by"]).split(" ")]]
     return (
         [["  still holds, and follows from other rules"]] if row["status"] == "removed" and row["still_holds"] else []
     )

@@ -53,9 +53,9 @@ def facts(values: dict[str, str | Phrase]) -> TextTable:
     return TextTable((), rows)
 
 
-def printable(text: str) -> str:
+def printable(text: object) -> str:
     """Users' text with whatever a terminal would act on spelt out, as in `\\x1b`."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(text))
 
 
 def show(view: View, stream: TextIO) -> None:

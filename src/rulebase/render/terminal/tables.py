@@ -46,15 +46,6 @@ def measures_of_rule(frame: "DataFrame") -> TextTable:
     return facts({name: words.figure(name, value) for name, value in figures.items()})
 
 
-def transactions(frame: "DataFrame") -> TextTable:
-    """The columns before the items are the id and, if there is one, the weight."""
-    figures = frame.drop("items")
-    rows = zip(figures.iter_rows(), frame["items"].to_list(), strict=True)
-    return TextTable(
-        [*figures.columns, "items"], [Row(list(map(str, cells)), words.itemset(items)) for cells, items in rows]
-    )
-
-
 def scores(frame: "DataFrame") -> TextTable:
     measures = [name for name in frame.columns if f"test_{name}" in frame.columns and name != "support"]
     rows = [
@@ -67,34 +58,27 @@ def scores(frame: "DataFrame") -> TextTable:
     return TextTable([*measures, "rule"], rows)
 
 
-def concepts_table(frame: "DataFrame") -> TextTable:
-    measures = [name for name in ("count", "support", "stability") if name in frame.columns]
+def itemsets(frame: "DataFrame") -> TextTable:
+    """Of itemsets, concepts or transactions: the figures, the items, and what else there is below them."""
+    ids = ["id"] if "id" in frame.columns else []
+    measures = [name for name in ("weight", "count", "support", "stability") if name in frame.columns]
     rows = [
-        Row(
-            [str(row["id"]), *(words.figure(name, row[name]) for name in measures)],
-            words.itemset(row["items"]),
-            _generators(row) + _extent(row),
-        )
+        Row([str(row[name]) for name in ids] + _figures(row, measures), words.itemset(row["items"]), _notes(row))
         for row in frame.iter_rows(named=True)
     ]
-    return TextTable(["id", *measures, "items"], rows)
+    return TextTable([*ids, *measures, "items"], rows)
 
 
-def _generators(concept: Mapping[str, Any]) -> list[Phrase]:
-    """A concept that is its own generator needs no note."""
-    generators = concept.get("generators") or []
-    if generators == [concept["items"]]:
-        return []
-    notes: list[Phrase] = [["  generator:", *words.itemset(each)] for each in generators[:_GENERATORS_SHOWN]]
-    more = len(generators) - len(notes)
-    return [*notes, [f"  and {more:,} more, which --output writes"]] if more else notes
-
-
-def _extent(concept: Mapping[str, Any]) -> list[Phrase]:
-    if (ids := concept.get("extent")) is None:
-        return []
-    more = [f"and {len(ids) - _IDS_SHOWN:,} more"] if len(ids) > _IDS_SHOWN else []
-    return [["  extent:", *words.itemset(ids[:_IDS_SHOWN]), *more]]
+def _notes(concept: Mapping[str, Any]) -> list[Phrase]:
+    notes: list[Phrase] = []
+    # A concept that is its own generator needs no note.
+    if (generators := concept.get("generators")) and generators != [concept["items"]]:
+        notes += [["  generator:", *words.itemset(each)] for each in generators[:_GENERATORS_SHOWN]]
+        if more := len(generators) - len(notes):
+            notes.append([f"  and {more:,} more, which --output writes"])
+    if "extent" in concept:
+        notes.append(["  extent:", *words.itemset(concept["extent"], _IDS_SHOWN)])
+    return notes
 
 
 def summary(info: Mapping[str, Any]) -> View:
@@ -115,14 +99,10 @@ def details(info: Mapping[str, Any]) -> View:
         "size limit": f"{info['max_size']:,}",
         **({"rows in": info["rows_in"]} if "rows_in" in info else {}),
     }
-    return [facts({**sizes, **settings, "reading": _options(info["reading"]) or "no options"})]
+    as_typed = [spelt(name, value) for name, value in info["reading"].items()]
+    return [facts({**sizes, **settings, "reading": as_typed or "no options"})]
 
 
 def threshold(info: Mapping[str, Any]) -> str:
     text = str(info["threshold"])
     return f"{text} (count {info['min_count']:,})" if text.startswith("min support") else text
-
-
-def _options(reading: Mapping[str, Any]) -> list[str]:
-    """The remembered reading options as they would be typed."""
-    return [spelt(name, value) for name, value in reading.items()]

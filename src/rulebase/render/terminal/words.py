@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rulebase.render.terminal.layout import ARROW, printable
+from rulebase.render.terminal.layout import ARROW
 
 _SHARES = frozenset({"support", "confidence", "confidence_floor", "antecedent_support", "consequent_support"})
 # Nobody reads more items on a screen. Files get them all.
@@ -45,26 +45,17 @@ def step(before: str, after: str) -> str:
     return after if before == after else f"{before} → {after}"
 
 
-def visible(name: object) -> str:
-    """A name for the page or a diagram, with each unprintable character written as its escape, such as \\x1b."""
-    return printable(str(name))
-
-
 def item(label: object) -> str:
     text = str(label)
     return '"' + text.replace('"', '""') + '"' if _needs_quotes(text) else text
 
 
-def itemset(labels: Sequence[object]) -> list[str]:
-    return [f"{item(label)}," for label in labels[:-1]] + [item(labels[-1]) if labels else "{}"]
-
-
-def _side(labels: Sequence[object]) -> list[str]:
-    if len(labels) <= _LONGEST_SIDE:
-        return itemset(labels)
-    return [*itemset(labels[:_LONGEST_SIDE]), f"and {len(labels) - _LONGEST_SIDE:,} more"]
+def itemset(labels: Sequence[object], most: int | None = None) -> list[str]:
+    shown = labels[:most]
+    more = [f"and {len(labels) - len(shown):,} more"] if len(shown) < len(labels) else []
+    return [*(f"{item(label)}," for label in shown[:-1]), item(shown[-1]) if shown else "{}", *more]
 
 
 def rule(row: Mapping[str, Any]) -> list[str]:
-    first, *rest = _side(row["consequent"])
-    return [*_side(row["antecedent"]), ARROW + first, *rest]
+    first, *rest = itemset(row["consequent"], _LONGEST_SIDE)
+    return [*itemset(row["antecedent"], _LONGEST_SIDE), ARROW + first, *rest]
