@@ -301,3 +301,16 @@ def test_a_new_folder_follows_the_model_that_it_is_saved_over(usual_umask):
     os.chmod("north.rb", 0o640)
     rulebase.mine(NORTH, min_count=1, rows_in="new").save("north.rb")
     assert (modes("new"), modes(*Path("new").iterdir())) == ({0o750}, {0o640})
+
+
+@posix_only
+@pytest.mark.parametrize("folder", [None, "new", "rows"])
+@pytest.mark.parametrize(("private", "expected"), [(0o600, 0o600), (0o640, 0o640), (0o666, 0o644)])
+def test_a_merged_model_is_as_private_as_its_strictest_input(usual_umask, folder, private, expected):
+    for name, rows, mode in (("open.rb", [["oats"]], 0o666), ("private.rb", [["figs"]], private)):
+        rulebase.mine(rows, min_count=1).save(name)
+        os.chmod(name, mode)
+    before = set(Path().rglob("*.parquet"))
+    command("merge", "open.rb", "private.rb", "--save", "all.rb", *(["--rows-in", folder] if folder else []))
+    assert modes("all.rb", *set(Path().rglob("*.parquet")) - before) == {expected}
+    assert_whole("all.rb", [["oats"], ["figs"]])

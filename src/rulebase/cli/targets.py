@@ -11,7 +11,7 @@ import click
 from rulebase._core.errors import InputError, ModelFileError, notices
 from rulebase.cli.options import Written
 from rulebase.readers import expand_paths
-from rulebase.state.storage.files import locked, strictest
+from rulebase.state.storage.files import Access, locked
 
 if TYPE_CHECKING:
     from rulebase import Model
@@ -118,32 +118,40 @@ def _is_model(path: Path) -> bool:
     return path.is_file() and is_model(path)
 
 
-def prepare_folder(rows_in: Path | None, models: Sequence[Path]) -> None:
-    """A folder for the rows of these models, of which some may exist, is as private as they from its first part on."""
-    if rows_in and (access := strictest(models)):
-        from rulebase.state.storage.model_list import make_folder
+def prepare_saving(path: Path, rows_in: Path | None, inputs: Sequence[Path] = ()) -> Access | None:
+    """The access for new files, which are as private as the model at `path` and as those that are merged into it.
 
+    A new folder has it from its first part on.
+    """
+    from rulebase.state.storage.model_list import access_of_rows, make_folder
+
+    access = access_of_rows([path, *inputs])
+    if access and not path.exists():
+        # Like any new file, it belongs to its writer and heeds the umask, which only setting it reveals.
+        os.umask(umask := os.umask(0o077))
+        access = access._replace(owner=-1, mode=access.mode & ~umask)
+    if access and rows_in:
         make_folder(rows_in.expanduser().resolve(), access)
+    return access
 
 
-def save_new(model: "Model", path: Path, force: bool) -> None:
+def save_new(model: "Model", path: Path, force: bool, access: Access | None = None) -> None:
     """Save a model that was just made, unless the one that it replaces has grown by transactions that it lacks."""
+    from rulebase.api.model import snapshot_of
+    from rulebase.state.storage.loading import load
+    from rulebase.state.storage.losses import lost_by_replacing
+    from rulebase.state.storage.saving import save
+
+    snapshot = snapshot_of(model)
     with locked(path):
-        if not force and _is_model(path) and (n_lost := _n_lost(path, model)):
+        try:
+            n_lost = 0 if force or not _is_model(path) else lost_by_replacing(load(path), snapshot)
+        except ModelFileError as error:
+            raise InputError(f"{error} To replace it as it is, give --force.") from None
+        if n_lost:
             raise InputError(
                 f"--save would lose {n_lost:,} transactions that were added or merged into {path}. "
                 "Name their files too, choose another name, or replace it all the same with --force."
             )
-        model.save(path)
+        save(snapshot, path, access)
     notices.info("Saved the model to %s.", path)
-
-
-def _n_lost(path: Path, model: "Model") -> int:
-    from rulebase.api.model import snapshot_of
-    from rulebase.state.storage.loading import load
-    from rulebase.state.storage.losses import lost_by_replacing
-
-    try:
-        return lost_by_replacing(load(path), snapshot_of(model))
-    except ModelFileError as error:
-        raise InputError(f"{error} To replace it as it is, give --force.") from None

@@ -23,7 +23,7 @@ from rulebase.cli.options import (
     switch,
 )
 from rulebase.cli.results import HOW_TO_GET_ALL, Result, exported
-from rulebase.cli.targets import STANDARD_STREAM, data_files, prepare_folder, save_new
+from rulebase.cli.targets import STANDARD_STREAM, data_files, prepare_saving, save_new
 from rulebase.readers.options import ReadingOptions
 from rulebase.render.terminal.tables import summary
 
@@ -60,7 +60,8 @@ def mine(
     if rows_in and not save:
         raise InputError("--rows-in keeps the transactions of a saved model. Name that model with --save.")
     files = data_files(files)
-    prepare_folder(rows_in, [save] if save else [])
+    if save and rows_in:
+        prepare_saving(save, rows_in)
     options: dict[str, Any] = {**threshold, **reading} | ({"max_size": max_size} if max_size else {})
     with _cluster(scheduler, workers) as client:
         model = rulebase.mine(
@@ -103,9 +104,9 @@ def merge(
     A transaction that several models hold counts once.
     """
     models = [rulebase.load(path) for path in paths]
-    prepare_folder(rows_in, [save, *paths])
+    access = prepare_saving(save, rows_in, paths)
     model = rulebase.merge(
         *models, window=window, again=again, repeats=repeats, rows_in=rows_in, max_size=max_size, **threshold
     )
-    save_new(model, save, force)
+    save_new(model, save, force, access)
     return summary(model.info())

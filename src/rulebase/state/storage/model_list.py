@@ -152,7 +152,7 @@ def joining(
     with locked(folder.path / LIST_NAME):
         _begin_list(folder.path)
         if claimed and (access := Access.of(model) or access) and access != claimed.access:
-            _match_access(folder.path, _access_of_rows(model) or access, set(parts) - claimed.earlier_parts)
+            _match_access(folder.path, access_of_rows([model]) or access, set(parts) - claimed.earlier_parts)
         with _listing(folder.path, model):
             yield
     _new_folders.discard(folder.path)
@@ -167,14 +167,15 @@ def _match_access(folder: Path, access: Access, new_parts: set[Path]) -> None:
             access.give(part)
 
 
-def _access_of_rows(model: Path) -> Access | None:
-    """New parts can be read by just those who can read the model that is about to be replaced, and its parts."""
-    old_parts = []
-    with suppress(ModelFileError), container.blaming(model):
-        old = header.read(model).header
-        if old_folder := header.folder_of(old, model):
-            old_parts = [old_folder / name for name in header.part_names(old)]
-    return strictest([model, *old_parts])
+def access_of_rows(models: Sequence[Path]) -> Access | None:
+    """For just those who can read all of these models that exist, and their parts."""
+    parts = []
+    for model in models:
+        with suppress(ModelFileError), container.blaming(model):
+            saved = header.read(model).header
+            if folder := header.folder_of(saved, model):
+                parts += [folder / name for name in header.part_names(saved)]
+    return strictest([*models, *parts])
 
 
 @contextmanager
