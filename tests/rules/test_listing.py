@@ -109,10 +109,12 @@ def test_a_listing_is_refused_by_its_items_and_its_best_rules_are_not():
     assert whole["lift"].is_sorted(descending=True)
 
 
-def test_the_refusal_names_the_lowest_count_that_fits():
+def test_too_many_rules_are_refused_with_advice_that_works():
     model = rulebase.mine([list(range(20)), [0, 1], [1, 2], [1]], min_count=1, max_size=1000)
-    with pytest.raises(rulebase.TooLargeError, match="min_count=2 would fit"):
+    with pytest.raises(rulebase.TooLargeError, match=r"limit of 1,000 rules.*a higher min_count"):
         model.rules("all")
+    model.set_threshold(min_count=2)
+    assert model.rules("all").height == 4
 
 
 def test_highlights_put_a_real_pattern_before_flukes():

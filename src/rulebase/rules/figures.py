@@ -21,7 +21,7 @@ from rulebase.rules.rules import PIECE, Rules
 from rulebase.stats.measures import STANDARD, Counts, badness, columns_of, values_of
 
 # A listing may hold this many items for each rule that the size guard allows. An item takes about 20 bytes.
-ITEMS_PER_RULE = 10
+_ITEMS_PER_RULE = 10
 # Small limits are about rules alone: so few items fit anywhere.
 _ITEMS_THAT_FIT = 1_000_000
 _ITEMS_A_PIECE = 1 << 23
@@ -33,21 +33,14 @@ def too_large(refusal: str, enough: int | None = None) -> TooLargeError:
     return TooLargeError(f"{refusal} Or raise the limit with {spelt('max_size', enough)}.")
 
 
-def fits(rules: Rules, limit: int, items_per_rule: int = ITEMS_PER_RULE) -> bool:
-    return int(rules.sizes().sum()) <= max(items_per_rule * limit, _ITEMS_THAT_FIT)
-
-
-def check_fits(rules: Rules, limit: int) -> None:
+def check_fits(rules: Rules, limit: int, items_per_rule: int = _ITEMS_PER_RULE) -> None:
     """Refuses a listing whose items would not fit, before its sides are built."""
-    if not fits(rules, limit):
-        advice = f"Ask for fewer with {spelt('top', 100)}, or for short ones with {spelt('max_consequent', 10)}."
-        raise too_many_items(f"These {rules.n:,} rules", rules, limit, ITEMS_PER_RULE, advice)
-
-
-def too_many_items(subject: str, rules: Rules, limit: int, items_per_rule: int, advice: str) -> TooLargeError:
-    n_items = int(rules.sizes().sum())
-    refusal = f"{subject} hold {n_items:,} items, and the limit is {items_per_rule * limit:,}. {advice}"
-    return too_large(refusal, enough=-(-n_items // items_per_rule))
+    if (n_items := int(rules.sizes().sum())) > max(items_per_rule * limit, _ITEMS_THAT_FIT):
+        raise too_large(
+            f"These {rules.n:,} rules hold {n_items:,} items, and the limit is {items_per_rule * limit:,}. "
+            f"Ask for short ones with {spelt('max_consequent', 10)}, or for fewer.",
+            enough=-(-n_items // items_per_rule),
+        )
 
 
 def short_pieces(rules: Rules, n_items: int = _ITEMS_A_PIECE) -> Iterator[Rules]:

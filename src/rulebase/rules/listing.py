@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
 from rulebase._core import progress
@@ -13,7 +12,7 @@ from rulebase._core.spelling import spelt
 from rulebase._engine import Lattice
 from rulebase.rules.bases import Basis
 from rulebase.rules.conditions import Conditions
-from rulebase.rules.figures import counts_of, fits, rules_frame, short_pieces, too_large, within_bounds
+from rulebase.rules.figures import counts_of, rules_frame, short_pieces, too_large, within_bounds
 from rulebase.rules.findings.search import all_findings
 from rulebase.rules.groups import Grouped, Subject
 from rulebase.rules.query import FINDINGS, Query
@@ -24,9 +23,6 @@ from rulebase.stats.measures import badness
 
 # A listing may look at this many rules for each that the size guard lets it keep.
 _LOOKS_PER_RULE = 20
-# A refusal looks for a threshold that gives no more rules than this, so that it comes quickly.
-_MODEST_LISTING = 1_000_000
-_BISECTIONS = 3
 
 
 def subject_of(snapshot: Snapshot, query: Query) -> Subject:
@@ -60,12 +56,16 @@ def passing(subject: Subject, query: Query, rules: Rules) -> Rules:
 
 def basis_rules(basis: Basis, lattice: Lattice, conditions: Conditions) -> Rules:
     """All rules that meet the conditions."""
-    try:
+    with suppress(LimitExceededError):
         return _all_of(_pieces(basis, lattice, conditions), conditions.limit)
-    except LimitExceededError:
-        raise too_large(
-            f"There are more rules than the limit allows. Raise {spelt('min_confidence')}, or filter."
-        ) from None
+    raise _too_many(basis, conditions.limit)
+
+
+def _too_many(basis: Basis, limit: int) -> TooLargeError:
+    return too_large(
+        f"The {basis.name} basis passes the limit of {limit:,} rules. Ask for fewer with a higher "
+        f"{spelt('min_count')} or {spelt('min_confidence')}, a filter on items or lengths, or {spelt('top')}."
+    )
 
 
 def _pieces(basis: Basis, lattice: Lattice, conditions: Conditions) -> Iterator[Rules]:
@@ -100,33 +100,4 @@ def _from_lattice(snapshot: Snapshot, basis: Basis, query: Query) -> Rules:
             if ranking.n > conditions.limit:
                 raise LimitExceededError
         return ranking.best_first()
-    raise too_large(
-        f"The {basis.name} basis passes the limit of {conditions.limit:,} rules. "
-        f"{spelt('min_count', _count_that_fits(snapshot, basis, conditions))} would fit. "
-        f"So may a higher {spelt('min_confidence')}, a filter on items or lengths, or {spelt('top')}."
-    )
-
-
-def _count_that_fits(snapshot: Snapshot, basis: Basis, conditions: Conditions) -> int:
-    """Doubles the number of concepts while their rules stay well within the limit, and then narrows the gap."""
-    lattice, modest = snapshot.lattice(), replace(conditions, limit=min(conditions.limit, _MODEST_LISTING))
-
-    def is_modest(count: int) -> bool:
-        try:
-            return fits(basis_rules(basis, lattice.reaching(count), modest), conditions.limit)
-        except TooLargeError:
-            return False
-
-    too_low, fitting = int(lattice.counts.min(initial=snapshot.n)), snapshot.n + 1
-    for count in np.unique(lattice.counts[lattice.n >> np.arange(1, 33)])[::-1].tolist() if lattice.n else ():
-        if count <= too_low or not is_modest(count):
-            too_low = max(too_low, count)
-            break
-        fitting = count
-    for _ in range(_BISECTIONS):
-        between = np.unique(lattice.counts[(too_low < lattice.counts) & (lattice.counts < fitting)])
-        if not len(between):
-            return too_low + 1
-        count = int(between[len(between) // 2])
-        too_low, fitting = (too_low, count) if is_modest(count) else (count, fitting)
-    return fitting
+    raise _too_many(basis, conditions.limit)

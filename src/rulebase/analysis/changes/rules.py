@@ -11,7 +11,6 @@ import polars as pl
 from rulebase._core.arrays import Flags, Floats, Indices, Ints, Ragged, compacted, concatenate, offsets_of
 from rulebase._core.itemsets import recode, take
 from rulebase._core.sorting import dictionary_ranks
-from rulebase._core.spelling import spelt
 from rulebase._core.table import distinct_sets
 from rulebase.analysis.changes.comparison import Comparison, WholeComparison, names_in, vocabulary_of
 from rulebase.analysis.changes.evidence import Culprit, breakers_of, culprits_of
@@ -19,14 +18,7 @@ from rulebase.analysis.changes.matching import NO_PARTNER, differing_parts, nami
 from rulebase.data.items import codes_in, list_column
 from rulebase.rules.bases import Basis
 from rulebase.rules.conditions import Conditions
-from rulebase.rules.figures import (
-    before_and_after,
-    compared_counts,
-    compared_measures,
-    fits,
-    short_pieces,
-    too_many_items,
-)
+from rulebase.rules.figures import before_and_after, check_fits, compared_counts, compared_measures, short_pieces
 from rulebase.rules.findings.search import all_findings
 from rulebase.rules.listing import basis_rules
 from rulebase.rules.query import Query
@@ -148,9 +140,7 @@ class RuleDiff:
         return _EMPTY_FRAMES[kinds].clone()
 
     def _frame(self, rules: Rules) -> pl.DataFrame:
-        if not fits(rules, self._limit, _ITEMS_PER_RULE):
-            advice = f"A filter such as {spelt('max_consequent', 10)} leaves out the long ones."
-            raise too_many_items(f"The {rules.n:,} changed rules", rules, self._limit, _ITEMS_PER_RULE, advice)
+        check_fits(rules, self._limit, _ITEMS_PER_RULE)
         status, consequents = rules["status"], rules.consequents()
         sides = self._figures(rules, self._comparison.counts(consequents))
         importance = _importance(*sides)
