@@ -1,9 +1,8 @@
 """Two states of a model side by side, in common codes: whole, or only where an update touched them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 import polars as pl
@@ -12,7 +11,7 @@ from rulebase._core.arrays import Flags, Ints, Ragged
 from rulebase._core.itemsets import take
 from rulebase._core.table import distinct_sets
 from rulebase._engine import Lattice, Wanted
-from rulebase.data.items import Label, Vocabulary, all_labels, codes_in
+from rulebase.data.items import Vocabulary, all_labels, codes_in
 from rulebase.data.sources import equal_rows
 from rulebase.data.transactions import Transactions, join
 from rulebase.rules.bases import Basis
@@ -26,57 +25,9 @@ from rulebase.state.stream import Step
 _LEAST_CLASHES, _MOST_CORRECTED = 10, 0.01
 
 
-class Comparison(Protocol):
-    """Pairs are (before, after). `tally` is None for two models that no one update connects."""
-
-    settings: tuple[Settings, Settings]
-    n_transactions: tuple[int, int]
-    text_ids: bool
-    tally: Turnover | None
-
-    @property
-    def labels(self) -> pl.Series: ...
-
-    @property
-    def n_ordered(self) -> int:
-        """How many of the first labels are in label order."""
-
-    def lattices(self, basis: Basis, conditions: Conditions, moved: bool) -> tuple[Lattice, Lattice] | None:
-        """Enough of each lattice to hold every rule of the basis that differs, or None if none does."""
-
-    def counts(self, sets: Ragged) -> tuple[Ints, Ints]: ...
-
-    def rows(self) -> tuple[Transactions, Transactions]:
-        """The transactions that went and those that came, with their ids."""
-
-    def snapshots(self) -> tuple[Snapshot, Snapshot]:
-        """The whole models, each in its own codes."""
-
-    def for_basis(self, basis: Basis) -> "Comparison":
-        """A comparison that can show this basis."""
-
-
-@contextmanager
-def reading(source: Update | Comparison) -> Iterator[Comparison]:
-    """The comparison that shows an update. A stream waits while its last step is read."""
-    if isinstance(source, Step):
-        with source.after.history.lock:
-            yield LocalComparison(source) if source.is_latest else WholeComparison.of(source.transition())
-    else:
-        yield WholeComparison.of(source) if isinstance(source, Transition) else source
-
-
-def names_in(comparison: Comparison) -> Mapping[Label, str]:
-    before, after = (settings.names for settings in comparison.settings)
-    return after if before is after else {**before, **after}
-
-
-def vocabulary_of(comparison: Comparison, labels: pl.Series) -> Vocabulary:
-    """An item that is gone keeps the name that it had."""
-    return comparison.settings[1].vocabulary(labels, names_in(comparison))
-
-
 class WholeComparison:
+    """Of any two snapshots. Pairs are (before, after). `tally` is None for two models that no one update connects."""
+
     def __init__(
         self,
         before: Snapshot,
@@ -99,15 +50,18 @@ class WholeComparison:
 
     @property
     def n_ordered(self) -> int:
+        """How many of the first labels are in label order."""
         return len(self.labels)
 
     def snapshots(self) -> tuple[Snapshot, Snapshot]:
+        """The whole models, each in its own codes."""
         return self._snapshots
 
-    def for_basis(self, basis: Basis) -> Comparison:
+    def for_basis(self, basis: Basis) -> "Comparison":
+        """A comparison that can show this basis."""
         return self
 
-    def lattices(self, basis: Basis, conditions: Conditions, moved: bool) -> tuple[Lattice, Lattice] | None:
+    def lattices(self, basis: Basis, conditions: Conditions, moved: bool) -> tuple[Lattice, Lattice]:
         before, after = (
             each.lattice(basis.bottom)
             if each.n_items == len(self.labels)
@@ -145,6 +99,7 @@ class WholeComparison:
         return [join([part.read() for part in side if part not in shared], self.labels) for side in sides]
 
     def rows(self) -> tuple[Transactions, Transactions]:
+        """The transactions that went and those that came, with their ids."""
         return self._moved
 
 
@@ -181,7 +136,7 @@ def _alike_by_luck(ids: pl.Series, is_alike: Flags, others: pl.Series) -> Flags:
 
 
 class LocalComparison:
-    """Reads the live lattice after a stream's last step, and so is good only while the stream waits."""
+    """Gives the same answers from the live lattice after a stream's last step, so only while the stream waits."""
 
     def __init__(self, step: Step) -> None:
         before, after = step.before, step.after
@@ -200,11 +155,12 @@ class LocalComparison:
         transition = self._step.transition()
         return transition.before, transition.after
 
-    def for_basis(self, basis: Basis) -> Comparison:
+    def for_basis(self, basis: Basis) -> "Comparison":
         """The bottom at count 0 depends on every row, so it is never local."""
         return self if basis.local and min(self._min_counts) > 0 else WholeComparison.of(self._step.transition())
 
     def lattices(self, basis: Basis, conditions: Conditions, moved: bool) -> tuple[Lattice, Lattice] | None:
+        """Enough of each lattice to hold every rule of the basis that differs, or None if none does."""
         wanted = Wanted(*self._min_counts, basis.uses_covers, float(conditions.min_confidence), moved)
         return self._stream.live.sides(wanted)
 
@@ -216,3 +172,26 @@ class LocalComparison:
     def rows(self) -> tuple[Transactions, Transactions]:
         gone, come = map(self._stream.take, self._step.moved_rows())
         return gone, come
+
+
+Comparison = WholeComparison | LocalComparison
+
+
+@contextmanager
+def reading(source: Update | Comparison) -> Iterator[Comparison]:
+    """The comparison that shows an update. A stream waits while its last step is read."""
+    if isinstance(source, Step):
+        with source.after.history.lock:
+            yield LocalComparison(source) if source.is_latest else WholeComparison.of(source.transition())
+    else:
+        yield WholeComparison.of(source) if isinstance(source, Transition) else source
+
+
+def has_names(comparison: Comparison) -> bool:
+    return any(settings.names for settings in comparison.settings)
+
+
+def vocabulary_of(comparison: Comparison, labels: pl.Series) -> Vocabulary:
+    """An item that is gone keeps the name that it had."""
+    before, after = comparison.settings
+    return after.vocabulary(labels, after.names if before.names is after.names else {**before.names, **after.names})

@@ -4,25 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulebase._core.arrays import Codes, Flags, Indices, Ints, Ragged, offsets_of, spans
+from rulebase._core.arrays import Codes, Flags, Ints, Ragged, offsets_of, spans
 from rulebase._core.itemsets import count_items, take
 from rulebase._core.table import ABSENT, find_all, table_over
 from rulebase._engine import Lattice
-from rulebase.analysis.changes.comparison import Comparison, names_in, vocabulary_of
+from rulebase.analysis.changes.comparison import Comparison, has_names, vocabulary_of
 from rulebase.data.items import Vocabulary, label_order
 from rulebase.rules.bases import Basis
 from rulebase.rules.conditions import Conditions
 
 NO_PARTNER = ABSENT
-
-
-def partners(mine: Indices, theirs: Indices) -> Ints:
-    """For each of my keys, its position among theirs, which are distinct."""
-    if not len(theirs):
-        return np.full(len(mine), NO_PARTNER)
-    order = np.argsort(theirs)
-    found = order[np.minimum(np.searchsorted(theirs[order], mine), len(order) - 1)]
-    return np.where(theirs[found] == mine, found, NO_PARTNER)
 
 
 class Match(NamedTuple):
@@ -106,7 +97,7 @@ class Naming(NamedTuple):
 def naming_for(comparison: Comparison, sets: Ragged) -> Naming:
     """Enough to name these sets. A live model's later codes are not in label order."""
     labels = comparison.labels
-    if not names_in(comparison) and sets.values.max(initial=-1) < comparison.n_ordered:
+    if not has_names(comparison) and sets.values.max(initial=-1) < comparison.n_ordered:
         return Naming(Vocabulary(labels), np.arange(len(labels), dtype=np.int32))
     used = np.flatnonzero(count_items(sets, len(labels)))
     used = used[label_order(labels[used])]

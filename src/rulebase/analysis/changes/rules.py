@@ -12,9 +12,9 @@ from rulebase._core.arrays import Flags, Floats, Indices, Ints, Ragged, compacte
 from rulebase._core.itemsets import recode, take
 from rulebase._core.sorting import dictionary_ranks
 from rulebase._core.table import distinct_sets
-from rulebase.analysis.changes.comparison import Comparison, WholeComparison, names_in, vocabulary_of
+from rulebase.analysis.changes.comparison import Comparison, WholeComparison, has_names, vocabulary_of
 from rulebase.analysis.changes.evidence import Culprit, breakers_of, culprits_of
-from rulebase.analysis.changes.matching import NO_PARTNER, differing_parts, naming_for, partners
+from rulebase.analysis.changes.matching import NO_PARTNER, differing_parts, naming_for
 from rulebase.data.items import codes_in, list_column
 from rulebase.rules.bases import Basis
 from rulebase.rules.conditions import Conditions
@@ -80,7 +80,7 @@ class RuleDiff:
         lefts, left = _numbered(before.lefts, before.left, after.lefts, after.left)
         wholes, whole = _numbered(before.wholes, before.whole, after.wholes, after.whole)
         old, new = np.split(whole if by_itemset else left << 32 | whole, [before.n])
-        was = partners(new, old)
+        was = codes_in(pl.Series(old), pl.Series(new))
         stayed, gone = was != NO_PARTNER, np.ones(before.n, np.bool_)
         gone[was[stayed]] = False
         listed = np.append(gone, ~stayed)
@@ -134,7 +134,7 @@ class RuleDiff:
         if rules.n:
             return self._frame(rules)
         # Most single adds change no rule, and building an empty frame takes longer than the add.
-        kinds = self._comparison.labels.dtype, bool(names_in(self._comparison)), self._comparison.text_ids
+        kinds = self._comparison.labels.dtype, has_names(self._comparison), self._comparison.text_ids
         if kinds not in _EMPTY_FRAMES:
             _EMPTY_FRAMES[kinds] = self._frame(rules)
         return _EMPTY_FRAMES[kinds].clone()
