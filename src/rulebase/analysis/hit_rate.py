@@ -1,7 +1,6 @@
 """How often recommendations find an item that was hidden from a basket."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,12 +20,11 @@ from rulebase.analysis.recommend import (
     recommended,
     rows_in_memory,
 )
-from rulebase.data.items import Vocabulary
 from rulebase.data.thresholds import whole_number
 from rulebase.data.transactions import Transactions
-from rulebase.rules.groups import Subject
+from rulebase.rules.groups import Subject, UnminedRows
 from rulebase.rules.query import Query
-from rulebase.state.snapshot import Settings, Snapshot
+from rulebase.state.snapshot import Snapshot
 
 _HELD_OUT = 0.2
 # This many baskets measure a rate to within a third of a percentage point.
@@ -48,20 +46,6 @@ class _Trials(NamedTuple):
 
     def share_found(self, found: Recommended) -> float:
         return float(np.count_nonzero(self.hidden[found.baskets] == found.items) / self.shown.n)
-
-
-@dataclass(frozen=True)
-class _TrainingSet:
-    """The rows that are not held out, as a subject of rules, so that no filter sees the test baskets."""
-
-    counter: Rows
-    n: int
-    n_items: int
-    settings: Settings
-    vocabulary: Vocabulary
-
-    def count(self, sets: Ragged) -> Ints:
-        return self.counter.count(sets)
 
 
 def hit_rate(snapshot: Snapshot, batch: Transactions | None, top: int, options: Mapping[str, Any]) -> HitRate:
@@ -87,7 +71,8 @@ def hit_rate(snapshot: Snapshot, batch: Transactions | None, top: int, options: 
     held = random.binomial(rows.all_weights, _HELD_OUT)
     trials = _trials(_reweighted(rows, held), np.arange(rows.n_items, dtype=np.int32), random)
     rest = _reweighted(rows, rows.all_weights - held)
-    training = _TrainingSet(rest, rest.total, rest.n_items, snapshot.settings, snapshot.vocabulary)
+    # The filters must not see the test baskets either.
+    training = UnminedRows(rest, snapshot.vocabulary, snapshot.settings)
     learned = learn(rest, top)
     return beside_popularity(by_links(training, learned, trials.shown, top, method.query), training, learned)
 

@@ -1,9 +1,9 @@
 """Items' groups and columns, and a model's transactions seen as sets of groups."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -15,30 +15,33 @@ from rulebase._core.spelling import spelt
 from rulebase._engine import Closures, Counter, Rows, united
 from rulebase.data.items import Vocabulary
 from rulebase.state.snapshot import Settings, Snapshot
-from rulebase.stats.null_model import Floor, NullModel
+from rulebase.stats.null_model import NullModel
 
 _Result = TypeVar("_Result")
 
 
-class Subject(Protocol):
-    """What rules are about: a snapshot, or its groups."""
+@dataclass(frozen=True)
+class UnminedRows:
+    """Transactions that have no lattice, such as a model's groups or a part of its rows, so they count everything."""
+
+    counter: Counter
+    vocabulary: Vocabulary
+    settings: Settings
 
     @property
-    def n(self) -> int: ...
+    def n(self) -> int:
+        return self.counter.total
 
     @property
-    def n_items(self) -> int: ...
+    def n_items(self) -> int:
+        return self.counter.n_items
 
-    @property
-    def settings(self) -> Settings: ...
+    def count(self, sets: Ragged) -> Ints:
+        return self.counter.count(sets)
 
-    @property
-    def vocabulary(self) -> Vocabulary: ...
 
-    @property
-    def counter(self) -> Counter: ...
-
-    def count(self, sets: Ragged) -> Ints: ...
+# What rules are about.
+Subject = Snapshot | UnminedRows
 
 
 class Classification(NamedTuple):
@@ -78,10 +81,17 @@ def variables_of(vocabulary: Vocabulary) -> Ints:
     return np.unique(np.where(columns < 0, ~np.arange(len(columns)), columns), return_inverse=True)[1]
 
 
+def grouped(snapshot: Snapshot) -> Subject:
+    """The transactions with each item replaced by its group."""
+    groups = groups_of(snapshot.vocabulary)
+    vocabulary = Vocabulary(pl.Series(groups.names, dtype=pl.String))
+    return UnminedRows(_GroupCounter(snapshot, groups), vocabulary, snapshot.settings)
+
+
 def null_model_of(subject: Subject) -> NullModel:
-    if isinstance(subject, Grouped):
-        return replace(NullModel.of(subject, subject.snapshot.vocabulary.is_table), floor=subject.floor())
-    return NullModel.of(subject.counter, subject.vocabulary.is_table)
+    if isinstance(counter := subject.counter, _GroupCounter):
+        return counter.null_model()
+    return NullModel.of(counter, subject.vocabulary.is_table)
 
 
 def _in_groups(groups: Classification, work: Callable[[Rows], _Result], rows: Rows) -> _Result:
@@ -92,18 +102,12 @@ def _margins(rows: Rows) -> tuple[Ints, Ints]:
     return rows.item_counts, np.pad(rows.size_counts, (0, rows.n_items + 1 - len(rows.size_counts)))
 
 
-class Grouped:
-    """The transactions with each item replaced by its group. It is its own counter, and reads the model's parts."""
+class _GroupCounter:
+    """A `Counter` of groups, which reads the model's parts."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._items, self._groups = snapshot.counter, groups_of(snapshot.vocabulary)
-        self.snapshot, self.n, self.total = snapshot, snapshot.n, snapshot.n
-        self.n_items, self.settings = len(self._groups.names), snapshot.settings
-        self.vocabulary = Vocabulary(pl.Series(self._groups.names, dtype=pl.String))
-
-    @property
-    def counter(self) -> Counter:
-        return self
+    def __init__(self, snapshot: Snapshot, groups: Classification) -> None:
+        self._items, self._groups, self._is_table = snapshot.counter, groups, snapshot.vocabulary.is_table
+        self.total, self.n_items = snapshot.n, len(groups.names)
 
     @cached_property
     def _margins(self) -> list[Ints]:
@@ -117,10 +121,11 @@ class Grouped:
     def size_counts(self) -> Ints:
         return self._margins[1]
 
-    def floor(self) -> Floor | None:
-        """The counts that the grouping alone would give, below which no count is expected."""
-        null = NullModel.fitted(self._items.item_counts, self._items.size_counts)
-        return null.floor_for_groups(self._groups.number_of, self.item_counts)
+    def null_model(self) -> NullModel:
+        """No count is expected to be below what the grouping alone would give."""
+        of_items = NullModel.fitted(self._items.item_counts, self._items.size_counts)
+        floor = of_items.floor_for_groups(self._groups.number_of, self.item_counts)
+        return replace(NullModel.of(self, self._is_table), floor=floor)
 
     def count(self, sets: Ragged) -> Ints:
         return sum(self.map(partial(Rows.count, sets=sets)), np.zeros(sets.n, np.int64))

@@ -14,7 +14,7 @@ from rulebase.rules.bases import Basis
 from rulebase.rules.conditions import Conditions
 from rulebase.rules.figures import counts_of, rules_frame, short_pieces, too_large, within_bounds
 from rulebase.rules.findings.search import all_findings
-from rulebase.rules.groups import Grouped, Subject
+from rulebase.rules.groups import Subject, grouped
 from rulebase.rules.query import FINDINGS, Query
 from rulebase.rules.ranking import Ranking
 from rulebase.rules.rules import PIECE, Rules, joined
@@ -30,7 +30,7 @@ def subject_of(snapshot: Snapshot, query: Query) -> Subject:
     if query.basis and (query.between_groups or "alpha" in query.options):
         option = spelt("between_groups", True) if query.between_groups else spelt("alpha", query.options["alpha"])
         raise InputError(f"{option} is for findings. Ask for them with {spelt('basis', FINDINGS)}.")
-    return Grouped(snapshot) if query.between_groups else snapshot
+    return grouped(snapshot) if query.between_groups else snapshot
 
 
 def _select(snapshot: Snapshot, subject: Subject, query: Query) -> Rules:
