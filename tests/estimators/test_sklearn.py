@@ -261,8 +261,7 @@ def test_other_weights_shift_the_chances_and_add_no_evidence(customers):
         [n >= 10 for n in range(20)],
     ],
 )
-@pytest.mark.filterwarnings("ignore:'unknown' in column")
-def test_a_stray_text_counts_as_missing(values):
+def test_a_stray_text_counts_as_missing(values, caplog):
     def frame(cells):
         return pd.DataFrame({"x": pd.Series(cells, dtype=object)})
 
@@ -271,6 +270,7 @@ def test_a_stray_text_counts_as_missing(values):
     assert expected[1:].argmax(axis=1).tolist() == [0] * 10 + [1] * 10
     assert np.array_equal(classifier.predict_proba(frame(["unknown", *values])), expected)
     assert np.array_equal(classifier.predict_proba(frame(["unknown"])), expected[:1])
+    assert "'unknown' in column 'x'" in caplog.text
 
 
 def test_words_in_place_of_numbers_are_refused_only_where_a_rule_needs_them():
@@ -281,7 +281,6 @@ def test_words_in_place_of_numbers_are_refused_only_where_a_rule_needs_them():
         classifier.predict(X.assign(age=words))
 
 
-@pytest.mark.filterwarnings("ignore:'unknown' in column")
 def test_features_of_cells_that_became_text():
     rows = mixed().rows()
     features = RuleFeatures("closed", min_support=0.1, top=1000).fit(rows)

@@ -13,8 +13,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d
 
 import rulebase
+from rulebase._core.arrays import Floats, Ints
+from rulebase.data.thresholds import whole_number
 from rulebase.sklearn.inputs import as_matrix, as_sparse, as_table, column_names, dense_table, from_arrow
-from rulebase.sklearn.weights import Floats, Ints, fitted_weights
+from rulebase.sklearn.weights import fitted_weights
 
 _RULES_A_CLASS = 6
 _MOST_CLASSES = 100
@@ -51,8 +53,8 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Whole `sample_weight`s count as repeated rows. Others say how much each row matters, but add no evidence."""
-        if self.max_rules is not None and not (isinstance(self.max_rules, int | np.integer) and self.max_rules > 0):
-            raise ValueError(f"max_rules must be None or a whole number from 1 up, not {self.max_rules!r}.")
+        if self.max_rules is not None:
+            whole_number("max_rules", self.max_rules, 1)
         table = self._fullest_columns(X) if sparse.issparse(X) else as_table(self, from_arrow(X), None)
         y = column_or_1d(y, warn=True)
         check_consistent_length(table, check_array(y, ensure_2d=False, dtype=None, input_name="y"))

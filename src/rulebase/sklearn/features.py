@@ -8,10 +8,12 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 from sklearn import get_config
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 import rulebase
+from rulebase._core.errors import unknown
+from rulebase.data.thresholds import whole_number
 from rulebase.sklearn.inputs import as_matrix, as_sparse, as_table, column_names, columns_in, from_arrow
 
 _KINDS = ("findings", "closed")
@@ -49,11 +51,12 @@ class RuleFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any = None) -> Self:
         if self.kind not in _KINDS:
-            raise ValueError(f"kind must be {' or '.join(map(repr, _KINDS))}, not {self.kind!r}.")
-        if not isinstance(self.top, numbers.Integral) or self.top < 1:
-            raise ValueError(f"top must be a whole number from 1 up, not {self.top!r}.")
-        X, options = from_arrow(X), {}
-        if (data := _baskets_in(X)) is not None:
+            raise unknown("kind", self.kind, _KINDS)
+        top = whole_number("top", self.top, 1)
+        X = from_arrow(X)
+        data: Any = _baskets_in(X)
+        options: dict[str, Any] = {}
+        if data is not None:
             self._form = "baskets"
             for name in ("n_features_in_", "feature_names_in_"):
                 vars(self).pop(name, None)
@@ -68,11 +71,9 @@ class RuleFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if self.kind == "closed":
             itemsets = self.model_.itemsets("closed").sort("count", descending=True, maintain_order=True)
         else:
-            findings = self.model_.rules("findings", top=self.top)
+            findings = self.model_.findings(top=top)
             itemsets = findings.with_columns(items=pl.concat_list("antecedent", "consequent").list.sort())
-        self.itemsets_ = (
-            itemsets.select("items", "count", "support").unique("items", maintain_order=True).head(self.top)
-        )
+        self.itemsets_ = itemsets.select("items", "count", "support").unique("items", maintain_order=True).head(top)
         return self
 
     def transform(self, X: Any) -> Any:
@@ -89,13 +90,9 @@ class RuleFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         names: dict[str, Any] = {}
         if input_features is not None and self._form != "baskets":
-            if len(input_features) != self.n_features_in_:
-                raise ValueError(
-                    f"input_features should have length equal to number of features ({self.n_features_in_})."
-                )
-            if list(getattr(self, "feature_names_in_", input_features)) != list(input_features):
-                raise ValueError("input_features is not equal to feature_names_in_.")
-            names = dict(zip(column_names(self), input_features, strict=True))
+            # The mixin checks them against the columns in `fit`.
+            given = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
+            names = dict(zip(column_names(self), given, strict=True))
 
         def renamed(item: str | int) -> str:
             column, sign, value = str(item).partition("=")

@@ -1,6 +1,5 @@
 """From what scikit-learn passes around to what rulebase reads, and back."""
 
-import warnings
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Real
@@ -10,6 +9,8 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 from sklearn.utils.validation import check_array, validate_data
+
+from rulebase.analysis.predictors.conditions import read_as
 
 _DATES = (pl.Date, pl.Datetime)
 
@@ -88,14 +89,16 @@ def _from_objects(cells: list[Any]) -> pl.Series:
 
 
 def _as_text(cell: Any) -> str:
-    """A duration is written so that `_parsed` can read it back."""
+    """A duration is written so that `read_as` can read it back."""
     return f"{cell.total_seconds()} seconds" if isinstance(cell, timedelta) else str(cell)
 
 
 def _as_type(column: pl.Series, fitted: pl.DataType) -> pl.Series:
     """Containers change types: an array has 1.0 or "True" where a frame has true, and midnight where it has a date."""
-    if column.dtype == pl.String and (_is_number(fitted) or fitted in (*_DATES, pl.Duration)):
-        column = _from_text(column, fitted)
+    if column.dtype == pl.String and _is_number(fitted):
+        column = read_as(column, pl.Float64())
+    elif column.dtype == pl.String and fitted in (*_DATES, pl.Duration):
+        column = read_as(column, pl.Datetime("us") if fitted in _DATES else pl.Duration("us"))
     if column.dtype in _DATES and fitted in _DATES:
         return column.cast(fitted)
     if column.dtype != fitted and _is_number(column.dtype) and _is_number(fitted):
@@ -106,29 +109,6 @@ def _as_type(column: pl.Series, fitted: pl.DataType) -> pl.Series:
 
 def _is_number(kind: pl.DataType) -> bool:
     return kind == pl.Boolean or kind.is_numeric()
-
-
-def _from_text(column: pl.Series, kind: pl.DataType) -> pl.Series:
-    """A stray text counts as missing. A column of several texts that are all strays stays text."""
-    texts = column.drop_nulls().unique(maintain_order=True)
-    values = [_parsed(text.strip(), kind) for text in texts]
-    strays = [text for text, value in zip(texts, values, strict=True) if value is None and text.strip()]
-    if len(strays) == len(texts) > 1:
-        return column
-    if strays:
-        warnings.warn(f"{strays[0]!r} in column {column.name!r} is no {kind}, so it counts as missing.", stacklevel=1)
-    return column.replace_strict(texts, _from_objects(values), default=None)
-
-
-def _parsed(text: str, kind: pl.DataType) -> float | datetime | timedelta | None:
-    try:
-        if kind in _DATES:
-            return datetime.fromisoformat(text)
-        if kind == pl.Duration:
-            return timedelta(seconds=float(text.removesuffix(" seconds")))
-        return float({"true": "1", "false": "0"}.get(text.lower(), text))
-    except (ValueError, OverflowError):
-        return None
 
 
 def as_matrix(pairs: pl.DataFrame, n_rows: int, n_rules: int) -> Any:

@@ -6,11 +6,9 @@ A rule adds its weight to the score of its own class, in the rows that meet it.
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import softmax
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
+from rulebase._core.arrays import Floats, Ints
 
 # A Student prior holds the weights of weak rules near 0 with this precision. It fades beyond a large weight,
 # so that a sure rule can still outweigh the rarity of its class.

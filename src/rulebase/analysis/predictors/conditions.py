@@ -18,7 +18,7 @@ from rulebase.readers.times import as_times
 Value = str | float | datetime | timedelta
 
 _UNITS = {unit: timedelta(**{f"{unit}s": 1}) for unit in ("day", "hour", "minute", "second", "microsecond")}
-_KINDS_WITH_CUTS = (pl.Float64(), pl.Datetime("us"), pl.Duration("us"))
+_CUT_KINDS = {pl.Float64(): "number", pl.Datetime("us"): "date", pl.Duration("us"): "duration"}
 # Only this form is read as a date, since the meaning of 01/02/2024 could change from one table to the next.
 _ISO_DATE = r"^\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?$"
 
@@ -98,7 +98,7 @@ def value_for(kind: pl.DataType, text: str) -> Value | None:
         if kind == pl.Duration:
             number, unit = text.split()
             return float(number) * _UNITS[unit.removesuffix("s")]
-        return text if kind == pl.String else float({"true": "1", "false": "0"}.get(text, text))
+        return text if kind == pl.String else float({"true": "1", "false": "0"}.get(text.lower(), text))
     except (ValueError, KeyError, OverflowError):
         return None
 
@@ -126,23 +126,26 @@ def rows_meeting(condition: RuleCondition, column: pl.Series) -> Flags:
     return (column >= bound if operator == Operator.AT_LEAST else column < bound).fill_null(False).to_numpy()
 
 
-def _read_for_cut(column: pl.Series, cut: str) -> pl.Series:
-    """Text is read as the kind of value that the cut is, and a stray cell counts as missing.
+def read_as(column: pl.Series, kind: pl.DataType) -> pl.Series:
+    """A column of text as floats, times or durations. A stray cell counts as missing.
 
     A column of several texts that are all strays is of another kind. It stays text, which no cut accepts.
     """
-    column = comparable(column)
-    kind = next((kind for kind in _KINDS_WITH_CUTS if value_for(kind, cut) is not None), None)
-    if column.dtype != pl.String or kind is None:
-        return column
     texts = column.drop_nulls().unique(maintain_order=True)
-    values = comparable(pl.Series([value_for(kind, text) for text in texts], dtype=kind))
-    strays = texts.filter(values.is_null())
+    values = [value_for(kind, text.strip()) for text in texts]
+    strays = [text for text, value in zip(texts, values, strict=True) if value is None and text.strip()]
     if len(strays) == len(texts) > 1:
         return column
-    if len(strays):
-        notices.warning(f"{strays[0]!r} in column {column.name!r} cannot be compared with {cut}. It counts as missing.")
-    return column.replace_strict(texts, values, default=None, return_dtype=kind)
+    if strays:
+        notices.warning(f"{strays[0]!r} in column {column.name!r} is no {_CUT_KINDS[kind]}, so it counts as missing.")
+    return column.replace_strict(texts, comparable(pl.Series(values, dtype=kind)), default=None, return_dtype=kind)
+
+
+def _read_for_cut(column: pl.Series, cut: str) -> pl.Series:
+    """Text is read as the kind of value that the cut is."""
+    column = comparable(column)
+    kind = next((kind for kind in _CUT_KINDS if value_for(kind, cut) is not None), None)
+    return read_as(column, kind) if column.dtype == pl.String and kind is not None else column
 
 
 def rows_matching(rules: Sequence[Sequence[Label]], table: pl.DataFrame) -> Words:
