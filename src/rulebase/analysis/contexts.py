@@ -6,7 +6,6 @@ Objects and attributes are treated alike: an attribute is a row of the transpose
 """
 
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -72,16 +71,6 @@ def _stabilities(snapshot: Snapshot, counts: Ints) -> Floats:
     return np.append(stabilities(lattice.reaching(floor), snapshot.n_items), bottom)[: len(counts)]
 
 
-class Simplified(NamedTuple):
-    context: Transactions
-    removed: pl.DataFrame
-
-
-class _Side(NamedTuple):
-    kept: Ints
-    removed: pl.DataFrame
-
-
 def _is_meet_of_others(rows: Rows) -> Flags:
     """Which of these distinct rows are what the longer rows that hold them have in common.
 
@@ -102,7 +91,8 @@ def _is_meet_of_others(rows: Rows) -> Flags:
     return np.fromiter(map(is_meet, range(rows.n)), np.bool_, rows.n)
 
 
-def _simplified_side(rows: Rows, names: pl.Series, kind: str, reduce: bool) -> _Side:
+def _simplified_side(rows: Rows, names: pl.Series, kind: str, reduce: bool) -> tuple[Ints, pl.DataFrame]:
+    """The rows that stay, and a frame of those that were removed."""
     numbers = distinct_sets(rows.sets)[1]
     first_alike = np.unique(numbers, return_index=True)[1][numbers]
     kept = np.unique(first_alike)
@@ -119,18 +109,16 @@ def _simplified_side(rows: Rows, names: pl.Series, kind: str, reduce: bool) -> _
         )
         for status, these, sources, labels in parts
     ]
-    return _Side(kept, pl.concat(removed))
+    return kept, pl.concat(removed)
 
 
-def simplified(context: Transactions, reduce: bool) -> Simplified:
-    """The first of equal objects or attributes stays. With `reduce`, those that are intersections of others go too."""
-    assert context.ids is not None
+def simplified(context: Transactions, reduce: bool) -> tuple[Transactions, pl.DataFrame]:
+    """The smaller context, and what was removed from it.
+
+    The first of equal objects or attributes stays. With `reduce`, those that are intersections of others go too.
+    """
     n_attributes, rows = len(context.labels), context.rows
     columns = transposed(rows, n_attributes)
-    objects = _simplified_side(Rows(rows, n_attributes), context.ids, "object", reduce)
-    attributes = _simplified_side(Rows(columns, rows.n), context.labels, "attribute", reduce)
-    new_code = np.full(n_attributes, -1)
-    new_code[attributes.kept] = np.arange(len(attributes.kept))
-    labels, staying = context.labels[attributes.kept], context.take(objects.kept)
-    smaller = staying.recoded(labels, new_code)
-    return Simplified(smaller, pl.concat([objects.removed, attributes.removed]))
+    objects, objects_gone = _simplified_side(Rows(rows, n_attributes), context["id"], "object", reduce)
+    attributes, attributes_gone = _simplified_side(Rows(columns, rows.n), context.labels, "attribute", reduce)
+    return context.take(objects).coded_by(context.labels[attributes]), pl.concat([objects_gone, attributes_gone])

@@ -41,7 +41,6 @@ class Recommended(NamedTuple):
     baskets: Ints
     items: Indices
     reasons: Indices
-    n_reasons: int
     as_rules: Callable[[Ints], Rules]  # takes rising numbers. A hit rate never asks for the rules.
 
 
@@ -73,7 +72,7 @@ def recommendations(snapshot: Snapshot, batch: Transactions, top: int, options: 
     top, baskets = whole_number("top", top, 1), recode(batch.rows, snapshot.vocabulary.find_all(batch.labels))
     method = method_for(options)
     columns, found = method.query.columns(), recommended(snapshot, baskets, top, method)
-    used, which = compacted(found.reasons, found.n_reasons)
+    used, which = compacted(found.reasons, found.reasons.max(initial=-1) + 1)
     rules = found.as_rules(used)
     is_popular = pl.Series("popular", (rules.lefts.lengths_at(rules.left) == 0) & (method.name == "links"))
     reasons = rules_frame(snapshot, rules, columns).hstack([is_popular]).rechunk()[which]
@@ -88,7 +87,7 @@ def recommended(snapshot: Snapshot, baskets: Ragged, top: int, method: Method) -
     rules = select(snapshot, method.query)
     rules = rules.at(rules.both_count > 0)
     numbers, items, chosen = best_offers(rules.antecedents(), rules.consequents(), baskets, snapshot.n_items, top)
-    return Recommended(numbers, items, chosen, rules.n, rules.at)
+    return Recommended(numbers, items, chosen, rules.at)
 
 
 def by_links(subject: Subject, learned: LearnedLinks, baskets: Ragged, top: int, query: Query) -> Recommended:
@@ -102,8 +101,7 @@ def by_links(subject: Subject, learned: LearnedLinks, baskets: Ragged, top: int,
     def as_rules(reasons: Ints) -> Rules:
         return _as_rules(subject, learned, reasons[reasons < n_links], reasons[reasons >= n_links] - n_links)
 
-    reasons = np.where(links == NO_LINK, n_links + items, links)
-    return Recommended(numbers, items, reasons, n_links + subject.n_items, as_rules)
+    return Recommended(numbers, items, np.where(links == NO_LINK, n_links + items, links), as_rules)
 
 
 def _filtered(subject: Subject, learned: LearnedLinks, baskets: Ragged, query: Query) -> LearnedLinks:

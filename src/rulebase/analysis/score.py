@@ -1,6 +1,6 @@
 """Rules measured on other data."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -20,19 +20,20 @@ _SIDES = ("antecedent", "consequent")
 
 def score(snapshot: Snapshot, batch: Transactions, given: Any) -> pl.DataFrame:
     rules, counter = _as_listing(given), batch.counter
-    sides = (pl.concat_list(_SIDES), *map(pl.col, _SIDES))
-    counts = []
-    for side in sides:
-        sets, occur = coded_for(batch, rules.select(side).to_series(), snapshot.vocabulary)
-        counts.append(count_with_help(sets, np.where(occur, -1, 0), counter.count))
-    sizes = rules.select(sides[0].list.len()).to_series().to_numpy()
-    figures = Counts(counter.total, len(batch.labels), counts[0], counts[1], counts[2].copy, sizes)
+    wholes = rules.select(pl.concat_list(_SIDES)).to_series()
+
+    def count(itemsets: pl.Series) -> Ints:
+        sets, occur = coded_for(batch, itemsets, snapshot.vocabulary)
+        return count_with_help(sets, np.where(occur, -1, 0), counter.count)
+
+    both, left, right = map(count, [wholes, *rules[_SIDES]])
+    figures = Counts(counter.total, len(batch.labels), both, left, right.copy, wholes.list.len().to_numpy())
     columns = columns_of(
         tuple(dict.fromkeys([*STANDARD, *(name for name in rules.columns if name in MEASURES)])), figures
     )
     # Data in which the antecedent never occurs says nothing about a rule.
-    columns["confidence"] = columns["confidence"].scatter(np.flatnonzero(counts[1] == 0), None)
-    untestable = _about_lacking_columns(rules.select(sides[0]).to_series(), batch, snapshot.settings)
+    columns["confidence"] = columns["confidence"].scatter(np.flatnonzero(left == 0), None)
+    untestable = _about_lacking_columns(wholes, batch, snapshot.settings)
     return rules.with_columns(**{f"test_{name}": column.scatter(untestable, None) for name, column in columns.items()})
 
 
@@ -47,18 +48,13 @@ def _about_lacking_columns(itemsets: pl.Series, batch: Transactions, settings: S
     return np.flatnonzero(count_marked(rules.rows, np.array([each not in present for each in columns], np.bool_)))
 
 
-class Coded(NamedTuple):
-    sets: Ragged
-    occur: Flags  # whether the data has all of an itemset's items
-
-
-def coded_for(batch: Transactions, itemsets: pl.Series, known: Vocabulary) -> Coded:
-    """Itemsets as a model shows them, by name, in the codes of data that has only labels."""
+def coded_for(batch: Transactions, itemsets: pl.Series, known: Vocabulary) -> tuple[Ragged, Flags]:
+    """Itemsets, named as a model shows them, in the codes of other data, and whether that has all items of each."""
     shown = Transactions.from_lists(itemsets)
     codes, texts = known.find_all(shown.labels), shown.labels.cast(pl.String)
     labels = texts.scatter(np.flatnonzero(codes >= 0), known.labels.cast(pl.String)[codes[codes >= 0]])
     sets = recode(shown.rows, Vocabulary(batch.labels).find_all(labels))
-    return Coded(sets, sets.lengths == shown.rows.lengths)
+    return sets, sets.lengths == shown.rows.lengths
 
 
 def _as_listing(rules: Any) -> pl.DataFrame:

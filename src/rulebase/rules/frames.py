@@ -61,11 +61,6 @@ class _Itemsets(NamedTuple):
         return self.at(np.flatnonzero((lengths.start <= self.sets.lengths) & (self.sets.lengths < lengths.stop)))
 
 
-def _maximal(lattice: Lattice) -> _Itemsets:
-    childless = np.flatnonzero(np.bincount(lattice.parents.values, minlength=lattice.n) == 0)
-    return _Itemsets(lattice.intents, lattice.counts).at(childless)
-
-
 def _frequent(snapshot: Snapshot, lengths: range, top: int | None) -> _Itemsets:
     """The commonest `top` lie in the top of the lattice, so that is widened only until it holds enough."""
     lattice, limit, none_barred = snapshot.lattice(), snapshot.settings.max_size, np.zeros(snapshot.n_items, np.bool_)
@@ -91,13 +86,15 @@ def itemsets_frame(
     longest = snapshot.n_items if max_length is None else whole_number("max_length", max_length, 1)
     lengths = range(whole_number("min_length", min_length, 1), longest + 1)
     top, lattice = None if top is None else whole_number("top", top, 1), snapshot.lattice()
+    concepts = _Itemsets(lattice.intents, lattice.counts)
     match kind:
         case "frequent":
             found = _frequent(snapshot, lengths, top)
         case "closed":
-            found = _Itemsets(lattice.intents, lattice.counts).of_length(lengths)
+            found = concepts.of_length(lengths)
         case "maximal":
-            found = _maximal(lattice).of_length(lengths)
+            n_children = np.bincount(lattice.parents.values, minlength=lattice.n)
+            found = concepts.at(np.flatnonzero(n_children == 0)).of_length(lengths)
         case _:
             raise unknown("kind of itemset", kind, ("frequent", "closed", "maximal"))
     found = found if top is None else found.at(could_be_best(-found.counts, top))

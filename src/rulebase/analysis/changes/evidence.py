@@ -87,10 +87,9 @@ def culprits_of(come: Transactions, rules: Rules, top: int) -> list[Culprit]:
         holders = come.counter.holders(take(sets, used))
         return np.bincount(holders.values, n_rules.repeat(holders.lengths), come.n).astype(np.int64)
 
-    assert come.ids is not None
     n_broken, sizes = n_held(rules.lefts, rules.left) - n_held(rules.wholes, rules.whole), come.rows.lengths
     worst = np.argsort(-n_broken, kind="stable")[: min(top, np.count_nonzero(n_broken))].tolist()
-    return [Culprit(come.ids[row], int(sizes[row]), int(n_broken[row])) for row in worst]
+    return [Culprit(come["id"][row], int(sizes[row]), int(n_broken[row])) for row in worst]
 
 
 def broken_with_evidence(before: Snapshot, come: Transactions, search: ShiftSearch) -> pl.DataFrame:
@@ -105,12 +104,11 @@ def broken_with_evidence(before: Snapshot, come: Transactions, search: ShiftSear
     rules = rules.at(_had_evidence(before, rules, search.alpha))
     rules = rules.at(sorted_positions(-rules.both_count, dictionary_ranks(rules.antecedents())))
     breakers = breakers_of(rows, rules)
-    assert come.ids is not None
     columns = {
         "antecedent": search.vocabulary.column(recode(rules.antecedents(), new_code)),
         "consequent": search.vocabulary.column(recode(rules.consequents(), new_code)),
         "count_before": rules.both_count,
-        "broken_by": list_column(breakers.offsets, come.ids[breakers.values]),
+        "broken_by": list_column(breakers.offsets, come["id"][breakers.values]),
         "sizes": list_column(breakers.offsets, pl.Series(come.rows.lengths[breakers.values])),
     }
     return pl.DataFrame(columns)

@@ -167,9 +167,8 @@ class RuleDiff:
             no_ids = pl.Series(dtype=pl.String if self._comparison.text_ids else pl.Int64)
             return list_column(offsets_of(broken), no_ids)
         _, come = self._comparison.rows()
-        assert come.ids is not None
         rows = breakers_of(come.counter, rules.at(broken))
-        return list_column(rows.offsets[offsets_of(broken)], come.ids[rows.values])
+        return list_column(rows.offsets[offsets_of(broken)], come["id"][rows.values])
 
 
 def status_totals(rules: Rules) -> dict[str, int]:
