@@ -151,6 +151,9 @@ def test_weights_count_as_repeated_rows():
     table = pl.DataFrame({"sex": ["f", "f", "m", "m"], "lived": ["yes", "no"] * 2, "n": [300, 100, 200, 800]})
     rules = rulebase.predictors(table, "lived=yes", weight="n")
     assert rules["antecedent", "rows", "cases"].rows() == [(["sex=f"], 400, 300)]
+    for weight, message in {-1: "has -1", 0.5: "has 0.5", None: "an empty cell", 10**7: "may add up to"}.items():
+        with pytest.raises(rulebase.InputError, match=message):
+            rulebase.predictors(table.with_columns(n=pl.lit(weight, pl.Float64)), "lived=yes", weight="n")
 
 
 def baskets(seed):

@@ -59,7 +59,7 @@ class RuleFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if data is not None:
             self._form = "baskets"
             for name in ("n_features_in_", "feature_names_in_"):
-                vars(self).pop(name, None)
+                self.__dict__.pop(name, None)
         elif sparse.issparse(X):
             self._form, data = "sparse", _column_names_by_row(as_sparse(self, X, reset=True), column_names(self))
         else:

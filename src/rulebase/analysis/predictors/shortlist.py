@@ -23,7 +23,7 @@ _LEAST_EVIDENCE = 9.5
 _USEFUL_PRECISION, _USEFUL_LIFT = 0.2, 3
 # Evidence alone would put a broad rule first, and hide the sharper ones inside it.
 _WEIGHT_OF_PRECISION = 2
-MOST_WEIGHTED_ROWS = 20_000_000
+_MOST_WEIGHTED_ROWS = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -90,8 +90,8 @@ def ranks_within(groups: Ints) -> Ints:
 
 def written_out(weights: Ints) -> Ints:
     """Each row's position, as often as its weight, so that some of what a row stands for can be held out."""
-    if weights.sum(dtype=np.float64) > max(MOST_WEIGHTED_ROWS, len(weights)):
-        raise InputError(f"For predictors, the weights may add up to {MOST_WEIGHTED_ROWS:,} at most.")
+    if weights.sum(dtype=np.float64) > max(_MOST_WEIGHTED_ROWS, len(weights)):
+        raise InputError(f"For predictors, the weights may add up to {_MOST_WEIGHTED_ROWS:,} at most.")
     return np.arange(len(weights)).repeat(weights)
 
 

@@ -15,10 +15,11 @@ from rulebase.analysis.predictors.catalogue import Catalogue
 from rulebase.analysis.predictors.conditions import comparable, n_rows, positions, rows_matching
 from rulebase.analysis.predictors.outcomes import column_named, outcomes_in, parsed_target, unusable
 from rulebase.analysis.predictors.search import OutcomeSearch, first_of_each_kind
-from rulebase.analysis.predictors.shortlist import MOST_WEIGHTED_ROWS, Found, ListOptions, short_list, written_out
+from rulebase.analysis.predictors.shortlist import Found, ListOptions, short_list, written_out
 from rulebase.data.items import Label
 from rulebase.readers import Plan, Reading, read, read_table
 from rulebase.readers.options import Options
+from rulebase.readers.values import as_weights
 
 
 def table_or_baskets(
@@ -65,7 +66,7 @@ def predictors(
     usable = [each for each in named or table.columns if each not in barred]
     left_out = [] if named else unusable([table[each] for each in usable])
     if weight:
-        table = table[written_out(_weights(table[weight[0]]))]
+        table = table[written_out(as_weights(table[weight[0]], options.decimal).to_numpy())]
     values = comparable(table[name])
     if values.null_count() == len(values):
         raise InputError(f"No row has a value of {name!r}.")
@@ -98,10 +99,3 @@ def _findings(table: pl.DataFrame, rows: Ints, is_case: Flags, alpha: float) -> 
 
 def _spelt_as_in(table: pl.DataFrame, names: Iterable[Label]) -> list[str]:
     return [column_named(str(name), table.columns) for name in names]
-
-
-def _weights(column: pl.Series) -> Ints:
-    weights = column.cast(pl.Float64, strict=False).to_numpy()
-    if not (np.isfinite(weights) & (weights >= 0) & (weights == weights.round())).all():
-        raise InputError(f"The weights in {column.name!r} must be whole numbers from 0 up.")
-    return np.array(np.minimum(weights, MOST_WEIGHTED_ROWS + 1), np.int64)
