@@ -160,3 +160,18 @@ def test_a_key_that_only_comes_back_is_one_transaction(tmp_path, name, n):
         path = write(tmp_path / "a.csv", ORDINARY[name](rng, orders))
         transactions = read(path, Plan.from_options(item="item")).transactions
         assert sorted(map(sorted, baskets(transactions))) == items_of(orders)
+
+
+def test_a_second_shop_that_opens_after_the_first_rows_with_the_same_numbers(tmp_path):
+    rng = random.Random(0)
+    north, south = (receipts(rng, range(first, 1500), shop=shop) for first, shop in ((0, "North"), (800, "South")))
+    orders = sorted(north + south, key=lambda order: order[0]["receipt"] + 2.5 * (order[0]["shop"] == "South"))
+    reading, advice = read_as_advised(write(tmp_path / "a.csv", chain(*orders)))
+    assert advice == BY_SHOP | {"item": "item"}
+    assert sorted(map(sorted, baskets(reading.transactions))) == items_of(orders)
+
+
+def test_days_whose_receipts_take_turns_throughout_a_long_file(tmp_path):
+    orders = days(random.Random(0), 2, lambda: 900)
+    orders.sort(key=lambda order: order[0]["receipt"] + 1.5 * order[0]["date"].endswith("2"))
+    assert read_as_advised(write(tmp_path / "a.csv", chain(*orders)))[1] == BY_DATE | {"item": "item"}

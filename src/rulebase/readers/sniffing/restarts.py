@@ -4,6 +4,7 @@ Lines with one key become one transaction wherever they stand. That is right for
 lines sorted by item, but it would fuse the receipts that share a number. Only the user can tell, so we ask.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ import polars as pl
 from rulebase._core.spelling import all_spelt
 from rulebase.data.identity import DIFFERENT, SAME
 from rulebase.readers.layouts.prepare import Settled, chosen_rows
-from rulebase.readers.sniffing.doubts import ENOUGH_BLOCKS, FEWEST_ROWS, HARDLY_ANY, MANY, SOME
+from rulebase.readers.sniffing.doubts import ENOUGH_BLOCKS, FEWEST_ROWS, HARDLY_ANY, MANY, NEARLY_ALL, SOME
 from rulebase.readers.sniffing.ranking import question
 from rulebase.readers.sniffing.samples import RowSample
 from rulebase.readers.values import as_text
@@ -48,14 +49,10 @@ def checked_ids(settled: Settled, ids: pl.Series) -> pl.Series:
     others = [sample.column(name) for name in table.names if name not in (*key, *items, *timed)]
     dates = [each.name for each in others if each.is_dates or (each.role == "time" and each.counts)]
     shops = [each.name for each in others if each.is_full and each.role in (None, "id") and each.name not in dates]
-    if not _comes_back(ids.hash()):
-        # Each key is one block, in which dates may vary. Shops that share blocks would do so in the first rows too.
-        first = table.head[[*key, item, *shops]]
-        if first.n_unique(key) < ENOUGH_BLOCKS or not _restart(_OrderLines(first, item, shops=shops), key):
-            return ids
+    if not _may_restart(ids, _OrderLines(table.head, item, dates, shops), key):
+        return ids
     frame = chosen_rows(table, [*key, item, *timed, *dates, *shops], job).drop_nulls(key)
-    days = [as_text(frame[name]).str.replace(_TIME_OF_DAY, "").forward_fill() for name in [*timed, *dates]]
-    lines = _OrderLines(frame.with_columns(days), item, dates, shops)
+    lines = _OrderLines(_with_days(frame, [*timed, *dates]), item, dates, shops)
     if not _restart(lines, [*key, *timed]):
         return ids
     if job.options.repeats == DIFFERENT and _replay(lines, [*key, *timed]):
@@ -71,12 +68,29 @@ def checked_ids(settled: Settled, ids: pl.Series) -> pl.Series:
     raise question(f"The numbers in {named} start again, so this", offers, sample if facts.header else None)
 
 
+def _may_restart(ids: pl.Series, first: _OrderLines, key: list[str]) -> bool:
+    """Whether the ids and the `first` lines leave enough doubt to read the further columns of all lines."""
+    runs = _runs(ids.hash())
+    if runs.n_unique() == len(runs):
+        # Each key is one block, in which dates may vary. Shops that share blocks would do so in the first rows too.
+        return first.frame.n_unique(key) >= ENOUGH_BLOCKS and bool(_numbering_shops(first, key))
+    if len(ids) <= first.frame.height or _late_returns(runs).sum() >= FEWEST_ROWS:
+        return True
+    # Keys only come back soon. Those are open orders, unless a shop or a day explains it in the first rows.
+    by_shop = any(_are_in_blocks(_keys(first.frame, [*key, shop]), NEARLY_ALL) for shop in first.shops)
+    return by_shop or any(_recur_daily(_with_days(first.frame, [day]), key, day) for day in first.days)
+
+
+def _with_days(frame: pl.DataFrame, dates: Sequence[str]) -> pl.DataFrame:
+    return frame.with_columns(as_text(frame[name]).str.replace(_TIME_OF_DAY, "").forward_fill() for name in dates)
+
+
 def _options_to_part(written: pl.DataFrame, lines: _OrderLines, key: list[str], more: list[str]) -> dict[str, Any]:
     """The options that keep the uses of a key apart, by `more` columns if there are such."""
     if not more:
         return {"transaction": key, "repeats": DIFFERENT}
     day, *shops = more
-    if _n_runs(_keys(written, [*key, day])) > _n_runs(_keys(lines.frame, [*key, day])):
+    if len(_runs(_keys(written, [*key, day]))) > len(_runs(_keys(lines.frame, [*key, day]))):
         # As a key, this date would cut a receipt whose lines differ in their time of day, or have it only once.
         return {"transaction": [*key, *shops], "time": day}
     return {"transaction": [*key, *more]}
@@ -87,17 +101,28 @@ def _keys(frame: pl.DataFrame, names: Sequence[str]) -> pl.Series:
     return frame[list(names)].hash_rows()
 
 
-def _n_runs(keys: pl.Series) -> int:
-    return len(keys.rle())
+def _runs(keys: pl.Series) -> pl.Series:
+    """The key of each run of lines."""
+    return keys.filter(keys.ne_missing(keys.shift()))
 
 
-def _comes_back(keys: pl.Series) -> bool:
-    return _n_runs(keys) > keys.n_unique()
+def _are_in_blocks(keys: pl.Series, share: float = 1) -> bool:
+    """Whether at least this share of the runs bring a new key."""
+    return keys.n_unique() >= share * len(_runs(keys))
+
+
+def _late_returns(runs: pl.Series) -> pl.Series:
+    """For each run, whether its key comes back after so many others that it cannot just have stayed open."""
+    is_late = ~runs.is_first_distinct()
+    long_after = max(FEWEST_ROWS, min(MANY * (~is_late).sum(), _MOST_OPEN))
+    for back in range(1, math.ceil(long_after)):
+        is_late &= runs.ne_missing(runs.shift(back))
+    return is_late
 
 
 def _restart(lines: _OrderLines, key: list[str]) -> bool:
-    if _comes_back(_keys(lines.frame, key)) and (
-        _replay(lines, key) or any(_recur_daily(lines, key, day) for day in lines.days if day not in key)
+    if not _are_in_blocks(_keys(lines.frame, key)) and (
+        _replay(lines, key) or any(_recur_daily(lines.frame, key, day) for day in lines.days if day not in key)
     ):
         return True
     return bool(_numbering_shops(lines, key))
@@ -110,9 +135,9 @@ def _telling_apart(lines: _OrderLines, key: list[str]) -> list[str]:
     return next((more for more in [*with_a_day, *with_a_shop] if not _restart(lines, [*key, *more])), [])
 
 
-def _recur_daily(lines: _OrderLines, key: list[str], day: str) -> bool:
+def _recur_daily(frame: pl.DataFrame, key: list[str], day: str) -> bool:
     """Whether the typical receipt has a number that is used on most days. The order of the lines does not matter."""
-    receipts = pl.select(key=_keys(lines.frame, key), day=_keys(lines.frame, [day])).unique()
+    receipts = pl.select(key=_keys(frame, key), day=_keys(frame, [day])).unique()
     n_uses = pl.len().over("key").median()
     return bool(receipts.select((n_uses > 1) & (2 * n_uses > pl.col("day").n_unique())).item())
 
@@ -122,7 +147,7 @@ def _numbering_shops(lines: _OrderLines, key: list[str]) -> list[str]:
     n_keys, found = _keys(lines.frame, key).n_unique(), []
     for shop in (name for name in lines.shops if name not in key):
         receipts = _keys(lines.frame, [*key, shop])
-        are_more_and_in_blocks = n_keys < receipts.n_unique() >= (1 - HARDLY_ANY) * _n_runs(receipts)
+        are_more_and_in_blocks = _are_in_blocks(receipts, 1 - HARDLY_ANY) and receipts.n_unique() > n_keys
         if are_more_and_in_blocks and _replay(lines._replace(frame=lines.frame.sort(shop, maintain_order=True)), key):
             found.append(shop)
     return found
@@ -133,20 +158,20 @@ def _replay(lines: _OrderLines, key: list[str]) -> bool:
 
     Open orders come back soon, shuffled lines come in any order, and lines sorted by item bring new items each time.
     """
-    own, line = pl.col("key"), pl.col("line")
     keys = _keys(lines.frame, key)
-    if _n_runs(keys) > (1 - SOME) * len(keys):
+    runs = _runs(keys)
+    if len(runs) > (1 - SOME) * len(keys) or (is_late := _late_returns(runs)).sum() < FEWEST_ROWS:
         return False
-    numbered = pl.select(key=keys, item=lines.frame[lines.item]).with_row_index("line")
-    runs = (
-        numbered.with_columns(first_sale=line.min().over("item"))
+    is_in_order = ~pl.DataFrame({"key": runs, "before": runs.shift()}).hash_rows().is_first_distinct()
+    if (is_in_order | (runs == runs[0])).filter(is_late).sum() < _IN_ORDER * is_late.sum():
+        return False
+    own, line = pl.col("key"), pl.col("line")
+    is_resold = (
+        pl.DataFrame({"key": keys, "item": lines.frame[lines.item]})
+        .with_row_index("line")
+        .with_columns(first_sale=line.min().over("item"))
         .group_by(own.rle_id().alias("run"), maintain_order=True)
         .agg(own.first(), line.last(), pl.min("first_sale"))
+        .select(pl.col("first_sale") <= line.shift().over("key"))
     )
-    long_after = max(FEWEST_ROWS, min(MANY * runs["key"].n_unique(), _MOST_OPEN))
-    returns = runs.with_columns(
-        is_in_order=~pl.struct(own, own.shift().alias("before")).is_first_distinct() | (own == own.first()),
-        is_resold=pl.col("first_sale") <= line.shift().over("key"),
-    ).filter(pl.col("run").diff().over("key") >= long_after)
-    in_order, resold = returns.select("is_in_order", "is_resold").mean().row(0)
-    return returns.height >= FEWEST_ROWS and in_order >= _IN_ORDER and resold > HARDLY_ANY
+    return bool(is_resold.filter(is_late).mean().item() > HARDLY_ANY)
