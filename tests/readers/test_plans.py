@@ -218,8 +218,6 @@ def test_a_typed_table(tmp_path):
     path.write_text("id;zip;kg;day;sky\n1;007;1,5;2026-01-02;sun\n2;120;NA;;?\n3;120;2;2026-01-03;fog\n")
     table = read_table(path, Plan.from_options(missing="?", where="id < 3"))
     assert table.rows() == [(1, "007", 1.5, datetime(2026, 1, 2), "sun"), (2, "120", None, None, None)]
-    path.write_text("KG,zip\n2,120\n")
-    assert read_table(path, Plan(), like=table.schema).rows(named=True) == [{"kg": 2, "zip": "120"}]
     for text in ("a,b\nc\n", "order,item\n1,a\n1,b\n"):
         path.write_text(text)
         assert read_table(path, Plan()) is None

@@ -1,6 +1,5 @@
 """Tables as they are, with their numbers and dates typed, for those who want no items."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -16,29 +15,22 @@ from rulebase.readers.plan import Plan
 from rulebase.readers.sniffing.settling import plain_table
 from rulebase.readers.table import ColumnNames
 from rulebase.readers.times import as_times
-from rulebase.readers.values import DATE, NOT_A_NUMBER, as_numbers, as_text, whole_if_possible
+from rulebase.readers.values import DATE, NOT_A_NUMBER, as_numbers, whole_if_possible
 
 # A code such as 007 or a long card number is no quantity.
 _CODE = r"^(0[0-9]+|[0-9]{16,})$"
 
 
-def read_table(data: Any, plan: Plan, like: Mapping[str, pl.DataType] | None = None) -> pl.DataFrame | None:
-    """A table of one case a row with its numbers, dates and text typed, or None if `data` holds baskets.
-
-    Columns that `like` names get its types, so that later rows are read as the first were.
-    """
-    like = like or {}
-    job, paths = (
-        Job(plan.options.updated(layout="categorical") if like else plan.options, plan.facts),
-        expand_paths(data),
-    )
+def read_table(data: Any, plan: Plan) -> pl.DataFrame | None:
+    """A table of one case a row with its numbers, dates and text typed, or None if `data` holds baskets."""
+    job, paths = Job(plan.options, plan.facts), expand_paths(data)
     frames: list[pl.DataFrame] = []
     for source in paths or [data]:
         with blaming(name_of(source) if paths else None):
             if (table := plain_table(source, job)) is None:
                 return None
-            names, spelling = ColumnNames(table.names), ColumnNames(frames[0].columns if frames else like)
-            wanted = list(filter(None, map(names.get if like else names.find, plan.options.columns))) or table.names
+            spelling = ColumnNames(frames[0].columns if frames else ())
+            wanted = list(filter(None, map(ColumnNames(table.names).find, plan.options.columns))) or table.names
             rows = chosen_rows(table, wanted, job)
             frames.append(pl.DataFrame([rows.get_column(name).alias(spelling.get(name) or name) for name in wanted]))
             if set(frames[-1].columns) != set(frames[0].columns):
@@ -46,32 +38,26 @@ def read_table(data: Any, plan: Plan, like: Mapping[str, pl.DataType] | None = N
             job = job.with_options(layout="categorical")
     with blaming(None):
         frame = pl.concat(frames, how="diagonal_relaxed")
-        frame = pl.DataFrame([_typed(column, like.get(column.name), plan.options, bool(paths)) for column in frame])
+        frame = pl.DataFrame([_typed(column, plan.options, bool(paths)) for column in frame])
     if paths and table:
         what = files_in_words(paths)
         notices.info(f"Read {what} as {table.kind}, a table of {frame.height:,} rows and {frame.width:,} columns.")
     return frame
 
 
-def _typed(column: pl.Series, kind: pl.DataType | None, options: Options, from_file: bool) -> pl.Series:
+def _typed(column: pl.Series, options: Options, from_file: bool) -> pl.Series:
     """Text in a frame was meant as text. Text in a file is whatever all of it spells."""
-    if kind == pl.String:
-        return as_text(column)
     if column.dtype.is_numeric():
         return column.cast(pl.Int64 if column.dtype.is_integer() else pl.Float64, strict=False)
-    if column.dtype != pl.String or (kind is None and not from_file):
+    if column.dtype != pl.String or not from_file:
         return column
     values = column.unique().drop_nulls()
     values = values.filter(~values.str.to_lowercase().is_in(NOT_A_NUMBER))
-    if kind == pl.Boolean:
-        return column.str.to_lowercase().replace_strict(
-            ["true", "1", "false", "0"], [True, True, False, False], default=None
-        )
-    if kind.is_temporal() if kind else values.len() and values.str.contains(DATE).all():
-        with suppress(*() if kind else (InputError,)):
+    if values.is_empty() or values.str.contains(_CODE).any():
+        return column
+    if values.str.contains(DATE).all():
+        with suppress(InputError):
             dated = column.set(~column.is_in(values.implode()).fill_null(True), None)
             return as_times(dated, options.time_format, as_written=True)[0].alias(column.name)
-    if kind or (values.len() and not values.str.contains(_CODE).any()):
-        numbers = as_numbers(column, options.decimal, strict=kind is not None)
-        return column if numbers is None else whole_if_possible(numbers).alias(column.name)
-    return column
+    numbers = as_numbers(column, options.decimal, strict=False)
+    return column if numbers is None else whole_if_possible(numbers).alias(column.name)
