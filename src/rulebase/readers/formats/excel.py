@@ -3,21 +3,19 @@
 import io
 import re
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from rulebase._core.errors import InputError, unknown
 from rulebase._core.spelling import spelt
+from rulebase._core.threads import in_pieces
 from rulebase.readers.file import DataFile
 from rulebase.readers.grid import PADDING, Grid, Row, sample_of
 from rulebase.readers.job import Job
 from rulebase.readers.options import fold
 from rulebase.readers.table import FEWEST_SAMPLE_ROWS, SAMPLE_ROWS, ColumnNames, listing
-
-if TYPE_CHECKING:
-    from fastexcel import ExcelReader
 
 # A few lines in one column, beside a sheet with more, are notes.
 _MOST_NOTES = 10
@@ -50,13 +48,14 @@ def read(file: DataFile, job: Job) -> Grid:
     import fastexcel
 
     try:
-        book = fastexcel.read_excel(_with_shown_zeros(file.content()))
-        names = book.sheet_names if job.options.sheet is None else [_sheet_name(book.sheet_names, job.options.sheet)]
-        filled = {name: cells for name in names if (cells := _cells(book, name, job)).height}
+        content = _with_shown_zeros(file.content())
+        # One load gives the texts and another all digits of the numbers. Side by side, they take the time of one.
+        texts, numbers = in_pieces(lambda at, _: _load(content, ("string", "float")[at], job), 2, 1)
     except fastexcel.FastExcelError as error:
         raise InputError(
             f"This is no readable workbook ({str(error).splitlines()[0]}). If it is a zip archive, unpack it."
         ) from None
+    filled = {name: pl.DataFrame(list(map(_with_digits, texts[name], numbers[name]))) for name in texts}
     if not filled:
         raise InputError("The sheet is empty.")
     sheets = [_Sheet(name, cells) for name, cells in filled.items()]
@@ -105,15 +104,17 @@ def _padded_styles(styles: bytes) -> dict[int, int]:
     return {at: width for at, each in enumerate(formats) for number, width in widths.items() if number in each}
 
 
-def _cells(book: "ExcelReader", name: str, job: Job) -> pl.DataFrame:
-    sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-    if sheet.visible != "visible" and not job.options.sheet:
-        return pl.DataFrame()
-    numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
-    return pl.DataFrame(list(map(_unrounded, sheet.to_polars(), numbers)))
+def _load(content: bytes, dtype: Literal["string", "float"], job: Job) -> dict[str, pl.DataFrame]:
+    """The cells of the named sheet, or of all visible ones, unless they are empty."""
+    import fastexcel
+
+    book, wanted = fastexcel.read_excel(content), job.options.sheet
+    names = book.sheet_names if wanted is None else [_sheet_name(book.sheet_names, wanted)]
+    sheets = (book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype) for name in names)
+    return {each.name: each.to_polars() for each in sheets if each.height and (wanted or each.visible == "visible")}
 
 
-def _unrounded(texts: pl.Series, numbers: pl.Series) -> pl.Series:
+def _with_digits(texts: pl.Series, numbers: pl.Series) -> pl.Series:
     """fastexcel writes a number with nine decimals at most. Where that changed it, it gets all the digits of Excel."""
     rounded = (texts.cast(pl.Float64, strict=False) != numbers).arg_true()
     shown = [np.format_float_positional(each, _DIGITS_SHOWN, fractional=False, trim="-") for each in numbers[rounded]]
