@@ -115,10 +115,14 @@ def _load(content: bytes, dtype: Literal["string", "float"], job: Job) -> dict[s
 
 
 def _with_digits(texts: pl.Series, numbers: pl.Series) -> pl.Series:
-    """fastexcel writes a number with nine decimals at most. Where that changed it, it gets all the digits of Excel."""
-    rounded = (texts.cast(pl.Float64, strict=False) != numbers).arg_true()
-    shown = [np.format_float_positional(each, _DIGITS_SHOWN, fractional=False, trim="-") for each in numbers[rounded]]
-    return texts.scatter(rounded, shown) if shown else texts
+    """fastexcel writes nine decimals: too few for 1e-10, and too many for 98765432.17, which gets a noisy end."""
+    written = texts.cast(pl.Float64, strict=False)
+    long = ((texts.str.len_bytes() > _DIGITS_SHOWN + 1) & (written % 1 != 0)).arg_true()
+    # A cell of text may have many digits too, but hardly the very ones that fastexcel would write.
+    noisy = [at for at in long if texts[at] == f"{written[at]:.9f}".rstrip("0")]
+    odd = sorted({*(written != numbers).arg_true(), *noisy})
+    shown = [np.format_float_positional(each, _DIGITS_SHOWN, fractional=False, trim="-") for each in numbers[odd]]
+    return texts.scatter(odd, shown) if shown else texts
 
 
 def _sheet_name(names: list[str], wanted: str) -> str:
