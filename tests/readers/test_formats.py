@@ -16,7 +16,7 @@ import xlsxwriter
 from support.reading import baskets, sets
 
 from rulebase._core.errors import InputError
-from rulebase.readers import Plan, read
+from rulebase.readers import Plan, read, read_table
 
 FUZZ_ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 200))
 LINES = {"transaction": "order", "item": "code"}
@@ -92,6 +92,43 @@ def test_arff_quotes_comments_and_omitted_values(load):
         {"the sky=sun", "n=2"},
         {"the sky=sun", "n=0"},
     ]
+
+
+WEIGHTED_ARFF = """@relation r
+@attribute sky {sun,fog}
+@attribute n numeric
+@data
+sun,1,{3}
+fog,5,{0}
+fog,2
+{1 4},{2.0}
+"""
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "expected", "weights"),
+    [
+        (SPARSE_ARFF, {}, "a,b//b", [1, 1, 3]),
+        (SPARSE_ARFF, {"columns": "a"}, "a//", [1, 1, 3]),
+        (WEIGHTED_ARFF, {}, "sky=sun,n=1/sky=fog,n=2/sky=sun,n=4", [3, 1, 2]),
+        (WEIGHTED_ARFF, {"where": "n > 1", "columns": "sky", "missing": "2"}, "sky=sun", [2]),
+        (WEIGHTED_ARFF, {"weight": "n", "layout": "categorical"}, "sky=sun/sky=fog/sky=sun", [3, 2, 8]),
+    ],
+)
+def test_arff_rows_have_their_weights(load, content, options, expected, weights):
+    transactions = load(content, file="a.arff", **options).transactions
+    assert (baskets(transactions), transactions.weights.tolist()) == (sets(expected), weights)
+
+
+def test_a_typed_table_has_each_arff_row_as_often_as_it_occurred(tmp_path):
+    (tmp_path / "a.arff").write_text(WEIGHTED_ARFF)
+    assert read_table(tmp_path / "a.arff", Plan()).rows() == [("sun", 1)] * 3 + [("fog", 2)] + [("sun", 4)] * 2
+
+
+@pytest.mark.parametrize("weight", ["0.5", "-1", "x", "NaN", "1e30"])
+def test_an_arff_weight_that_is_no_count_is_refused(load, weight):
+    with pytest.raises(InputError, match=r"Line 9 has a weight that is no whole number.*Multiply"):
+        load(f"{WEIGHTED_ARFF}sun,1,{{{weight}}}\n", file="a.arff")
 
 
 def test_a_context_declares_its_attributes(load):

@@ -20,7 +20,7 @@ def read_catalogue(path: str | os.PathLike[str]) -> dict[str, str]:
         table = plain_table(Path(path), job)
         if table is None or len(table.names) != 2:
             raise InputError(f"A file for {spelt('group')} has two columns: an item and its group.")
-        items, groups = (as_text(column) for column in chosen_rows(table, table.names, job).drop_nulls())
+        items, groups = map(as_text, chosen_rows(table, table.names, job)[table.names].drop_nulls())
         pairs = dict(zip(items, groups, strict=True))
         for item, group in zip(items, groups, strict=True):
             if pairs[item] != group:

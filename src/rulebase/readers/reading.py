@@ -245,8 +245,8 @@ def announce(what: str, plan: Plan, first: Transactions, n_items: int) -> None:
         parts.append(f"ranges for {listing(cut, 3)}")
     if facts.ignored:
         parts.append(f"without {listing(map(_column_in_words, facts.ignored))}")
-    if plan.options.weight:
-        parts.append(f"weighted by {plan.options.weight}")
+    if plan.options.weight or first.is_weighted:
+        parts.append(f"weighted by {plan.options.weight or 'the weights of its rows'}")
     if plan.options.where:
         parts.append(f"where {' and '.join(plan.options.where)}")
     found = counted(n_items, "item")

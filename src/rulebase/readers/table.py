@@ -39,6 +39,7 @@ class Table:
     """Named columns, of which `load` reads only those asked for and `peek` the first rows of all.
 
     `index` is a further column for `load`, which names the rows. With `has_blanks`, a row without items is no row.
+    `weights` are those that the format itself gives to the rows.
     """
 
     kind: str
@@ -50,6 +51,7 @@ class Table:
     is_clean: bool = False
     has_blanks: bool = False
     index: str | None = None
+    weights: pl.Series | None = None
 
     @classmethod
     def of(cls, kind: str, frame: pl.DataFrame | pl.LazyFrame, in_memory: bool = False) -> Self:

@@ -8,14 +8,14 @@ import polars as pl
 from rulebase._core.errors import InputError, notices
 from rulebase.readers.file import blaming, files_in_words, name_of
 from rulebase.readers.job import Job
-from rulebase.readers.layouts.prepare import chosen_rows
+from rulebase.readers.layouts.prepare import LINE, chosen_rows
 from rulebase.readers.options import Options
 from rulebase.readers.paths import expand_paths
 from rulebase.readers.plan import Plan
 from rulebase.readers.sniffing.settling import plain_table
 from rulebase.readers.table import ColumnNames
 from rulebase.readers.times import as_times
-from rulebase.readers.values import DATE, NOT_A_NUMBER, as_numbers, whole_if_possible
+from rulebase.readers.values import DATE, NOT_A_NUMBER, as_numbers, whole_if_possible, written_out
 
 # A code such as 007 or a long card number is no quantity.
 _CODE = r"^(0[0-9]+|[0-9]{16,})$"
@@ -32,6 +32,8 @@ def read_table(data: Any, plan: Plan) -> pl.DataFrame | None:
             spelling = ColumnNames(frames[0].columns if frames else ())
             wanted = list(filter(None, map(ColumnNames(table.names).find, plan.options.columns))) or table.names
             rows = chosen_rows(table, wanted, job)
+            if table.weights is not None:
+                rows = rows[written_out(table.weights.gather(rows[LINE]).to_numpy())]
             frames.append(pl.DataFrame([rows.get_column(name).alias(spelling.get(name) or name) for name in wanted]))
             if set(frames[-1].columns) != set(frames[0].columns):
                 raise InputError("The columns differ from those of the first file.")

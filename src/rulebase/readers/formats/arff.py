@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from rulebase._core.errors import InputError, notices
+from rulebase._core.errors import InputError
+from rulebase._engine import MAX_ROWS
 from rulebase.readers.file import DataFile
 from rulebase.readers.job import Job
 from rulebase.readers.reshape import from_pairs
@@ -43,16 +44,18 @@ def read(file: DataFile, job: Job) -> Table | Finished:
     names = [attribute.name for attribute in attributes]
     if not names or len(set(names)) < len(names):
         raise InputError("The ARFF file needs @attribute lines, each with a name of its own.")
-    n, cells = _cells(lines, starts[0] + 1, attributes)
+    rows, weights = _rows(lines, starts[0] + 1)
+    n, cells = rows.height, _cells(rows, attributes)
     if _is_sparse_one_hot(cells, attributes) and job.layout in (None, "one-hot") and not job.named:
         held = cells.filter(pl.col("value").str.to_lowercase().is_in(YES))
         transactions = from_pairs(n, held["row"].to_numpy(), held["column"].to_numpy(), pl.Series(names))
-        return Finished(transactions, "sparse ARFF", "one-hot")
+        return Finished(transactions.with_columns(weight=weights), "sparse ARFF", "one-hot")
     return Table(
         KIND,
         names,
         lambda wanted: _columns(n, cells, attributes, wanted),
         lambda: _columns(min(n, SAMPLE_ROWS), cells.filter(pl.col("row") < SAMPLE_ROWS), attributes, names),
+        weights=weights,
     )
 
 
@@ -74,9 +77,9 @@ def _value(token: str) -> str | None:
     return None if token == "?" else token
 
 
-def _cells(lines: pl.Series, start: int, attributes: list[_Attribute]) -> tuple[int, pl.DataFrame]:
-    """The number of rows, and the row, column and value of each cell that is written out."""
-    tokens = pl.col("tokens")
+def _rows(lines: pl.Series, start: int) -> tuple[pl.DataFrame, pl.Series | None]:
+    """The number, line and tokens of each row that counts, and the weights if any row ends in one such as {3}."""
+    tokens, weight = pl.col("tokens"), pl.col("weight")
     rows = (
         lines.str.extract_all(_TOKEN)
         .to_frame("tokens")
@@ -84,13 +87,27 @@ def _cells(lines: pl.Series, start: int, attributes: list[_Attribute]) -> tuple[
         .slice(start)
         .with_columns(tokens.list.head(tokens.list.len() - tokens.list.last().str.starts_with("%").fill_null(False)))
         .filter(tokens.list.len() > 0)
-        .with_row_index("row")
     )
-    weighted = (tokens.list.len() > 3) & tokens.list.get(-3, null_on_oob=True).eq_missing("{")
-    if rows.select(weighted.any()).item():
-        notices.warning("Left out the weights of ARFF rows: each row counts once.")
-        rows = rows.with_columns(tokens.list.head(tokens.list.len() - 3 * weighted.cast(pl.UInt32)))
-    is_sparse = tokens.list.first() == "{"
+    has_weight = (tokens.list.len() > 3) & (tokens.list.get(-3, null_on_oob=True) == "{") & (tokens.list.last() == "}")
+    if not rows.select(has_weight.any()).item():
+        return rows.with_row_index("row"), None
+    written = tokens.list.get(-2, null_on_oob=True).cast(pl.Float64, strict=False)
+    rows = rows.with_columns(
+        tokens.list.head(tokens.list.len() - 3 * has_weight.cast(pl.UInt32)),
+        weight=pl.when(has_weight).then(written).otherwise(1),
+    )
+    _refuse(
+        rows.filter(~(weight.is_between(0, MAX_ROWS) & (weight % 1 == 0)).fill_null(False)),
+        f"has a weight that is no whole number from 0 to {MAX_ROWS:,}, so it cannot say how often the row occurred. "
+        "Multiply all weights by one factor and round them, or take them out of the file to count each row once",
+    )
+    rows = rows.filter(weight > 0)
+    return rows.with_row_index("row"), rows["weight"].cast(pl.Int64)
+
+
+def _cells(rows: pl.DataFrame, attributes: list[_Attribute]) -> pl.DataFrame:
+    """The row, column and value of each cell that is written out."""
+    is_sparse = pl.col("tokens").list.first() == "{"
     cells = pl.concat(
         [_dense(rows.filter(~is_sparse), len(attributes)), _sparse(rows.filter(is_sparse), len(attributes))]
     )
@@ -106,7 +123,7 @@ def _cells(lines: pl.Series, start: int, attributes: list[_Attribute]) -> tuple[
         name, declared, _ = attributes[column]
         if declared is not None and value not in declared:
             raise InputError(f"The attribute {name!r} does not declare the value {value!r:.60}.")
-    return rows.height, cells
+    return cells
 
 
 def _dense(rows: pl.DataFrame, width: int) -> pl.DataFrame:

@@ -18,7 +18,7 @@ from rulebase.readers.times import as_times
 from rulebase.readers.values import NOT_A_NUMBER, as_text, as_weights, cleaned, whole_if_possible
 
 _NULL_WORDS = (*NOT_A_NUMBER, *map(str.upper, NOT_A_NUMBER), "NaN")
-_LINE = "\1line"
+LINE = "\1line"
 
 
 class Settled(NamedTuple):
@@ -67,11 +67,7 @@ class Prepared:
 
 
 def chosen_rows(table: Table, wanted: list[str], job: Job) -> pl.DataFrame:
-    """The wanted columns, and those that are tested, of the rows that meet the conditions."""
-    return _numbered_rows(table, wanted, job).drop(_LINE)
-
-
-def _numbered_rows(table: Table, wanted: list[str], job: Job) -> pl.DataFrame:
+    """The position as `LINE`, and the wanted and the tested columns, of the rows that meet the conditions."""
     names = ColumnNames(table.names)
     conditions = [(names.find(each.column), each) for each in job.conditions]
     frame = table.load(list(dict.fromkeys([*wanted, *(column for column, _ in conditions)])))
@@ -80,7 +76,7 @@ def _numbered_rows(table: Table, wanted: list[str], job: Job) -> pl.DataFrame:
         frame = pl.DataFrame([cleaned(column, trim=not table.in_memory) for column in frame])
     if job.options.missing:
         frame = pl.DataFrame([_without_markers(column, job.options.missing) for column in frame])
-    frame = frame.with_row_index(_LINE)
+    frame = frame.with_row_index(LINE)
     for column, condition in conditions:
         frame = frame.filter(condition.holds(frame.get_column(column), job.options, job.facts is None))
     return frame
@@ -93,7 +89,7 @@ def prepare(settled: Settled, source: str) -> Prepared:
     keys = list(dict.fromkeys(map(names.find, facts.key))) or ([table.index] if table.index else [])
     roles = (options.time, options.weight, options.name, options.group_column, job.extra)
     time, weight, *others = (names.find(each) if each else None for each in roles)
-    frame = _numbered_rows(table, [*items, *keys, *filter(None, (time, weight, *others))], job)
+    frame = chosen_rows(table, [*items, *keys, *filter(None, (time, weight, *others))], job)
     if facts.layout == "lines":
         frame = frame.with_columns(_without_null_words(frame.get_column(key)) for key in keys)
     if any(frame.get_column(key).has_nulls() for key in keys):
@@ -106,6 +102,9 @@ def prepare(settled: Settled, source: str) -> Prepared:
     if weight:
         weights = as_weights(frame.get_column(weight), options.decimal)
         frame, weights = frame.filter(weights > 0), weights.filter(weights > 0)
+    if table.weights is not None:
+        own = table.weights.gather(frame[LINE])
+        weights = own if weights is None else as_weights(weights * own, None)
     if time:
         times, form = as_times(frame.get_column(time), options.time_format or facts.time_format)
         times, facts = times.alias(time), facts if options.time_format else replace(facts, time_format=form)
@@ -115,7 +114,7 @@ def prepare(settled: Settled, source: str) -> Prepared:
     name, group, extra = (frame.get_column(each) if each else None for each in others)
     key_columns = [frame.get_column(key) for key in keys]
     return Prepared(
-        source, table, options, facts, columns, key_columns, times, weights, name, group, extra, frame[_LINE]
+        source, table, options, facts, columns, key_columns, times, weights, name, group, extra, frame[LINE]
     )
 
 
