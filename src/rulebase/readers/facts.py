@@ -89,3 +89,29 @@ class Facts:
     @classmethod
     def from_json(cls, stored: object) -> Self:
         return cls(**checked(stored, {each.name: each.metadata["check"] for each in fields(cls)}))
+
+
+@dataclass(frozen=True)
+class Instructions:
+    """The user's options, and the facts once a file or a table has been sniffed."""
+
+    options: Options = field(default_factory=Options)
+    facts: Facts | None = None
+
+    @property
+    def layout(self) -> str | None:
+        return self.facts.layout if self.facts else self.options.layout
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        """The columns that give the ids."""
+        return self.options.transaction or (self.facts.key if self.facts else ())
+
+    @property
+    def earlier_columns(self) -> tuple[str, ...]:
+        """The columns that held the items of the first data."""
+        return self.facts.columns if self.facts else ()
+
+    @property
+    def cuts(self) -> tuple[Binning, ...]:
+        return self.facts.cuts if self.facts else ()

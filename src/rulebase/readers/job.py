@@ -8,23 +8,16 @@ from typing import Any, Self
 import polars as pl
 
 from rulebase.readers.conditions import Condition
-from rulebase.readers.facts import Facts, requested_cuts
-from rulebase.readers.options import Options
+from rulebase.readers.facts import Instructions, requested_cuts
 
 
 @dataclass(frozen=True)
-class Job:
+class Job(Instructions):
     """`rulebase.readers.read` explains the fields."""
 
-    options: Options
-    facts: Facts | None = None
     known: pl.Series | None = None
     extra: str | None = None
     partial: bool = False
-
-    @property
-    def layout(self) -> str | None:
-        return self.facts.layout if self.facts else self.options.layout
 
     def with_options(self, **options: Any) -> Self:
         return replace(self, options=self.options.updated(**options))
@@ -34,10 +27,6 @@ class Job:
         if self.known is None or not items:
             return False
         return 2 * pl.Series(items).is_in(self.known.cast(pl.String).implode()).sum() > len(items)
-
-    @property
-    def key(self) -> tuple[str, ...]:
-        return self.options.transaction or (self.facts.key if self.facts else ())
 
     @cached_property
     def conditions(self) -> list[Condition]:
@@ -60,4 +49,4 @@ class Job:
     @property
     def expected(self) -> list[str]:
         """The columns that the options name, or that the earlier data had."""
-        return [*self.named, *(self.facts.columns if self.facts else ())]
+        return [*self.named, *self.earlier_columns]

@@ -73,7 +73,7 @@ def _column_names(matrix: Any, job: Job) -> pl.Series:
     """A matrix has no names but its positions, unless `columns` gives one for each."""
     if matrix.ndim != 2:
         raise InputError(f"A matrix of transactions has 2 dimensions, not {matrix.ndim}.")
-    for names in (job.options.columns, job.facts.columns if job.facts else ()):
+    for names in (job.options.columns, job.earlier_columns):
         if len(names) == matrix.shape[1] and not all(name.isdecimal() for name in names):
             return pl.Series(names)
     return pl.Series(np.arange(matrix.shape[1]))

@@ -2,45 +2,29 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any, Self
 
 from rulebase._core.errors import InputError
 from rulebase._core.spelling import spelt
-from rulebase.readers.facts import AT_LEAST, Binning, Facts, requested_cuts
+from rulebase.readers.facts import AT_LEAST, Facts, Instructions, requested_cuts
 from rulebase.readers.options import Options, checked, fold
 
 _OF_A_LAYOUT = ("header", "item", "item_separator", "name", "columns", "bins", "scale")
 
 
 @dataclass(frozen=True)
-class Plan:
-    """How to read data. It has facts once a file or a table has been sniffed."""
-
-    options: Options = field(default_factory=Options)
-    facts: Facts | None = None
+class Plan(Instructions):
+    """How a model reads data, from run to run."""
 
     @classmethod
     def from_options(cls, **options: object) -> Self:
         return cls(Options(**_given(options))) if options else cls()
 
     @property
-    def layout(self) -> str | None:
-        return self.facts.layout if self.facts else self.options.layout
-
-    @property
-    def key(self) -> tuple[str, ...]:
-        """The columns that give the ids."""
-        return self.options.transaction or (self.facts.key if self.facts else ())
-
-    @property
     def is_context(self) -> bool:
         return self.layout == "context"
-
-    @property
-    def cuts(self) -> tuple[Binning, ...]:
-        return self.facts.cuts if self.facts else ()
 
     @property
     def scaled(self) -> frozenset[str]:
@@ -49,7 +33,7 @@ class Plan:
 
     def columns_of(self, labels: Iterable[object]) -> list[str | None]:
         """The column of a table that each item is a value of, or None for an item that stands for itself."""
-        columns = self.facts.columns if self.facts else ()
+        columns = self.earlier_columns
         if self.layout == "categorical" and not columns:
             return [str(label).partition("=")[0] if "=" in str(label) else None for label in labels]
         named = {*self.options.columns, *columns} if self.layout == "categorical" else set(columns[1:])

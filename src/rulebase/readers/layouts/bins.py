@@ -16,7 +16,7 @@ from rulebase.readers.values import as_numbers, as_text
 
 def settled_cuts(frame: pl.DataFrame, weights: pl.Series | None, job: Job) -> tuple[Binning, ...]:
     """The cuts so far, and one for each column that is to have one and shows its first numbers here."""
-    cuts, names = {cut.column: cut for cut in (job.facts.cuts if job.facts else ())}, ColumnNames(frame.columns)
+    cuts, names = {cut.column: cut for cut in job.cuts}, ColumnNames(frame.columns)
     # A request for one column goes before one for all.
     for request in sorted(requested_cuts(job.options), key=lambda request: not request.column):
         name = names.get(request.column)

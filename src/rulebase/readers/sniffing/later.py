@@ -130,7 +130,7 @@ def check_like_earlier_baskets(best: Candidate, job: Job) -> None:
         fits = best.layout == "baskets" and (not sample.has_header or are_places or is_expected)
     if fits:
         return
-    before = f"baskets in the columns {listing(facts.columns)}" if facts and facts.columns else "one basket a line"
+    before = f"baskets in the columns {listing(job.earlier_columns)}" if job.earlier_columns else "one basket a line"
     now = f"with the columns {listing(sample.names.all)}" if sample.has_header else "without a header"
     raise InputError(
         f"This looks like a table {now}, but the earlier data had {before}. If every line is a basket, pass "

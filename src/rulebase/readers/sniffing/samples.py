@@ -167,7 +167,7 @@ def _numbers(rows: list[Row], job: Job) -> list[str]:
     """The names of columns without a header."""
     n_named = max((int(name) for name in job.expected if name.isdecimal()), default=0)
     n_columns = max(max(map(width, rows)), len(rows[0])) if rows else min(n_named, JUDGED)
-    return [str(at + 1) for at in range(max(n_columns, len(job.facts.columns) if job.facts else 0))]
+    return [str(at + 1) for at in range(max(n_columns, len(job.earlier_columns)))]
 
 
 def _is_padded(grid: Grid, job: Job) -> bool:
