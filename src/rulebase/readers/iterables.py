@@ -30,11 +30,10 @@ def read_iterable(data: Iterable[Any]) -> Transactions:
         )
     if type(data) is list:
         return _read_rows(data)
-    rows = iter(data)
-    pieces = [_read_rows(list(islice(rows, _ROWS_A_PIECE)))]
+    rows, pieces = iter(data), []
     while piece := list(islice(rows, _ROWS_A_PIECE)):
         pieces.append(_read_rows(piece))
-    return join(pieces)
+    return join(pieces) if pieces else _read_rows([])
 
 
 def _read_rows(rows: list[Any]) -> Transactions:

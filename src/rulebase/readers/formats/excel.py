@@ -2,6 +2,8 @@
 
 import io
 import re
+import zipfile
+import zlib
 from contextlib import suppress
 from typing import Literal
 
@@ -72,9 +74,6 @@ def _with_shown_zeros(content: bytes) -> bytes:
 
     fastexcel knows nothing of such formats.
     """
-    import zipfile
-    import zlib
-
     with suppress(zipfile.BadZipFile, zlib.error, KeyError, OSError, EOFError, RuntimeError, ValueError):
         book = zipfile.ZipFile(io.BytesIO(content))
         if not (widths := _padded_styles(book.read("xl/styles.xml"))):

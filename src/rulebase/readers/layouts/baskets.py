@@ -140,9 +140,8 @@ def _baskets_in(prepared: Prepared) -> Transactions:
 
 def _unpacked(column: pl.Series, packing: str | None) -> pl.Series:
     if packing is None or (packing == LITERAL and is_list(column)):
-        return column if is_list(column) else whole_if_possible(column)
+        return whole_if_possible(column)
     if packing == LITERAL:
         return literal_column(as_text(column))
-    return (column.cast(pl.List(pl.String)).list.join(packing) if is_list(column) else as_text(column)).str.split(
-        packing
-    )
+    text = column.cast(pl.List(pl.String)).list.join(packing) if is_list(column) else as_text(column)
+    return text.str.split(packing)
