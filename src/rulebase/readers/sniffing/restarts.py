@@ -114,7 +114,7 @@ def _are_in_blocks(keys: pl.Series, share: float = 1) -> bool:
 def _late_returns(runs: pl.Series) -> pl.Series:
     """For each run, whether its key comes back after so many others that it cannot just have stayed open."""
     is_late = ~runs.is_first_distinct()
-    long_after = max(FEWEST_ROWS, min(MANY * (~is_late).sum(), _MOST_OPEN))
+    long_after = max(FEWEST_ROWS, min(MANY * int((~is_late).sum()), _MOST_OPEN))
     for back in range(1, math.ceil(long_after)):
         is_late &= runs.ne_missing(runs.shift(back))
     return is_late
@@ -163,7 +163,7 @@ def _replay(lines: _OrderLines, key: list[str]) -> bool:
     if len(runs) > (1 - SOME) * len(keys) or (is_late := _late_returns(runs)).sum() < FEWEST_ROWS:
         return False
     is_in_order = ~pl.DataFrame({"key": runs, "before": runs.shift()}).hash_rows().is_first_distinct()
-    if (is_in_order | (runs == runs[0])).filter(is_late).sum() < _IN_ORDER * is_late.sum():
+    if (is_in_order | (runs == runs[0])).filter(is_late).sum() < _IN_ORDER * int(is_late.sum()):
         return False
     own, line = pl.col("key"), pl.col("line")
     is_resold = (
