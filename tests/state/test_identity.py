@@ -4,7 +4,9 @@ import random
 import shutil
 from collections import Counter
 from datetime import datetime, timedelta
+from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import assume, given, settings
@@ -12,6 +14,9 @@ from hypothesis import strategies as st
 from support.cli import command, mined, refusal, written
 
 import rulebase
+from rulebase.data.sources import Source
+from rulebase.data.transactions import Transactions
+from rulebase.state.planning.files import repeated_rows
 
 LINES = {"transaction": "No", "item": "Code", "min_count": 1}
 TIMED = LINES | {"time": "Time"}
@@ -301,3 +306,58 @@ def test_a_column_option_that_cannot_apply_is_an_error(option):
         rulebase.mine([["a"]], **option)
     with pytest.raises(rulebase.InputError, match="no column 'Code'"):
         rulebase.mine([["a"]]).add([["a"]], **option)
+
+
+def test_a_merge_of_shops_that_number_their_own_still_knows_their_files(tmp_path):
+    north, south = baskets(1, 20), baskets(2, 20)
+    files = [lines_file(tmp_path / f"{at}.csv", order_lines(rows, 1001)) for at, rows in enumerate([north, south])]
+    model = by_merging(files, tmp_path, repeats="different", **LINES)
+    model.add(files[0])
+    assert held(model) == bag(north, south)
+
+
+def test_a_short_file_that_has_grown_under_another_name(join, tmp_path):
+    files = [basket_file(tmp_path / f"{n}.csv", ROWS[:n]) for n in (5, 30)]
+    assert held(join(files, min_count=1, layout="baskets", header=False)) == bag(ROWS[:30])
+
+
+def timed_baskets(path, rows, first_day=0):
+    start = datetime(2026, 1, 1)
+    lines = [f"{start + timedelta(at)},{'|'.join(row)}\n" for at, row in enumerate(rows, first_day)]
+    return written(path, "Time,Items\n" + "".join(lines))
+
+
+IN_20_DAYS = {"layout": "baskets", "item": "Items", "item_separator": "|", "time": "Time", "window": "20d"}
+
+
+def test_a_growing_file_does_not_bring_back_what_was_removed_from_a_window_in_time(tmp_path):
+    model = rulebase.mine(timed_baskets(path := tmp_path / "log.csv", ROWS[:10]), **IN_20_DAYS)
+    model.remove([8])
+    for stop in (12, 13, 25):
+        model.add(timed_baskets(path, ROWS[:stop]))
+    assert held(model) == bag(ROWS[5:8], ROWS[9:25])
+
+
+def test_a_window_in_time_takes_files_back_once_a_wrong_date_is_removed(tmp_path):
+    days, path = [(ROWS[:10], 0), (ROWS[10:20], 10)], tmp_path / "today.csv"
+    model = rulebase.mine([], **IN_20_DAYS)
+    for day in days:
+        model.add(timed_baskets(path, *day))
+    model.add(wrong := timed_baskets(tmp_path / "wrong.csv", [["tea"]], 35), expire=True)
+    model.remove_data(wrong)
+    for day in days:
+        model.add(timed_baskets(path, *day))
+    assert held(model) == bag(ROWS[:20])
+
+
+def test_many_copies_of_a_file_are_each_compared_once():
+    rows = Transactions.from_lists(pl.Series(ROWS)).with_columns(line=np.arange(40))
+    sources, asked = [Source.of(Path("-"), rows)] * 50, []
+
+    def rows_of(number):
+        asked.append(number)
+        return rows.with_columns(row=np.arange(40) + 40 * number)
+
+    cut, _ = repeated_rows(sources, [[number] for number in range(50)], rows_of, None, str)
+    assert cut.rows.tolist() == list(range(40, 2000))
+    assert len(asked) <= 3 * 50

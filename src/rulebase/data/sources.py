@@ -7,6 +7,7 @@ Where it does not, or where the files overlap only in part, the user must say. W
 
 import hashlib
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import IntEnum
 from pathlib import Path
@@ -24,8 +25,10 @@ from rulebase.data.identity import DIFFERENT, SAME
 from rulebase.data.items import factorize
 from rulebase.data.transactions import NO_ROWS, Transactions
 
-# So many bytes reach past the header of any file, and so many rows seldom open two files by luck.
-_OPENING_BYTES, _OPENING_ROWS = 1 << 16, 8
+# So many bytes reach past the header of any file.
+_OPENING_BYTES = 1 << 16
+# So many rows seldom open or end two files by luck. The few are for a file that was shorter than that.
+_END_ROWS, _FEW_ROWS = 8, 3
 # Agreement is evidence if luck explains it less often than this. A row that is unique in its file is just enough.
 _LUCK = 0.01
 
@@ -48,8 +51,8 @@ class Source(NamedTuple):
                 clues += [os.fsencode(path.resolve()), file.read(_OPENING_BYTES)]
         if rows.ids is None:
             counts = rows.counter.item_counts
-            n = min(rows.n, _OPENING_ROWS)
-            clues += [digest_of(rows.between(start, start + n)).encode() for start in (0, rows.n - n)]
+            n, few = min(rows.n, _END_ROWS), min(rows.n, _FEW_ROWS)
+            clues += [digest_of(rows.between(*ends)).encode() for ends in ((0, few), (0, n), (rows.n - n, rows.n))]
             clues.append(counts[counts > 0].tobytes() + rows.counter.size_counts.tobytes())
         return cls(digest_of(rows), rows.n, tuple(hashlib.sha256(clue).hexdigest()[:12] for clue in clues))
 
@@ -113,6 +116,14 @@ class Register:
     def latest_like(self, source: Source) -> set[int]:
         """For each key of a file, the latest file that has it."""
         return {self._numbers[key][-1] for key in source.keys if key in self._numbers}
+
+    def has_copy(self, source: Source) -> bool:
+        return source.digest in self._numbers
+
+    def close_to(self, source: Source) -> list[int]:
+        """The files that share more than one key with it, and so more than a path that is reused."""
+        n_shared = Counter(number for key in set(source.keys) for number in set(self._numbers.get(key, ())))
+        return [number for number, n in n_shared.items() if n > 1]
 
     def last_related(self, source: Source) -> int:
         """The latest file to which a chain of shared keys leads."""

@@ -44,11 +44,15 @@ def merge_snapshots(
         raise unknown("method", method, METHODS)
     _check_spelling(models)
     parts = [model.settings for model in models]
+    plan = check_alike([part.plan for part in parts], [model.labels for model in models])
+    if repeats == DIFFERENT:
+        # The ids go for good, so later adds too must know these transactions by their files.
+        plan = plan.updated(repeats=DIFFERENT)
     settings = Settings(
         threshold=threshold or _shared_threshold([part.threshold for part in parts]),
         window=_window([part.window for part in parts], window),
         max_size=max_size or max(part.max_size for part in parts),
-        plan=check_alike([part.plan for part in parts], [model.labels for model in models]),
+        plan=plan,
         declared=frozenset().union(*(part.declared for part in parts)),
         is_merged=True,
     )

@@ -86,8 +86,13 @@ class Versions:
 
     def enter(self, numbers: Iterable[int]) -> None:
         """From now on these are earlier files. Until the next call, each earlier row is matched only once."""
-        self._register.enter(numbers)
+        self._register.enter(number for number in numbers if not self._is_mere_copy(number))
         self._matched = {}
+
+    def _is_mere_copy(self, number: int) -> bool:
+        return (
+            number in self._dropped and self._register.has_copy(self._sources[number]) and not self._rest_of(number).n
+        )
 
     def _rest_of(self, number: int) -> Transactions:
         rows = self._rows_of(number)
@@ -114,7 +119,7 @@ class Versions:
                 self._drop(earlier, Cut.of(own["row"][-1:], own.weights[-1:]))
         return shared
 
-    def take_again(self, number: int, name: str, is_timed_window: bool) -> bool:
+    def take_again(self, number: int, name: str, oldest: int | None) -> bool:
         """`take` for a whole file that is added to a model. This says whether the model had any of it.
 
         Lines that are exactly an earlier file were dealt with then. They stay out even if they have since been removed
@@ -124,9 +129,12 @@ class Versions:
         openings = ((self._sources[each].n_opening(source, rows), each) for each in self._register.latest_like(source))
         n_known, earlier = max(openings, default=(0, 0))
         is_known, shared = np.arange(rows.n) < n_known, None
-        if n_known and is_timed_window:
-            is_known &= (rows["time"] >= self._rows_of(earlier)["time"].min()).to_numpy()
-        is_start_known = n_known > 0 and is_known[:n_known].all()
+        is_start_known = n_known > 0
+        if n_known and oldest is not None:
+            times = rows["time"].to_physical().to_numpy()
+            close = {earlier, *self._register.close_to(source)}
+            is_known &= times >= min(self._rows_of(each)["time"].to_physical().to_numpy().min() for each in close)
+            is_start_known = bool((is_known | (times < oldest))[:n_known].all())
         if not (is_start_known and (n_known == rows.n or self._register.last_related(source) == earlier)):
             shared = self.take(number, name)
         self._drop(number, Cut.of(rows["row"], rows.weights * is_known))
@@ -156,8 +164,10 @@ def offer_by_files(batch: Transactions, files: NewFiles, model: State, answer: s
     twice, skipped = repeated_rows(files.sources, ([each] for each in files.numbers), rows_of, answer, files.name_of)
     versions = Versions(files.sources, rows_of, answer)
     versions.enter(model.history.sources)
+    is_timed = isinstance(model.settings.window, timedelta)
+    oldest = min((part.earliest for part in model.history.summaries), default=None) if is_timed else None
     for number in files.numbers:
-        if versions.take_again(number, files.name_of(number), isinstance(model.settings.window, timedelta)):
+        if versions.take_again(number, files.name_of(number), oldest):
             skipped.append(files.name_of(number))
     say_skipped(list(dict.fromkeys(skipped)))
     once, known = twice.rest_of(batch, NEW_ROWS), versions.dropped
