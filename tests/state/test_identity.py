@@ -16,7 +16,7 @@ from support.cli import command, mined, refusal, written
 import rulebase
 from rulebase.data.sources import Source
 from rulebase.data.transactions import Transactions
-from rulebase.state.planning.files import repeated_rows
+from rulebase.state.planning.versions import Versions
 
 LINES = {"transaction": "No", "item": "Code", "min_count": 1}
 TIMED = LINES | {"time": "Time"}
@@ -358,6 +358,7 @@ def test_many_copies_of_a_file_are_each_compared_once():
         asked.append(number)
         return rows.with_columns(row=np.arange(40) + 40 * number)
 
-    cut, _ = repeated_rows(sources, [[number] for number in range(50)], rows_of, None, str)
-    assert cut.rows.tolist() == list(range(40, 2000))
+    versions = Versions(sources, rows_of, str, None)
+    assert versions.drop_repeats_among([number] for number in range(50)) == list(range(1, 50))
+    assert versions.dropped.rows.tolist() == list(range(40, 2000))
     assert len(asked) <= 3 * 50

@@ -122,16 +122,8 @@ def merge(
         raise InputError("Give at least one model to merge.")
     limit = None if max_size is None else whole_number("max_size", max_size, 1)
     threshold, folder = Threshold.given(min_support, min_count), None if rows_in is None else new_folder(rows_in)
-    snapshot = merge_snapshots(
-        _snapshots(models),
-        threshold,
-        method,
-        limit,
-        window,
-        folder,
-        again,
-        Plan.from_options(repeats=repeats).options.repeats,
-    )
+    answer = Plan.from_options(repeats=repeats).options.repeats
+    snapshot = merge_snapshots(_snapshots(models), threshold, method, limit, window, folder, again, answer)
     announce_threshold(snapshot)
     return Model(snapshot)
 

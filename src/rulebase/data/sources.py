@@ -7,8 +7,7 @@ Where it does not, or where the files overlap only in part, the user must say. W
 
 import hashlib
 import os
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -17,11 +16,8 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Ints, offsets_of
-from rulebase._core.errors import InputError
 from rulebase._core.sorting import group_by
-from rulebase._core.spelling import spelt
 from rulebase._core.table import common_numbers
-from rulebase.data.identity import DIFFERENT, SAME
 from rulebase.data.items import factorize
 from rulebase.data.transactions import NO_ROWS, Transactions
 
@@ -50,8 +46,7 @@ class Source(NamedTuple):
             with path.open("rb") as file:
                 clues += [os.fsencode(path.resolve()), file.read(_OPENING_BYTES)]
         if rows.ids is None:
-            counts = rows.counter.item_counts
-            n, few = min(rows.n, _END_ROWS), min(rows.n, _FEW_ROWS)
+            n, few, counts = min(rows.n, _END_ROWS), min(rows.n, _FEW_ROWS), rows.counter.item_counts
             clues += [digest_of(rows.between(*ends)).encode() for ends in ((0, few), (0, n), (rows.n - n, rows.n))]
             clues.append(counts[counts > 0].tobytes() + rows.counter.size_counts.tobytes())
         return cls(digest_of(rows), rows.n, tuple(hashlib.sha256(clue).hexdigest()[:12] for clue in clues))
@@ -61,11 +56,12 @@ class Source(NamedTuple):
         return self.digest, *self.clues
 
     def n_opening(self, later: "Source", rows: Transactions) -> int:
-        """How many of a later file's first `rows` are exactly this file: all of it, or none."""
+        """If a later file's `rows` begin with all of this file, how many those are, and otherwise 0."""
         if self.digest == later.digest:
             return rows.n
-        is_start = 0 < self.n_rows < rows.n and self.digest == digest_of(rows.between(0, self.n_rows))
-        return self.n_rows if is_start and _strength(_kinds(rows)[0], np.arange(self.n_rows)) == Evidence.STRONG else 0
+        if not 0 < self.n_rows < rows.n or self.digest != digest_of(rows.between(0, self.n_rows)):
+            return 0
+        return self.n_rows if _strength(_kinds(rows)[0], np.arange(self.n_rows)) == Evidence.STRONG else 0
 
 
 def digest_of(table: Transactions) -> str:
@@ -87,101 +83,43 @@ class Evidence(IntEnum):
 
 
 class Overlap(NamedTuple):
-    """How much of each row's weight the other table has too. `torn` is an earlier row that the later file has whole."""
+    """How much of each row's weight the other table has too."""
 
     earlier: Ints
     later: Ints
-    torn: int | None = None
 
 
-class Shared(NamedTuple):
-    """How much of each of a file's rows was there before, and each earlier version's rows and overlap, by number."""
+class Likeness(NamedTuple):
+    """How a later file compares with the rows that are left of an `earlier` one.
 
-    known: Ints
-    overlaps: dict[int, tuple[Transactions, Overlap]]
+    `by_lines` is their overlap if they agree line by line. The earlier file `is_torn` if it ends in half a line, which
+    the later one has whole.
+    """
 
+    earlier: Transactions
+    evidence: Evidence
+    by_lines: Overlap | None = None
+    is_torn: bool = False
 
-class Register:
-    """Finds the earlier versions of a file among those that were entered."""
-
-    def __init__(self, sources: Sequence[Source], answer: str | None) -> None:
-        self._sources, self._answer = sources, answer
-        self._numbers: dict[str, list[int]] = {}
-
-    def enter(self, numbers: Iterable[int]) -> None:
-        for number in sorted(numbers):
-            for key in self._sources[number].keys:
-                self._numbers.setdefault(key, []).append(number)
-
-    def latest_like(self, source: Source) -> set[int]:
-        """For each key of a file, the latest file that has it."""
-        return {self._numbers[key][-1] for key in source.keys if key in self._numbers}
-
-    def has_copy(self, source: Source) -> bool:
-        return source.digest in self._numbers
-
-    def close_to(self, source: Source) -> list[int]:
-        """The files that share more than one key with it, and so more than a path that is reused."""
-        n_shared = Counter(number for key in set(source.keys) for number in set(self._numbers.get(key, ())))
-        return [number for number, n in n_shared.items() if n > 1]
-
-    def last_related(self, source: Source) -> int:
-        """The latest file to which a chain of shared keys leads."""
-        keys, related = set(source.keys), set[int]()
-        while found := {number for key in keys for number in self._numbers.get(key, ())} - related:
-            keys, related = {key for number in found for key in self._sources[number].keys}, related | found
-        return max(related)
-
-    def shared(self, source: Source, rows: Transactions, name: str, rows_of: Callable[[int], Transactions]) -> Shared:
-        """`rows_of` gives what is left of an earlier file.
-
-        A version's own keys lead on to its earlier ones. Each key leads back only as far as the files are versions, so
-        a path that is reused costs one comparison.
-        """
-        versions, evidence = dict[int, tuple[Transactions, Overlap | None]](), dict[int, Evidence]()
-        for key in (keys := list(source.keys)):
-            for number in reversed(self._numbers.get(key, ())):
-                if number not in evidence:
-                    earlier = rows_of(number)
-                    by_lines, evidence[number] = _compared(self._sources[number], earlier, source, rows)
-                    if evidence[number]:
-                        versions[number] = earlier, by_lines
-                        keys += [each for each in self._sources[number].keys if each not in keys]
-                if not evidence[number]:
-                    break
-        best = max(evidence.values(), default=Evidence.NONE)
-        if best == Evidence.WEAK and self._answer is None:
-            raise InputError(
-                f"{name} has no ids, and may repeat transactions of an earlier file. If those count once, pass "
-                f"{spelt('repeats', SAME)}. If they only look alike, pass {spelt('repeats', DIFFERENT)}."
-            )
-        is_version = best == Evidence.STRONG or (best == Evidence.WEAK and self._answer == SAME)
-        return _shared_with(versions if is_version else {}, rows)
+    def overlap(self, later: Transactions, left: Ints) -> Overlap:
+        """`left` is the weight of each later row that no other version has claimed."""
+        if self.by_lines is None:
+            return equal_rows(self.earlier, later, left)
+        claimed, earlier = np.minimum(self.by_lines.later, left), self.by_lines.earlier.copy()
+        earlier[earlier > 0] = claimed[self.by_lines.later > 0]
+        return Overlap(earlier, claimed)
 
 
-def _shared_with(versions: Mapping[int, tuple[Transactions, Overlap | None]], rows: Transactions) -> Shared:
-    """Versions that agree by lines take theirs first. The others, which are in another order, share out the rest."""
-    left, overlaps = rows.weights, {}
-    for number, (earlier, by_lines) in sorted(versions.items(), key=lambda version: version[1][1] is None):
-        overlap = by_lines or equal_rows(earlier, rows, left)
-        if by_lines:
-            # Two copies of a file have the same lines, and a line stands for just one of them.
-            taken = np.minimum(overlap.later, left)
-            overlap.earlier[overlap.earlier > 0] = taken[overlap.later > 0]
-            overlap = overlap._replace(later=taken)
-        overlaps[number], left = (earlier, overlap), left - overlap.later
-    return Shared(rows.weights - left, overlaps)
-
-
-def _compared(old: Source, earlier: Transactions, new: Source, later: Transactions) -> tuple[Overlap | None, Evidence]:
-    """For two files and their rows. The overlap is None unless they agree by lines."""
+def likeness(old: Source, earlier: Transactions, new: Source, later: Transactions) -> Likeness:
+    """For two files, each with the rows that are left of it."""
     if not earlier.n:
-        return None, Evidence.NONE
-    is_copy, has_lines = old.digest == new.digest, not (earlier["line"].has_nulls() or later["line"].has_nulls())
-    found = _by_lines(earlier, later, is_copy) if has_lines else None
+        return Likeness(earlier, Evidence.NONE)
+    is_copy = old.digest == new.digest
+    found = _by_lines(earlier, later, is_copy)
     if is_copy:
-        return found and found[0], Evidence.STRONG
-    return found or (None, _by_content(earlier, later, is_remnant=earlier.n < old.n_rows or later.n < new.n_rows))
+        return found._replace(evidence=Evidence.STRONG) if found else Likeness(earlier, Evidence.STRONG)
+    is_remnant = earlier.n < old.n_rows or later.n < new.n_rows
+    return found or Likeness(earlier, _by_content(earlier, later, is_remnant))
 
 
 def _kinds(one: Transactions, other: Transactions = NO_ROWS, columns: Sequence[str] = ("time", "weight")) -> list[Ints]:
@@ -195,41 +133,47 @@ def _kinds(one: Transactions, other: Transactions = NO_ROWS, columns: Sequence[s
     return np.split(kinds, [one.n])
 
 
-def _strength(kinds: Ints, positions: Ints) -> Evidence:
-    """That of another file having these rows of a file, by how often rows that are drawn from it would equal them."""
-    chances = (np.bincount(kinds)[kinds[positions]] - 1) / len(kinds) + _LUCK
-    return Evidence.STRONG if chances.clip(0, 1).prod() <= _LUCK else Evidence.WEAK
+def _strength(kinds: Ints, agreeing: Ints) -> Evidence:
+    """The evidence in another file having these rows: strong if rows drawn from this file would seldom equal them."""
+    n_others_alike = np.bincount(kinds)[kinds[agreeing]] - 1
+    chances = np.minimum(n_others_alike / len(kinds) + _LUCK, 1)
+    return Evidence.STRONG if chances.prod() <= _LUCK else Evidence.WEAK
 
 
-def _by_lines(earlier: Transactions, later: Transactions, is_copy: bool) -> tuple[Overlap, Evidence] | None:
+def _by_lines(earlier: Transactions, later: Transactions, is_copy: bool) -> Likeness | None:
     """None unless the files agree on the lines that both have. A copy that was cut short may end in half a line."""
-    _, own, other = np.intersect1d(earlier["line"].to_numpy(), later["line"].to_numpy(), True, return_indices=True)
-    old_kinds, new_kinds = _kinds(earlier, later, columns=("time",) if is_copy else ("time", "weight"))
-    agreeing = other[old_kinds[own] == new_kinds[other]]
+    if earlier["line"].has_nulls() or later["line"].has_nulls():
+        return None
+    lines = earlier["line"].to_numpy(), later["line"].to_numpy()
+    _, old_rows, new_rows = np.intersect1d(*lines, assume_unique=True, return_indices=True)
+    # A window may have taken some of the weight of a copy's rows.
+    old_kinds, new_kinds = _kinds(earlier, later, ["time"] if is_copy else ["time", "weight"])
+    agrees, is_torn = old_kinds[old_rows] == new_kinds[new_rows], False
+    agreeing = new_rows[agrees]
+    if not agrees[:-1].all():
+        return None
+    if not agrees.all():
+        is_torn = _is_half_of(earlier, old_rows[-1], later, new_rows[-1])
+        if is_torn:
+            old_rows, new_rows = old_rows[:-1], new_rows[:-1]
+        elif not _is_half_of(later, new_rows[-1], earlier, old_rows[-1]):
+            return None
     overlap = Overlap(np.zeros(earlier.n, np.int64), np.zeros(later.n, np.int64))
-    if len(agreeing) < len(other):
-        if not np.array_equal(agreeing, other[:-1]):
-            return None
-        old, new = _items_at(earlier, own[-1]), _items_at(later, other[-1])
-        if own[-1] == earlier.n - 1 and _is_start_of(old, new):
-            overlap, own, other = overlap._replace(torn=earlier.n - 1), own[:-1], agreeing
-        elif not (other[-1] == later.n - 1 and _is_start_of(new, old)):
-            return None
-    overlap.earlier[own] = overlap.later[other] = np.minimum(earlier.weights[own], later.weights[other])
-    return overlap, _strength(new_kinds, agreeing) if len(agreeing) else Evidence.NONE
+    overlap.earlier[old_rows] = overlap.later[new_rows] = np.minimum(earlier.weights[old_rows], later.weights[new_rows])
+    return Likeness(earlier, _strength(new_kinds, agreeing) if len(agreeing) else Evidence.NONE, overlap, is_torn)
 
 
-def _items_at(table: Transactions, row: int) -> set[str]:
-    return set(table.labels.gather(table.rows.at(row)).cast(pl.String))
-
-
-def _is_start_of(torn: set[str], whole: set[str]) -> bool:
-    odd = torn - whole
-    return torn != whole and len(odd) <= 1 and all(any(item.startswith(each) for item in whole - torn) for each in odd)
+def _is_half_of(torn: Transactions, row: int, whole: Transactions, whole_row: int) -> bool:
+    """Whether a file's last row has only some of the other row's items, and perhaps the first letters of one more."""
+    some = set(torn.labels.gather(torn.rows.at(row)).cast(pl.String))
+    every = set(whole.labels.gather(whole.rows.at(whole_row)).cast(pl.String))
+    if row < torn.n - 1 or some == every or len(stubs := some - every) > 1:
+        return False
+    return all(any(item.startswith(stub) for item in every - some) for stub in stubs)
 
 
 def _by_content(earlier: Transactions, later: Transactions, is_remnant: bool) -> Evidence:
-    """A remnant, such as the few new lines of a grown file, may be too short to show anything."""
+    """In any order. A remnant, such as the few new lines of a grown file, may be too short to show anything."""
     old_kinds, new_kinds = _kinds(earlier, later)
     old, new = (np.bincount(kinds, minlength=earlier.n + later.n) for kinds in (old_kinds, new_kinds))
     if (old == new).all():
@@ -249,13 +193,17 @@ def equal_rows(earlier: Transactions, later: Transactions, left: Ints, columns: 
 
     `left` stands in place of the later table's weights.
     """
-    sides = list(zip(_kinds(earlier, later, columns=columns), (earlier.weights, left), strict=True))
-    common = np.minimum(*(np.bincount(kinds, weights, earlier.n + later.n) for kinds, weights in sides))
+    old_kinds, new_kinds = _kinds(earlier, later, columns)
+    n_kinds = earlier.n + later.n
+    common = np.minimum(np.bincount(old_kinds, earlier.weights, n_kinds), np.bincount(new_kinds, left, n_kinds))
+    return Overlap(_dealt_out(common, old_kinds, earlier.weights), _dealt_out(common, new_kinds, left))
 
-    def share_of(kinds: Ints, weights: Ints) -> Ints:
-        starts, members = group_by(kinds.astype(np.int32), len(common))
-        sums, ahead = offsets_of(weights[members]), np.empty_like(weights)
-        ahead[members] = sums[:-1] - sums[starts[kinds[members]]]
-        return np.asarray(np.clip(common[kinds] - ahead, 0, weights), np.int64)
 
-    return Overlap(share_of(*sides[0]), share_of(*sides[1]))
+def _dealt_out(amounts: Ints, kinds: Ints, weights: Ints) -> Ints:
+    """Each kind's amount goes to its rows in turn, and each row takes as much as its weight."""
+    if not amounts.any():
+        return np.zeros_like(weights)
+    starts, members = group_by(kinds.astype(np.int32), len(amounts))
+    sums, taken_before = offsets_of(weights[members]), np.empty_like(weights)
+    taken_before[members] = sums[:-1] - sums[starts[kinds[members]]]
+    return np.asarray(np.clip(amounts[kinds] - taken_before, 0, weights), np.int64)

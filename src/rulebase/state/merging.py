@@ -43,19 +43,7 @@ def merge_snapshots(
     if method not in METHODS:
         raise unknown("method", method, METHODS)
     _check_spelling(models)
-    parts = [model.settings for model in models]
-    plan = check_alike([part.plan for part in parts], [model.labels for model in models])
-    if repeats == DIFFERENT:
-        # The ids go for good, so later adds too must know these transactions by their files.
-        plan = plan.updated(repeats=DIFFERENT)
-    settings = Settings(
-        threshold=threshold or _shared_threshold([part.threshold for part in parts]),
-        window=_window([part.window for part in parts], window),
-        max_size=max_size or max(part.max_size for part in parts),
-        plan=plan,
-        declared=frozenset().union(*(part.declared for part in parts)),
-        is_merged=True,
-    )
+    settings = _merged_settings(models, threshold, window, max_size, repeats)
     store = store or next((model.history.store for model in models if model.history.folder), MEMORY)
     union = _united(models, settings, store, again, repeats or settings.plan.options.repeats)
     union = _inside_window(union, models, is_wanted=window is not None)
@@ -69,39 +57,60 @@ def merge_snapshots(
     return routes.mined(union)
 
 
+def _merged_settings(
+    models: Sequence[Snapshot],
+    threshold: Threshold | None,
+    window: Window | str | None,
+    max_size: int | None,
+    repeats: str | None,
+) -> Settings:
+    own = [model.settings for model in models]
+    plan = check_alike([each.plan for each in own], [model.labels for model in models])
+    return Settings(
+        threshold=threshold or _shared_threshold([each.threshold for each in own]),
+        window=_window([each.window for each in own], window),
+        max_size=max_size or max(each.max_size for each in own),
+        # With that answer the ids go for good, so later adds too must know these transactions by their files.
+        plan=plan.updated(repeats=DIFFERENT) if repeats == DIFFERENT else plan,
+        votes=sum((_votes_of(model, plan) for model in models), Counter()),
+        declared=frozenset().union(*(each.declared for each in own)),
+        is_merged=True,
+    )
+
+
 def _united(models: Sequence[Snapshot], settings: Settings, store: Store, again: bool, answer: str | None) -> Snapshot:
     """The union, yet to be mined. With `again`, a file counts once for each model that holds it."""
-    given = (part["id"].filter(part["given"]) for model in models for part in model.history.entries())
-    first_id = 0 if answer == DIFFERENT else max((next_id_after(0, ids) for ids in given), default=0)
-    numbering, parts, sources, groups = (
-        settling.Numbering(first_id, answer == DIFFERENT),
-        list[Part](),
-        list[Source](),
-        [],
-    )
-    for model in models:
-        first_source, numbers = len(sources), _entered(model, sources)
-        groups.append(range(first_source, len(sources)))
-        for part in model.history.parts:
-            rows = numbering.applied(part.read())
-            source = numbers.gather(rows["source"]) if "source" in rows.columns else None
-            parts += store.write(rows.with_columns(source=source, added=False))
-    all_labels([model.labels for model in models])  # Refuses a mix of text and integers.
-    history = History(summed([model.history.totals for model in models], settings.declared), tuple(parts), store)
-    votes = sum((_votes_of(model, settings.plan) for model in models), Counter())
-    union = Snapshot(replace(settings, votes=votes, sources=tuple(sources)), history, numbering.next_id)
-
-    if any(part["given"].any() for part in history.entries()):
-        union = settling.with_distinct_ids(union, settling.recurring_ids(history), answer)
+    given = [part["id"].filter(part["given"]) for model in models for part in model.history.entries()]
+    given = [ids for ids in given if len(ids) and answer != DIFFERENT]
+    first_id = max((next_id_after(0, ids) for ids in given), default=0)
+    whole, files = _side_by_side(models, settings, store, settling.Numbering(first_id, all_ids=answer == DIFFERENT))
 
     def name_of(number: int) -> str:
-        return f"A file of model {next(at for at, group in enumerate(groups, 1) if number in group)}"
+        return f"A file of model {next(at for at, own in enumerate(files, 1) if number in own)}"
 
-    union, skipped = settling.without_repeated_files(union, [] if again else groups, answer, name_of, first_id)
-    if n_shared := history.total - union.n:
+    union = settling.with_distinct_ids(whole, settling.recurring_ids(whole.history), answer) if given else whole
+    union, skipped = settling.without_repeated_files(union, [] if again else files, answer, name_of, first_id)
+    if n_shared := whole.n - union.n:
         advice = f" {spelt('again', True)} counts a file once for each model." if skipped else ""
         notices.warning("Counted once %s transactions that several models hold.%s", f"{n_shared:,}", advice)
     return union
+
+
+def _side_by_side(
+    models: Sequence[Snapshot], settings: Settings, store: Store, numbering: settling.Numbering
+) -> tuple[Snapshot, list[range]]:
+    """All rows of all models, and the numbers that each model's files have there."""
+    all_labels([model.labels for model in models])  # Refuses a mix of text and integers.
+    parts, sources, files = list[Part](), list[Source](), list[range]()
+    for model in models:
+        first, new_number = len(sources), _entered(model, sources)
+        files.append(range(first, len(sources)))
+        for part in model.history.parts:
+            rows = numbering.applied(part.read())
+            source = new_number.gather(rows["source"]) if "source" in rows.columns else None
+            parts += store.write(rows.with_columns(source=source, added=False))
+    history = History(summed([model.history.totals for model in models], settings.declared), tuple(parts), store)
+    return Snapshot(replace(settings, sources=tuple(sources)), history, numbering.next_id), files
 
 
 def _entered(model: Snapshot, sources: list[Source]) -> pl.Series:

@@ -16,7 +16,7 @@ from rulebase.data.identity import distinct, without_ids
 from rulebase.data.ids import undated
 from rulebase.data.transactions import Transactions, join
 from rulebase.state.history import History, Part, Totals, summed
-from rulebase.state.planning.files import repeated_rows
+from rulebase.state.planning.versions import Versions
 from rulebase.state.planning.windows import boundary_of
 from rulebase.state.snapshot import Snapshot
 
@@ -76,7 +76,9 @@ def without_repeated_files(
     first_id: int = 0,
 ) -> tuple[Snapshot, list[str]]:
     """Without the rows of files that an earlier group of files has too. This also gives the names of those files."""
-    cut, skipped = repeated_rows(snapshot.settings.sources, groups, snapshot.history.rows_from, answer, name_of)
+    versions = Versions(snapshot.settings.sources, snapshot.history.rows_from, name_of, answer)
+    skipped = [name_of(number) for number in versions.drop_repeats_among(groups)]
+    cut = versions.dropped
     if not len(cut.rows):
         return snapshot, skipped
     chosen = _holding(snapshot.history, cut.rows)

@@ -46,6 +46,11 @@ class Cut(NamedTuple):
         weights[self.rows[first:stop] - start] -= self.weights[first:stop]
         return weights
 
+    def plus(self, other: "Cut") -> "Cut":
+        """Both cuts, one after the other."""
+        rows, at = np.unique(np.append(self.rows, other.rows), return_inverse=True)
+        return Cut(rows, np.bincount(at, np.append(self.weights, other.weights)).astype(np.int64))
+
     @classmethod
     def of(cls, rows: pl.Series | Ints, weights: Ints) -> Self:
         """So much of each of these rows, which may be nothing."""

@@ -14,7 +14,7 @@ from rulebase.data.transactions import Transactions
 from rulebase.readers import Reading
 from rulebase.state.history import Cut, HeldRows
 from rulebase.state.planning.edit import Edit, State, Turnover
-from rulebase.state.planning.files import NewFiles, Versions
+from rulebase.state.planning.files import NewFiles
 from rulebase.state.planning.ids import namesakes_of
 
 
@@ -33,12 +33,11 @@ def plan_data_removal(model: State, reading: Reading, again: bool) -> Edit:
     So a second run removes nothing, unless `again` asks for it.
     """
     held, batch, files = model.history, reading.transactions, NewFiles(model.settings.sources, reading)
-    versions = Versions(files.sources, files.rows_with(held), reading.options.repeats or DIFFERENT)
+    versions = files.versions(held, reading.options.repeats or DIFFERENT)
     versions.enter(held.sources)
     seen, own_rows_only = {source.digest for source in model.settings.sources}, []
     for number in files.numbers:
-        shared = versions.take(number, files.name_of(number)) if batch.ids is None else None
-        if shared and shared.known.any():
+        if batch.ids is None and versions.drop_repeats(number):
             own_rows_only.append(number)
         elif files.sources[number].digest in seen and not again:
             own_rows_only.append(number)
