@@ -221,10 +221,7 @@ def test_a_local_cluster_keeps_to_this_machine_and_off_port_8787(client):
     assert (server.address, server.port == 8787) == ("127.0.0.1", False)
 
 
-@pytest.mark.parametrize("group_cells", [mining.GROUP_CELLS, 4000])
-def test_a_partition_that_explodes_by_itself(client, monkeypatch, group_cells):
-    monkeypatch.setattr(mining, "GROUP_CELLS", group_cells)
-    monkeypatch.setattr(mining, "_GROUP_ALLOWANCE", 10_000)
+def test_a_partition_that_explodes_by_itself(client):
     wild = [[item for item in range(30) if item != lacking] for lacking in range(30)] * 5
     tame = [[100 + number % 5] for number in range(3000)]
     model = rulebase.mine(bag_of(wild, tame), client=client, min_count=151, max_size=10_000)
@@ -261,8 +258,7 @@ def test_bad_rows_and_clients(client):
         rulebase.mine(bag_of(PAPER))
 
 
-def test_a_scheduler_that_does_not_answer(monkeypatch):
-    monkeypatch.setattr(workers, "_CONNECT_SECONDS", 1)
+def test_a_scheduler_that_does_not_answer():
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"

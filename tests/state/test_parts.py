@@ -4,23 +4,24 @@ import signal
 import subprocess
 import sys
 
+import numpy as np
 import polars as pl
 import pytest
 from support.checks import PAPER, assert_matches, assert_same_model
 
 import rulebase
+from rulebase.data.transactions import Transactions
 from rulebase.state.storage import parts
 
 
 @pytest.fixture
-def tiny_parts(monkeypatch):
-    monkeypatch.setattr(parts, "PART_CELLS", 12)
-
-
-@pytest.fixture
-def saved(tmp_path, tiny_parts):
+def saved(tmp_path):
+    """In three parts, since each save writes one."""
     (path := tmp_path / "home" / "model.rb").parent.mkdir()
-    rulebase.mine(PAPER, min_count=2, rows_in=path.parent / "rows").save(path)
+    rulebase.mine(PAPER[:3], min_count=2, rows_in=path.parent / "rows").save(path)
+    for rows in (PAPER[3:6], PAPER[6:]):
+        with rulebase.updating(path) as model:
+            model.add(rows)
     return path
 
 
@@ -39,6 +40,14 @@ def test_round_trip(rows, tmp_path):
     assert model.transactions().equals(rulebase.mine(rows).transactions())
     model.add(rows)
     assert_same_model(model, rulebase.mine(rows * 2, min_count=1))
+
+
+def test_rows_that_are_too_many_for_one_part(tmp_path):
+    n_rows = parts.PART_CELLS // 100 + 1
+    rows = Transactions.from_codes(np.arange(n_rows + 1) * 99, np.tile(np.arange(99), n_rows), pl.Series(range(99)))
+    written = parts.new_folder(tmp_path).write(rows.with_columns(id=np.arange(n_rows), given=False, added=False))
+    assert len(written) == 2
+    assert pl.concat(part.read()["id"] for part in written).to_list() == list(range(n_rows))
 
 
 def test_parts_are_plain_parquet(saved):
@@ -85,7 +94,7 @@ def test_a_model_and_its_folder_may_move(saved, tmp_path):
     assert rows_of(saved) == PAPER
 
 
-def test_merging_models_in_folders_and_in_files(tmp_path, tiny_parts):
+def test_merging_models_in_folders_and_in_files(tmp_path):
     first = rulebase.mine(PAPER[:4], min_support=0.2, rows_in=tmp_path / "first")
     second = rulebase.mine(PAPER[4:7], min_support=0.2, rows_in=tmp_path / "second")
     merged = rulebase.merge(first, second, rulebase.mine(PAPER[7:], min_support=0.2), rows_in=tmp_path / "all")

@@ -24,7 +24,7 @@ from rulebase.data.transactions import Transactions, join
 from rulebase.state.history import History, MemoryPart, Part, Summary, Totals
 
 # Rows and their items in one group. Mining so many takes about 400 MB.
-GROUP_CELLS = 18_000_000
+_GROUP_CELLS = 18_000_000
 # Below about this count, chance makes a group's lattice far larger than its part in the result.
 _LEAST_SHARE = 16
 # For the same reason a group may have this many concepts and generators, even if the result is allowed fewer.
@@ -103,7 +103,7 @@ def mine_parts(history: History, floor: int, limit: int) -> Lattice:
 
 def _mine_frequent(history: History, floor: int, limit: int) -> Lattice:
     n_cells = history.n_rows + int(history.item_counts.sum()) * history.n_rows // history.total
-    fewest, n_workers = -(-n_cells // GROUP_CELLS), history.store.n_workers
+    fewest, n_workers = -(-n_cells // _GROUP_CELLS), history.store.n_workers
     if (to_keep_all_busy := min(n_workers * -(-fewest // n_workers), floor // _LEAST_SHARE)) > fewest:
         # A small group of odd rows can have a huge lattice at its share, where a larger group has not.
         with suppress(LimitExceededError):
