@@ -78,11 +78,10 @@ class Transactions:
     @staticmethod
     def from_dictionary(lists: pl.Series) -> "Transactions":
         """From what `as_lists` gave for text. This looks at no text, so the labels stay in their order."""
-        cells, offsets = (
-            lists.explode(empty_as_null=False, keep_nulls=False),
-            offsets_of(lists.list.len().fill_null(0).to_numpy()),
-        )
-        return Transactions(_dictionary_of(lists), Ragged(offsets, cells.to_physical().to_numpy().astype(np.int32)))
+        offsets = offsets_of(lists.list.len().fill_null(0).to_numpy())
+        codes = lists.explode(empty_as_null=False, keep_nulls=False).to_physical().to_numpy()
+        labels = lists.dtype.inner.categories.alias("")  # type: ignore[attr-defined]
+        return Transactions(labels, Ragged(offsets, codes.astype(np.int32)))
 
     def as_lists(self) -> pl.Series:
         """The inverse of `from_lists`. Text is a dictionary of just the labels in use, which is quick to read."""
@@ -181,14 +180,10 @@ def is_list(column: pl.Series) -> bool:
 
 
 def _votes_relabelled(votes: pl.Series, old: pl.Series, new: pl.Series) -> pl.Series:
-    cast = Transactions.from_dictionary(votes)
-    label, text = cast.labels.str.splitn(VOTE_MARK, 2).struct.unnest()
+    table = Transactions.from_dictionary(votes)
+    label, text = table.labels.str.splitn(VOTE_MARK, 2).struct.unnest()
     label = label.replace_strict(old.cast(pl.String), new.cast(pl.String).replace("", None), default=None)
-    return cast.relabelled(label.cast(pl.String) + VOTE_MARK + text).as_lists()
-
-
-def _dictionary_of(lists: pl.Series) -> pl.Series:
-    return lists.dtype.inner.categories.alias("")  # type: ignore[attr-defined, no-any-return]
+    return table.relabelled(label.cast(pl.String) + VOTE_MARK + text).as_lists()
 
 
 @lru_cache(64, typed=True)
@@ -206,15 +201,14 @@ def weights_in(columns: pl.DataFrame) -> Ints:
 
 
 def _with_one_dictionary(columns: list[pl.Series]) -> list[pl.Series]:
-    """The first dictionary is usually a model's, and stays as it is if it has all entries."""
-    entries = pl.concat(map(_dictionary_of, columns)).unique(maintain_order=True)
-    common = entries.cast(pl.Enum(entries))
-
-    def recoded(lists: pl.Series) -> pl.Series:
-        # A cast would leave the new codes of a list out of order, and so no itemset.
-        return itemset_column(Transactions.from_dictionary(lists).coded_by(entries).rows, common).alias(lists.name)
-
-    return [lists if lists.dtype == pl.List(common.dtype) else recoded(lists) for lists in columns]
+    """Columns of votes, recoded and not just cast, so that the codes of each list still rise."""
+    tables = [Transactions.from_dictionary(column).without_unused() for column in columns]
+    votes = pl.concat(table.labels for table in tables).unique(maintain_order=True)
+    common = votes.cast(pl.Enum(votes))
+    return [
+        column if column.dtype == pl.List(common.dtype) else itemset_column(table.coded_by(votes).rows, common)
+        for column, table in zip(columns, tables, strict=True)
+    ]
 
 
 def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
@@ -227,7 +221,7 @@ def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
         if any(kind != kinds[0] for kind in kinds):
             columns = [frame[name] for frame in frames if name in frame]
             alike = iter(_with_one_dictionary(columns) if is_list(columns[0]) else same_kind_of_id(columns))
-            frames = [frame.with_columns(next(alike)) if name in frame else frame for frame in frames]
+            frames = [frame.with_columns(next(alike).alias(name)) if name in frame else frame for frame in frames]
     whole = pl.concat(frames, how="diagonal")
     return whole.with_columns(pl.col("weight").fill_null(1)) if "weight" in whole else whole
 
@@ -236,7 +230,8 @@ def join(parts: Sequence[Transactions], labels: pl.Series | None = None) -> Tran
     """The transactions of all parts in order, in the codes of `labels` or else of all their labels."""
     if labels is None:
         labels = parts[0].labels if len(parts) == 1 else all_labels([part.labels for part in parts])
-    parts = [part.coded_by(labels) for part in [part for part in parts if part.n] or parts[:1] or [NO_ROWS]]
+    filled = [part for part in parts if part.n] or parts[:1] or [NO_ROWS]
+    parts = [part.coded_by(labels) for part in filled]
     if len(parts) == 1:
         return parts[0]
     if len({part.columns.width > 0 for part in parts}) > 1:

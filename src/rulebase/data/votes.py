@@ -43,7 +43,7 @@ def tally_of(transactions: Transactions) -> Tally:
     tally: Tally = Counter()
     as_label = str if transactions.labels.dtype == pl.String else int
     for kind in KINDS:
-        if kind in transactions.columns and transactions.n:
+        if transactions.n and kind in transactions.columns:
             votes = Transactions.from_dictionary(transactions[kind]).with_columns(weight=transactions.counter.weights)
             counts = votes.counter.item_counts
             for vote, count in zip(votes.labels.filter(counts > 0).to_list(), counts[counts > 0].tolist(), strict=True):

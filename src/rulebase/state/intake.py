@@ -5,9 +5,9 @@ What the pieces share is settled afterwards, as it is for the models of a merge.
 """
 
 import os
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from fractions import Fraction
 from functools import partial
@@ -26,13 +26,13 @@ from rulebase.data.items import all_labels
 from rulebase.data.sources import Source
 from rulebase.data.spellings import spelt_like
 from rulebase.data.thresholds import AUTOMATIC, Threshold
-from rulebase.data.transactions import Transactions
+from rulebase.data.transactions import NO_ROWS, Transactions
 from rulebase.data.votes import Tally, tally_of
 from rulebase.readers import Plan, Reading, expand_paths
 from rulebase.readers.file import blaming, files_in_words, name_of
 from rulebase.readers.reading import announce, chunks_of, read, say_too_long, within_length
 from rulebase.state import settling
-from rulebase.state.history import MEMORY, History, Part, Store, Totals, summed
+from rulebase.state.history import MEMORY, History, MemoryPart, Part, Store, Totals, summed
 from rulebase.state.planning.adding import check_one_each, check_room
 from rulebase.state.planning.files import say_skipped, sources_of
 from rulebase.state.planning.windows import refuse_gap
@@ -83,7 +83,9 @@ def pieces_of(data: Any, at_least: int = 1) -> Pieces:
         return Pieces(groups, len(groups))
     if isinstance(chunks := chunks_of(data), list) and len(chunks) == 1:
         return Pieces(chunks, 1)
-    return Pieces(_grouped(((each, getattr(each, "shape", [_ROWS_A_PIECE])[0]) for each in chunks), _ROWS_A_PIECE))
+    # A chunk that does not know its length is a piece by itself.
+    sized = ((chunk, chunk.shape[0] if hasattr(chunk, "shape") else _ROWS_A_PIECE) for chunk in chunks)
+    return Pieces(_grouped(sized, _ROWS_A_PIECE))
 
 
 def _grouped(sized: Iterable[tuple[Any, int]], most: float) -> Iterator[list[Any]]:
@@ -107,11 +109,8 @@ class _Outline(NamedTuple):
 
 def _outline(reading: Reading) -> _Outline:
     rows, files = reading.transactions, [within_length(each, reading.options.max_items) for each in reading.by_file()]
-    return _Outline(
-        reading._replace(transactions=rows.gathered(np.arange(min(rows.n, 1)))),
-        rows.n,
-        sources_of(reading.files, files),
-    )
+    first = rows.gathered(np.arange(min(rows.n, 1)))
+    return _Outline(reading._replace(transactions=first), rows.n, sources_of(reading.files, files))
 
 
 class _Begun(NamedTuple):
@@ -141,8 +140,9 @@ def _readings(pieces: Pieces, plan: Plan) -> Iterator[tuple[Any, _Outline]]:
         if outline is None or (runner.ahead and not _is_spelt_like(outline.reading.transactions, labels)):
             begun = begin(begun.piece)
             outline = runner.result(begun.outline)
-        own = outline.reading.transactions.labels
-        plan, labels, n_done = outline.reading.plan, own if labels is None else all_labels([labels, own]), n_done + 1
+        plan, own = outline.reading.plan, outline.reading.transactions.labels
+        labels = own if labels is None else all_labels([labels, own])
+        n_done += 1
         if pieces.n > 1:
             progress.report("Reading", n_done / pieces.n)
         yield begun.reading, outline
@@ -181,56 +181,70 @@ def _stored(place: _Place, reading: Reading) -> _Stored:
         added=False,
     )
     # An order at either end may be cut in two. It waits in memory, so that no part need be written again for it.
-    n_waiting = int(place.has_neighbours and reading.plan.layout == "lines" and rows.n > 1)
-    start, stop = n_waiting, rows.n - n_waiting
-    ends = [MEMORY.write(rows.gathered(np.arange(*bounds))) for bounds in ((0, start), (stop, rows.n))]
-    parts = [*ends[0], *place.store.write(rows.between(start, stop)), *ends[1]]
+    if place.has_neighbours and reading.plan.layout == "lines" and rows.n > 1:
+        first, last = (MemoryPart(rows.gathered(np.array([at]))) for at in (0, rows.n - 1))
+        parts = [first, *place.store.write(rows.between(1, rows.n - 1)), last]
+    else:
+        parts = [*place.store.write(rows)]
     return _Stored(parts, Totals.of(rows), tally_of(rows), next_id_after(0, rows["id"]))
 
 
-class _Gathered(NamedTuple):
-    """All pieces side by side. `sample` has the first transaction, and `have_ids` the pieces' answers to that."""
+@dataclass
+class _Survey:
+    """What the outlines have shown so far. `sample` has the first transaction."""
 
-    snapshot: Snapshot
-    sample: Transactions
-    files: list[Path]
-    have_ids: set[bool]
+    settings: Settings
+    n_rows: int = 0
+    n_with_ids: int = 0
+    files: list[Path] = field(default_factory=list)
+    sample: Transactions = NO_ROWS
+
+    def note(self, outline: _Outline, has_given_ids: bool) -> None:
+        reading, before = outline.reading, self.settings
+        declared, sources = before.declared | reading.declared, (*before.sources, *outline.sources)
+        self.settings = replace(before, plan=reading.plan, declared=declared, sources=sources)
+        self.n_rows += outline.n
+        self.n_with_ids += outline.n if has_given_ids or reading.transactions.ids is not None else 0
+        self.files += reading.files
+        self.sample = self.sample if self.sample.n else reading.transactions
 
 
-def _gathered(pieces: Pieces, settings: Settings, store: Store, ids: list[Id] | None) -> _Gathered:
+def _side_by_side(pieces: Pieces, survey: _Survey, store: Store, ids: list[Id] | None) -> Snapshot:
     """Each piece is stored by whoever read it, as soon as the number of rows before it is known."""
-    n_rows, storing, sample, files, have_ids = 0, [], Transactions(), list[Path](), set[bool]()
-    for reading, (outline, n, sources) in _readings(pieces, settings.plan):
-        own_ids = None if ids is None else ids[n_rows : n_rows + n]
-        if own_ids is None or len(own_ids) == n:
-            place = _Place(store, n_rows, len(files), own_ids, pieces.are_several)
+    storing = []
+    for reading, outline in _readings(pieces, survey.settings.plan):
+        own_ids = None if ids is None else ids[survey.n_rows : survey.n_rows + outline.n]
+        if own_ids is None or len(own_ids) == outline.n:  # Too few ids are refused once all rows are counted.
+            place = _Place(store, survey.n_rows, len(survey.files), own_ids, pieces.are_several)
             storing.append(pieces.runner.submit(partial(_stored, place), reading, first=True))
-        declared, sources = settings.declared | outline.declared, [*settings.sources, *sources]
-        settings = replace(settings, plan=outline.plan, declared=declared, sources=tuple(sources))
-        n_rows, sample = n_rows + n, sample if sample.n else outline.transactions
-        files += outline.files
-        have_ids |= {ids is not None or outline.transactions.ids is not None} if n else set()
+        survey.note(outline, ids is not None)
         del reading
     if ids is not None:
-        check_one_each(ids, n_rows)
-    parts, totals, votes, next_id = list[Part](), list[Totals](), Counter(settings.votes), 0
+        check_one_each(ids, survey.n_rows)
+    settings, parts, totals, votes, next_id = survey.settings, list[Part](), list[Totals](), Tally(), 0
     for stored in map(pieces.runner.result, storing):
         parts += stored.parts
-        totals, next_id = [summed([*totals, stored.totals], settings.declared)], max(next_id, stored.next_id)
+        totals = [summed([*totals, stored.totals], settings.declared)]
         votes.update(stored.votes)
-    snapshot = Snapshot(replace(settings, votes=votes), History(totals[0], tuple(parts), store), next_id)
-    return _Gathered(snapshot, sample, files, have_ids)
+        next_id = max(next_id, stored.next_id)
+    return Snapshot(replace(settings, votes=settings.votes + votes), History(totals[0], tuple(parts), store), next_id)
 
 
-def _with_whole_transactions(gathered: _Gathered, has_given_ids: bool) -> Snapshot:
+def _with_each_file_once(snapshot: Snapshot, files: list[Path]) -> Snapshot:
+    groups, answer = ([number] for number in range(len(files))), snapshot.settings.plan.options.repeats
+    snapshot, skipped = settling.without_repeated_files(snapshot, groups, answer, lambda at: name_of(files[at]))
+    say_skipped(skipped)
+    return snapshot
+
+
+def _with_whole_transactions(snapshot: Snapshot, survey: _Survey, has_given_ids: bool) -> Snapshot:
     """What `read` does for the chunks or files of one piece, for rows with ids in all pieces."""
-    snapshot, _, files, have_ids = gathered
-    plan, recurring = snapshot.settings.plan, settling.recurring_ids(snapshot.history)
-    answer, most = plan.options.repeats, plan.options.max_items
+    plan, files, recurring = snapshot.settings.plan, survey.files, settling.recurring_ids(snapshot.history)
+    answer, most, some_lack_ids = plan.options.repeats, plan.options.max_items, survey.n_with_ids < survey.n_rows
     if not (files or has_given_ids or plan.key):
         # The index of a frame's chunks gives ids only if it would for the whole frame.
-        drops_ids = len(recurring) > 0 or False in have_ids
-    elif False in have_ids:
+        drops_ids = len(recurring) > 0 or some_lack_ids
+    elif some_lack_ids:
         raise InputError("Some of the data has transaction ids and some has none. Add them separately.")
     else:
         with blaming(files_in_words(files)):
@@ -250,24 +264,22 @@ def taken_in(
     expire: bool = False,
 ) -> Snapshot:
     """A snapshot that is yet to be mined. A context with no threshold is taken whole."""
-    gathered = _gathered(pieces, settings, store, ids)
-    snapshot, sample, files, have_ids = gathered
-    if True not in have_ids and not again:
-        groups, answer = ([number] for number in range(len(files))), settings.plan.options.repeats
-        snapshot, skipped = settling.without_repeated_files(snapshot, groups, answer, lambda at: name_of(files[at]))
-        say_skipped(skipped)
-    elif True in have_ids and (pieces.are_several or ids is not None):
-        snapshot = _with_whole_transactions(gathered, ids is not None)
-    settings, history = snapshot.settings, snapshot.history
+    snapshot = _side_by_side(pieces, survey := _Survey(settings), store, ids)
+    if not survey.n_with_ids and not again:
+        snapshot = _with_each_file_once(snapshot, survey.files)
+    elif survey.n_with_ids and (pieces.are_several or ids is not None):
+        snapshot = _with_whole_transactions(snapshot, survey, ids is not None)
+
+    plan, history = snapshot.settings.plan, snapshot.history
     if pieces.are_several:
-        announce(files_in_words(files), settings.plan, sample, snapshot.n_items)
+        announce(files_in_words(survey.files), plan, survey.sample, snapshot.n_items)
     if history.text_ids and history.newest is not None:
         say_split(sum(map(n_later_visits, history.entries())))
+
     inside = settling.within_window(snapshot)
     if isinstance(settings.window, timedelta) and inside.n < snapshot.n and not expire:
         refuse_gap(settings.window, history)
     check_room(inside.n)
-    settings = inside.settings
-    if settings.plan.is_context and settings.threshold == AUTOMATIC:
-        settings = replace(settings, threshold=Threshold("count", Fraction(0)))
-    return replace(inside, settings=settings, history=inside.history.written())
+    is_whole_context = plan.is_context and settings.threshold == AUTOMATIC
+    threshold = Threshold("count", Fraction(0)) if is_whole_context else settings.threshold
+    return replace(inside, settings=replace(inside.settings, threshold=threshold), history=inside.history.written())

@@ -55,12 +55,12 @@ class Settings:
 
     def recounted(self, come: Transactions, gone: Transactions) -> "Settings":
         """With the votes of the rows that come, and without those of the rows that go."""
-        gained, lost = (tally_of(rows) if rows.n else None for rows in (come, gone))
+        gained, lost = tally_of(come), tally_of(gone)
         if not (gained or lost):
             return self
         votes = self.votes.copy()
         votes.update(gained)
-        for vote, count in (lost or {}).items():
+        for vote, count in lost.items():
             votes[vote] -= count
             if votes[vote] <= 0:
                 del votes[vote]

@@ -303,13 +303,13 @@ class History(HeldRows):
         new_code = np.full(len(totals.labels), -1, np.int32)
         new_code[in_use] = np.arange(len(in_use))
 
-        totals, parts, is_due_on_disk = totals.of_items(in_use), self._parts_without(cut), False
+        totals, parts = totals.of_items(in_use), self._parts_without(cut)
         if come.n:
             while parts and self._is_worth_joining(parts[-1], come):
                 come = join([parts.pop().read(), come], come.labels)
             parts.append(MemoryPart(come.recoded(totals.labels, new_code)))
-            is_due_on_disk = len(come.rows.values) + come.n > _MOST_UNWRITTEN
         after = History(totals, tuple(parts), self.store)
+        is_due_on_disk = len(come.rows.values) + come.n > _MOST_UNWRITTEN
         return Edited(after.written() if is_due_on_disk else after, new_code)
 
     def _parts_without(self, cut: Cut) -> list[Part]:

@@ -54,6 +54,7 @@ def offer_by_ids(batch: Transactions, model: State, answer: str | None, max_item
     if not held.n and table.n == batch.n:
         return Offer(table, table.weights)
     of_held, of_batch = owners[: held.n], owners[held.n :]
+    # A held row is replaced if it gets more items, or if the batch joins it to an earlier held one.
     has_grown = (held.rows.lengths < table.rows.lengths[of_held]) | (firsts[of_held] < np.arange(held.n))
     is_new = firsts >= held.n
     is_new[of_held[has_grown]] = True

@@ -52,24 +52,33 @@ def _ticks(columns: pl.DataFrame) -> Ints:
 
 def boundary_of(window: Window | None, held: HeldRows, come: Transactions = NO_ROWS) -> Boundary | None:
     """For the held rows followed by those that come, or None if all are inside."""
-    excess = held.total + come.total - window if isinstance(window, int) else held.total + come.total
-    if window is None or excess <= 0:
+    total = held.total + come.total
+    if window is None or total <= (window if isinstance(window, int) else 0):
         return None
     parts = [*held.summaries, *([Summary(come.columns)] if come.n else [])]
-    by_time = not any(part.n_untimed for part in parts)
-    oldest, newest = np.array([(p.earliest, p.latest) if by_time else (at, at) for at, p in enumerate(parts)]).T
     if isinstance(window, timedelta):
-        if not by_time:
-            raise InputError(
-                f"A window in time needs a time for each transaction: a table, and its column as {spelt('time')}."
-            )
-        time = int(newest.max()) - window // _TICK
-        return Boundary(time, 2 * NEW_ROWS, 0, oldest <= time, newest <= time)
-    # The boundary lies between two bounds that follow from the summaries, so only the parts there are read.
-    totals = np.array([part.total for part in parts])
+        return _boundary_in_time(window, parts)
+    return _boundary_by_count(total - window, parts, held, come)
+
+
+def _boundary_in_time(span: timedelta, parts: Sequence[Summary]) -> Boundary:
+    if any(part.n_untimed for part in parts):
+        raise InputError(
+            f"A window in time needs a time for each transaction: a table, and its column as {spelt('time')}."
+        )
+    oldest, newest = np.array([(part.earliest, part.latest) for part in parts]).T
+    time = int(newest.max()) - span // _TICK
+    return Boundary(time, row=2 * NEW_ROWS, weight=0, reached=oldest <= time, passed=newest <= time)
+
+
+def _boundary_by_count(excess: int, parts: Sequence[Summary], held: HeldRows, come: Transactions) -> Boundary:
+    """It lies between two bounds that follow from the summaries, so only the parts there are read."""
+    by_time, totals = not any(part.n_untimed for part in parts), np.array([part.total for part in parts])
+    oldest, newest = np.array([(p.earliest, p.latest) if by_time else (at, at) for at, p in enumerate(parts)]).T
     low, high = (ends[_crossing(ends, totals, excess)[0]] for ends in (oldest, newest))
     reached, passed = oldest <= high, newest < low
     excess -= int(totals[passed].sum())
+
     near = list(held.entries(reached & ~passed))
     if come.n and reached[-1] and not passed[-1]:
         near.append(come.columns.with_columns(row=NEW_ROWS + np.arange(come.n)))
