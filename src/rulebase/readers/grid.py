@@ -74,12 +74,6 @@ def _are_filled(rows: pl.Series) -> pl.Series:
     return rows.list.join("").str.strip_chars(BLANKS) != ""
 
 
-def _repeated_headers(frame: pl.DataFrame) -> pl.Series:
-    """For each row, whether its cells are the headings."""
-    matches = [column.eq_missing(column.name) for column in frame if not is_unnamed(column.name)]
-    return pl.select(pl.all_horizontal(matches or [False])).to_series()
-
-
 class Region(NamedTuple):
     """The rows of a grid from `start` on, as columns with these names.
 
@@ -108,9 +102,8 @@ class Region(NamedTuple):
                 kept = pl.select(pl.any_horizontal(column.is_not_null() for column in whole)).to_series()
                 if counts_empty and not kept.all():
                     kept |= (self.grid.rows().slice(self.start).list.len() > 1).head(len(kept))
-            if self.has_header and (repeats := _repeated_headers(frame)).any():
-                # One cell alone may equal its heading by chance.
-                kept &= ~(_repeated_headers(self._columns(self.names)) if frame.width == 1 else repeats)
+            if self.has_header and (repeats := self._repeated_headers(frame)) is not None:
+                kept &= ~repeats
             if self.total:
                 kept &= self._columns(self.names[:1]).to_series().ne_missing(self.total)
             return frame if kept.all() else frame.filter(kept)
@@ -127,6 +120,19 @@ class Region(NamedTuple):
         position = {name: at for at, name in enumerate(self.names)}
         columns = self.grid.columns(self.start, len(self.names), [position[name] for name in wanted])
         return pl.DataFrame([cleaned(column.alias(name)) for name, column in zip(wanted, columns, strict=True)])
+
+    def _repeated_headers(self, frame: pl.DataFrame) -> pl.Series | None:
+        repeats = None
+        for column in frame:
+            if not is_unnamed(column.name):
+                repeats = (
+                    column.eq_missing(column.name) if repeats is None else repeats & column.eq_missing(column.name)
+                )
+                if not repeats.any():
+                    return None
+        if repeats is not None and frame.width == 1 < len(self.names):
+            return self._repeated_headers(self._columns(self.names))
+        return repeats
 
     def ragged_table(self) -> Table:
         """A table whose last column holds the rest of each row."""
