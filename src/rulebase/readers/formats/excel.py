@@ -120,8 +120,13 @@ def _with_digits(texts: pl.Series, numbers: pl.Series) -> pl.Series:
     # A cell of text may have many digits too, but hardly the very ones that fastexcel would write.
     noisy = [at for at in long if texts[at] == f"{written[at]:.9f}".rstrip("0")]
     odd = sorted({*(written != numbers).arg_true(), *noisy})
-    shown = [np.format_float_positional(each, _DIGITS_SHOWN, fractional=False, trim="-") for each in numbers[odd]]
-    return texts.scatter(odd, shown) if shown else texts
+    return texts.scatter(odd, list(map(_in_digits, numbers[odd].to_list()))) if odd else texts
+
+
+def _in_digits(number: float) -> str:
+    """Python's own format is several times quicker than NumPy's, but it may use an exponent."""
+    text = f"{number:.{_DIGITS_SHOWN}g}"
+    return np.format_float_positional(float(text), trim="-") if "e" in text else text
 
 
 def _sheet_name(names: list[str], wanted: str) -> str:
