@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Ints, Ragged
+from rulebase._core.arrays import Codes, Ints, Ragged
 from rulebase._core.itemsets import recode
 from rulebase.data.items import Label, composed, factorize
 from rulebase.data.transactions import VOTE_MARK, Transactions
@@ -21,12 +21,11 @@ KINDS: tuple[Kind, ...] = ("names", "groups")
 Tally = Counter[tuple[Kind, Label, str]]
 
 
-def as_votes(offsets: Ints, items: pl.Series, texts: pl.Series) -> pl.Series:
-    """A column of votes, from where each transaction's lines start, and from each line's item and text.
+def as_votes(offsets: Ints, codes: Codes, labels: pl.Series, texts: pl.Series) -> pl.Series:
+    """A column of votes, from where each transaction's lines start, and from each line's item code and text.
 
     Nearly all lines of an item have one text, so only the others are looked up.
     """
-    codes, labels = factorize(items)
     some_line, prefixes = np.zeros(len(labels), np.int64), labels.cast(pl.String) + VOTE_MARK
     some_line[codes] = np.arange(len(codes))
     usual = texts.gather(some_line) if len(texts) else texts.clear(len(labels))

@@ -5,6 +5,7 @@ import json
 import re
 import warnings
 from contextlib import suppress
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -93,15 +94,16 @@ def read_lines(prepared: Prepared) -> Transactions:
         is_start |= _changes(prepared.weights).to_numpy()
     starts = np.flatnonzero(is_start)
     bounds = np.append(starts, len(items))
-    if is_packed or prepared.items.width > 1:
+    is_single = prepared.items.width == 1
+    coded = cache(lambda: factorize(items if is_single else as_text(items)))
+    if is_packed or not is_single:
         lines = without_markers(_baskets_in(prepared), prepared.options.missing)
         transactions = Transactions.from_codes(lines.rows.offsets[bounds], lines.rows.values, lines.labels)
     else:
-        transactions = Transactions.from_codes(bounds, *factorize(items))
+        transactions = Transactions.from_codes(bounds, *coded())
     for kind, texts in (("names", prepared.names), ("groups", prepared.groups)):
         if texts is not None:
-            labels = as_text(items) if transactions.labels.dtype == pl.String else whole_if_possible(items)
-            transactions = transactions.with_columns(**{kind: as_votes(bounds, labels, as_text(texts))})
+            transactions = transactions.with_columns(**{kind: as_votes(bounds, *coded(), as_text(texts))})
     if not prepared.table.in_memory and len(starts):
         edges = np.zeros(len(starts), np.int8)
         edges[0] |= FIRST
