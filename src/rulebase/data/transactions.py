@@ -12,7 +12,16 @@ from rulebase._core.arrays import Indices, Ints, Ragged, concatenate, offsets_of
 from rulebase._core.itemsets import recode, take
 from rulebase._engine import Rows
 from rulebase.data.ids import same_kind_of_id
-from rulebase.data.items import all_labels, as_labels, codes_among, continued, factorize, itemset_column, label_order
+from rulebase.data.items import (
+    all_labels,
+    as_labels,
+    codes_among,
+    codes_in,
+    continued,
+    factorize,
+    itemset_column,
+    label_order,
+)
 
 
 class ColumnType(NamedTuple):
@@ -200,15 +209,20 @@ def weights_in(columns: pl.DataFrame) -> Ints:
     return columns["weight"].to_numpy(writable=True) if "weight" in columns else np.ones(columns.height, np.int64)
 
 
-def _with_one_dictionary(columns: list[pl.Series]) -> list[pl.Series]:
-    """Columns of votes, recoded and not just cast, so that the codes of each list still rise."""
-    tables = [Transactions.from_dictionary(column).without_unused() for column in columns]
-    votes = pl.concat(table.labels for table in tables).unique(maintain_order=True)
-    common = votes.cast(pl.Enum(votes))
-    return [
-        column if column.dtype == pl.List(common.dtype) else itemset_column(table.coded_by(votes).rows, common)
-        for column, table in zip(columns, tables, strict=True)
-    ]
+def _stacked_votes(frames: Sequence[pl.DataFrame], name: str) -> pl.Series:
+    """Each frame has a dictionary of its own. A mere cast to a common one would leave a list's codes out of order."""
+    lists, dictionaries, n_entries = [], [], 0
+    for frame in frames:
+        if name in frame:
+            own = Transactions.from_dictionary(frame[name])
+            lists.append(Ragged(own.rows.offsets, own.rows.values + n_entries))
+            dictionaries.append(own.labels)
+            n_entries += len(own.labels)
+        else:
+            lists.append(Ragged(np.zeros(frame.height + 1, np.int64), np.zeros(0, np.int32)))
+    entries = pl.concat(dictionaries)
+    votes = entries.unique(maintain_order=True)
+    return Transactions(votes, recode(concatenate(lists), codes_in(votes, entries))).as_lists().alias(name)
 
 
 def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
@@ -216,13 +230,13 @@ def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     schemas = [frame.schema for frame in frames]
     if all(schema == schemas[0] for schema in schemas):
         return pl.concat(frames)
-    for name in (name for name, each in COLUMNS.items() if each.dtype is None):
-        kinds = [schema[name] for schema in schemas if name in schema]
-        if any(kind != kinds[0] for kind in kinds):
-            columns = [frame[name] for frame in frames if name in frame]
-            alike = iter(_with_one_dictionary(columns) if is_list(columns[0]) else same_kind_of_id(columns))
-            frames = [frame.with_columns(next(alike).alias(name)) if name in frame else frame for frame in frames]
-    whole = pl.concat(frames, how="diagonal")
+    votes = sorted({name for schema in schemas for name, kind in schema.items() if isinstance(kind, pl.List)})
+    # A frame that has only votes would lose its height without them, so blanks hold their place.
+    others = [frame.with_columns(**dict.fromkeys(votes)) for frame in frames] if votes else frames
+    if len({schema["id"] for schema in schemas if "id" in schema}) > 1:
+        ids = iter(same_kind_of_id([frame["id"] for frame in others if "id" in frame]))
+        others = [frame.with_columns(next(ids)) if "id" in frame else frame for frame in others]
+    whole = pl.concat(others, how="diagonal").with_columns(_stacked_votes(frames, name) for name in votes)
     return whole.with_columns(pl.col("weight").fill_null(1)) if "weight" in whole else whole
 
 
