@@ -78,6 +78,17 @@ def test_version_2_opens_whole(tmp_path):
     assert_matches(model, PAPER[1:], 2)
 
 
+def test_version_2_knows_its_file_once_that_has_grown(tmp_path):
+    """The model was mined from the first 12 of these lines."""
+    model, rows = rulebase.load(FIXTURES / "version-2-log.rb"), [[f"a{at % 5}", f"b{at % 3}"] for at in range(20)]
+    for stop in (12, 15, 15, 20):
+        (tmp_path / "log.csv").write_text("".join(",".join(row) + "\n" for row in rows[:stop]))
+        model.add(tmp_path / "log.csv")
+        model.save(tmp_path / "model.rb")
+        model = rulebase.load(tmp_path / "model.rb")
+        assert model.transactions()["items"].to_list() == rows[:stop]
+
+
 def test_a_save_keeps_the_slack_below_the_threshold(tmp_path):
     rng = random.Random(0)
     model = rulebase.mine([rng.sample(range(40), 6) for _ in range(40_000)], min_count=800)

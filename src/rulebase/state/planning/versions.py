@@ -24,6 +24,7 @@ class Versions:
     ) -> None:
         self._sources, self._rows_of, self._name_of, self._answer = sources, rows_of, name_of, answer
         self._earlier: dict[str, list[int]] = {}  # for each key, the earlier files that have it, oldest first
+        self._last_without_clues: set[int] = set()  # Older formats have none, but the file may still open a later one.
         self._dropped: dict[int, Cut] = defaultdict(Cut)
         self._matched: dict[int, Cut] = defaultdict(Cut)
 
@@ -46,6 +47,8 @@ class Versions:
                 continue  # A mere copy would only lengthen every later search.
             for key in source.keys:
                 self._earlier.setdefault(key, []).append(number)
+            if not source.clues:
+                self._last_without_clues = {number}
 
     def drop_repeats_among(self, groups: Iterable[Sequence[int]]) -> list[int]:
         """Each group of files is compared with those before it. This gives the files that lost rows."""
@@ -81,7 +84,7 @@ class Versions:
         """
         self._matched.clear()
         source, rows = self._sources[number], self._rows_of(number)
-        latest = {self._earlier[key][-1] for key in source.keys if key in self._earlier}
+        latest = {self._earlier[key][-1] for key in source.keys if key in self._earlier} | self._last_without_clues
         n_opening, earlier = max(((self._sources[n].n_opening(source, rows), n) for n in latest), default=(0, 0))
         if not n_opening:
             return self.drop_repeats(number)
@@ -92,7 +95,7 @@ class Versions:
             known = known.take(np.flatnonzero(~has_expired))
             may_be_held = bool((times[has_expired] >= oldest).any())
         # Usually the other lines are plainly new, and then no held row need be read.
-        may_be_held |= n_opening < rows.n and self._last_related(source) != earlier
+        may_be_held |= n_opening < rows.n and self._last_related(source) > earlier
         has_repeats = may_be_held and self.drop_repeats(number)
         self._drop(number, Cut.of(known["row"], known.weights))
         return bool(has_repeats or known.n)
@@ -132,7 +135,7 @@ class Versions:
         while found := {number for key in keys for number in self._earlier.get(key, ())} - related:
             related |= found
             keys = {key for number in found for key in self._sources[number].keys}
-        return max(related)
+        return max(related, default=-1)
 
     def _oldest_of(self, number: int) -> int:
         return int(self._rows_of(number)["time"].to_physical().to_numpy().min())
