@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from rulebase._core.errors import InputError, ModelFileError, RulebaseError, TooLargeError
+from rulebase._core.messages import InputError, ModelFileError, RulebaseError, TooLargeError
 
 # Numba and Polars load at the first use of one of these names, so that `rulebase --help` answers at once.
 _HOMES = {

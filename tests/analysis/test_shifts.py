@@ -9,7 +9,7 @@ import pytest
 
 import rulebase
 from rulebase._core.arrays import ragged
-from rulebase._engine import Rows, Screen, differing_sets
+from rulebase._engine import ContrastCutoffs, Rows, contrast_sets
 from rulebase.stats.significance import corrections_for, log_p_of_rates, log_p_of_shares
 
 
@@ -214,7 +214,7 @@ def test_the_search_misses_no_set_that_passes_the_exact_tests(seed):
     tables[1][:, :3] = tables[1][:, 3:6] & tables[1][:, 6:]
     weights = [rng.integers(1, 4, len(table)) if seed % 2 else None for table in tables]
     rows = [Rows(ragged(map(np.flatnonzero, table)), 9, each) for table, each in zip(tables, weights, strict=True)]
-    found = differing_sets(*rows, Screen(np.full((3, 2), 4), np.full((3, 2), -log(0.01))))
+    found = contrast_sets(*rows, ContrastCutoffs(np.full((3, 2), 4), np.full((3, 2), -log(0.01))))
 
     def counts(items):
         return np.array(

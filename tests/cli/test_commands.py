@@ -23,7 +23,7 @@ from support.cli import (
 
 import rulebase
 from rulebase._core import progress
-from rulebase._core.errors import notices
+from rulebase._core.messages import notices
 from rulebase.cli import status
 from rulebase.cli.app import COMMANDS
 from rulebase.readers.options import ReadingOptions

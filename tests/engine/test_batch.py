@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.lattices import N_ITEMS, assert_equal, assert_is_lattice_of, itemsets, rows_from
 
-from rulebase._core.errors import LimitExceededError
+from rulebase._core.messages import LimitExceededError
 from rulebase._engine.mining.batch import Batch, update_lattice
 from rulebase._engine.mining.mine import mine_lattice, mine_with_slack
 

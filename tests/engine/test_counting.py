@@ -7,9 +7,9 @@ import pytest
 from support.lattices import rows_from, sets_of
 
 from rulebase._core.arrays import joined, ragged
-from rulebase._core.errors import LimitExceededError
+from rulebase._core.messages import LimitExceededError
 from rulebase._core.sorting import occurrences
-from rulebase._engine import Rows, best_offers, candidates, single_items
+from rulebase._engine import Rows, apply_rules, candidates, single_items
 from rulebase._engine.counting.partners import partners
 from rulebase._engine.findings.pairs import pairs
 
@@ -87,4 +87,4 @@ def test_rules_add_items_in_their_order(n_baskets):
             for item in right if basket.issuperset(left) else ():
                 added.setdefault(item, rule)
         expected += [(number, item, rule) for item, rule in added.items() if item not in basket][:12]
-    assert list(zip(*best_offers(*map(ragged, sides), rows.sets, 30, 12), strict=True)) == expected
+    assert list(zip(*apply_rules(*map(ragged, sides), rows.sets, 30, 12), strict=True)) == expected

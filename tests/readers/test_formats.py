@@ -15,7 +15,7 @@ import scipy.sparse
 import xlsxwriter
 from support.reading import baskets, sets
 
-from rulebase._core.errors import InputError
+from rulebase._core.messages import InputError
 from rulebase.readers import Plan, read, read_table
 
 FUZZ_ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 200))

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 from support.reading import baskets, sets
 
-from rulebase._core.errors import InputError
+from rulebase._core.messages import InputError
 from rulebase.readers import Plan, check_alike, read, read_table
 
 LINES = {"transaction": "Inv", "item": "Code"}

@@ -8,8 +8,7 @@ import polars as pl
 import pytest
 from support.reading import baskets, first_advice, read_as_advised
 
-from rulebase._core.errors import InputError
-from rulebase._core.spelling import for_command
+from rulebase._core.messages import InputError, for_command
 from rulebase.readers import Plan, read
 
 ITEMS = [f"{word} {size}" for word in ("tea", "jam", "bun", "egg", "fig", "ham", "oat") for size in "SML"]

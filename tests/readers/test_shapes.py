@@ -15,7 +15,7 @@ import pytest
 import xlsxwriter
 from support.reading import baskets, read_as_advised, sets
 
-from rulebase._core.errors import InputError
+from rulebase._core.messages import InputError
 from rulebase.readers import Plan, read
 from rulebase.readers.formats.delimited import _is_regular
 

@@ -9,7 +9,7 @@ import sys
 import pytest
 from support.reading import baskets, sets
 
-from rulebase._core.errors import InputError
+from rulebase._core.messages import InputError
 from rulebase.readers import Plan, expand_paths, read
 
 PEOPLE = 'Order,Code,Made in\n1,a,"Lee, A"\n2,b,Poe\n3,c,Rome (old)\n4,d,\n'

@@ -8,7 +8,7 @@ from support.checks import a_row
 from support.naive import Naive
 
 import rulebase
-from rulebase.state.history import MemoryPart, Store
+from rulebase.state.history import MemoryPart, PartStore
 from rulebase.state.partition_mining import mine_groups, mine_parts
 from rulebase.state.storage.parts import in_even_runs
 
@@ -16,7 +16,7 @@ LIMIT = 10**6
 
 
 @dataclass(frozen=True)
-class Crew(Store):
+class Crew(PartStore):
     """Asks for a group for each worker, as a cluster does."""
 
     n_workers: int = 1

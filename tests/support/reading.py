@@ -3,8 +3,7 @@
 import re
 import shlex
 
-from rulebase._core.errors import InputError
-from rulebase._core.spelling import for_command
+from rulebase._core.messages import InputError, for_command
 from rulebase.readers import Plan, read
 
 

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from rulebase._core.errors import RulebaseError
+from rulebase._core.messages import RulebaseError
 
 _polars_ran = _is_stranded = False
 

@@ -21,7 +21,7 @@ from numba.core.runtime import rtsys
 from numba.experimental import structref
 
 from rulebase._core import kernel_cache
-from rulebase._core.errors import notices
+from rulebase._core.messages import notices
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

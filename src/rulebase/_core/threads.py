@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from rulebase._core import progress
 from rulebase._core.arrays import Ints
-from rulebase._core.errors import InputError
+from rulebase._core.messages import InputError
 
 _Result = TypeVar("_Result")
 _chosen: ContextVar[int] = ContextVar("threads", default=0)

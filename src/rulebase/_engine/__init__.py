@@ -1,22 +1,22 @@
 """The compiled algorithms: integers and arrays in and out. Other packages use only the names below."""
 
-from rulebase._engine.counting.contrasts import Screen, differing_sets
+from rulebase._engine.counting.contrasts import ContrastCutoffs, contrast_sets
 from rulebase._engine.counting.links import NO_LINK, Choices, Links, best_choices, strongest_links
-from rulebase._engine.counting.matching import best_offers
+from rulebase._engine.counting.matching import apply_rules
 from rulebase._engine.counting.rows import Closures, Counter, Rows, united
-from rulebase._engine.counting.scan import count_with_help
+from rulebase._engine.counting.scan import completed_counts
 from rulebase._engine.findings.levels import as_itemsets, candidates, single_items
-from rulebase._engine.findings.search import LengthOutOfReachError, Scope, Suspects, suspects
+from rulebase._engine.findings.search import CandidateSets, LengthOutOfReachError, Scope, candidate_sets
 from rulebase._engine.lattice.covers import NOT_A_LATTICE
 from rulebase._engine.lattice.descend import concepts_below
 from rulebase._engine.lattice.frequent import frequent_itemsets
 from rulebase._engine.lattice.lattice import MAX_ROWS, Lattice, canonical, empty_lattice
 from rulebase._engine.lattice.pseudo_closed import pseudo_closed_sets
-from rulebase._engine.lattice.splits import Wish, splits
+from rulebase._engine.lattice.splits import SplitLimits, splits
 from rulebase._engine.lattice.stability import REACH, stabilities
 from rulebase._engine.lattice.validate import are_itemsets, has_sound_shape
 from rulebase._engine.live.bottom import WithBottom, lacks_bottom
-from rulebase._engine.live.links import Wanted
+from rulebase._engine.live.links import ChangeScope
 from rulebase._engine.live.live import Live, Moved
 from rulebase._engine.mining.batch import Batch, update_lattice
 from rulebase._engine.mining.merge import merge_lattices
@@ -30,8 +30,11 @@ __all__ = [
     "NO_LINK",
     "REACH",
     "Batch",
+    "CandidateSets",
+    "ChangeScope",
     "Choices",
     "Closures",
+    "ContrastCutoffs",
     "Counter",
     "Lattice",
     "LengthOutOfReachError",
@@ -40,20 +43,18 @@ __all__ = [
     "Moved",
     "Rows",
     "Scope",
-    "Screen",
-    "Suspects",
-    "Wanted",
-    "Wish",
+    "SplitLimits",
     "WithBottom",
+    "apply_rules",
     "are_itemsets",
     "as_itemsets",
     "best_choices",
-    "best_offers",
+    "candidate_sets",
     "candidates",
     "canonical",
+    "completed_counts",
     "concepts_below",
-    "count_with_help",
-    "differing_sets",
+    "contrast_sets",
     "empty_lattice",
     "floor_with_slack",
     "frequent_itemsets",
@@ -67,7 +68,6 @@ __all__ = [
     "splits",
     "stabilities",
     "strongest_links",
-    "suspects",
     "united",
     "update_lattice",
 ]

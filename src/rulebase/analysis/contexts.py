@@ -11,12 +11,10 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Flags, Floats, Ints, Ragged
-from rulebase._core.errors import LimitExceededError, TooLargeError
-from rulebase._core.itemsets import take
+from rulebase._core.itemsets import singletons, take
+from rulebase._core.messages import LimitExceededError, TooLargeError, spelt
 from rulebase._core.sorting import transposed
-from rulebase._core.spelling import spelt
 from rulebase._core.table import distinct_sets
-from rulebase._core.unions import singletons
 from rulebase._engine import ITEMS_PER_SET, REACH, Lattice, Rows, stabilities
 from rulebase.data.items import itemset_column, list_column
 from rulebase.data.thresholds import whole_number

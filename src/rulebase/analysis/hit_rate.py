@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rulebase._core.arrays import Codes, Ints, Ragged
-from rulebase._core.errors import InputError
 from rulebase._core.itemsets import recode, take
-from rulebase._core.spelling import spelt
+from rulebase._core.messages import InputError, spelt
 from rulebase._engine import Rows
 from rulebase.analysis.recommend import (
     LearnedLinks,

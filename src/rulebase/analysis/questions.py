@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Ragged, ragged
-from rulebase._core.errors import InputError, ModelFileError, notices
 from rulebase._core.itemsets import hold_all, take
+from rulebase._core.messages import InputError, ModelFileError, notices
 from rulebase._core.table import find_all, table_over
 from rulebase._engine import NOT_A_LATTICE, Lattice
 from rulebase.data.items import Label

@@ -14,11 +14,9 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Codes, Indices, Ints, Ragged, compacted, concatenate, offsets_of
-from rulebase._core.errors import InputError, unknown
-from rulebase._core.itemsets import count_items, recode
-from rulebase._core.spelling import spelt
-from rulebase._core.unions import singletons, unite
-from rulebase._engine import NO_LINK, Counter, Links, Rows, best_choices, best_offers, strongest_links
+from rulebase._core.itemsets import count_items, recode, singletons, unite
+from rulebase._core.messages import InputError, spelt, unknown
+from rulebase._engine import NO_LINK, Counter, Links, Rows, apply_rules, best_choices, strongest_links
 from rulebase.data.thresholds import whole_number
 from rulebase.data.transactions import Transactions
 from rulebase.rules.figures import rules_frame
@@ -86,7 +84,7 @@ def recommended(snapshot: Snapshot, baskets: Ragged, top: int, method: Method) -
     # A rule that no transaction bears out recommends nothing.
     rules = select(snapshot, method.query)
     rules = rules.at(rules.both_count > 0)
-    numbers, items, chosen = best_offers(rules.antecedents(), rules.consequents(), baskets, snapshot.n_items, top)
+    numbers, items, chosen = apply_rules(rules.antecedents(), rules.consequents(), baskets, snapshot.n_items, top)
     return Recommended(numbers, items, chosen, rules.at)
 
 

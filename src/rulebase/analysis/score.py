@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Flags, Ints, Ragged
-from rulebase._core.errors import InputError, notices
 from rulebase._core.itemsets import count_marked, recode
-from rulebase._engine import count_with_help
+from rulebase._core.messages import InputError, notices
+from rulebase._engine import completed_counts
 from rulebase.data.items import Vocabulary, itemset_column
 from rulebase.data.transactions import Transactions
 from rulebase.readers.iterables import read_iterable
@@ -24,7 +24,7 @@ def score(snapshot: Snapshot, batch: Transactions, given: Any) -> pl.DataFrame:
 
     def count(itemsets: pl.Series) -> Ints:
         sets, occur = coded_for(batch, itemsets, snapshot.vocabulary)
-        return count_with_help(sets, np.where(occur, -1, 0), counter.count)
+        return completed_counts(sets, np.where(occur, -1, 0), counter.count)
 
     both, left, right = map(count, [wholes, *rules[_SIDES]])
     figures = Counts(counter.total, len(batch.labels), both, left, right.copy, wholes.list.len().to_numpy())

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from rulebase._core.errors import InputError, unknown
+from rulebase._core.messages import InputError, unknown
 from rulebase.analysis.contexts import simplified
 from rulebase.api.make import mine_context
 from rulebase.api.model import Model

@@ -5,8 +5,7 @@ from typing import Any, NamedTuple, Unpack
 
 import polars as pl
 
-from rulebase._core.errors import InputError
-from rulebase._core.spelling import spelt
+from rulebase._core.messages import InputError, spelt
 from rulebase.analysis.shifts.listing import ShiftSearch
 from rulebase.analysis.shifts.samples import Sample, TwoSamples
 from rulebase.api import keywords

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any, get_args
 
-from rulebase._core.errors import unknown
+from rulebase._core.messages import unknown
 from rulebase.data.thresholds import Share
 from rulebase.readers.options import OPTIONS, ReadingOptions
 from rulebase.rules.filters import RuleFilters

@@ -7,7 +7,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, Unpack
 
-from rulebase._core.errors import InputError
+from rulebase._core.messages import InputError
 from rulebase.analysis.changes.comparison import WholeComparison
 from rulebase.api.change import Change
 from rulebase.api.keywords import checked
@@ -19,7 +19,7 @@ from rulebase.data.transactions import Transactions
 from rulebase.readers import Plan
 from rulebase.readers.options import ReadingOptions
 from rulebase.state.guard import announce_threshold
-from rulebase.state.history import MEMORY, History, Store
+from rulebase.state.history import MEMORY, History, PartStore
 from rulebase.state.intake import Pieces, pieces_of, taken_in
 from rulebase.state.interrupts import interruptible
 from rulebase.state.merging import merge_snapshots
@@ -65,7 +65,7 @@ def mine(
         raise InputError("A Dask bag or frame needs a cluster: pass client=, or call its compute() first.")
     store = MEMORY if rows_in is None else new_folder(rows_in, data)
 
-    def take_in(pieces: Pieces, store: Store) -> Snapshot:
+    def take_in(pieces: Pieces, store: PartStore) -> Snapshot:
         return taken_in(pieces, settings, store, given, again, expire)
 
     if client is None:

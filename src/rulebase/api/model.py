@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 import polars as pl
 
-from rulebase._core.errors import InputError
+from rulebase._core.messages import InputError
 from rulebase.analysis import questions
 from rulebase.analysis.contexts import concepts_table
 from rulebase.analysis.hit_rate import HitRate, hit_rate

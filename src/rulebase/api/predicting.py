@@ -6,8 +6,7 @@ from typing import Any, Unpack
 
 import polars as pl
 
-from rulebase._core.errors import InputError
-from rulebase._core.spelling import spelt
+from rulebase._core.messages import InputError, spelt
 from rulebase.analysis.predictors import baskets, tables
 from rulebase.analysis.predictors.conditions import parsed
 from rulebase.analysis.predictors.outcomes import parsed_target

@@ -8,8 +8,7 @@ from typing import Any
 
 import click
 
-from rulebase._core.errors import RulebaseError, advice_on_lengths, unknown
-from rulebase._core.spelling import for_command
+from rulebase._core.messages import RulebaseError, advice_on_lengths, for_command, unknown
 from rulebase.cli.interrupt import status_after
 from rulebase.cli.results import Result, deliver
 from rulebase.cli.signatures import Command, called

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import rulebase
-from rulebase._core.errors import RulebaseError, notices
+from rulebase._core.messages import RulebaseError, notices
 from rulebase.cli.options import LEAST_CONFIDENCE, Alpha, MaxSize, Option, output_option, switch
 from rulebase.cli.results import Exiting, Result, exported
 from rulebase.cli.status import say

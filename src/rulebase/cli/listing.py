@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from rulebase._core.errors import notices, unknown
-from rulebase._core.spelling import counted, flag
+from rulebase._core.messages import counted, flag, notices, unknown
 from rulebase.cli.options import ROWS_SHOWN
 from rulebase.cli.results import HOW_TO_GET_ALL, only_the_best
 from rulebase.render.terminal import tables

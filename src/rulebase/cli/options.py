@@ -6,7 +6,7 @@ A `TypedDict` is a group of options: a command that takes one has all of them, a
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, TypedDict
 
-from rulebase._core.errors import InputError
+from rulebase._core.messages import InputError
 from rulebase.rules.filters import Names, RuleFilters
 
 ROWS_SHOWN = 20

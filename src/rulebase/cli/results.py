@@ -7,8 +7,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from rulebase._core.errors import notices
-from rulebase._core.spelling import counted
+from rulebase._core.messages import counted, notices
 from rulebase.cli.options import ROWS_SHOWN
 from rulebase.cli.targets import STANDARD_STREAM
 from rulebase.render.terminal.layout import View, hint, printable, show

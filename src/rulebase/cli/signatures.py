@@ -11,7 +11,7 @@ from typing import Annotated, Any, get_args, get_origin, is_typeddict
 
 import click
 
-from rulebase._core.spelling import flag
+from rulebase._core.messages import flag
 from rulebase.cli.options import Option, as_keywords
 from rulebase.cli.targets import PathType
 from rulebase.readers.options import Spec

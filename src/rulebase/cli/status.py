@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from rulebase._core import progress
-from rulebase._core.errors import notices
+from rulebase._core.messages import notices
 from rulebase.render.terminal.layout import Paragraph, show
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from rulebase._core.errors import InputError, ModelFileError, notices
+from rulebase._core.messages import InputError, ModelFileError, notices
 from rulebase.cli.options import Written
 from rulebase.readers import expand_paths
 from rulebase.state.storage.files import Access, locked

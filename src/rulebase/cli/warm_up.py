@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 import rulebase
-from rulebase._core.errors import notices
+from rulebase._core.messages import notices
 from rulebase.api.model import with_policy
 from rulebase.rules.bases import BASES
 from rulebase.state.policy import Route

@@ -11,18 +11,20 @@ from typing import Any
 
 import numpy as np
 
-from rulebase._core.errors import TooLargeError
+from rulebase._core.messages import TooLargeError
 from rulebase.cluster.workers import SharedFolder, Workers
 from rulebase.readers import expand_paths
 from rulebase.readers.paths import STANDARD_INPUT
-from rulebase.state.history import MemoryPart, Store
+from rulebase.state.history import MemoryPart, PartStore
 from rulebase.state.intake import Pieces, pieces_of
 from rulebase.state.routes import mined
 from rulebase.state.snapshot import Snapshot
 from rulebase.state.storage.parts import PART_CELLS, in_even_runs
 
 
-def mine_on_cluster(client: Any, data: Any, store: Store, take_in: Callable[[Pieces, Store], Snapshot]) -> Snapshot:
+def mine_on_cluster(
+    client: Any, data: Any, store: PartStore, take_in: Callable[[Pieces, PartStore], Snapshot]
+) -> Snapshot:
     workers = Workers(client)
     with workers.reachable():
         if store.folder:

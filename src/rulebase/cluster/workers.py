@@ -14,12 +14,11 @@ from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 from rulebase._core import progress
-from rulebase._core.errors import InputError, RulebaseError, notices
-from rulebase._core.spelling import for_command, is_for_command, spelt
+from rulebase._core.messages import InputError, RulebaseError, for_command, is_for_command, notices, spelt
 from rulebase._core.threads import single_thread
 from rulebase.data.thresholds import whole_number
 from rulebase.data.transactions import Transactions
-from rulebase.state.history import MemoryPart, Part, Store
+from rulebase.state.history import MemoryPart, Part, PartStore
 from rulebase.state.intake import Runner
 from rulebase.state.partition_mining import lies_in_memory
 from rulebase.state.storage import container
@@ -122,7 +121,7 @@ def _itself(value: _Result) -> _Result:
     return value
 
 
-class Workers(Runner, Store):
+class Workers(Runner, PartStore):
     """Also serves as the store of a history whose rows are in memory, for as long as it is mined."""
 
     def __init__(self, client: Any) -> None:

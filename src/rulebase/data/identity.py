@@ -17,10 +17,9 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Flags, Indices, Ints, Ragged
-from rulebase._core.errors import InputError, notices
 from rulebase._core.itemsets import recode, take
+from rulebase._core.messages import InputError, notices, spelt
 from rulebase._core.sorting import group_by
-from rulebase._core.spelling import spelt
 from rulebase.data.ids import dated, undated
 from rulebase.data.items import codes_in
 from rulebase.data.transactions import FIRST, LAST, Transactions, is_list

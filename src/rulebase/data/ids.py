@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rulebase._core.errors import InputError
+from rulebase._core.messages import InputError
 
 Id = int | str
 # Larger integers are kept as text, so that counting on from an id never overflows.

@@ -12,8 +12,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rulebase._core.arrays import Codes, Ints, Ragged
-from rulebase._core.errors import InputError, unknown
 from rulebase._core.itemsets import count_codes
+from rulebase._core.messages import InputError, unknown
 
 Label = str | int
 # Below so many, Python is done with them before Polars has planned a query.

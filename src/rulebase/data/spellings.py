@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from rulebase._core.errors import InputError
+from rulebase._core.messages import InputError
 from rulebase.data.items import check_same_kind
 from rulebase.data.transactions import Transactions
 

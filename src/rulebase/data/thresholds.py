@@ -12,8 +12,7 @@ from typing import Literal, Self
 import numpy as np
 
 from rulebase._core.arrays import Flags, Indices
-from rulebase._core.errors import InputError
-from rulebase._core.spelling import flag, is_for_command, spelt
+from rulebase._core.messages import InputError, flag, is_for_command, spelt
 
 Share = float | str | Fraction | Decimal
 Window = int | timedelta

@@ -3,8 +3,7 @@
 import os
 from pathlib import Path
 
-from rulebase._core.errors import InputError
-from rulebase._core.spelling import spelt
+from rulebase._core.messages import InputError, spelt
 from rulebase.readers.file import blaming
 from rulebase.readers.job import Job
 from rulebase.readers.layouts.prepare import chosen_rows

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import polars as pl
 
-from rulebase._core.errors import InputError
-from rulebase._core.spelling import spelt
+from rulebase._core.messages import InputError, spelt
 from rulebase.readers.options import Options
 from rulebase.readers.times import as_times
 from rulebase.readers.values import as_text, by_distinct, is_number, judge_numbers

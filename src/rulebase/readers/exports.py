@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from rulebase._core.errors import InputError
+from rulebase._core.messages import InputError
 from rulebase.readers.facts import Facts
 
 BURMEISTER = "Burmeister's format"

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field, fields
 from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
-from rulebase._core.errors import InputError
-from rulebase._core.spelling import spelt
+from rulebase._core.messages import InputError, spelt
 from rulebase.readers.options import Check, Options, checked, layout_name, one_mark, switch, text, texts
 
 # In `Facts.packing`: a cell holds its basket as a list or a set is written in Python or JSON.

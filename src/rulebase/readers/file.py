@@ -14,8 +14,7 @@ from typing import BinaryIO
 
 import polars as pl
 
-from rulebase._core.errors import InputError
-from rulebase._core.spelling import spelt
+from rulebase._core.messages import InputError, spelt
 from rulebase.readers.paths import STANDARD_INPUT
 
 _HEAD_BYTES, _TAIL_BYTES = 1 << 20, 1 << 14

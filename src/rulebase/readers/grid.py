@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from rulebase._core.errors import InputError
+from rulebase._core.messages import InputError
 from rulebase.readers.options import SEPARATORS
 from rulebase.readers.table import FEWEST_SAMPLE_ROWS, SAMPLE_CELLS, SAMPLE_ROWS, Table, is_unnamed
 from rulebase.readers.values import BLANKS, cleaned

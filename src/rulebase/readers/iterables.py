@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rulebase._core.errors import InputError
+from rulebase._core.messages import InputError
 from rulebase._core.strings import number_strings
 from rulebase.data.items import Label, text_column
 from rulebase.data.transactions import Transactions, join

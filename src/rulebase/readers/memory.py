@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rulebase._core.errors import InputError
+from rulebase._core.messages import InputError
 from rulebase.data.items import itemset_column
 from rulebase.data.transactions import Transactions
 from rulebase.readers.iterables import read_iterable

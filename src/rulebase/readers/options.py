@@ -7,8 +7,7 @@ from types import SimpleNamespace
 from typing import Annotated, Any, NamedTuple, TypedDict, get_args
 from unicodedata import normalize
 
-from rulebase._core.errors import InputError, unknown
-from rulebase._core.spelling import spelt
+from rulebase._core.messages import InputError, spelt, unknown
 from rulebase.readers.known_formats import FORMAT_NAMES
 
 LAYOUTS = ("baskets", "lines", "one-hot", "categorical", "context")

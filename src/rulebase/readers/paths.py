@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from rulebase._core.errors import InputError, notices
+from rulebase._core.messages import InputError, notices
 from rulebase.readers.known_formats import FORMATS
 
 STANDARD_INPUT = Path("-")

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any, Self
 
-from rulebase._core.errors import InputError
-from rulebase._core.spelling import spelt
+from rulebase._core.messages import InputError, spelt
 from rulebase.readers.facts import AT_LEAST, Facts, Instructions, requested_cuts
 from rulebase.readers.options import Options, checked, fold
 

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from rulebase._core.errors import InputError, notices
-from rulebase._core.spelling import counted, spelt
+from rulebase._core.messages import InputError, counted, notices, spelt
 from rulebase.data.identity import DIFFERENT, DoubtfulIdError, distinct, without_ids
 from rulebase.data.items import Label, Vocabulary, continued
 from rulebase.data.spellings import as_integers, spelt_like, spelt_once

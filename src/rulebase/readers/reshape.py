@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Flags, Indices, Ragged
-from rulebase._core.errors import InputError
+from rulebase._core.messages import InputError
 from rulebase._core.sorting import group_by
 from rulebase.data.transactions import Transactions
 from rulebase.readers.table import Finished

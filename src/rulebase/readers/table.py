@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import polars as pl
 
-from rulebase._core.errors import InputError
+from rulebase._core.messages import InputError
 from rulebase.data.transactions import Transactions
 from rulebase.readers.options import fold
 

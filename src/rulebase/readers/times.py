@@ -2,8 +2,7 @@
 
 import polars as pl
 
-from rulebase._core.errors import InputError
-from rulebase._core.spelling import spelt
+from rulebase._core.messages import InputError, spelt
 from rulebase.readers.values import as_text
 
 _ISO = "%Y-%m-%d"

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from rulebase._core.errors import InputError, notices
+from rulebase._core.messages import InputError, notices
 from rulebase.readers.file import blaming, files_in_words, name_of
 from rulebase.readers.job import Job
 from rulebase.readers.layouts.prepare import LINE, chosen_rows

@@ -7,8 +7,7 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Ints
-from rulebase._core.errors import InputError
-from rulebase._core.spelling import spelt
+from rulebase._core.messages import InputError, spelt
 from rulebase._engine import MAX_ROWS
 
 _YES_AND_NO = {

@@ -5,8 +5,7 @@ from typing import Any, NamedTuple, Unpack
 
 import polars as pl
 
-from rulebase._core.errors import TooLargeError
-from rulebase._core.spelling import counted
+from rulebase._core.messages import TooLargeError, counted
 from rulebase.analysis.changes.comparison import Comparison
 from rulebase.analysis.changes.concepts import ChangedConcepts
 from rulebase.analysis.changes.evidence import ComparedPeriods, Culprit, broken_with_evidence, periods_of, search_in

@@ -18,7 +18,7 @@ import polars as pl
 
 from rulebase._core import progress
 from rulebase._core.arrays import offsets_of
-from rulebase._core.errors import InputError, TooLargeError
+from rulebase._core.messages import InputError, TooLargeError
 from rulebase.render.terminal.words import NEEDS_QUOTES
 from rulebase.state.interrupts import interruptible
 from rulebase.state.storage.files import PathLike, replacing

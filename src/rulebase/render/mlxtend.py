@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rulebase._core.arrays import Ragged, concatenate
-from rulebase._core.errors import InputError
+from rulebase._core.messages import InputError
 from rulebase._core.table import distinct_sets
 from rulebase.api.model import Model, snapshot_of
 from rulebase.data.thresholds import Share

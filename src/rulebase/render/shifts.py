@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rulebase._core.spelling import counted
+from rulebase._core.messages import counted
 from rulebase.render.terminal.words import percent
 
 if TYPE_CHECKING:

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from rulebase._core.errors import TooLargeError
-from rulebase._core.spelling import counted, is_for_command
+from rulebase._core.messages import TooLargeError, counted, is_for_command
 from rulebase.api.model import Model, snapshot_of
 from rulebase.data.thresholds import Share
 from rulebase.rules.highlights import choose_highlights, stopped_short

@@ -8,7 +8,7 @@ import numpy as np
 
 from rulebase._core.arrays import Indices, offsets_of, spans
 from rulebase._core.itemsets import take
-from rulebase._engine import Lattice, Wish, concepts_below, frequent_itemsets, pseudo_closed_sets, splits
+from rulebase._engine import Lattice, SplitLimits, concepts_below, frequent_itemsets, pseudo_closed_sets, splits
 from rulebase.rules.conditions import Conditions
 from rulebase.rules.rules import PIECE, Rules
 from rulebase.state.snapshot import Bottom
@@ -82,7 +82,7 @@ def apriori(lattice: Lattice, conditions: Conditions) -> Iterator[Rules]:
     # Rounded up, so it cuts no confident rule. The exact test comes later.
     most_left = (counts[wholes] / max(float(conditions.min_confidence), 2.0**-31) + 1).astype(np.int64)
     most_looks = _SPLITS_PER_RULE * max(conditions.limit, 10 * lattice.size)
-    wish = Wish(wholes, most_left, conditions.consequent.max_length, conditions.least_interest, most_looks)
+    wish = SplitLimits(wholes, most_left, conditions.consequent.max_length, conditions.least_interest, most_looks)
     yield Rules(sets, sets, wholes[:0], wholes[:0], counts[:0], counts[:0], {"right_count": counts[:0]})
     for whole, left, right in splits(table, counts, wish):
         yield Rules(sets, sets, left, whole, counts[left], counts[whole], {"right_count": counts[right]})

@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulebase._core.arrays import Codes, Flags, Indices, Ragged
-from rulebase._core.itemsets import count_marked, recode
-from rulebase._core.unions import singletons, unite
+from rulebase._core.itemsets import count_marked, recode, singletons, unite
 from rulebase.data.thresholds import reaches
 from rulebase.rules.rules import Rules
 

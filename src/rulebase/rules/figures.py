@@ -9,9 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rulebase._core.arrays import Floats, Ints, Ragged, offsets_of
-from rulebase._core.errors import TooLargeError
 from rulebase._core.itemsets import take
-from rulebase._core.spelling import spelt
+from rulebase._core.messages import TooLargeError, spelt
 from rulebase._core.threads import in_pieces
 from rulebase.rules.groups import Subject
 from rulebase.rules.improvement import best_shorter

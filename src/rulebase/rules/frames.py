@@ -6,10 +6,9 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Ints, Ragged
-from rulebase._core.errors import LimitExceededError, TooLargeError, unknown
 from rulebase._core.itemsets import take
+from rulebase._core.messages import LimitExceededError, TooLargeError, spelt, unknown
 from rulebase._core.sorting import dictionary_ranks
-from rulebase._core.spelling import spelt
 from rulebase._core.threads import in_pieces
 from rulebase._engine import Lattice, frequent_itemsets
 from rulebase.data.items import Vocabulary, list_column

@@ -9,9 +9,8 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Codes, Ints, Ragged
-from rulebase._core.errors import InputError, unknown
 from rulebase._core.itemsets import recode
-from rulebase._core.spelling import spelt
+from rulebase._core.messages import InputError, spelt, unknown
 from rulebase._engine import Closures, Counter, Rows, united
 from rulebase.data.items import Vocabulary
 from rulebase.state.snapshot import Settings, Snapshot

@@ -9,8 +9,7 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Floats, Ints, ragged
-from rulebase._core.errors import notices
-from rulebase._core.spelling import counted, spelt
+from rulebase._core.messages import counted, notices, spelt
 from rulebase.data.thresholds import whole_number
 from rulebase.rules.figures import rules_frame
 from rulebase.rules.findings.search import search_findings

@@ -6,10 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rulebase._core.arrays import Codes, Flags, Floats, Indices, Ints, Ragged, ragged, spans
-from rulebase._core.errors import TooLargeError
-from rulebase._core.itemsets import take
-from rulebase._core.spelling import spelt
-from rulebase._core.unions import unite
+from rulebase._core.itemsets import take, unite
+from rulebase._core.messages import TooLargeError, spelt
 from rulebase._engine import as_itemsets
 
 _FORMS_AT_ONCE = 1 << 16

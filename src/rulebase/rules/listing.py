@@ -7,8 +7,7 @@ from dataclasses import replace
 import polars as pl
 
 from rulebase._core import progress
-from rulebase._core.errors import InputError, LimitExceededError, TooLargeError
-from rulebase._core.spelling import spelt
+from rulebase._core.messages import InputError, LimitExceededError, TooLargeError, spelt
 from rulebase._engine import Lattice
 from rulebase.rules.bases import Basis
 from rulebase.rules.conditions import Conditions

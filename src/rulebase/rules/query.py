@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rulebase._core.errors import InputError, unknown
+from rulebase._core.messages import InputError, unknown
 from rulebase.data.items import Label, Vocabulary
 from rulebase.data.thresholds import exact_share, whole_number
 from rulebase.readers.iterables import as_label

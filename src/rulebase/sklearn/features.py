@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 import rulebase
-from rulebase._core.errors import unknown
+from rulebase._core.messages import unknown
 from rulebase.data.thresholds import whole_number
 from rulebase.sklearn.inputs import as_matrix, as_sparse, as_table, column_names, columns_in, from_arrow
 

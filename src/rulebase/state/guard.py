@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulebase._core.errors import LimitExceededError, TooLargeError, notices
-from rulebase._core.spelling import spelt
+from rulebase._core.messages import LimitExceededError, TooLargeError, notices, spelt
 from rulebase._engine import Lattice, empty_lattice, mine_lattice
 from rulebase.state.history import History
 from rulebase.state.partition_mining import mine_parts

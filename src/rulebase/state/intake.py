@@ -19,7 +19,7 @@ import numpy as np
 import polars as pl
 
 from rulebase._core import progress
-from rulebase._core.errors import InputError
+from rulebase._core.messages import InputError
 from rulebase.data.identity import DIFFERENT, n_later_visits, say_split
 from rulebase.data.ids import Id, counting, id_column, next_id_after
 from rulebase.data.items import all_labels
@@ -32,7 +32,7 @@ from rulebase.readers import Plan, Reading, expand_paths
 from rulebase.readers.file import blaming, files_in_words, name_of
 from rulebase.readers.reading import announce, chunks_of, read, say_too_long, within_length
 from rulebase.state import settling
-from rulebase.state.history import MEMORY, History, MemoryPart, Part, Store, Totals, summed
+from rulebase.state.history import MEMORY, History, MemoryPart, Part, PartStore, Totals, summed
 from rulebase.state.planning.adding import check_one_each, check_room
 from rulebase.state.planning.files import say_skipped, sources_of
 from rulebase.state.planning.windows import refuse_gap
@@ -157,7 +157,7 @@ def _is_spelt_like(rows: Transactions, known: pl.Series | None) -> bool:
 class _Place(NamedTuple):
     """What a piece must know of those before it. One that `has_neighbours` may share a transaction with them."""
 
-    store: Store
+    store: PartStore
     first_row: int
     first_source: int
     ids: list[Id] | None
@@ -209,7 +209,7 @@ class _Survey:
         self.sample = self.sample if self.sample.n else reading.transactions
 
 
-def _side_by_side(pieces: Pieces, survey: _Survey, store: Store, ids: list[Id] | None) -> Snapshot:
+def _side_by_side(pieces: Pieces, survey: _Survey, store: PartStore, ids: list[Id] | None) -> Snapshot:
     """Each piece is stored by whoever read it, as soon as the number of rows before it is known."""
     storing = []
     for reading, outline in _readings(pieces, survey.settings.plan):
@@ -258,7 +258,7 @@ def _with_whole_transactions(snapshot: Snapshot, survey: _Survey, has_given_ids:
 def taken_in(
     pieces: Pieces,
     settings: Settings,
-    store: Store = MEMORY,
+    store: PartStore = MEMORY,
     ids: list[Id] | None = None,
     again: bool = False,
     expire: bool = False,

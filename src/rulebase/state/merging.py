@@ -8,8 +8,7 @@ from datetime import timedelta
 
 import polars as pl
 
-from rulebase._core.errors import InputError, LimitExceededError, notices, unknown
-from rulebase._core.spelling import spelt, window_text
+from rulebase._core.messages import InputError, LimitExceededError, notices, spelt, unknown, window_text
 from rulebase.data.identity import DIFFERENT
 from rulebase.data.ids import next_id_after
 from rulebase.data.items import all_labels, codes_among
@@ -20,7 +19,7 @@ from rulebase.data.transactions import Transactions
 from rulebase.data.votes import Tally
 from rulebase.readers import Plan, check_alike
 from rulebase.state import routes, settling
-from rulebase.state.history import MEMORY, History, Part, Store, summed
+from rulebase.state.history import MEMORY, History, Part, PartStore, summed
 from rulebase.state.lattice_merge import from_lattices
 from rulebase.state.planning.adding import check_room
 from rulebase.state.snapshot import Settings, Snapshot
@@ -35,7 +34,7 @@ def merge_snapshots(
     method: str,
     max_size: int | None,
     window: Window | str | None = None,
-    store: Store | None = None,
+    store: PartStore | None = None,
     again: bool = False,
     repeats: str | None = None,
 ) -> Snapshot:
@@ -78,7 +77,9 @@ def _merged_settings(
     )
 
 
-def _united(models: Sequence[Snapshot], settings: Settings, store: Store, again: bool, answer: str | None) -> Snapshot:
+def _united(
+    models: Sequence[Snapshot], settings: Settings, store: PartStore, again: bool, answer: str | None
+) -> Snapshot:
     """The union, yet to be mined. With `again`, a file counts once for each model that holds it."""
     given = [part["id"].filter(part["given"]) for model in models for part in model.history.entries()]
     given = [ids for ids in given if len(ids) and answer != DIFFERENT]
@@ -97,7 +98,7 @@ def _united(models: Sequence[Snapshot], settings: Settings, store: Store, again:
 
 
 def _side_by_side(
-    models: Sequence[Snapshot], settings: Settings, store: Store, numbering: settling.Numbering
+    models: Sequence[Snapshot], settings: Settings, store: PartStore, numbering: settling.Numbering
 ) -> tuple[Snapshot, list[range]]:
     """All rows of all models, and the numbers that each model's files have there."""
     all_labels([model.labels for model in models])  # Refuses a mix of text and integers.

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from rulebase._core.errors import unknown
+from rulebase._core.messages import unknown
 from rulebase.data.ids import Id
 from rulebase.data.thresholds import AUTOMATIC, Threshold
 from rulebase.readers import Reading, read

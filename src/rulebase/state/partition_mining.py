@@ -17,7 +17,7 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Ragged
-from rulebase._core.errors import LimitExceededError
+from rulebase._core.messages import LimitExceededError
 from rulebase._core.threads import in_pieces
 from rulebase._engine import Closures, Lattice, canonical, empty_lattice, merge_lattices, mine_lattice
 from rulebase.data.transactions import Transactions, join

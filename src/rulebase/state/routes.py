@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from rulebase._core.arrays import Codes
-from rulebase._core.errors import LimitExceededError
+from rulebase._core.messages import LimitExceededError
 from rulebase._engine import Batch, floor_with_slack, mine_with_slack, update_lattice
 from rulebase.data.items import codes_among
 from rulebase.data.transactions import Transactions

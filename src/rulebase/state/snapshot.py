@@ -11,10 +11,9 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Ints, Ragged
-from rulebase._core.errors import LimitExceededError, TooLargeError
 from rulebase._core.itemsets import recode
-from rulebase._core.spelling import spelt
-from rulebase._engine import Counter, Lattice, WithBottom, count_with_help, empty_lattice, lacks_bottom
+from rulebase._core.messages import LimitExceededError, TooLargeError, spelt
+from rulebase._engine import Counter, Lattice, WithBottom, completed_counts, empty_lattice, lacks_bottom
 from rulebase.data.items import Label, Vocabulary, codes_in
 from rulebase.data.sources import Source
 from rulebase.data.thresholds import AUTOMATIC, Threshold, Window
@@ -146,14 +145,14 @@ class Snapshot:
         def count_rest(rest: Ragged) -> Ints:
             if rest.n > self.history.n_rows:
                 return self.counter.count(rest)
-            return count_with_help(rest, self.kept.located_counts(rest), self.counter.count)
+            return completed_counts(rest, self.kept.located_counts(rest), self.counter.count)
 
-        return count_with_help(sets, self.kept.known_counts(sets), count_rest)
+        return completed_counts(sets, self.kept.known_counts(sets), count_rest)
 
     def known_counts(self, sets: Ragged, labels: pl.Series) -> Ints:
         """For itemsets in other codes, the counts that take no look at the rows, and -1 for the others."""
         own = recode(sets, codes_in(self.labels, labels))
-        counts = count_with_help(own, self.kept.known_counts(own), self.kept.located_counts)
+        counts = completed_counts(own, self.kept.known_counts(own), self.kept.located_counts)
         return np.where(own.lengths == sets.lengths, counts, 0)
 
     def count_labelled(self, sets: Ragged, labels: pl.Series) -> Ints:

@@ -9,8 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rulebase._core.arrays import Floats, Ints
-from rulebase._core.errors import InputError, unknown
-from rulebase._core.spelling import spelt
+from rulebase._core.messages import InputError, spelt, unknown
 from rulebase.stats.significance import log_fisher_tail, log_itemsets
 
 

@@ -13,9 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rulebase._core.arrays import Flags, Floats, Ints
-from rulebase._core.errors import InputError
 from rulebase._core.jit import inline, kernel
-from rulebase._core.spelling import spelt
+from rulebase._core.messages import InputError, spelt
 from rulebase._core.threads import in_pieces
 
 # A sum of falling terms ends where a term no longer changes it.

@@ -23,12 +23,12 @@ from rulebase._engine.counting.rows import Rows, stacked
 _MOST_PARTNERS = 200
 # Each call of the kernel takes the anchors of about this many cells, and starts with room for this many itemsets.
 _CELLS_A_CALL, _FIRST_ROOM = 1 << 16, 4096
-# The kinds of test in a `Screen`.
+# The kinds of test in a `ContrastCutoffs`.
 _BEST_OF_PAIR, _EACH_OF_TRIPLE, _EACH_OF_PAIR = range(3)
 _NO_ITEM = -1
 
 
-class Screen(NamedTuple):
+class ContrastCutoffs(NamedTuple):
     """What an itemset needs to pass a test, as [kind of test, the side that holds it more often].
 
     The kinds are a pair's best direction, each test of a triple, and each test of a pair.
@@ -58,7 +58,7 @@ class _Anchored(NamedTuple):
 
 
 @inline
-def _differs(screen: Screen, kind: int, first: int, second: int, among_first: int, among_second: int) -> bool:
+def _differs(screen: ContrastCutoffs, kind: int, first: int, second: int, among_first: int, among_second: int) -> bool:
     """Whether two shares differ by enough, in Pearson's statistic."""
     total, held = float(among_first + among_second), float(first + second)
     excess = float(second) * among_first - float(first) * among_second
@@ -93,7 +93,7 @@ def _count_partners(data: _TwoSides, anchor: int, work: _Anchored) -> int:
 
 
 @step
-def _choose_partners(screen: Screen, n_met: int, work: _Anchored) -> int:
+def _choose_partners(screen: ContrastCutoffs, n_met: int, work: _Anchored) -> int:
     """A triple can only differ beyond its pairs if both sides hold them. Returns the number of partners."""
     strictness = 1.0
     while True:
@@ -140,7 +140,7 @@ def _count_shared(bits: Words, one: int, other: int, rows: Codes, weights: Ints)
 
 @step
 def _search_triples(
-    data: _TwoSides, screen: Screen, anchor: int, n_partners: int, work: _Anchored, n_found: int
+    data: _TwoSides, screen: ContrastCutoffs, anchor: int, n_partners: int, work: _Anchored, n_found: int
 ) -> int:
     first_rows, second_rows = member(data.holders, 2 * anchor), member(data.holders, 2 * anchor + 1)
     first_words = (len(first_rows) + 63) >> 6
@@ -169,7 +169,7 @@ def _search_triples(
 
 
 @inline
-def _pair_differs(data: _TwoSides, screen: Screen, anchor: int, item: int, first: int, second: int) -> bool:
+def _pair_differs(data: _TwoSides, screen: ContrastCutoffs, anchor: int, item: int, first: int, second: int) -> bool:
     """Its share must differ among all rows and among those of each item, and by more among those of one."""
     counts = data.item_counts
     return (
@@ -183,7 +183,7 @@ def _pair_differs(data: _TwoSides, screen: Screen, anchor: int, item: int, first
 
 
 @kernel
-def _search(data: _TwoSides, screen: Screen, work: _Anchored, start: int, stop: int) -> int:
+def _search(data: _TwoSides, screen: ContrastCutoffs, work: _Anchored, start: int, stop: int) -> int:
     """Returns the number of itemsets found, of which `work.found` holds as many as fit."""
     n_found = 0
     for anchor in range(start, stop):
@@ -213,7 +213,7 @@ def _laid_out(first: Rows, second: Rows, items: Ints) -> _TwoSides:
     return _TwoSides(both.sets, both.kernel_weights, holders, item_counts, np.array([first.total, second.total]))
 
 
-def differing_sets(first: Rows, second: Rows, screen: Screen) -> Ragged:
+def contrast_sets(first: Rows, second: Rows, screen: ContrastCutoffs) -> Ragged:
     """The pairs and triples whose share passes the screen, among all rows and among those with the rest of the set.
 
     Of a triple's three pairs, only the two with its anchor are tried.

@@ -63,7 +63,7 @@ def _apply_rules(antecedents: Ragged, consequents: Ragged, baskets: Ragged, bloc
                     open_words &= ~bit(word)
 
 
-def best_offers(antecedents: Ragged, consequents: Ragged, baskets: Ragged, n_items: int, top: int) -> Consequences:
+def apply_rules(antecedents: Ragged, consequents: Ragged, baskets: Ragged, n_items: int, top: int) -> Consequences:
     """Up to `top` items a basket, each by the earliest rule that adds it."""
     columns = new_bit_columns(n_items, antecedents, consequents)
     antecedents, consequents = columns.columns_of(antecedents), columns.columns_of(consequents)

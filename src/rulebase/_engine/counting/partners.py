@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rulebase._core.arrays import Codes, Ints, Ragged, joined, offsets_of
-from rulebase._core.errors import LimitExceededError
 from rulebase._core.intrinsics import member, prefetch
 from rulebase._core.jit import inline, kernel
+from rulebase._core.messages import LimitExceededError
 from rulebase._core.sorting import Occurrences
 from rulebase._core.threads import in_even_pieces
 from rulebase._engine.counting.rows import Rows

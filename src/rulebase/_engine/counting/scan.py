@@ -218,7 +218,7 @@ def holders_in(rows: Ragged, n_items: int, sets: Ragged) -> Ragged:
     return Ragged(offsets, _scan(rows, None, n_items, sets, answers).holders)
 
 
-def count_with_help(sets: Ragged, known: Ints, count_rest: Callable[[Ragged], Ints]) -> Ints:
+def completed_counts(sets: Ragged, known: Ints, count_rest: Callable[[Ragged], Ints]) -> Ints:
     """Fill in the counts that `known` has as -1, counting equal itemsets once."""
     if len(unknown := np.flatnonzero(known < 0)):
         distinct, numbers = distinct_sets(take(sets, unknown))

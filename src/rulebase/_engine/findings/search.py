@@ -8,7 +8,7 @@ import numpy as np
 
 from rulebase._core import progress
 from rulebase._core.arrays import Codes, Flags, Floats, Indices, Ints, joined
-from rulebase._core.errors import LimitExceededError
+from rulebase._core.messages import LimitExceededError
 from rulebase._engine.counting.rows import Counter
 from rulebase._engine.findings.bounds import FIRST_ON_RIGHT, ON_LEFT, Subsets, bounds_of
 from rulebase._engine.findings.levels import Level, as_itemsets, candidates, joins_of, single_items
@@ -36,7 +36,7 @@ class Scope(NamedTuple):
     max_steps: float  # for one length
 
 
-class Suspects(NamedTuple):
+class CandidateSets(NamedTuple):
     """Itemsets of one length, each with its items in no particular order."""
 
     sets: Codes  # [itemset, item]
@@ -45,8 +45,8 @@ class Suspects(NamedTuple):
     without_one: Ints  # [itemset, item]
     without_two: Ints  # [itemset, item, item among the others]
 
-    def at(self, chosen: Indices) -> "Suspects":
-        return Suspects._make(column.take(chosen, axis=0) for column in self)
+    def at(self, chosen: Indices) -> "CandidateSets":
+        return CandidateSets._make(column.take(chosen, axis=0) for column in self)
 
 
 class LengthOutOfReachError(LimitExceededError):
@@ -57,7 +57,7 @@ class LengthOutOfReachError(LimitExceededError):
         self.length = length
 
 
-def suspects(counter: Counter, scope: Scope, cutoffs: Cutoffs) -> Iterator[Suspects]:
+def candidate_sets(counter: Counter, scope: Scope, cutoffs: Cutoffs) -> Iterator[CandidateSets]:
     """Every itemset with a rule that reaches the cutoffs, and some more."""
     roles = scope.may_be_left * ON_LEFT | scope.may_be_right * FIRST_ON_RIGHT
     items = np.flatnonzero((roles > 0) & (counter.item_counts >= cutoffs.least_count())).astype(np.int32)
@@ -109,6 +109,6 @@ def _longer(counter: Counter, items: Codes, subsets: Subsets, cutoffs: Cutoffs, 
             yield piece.at(piece.counts >= cutoffs.least_count())
 
 
-def _described(subsets: Subsets, sets: Level, best: Floats, items: Codes) -> Suspects:
+def _described(subsets: Subsets, sets: Level, best: Floats, items: Codes) -> CandidateSets:
     without_two = subsets.counts_above.take(subsets.level.parents.take(sets.parents, axis=0))
-    return Suspects(items.take(sets.sets), best, sets.counts, subsets.level.counts.take(sets.parents), without_two)
+    return CandidateSets(items.take(sets.sets), best, sets.counts, subsets.level.counts.take(sets.parents), without_two)

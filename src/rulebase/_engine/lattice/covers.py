@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rulebase._core.arrays import Codes, Ints, Ragged, Words, concatenate, with_capacity
-from rulebase._core.errors import ModelFileError
 from rulebase._core.intrinsics import bits_of, member, popcount, wide
 from rulebase._core.itemsets import ZERO, bit
 from rulebase._core.jit import inline, kernel
+from rulebase._core.messages import ModelFileError
 from rulebase._core.table import ABSENT, SetTable, expect, find, hash_of, key_of, only_match
 from rulebase._core.threads import in_even_pieces
 

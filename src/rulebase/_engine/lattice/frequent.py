@@ -9,10 +9,9 @@ from itertools import chain
 import numpy as np
 
 from rulebase._core.arrays import Codes, Flags, Ints, Ragged, with_capacity
-from rulebase._core.errors import LimitExceededError
-from rulebase._core.itemsets import count_marked, recode, subtract, take, unions
+from rulebase._core.itemsets import count_marked, recode, singletons, subtract, take, unions
+from rulebase._core.messages import LimitExceededError
 from rulebase._core.table import SetTable, intern_all, new_table
-from rulebase._core.unions import singletons
 from rulebase._engine.lattice.lattice import Lattice
 
 _PIECE = 1 << 18

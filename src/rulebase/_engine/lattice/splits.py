@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rulebase._core.arrays import Codes, Ints
-from rulebase._core.errors import LimitExceededError
 from rulebase._core.intrinsics import member
 from rulebase._core.itemsets import without
 from rulebase._core.jit import inline, kernel
+from rulebase._core.messages import LimitExceededError
 from rulebase._core.table import SetTable, find, hash_of
 
 _RULES_A_CALL, _LOOKS_A_CALL = 1 << 18, 1 << 23
@@ -24,7 +24,7 @@ class Splits(NamedTuple):
     right: Codes
 
 
-class Wish(NamedTuple):
+class SplitLimits(NamedTuple):
     """Which splits are wanted. `least_evidence()` is for each item of a rule, as the G statistic, and may rise."""
 
     wholes: Ints
@@ -123,7 +123,7 @@ def _split(
     return len(wholes), end, looks
 
 
-def splits(table: SetTable, counts: Ints, wish: Wish) -> Iterator[Splits]:
+def splits(table: SetTable, counts: Ints, wish: SplitLimits) -> Iterator[Splits]:
     """In pieces, the wanted rules with two sides that are not empty, and some that fall short in evidence."""
     sets = table.contents
     longest = int(sets.lengths.max(initial=0))

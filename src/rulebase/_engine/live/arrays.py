@@ -9,7 +9,7 @@ from rulebase._core.arrays import Codes, Flags, Indices, Ints, Ragged, offsets_o
 from rulebase._core.itemsets import count_items, recode, take
 from rulebase._core.jit import boxed
 from rulebase._core.table import SetTable, find_all, roomy, table_over, with_room
-from rulebase._engine.counting.scan import count_in, count_with_help
+from rulebase._engine.counting.scan import completed_counts, count_in
 from rulebase._engine.lattice.lattice import LONGEST_GENERATOR, Lattice, canonical
 from rulebase._engine.live import store as kernels
 from rulebase._engine.live.columns import new_columns
@@ -147,7 +147,7 @@ class LiveArrays:
         numbers = find_all(store.generator_sets, sets)
         concepts = np.where(numbers < 0, -1, store.generators["concept"][numbers])
         known = np.where(concepts < 0, -1, store.concepts["count"][concepts]).astype(np.int64)
-        return count_with_help(sets, known, self._count_in_rows)
+        return completed_counts(sets, known, self._count_in_rows)
 
     def _count_in_rows(self, sets: Ragged) -> Ints:
         wanted, read = np.zeros(self.totals["n_stored"], np.bool_), np.zeros(self.item_capacity, np.bool_)

@@ -6,9 +6,9 @@ On sparse data its generators outnumber everything else, so they are never store
 import numpy as np
 
 from rulebase._core.arrays import Codes, Ragged, concatenate, ragged
-from rulebase._core.errors import LimitExceededError
 from rulebase._core.itemsets import copy, take
 from rulebase._core.jit import kernel
+from rulebase._core.messages import LimitExceededError
 from rulebase._core.sorting import group_sets
 from rulebase._engine.lattice.lattice import Lattice
 from rulebase._engine.live.arrays import LiveArrays

@@ -40,7 +40,7 @@ _FAILS, _PASSES, _TOO_CLOSE = 0, 1, 2
 _AHEAD = 12
 
 
-class Wanted(NamedTuple):
+class ChangeScope(NamedTuple):
     """Which part of a change is asked for."""
 
     min_count_before: int
@@ -126,7 +126,7 @@ def _verdict(count: int, parents_count: int, min_count: int, min_confidence: flo
 
 
 @inline
-def _may_differ(parent: int, child: int, concepts: Records, ends: Records, reading: int, wanted: Wanted) -> bool:
+def _may_differ(parent: int, child: int, concepts: Records, ends: Records, reading: int, wanted: ChangeScope) -> bool:
     above, below, upper, lower = concepts[parent]["count"], concepts[child]["count"], ends[parent], ends[child]
     now = _verdict(below, above, wanted.min_count, wanted.min_confidence)
     if lower["reading"] == reading:
@@ -141,7 +141,7 @@ def _may_differ(parent: int, child: int, concepts: Records, ends: Records, readi
 
 
 @inline
-def _open_chain(chain: np.void, concept: int, count: int, end: np.void, n_rows: int, wanted: Wanted) -> bool:
+def _open_chain(chain: np.void, concept: int, count: int, end: np.void, n_rows: int, wanted: ChangeScope) -> bool:
     """Start the walk down a concept's links. False if no child can matter.
 
     A child needs the count `line` for the least confidence, and each row moves its distance from that by at most 1.
@@ -163,7 +163,7 @@ def _leave_chain(links: Records, end: np.void, chain: np.void) -> None:
 
 
 @inline
-def _go_down(reading: _JournalPass, wanted: Wanted, chains: Records, found: Ints, n: int) -> int:
+def _go_down(reading: _JournalPass, wanted: ChangeScope, chains: Records, found: Ints, n: int) -> int:
     """The chains advance side by side, a link at a time, so that their cache misses overlap."""
     links, ends, concepts, number, _ = reading
     n_going = len(chains)
@@ -189,7 +189,7 @@ def _go_down(reading: _JournalPass, wanted: Wanted, chains: Records, found: Ints
 
 
 @kernel
-def _links_that_differ(reading: _JournalPass, touched: Ints, wanted: Wanted, chains: Records, found: Ints) -> int:
+def _links_that_differ(reading: _JournalPass, touched: Ints, wanted: ChangeScope, chains: Records, found: Ints) -> int:
     """The current links at touched concepts whose rules may differ. Outdated links leave their chains.
 
     A row that touches a concept touches its parents, so a link is found from above unless its child was redone.
@@ -231,7 +231,7 @@ class CoverLinks:
         _link(self._links, self._ends, first, children, parents)
         store.concepts["reshaped"][children], totals["n_reshaped"] = 0, 0
 
-    def _touched(self, wanted: Wanted) -> Ints:
+    def _touched(self, wanted: ChangeScope) -> Ints:
         live, store, (low, high) = (
             self._live,
             self._live.state.store,
@@ -247,7 +247,7 @@ class CoverLinks:
         self._ends["redone"][touched[was_shown != (live.counts[touched] >= wanted.min_count)]] = 1
         return touched
 
-    def _covers(self, touched: Ints, wanted: Wanted) -> _Covers:
+    def _covers(self, touched: Ints, wanted: ChangeScope) -> _Covers:
         if self._live.totals["n_reshaped"]:
             self._catch_up()
         ends, concepts, chains = self._ends, self._live.state.store.concepts, np.empty(len(touched), _CHAIN)
@@ -256,7 +256,7 @@ class CoverLinks:
         n = _links_that_differ(reading, touched, wanted, chains, found)
         return _Covers(self._links["parent"][found[:n]], self._links["child"][found[:n]])
 
-    def sides(self, wanted: Wanted) -> BeforeAndAfter | None:
+    def sides(self, wanted: ChangeScope) -> BeforeAndAfter | None:
         """The touched concepts before and after the update, with the covers whose rules may differ, if any may."""
         touched = self._touched(wanted)
         redone = touched[self._ends["redone"][touched] == 1]

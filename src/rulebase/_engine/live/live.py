@@ -9,7 +9,7 @@ from rulebase._core.arrays import Ints, Ragged, ragged
 from rulebase._engine.counting.rows import Rows
 from rulebase._engine.lattice.lattice import MAX_ROWS, Lattice
 from rulebase._engine.live.arrays import LiveArrays
-from rulebase._engine.live.links import BeforeAndAfter, CoverLinks, Wanted
+from rulebase._engine.live.links import BeforeAndAfter, ChangeScope, CoverLinks
 from rulebase._engine.live.store import NEEDS_ROWS
 from rulebase._engine.live.update import NEW_ROW, change_row
 
@@ -107,6 +107,6 @@ class Live(LiveArrays):
         numbers = self.toggled_rows()
         return Moved(numbers[~self.present[numbers]], numbers[self.present[numbers]])
 
-    def sides(self, wanted: Wanted) -> BeforeAndAfter | None:
+    def sides(self, wanted: ChangeScope) -> BeforeAndAfter | None:
         """The concepts that the last update touched, with the covers whose rules may differ, if any may."""
         return self._links.sides(wanted)

@@ -25,11 +25,10 @@ from rulebase._core.arrays import (
     ragged,
     with_capacity,
 )
-from rulebase._core.errors import LimitExceededError
-from rulebase._core.itemsets import recode, subtract, take
+from rulebase._core.itemsets import each_left_out, recode, subtract, take
+from rulebase._core.messages import LimitExceededError
 from rulebase._core.sorting import Occurrences
 from rulebase._core.table import ABSENT, distinct_sets, find_all, intern_all, table_over
-from rulebase._core.unions import each_left_out
 from rulebase._engine.counting.partners import partners
 from rulebase._engine.counting.rows import Closures, Counter, Rows, stacked
 from rulebase._engine.lattice.lattice import Kept, Lattice, canonical

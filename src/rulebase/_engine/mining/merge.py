@@ -16,10 +16,10 @@ import numpy as np
 
 from rulebase._core import progress
 from rulebase._core.arrays import Codes, Flags, Ints, Ragged, compacted, concatenate, joined, offsets_of
-from rulebase._core.errors import LimitExceededError
 from rulebase._core.intrinsics import member
 from rulebase._core.itemsets import copy, intersect, take
 from rulebase._core.jit import kernel
+from rulebase._core.messages import LimitExceededError
 from rulebase._core.sorting import group_by
 from rulebase._core.table import ABSENT, distinct_sets, table_over
 from rulebase._engine.lattice.lattice import LONGEST_GENERATOR, Lattice, canonical

@@ -6,9 +6,9 @@ import numpy as np
 
 from rulebase._core import progress
 from rulebase._core.arrays import Codes, Ints, Ragged, concatenate, ragged, with_capacity
-from rulebase._core.errors import InputError, LimitExceededError
 from rulebase._core.itemsets import take
 from rulebase._core.jit import DONE, FULL
+from rulebase._core.messages import InputError, LimitExceededError
 from rulebase._core.sorting import group_by, sort_groups
 from rulebase._core.table import SetTable, grown_slots, new_table, roomy
 from rulebase._core.threads import n_threads, run_together

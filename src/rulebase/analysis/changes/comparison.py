@@ -10,7 +10,7 @@ import polars as pl
 from rulebase._core.arrays import Flags, Ints, Ragged
 from rulebase._core.itemsets import take
 from rulebase._core.table import distinct_sets
-from rulebase._engine import Lattice, Wanted
+from rulebase._engine import ChangeScope, Lattice
 from rulebase.data.items import Vocabulary, all_labels, codes_in
 from rulebase.data.sources import equal_rows
 from rulebase.data.transactions import Transactions, join
@@ -161,7 +161,7 @@ class LocalComparison:
 
     def lattices(self, basis: Basis, conditions: Conditions, moved: bool) -> tuple[Lattice, Lattice] | None:
         """Enough of each lattice to hold every rule of the basis that differs, or None if none does."""
-        wanted = Wanted(*self._min_counts, basis.uses_covers, float(conditions.min_confidence), moved)
+        wanted = ChangeScope(*self._min_counts, basis.uses_covers, float(conditions.min_confidence), moved)
         return self._stream.live.sides(wanted)
 
     def counts(self, sets: Ragged) -> tuple[Ints, Ints]:

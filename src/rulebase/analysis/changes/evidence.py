@@ -7,9 +7,8 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Flags, Floats, Indices, Ints, Ragged, concatenate
-from rulebase._core.itemsets import recode, subtract, take
+from rulebase._core.itemsets import each_left_out, recode, singletons, subtract, take, unite
 from rulebase._core.sorting import dictionary_ranks
-from rulebase._core.unions import each_left_out, singletons, unite
 from rulebase._engine import Lattice, Rows
 from rulebase.analysis.changes.comparison import Comparison, WholeComparison, vocabulary_of
 from rulebase.analysis.shifts.listing import ShiftSearch

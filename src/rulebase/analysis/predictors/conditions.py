@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Flags, Ints, Words
-from rulebase._core.errors import InputError, notices
+from rulebase._core.messages import InputError, notices
 from rulebase.data.items import Label
 from rulebase.readers.times import as_times
 

@@ -9,8 +9,7 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Flags
-from rulebase._core.errors import InputError, notices, unknown
-from rulebase._core.spelling import spelt
+from rulebase._core.messages import InputError, notices, spelt, unknown
 from rulebase.analysis.predictors.catalogue import cuts_of
 from rulebase.analysis.predictors.conditions import (
     Operator,

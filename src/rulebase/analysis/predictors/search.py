@@ -14,7 +14,7 @@ from functools import cache, partial
 import numpy as np
 
 from rulebase._core.arrays import Flags, Floats, Ints, Ragged, joined, offsets_of
-from rulebase._core.unions import singletons, unite
+from rulebase._core.itemsets import singletons, unite
 from rulebase._engine import Rows, as_itemsets, candidates, single_items
 from rulebase.analysis.predictors.catalogue import Catalogue
 from rulebase.rules.ranking import Ranking

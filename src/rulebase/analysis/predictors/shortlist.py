@@ -7,8 +7,7 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Flags, Ints, Words
-from rulebase._core.errors import InputError, notices
-from rulebase._core.spelling import spelt
+from rulebase._core.messages import InputError, notices, spelt
 from rulebase.analysis.predictors.conditions import n_rows, packed
 from rulebase.analysis.predictors.outcomes import Outcome
 from rulebase.analysis.predictors.search import CAUTION, strengths

@@ -9,8 +9,7 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Flags, Ints, Ragged, offsets_of
-from rulebase._core.errors import InputError, notices
-from rulebase._core.spelling import spelt
+from rulebase._core.messages import InputError, notices, spelt
 from rulebase.analysis.predictors.catalogue import Catalogue
 from rulebase.analysis.predictors.conditions import comparable, n_rows, positions, rows_matching
 from rulebase.analysis.predictors.outcomes import column_named, outcomes_in, parsed_target, unusable

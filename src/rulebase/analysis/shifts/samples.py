@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from rulebase._core.arrays import Floats, Indices, Ints, Ragged, with_capacity
-from rulebase._engine import Counter, Rows, count_with_help
+from rulebase._engine import Counter, Rows, completed_counts
 from rulebase.stats.null_model import NullModel
 
 # Links are looked for among the latest rows of a sample, so that an ordinary add costs the same however long the
@@ -94,7 +94,7 @@ class TwoSamples:
         counts[:, lengths == 0] = self.totals[:, None]
         counts[:, lengths == 1] = self.item_counts[:, sets.values[sets.offsets[:-1][lengths == 1]]]
         for sample, known in zip((self.before, self.after), counts, strict=True):
-            count_with_help(sets, known, sample.count)
+            completed_counts(sets, known, sample.count)
         return counts
 
     def expected_items(self, items: Indices) -> Floats:

@@ -26,11 +26,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rulebase._core.arrays import Flags, Floats, Indices, Ints, Ragged, concatenate
-from rulebase._core.itemsets import recode, take
+from rulebase._core.itemsets import each_left_out, recode, singletons, take, unite
 from rulebase._core.sorting import dictionary_ranks, group_by
 from rulebase._core.table import distinct_sets
-from rulebase._core.unions import each_left_out, singletons, unite
-from rulebase._engine import Screen, differing_sets
+from rulebase._engine import ContrastCutoffs, contrast_sets
 from rulebase.analysis.shifts.samples import TwoSamples
 from rulebase.rules.conditions import Conditions
 from rulebase.rules.ranking import best_of_each, sorted_positions
@@ -93,8 +92,8 @@ def shifted_links(samples: TwoSamples, conditions: Conditions, alpha: float) -> 
     """Every rule of each shifted pair and triple. Older rows are asked only about what shifted in the latest."""
     least_count, log_tests = _corrections(samples.recent, alpha)
     # Pearson's statistic is at least minus the log of the exact p-value, and about twice that for large counts.
-    screen = Screen(least_count[[1, 2, 1]], np.vstack([log_tests[1:] - np.log(alpha), [-_LOG_CHECK] * 2]))
-    sets = differing_sets(*samples.latest_rows, screen)
+    screen = ContrastCutoffs(least_count[[1, 2, 1]], np.vstack([log_tests[1:] - np.log(alpha), [-_LOG_CHECK] * 2]))
+    sets = contrast_sets(*samples.latest_rows, screen)
     shifts = _by_shares(take(sets, np.flatnonzero(conditions.possible_wholes(sets))), samples.recent, alpha)
     if samples.recent is not samples:
         shifts = _by_shares(take(shifts.wholes, np.unique(shifts.whole)), samples, alpha)

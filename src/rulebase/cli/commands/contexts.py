@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import rulebase
-from rulebase._core.errors import InputError, notices
-from rulebase._core.spelling import counted
+from rulebase._core.messages import InputError, counted, notices
 from rulebase.cli.options import ROWS_SHOWN, Earlier, ModelFile, Option, Output, Top, output_option, switch
 from rulebase.cli.results import Result, exported
 from rulebase.cli.status import say

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import rulebase
-from rulebase._core.errors import InputError
+from rulebase._core.messages import InputError
 from rulebase.cli.listing import rules_for_file, rules_view
 from rulebase.cli.options import (
     ROWS_SHOWN,

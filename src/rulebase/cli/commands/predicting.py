@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any, TypedDict
 
 import rulebase
-from rulebase._core.errors import InputError
+from rulebase._core.messages import InputError
 from rulebase.cli.listing import known_items, why_no_rules
 from rulebase.cli.options import ROWS_SHOWN, DataFiles, Items, ModelFile, Option, Output, RuleOptions, switch
 from rulebase.cli.results import Result, exported

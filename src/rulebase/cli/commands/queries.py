@@ -3,8 +3,7 @@
 from typing import Annotated, Any
 
 import rulebase
-from rulebase._core.errors import InputError
-from rulebase._core.spelling import counted
+from rulebase._core.messages import InputError, counted
 from rulebase.cli.listing import known_items, why_no_concepts
 from rulebase.cli.options import ROWS_SHOWN, Antecedent, Consequent, Items, ModelFile, Option, Output, Top, switch
 from rulebase.cli.results import HOW_TO_GET_ALL, Result, exported, only_part

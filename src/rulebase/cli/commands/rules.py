@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 import rulebase
-from rulebase._core.errors import InputError, notices
+from rulebase._core.messages import InputError, notices
 from rulebase.cli.changes import LINES_SHOWN, ShiftOptions, ending, filters_in
 from rulebase.cli.listing import best_rules, rules_for_file, rules_view, why_no_rules
 from rulebase.cli.options import (

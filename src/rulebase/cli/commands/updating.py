@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import rulebase
-from rulebase._core.errors import InputError
+from rulebase._core.messages import InputError
 from rulebase.cli.changes import ChangeOptions, described, update
 from rulebase.cli.options import Again, Argument, DataFiles, Expire, ModelFile, Option, ThresholdOptions, switch
 from rulebase.cli.results import Result

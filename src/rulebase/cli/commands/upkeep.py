@@ -6,8 +6,7 @@ from tempfile import TemporaryDirectory
 from typing import Annotated
 
 from rulebase._core import kernel_cache
-from rulebase._core.errors import ModelFileError, RulebaseError, notices
-from rulebase._core.spelling import counted
+from rulebase._core.messages import ModelFileError, RulebaseError, counted, notices
 from rulebase.cli.options import Argument, ModelFile, Option, switch
 from rulebase.cli.results import Result
 from rulebase.render.terminal.layout import Paragraph, Phrase, facts

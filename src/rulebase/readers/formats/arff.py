@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from rulebase._core.errors import InputError
+from rulebase._core.messages import InputError
 from rulebase._engine import MAX_ROWS
 from rulebase.readers.file import DataFile
 from rulebase.readers.job import Job

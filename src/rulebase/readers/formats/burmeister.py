@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from rulebase._core.arrays import Ragged, offsets_of
-from rulebase._core.errors import InputError
+from rulebase._core.messages import InputError
 from rulebase.readers.exports import BURMEISTER
 from rulebase.readers.file import DataFile
 from rulebase.readers.job import Job

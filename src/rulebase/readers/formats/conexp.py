@@ -1,7 +1,7 @@
 """Concept Explorer's XML, which is also found under the names .cxt and .ctx."""
 
 from rulebase._core.arrays import ragged
-from rulebase._core.errors import InputError
+from rulebase._core.messages import InputError
 from rulebase.readers.file import DataFile
 from rulebase.readers.job import Job
 from rulebase.readers.reshape import from_context

@@ -13,10 +13,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rulebase._core.arrays import Words
-from rulebase._core.errors import InputError
 from rulebase._core.intrinsics import popcount
 from rulebase._core.itemsets import ONE, ZERO
 from rulebase._core.jit import inline, kernel
+from rulebase._core.messages import InputError
 from rulebase._core.tokens import split_lines
 from rulebase.data.items import itemset_column, text_column
 from rulebase.readers.file import DataFile

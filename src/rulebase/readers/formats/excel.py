@@ -10,8 +10,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from rulebase._core.errors import InputError, unknown
-from rulebase._core.spelling import spelt
+from rulebase._core.messages import InputError, spelt, unknown
 from rulebase._core.threads import in_pieces
 from rulebase.readers.file import DataFile
 from rulebase.readers.grid import PADDING, Grid, Row, sample_of

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from rulebase._core.errors import InputError
+from rulebase._core.messages import InputError
 from rulebase.readers.file import DataFile
 from rulebase.readers.job import Job
 from rulebase.readers.table import Table

@@ -6,8 +6,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from rulebase._core.errors import InputError, unknown
-from rulebase._core.spelling import spelt
+from rulebase._core.messages import InputError, spelt, unknown
 from rulebase.data.transactions import Transactions
 from rulebase.readers.exports import refuse_results
 from rulebase.readers.file import DataFile

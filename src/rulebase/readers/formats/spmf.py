@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from rulebase._core.errors import InputError
+from rulebase._core.messages import InputError
 from rulebase.data.transactions import Transactions
 from rulebase.readers.file import DataFile
 from rulebase.readers.job import Job

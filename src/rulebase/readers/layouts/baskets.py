@@ -10,8 +10,7 @@ from functools import cache
 import numpy as np
 import polars as pl
 
-from rulebase._core.errors import InputError, notices
-from rulebase._core.spelling import spelt
+from rulebase._core.messages import InputError, notices, spelt
 from rulebase.data.items import factorize
 from rulebase.data.transactions import FIRST, LAST, Transactions
 from rulebase.data.votes import as_votes

@@ -6,8 +6,7 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Floats, Indices
-from rulebase._core.errors import InputError
-from rulebase._core.spelling import spelt
+from rulebase._core.messages import InputError, spelt
 from rulebase.readers.facts import AT_LEAST, Binning, requested_cuts
 from rulebase.readers.job import Job
 from rulebase.readers.table import ColumnNames, listing

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import polars as pl
 
 from rulebase._core.arrays import Indices
-from rulebase._core.errors import InputError, notices
-from rulebase._core.spelling import spelt
+from rulebase._core.messages import InputError, notices, spelt
 from rulebase.data.transactions import Transactions
 from rulebase.readers.facts import Facts
 from rulebase.readers.job import Job

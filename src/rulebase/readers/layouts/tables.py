@@ -4,8 +4,7 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Codes
-from rulebase._core.errors import InputError
-from rulebase._core.spelling import spelt
+from rulebase._core.messages import InputError, spelt
 from rulebase.data.items import factorize
 from rulebase.data.transactions import Transactions
 from rulebase.readers.layouts.bins import cut_items

@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from rulebase._core.errors import InputError
-from rulebase._core.spelling import all_spelt, spelt
+from rulebase._core.messages import InputError, all_spelt, spelt
 from rulebase.readers.facts import LITERAL, Facts
 from rulebase.readers.job import Job
 from rulebase.readers.sniffing.candidates import bare_baskets, candidates_of

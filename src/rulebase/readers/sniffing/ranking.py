@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from rulebase._core.errors import InputError
-from rulebase._core.spelling import all_spelt, spelt
+from rulebase._core.messages import InputError, all_spelt, spelt
 from rulebase.readers.job import Job
 from rulebase.readers.layouts import LAYOUTS
 from rulebase.readers.sniffing.candidates import candidates_of

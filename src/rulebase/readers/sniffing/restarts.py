@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from rulebase._core.spelling import all_spelt
+from rulebase._core.messages import all_spelt
 from rulebase.data.identity import DIFFERENT, SAME
 from rulebase.readers.layouts.prepare import Settled, chosen_rows
 from rulebase.readers.sniffing.doubts import ENOUGH_BLOCKS, FEWEST_ROWS, HARDLY_ANY, MANY, NEARLY_ALL, SOME

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import polars as pl
 
-from rulebase._core.errors import InputError
-from rulebase._core.spelling import spelt
+from rulebase._core.messages import InputError, spelt
 from rulebase.readers.grid import PADDING, Grid, Region, Row, cells_at, separator_name
 from rulebase.readers.job import Job
 from rulebase.readers.options import fold

@@ -3,8 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from rulebase._core.errors import InputError
-from rulebase._core.spelling import spelt
+from rulebase._core.messages import InputError, spelt
 from rulebase.readers.facts import Facts
 from rulebase.readers.file import DataFile
 from rulebase.readers.formats.delimited import Text

@@ -7,9 +7,8 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Ints
-from rulebase._core.errors import InputError, TooLargeError, unknown
 from rulebase._core.itemsets import hold_all
-from rulebase._core.spelling import counted, spelt
+from rulebase._core.messages import InputError, TooLargeError, counted, spelt, unknown
 from rulebase._engine import Lattice
 from rulebase.api.change import Change
 from rulebase.api.make import diff

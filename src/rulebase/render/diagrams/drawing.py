@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from rulebase._core.errors import RulebaseError
+from rulebase._core.messages import RulebaseError
 from rulebase.data.items import Label
 from rulebase.render.terminal import words
 from rulebase.render.terminal.layout import printable

@@ -8,7 +8,7 @@ from graphlib import TopologicalSorter
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rulebase._core.spelling import counted, window_text
+from rulebase._core.messages import counted, window_text
 from rulebase.render.terminal import words
 from rulebase.render.terminal.layout import printable
 

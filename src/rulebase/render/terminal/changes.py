@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from rulebase._core.spelling import counted
+from rulebase._core.messages import counted
 from rulebase.render import shifts
 from rulebase.render.shifts import Entry, Section
 from rulebase.render.terminal import words

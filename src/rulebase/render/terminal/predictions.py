@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from rulebase._core.spelling import counted
+from rulebase._core.messages import counted
 from rulebase.render.terminal import words
 from rulebase.render.terminal.layout import Paragraph, Row, TextTable, View, heading, hint
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from rulebase._core.spelling import counted, spelt, window_text
+from rulebase._core.messages import counted, spelt, window_text
 from rulebase.render.terminal import words
 from rulebase.render.terminal.layout import Paragraph, Phrase, Row, TextTable, View, facts
 

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulebase._core.errors import LimitExceededError, TooLargeError
+from rulebase._core.messages import LimitExceededError, TooLargeError, spelt
 from rulebase._core.sorting import dictionary_ranks
-from rulebase._core.spelling import spelt
-from rulebase._engine import LengthOutOfReachError, Scope, Suspects, as_itemsets, suspects
+from rulebase._engine import CandidateSets, LengthOutOfReachError, Scope, as_itemsets, candidate_sets
 from rulebase.rules.conditions import ANY_LENGTH
 from rulebase.rules.figures import best_first, too_large, within_bounds
 from rulebase.rules.findings.testing import EmptyCells, SizeClasses, bound_on_pairs, bound_on_twins, significant
@@ -133,7 +132,7 @@ class _Search:
         steps = min(max_steps, _STEPS_PER_ROOM * self._room)
         scope = Scope(left, right, longest, min(self._room, int(steps / _STEPS_TO_KEEP)), steps)
         try:
-            for candidates in suspects(self._counter, scope, self):
+            for candidates in candidate_sets(self._counter, scope, self):
                 self._test(candidates)
         except LengthOutOfReachError as stop:
             return stop.length - 1
@@ -150,7 +149,7 @@ class _Search:
         first = int(np.append(hopeful, True).argmax())
         return max(int(self._counts[first - 1]) + 1 if first else _LEAST_COUNT, self._min_count)
 
-    def _test(self, candidates: Suspects) -> None:
+    def _test(self, candidates: CandidateSets) -> None:
         length = candidates.sets.shape[1]
         correction = float(self._corrections[length])
         best = (bound_on_pairs(candidates, self._null) if length == 2 else candidates.best) + correction

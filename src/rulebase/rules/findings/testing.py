@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulebase._core.arrays import Codes, Flags, Floats, Indices, Ints, Ragged, concatenate
-from rulebase._core.itemsets import recode
+from rulebase._core.itemsets import recode, unite
 from rulebase._core.table import distinct_sets
-from rulebase._core.unions import unite
-from rulebase._engine import Counter, Rows, Suspects, as_itemsets
+from rulebase._engine import CandidateSets, Counter, Rows, as_itemsets
 from rulebase.rules.rules import Rules
 from rulebase.stats.null_model import NullModel
 from rulebase.stats.significance import log_binomial_tail, log_fisher_tail
@@ -121,7 +120,7 @@ _LEVEL_OF_CHECK = 0.01
 _SLIGHT_LINK, _MARGIN = 1.15, 1.02
 
 
-def _every_direction(candidates: Suspects, item_counts: Ints) -> Rules:
+def _every_direction(candidates: CandidateSets, item_counts: Ints) -> Rules:
     """Each itemset once with each of its items on the right.
 
     `left_items`, `others` and `others_and_right` are [item, rule]. The last two count the left side less that item.
@@ -152,7 +151,7 @@ def _log_tail(both: Ints, trials: Ints, expected: Floats) -> Floats:
     return log_binomial_tail(both, trials, expected / trials)
 
 
-def bound_on_pairs(candidates: Suspects, null: NullModel) -> Floats:
+def bound_on_pairs(candidates: CandidateSets, null: NullModel) -> Floats:
     """No pair has a lower log p-value than this, which it has if its rarer item never comes alone."""
     return _log_perfect(candidates.counts, null.expected_alike(candidates.sets))
 
@@ -166,7 +165,7 @@ def _log_perfect(counts: Ints, expected: Floats) -> Floats:
     return np.asarray(counts * np.log(np.clip(expected / counts, np.finfo(np.float64).tiny, 1)))
 
 
-def significant(candidates: Suspects, null: NullModel, sizes: SizeClasses, cells: EmptyCells, cut: float) -> Rules:
+def significant(candidates: CandidateSets, null: NullModel, sizes: SizeClasses, cells: EmptyCells, cut: float) -> Rules:
     """The rules of these itemsets with a `log_p` of at most `cut`. The cheap tests come first."""
 
     def sieved(rules: Rules, log_p: Floats) -> Rules:

@@ -20,7 +20,7 @@ from rulebase._engine import Closures, Counter, Rows, united
 from rulebase.data.ids import Id, id_column, spelt_numbers
 from rulebase.data.items import Label, codes_in
 from rulebase.data.transactions import NO_ROWS, Transactions, join
-from rulebase.state.history.parts import MEMORY, MemoryPart, Part, Store, Summary
+from rulebase.state.history.parts import MEMORY, MemoryPart, Part, PartStore, Summary
 from rulebase.state.history.totals import Totals
 
 _Result = TypeVar("_Result")
@@ -162,7 +162,7 @@ class History(HeldRows):
 
     totals: Totals = field(default_factory=lambda: Totals.of(NO_ROWS))
     parts: tuple[Part, ...] = ()
-    store: Store = MEMORY
+    store: PartStore = MEMORY
 
     @classmethod
     def of(cls, transactions: Transactions) -> Self:
@@ -217,7 +217,7 @@ class History(HeldRows):
     @property
     def in_memory(self) -> bool:
         """Whether all rows may be joined and worked on here."""
-        return type(self.store) is Store
+        return type(self.store) is PartStore
 
     @cached_property
     def whole(self) -> Transactions:

@@ -146,7 +146,7 @@ class MemoryPart:
         return self.transactions.columns
 
 
-class Store:
+class PartStore:
     """Where parts are kept, and who goes through them. This one keeps them in memory, and works here."""
 
     @property
@@ -167,4 +167,4 @@ class Store:
             yield work(part)
 
 
-MEMORY = Store()
+MEMORY = PartStore()

@@ -7,7 +7,7 @@ from datetime import timedelta
 import numpy as np
 import polars as pl
 
-from rulebase._core.errors import InputError
+from rulebase._core.messages import InputError
 from rulebase._engine import MAX_ROWS
 from rulebase.data.identity import n_later_visits, say_split
 from rulebase.data.ids import Id, id_column, next_id_after

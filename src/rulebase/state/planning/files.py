@@ -8,8 +8,7 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import offsets_of
-from rulebase._core.errors import notices
-from rulebase._core.spelling import spelt
+from rulebase._core.messages import notices, spelt
 from rulebase._core.threads import in_pieces
 from rulebase.data.sources import Source
 from rulebase.data.transactions import Transactions

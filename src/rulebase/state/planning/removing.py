@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from rulebase._core.arrays import Flags
-from rulebase._core.errors import InputError, notices
-from rulebase._core.spelling import spelt
+from rulebase._core.messages import InputError, notices, spelt
 from rulebase.data.identity import DIFFERENT, DoubtfulIdError
 from rulebase.data.ids import Id
 from rulebase.data.sources import equal_rows

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from rulebase._core.errors import InputError
-from rulebase._core.spelling import spelt
+from rulebase._core.messages import InputError, spelt
 from rulebase.data.identity import DIFFERENT, SAME
 from rulebase.data.sources import Evidence, Likeness, Source, likeness
 from rulebase.data.transactions import Transactions

@@ -11,8 +11,7 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Flags, Ints
-from rulebase._core.errors import InputError
-from rulebase._core.spelling import spelt
+from rulebase._core.messages import InputError, spelt
 from rulebase._engine import MAX_ROWS, Counter
 from rulebase.data.thresholds import Window
 from rulebase.data.transactions import NO_ROWS, Transactions, weights_in

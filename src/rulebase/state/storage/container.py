@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rulebase._core.errors import ModelFileError
+from rulebase._core.messages import ModelFileError
 from rulebase.state.storage.files import Access, PathLike, replacing
 
 Arrays = Mapping[str, NDArray[Any]]

@@ -14,7 +14,7 @@ from operator import and_
 from pathlib import Path
 from typing import NamedTuple
 
-from rulebase._core.errors import InputError, notices
+from rulebase._core.messages import InputError, notices
 
 if sys.platform != "win32":
     import fcntl

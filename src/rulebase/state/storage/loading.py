@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from rulebase._core.errors import ModelFileError
+from rulebase._core.messages import ModelFileError
 from rulebase._engine import MAX_ROWS, Lattice, are_itemsets, has_sound_shape
 from rulebase.data.ids import next_id_after
 from rulebase.data.items import label_order

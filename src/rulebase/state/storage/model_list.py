@@ -15,7 +15,7 @@ from operator import or_
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import TYPE_CHECKING, NamedTuple
 
-from rulebase._core.errors import InputError, ModelFileError, notices
+from rulebase._core.messages import InputError, ModelFileError, notices
 from rulebase.state.storage import container, header
 from rulebase.state.storage.files import Access, PathLike, locked, replacing, reserved_draft, strictest
 

@@ -14,11 +14,10 @@ import numpy as np
 import polars as pl
 
 from rulebase._core import progress
-from rulebase._core.errors import InputError, ModelFileError
-from rulebase._core.spelling import spelt
+from rulebase._core.messages import InputError, ModelFileError, spelt
 from rulebase._engine import are_itemsets
 from rulebase.data.transactions import Transactions, is_list
-from rulebase.state.history import History, Store, Summary
+from rulebase.state.history import History, PartStore, Summary
 from rulebase.state.storage.container import require
 from rulebase.state.storage.files import PathLike, replacing
 from rulebase.state.storage.header import part_name
@@ -115,7 +114,7 @@ def in_even_runs(rows: Transactions, n_runs: int) -> list[Transactions]:
 
 
 @dataclass(frozen=True)
-class PartsFolder(Store):
+class PartsFolder(PartStore):
     path: Path
 
     @property

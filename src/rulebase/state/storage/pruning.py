@@ -11,8 +11,7 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from rulebase._core.errors import InputError, ModelFileError, notices
-from rulebase._core.spelling import spelt
+from rulebase._core.messages import InputError, ModelFileError, notices, spelt
 from rulebase.state.storage import container, header
 from rulebase.state.storage.files import PathLike, has_living_writer, is_draft, locked
 from rulebase.state.storage.model_list import LIST_NAME, Ways, listed_models, places_of, ways_of, write_list

@@ -5,7 +5,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from rulebase._core.errors import InputError
+from rulebase._core.messages import InputError
 from rulebase.data.votes import KINDS
 from rulebase.state.snapshot import Snapshot
 from rulebase.state.storage import container, model_list
