@@ -247,8 +247,12 @@ def test_each_days_file_under_one_name_counts_whole(tmp_path, n_rows, n_items):
 
 @pytest.mark.parametrize(
     ("earlier", "later", "same"),
-    [([["tea"]] * 3, [["tea"]] * 5, [["tea"]] * 5), (ROWS, [*ROWS[:9], ["other"], *ROWS[10:]], [*ROWS, ["other"]])],
-    ids=["no evidence", "edited"],
+    [
+        (ROWS[:1], ROWS, ROWS),
+        ([["tea"]] * 3, [["tea"]] * 5, [["tea"]] * 5),
+        (ROWS, [*ROWS[:9], ["other"], *ROWS[10:]], [*ROWS, ["other"]]),
+    ],
+    ids=["one line", "no evidence", "edited"],
 )
 def test_a_doubtful_version_is_asked_about(tmp_path, earlier, later, same):
     model = rulebase.mine(

@@ -89,6 +89,24 @@ def test_version_2_knows_its_file_once_that_has_grown(tmp_path):
         assert model.transactions()["items"].to_list() == rows[:stop]
 
 
+def test_version_3_opens_whole(tmp_path):
+    """Nor these."""
+    shutil.copytree(FIXTURES, tmp_path / "copy")
+    for name in ("invoices", "parts"):
+        model = rulebase.load(tmp_path / "copy" / f"version-3-{name}.rb")
+        assert model.transactions().rows() == [("A1", ["tea", "café"]), ("A2", ["tea"]), ("A3", ["tea"])]
+        (tmp_path / "day.csv").write_text("Invoice,Code,Name,Kind,Date\nA3,03,jam,food,2026-01-02\n")
+        model.add(tmp_path / "day.csv")
+        assert_matches(model, [["tea", "café"], ["tea"], ["tea", "jam"]], 1, bases=[])
+        model.remove(["A2", "A3"])
+        assert model.items()["item", "group"].rows() == [("tae", "drink"), ("café", "drink")]
+
+    model = rulebase.load(FIXTURES / "version-3-log.rb")
+    (tmp_path / "log.csv").write_text("tea,milk\njam,bread\nham,egg\ntea,jam\negg\n")
+    model.add(tmp_path / "log.csv")
+    assert_matches(model, [["tea", "milk"], ["jam", "bread"], ["ham", "egg"], ["tea", "jam"], ["egg"]], 1, bases=[])
+
+
 def test_a_save_keeps_the_slack_below_the_threshold(tmp_path):
     rng = random.Random(0)
     model = rulebase.mine([rng.sample(range(40), 6) for _ in range(40_000)], min_count=800)
@@ -158,7 +176,7 @@ def test_fuzzed_files_with_a_right_checksum(name, tmp_path):
     """Each ends in a result or one of our errors. FUZZ_ROUNDS asks for more."""
     rng, path, refused = random.Random(0), tmp_path / "model.rb", 0
     version, header, arrays = container.read(FIXTURES / name)
-    shutil.copytree(FIXTURES / "version-2-rows", tmp_path / "version-2-rows")
+    shutil.copytree(FIXTURES, tmp_path, dirs_exist_ok=True)
     rounds = int(os.environ.get("FUZZ_ROUNDS", 60))
     for _ in range(rounds):
         odd_header, odd = dict(header), {key: array.astype(np.int64) for key, array in arrays.items()}

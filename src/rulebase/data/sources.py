@@ -25,7 +25,7 @@ from rulebase.data.transactions import NO_ROWS, Transactions
 _OPENING_BYTES = 1 << 16
 # So many rows seldom open or end two files by luck. The few are for a file that was shorter than that.
 _END_ROWS, _FEW_ROWS = 8, 3
-# Agreement is evidence if luck explains it less often than this. A row that is unique in its file is just enough.
+# Agreement is evidence if luck explains it less often than this. It takes two rows that are unique in their file.
 _LUCK = 0.01
 
 
@@ -137,7 +137,7 @@ def _strength(kinds: Ints, agreeing: Ints) -> Evidence:
     """The evidence in another file having these rows: strong if rows drawn from this file would seldom equal them."""
     n_others_alike = np.bincount(kinds)[kinds[agreeing]] - 1
     chances = np.minimum(n_others_alike / len(kinds) + _LUCK, 1)
-    return Evidence.STRONG if chances.prod() <= _LUCK else Evidence.WEAK
+    return Evidence.STRONG if chances.prod() < _LUCK else Evidence.WEAK
 
 
 def _by_lines(earlier: Transactions, later: Transactions, is_copy: bool) -> Likeness | None:

@@ -39,7 +39,7 @@ DATE = (
     r"|[0-3]?\d[- ][A-Z][a-z]{2,8}[- ](\d\d){1,2}|[A-Z][a-z]{2,8} [0-3]?\d, \d{4})([T, ]+\d\d?:\d\d.{0,20})?$"
 )
 _NUMBER = re.compile(r"[-+]?((\d+|\d{1,3}([.,]\d{3})+)([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
-MOST_WEIGHTED_ROWS = 20_000_000
+_MOST_WEIGHTED_ROWS = 20_000_000
 
 
 class _NoNumberError(InputError):
@@ -119,8 +119,8 @@ def as_weights(column: pl.Series, decimal: str | None) -> pl.Series:
 
 def written_out(weights: Ints) -> Ints:
     """Each row's position, as often as its weight, so that some of what a row stands for can be held out."""
-    if weights.sum(dtype=np.float64) > max(MOST_WEIGHTED_ROWS, len(weights)):
-        raise InputError(f"For predictors, the weights may add up to {MOST_WEIGHTED_ROWS:,} at most.")
+    if weights.sum(dtype=np.float64) > max(_MOST_WEIGHTED_ROWS, len(weights)):
+        raise InputError(f"For predictors, the weights may add up to {_MOST_WEIGHTED_ROWS:,} at most.")
     return np.arange(len(weights)).repeat(weights)
 
 

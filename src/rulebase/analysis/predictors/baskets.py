@@ -12,10 +12,11 @@ from rulebase.analysis.predictors.catalogue import Catalogue
 from rulebase.analysis.predictors.conditions import Operator, packed
 from rulebase.analysis.predictors.outcomes import Outcome
 from rulebase.analysis.predictors.search import OutcomeSearch, first_of_each_kind, strengths
-from rulebase.analysis.predictors.shortlist import Found, ListOptions, ranks_within, short_list, written_out
+from rulebase.analysis.predictors.shortlist import Found, ListOptions, ranks_within, short_list
 from rulebase.analysis.score import coded_for
 from rulebase.data.items import Label, Vocabulary
 from rulebase.data.transactions import Transactions
+from rulebase.readers.values import written_out
 
 _MOST_ITEMS = 64
 # Basket sizes within this factor count as alike. Up to ten items, that keeps all sizes apart.

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Flags, Ints, Words
-from rulebase._core.messages import InputError, notices, spelt
+from rulebase._core.messages import notices, spelt
 from rulebase.analysis.predictors.conditions import n_rows, packed
 from rulebase.analysis.predictors.outcomes import Outcome
 from rulebase.analysis.predictors.search import CAUTION, strengths
@@ -22,7 +22,6 @@ _LEAST_EVIDENCE = 9.5
 _USEFUL_PRECISION, _USEFUL_LIFT = 0.2, 3
 # Evidence alone would put a broad rule first, and hide the sharper ones inside it.
 _WEIGHT_OF_PRECISION = 2
-_MOST_WEIGHTED_ROWS = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -85,13 +84,6 @@ def ranks_within(groups: Ints) -> Ints:
     order, ranks = np.argsort(groups, kind="stable"), np.empty(len(groups), np.int64)
     ranks[order] = np.arange(len(groups)) - groups[order].searchsorted(groups[order])
     return ranks
-
-
-def written_out(weights: Ints) -> Ints:
-    """Each row's position, as often as its weight, so that some of what a row stands for can be held out."""
-    if weights.sum(dtype=np.float64) > max(_MOST_WEIGHTED_ROWS, len(weights)):
-        raise InputError(f"For predictors, the weights may add up to {_MOST_WEIGHTED_ROWS:,} at most.")
-    return np.arange(len(weights)).repeat(weights)
 
 
 def _complementing(matches: Words, cases: Words, rows: Words, top: int) -> list[int]:

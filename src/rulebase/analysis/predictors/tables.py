@@ -14,11 +14,11 @@ from rulebase.analysis.predictors.catalogue import Catalogue
 from rulebase.analysis.predictors.conditions import comparable, n_rows, positions, rows_matching
 from rulebase.analysis.predictors.outcomes import column_named, outcomes_in, parsed_target, unusable
 from rulebase.analysis.predictors.search import OutcomeSearch, first_of_each_kind
-from rulebase.analysis.predictors.shortlist import Found, ListOptions, short_list, written_out
+from rulebase.analysis.predictors.shortlist import Found, ListOptions, short_list
 from rulebase.data.items import Label
 from rulebase.readers import Plan, Reading, read, read_table
 from rulebase.readers.options import Options
-from rulebase.readers.values import as_weights
+from rulebase.readers.values import as_weights, written_out
 
 
 def table_or_baskets(
