@@ -83,9 +83,10 @@ def test_a_merge_is_guarded():
 @pytest.mark.parametrize("basis", ["compact", "min-max", "all"])
 def test_a_listing_is_guarded(basis):
     model = rulebase.mine(shoppers(300), min_count=1)
-    with pytest.raises(rulebase.TooLargeError, match="1,000 rules") as error:
+    with pytest.raises(rulebase.TooLargeError, match=r"1,000 rules.*min_count=.*top="):
         model.rules(basis, max_size=1000)
-    model.set_threshold(min_count=advised(error, "min_count"))
+    assert model.rules(basis, max_size=1000, top=10).height == 10
+    model.set_threshold(min_count=60)
     assert 0 < model.rules(basis, max_size=1000).height <= 1000
 
 
