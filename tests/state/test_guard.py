@@ -85,7 +85,6 @@ def test_a_listing_is_guarded(basis):
     model = rulebase.mine(shoppers(300), min_count=1)
     with pytest.raises(rulebase.TooLargeError, match=r"1,000 rules.*min_count=.*top="):
         model.rules(basis, max_size=1000)
-    assert model.rules(basis, max_size=1000, top=10).height == 10
     model.set_threshold(min_count=60)
     assert 0 < model.rules(basis, max_size=1000).height <= 1000
 

@@ -254,7 +254,8 @@ def seen_modes(usual_umask):
     seen, rename = set(), os.replace
 
     def note(draft, target):
-        seen.update(modes(draft))
+        if Path(target).suffix != ".kernel":  # On a first run, compiled kernels are saved too.
+            seen.update(modes(draft))
         rename(draft, target)
 
     with mock.patch("os.replace", note):

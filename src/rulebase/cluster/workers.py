@@ -28,8 +28,6 @@ from rulebase.state.storage.parts import PartsFolder
 try:
     import distributed
     from dask.sizeof import sizeof
-    from distributed.client import ClosedClientError
-    from distributed.comm import CommClosedError
 except ImportError:
     raise RulebaseError("Mining on a cluster needs Dask. In rulebase's folder, run: pip install '.[dask]'") from None
 
@@ -155,10 +153,13 @@ class Workers(Runner, PartStore):
 
     @contextmanager
     def reachable(self) -> Iterator[None]:
-        """Dask has several errors for a scheduler that is gone, depending on when it notices."""
+        """Dask has several errors for a scheduler that is gone, depending on when it notices, and one is plain."""
         try:
             yield
-        except (CancelledError, CommClosedError, ClosedClientError):
+        except Exception as error:
+            is_lost = isinstance(error, CancelledError | distributed.comm.CommClosedError)
+            if not is_lost and self.client.status == "running":
+                raise
             raise RulebaseError("The Dask scheduler has stopped or cannot be reached. Nothing was changed.") from None
 
     def submit(self, work: Any, *arguments: Any, first: bool = False) -> Future:

@@ -62,7 +62,7 @@ def basis_rules(basis: Basis, lattice: Lattice, conditions: Conditions) -> Rules
 
 def _too_many(basis: Basis, limit: int) -> TooLargeError:
     return too_large(
-        f"The {basis.name} basis passes the limit of {limit:,} rules. Ask for fewer with a higher "
+        f"The {basis.name} basis passes the limit of {limit:,} rules. Try a higher "
         f"{spelt('min_count')} or {spelt('min_confidence')}, a filter on items or lengths, or {spelt('top')}."
     )
 
