@@ -127,7 +127,10 @@ def write(_):
     with replacing(sys.argv[1]) as draft:
         draft.write_text("half")
         print("busy", file=sys.stderr)
-        hashlib.pbkdf2_hmac("sha512", b"", b"", 2**31 - 1) if sys.argv[2] == "stuck command" else time.sleep(600)
+        if sys.argv[2] == "stuck command":
+            hashlib.pbkdf2_hmac("sha512", b"", b"", 2**31 - 1)
+        for _ in range(1200):  # Python misses a signal that comes just before a sleep until that has ended.
+            time.sleep(0.05)
 
 app.run = write
 write(None) if sys.argv[2] == "library" else rulebase.cli.main()

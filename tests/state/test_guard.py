@@ -85,7 +85,7 @@ def test_a_listing_is_guarded(basis):
     model = rulebase.mine(shoppers(300), min_count=1)
     with pytest.raises(rulebase.TooLargeError, match=r"1,000 rules.*min_count=.*top="):
         model.rules(basis, max_size=1000)
-    model.set_threshold(min_count=60)
+    model.set_threshold(min_count=10)
     assert 0 < model.rules(basis, max_size=1000).height <= 1000
 
 
