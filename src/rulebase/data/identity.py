@@ -62,8 +62,8 @@ def distinct(
     The first `n_held` rows are a model's, and keep their ids. If they `may_be_cut`, a window may have taken some of
     their weight.
     """
-    keys = undated(table["id"], table["time"]) if table.n else table["id"]
-    if table.ids is None or keys.n_unique() == table.n:
+    keys = undated(table["id"], table["time"])
+    if keys.n_unique() == table.n:
         return Distinct(table, np.arange(table.n), np.arange(table.n))
     has_visits = answer != SAME and table["time"].null_count() < table.n
     visits = _visits(keys, table["time"]) if has_visits else keys

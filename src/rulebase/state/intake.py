@@ -250,7 +250,7 @@ def _with_whole_transactions(snapshot: Snapshot, survey: _Survey, has_given_ids:
         with blaming(files_in_words(files)):
             snapshot = settling.with_distinct_ids(snapshot, recurring, answer, not files and plan.layout == "lines")
         drops_ids = answer == DIFFERENT and not has_given_ids
-    short = settling.within_length(snapshot, most)
+    short = settling.without_long_rows(snapshot, most)
     say_too_long(snapshot.history.n_rows - short.history.n_rows, snapshot.history.n_rows, most)
     return settling.renumbered(short, 0, all_ids=True) if drops_ids else short
 

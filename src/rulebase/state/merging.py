@@ -101,7 +101,6 @@ def _side_by_side(
     models: Sequence[Snapshot], settings: Settings, store: PartStore, numbering: settling.Numbering
 ) -> tuple[Snapshot, list[range]]:
     """All rows of all models, and the numbers that each model's files have there."""
-    all_labels([model.labels for model in models])  # Refuses a mix of text and integers.
     parts, sources, files = list[Part](), list[Source](), list[range]()
     for model in models:
         first, new_number = len(sources), _entered(model, sources)

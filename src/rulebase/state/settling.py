@@ -15,6 +15,7 @@ from rulebase._core.arrays import Ints
 from rulebase.data.identity import distinct, without_ids
 from rulebase.data.ids import undated
 from rulebase.data.transactions import Transactions, join
+from rulebase.readers.reading import within_length
 from rulebase.state.history import History, Part, Totals, summed
 from rulebase.state.planning.versions import Versions
 from rulebase.state.planning.windows import boundary_of
@@ -108,10 +109,10 @@ def renumbered(snapshot: Snapshot, first_id: int, all_ids: bool = False) -> Snap
     return replace(snapshot, next_id=numbering.next_id)
 
 
-def within_length(snapshot: Snapshot, max_items: int | None) -> Snapshot:
+def without_long_rows(snapshot: Snapshot, max_items: int | None) -> Snapshot:
     if max_items is None or not snapshot.history.size_counts[max_items + 1 :].any():
         return snapshot
-    return _rewritten(snapshot, repeat(True), lambda rows, _: rows.take(np.flatnonzero(rows.rows.lengths <= max_items)))
+    return _rewritten(snapshot, repeat(True), lambda rows, _: within_length(rows, max_items))
 
 
 def within_window(snapshot: Snapshot) -> Snapshot:
