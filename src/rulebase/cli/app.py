@@ -31,7 +31,7 @@ COMMANDS = {
         "concepts": "queries",
         "info": "upkeep",
         "diff": "updating",
-        "contrast": "rules",
+        "contrast": "updating",
     },
     "Ask": {
         "count": "queries",

@@ -1,17 +1,15 @@
-"""The commands that show rules and shifts."""
+"""The commands that show rules."""
 
 from pathlib import Path
 from typing import Annotated
 
 import rulebase
 from rulebase._core.messages import InputError, notices
-from rulebase.cli.changes import LINES_SHOWN, ShiftOptions, ending, filters_in
 from rulebase.cli.listing import best_rules, rules_for_file, rules_view, why_no_rules
 from rulebase.cli.options import (
     LEAST_CONFIDENCE,
     Alpha,
     Antecedent,
-    Argument,
     Consequent,
     DataFiles,
     Earlier,
@@ -27,7 +25,6 @@ from rulebase.cli.results import Result, exported, only_the_best
 from rulebase.cli.targets import data_files
 from rulebase.readers.options import ReadingOptions
 from rulebase.render.terminal import tables, words
-from rulebase.render.terminal.changes import contrast_view
 from rulebase.render.terminal.layout import BLANK, Paragraph, heading, hint
 
 
@@ -84,24 +81,6 @@ def score(
         return [Paragraph(why_no_rules(model, query))]
     view = [*heading("Figures in the model → in the other data"), tables.scores(scores)]
     return view + only_the_best(scores.height, chosen.get("top"))
-
-
-def contrast(
-    files: Annotated[list[Path], Argument(metavar="MODEL_OR_FILE", help="A saved model, or files of transactions.")],
-    *,
-    by: Annotated[str | None, Option("COLUMN", "Compare each value of this column with the others.")] = None,
-    since: Annotated[str | None, Option("SIZE", "Compare the last N transactions, or 28d, with the rest.")] = None,
-    output: Output = None,
-    shown: ShiftOptions,
-    reading: ReadingOptions,
-) -> Result:
-    """Show how segments differ, or how the recent stretch differs from the rest."""
-    from rulebase.api.contrast import contrasted
-
-    files = data_files(files)
-    found = contrasted(files, by, since, {**filters_in(shown), **reading})
-    view = contrast_view(found, shown.get("top", LINES_SHOWN))
-    return ending(exported(found.shifts, output, "shift", view) if output else view, found.shifts, shown)
 
 
 def report(

@@ -1,4 +1,4 @@
-"""The commands that update a saved model, and the one that compares two."""
+"""The commands that update a saved model, and those that compare models or parts of the data."""
 
 import os
 from pathlib import Path
@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import rulebase
 from rulebase._core.messages import InputError
-from rulebase.cli.changes import ChangeOptions, described, update
-from rulebase.cli.options import Again, Argument, DataFiles, Expire, ModelFile, Option, ThresholdOptions, switch
-from rulebase.cli.results import Result
+from rulebase.cli.changes import LINES_SHOWN, ChangeOptions, ShiftOptions, described, ending, filters_in, update
+from rulebase.cli.options import Again, Argument, DataFiles, Expire, ModelFile, Option, Output, ThresholdOptions, switch
+from rulebase.cli.results import Result, exported
 from rulebase.cli.targets import data_files
 from rulebase.readers.options import ReadingOptions
+from rulebase.render.terminal.changes import contrast_view
 from rulebase.render.terminal.tables import details
 
 if TYPE_CHECKING:
@@ -104,3 +105,21 @@ def diff(
     if max_size := shown.get("max_size"):
         before.max_size = after.max_size = max_size
     return described(rulebase.diff(before, after), shown)
+
+
+def contrast(
+    files: Annotated[list[Path], Argument(metavar="MODEL_OR_FILE", help="A saved model, or files of transactions.")],
+    *,
+    by: Annotated[str | None, Option("COLUMN", "Compare each value of this column with the others.")] = None,
+    since: Annotated[str | None, Option("SIZE", "Compare the last N transactions, or 28d, with the rest.")] = None,
+    output: Output = None,
+    shown: ShiftOptions,
+    reading: ReadingOptions,
+) -> Result:
+    """Show how segments differ, or how the recent stretch differs from the rest."""
+    from rulebase.api.contrast import contrasted
+
+    files = data_files(files)
+    found = contrasted(files, by, since, {**filters_in(shown), **reading})
+    view = contrast_view(found, shown.get("top", LINES_SHOWN))
+    return ending(exported(found.shifts, output, "shift", view) if output else view, found.shifts, shown)
