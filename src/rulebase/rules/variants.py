@@ -1,0 +1,76 @@
+"""Which items are variants of one product: those of one group or, where an item has none, those with like names.
+
+Names are compared by the Dice coefficient of their n-grams, weighted by inverse document frequency as in BM25.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from functools import cache
+from unicodedata import east_asian_width
+
+import numpy as np
+import polars as pl
+
+from rulebase._core.arrays import Ints
+from rulebase.data.items import Vocabulary
+
+# N-grams need no dictionary. They span a short stem in an alphabet, or a word in Chinese, Japanese or Korean.
+_LETTERS_IN_GRAM, _WIDE_CHARACTERS_IN_GRAM = 5, 2
+_LEAST_SIMILARITY = 0.15
+# Digits are left out, since they give sizes and codes.
+_WORD = r"[\p{L}\p{M}]+"
+
+
+def _grams(word: str) -> set[str]:
+    is_wide = east_asian_width(word[-1]) == "W"
+    text, n = (word, _WIDE_CHARACTERS_IN_GRAM) if is_wide else (f" {word} ", _LETTERS_IN_GRAM)
+    return {text[start : start + n] for start in range(len(text) - n + 1)}
+
+
+class Variants:
+    """The values of a table are no products, so only groups make variants of them.
+
+    >>> variants = Variants(Vocabulary(pl.Series(["red tin bucket", "blue tin buckets", "spade", "kite", "ball"])))
+    >>> variants.alike(0, 1), variants.alike(0, 2)
+    (True, False)
+    """
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._groups, self._is_table = vocabulary.groups, vocabulary.is_table
+        self._words = vocabulary.shown.cast(pl.String).str.to_lowercase().str.extract_all(_WORD)
+        self._uses = Counter[str]()
+        for word, uses in self._words.explode().drop_nulls().alias("word").value_counts().iter_rows():
+            for gram in _grams(word):
+                self._uses[gram] += uses
+        self._weights_of = cache(self._weights)
+
+    def _weights(self, item: int) -> dict[str, float]:
+        """What half of all names hold, such as "item", tells nothing."""
+        uses = {gram: self._uses[gram] for word in self._words[item] for gram in _grams(word)}
+        odds = {gram: (len(self._words) - n + 0.5) / (n + 0.5) for gram, n in uses.items()}
+        return {gram: math.log(each) for gram, each in odds.items() if each > 1}
+
+    def alike(self, one: int, other: int) -> bool:
+        if one == other:
+            return True
+        if self._groups[one] is not None and self._groups[other] is not None:
+            return self._groups[one] == self._groups[other]
+        first, second = self._weights_of(one), self._weights_of(other)
+        if self._is_table or not (shared := first.keys() & second.keys()):
+            return False
+        total = math.fsum([*first.values(), *second.values()])
+        return 2 * math.fsum(first[gram] for gram in shared) >= _LEAST_SIMILARITY * total
+
+
+def families_of(vocabulary: Vocabulary, items: Iterable[int]) -> Ints:
+    """For each of the items, the code of the item that leads its product family. Give the most important first.
+
+    An item joins the first leader that it is a variant of, or else leads a family itself. So names form no chains.
+    """
+    variants, leaders, families = Variants(vocabulary), list[int](), []
+    for item in map(int, items):
+        families.append(next((leader for leader in leaders if variants.alike(item, leader)), item))
+        if families[-1] == item:
+            leaders.append(item)
+    return np.array(families, np.int64)
