@@ -22,7 +22,7 @@ from rulebase.data.items import Label
 from rulebase.data.thresholds import Share, Threshold, Window, whole_number
 from rulebase.readers.options import ReadingOptions
 from rulebase.rules.filters import Filters, Items
-from rulebase.rules.frames import Kind, covers_frame, itemsets_frame
+from rulebase.rules.frames import Kind, covers_frame, items_frame, itemsets_frame
 from rulebase.rules.highlights import first_basis, highlights
 from rulebase.rules.listing import rules_table
 from rulebase.rules.query import Query
@@ -92,12 +92,12 @@ class Model:
 
     @interruptible
     def items(self) -> pl.DataFrame:
-        """Each `item` as results show it, with its `label` in the data and its `count`.
+        """Each `item` as results show it, with its `code` in the data and its `count`.
 
-        >>> shop.items().rows()
+        >>> shop.items().select("item", "code", "count").rows()
         [('jam', 'jam', 1), ('milk', 'milk', 2), ('tea', 'tea', 3)]
         """
-        return questions.items_frame(self._snapshot)
+        return items_frame(self._snapshot).with_columns(label="code")
 
     @interruptible
     def concepts(

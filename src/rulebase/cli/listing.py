@@ -127,7 +127,7 @@ def why_no_rules(model: "Model", query: Keywords, purpose: str = "links items") 
 
 def known_items(model: "Model", items: list[str] | None) -> list[str]:
     """The library counts an unknown item as absent. Typed by a person, it is a slip."""
-    names = dict.fromkeys(str(name) for column in model.items().select("item", "label") for name in column)
+    names = dict.fromkeys(str(name) for column in model.items().select("item", "code") for name in column)
     for item in items or ():
         if item not in names:
             raise unknown("item", item, names)

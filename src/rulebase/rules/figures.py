@@ -12,6 +12,7 @@ from rulebase._core.arrays import Floats, Ints, Ragged, offsets_of
 from rulebase._core.itemsets import take
 from rulebase._core.messages import TooLargeError, spelt
 from rulebase._core.threads import in_pieces
+from rulebase.rules.frames import code_columns
 from rulebase.rules.groups import Subject
 from rulebase.rules.improvement import best_shorter
 from rulebase.rules.query import Query
@@ -130,8 +131,9 @@ def rules_frame(subject: Subject, rules: Rules, columns: tuple[str, ...], limit:
 
     def piece(start: int, stop: int) -> pl.DataFrame:
         these = rules.at(np.s_[start:stop])
-        consequents = these.consequents()
-        sides = {"antecedent": vocabulary.column(these.antecedents()), "consequent": vocabulary.column(consequents)}
-        return pl.DataFrame(sides | columns_of(columns, counts_of(subject, these, consequents)))
+        left, right = these.antecedents(), these.consequents()
+        sides = {"antecedent": vocabulary.column(left), "consequent": vocabulary.column(right)}
+        codes = code_columns(vocabulary, antecedent_codes=left, consequent_codes=right)
+        return pl.DataFrame(sides | columns_of(columns, counts_of(subject, these, right)) | codes)
 
     return pl.concat(in_pieces(piece, rules.n, PIECE, "Listing rules"))

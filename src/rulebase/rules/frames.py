@@ -1,4 +1,4 @@
-"""A lattice as Polars frames: its concepts, its covers, and its frequent, closed and maximal itemsets."""
+"""A lattice as Polars frames: its items, its concepts, its covers, and its frequent, closed and maximal itemsets."""
 
 from typing import Literal, NamedTuple
 
@@ -11,13 +11,26 @@ from rulebase._core.messages import LimitExceededError, TooLargeError, spelt, un
 from rulebase._core.sorting import dictionary_ranks
 from rulebase._core.threads import in_pieces
 from rulebase._engine import Lattice, frequent_itemsets
-from rulebase.data.items import Vocabulary, list_column
+from rulebase.data.items import Vocabulary, itemset_column, list_column
 from rulebase.data.thresholds import whole_number
 from rulebase.rules.ranking import could_be_best, sorted_positions
 from rulebase.state.snapshot import Snapshot
 
 Kind = Literal["frequent", "closed", "maximal"]
 _PIECE = 1 << 15
+
+
+def code_columns(vocabulary: Vocabulary, **itemsets: Ragged) -> dict[str, pl.Series]:
+    """The itemsets by the codes in the data, where results show names. Names change, and codes can be joined on."""
+    if vocabulary.shown.equals(vocabulary.labels, check_dtypes=True):
+        return {}
+    return {name: itemset_column(sets, vocabulary.labels) for name, sets in itemsets.items()}
+
+
+def items_frame(snapshot: Snapshot) -> pl.DataFrame:
+    counts, groups = snapshot.counter.item_counts.copy(), snapshot.vocabulary.groups
+    frame = pl.DataFrame({"item": snapshot.vocabulary.shown, "code": snapshot.labels, "count": counts})
+    return frame.with_columns(group=pl.Series(groups, dtype=pl.String)) if any(groups) else frame
 
 
 def generators_column(lattice: Lattice, vocabulary: Vocabulary, start: int, stop: int) -> pl.Series:
@@ -31,16 +44,16 @@ def concepts_frame(
     """The first `n` concepts."""
 
     def piece(start: int, stop: int) -> pl.DataFrame:
-        counts = lattice.counts[start:stop]
+        counts, intents = lattice.counts[start:stop], lattice.intents.between(start, stop)
         columns = {
             "id": pl.Series(np.arange(start, stop, dtype=np.int32)),
-            "items": vocabulary.column(lattice.intents.between(start, stop)),
+            "items": vocabulary.column(intents),
             "count": pl.Series(counts),
             "support": pl.Series(counts / n_transactions if n_transactions else [None] * len(counts), dtype=pl.Float64),
         }
         if generators:
             columns["generators"] = generators_column(lattice, vocabulary, start, stop)
-        return pl.DataFrame(columns)
+        return pl.DataFrame(columns | code_columns(vocabulary, codes=intents))
 
     return pl.concat(in_pieces(piece, n, _PIECE))
 
@@ -98,4 +111,5 @@ def itemsets_frame(
             raise unknown("kind of itemset", kind, ("frequent", "closed", "maximal"))
     found = found if top is None else found.at(could_be_best(-found.counts, top))
     sets, counts = found.at(sorted_positions(-found.counts, found.sets.lengths, dictionary_ranks(found.sets))[:top])
-    return pl.DataFrame({"items": snapshot.vocabulary.column(sets), "count": counts, "support": counts / snapshot.n})
+    columns = {"items": snapshot.vocabulary.column(sets), "count": counts, "support": counts / snapshot.n}
+    return pl.DataFrame(columns | code_columns(snapshot.vocabulary, codes=sets))

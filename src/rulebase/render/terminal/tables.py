@@ -10,7 +10,6 @@ from rulebase.render.terminal.layout import Paragraph, Phrase, Row, TextTable, V
 if TYPE_CHECKING:
     from polars import DataFrame
 
-_SIDES = ("antecedent", "consequent")
 _GENERATORS_SHOWN, _IDS_SHOWN = 5, 12
 
 
@@ -18,8 +17,12 @@ def _figures(row: Mapping[str, Any], measures: Sequence[str]) -> list[str]:
     return [words.figure(name, row[name]) for name in measures]
 
 
+def _measures(frame: "DataFrame") -> list[str]:
+    return [name for name, kind in frame.schema.items() if not kind.is_nested()]
+
+
 def rules(frame: "DataFrame") -> TextTable:
-    measures = [name for name in frame.columns if name not in (*_SIDES, "family")]
+    measures = _measures(frame)
     rows = [Row(_figures(row, measures), words.rule(row)) for row in frame.iter_rows(named=True)]
     return TextTable([*measures, "rule"], rows)
 
@@ -42,7 +45,7 @@ def _finding(number: int, entry: Mapping[str, Any], measures: Sequence[str]) -> 
 
 
 def measures_of_rule(frame: "DataFrame") -> TextTable:
-    figures = frame.drop(_SIDES).row(0, named=True)
+    figures = frame.select(_measures(frame)).row(0, named=True)
     return facts({name: words.figure(name, value) for name, value in figures.items()})
 
 
