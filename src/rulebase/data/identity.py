@@ -3,7 +3,7 @@
 Reading, adding, removing, merging and Dask all put the rows in question into one table, and ask here.
 
 1. Rows with one key are of one *visit*, until six hours pass without another. A later visit is a transaction of its
-   own, since tills start their numbers again each day.
+   own, since tills start their numbers again each day. Only times that the user named count, here and below.
 2. The order lines of one visit in one table are one transaction.
 3. Otherwise the rows of a visit are one transaction if they have the same items and time, or if some are fragments
    that the end of a file has cut off.
@@ -22,7 +22,8 @@ from rulebase._core.messages import InputError, notices, spelt
 from rulebase._core.sorting import group_by
 from rulebase.data.ids import dated, undated
 from rulebase.data.items import codes_in
-from rulebase.data.transactions import FIRST, LAST, Transactions, is_list
+from rulebase.data.transactions import FIRST, LAST, Transactions, first_known
+from rulebase.data.values import as_values, end_to_end
 
 # An invoice may be typed across midnight, but a till that starts again from 1 has been shut for longer.
 SAME_VISIT = timedelta(hours=6)
@@ -65,11 +66,11 @@ def distinct(
     keys = undated(table["id"], table["time"])
     if keys.n_unique() == table.n:
         return Distinct(table, np.arange(table.n), np.arange(table.n))
-    has_visits = answer != SAME and table["time"].null_count() < table.n
-    visits = _visits(keys, table["time"]) if has_visits else keys
+    has_visits = answer != SAME and table.named_times.count() > 0
+    visits = _visits(keys, table.named_times) if has_visits else keys
     is_first = visits.is_first_distinct()
     firsts, owners = np.flatnonzero(is_first.to_numpy()), codes_in(visits.filter(is_first), visits)
-    united = _united(table, firsts, owners)
+    united = _united(table, firsts, owners, are_lines)
     if answer != SAME and not are_lines:
         _check_evidence(table, united, owners)
     surplus = table.weights - united.weights[owners]
@@ -93,28 +94,41 @@ def _visits(keys: pl.Series, times: pl.Series) -> pl.Series:
     return rows["index"].clone().scatter(repeated["index"], first_rows).cast(pl.Int64)
 
 
-def _united(table: Transactions, firsts: Ints, owners: Indices) -> Transactions:
-    """A transaction has the items, votes and edges of all its rows, and all else from its first."""
+def _united(table: Transactions, firsts: Ints, owners: Indices, are_lines: bool) -> Transactions:
+    """A transaction has the items, votes and edges of all its rows, and all else from the first that knows it.
+
+    The values of lines add up. Other rows may be copies of each other, so there an item has its largest.
+    """
     offsets, members = group_by(owners.astype(np.int32), len(firsts))
 
-    def pooled(own: Transactions) -> Transactions:
+    def lines_of(own: Transactions) -> Ragged:
         rows = take(own.rows, members)
-        return Transactions(own.labels, recode(Ragged(rows.offsets[offsets], rows.values), np.arange(len(own.labels))))
+        return Ragged(rows.offsets[offsets], rows.values)
 
-    columns = {
-        each.name: pooled(Transactions.from_dictionary(each)).as_lists() for each in table.columns if is_list(each)
-    }
+    def pooled(own: Transactions) -> Transactions:
+        return Transactions(own.labels, recode(lines_of(own), np.arange(len(own.labels))))
+
+    rows = pooled(table).rows
+    columns = {each.name: pooled(Transactions.from_dictionary(each)).as_lists() for each in table.votes}
+    for name in {"time", "customer", "within"}.intersection(table.columns.columns):
+        columns[name] = first_known(table[name][members], offsets[:-1])
+    if "time_guessed" in table.columns:
+        is_guessed = table["time_guessed"].set(table["time"].is_null(), None)
+        columns["time_guessed"] = first_known(is_guessed[members], offsets[:-1]).fill_null(True)
+    if "values" in table.columns:
+        amounts = end_to_end(table["values"][members], take(table.rows, members))
+        columns["values"] = as_values(rows, lines_of(table), amounts, add_up=are_lines)
     if "edge" in table.columns:
         columns["edge"] = pl.Series(
             np.bitwise_or.reduceat(table["edge"].fill_null(0).to_numpy()[members], offsets[:-1])
         )
-    return Transactions(table.labels, pooled(table).rows, table.columns[firsts]).with_columns(**columns)
+    return Transactions(table.labels, rows, table.columns[firsts]).with_columns(**columns)
 
 
 def _check_evidence(table: Transactions, united: Transactions, owners: Indices) -> None:
     """Whole rows must agree in their time. A fragment lies at an edge, beside a whole row or across from another."""
     is_whole = table.rows.lengths == united.rows.lengths[owners]
-    rows = pl.DataFrame({"owner": owners, "whole": is_whole, "edge": table["edge"], "time": table["time"]})
+    rows = pl.DataFrame({"owner": owners, "whole": is_whole, "edge": table["edge"], "time": table.named_times})
     whole, edge, time = pl.col("whole"), pl.col("edge").fill_null(0), pl.when("whole").then("time")
     is_cut = (edge & FIRST > 0).any() & (edge & LAST > 0).any()
     is_fragment = (edge > 0) & (whole.any() | is_cut).over("owner")

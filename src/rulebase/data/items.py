@@ -35,6 +35,18 @@ def label_order(labels: pl.Series) -> Ints:
     return order.to_series().to_numpy().astype(np.int64)
 
 
+def in_label_order(labels: pl.Series) -> tuple[pl.Series, Codes]:
+    """The distinct labels in their order, and the position there of each given one. A null or empty one has -1."""
+    labels = as_labels(labels)
+    order = label_order(labels)
+    ordered = labels.gather(order)
+    is_item = (ordered != "").fill_null(False) if labels.dtype == pl.String else ordered.is_not_null()
+    is_first = is_item & ordered.ne_missing(ordered.shift())
+    new_code = np.empty(len(labels), np.int32)
+    new_code[order] = np.where(is_item.to_numpy(), np.cumsum(is_first.to_numpy()) - 1, -1)
+    return ordered.filter(is_first).rechunk(), new_code
+
+
 def codes_in(known: pl.Series, labels: pl.Series) -> Codes:
     """The position of each label in `known`, whose values are distinct, or -1."""
     if known.is_empty() or labels.is_empty():

@@ -69,7 +69,9 @@ def digest_of(table: Transactions) -> str:
     used = table.without_unused()
     digest = hashlib.sha256(used.rows.offsets.astype("<i8", copy=False).data)
     digest.update(used.rows.values.astype("<i4", copy=False).data)
-    for column in (used.labels, *(table[name] for name in ("id", "time") if name in table.columns)):
+    # A guessed time is left out, so that a file is the same to a model that did not guess it.
+    names = ("id",) if "time_guessed" in table.columns else ("id", "time")
+    for column in (used.labels, *(table[name] for name in names if name in table.columns)):
         digest.update(b"\1" + column.to_physical().cast(pl.String).str.join("\0").item().encode())
     if table.is_weighted:
         digest.update(b"\2" + table.weights.astype("<i8").tobytes())
@@ -127,7 +129,8 @@ def _kinds(one: Transactions, other: Transactions = NO_ROWS, columns: Sequence[s
     kinds = np.concatenate(common_numbers(one.rows, other.continuing(one.labels).rows)).astype(np.int64)
     sides = [each for each in (one, other) if each.n]
     for name in columns:
-        if sides and all(name in each.columns for each in sides):
+        is_guessed = name == "time" and any(each["time_guessed"].any() for each in sides)
+        if sides and not is_guessed and all(name in each.columns for each in sides):
             codes, values = factorize(pl.concat(each[name].to_physical() for each in sides))
             kinds = pl.Series(kinds * len(values) + codes).rank("dense").to_numpy().astype(np.int64) - 1
     return np.split(kinds, [one.n])

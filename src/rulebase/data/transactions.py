@@ -8,20 +8,20 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Indices, Ints, Ragged, concatenate, offsets_of, ragged
+from rulebase._core.arrays import Floats, Indices, Ints, Ragged, concatenate, offsets_of, ragged
 from rulebase._core.itemsets import recode, take
 from rulebase._engine import Rows
 from rulebase.data.ids import same_kind_of_id
 from rulebase.data.items import (
     all_labels,
-    as_labels,
     codes_among,
     codes_in,
     continued,
     factorize,
+    in_label_order,
     itemset_column,
-    label_order,
 )
+from rulebase.data.values import end_to_end, recoded_values
 
 
 class ColumnType(NamedTuple):
@@ -36,6 +36,10 @@ COLUMNS = {
     "id": ColumnType(None),  # Int64 or String
     "given": ColumnType(pl.Boolean(), False),  # false for a default id
     "time": ColumnType(pl.Datetime("us")),
+    "time_guessed": ColumnType(pl.Boolean(), False),  # true if the user did not name the column of that time
+    "customer": ColumnType(pl.Int64()),  # a hash of the id, as `data/customers.py` makes it
+    "within": ColumnType(pl.String()),  # its store or channel
+    "values": ColumnType(pl.List(pl.Float32)),  # the money of each item, as `data/values.py` keeps it
     "weight": ColumnType(pl.Int64(), 1),  # how often it occurred
     "source": ColumnType(pl.Int32()),  # the number of its file
     "line": ColumnType(pl.Int32()),  # its position among the rows of that file, before any filter
@@ -45,6 +49,7 @@ COLUMNS = {
     "groups": ColumnType(None),
 }
 FIRST, LAST = 1, 2
+VOTE_COLUMNS = ("names", "groups")
 # A vote is an item's label and a text for it, with this between them.
 VOTE_MARK = "\x1f"
 
@@ -63,15 +68,9 @@ class Transactions:
     @staticmethod
     def from_codes(offsets: Indices, codes: Indices, labels: pl.Series) -> "Transactions":
         """From rows of positions in `labels`, in any order. Labels may repeat; a null or empty one is no item."""
-        labels = as_labels(labels)
-        order = label_order(labels)
-        ordered = labels.gather(order)
-        is_item = (ordered != "").fill_null(False) if labels.dtype == pl.String else ordered.is_not_null()
-        is_first = is_item & ordered.ne_missing(ordered.shift())
-        new_code = np.empty(len(labels), np.int32)
-        new_code[order] = np.where(is_item.to_numpy(), np.cumsum(is_first.to_numpy()) - 1, -1)
+        labels, new_code = in_label_order(labels)
         rows = Ragged(np.require(offsets, np.int64, ["C", "W"]), np.require(codes, np.int32, ["C", "W"]))
-        return Transactions(ordered.filter(is_first).rechunk(), recode(rows, new_code))
+        return Transactions(labels, recode(rows, new_code))
 
     @staticmethod
     def from_cells(lengths: Indices, cells: pl.Series) -> "Transactions":
@@ -122,6 +121,19 @@ class Transactions:
     @property
     def weights(self) -> Ints:
         return weights_in(self.columns) if self.is_weighted else np.ones(self.n, np.int64)
+
+    @property
+    def named_times(self) -> pl.Series:
+        """The times that may tell transactions apart. A guessed one is null here."""
+        return self["time"].set(self["time_guessed"], None) if "time_guessed" in self.columns else self["time"]
+
+    @property
+    def votes(self) -> list[pl.Series]:
+        return [self[name] for name in VOTE_COLUMNS if name in self.columns]
+
+    def line_values(self) -> Floats | None:
+        """The money of each entry of `rows.values`, which is NaN if unknown and negative for a return."""
+        return end_to_end(self["values"], self.rows).astype(np.float64) if "values" in self.columns else None
 
     def __getitem__(self, name: str) -> pl.Series:
         """A column, which is blank if the table lacks it."""
@@ -175,17 +187,25 @@ class Transactions:
         is_same = np.array_equal(new_code, np.arange(len(new_code)))
         if is_same and labels.equals(self.labels, check_dtypes=True):
             return self
-        return Transactions(labels, self.rows if is_same else recode(self.rows, new_code), self.columns)
+        rows = self.rows if is_same else recode(self.rows, new_code)
+        recoded = Transactions(labels, rows, self.columns)
+        if is_same or "values" not in self.columns:
+            return recoded
+        return recoded.with_columns(values=recoded_values(self["values"], self.rows, rows, new_code))
 
     def relabelled(self, labels: pl.Series) -> "Transactions":
         """With a new label for each old one. Items that get a null or empty one go."""
-        new = self.from_codes(*self.rows, labels)
-        votes = {each.name: _votes_relabelled(each, self.labels, labels) for each in self.columns if is_list(each)}
-        return Transactions(new.labels, new.rows, self.columns).with_columns(**votes)
+        votes = {each.name: _votes_relabelled(each, self.labels, labels) for each in self.votes}
+        return self.recoded(*in_label_order(labels)).with_columns(**votes)
 
 
-def is_list(column: pl.Series) -> bool:
-    return isinstance(column.dtype, pl.List)
+def first_known(column: pl.Series, starts: Indices) -> pl.Series:
+    """For runs of cells that begin at `starts`, the first of each that is not null."""
+    if not column.has_nulls():
+        return column[starts]
+    known = np.append(column.is_not_null().arg_true().to_numpy(), len(column))
+    firsts = known[known.searchsorted(starts)]
+    return column[np.where(firsts < np.append(starts[1:], len(column)), firsts, starts)]
 
 
 def _votes_relabelled(votes: pl.Series, old: pl.Series, new: pl.Series) -> pl.Series:
@@ -230,14 +250,15 @@ def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     schemas = [frame.schema for frame in frames]
     if all(schema == schemas[0] for schema in schemas):
         return pl.concat(frames)
-    votes = sorted({name for schema in schemas for name, kind in schema.items() if isinstance(kind, pl.List)})
+    votes = [name for name in VOTE_COLUMNS if any(name in schema for schema in schemas)]
     # A frame that has only votes would lose its height without them, so blanks hold their place.
     others = [frame.with_columns(**dict.fromkeys(votes)) for frame in frames] if votes else frames
     if len({schema["id"] for schema in schemas if "id" in schema}) > 1:
         ids = iter(same_kind_of_id([frame["id"] for frame in others if "id" in frame]))
         others = [frame.with_columns(next(ids)) if "id" in frame else frame for frame in others]
     whole = pl.concat(others, how="diagonal").with_columns(_stacked_votes(frames, name) for name in votes)
-    return whole.with_columns(pl.col("weight").fill_null(1)) if "weight" in whole else whole
+    blanks = {name: each.blank for name, each in COLUMNS.items() if name in whole and each.blank is not None}
+    return whole.with_columns(pl.col(name).fill_null(blank) for name, blank in blanks.items())
 
 
 def join(parts: Sequence[Transactions], labels: pl.Series | None = None) -> Transactions:

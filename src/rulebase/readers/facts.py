@@ -60,6 +60,10 @@ def _stored_cuts(name: str, cuts: Any) -> tuple[Binning, ...]:
     return tuple(Binning(text(name, column), text(name, kind), _rising(edges)) for column, kind, edges in cuts)
 
 
+def _stored_guesses(name: str, guesses: Any) -> tuple[tuple[str, str], ...]:
+    return tuple((text(name, role), text(name, column)) for role, column in guesses)
+
+
 def _stored(check: Check, default: object = None) -> Any:
     return field(default=default, metadata={"check": check})
 
@@ -78,12 +82,14 @@ class Facts:
     label_forms: tuple[str, ...] = _stored(texts, ())  # What the cells before a basket look like, such as `T#`.
     whole_keys: tuple[str, ...] = _stored(texts, ())  # Key columns that write 7, by their folded names.
     float_keys: tuple[str, ...] = _stored(texts, ())  # Those that write 7.0.
+    hashed_keys: tuple[str, ...] = _stored(texts, ())  # Those that name the customer.
     packing: str | None = _stored(text)  # What separates items within a cell, or LITERAL.
     padded: bool = _stored(switch, False)  # Baskets are filled up with a bare NA.
     echoes: bool = _stored(switch, False)  # A one-hot cell says yes by repeating its heading.
     integers: bool = _stored(switch, False)
     cuts: tuple[Binning, ...] = _stored(_stored_cuts, ())
     time_format: str | None = _stored(text)
+    guessed: tuple[tuple[str, str], ...] = _stored(_stored_guesses, ())  # A role, and a column that was taken for it.
 
     @classmethod
     def from_json(cls, stored: object) -> Self:
@@ -105,6 +111,12 @@ class Instructions:
     def key(self) -> tuple[str, ...]:
         """The columns that give the ids."""
         return self.options.transaction or (self.facts.key if self.facts else ())
+
+    def guessed_for(self, role: str) -> tuple[str, ...]:
+        """The columns that the first data showed for a role, if the options leave it open."""
+        if self.facts is None or self.options.columns_for(role) is not None:
+            return ()
+        return tuple(column for own, column in self.facts.guessed if own == role)
 
     @property
     def earlier_columns(self) -> tuple[str, ...]:

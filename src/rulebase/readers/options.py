@@ -4,7 +4,7 @@ import numbers
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import SimpleNamespace
-from typing import Annotated, Any, NamedTuple, TypedDict, get_args
+from typing import Annotated, Any, Literal, NamedTuple, TypedDict, get_args
 from unicodedata import normalize
 
 from rulebase._core.messages import InputError, spelt, unknown
@@ -13,9 +13,14 @@ from rulebase.readers.known_formats import FORMAT_NAMES
 LAYOUTS = ("baskets", "lines", "one-hot", "categorical", "context")
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
 
+# The options that name a column with another job than to hold items. `OFF` keeps rulebase from guessing one.
+ROLES = ("customer", "time", "within", "value", "name", "group", "weight")
+OFF = "none"
+
 Check = Callable[[str, Any], object]
 _Column = str | int
 _Columns = _Column | Sequence[_Column]
+_Off = Literal[False]
 _Texts = str | Sequence[str]
 _Groups = _Column | os.PathLike[str] | Mapping[Any, Any]
 _Cuts = int | str | Sequence[str] | Mapping[str, int | Sequence[float]]
@@ -38,6 +43,14 @@ def _each(value: object) -> Iterable[Any]:
 
 def texts(option: str, value: object) -> tuple[str, ...]:
     return tuple(dict.fromkeys(text(option, each) for each in _each(value)))
+
+
+def _role(option: str, value: object) -> str | _Off:
+    return False if value is False or (name := text(option, value)) == OFF else name
+
+
+def _roles(option: str, value: object) -> tuple[str, ...] | _Off:
+    return False if value is False or (names := texts(option, value)) == (OFF,) else names
 
 
 def layout_name(option: str, value: object) -> str:
@@ -136,7 +149,7 @@ class Spec(NamedTuple):
 
     @property
     def is_repeatable(self) -> bool:
-        return self.check in (texts, _cuts)
+        return self.check in (texts, _cuts, _roles)
 
 
 class ReadingOptions(TypedDict, total=False):
@@ -145,23 +158,29 @@ class ReadingOptions(TypedDict, total=False):
     layout: Annotated[str | None, Spec(layout_name, "NAME", "baskets, lines, one-hot, categorical or context.")]
     transaction: Annotated[_Columns | None, Spec(texts, "COLUMN", "What identifies a transaction.")]
     item: Annotated[_Columns | None, Spec(texts, "COLUMN", "The column of items.")]
-    name: Annotated[_Column | None, Spec(text, "COLUMN", "Names to show for item codes.")]
+    name: Annotated[_Column | None, Spec(_role, "COLUMN", "Names to show for item codes.")]
     group: Annotated[_Groups | None, Spec(_group, "COLUMN", "Each item's group, or a file of items and groups.")]
     weight: Annotated[_Column | None, Spec(text, "COLUMN", "How often each transaction occurred.")]
     columns: Annotated[_Columns | None, Spec(texts, "COLUMN", "Take items only from this column.")]
+    ignore: Annotated[_Columns | None, Spec(texts, "COLUMN", "Take no items from this column.")]
     where: Annotated[_Texts | None, Spec(texts, "TEST", "Keep lines such as 'Quantity > 0' or 'Code not in (A, B)'.")]
     missing: Annotated[_Texts | None, Spec(texts, "TEXT", "A marker for no value, such as ?.")]
     bins: Annotated[_Cuts | None, Spec(_cuts, "CUT", "Bin numbers: age=4 or age=18,65.")]
     scale: Annotated[_Cuts | None, Spec(_cuts, "CUT", "Items like age ≥ 18: age=18,65.")]
     max_items: Annotated[int | None, Spec(_at_least(1), "N", "Leave out transactions with more items.")]
     repeats: Annotated[str | None, Spec(_answer, "ANSWER", "Is what looks like a repeat the same, or different?")]
-    time: Annotated[_Column | None, Spec(text, "COLUMN", "The dates for a window in time.")]
+    customer: Annotated[_Column | None, Spec(_role, "COLUMN", "Who bought, or none.")]
+    within: Annotated[_Columns | None, Spec(_roles, "COLUMN", "The store or the channel, or none.")]
+    value: Annotated[_Column | None, Spec(_role, "COLUMN", "Each line's amount, such as 'Quantity * Price', or none.")]
+    time: Annotated[_Column | None, Spec(_role, "COLUMN", "When it was bought, or none.")]
     time_format: Annotated[str | None, Spec(text, "FORMAT", "How dates are written, such as %d/%m/%Y.")]
     format: Annotated[str | None, Spec(text, "NAME", f"One of {', '.join(FORMAT_NAMES)}.")]
+    query: Annotated[str | None, Spec(text, "SQL", "The rows to read from a database.")]
     sheet: Annotated[str | int | None, Spec(text, "NAME", "The sheet of a workbook.")]
     separator: Annotated[str | None, Spec(one_mark, "CHAR", "What separates cells, such as ; or tab.")]
     item_separator: Annotated[str | None, Spec(one_mark, "CHAR", "What separates items within a cell.")]
     header: Annotated[bool | None, Spec(switch, "", "Is the first row a header?")]
+    header_rows: Annotated[int | None, Spec(_at_least(1), "N", "The number of rows that the header has.")]
     skip_rows: Annotated[int | None, Spec(_at_least(0), "N", "Rows to skip at the top.")]
     decimal: Annotated[str | None, Spec(_decimal, "MARK", "The decimal mark: point or comma.")]
     encoding: Annotated[str | None, Spec(_encoding, "NAME", "The text encoding, if it is not UTF-8.")]
@@ -182,6 +201,19 @@ class Options(SimpleNamespace):
 
     def without(self, *names: str) -> "Options":
         return self.updated(**{name: _NOT_GIVEN[name] for name in names})
+
+    def columns_for(self, role: str) -> tuple[str, ...] | None:
+        """The columns that are named for one of `ROLES`: none if it is turned off, and None if it is left open."""
+        if (given := getattr(self, role)) is False or isinstance(given, dict):
+            return ()
+        if not isinstance(given, str):
+            return given or None
+        factors = tuple(factor.strip() for factor in given.split("*"))
+        return factors if role == "value" and len(factors) == 2 and all(factors) else (given,)
+
+    @property
+    def role_columns(self) -> list[str]:
+        return [name for role in ROLES for name in self.columns_for(role) or ()]
 
     @property
     def group_column(self) -> str | None:

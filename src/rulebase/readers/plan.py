@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from rulebase._core.messages import InputError, spelt
 from rulebase.readers.facts import AT_LEAST, Facts, Instructions, requested_cuts
-from rulebase.readers.options import Options, checked, fold
+from rulebase.readers.options import OFF, ROLES, Options, checked, fold
 
 _OF_A_LAYOUT = ("header", "item", "item_separator", "name", "columns", "bins", "scale")
 
@@ -95,6 +95,11 @@ class Plan(Instructions):
     def shown(self) -> dict[str, Any]:
         """The options that would read the data this way, for people to see."""
         shown = _plain(self.options)
+        for role in ROLES:
+            if guessed := self.guessed_for(role):
+                shown[role] = list(guessed) if role == "within" else " * ".join(guessed)
+            elif shown.get(role) is False:
+                shown[role] = OFF
         if self.facts is not None:
             shown = {"layout": self.layout} | shown
             if self.layout == "lines":
@@ -111,7 +116,7 @@ class Plan(Instructions):
 
 def _given(options: Mapping[str, Any]) -> dict[str, Any]:
     """A caller's options, checked. Here `group` may name a file, which in a stored plan it never does."""
-    for name in ("group", "time", "weight", "name"):
+    for name in ROLES:
         if isinstance(value := options.get(name), str) and not value:
             raise InputError(f"{spelt(name)} is empty. Give it a value, or leave it out.")
     group = options.get("group")
@@ -165,12 +170,20 @@ def check_alike(plans: Sequence[Plan], labels: Sequence[Iterable[object]] | None
     for (i, left), (j, right) in combinations(settled, 2):
         if (cause := _unlike_values(left, right)) is None and not (labels and _overlap(labels[i], labels[j])):
             cause = _unlike_sources(left, right)
+        if left.hashed_keys != right.hashed_keys and {*left.hashed_keys, *right.hashed_keys} <= _shared_key(
+            left, right
+        ):
+            cause = f"only one hides the customer in its ids. Mine both with the same {spelt('customer')}."
         if cause:
             raise InputError(f"Models {i + 1} and {j + 1} were read differently: {cause}")
     if not settled:
         return plans[0]
     cuts = {cut.column: cut for _, facts in settled for cut in facts.cuts}
     return replace(plans[settled[0][0]], facts=replace(settled[0][1], cuts=tuple(cuts.values())))
+
+
+def _shared_key(left: Facts, right: Facts) -> set[str]:
+    return set(map(fold, left.key)) & set(map(fold, right.key))
 
 
 def _unlike_values(left: Facts, right: Facts) -> str | None:

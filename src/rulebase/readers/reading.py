@@ -34,6 +34,7 @@ from rulebase.readers.sniffing.settling import settle
 from rulebase.readers.table import Finished, listing
 
 _ITEMS_SHOWN = 4
+_ROLES_IN_WORDS = {"customer": "customers from", "time": "times from", "within": "within", "value": "values from"}
 
 
 class Reading(NamedTuple):
@@ -149,9 +150,8 @@ def _completed(parts: list[Transactions], job: Job, are_files: bool, is_piece: b
             whole = without_ids(whole)  # The chunks' indexes only count their rows.
         elif not whole["id"].has_nulls():
             whole = distinct(whole, answer, are_lines=not are_files and job.layout == "lines").transactions
-    for what in ("id", "time"):
-        if what in whole.columns and whole[what].has_nulls():
-            raise InputError(f"Some of the data has transaction {what}s and some has none. Add them separately.")
+    if whole.ids is not None and whole.ids.has_nulls():
+        raise InputError("Some of the data has transaction ids and some has none. Add them separately.")
     if is_piece and whole.ids is not None:
         return whole
     short = within_length(without_ids(whole) if answer == DIFFERENT else whole, job.options.max_items)
@@ -242,6 +242,9 @@ def announce(what: str, plan: Plan, first: Transactions, n_items: int) -> None:
         parts.append(f"split at {facts.packing!r}")
     if cut := [cut.column for cut in facts.cuts if cut.kind != "levels"]:
         parts.append(f"ranges for {listing(cut, 3)}")
+    for role, words in _ROLES_IN_WORDS.items():
+        if columns := plan.options.columns_for(role) or plan.guessed_for(role):
+            parts.append(f"{words} {(' * ' if role == 'value' else ' and ').join(columns)}")
     if facts.ignored:
         parts.append(f"without {listing(map(_column_in_words, facts.ignored))}")
     if plan.options.weight or first.is_weighted:

@@ -16,7 +16,7 @@ from rulebase.state.current import AtRest, Current
 from rulebase.state.interrupts import raise_if_interrupted
 from rulebase.state.planning.adding import plan_add
 from rulebase.state.planning.edit import Edit, Transition
-from rulebase.state.planning.removing import plan_data_removal, plan_removal
+from rulebase.state.planning.removing import plan_customer_removal, plan_data_removal, plan_removal
 from rulebase.state.policy import Descent, Policy, Route, Router, cheapest
 from rulebase.state.snapshot import Snapshot
 from rulebase.state.stream import RowEdit, Step
@@ -65,6 +65,10 @@ class Owner:
     def remove(self, ids: list[Id]) -> Update:
         with self._lock:
             return self._apply(plan_removal(self._settled(), ids))
+
+    def remove_customer(self, customer: Id) -> Update:
+        with self._lock:
+            return self._apply(plan_customer_removal(self._settled(), customer))
 
     def remove_data(self, data: Any, again: bool, options: Mapping[str, Any]) -> Update:
         with self._lock:

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Ints, Ragged
+from rulebase._core.arrays import Floats, Ints, Ragged
 from rulebase._core.itemsets import recode
 from rulebase._core.messages import LimitExceededError, TooLargeError, spelt
 from rulebase._engine import Counter, Lattice, WithBottom, completed_counts, empty_lattice, lacks_bottom
@@ -18,6 +18,7 @@ from rulebase.data.items import Label, Vocabulary, codes_in
 from rulebase.data.sources import Source
 from rulebase.data.thresholds import AUTOMATIC, Threshold, Window
 from rulebase.data.transactions import Transactions
+from rulebase.data.values import medians, sales_of
 from rulebase.data.votes import Election, Tally, tally_of
 from rulebase.readers import Plan
 from rulebase.state.history import History
@@ -64,6 +65,12 @@ class Settings:
             if votes[vote] <= 0:
                 del votes[vote]
         return replace(self, votes=votes)
+
+
+def _sales_in(part: Transactions) -> pl.DataFrame:
+    values, rows = part.line_values(), part.rows
+    weights = part.weights.repeat(rows.lengths) if part.is_weighted else None
+    return sales_of(rows.values, np.full(len(rows.values), np.nan) if values is None else values, weights)
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,6 +125,15 @@ class Snapshot:
     @cached_property
     def vocabulary(self) -> Vocabulary:
         return self.settings.vocabulary(self.labels)
+
+    @cached_property
+    def item_values(self) -> Floats | None:
+        """Each item's median value in the transactions that sold it, or NaN. None if the model has no values."""
+        return medians(self.history.map_parts(_sales_in), self.n_items) if self.has_values else None
+
+    @property
+    def has_values(self) -> bool:
+        return any(part.has_values for part in self.history.summaries)
 
     @cached_property
     def _views(self) -> dict[Bottom, Lattice]:

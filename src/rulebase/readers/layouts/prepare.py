@@ -1,23 +1,36 @@
 """From a table to the cells that a layout reads: trimmed, with missing values as nulls, filtered and binned."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Indices
+from rulebase._core.arrays import Floats, Indices
 from rulebase._core.messages import InputError, notices, spelt
-from rulebase.data.transactions import Transactions
-from rulebase.readers.facts import Facts
+from rulebase.data.customers import as_customers, hashed
+from rulebase.data.transactions import Transactions, first_known
+from rulebase.readers.facts import Facts, Instructions
 from rulebase.readers.job import Job
 from rulebase.readers.layouts.bins import settled_cuts
-from rulebase.readers.options import Options, fold
+from rulebase.readers.options import OFF, ROLES, Options, fold
 from rulebase.readers.table import ColumnNames, Table, listing
 from rulebase.readers.times import as_times
-from rulebase.readers.values import NOT_A_NUMBER, as_text, as_weights, cleaned, whole_if_possible
+from rulebase.readers.values import (
+    DATE,
+    NOT_A_NUMBER,
+    as_numbers,
+    as_text,
+    as_weights,
+    by_distinct,
+    cleaned,
+    whole_if_possible,
+)
 
 _NULL_WORDS = (*NOT_A_NUMBER, *map(str.upper, NOT_A_NUMBER), "NaN")
 LINE = "\1line"
+_AMOUNT = r"^[-+−(\p{Sc}\s]*[0-9.,][0-9.,\s'’]*[-)\p{Sc}\s]*$"
 
 
 class Settled(NamedTuple):
@@ -39,7 +52,11 @@ class Prepared:
     facts: Facts
     items: pl.DataFrame
     keys: list[pl.Series]
-    times: pl.Series | None
+    times: pl.Series | None  # Only those that the user named, since they tell transactions apart.
+    guessed_times: pl.Series | None
+    customers: pl.Series | None
+    places: list[pl.Series]
+    amounts: Floats | None
     weights: pl.Series | None
     names: pl.Series | None
     groups: pl.Series | None
@@ -47,8 +64,12 @@ class Prepared:
     lines: pl.Series  # Each row's position in the table.
 
     def identified(self, transactions: Transactions, rows: Indices | None = None) -> Transactions:
-        """The transactions with the ids, times and weights of the rows where they start; by default, of every row."""
+        """The transactions with what their rows say of them. They start at `rows`, or by default at every row."""
         at = slice(None) if rows is None else rows
+
+        def known(column: pl.Series) -> pl.Series:
+            return column if rows is None else first_known(column, rows)
+
         times, weights, extra = (None if each is None else each[at] for each in (self.times, self.weights, self.extra))
         if times is not None and times.has_nulls():
             advice = spelt("where", f'{times.name} != ""')
@@ -58,7 +79,10 @@ class Prepared:
             )
         return transactions.with_columns(
             id=_ids([_spelt_as_before(key[at], self.facts) for key in self.keys]) if self.keys else None,
-            time=times,
+            time=times if self.guessed_times is None else known(self.guessed_times),
+            time_guessed=None if self.guessed_times is None else True,
+            customer=None if self.customers is None else as_customers(as_text(known(self.customers))),
+            within=_joined_places(list(map(known, self.places))) if self.places else None,
             weight=weights,
             line=None if self.table.in_memory else self.lines[at],
             extra=None if extra is None else as_text(extra),
@@ -86,9 +110,10 @@ def prepare(settled: Settled, source: str) -> Prepared:
     table, job, facts, items = settled
     options, names = job.options, ColumnNames(table.names)
     keys = list(dict.fromkeys(map(names.find, facts.key))) or ([table.index] if table.index else [])
-    roles = (options.time, options.weight, options.name, options.group_column, job.extra)
-    time, weight, *others = (names.find(each) if each else None for each in roles)
-    frame = chosen_rows(table, [*items, *keys, *filter(None, (time, weight, *others))], job)
+    roles = {role: _columns_for(role, Instructions(options, facts), names) for role in ROLES}
+    roles["extra"] = [names.find(job.extra)] if job.extra else []
+    facts = _hiding_customer(settled, roles)
+    frame = chosen_rows(table, [*items, *keys, *(name for own in roles.values() for name in own)], job)
     if facts.layout == "lines":
         frame = frame.with_columns(_without_null_words(frame.get_column(key)) for key in keys)
     if any(frame.get_column(key).has_nulls() for key in keys):
@@ -97,24 +122,116 @@ def prepare(settled: Settled, source: str) -> Prepared:
             f"{source}: Left out {frame.height - keyed.height:,} of the rows for having no {listing(keys)}."
         )
         frame = keyed
-    times = weights = None
-    if weight:
-        weights = as_weights(frame.get_column(weight), options.decimal)
+
+    def column_for(role: str) -> pl.Series | None:
+        return frame.get_column(roles[role][0]) if roles[role] else None
+
+    if (weights := column_for("weight")) is not None:
+        weights = as_weights(weights, options.decimal)
         frame, weights = frame.filter(weights > 0), weights.filter(weights > 0)
     if table.weights is not None:
         own = table.weights.gather(frame[LINE])
         weights = own if weights is None else as_weights(weights * own, None)
-    if time:
-        times, form = as_times(frame.get_column(time), options.time_format or facts.time_format)
-        times, facts = times.alias(time), facts if options.time_format else replace(facts, time_format=form)
+    if (times := column_for("time")) is not None:
+        read_times = as_times if options.time else _guessed_times
+        times, form = read_times(times, options.time_format or facts.time_format)
+        times, facts = times.alias(roles["time"][0]), facts if options.time_format else replace(facts, time_format=form)
     columns = pl.DataFrame({known: frame.get_column(own) for own, known in items.items()})
     if facts.layout == "categorical":
         facts = replace(facts, cuts=settled_cuts(columns, weights, job))
-    name, group, extra = (frame.get_column(each) if each else None for each in others)
-    key_columns = [frame.get_column(key) for key in keys]
     return Prepared(
-        source, table, options, facts, columns, key_columns, times, weights, name, group, extra, frame[LINE]
+        source,
+        table,
+        options,
+        facts,
+        items=columns,
+        keys=[frame.get_column(key) for key in keys],
+        times=times if options.time else None,
+        guessed_times=None if options.time else times,
+        customers=column_for("customer"),
+        places=[frame.get_column(name) for name in roles["within"]],
+        amounts=_amounts([frame.get_column(name) for name in roles["value"]], options),
+        weights=weights,
+        names=column_for("name"),
+        groups=column_for("group"),
+        extra=column_for("extra"),
+        lines=frame[LINE],
     )
+
+
+def _columns_for(role: str, how: Instructions, names: ColumnNames) -> list[str]:
+    """A table must have the columns that the user named, but may lack those that were guessed."""
+    if named := how.options.columns_for(role):
+        return list(map(names.find, named))
+    guessed = how.guessed_for(role)
+    return list(map(names.find, guessed)) if all(map(names.get, guessed)) else []
+
+
+def _hiding_customer(settled: Settled, roles: dict[str, list[str]]) -> Facts:
+    """The facts, with the customer's column hashed where it is part of the key. Nothing else may show its ids."""
+    _, job, facts, items = settled
+    if not roles["customer"]:
+        return facts
+    (customer,) = roles["customer"]
+    if customer in (*items, *roles["within"], *roles["name"], *roles["group"]):
+        raise InputError(
+            f"{customer!r} names the customers, whose ids a model never shows, so it can have no other job. "
+            f"To use it all the same, pass {spelt('customer', OFF)}."
+        )
+    if fold(customer) not in map(fold, facts.key) or fold(customer) in facts.hashed_keys:
+        return facts
+    if job.facts and fold(customer) in map(fold, job.facts.key):
+        raise InputError(
+            f"The ids of the earlier transactions show {customer!r}, and later ones would hide it. "
+            f"Mine all the data again with {spelt('customer', customer)}."
+        )
+    return replace(facts, hashed_keys=(*facts.hashed_keys, fold(customer)))
+
+
+def _guessed_times(column: pl.Series, time_format: str | None) -> tuple[pl.Series, str | None]:
+    """Nobody asked for these, so what is no date is unknown, and so are all dates that can be read in two ways."""
+    with suppress(InputError):
+        return as_times(column, time_format)
+    try:
+        return as_times(_only(column, DATE), time_format)
+    except InputError as error:
+        notices.warning("Took no times. %s", error)
+        return column.clear(len(column)).cast(pl.Datetime("us")), time_format
+
+
+def _amounts(factors: list[pl.Series], options: Options) -> Floats | None:
+    """Each line's money, or NaN. In columns that were guessed, what is no number is unknown."""
+    try:
+        return _product(factors, options.decimal) if factors else None
+    except InputError:
+        if options.value:
+            raise
+    try:
+        return _product([_only(factor, _AMOUNT) for factor in factors], options.decimal)
+    except InputError as error:
+        notices.warning("Took no values. %s", error)
+        return None
+
+
+def _product(factors: list[pl.Series], decimal: str | None) -> Floats:
+    amounts = np.ones(len(factors[0]))
+    for numbers in (as_numbers(factor, decimal) for factor in factors):
+        assert numbers is not None
+        amounts *= numbers.cast(pl.Float64).to_numpy()
+    amounts[~(np.abs(amounts) < np.finfo(np.float32).max)] = np.nan
+    return amounts
+
+
+def _only(column: pl.Series, pattern: str) -> pl.Series:
+    """The cells that match the pattern, and null for the others."""
+    if column.dtype.is_numeric():
+        return column
+    return by_distinct(as_text(column), lambda cells: cells.set(~cells.str.contains(pattern).fill_null(False), None))
+
+
+def _joined_places(columns: list[pl.Series]) -> pl.Series:
+    texts = [as_text(column).str.replace(r"^([0-9]+)\.0$", "${1}") for column in columns]
+    return pl.select(pl.concat_str(texts, separator=" / ", ignore_nulls=True).replace("", None)).to_series()
 
 
 def _without_markers(column: pl.Series, missing: tuple[str, ...]) -> pl.Series:
@@ -132,7 +249,9 @@ def _without_null_words(key: pl.Series) -> pl.Series:
 
 
 def _spelt_as_before(key: pl.Series, facts: Facts) -> pl.Series:
-    """pandas writes the id 7 as 7.0 in any file where one is missing."""
+    """A customer's id is hashed. pandas writes the id 7 as 7.0 in any file where one is missing."""
+    if fold(key.name) in facts.hashed_keys:
+        return "#" + hashed(as_text(key)).reinterpret(signed=False).cast(pl.String)
     if fold(key.name) in facts.float_keys:
         return as_text(key).str.replace(r"^[0-9]+$", "${0}.0")
     return key.str.strip_suffix(".0") if fold(key.name) in facts.whole_keys and key.dtype == pl.String else key

@@ -33,6 +33,8 @@ class Summary:
         "earliest",
         "latest",
         "n_untimed",
+        "has_guessed_times",
+        "has_values",
         "sources",
         "n_added",
     )
@@ -95,6 +97,14 @@ class Summary:
     @cached_property
     def n_untimed(self) -> int:
         return self.n_rows - self._ticks.count()
+
+    @cached_property
+    def has_guessed_times(self) -> bool:
+        return "time_guessed" in self._columns and self._columns["time_guessed"].any()
+
+    @cached_property
+    def has_values(self) -> bool:
+        return "values" in self._columns
 
     @cached_property
     def sources(self) -> Mapping[int, int]:

@@ -31,7 +31,7 @@ class Namesakes(NamedTuple):
 
 def namesakes_of(batch: Transactions, model: State, answer: str | None) -> Namesakes:
     positions = model.history.locate(undated(batch["id"], batch["time"]))
-    if model.history.text_ids and batch["time"].count() and answer != SAME:
+    if model.history.text_ids and batch.named_times.count() and answer != SAME:
         positions = np.append(positions, _later_visits(model.history, batch["time"]))
     positions = np.unique(positions[positions >= 0])
     held, may_be_cut = model.history.take(positions), isinstance(model.settings.window, int)

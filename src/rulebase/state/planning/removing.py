@@ -1,11 +1,14 @@
 """The plan of a removal: which of a model's transactions some ids or some data stand for."""
 
 from dataclasses import replace
+from itertools import repeat
 
 import numpy as np
+import polars as pl
 
-from rulebase._core.arrays import Flags
+from rulebase._core.arrays import Flags, Ints
 from rulebase._core.messages import InputError, notices, spelt
+from rulebase.data.customers import as_customers
 from rulebase.data.identity import DIFFERENT, DoubtfulIdError
 from rulebase.data.ids import Id
 from rulebase.data.sources import equal_rows
@@ -21,6 +24,22 @@ def plan_removal(model: State, ids: list[Id]) -> Edit:
     rows = model.history.locate(ids)
     if -1 in rows:
         raise _no_such_id(ids[int(rows.argmin())])
+    return _removal_of(model, rows)
+
+
+def plan_customer_removal(model: State, customer: Id) -> Edit:
+    """No message shows the id, since messages end up in logs."""
+    (wanted,) = as_customers(pl.Series([str(customer)]))
+    parts = [part["row", "customer"] for part in model.history.entries(repeat(True)) if "customer" in part]
+    if not parts:
+        raise InputError(f"The model knows no customers. Mine it with their column as {spelt('customer')}.")
+    rows = np.concatenate([part["row"].filter(part["customer"] == wanted) for part in parts] if wanted else [[]])
+    if not len(rows):
+        raise InputError("No transaction in the model is of this customer. Nothing was removed.")
+    return _removal_of(model, rows.astype(np.int64))
+
+
+def _removal_of(model: State, rows: Ints) -> Edit:
     cut = model.history.whole_rows(rows)
     return Edit(model.settings, model.next_id, cut, turnover=Turnover(removed=cut.total)).with_votes(model.history)
 

@@ -1,6 +1,6 @@
 """Windows: the latest so many transactions, or those within a span of the newest time.
 
-Transactions are in the order of their times if all have one, and otherwise in the order in which they came.
+The latest so many go by their times if all have one that the user named, and otherwise by the order in which they came.
 """
 
 from collections.abc import Sequence
@@ -72,7 +72,8 @@ def _boundary_in_time(span: timedelta, parts: Sequence[Summary]) -> Boundary:
 
 def _boundary_by_count(excess: int, parts: Sequence[Summary], held: HeldRows, come: Transactions) -> Boundary:
     """It lies between two bounds that follow from the summaries, so only the parts there are read."""
-    by_time, totals = not any(part.n_untimed for part in parts), np.array([part.total for part in parts])
+    by_time = not any(part.n_untimed or part.has_guessed_times for part in parts)
+    totals = np.array([part.total for part in parts])
     oldest, newest = np.array([(p.earliest, p.latest) if by_time else (at, at) for at, p in enumerate(parts)]).T
     low, high = (ends[_crossing(ends, totals, excess)[0]] for ends in (oldest, newest))
     reached, passed = oldest <= high, newest < low

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from rulebase._core.arrays import Ints, Ragged, offsets_of
 from rulebase._engine import are_itemsets
-from rulebase.data.items import text_column
-from rulebase.data.transactions import Transactions, is_list
+from rulebase.data.items import list_column, text_column
+from rulebase.data.transactions import VOTE_COLUMNS, Transactions
+from rulebase.data.values import end_to_end
 from rulebase.state.storage.container import Arrays, require
 
 # A column is stored as runs of equal values if those are this long on average.
@@ -29,8 +30,21 @@ def sets_from(arrays: Arrays, name: str) -> Ragged:
     return Ragged(offsets_from(arrays[f"{name}.lengths"]), arrays[f"{name}.values"].astype(np.int32))
 
 
+def values_as_arrays(values: pl.Series, rows: Ragged) -> Arrays:
+    return {"values": end_to_end(values, rows).view(np.int32)}
+
+
+def values_from(arrays: Arrays, rows: Ragged) -> pl.Series:
+    require(len(arrays["values"]) == len(rows.values), "values")
+    return list_column(rows.offsets, pl.Series(arrays["values"].astype(np.int32).view(np.float32)))
+
+
 def column_as_arrays(name: str, column: pl.Series) -> Arrays:
-    if is_list(column):
+    if name == "within":
+        places = column.drop_nulls().unique().sort()
+        codes = column.cast(pl.Enum(places))
+        return {**column_as_arrays(f"{name}.codes", codes), **column_as_arrays(f"{name}.labels", places)}
+    if name in VOTE_COLUMNS:
         lists = Transactions.from_dictionary(column).without_unused()
         return {**sets_as_arrays(name, lists.rows), **column_as_arrays(f"{name}.labels", lists.labels)}
     if column.dtype == pl.String:
@@ -48,6 +62,8 @@ def column_as_arrays(name: str, column: pl.Series) -> Arrays:
 
 def column_from(arrays: Arrays, name: str, n: int, kind: pl.DataType | None = None) -> pl.Series:
     """A column of `n` values. Integers are turned into `kind` before their runs are spread out."""
+    if f"{name}.codes" in arrays:
+        return column_from(arrays, f"{name}.labels", 0).gather(column_from(arrays, f"{name}.codes", n, pl.UInt32()))
     if f"{name}.values" in arrays:
         labels, lists = column_from(arrays, f"{name}.labels", 0), sets_from(arrays, name)
         require(labels.dtype == pl.String and are_itemsets(lists, len(labels)), f"{name} values")

@@ -51,7 +51,7 @@ def blaming(path: PathLike, *more_faults: type[Exception]) -> Iterator[None]:
 
 def _narrowest(array: NDArray[Any]) -> np.dtype[Any]:
     bits = int(np.bitwise_or.reduce(array))  # One pass gives both the sign and the highest bit.
-    return next(kind for kind in _TYPES if 0 <= bits <= np.iinfo(kind).max or kind is _TYPES[-1])
+    return next(kind for kind in _TYPES if 0 <= bits <= np.iinfo(kind).max or np.can_cast(array.dtype, kind))
 
 
 def _pieces(content: Content) -> Iterator[memoryview]:

@@ -34,7 +34,10 @@ def _from_version_2(header: Header) -> Header:
         kind: {label: [label, text, count] for label, text, count in sorted(header[kind], key=_rank, reverse=True)}
         for kind in ("names", "groups")
     }
-    parts = [part | {"n_untimed": part["n_rows"] * (part["latest"] is None)} for part in header.get("parts", ())]
+    parts = [
+        part | {"n_untimed": part["n_rows"] * (part["latest"] is None), "has_guessed_times": False, "has_values": False}
+        for part in header.get("parts", ())
+    ]
     return {
         **header,
         **{kind: list(triples.values()) for kind, triples in commonest.items()},

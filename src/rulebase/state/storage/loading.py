@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from rulebase._core.arrays import Ragged
 from rulebase._core.messages import ModelFileError
 from rulebase._engine import MAX_ROWS, Lattice, are_itemsets, has_sound_shape
 from rulebase.data.ids import next_id_after
@@ -19,7 +20,7 @@ from rulebase.data.votes import KINDS, Tally
 from rulebase.readers import Plan
 from rulebase.state.history import History, Totals
 from rulebase.state.snapshot import Settings, Snapshot
-from rulebase.state.storage.columns import column_from, offsets_from, sets_from
+from rulebase.state.storage.columns import column_from, offsets_from, sets_from, values_from
 from rulebase.state.storage.container import Arrays, Content, blaming, require
 from rulebase.state.storage.files import PathLike
 from rulebase.state.storage.header import Header, folder_of, read, threshold_of, window_of
@@ -93,7 +94,7 @@ def _as_long_as_their_rows(sources: tuple[Source, ...], history: History) -> tup
 def _history_inside(content: Content, labels: pl.Series, settings: Settings, next_id: int) -> History:
     rows = sets_from(content.arrays, "rows")
     require(are_itemsets(rows, len(labels)), "transactions")
-    table = Transactions(labels, rows).with_columns(**_columns(content, rows.n))
+    table = Transactions(labels, rows).with_columns(**_columns(content, rows))
     ids, columns = table.columns["id"], table.columns
     require(columns.height == rows.n and not any(columns[name].has_nulls() for name in ("id", "given", "added")), "ids")
     require((ids[1:] > ids[:-1]).all() or ids.n_unique() == rows.n, "ids")
@@ -104,10 +105,14 @@ def _history_inside(content: Content, labels: pl.Series, settings: Settings, nex
     return History.of(table)
 
 
-def _columns(content: Content, n_rows: int) -> dict[str, pl.Series]:
+def _columns(content: Content, rows: Ragged) -> dict[str, pl.Series]:
     version, _, arrays = content
     stored = {name.partition(".")[0] for name in arrays}
-    columns = {name: column_from(arrays, name, n_rows, each.dtype) for name, each in COLUMNS.items() if name in stored}
+    columns = {
+        name: values_from(arrays, rows) if name == "values" else column_from(arrays, name, rows.n, each.dtype)
+        for name, each in COLUMNS.items()
+        if name in stored
+    }
     if version == 1:
         # It did not note what came after mining. Only its first file certainly did not.
         columns["added"] = columns["source"].ne_missing(0)

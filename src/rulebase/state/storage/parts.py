@@ -16,7 +16,7 @@ import polars as pl
 from rulebase._core import progress
 from rulebase._core.messages import InputError, ModelFileError, spelt
 from rulebase._engine import are_itemsets
-from rulebase.data.transactions import Transactions, is_list
+from rulebase.data.transactions import Transactions
 from rulebase.state.history import History, PartStore, Summary
 from rulebase.state.storage.container import require
 from rulebase.state.storage.files import PathLike, replacing
@@ -100,7 +100,7 @@ def _read(part: StoredPart, _path: Path, _modified: int) -> Transactions:
 
 def _as_parquet(rows: Transactions) -> bytes:
     """A list of votes names only those that these rows have, so nothing of a removed transaction is written."""
-    votes = {each.name: Transactions.from_dictionary(each).as_lists() for each in rows.columns if is_list(each)}
+    votes = {each.name: Transactions.from_dictionary(each).as_lists() for each in rows.votes}
     frame = rows.with_columns(**votes, items=rows.as_lists()).columns
     frame.write_parquet(content := BytesIO(), compression="lz4", statistics=False)
     return content.getvalue()

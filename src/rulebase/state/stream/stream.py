@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Flags, Ints, Ragged
-from rulebase._core.itemsets import recode, take
+from rulebase._core.itemsets import take
 from rulebase._engine import MAX_ROWS, Live, Rows, floor_with_slack, mine_lattice
 from rulebase.data.ids import Id, next_id_past
 from rulebase.data.items import codes_among
@@ -185,10 +185,11 @@ class Stream(HeldRows):
             settings, n = edit.settings, edit.total_after(n)
             if settings is not state.settings:
                 self._follow(settings)
-            done = live.apply(update, edit.cut.rows, self._encoded(edit.come), self._max_growth)
+            come = self._encoded(edit.come)
+            done = live.apply(update, edit.cut.rows, Rows(come.rows, len(self.codes)), self._max_growth)
             self._cut += edit.cut.rows.tolist()
-            if edit.come.n:
-                columns.extend(edit.come.columns)
+            if come.n:
+                columns.extend(come.columns)
         min_count = self._fixed_count or settings.threshold.count_for(n)
         if min_count != state.min_count:
             live.show_from(max(min_count, 1))
@@ -204,11 +205,11 @@ class Stream(HeldRows):
             self, update, settings, edit.next_id, n, min_count, n_concepts, n_generators, columns.n, len(self._cut)
         )
 
-    def _encoded(self, rows: Transactions) -> Rows:
+    def _encoded(self, rows: Transactions) -> Transactions:
         if rows.labels is self.labels or (not rows.n and rows.labels.is_empty()):
-            return Rows(rows.rows, len(self.codes))
+            return rows
         codes = np.array([self.codes.code_of(label) for label in rows.labels.to_list()], np.int32)
-        return Rows(recode(rows.rows, codes), len(self.codes))
+        return rows.recoded(self.labels, codes)
 
     def present_at(self, state: StreamState) -> Flags:
         """The one-row path notes no removals, but it only ever drops the oldest row."""
@@ -243,7 +244,7 @@ class Stream(HeldRows):
         stored = self.take(np.flatnonzero(self.present_at(state)))
         labels = summed([History().totals, Totals.of(stored)], state.settings.declared).labels
         new_code = codes_among(labels, stored.labels)
-        history = History.of(Transactions(labels, recode(stored.rows, new_code), stored.columns))
+        history = History.of(stored.recoded(labels, new_code))
         data = Snapshot(state.settings, history, state.next_id)
         if by_mining:
             floor = max(state.min_count, 1)
