@@ -159,7 +159,7 @@ def test_messages(saved):
 
 def use(path):
     model = rulebase.load(path)
-    item = model.items()["label"].to_list()[:3]
+    item = model.items()["code"].to_list()[:3]
     model.concepts(), model.covers(), model.info(), model.highlights(), model.recommend([item])
     for basis in ("compact", "duquenne-guigues", "min-max", "all"):
         model.rules(basis)
