@@ -95,7 +95,9 @@ def test_version_3_opens_whole(tmp_path):
     for name in ("invoices", "parts"):
         model = rulebase.load(tmp_path / "copy" / f"version-3-{name}.rb")
         assert model.transactions().rows() == [("A1", ["tea", "café"]), ("A2", ["tea"]), ("A3", ["tea"])]
-        (tmp_path / "day.csv").write_text("Invoice,Code,Name,Kind,Date\nA3,03,jam,food,2026-01-02\n")
+        (tmp_path / "day.csv").write_text(
+            "Invoice,Code,Name,Kind,Date,Card,Shop,Amount\nA3,03,jam,food,2026-01-02,,,1\n"
+        )
         model.add(tmp_path / "day.csv")
         assert_matches(model, [["tea", "café"], ["tea"], ["tea", "jam"]], 1, bases=[])
         model.remove(["A2", "A3"])

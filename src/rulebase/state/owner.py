@@ -66,7 +66,7 @@ class Owner:
         with self._lock:
             return self._apply(plan_removal(self._settled(), ids))
 
-    def remove_customer(self, customer: Id) -> Update:
+    def remove_customer(self, customer: Id | float) -> Update:
         with self._lock:
             return self._apply(plan_customer_removal(self._settled(), customer))
 

@@ -1,5 +1,6 @@
 """The plan of a removal: which of a model's transactions some ids or some data stand for."""
 
+import numbers
 from dataclasses import replace
 from itertools import repeat
 
@@ -27,13 +28,15 @@ def plan_removal(model: State, ids: list[Id]) -> Edit:
     return _removal_of(model, rows)
 
 
-def plan_customer_removal(model: State, customer: Id) -> Edit:
+def plan_customer_removal(model: State, customer: Id | float) -> Edit:
     """No message shows the id, since messages end up in logs."""
-    (wanted,) = as_customers(pl.Series([str(customer)]))
+    if isinstance(customer, bool) or not isinstance(customer, str | numbers.Real):
+        raise InputError(f"{spelt('of_customer')} takes one customer's id, as text or as a number.")
+    wanted = as_customers(pl.Series([str(customer)]))
     parts = [part["row", "customer"] for part in model.history.entries(repeat(True)) if "customer" in part]
     if not parts:
         raise InputError(f"The model knows no customers. Mine it with their column as {spelt('customer')}.")
-    rows = np.concatenate([part["row"].filter(part["customer"] == wanted) for part in parts] if wanted else [[]])
+    rows = np.concatenate([part["row"].filter(part["customer"] == wanted) for part in parts])
     if not len(rows):
         raise InputError("No transaction in the model is of this customer. Nothing was removed.")
     return _removal_of(model, rows.astype(np.int64))
