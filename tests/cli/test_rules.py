@@ -14,12 +14,12 @@ def model(tmp_path):
 
 def test_mine_shows_a_summary_and_the_findings():
     _, out, err = command("mine", BASKETS)
-    assert "400 transactions with 35 items." in out
+    assert out.startswith("400 baskets with 35 different items.\n\nFindings")
     assert "flour → sugar" in out
     assert "40 baskets, where 5 would be expected; 88.9% of the 45 with flour" in out
     assert "48 12.0% 100% 5.88 tomato sauce → pasta" in rows(command("mine", BASKETS, "--basis", "compact").out)
     assert "one basket a line" in err
-    assert "chose min count" in err
+    assert "(chosen automatically)" in command("mine", BASKETS, "--basis", "compact").out
 
 
 def test_output_holds_the_whole_basis_and_views_leave_out_base_rates(model, tmp_path):

@@ -7,7 +7,7 @@ from rulebase._core.messages import counted, flag, notices, unknown
 from rulebase.cli.options import ROWS_SHOWN
 from rulebase.cli.results import HOW_TO_GET_ALL, only_the_best
 from rulebase.render.terminal import tables
-from rulebase.render.terminal.layout import BLANK, Paragraph, View, heading, hint
+from rulebase.render.terminal.layout import BLANK, Paragraph, View, heading
 
 if TYPE_CHECKING:
     from polars import DataFrame
@@ -22,10 +22,11 @@ def with_basis(model: "Model", query: Keywords, is_whole: bool = False) -> Keywo
     """With no basis named, people see findings, unless the query is about something that findings never are."""
     from rulebase.api.model import snapshot_of
     from rulebase.rules.highlights import first_basis
+    from rulebase.stats.measures import FINDINGS_ONLY
 
     if "basis" in query:
         return query
-    if {"alpha", "between_groups"} & query.keys() or {"expected", "p_chance"} & set(_named_measures(query)):
+    if {"alpha", "between_groups"} & query.keys() or FINDINGS_ONLY.keys() & _named_measures(query):
         return {**query, "basis": "findings"}
     several_right = query.get("min_consequent", 0) > 1 or len(query.get("consequent_has", ())) > 1
     is_exact = is_whole or query.get("by") or query.get("base_rates") or several_right
@@ -47,24 +48,28 @@ def rules_for_file(model: "Model", query: Keywords, as_on_screen: bool = False) 
     return rules
 
 
+def _has_own_ranking(query: Keywords) -> bool:
+    """Any ranking but by worth lists rules as they come, and does not sum them up."""
+    return query.get("by") not in (None, "worth")
+
+
 def _best(model: "Model", query: Keywords) -> "DataFrame":
-    """The highlights, unless the query asks for a ranking of its own."""
     options = dict(query)
     top = options.pop("top", ROWS_SHOWN)
-    if options.setdefault("base_rates", False) or options.get("by"):
+    if options.setdefault("base_rates", False) or _has_own_ranking(query):
         return model.rules(top=top, **options)
     return model.highlights(top, **options)
 
 
 def best_rules(model: "Model", query: Keywords) -> "DataFrame":
     # Interest only orders the default view; as a column it would crowd out the rule.
-    return _best(model, query).drop({"interest", "family"} - set(_named_measures(query)), strict=False)
+    return _best(model, query).drop({"interest"} - set(_named_measures(query)), strict=False)
 
 
 def rules_view(model: "Model", query: Keywords, how_to_get_all: str = HOW_TO_GET_ALL) -> View:
     query = with_basis(model, query)
     are_findings = query["basis"] == "findings"
-    if are_findings and not query.get("by"):
+    if are_findings and not _has_own_ranking(query):
         return _findings_view(model, query)
     rules = best_rules(model, query)
     if rules.is_empty():
@@ -79,19 +84,14 @@ def _findings_view(model: "Model", query: Keywords) -> View:
     from rulebase.render.summary import summary_of
     from rulebase.rules.query import Query
 
-    summary = summary_of(snapshot_of(model), top := query.get("top", ROWS_SHOWN), Query.of(**query))
+    top = query.get("top", ROWS_SHOWN)
+    summary = summary_of(snapshot_of(model), top, Query.of(**query), _named_measures(query))
     if not summary.entries:
-        return [BLANK, *map(Paragraph, [why_no_rules(model, query), *summary.notes[1:]])]
-    like = "" if summary.noun == "row" else ", even allowing for basket size"
-    view = [
-        *heading(f"Findings: together more often than chance{like}"),
-        tables.findings(summary.entries, _named_measures(query)),
-    ]
-    if summary.n_findings > len(summary.entries):
-        total = "many findings" if summary.has_more else counted(summary.n_findings, "finding")
-        more = "--top N shows more, and " if len(summary.entries) == top else ""
-        view += hint(f"This sums up the best of {total}: {more}--basis findings --output FILE writes all.")
-    return view + [block for note in summary.notes for block in hint(note)]
+        return [BLANK, *map(Paragraph, [why_no_rules(model, query), *summary.advice[1:]])]
+    more = "--top N shows more, and " if len(summary.entries) == top else ""
+    advice = [f"{more}--basis findings --output FILE writes all."] * summary.has_more + summary.advice
+    closing = [Paragraph(line, "dim") for line in summary.notes + advice]
+    return tables.findings(summary) + ([BLANK, *closing] if closing else [])
 
 
 def why_no_concepts(model: "Model") -> str:
@@ -102,7 +102,8 @@ def why_no_concepts(model: "Model") -> str:
 
 def why_no_rules(model: "Model", query: Keywords, purpose: str = "links items") -> str:
     from rulebase.api.model import snapshot_of
-    from rulebase.render.summary import nothing_stands_out
+    from rulebase.render.summary import how_to_list_rules, nothing_stands_out
+    from rulebase.rules.query import Query
 
     if not model.n_transactions or not model.n_concepts:
         return f"No rules. {why_no_concepts(model)}"
@@ -115,7 +116,8 @@ def why_no_rules(model: "Model", query: Keywords, purpose: str = "links items") 
         if (count := model.count([item])) < model.min_count:
             return f"No rules: {item!r} is in {counted(count, 'transaction')} only. It needs {lower}."
     if is_for_findings:
-        return nothing_stands_out(snapshot, filters, bool(query.get("between_groups")))
+        among = f" among the rules that pass the filters. Loosen {' or '.join(filters)}" if filters else ""
+        return f"{nothing_stands_out(snapshot, Query.of(**query), among)} {how_to_list_rules()}"
     cause = f"{purpose} and passes the filters" if filters else f"{purpose} at min count {model.min_count:,}"
     advice = [f"loosen {' or '.join(filters)}"] if filters else []
     if query["basis"] != "all" and (filters or query["basis"] != "compact"):

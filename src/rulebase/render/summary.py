@@ -1,64 +1,154 @@
-"""What to say first about a model. The terminal, the notebook and the page only format this."""
+"""Every sentence of a model's summary. The terminal, the notebook and the page only lay them out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from rulebase._core.messages import TooLargeError, counted, is_for_command
+from rulebase._core.messages import TooLargeError, counted, is_for_command, window_text
 from rulebase.api.model import Model, snapshot_of
-from rulebase.data.thresholds import Share
-from rulebase.rules.highlights import choose_highlights, stopped_short
+from rulebase.data.items import Label
+from rulebase.data.thresholds import Share, exact_share
+from rulebase.render.terminal import words
+from rulebase.rules.highlights import Highlights, choose_highlights, stopped_short
 from rulebase.rules.query import Query
 from rulebase.state.snapshot import Snapshot
 
+_WORTH = (
+    "Worth is what the right side usually sells for, times the {noun}s beyond those expected. "
+    "It describes past sales, and is no forecast."
+)
+
+
+class Entry(NamedTuple):
+    """It reads: `opening` and `family`; then `example` and the rule, if it `shows_rule`; then `sentence`."""
+
+    opening: str
+    family: list[Label]
+    example: str
+    antecedent: list[Label]
+    consequent: list[Label]
+    sentence: str
+    confidence: float
+
+    @property
+    def shows_rule(self) -> bool:
+        return bool(self.example) or not self.family
+
+
+class Section(NamedTuple):
+    """One that stands alone needs no heading."""
+
+    heading: str
+    entries: list[Entry]
+
 
 class ModelSummary(NamedTuple):
-    """A formal context has implications for entries. Other models have at least `n_findings` findings.
-
-    An entry is a row of `highlights`, with its `antecedent_count` and a `sentence`.
-    """
+    """A formal context has implications for entries. `notes` are for any reader, and `advice` is about options."""
 
     is_context: bool
     noun: str
-    entries: list[dict[str, Any]]
-    n_findings: int
-    has_more: bool
+    overview: str
+    heading: str
+    sections: list[Section]
     notes: list[str]
+    advice: list[str]
+    has_more: bool = False
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [entry for section in self.sections for entry in section.entries]
 
 
-def _entry(row: dict[str, Any], noun: str) -> dict[str, Any]:
-    if (expected := row.get("expected")) is None:
-        contrast = "with no exception"
+def noun_of(snapshot: Snapshot) -> str:
+    return "object" if snapshot.settings.plan.is_context else "row" if snapshot.vocabulary.is_table else "basket"
+
+
+def overview_of(snapshot: Snapshot) -> str:
+    if not snapshot.n:
+        return "The model is empty: it has no transactions, and so no rules."
+    noun, window = noun_of(snapshot), snapshot.settings.window
+    items = counted(snapshot.n_items, "attribute" if snapshot.settings.plan.is_context else "different item")
+    kept = "" if window is None else f", in a window of {window_text(window, noun)}"
+    return f"{counted(snapshot.n, noun)} with {items}{kept}."
+
+
+def against_chance(row: Mapping[str, Any], noun: str, verb: str = "") -> str:
+    """Such as: 255 baskets of 174 customers, where 31 would be expected."""
+    whose = f" of {counted(row['customers'], 'customer')}" if row.get("customers") else ""
+    expected = "less than 1" if row["expected"] < 1 else f"{row['expected']:,.0f}"
+    return f"{counted(row['count'], noun)}{whose}{verb}, where {expected} would be expected"
+
+
+def _entry(row: Mapping[str, Any], noun: str, measures: Sequence[str]) -> Entry:
+    left, right, family = row["antecedent"], row["consequent"], row.get("family", [])
+    opening, example = (f"These {len(family)} go together:", "For example:") if family else ("", "")
+    if "expected" not in row:
+        clauses = [f"{counted(row['count'], noun)}, with no exception"]
+    elif row["variants"]:
+        # A set is summed up briefly, with its best rule's items in front.
+        verb = f" hold the first {len(left + right)}" if family else ""
+        opening, example, family = "", "", list(dict.fromkeys(left + right + family))
+        clauses = [against_chance(row, noun, verb)]
     else:
-        contrast = f"where {'less than 1' if expected < 1 else f'{expected:,.0f}'} would be expected"
-    sentence, antecedent_count = f"{counted(row['count'], noun)}, {contrast}", round(row["count"] / row["confidence"])
-    return {"family": [], **row, "antecedent_count": antecedent_count, "sentence": sentence}
+        holders = {1: words.item(left[0]), 2: "both"}.get(len(left), f"all {len(left)}")
+        share = f"{words.percent(row['confidence'])} of the {round(row['count'] / row['confidence']):,} with {holders}"
+        clauses = [against_chance(row, noun), share]
+    named = dict.fromkeys(["worth"] * (row.get("worth") is not None) + list(measures))
+    clauses += [f"{name} {words.figure(name, row[name])}" for name in named]
+    return Entry(opening, family, example, left, right, "; ".join(clauses), row["confidence"])
 
 
-def nothing_stands_out(snapshot: Snapshot, filters: Sequence[str] = (), between_groups: bool = False) -> str:
+def _sections(chosen: Highlights, noun: str, measures: Sequence[str]) -> list[Section]:
+    links, sets = Section("Links between different products", []), Section("Sets of like products", [])
+    for row in chosen.frame.iter_rows(named=True):
+        (sets if row.get("variants") else links).entries.append(_entry(row, noun, measures))
+    sections = [links, sets] if sets.entries else [links._replace(heading="")]
+    return [section for section in sections if section.entries]
+
+
+def _heading(noun: str, query: Query) -> str:
+    if query.basis:
+        return "Implications: every object with the attributes on the left also has those on the right"
+    ranked = f" by {query.order()}" if "by" in query.options else ""
+    allowing = "" if noun == "row" else ", even allowing for basket size"
+    return f"Findings{ranked}: together more often than chance{allowing}"
+
+
+def nothing_stands_out(snapshot: Snapshot, query: Query, among: str = "") -> str:
     threshold = snapshot.settings.threshold
+    between = " between the groups" if query.between_groups else ""
     where = "" if threshold.kind == "auto" or snapshot.min_count <= 2 else f" at {threshold}"
-    where = f" between the groups{where}" if between_groups else where
-    loosen = f" among the rules that pass the filters. Loosen {' or '.join(filters)}" if filters else ""
-    how = "--basis compact" if is_for_command() else "model.rules()"
-    return f"Nothing stands out from chance{where}{loosen}. To list the exact rules of this data, use {how}."
+    if not among and (least := exact_share("min_confidence", query.options.get("min_confidence", 0))):
+        among = f" among the rules with a confidence of {float(100 * least):g}% or more"
+    return f"Nothing stands out from chance{between}{where}{among}."
 
 
-def summary_of(snapshot: Snapshot, n: int, query: Query) -> ModelSummary:
-    is_context = query.basis is not None
-    noun = "object" if is_context else "row" if snapshot.vocabulary.is_table else "basket"
-    frame, n_findings, has_more, searched_to = choose_highlights(snapshot, n, query)
-    notes = [] if frame.height or is_context else [nothing_stands_out(snapshot)]
-    notes += [] if searched_to is None else [stopped_short(searched_to)]
-    entries = [_entry(row, noun) for row in frame.iter_rows(named=True)]
-    return ModelSummary(is_context, noun, entries, n_findings, has_more, notes)
+def how_to_list_rules() -> str:
+    return f"To list the exact rules of this data, use {'--basis compact' if is_for_command() else 'model.rules()'}."
+
+
+def summary_of(snapshot: Snapshot, n: int, query: Query, measures: Sequence[str] = ()) -> ModelSummary:
+    """The first n entries, which also give the figures of these `measures`."""
+    noun, chosen = noun_of(snapshot), choose_highlights(snapshot, n, query)
+    frame, notes, advice = chosen.frame, [], []
+    if frame.is_empty():
+        notes = ["No implication has an object that shows it." if query.basis else nothing_stands_out(snapshot, query)]
+        advice = [] if query.basis else [how_to_list_rules()]
+    if "worth" in frame and frame["worth"].is_not_null().any():
+        notes.append(_WORTH.format(noun=noun))
+    if has_more := chosen.n_findings > frame.height:
+        total = "many findings" if chosen.has_more else counted(chosen.n_findings, "finding")
+        notes.append(f"This sums up the best of {total}.")
+    advice += [] if chosen.searched_to is None else [stopped_short(chosen.searched_to)]
+    heading, sections = _heading(noun, query), _sections(chosen, noun, measures)
+    return ModelSummary(bool(query.basis), noun, overview_of(snapshot), heading, sections, notes, advice, has_more)
 
 
 def model_summary(model: Model, n: int, min_confidence: Share = 0.0) -> ModelSummary:
-    """The first n entries. A refusal by the size guard becomes a note."""
+    """A refusal by the size guard becomes a note."""
     snapshot = snapshot_of(model)
     is_context = snapshot.settings.plan.is_context
     query = Query.of("generic", at_least={"count": 1}) if is_context else Query.findings(min_confidence=min_confidence)
     try:
         return summary_of(snapshot, n, query)
     except TooLargeError as error:
-        return ModelSummary(is_context, "transaction", [], 0, True, [str(error)])
+        return ModelSummary(is_context, noun_of(snapshot), overview_of(snapshot), "", [], [str(error)], [], True)

@@ -20,9 +20,13 @@ Kind = Literal["frequent", "closed", "maximal"]
 _PIECE = 1 << 15
 
 
+def has_names(vocabulary: Vocabulary) -> bool:
+    return not vocabulary.shown.equals(vocabulary.labels, check_dtypes=True)
+
+
 def code_columns(vocabulary: Vocabulary, **itemsets: Ragged) -> dict[str, pl.Series]:
     """The itemsets by the codes in the data, where results show names. Names change, and codes can be joined on."""
-    if vocabulary.shown.equals(vocabulary.labels, check_dtypes=True):
+    if not has_names(vocabulary):
         return {}
     return {name: itemset_column(sets, vocabulary.labels) for name, sets in itemsets.items()}
 

@@ -1,23 +1,27 @@
-"""The rules to read first: the best ones, with each family as one entry and without near repeats."""
+"""The rules to read first: links between different products before those between variants, and no near repeats."""
 
 import math
 from collections import Counter, defaultdict
+from functools import partial
 from itertools import combinations, islice
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Floats, Ints, ragged
+from rulebase._core.arrays import Flags, Floats, Ints, ragged
 from rulebase._core.messages import counted, notices, spelt
+from rulebase.data.items import Vocabulary
 from rulebase.data.thresholds import whole_number
 from rulebase.rules.figures import rules_frame
 from rulebase.rules.findings.search import search_findings
+from rulebase.rules.frames import code_columns, has_names
 from rulebase.rules.groups import Subject, variables_of
 from rulebase.rules.listing import select, subject_of
 from rulebase.rules.query import FINDINGS, Query
 from rulebase.rules.ranking import itemsets_of, unlike_earlier, without_repeats
 from rulebase.rules.rules import Rules
+from rulebase.rules.variants import SIMILAR_IF_LINKED, Variants
 from rulebase.state.snapshot import Snapshot
 
 # In a family, each link is at least this close, or this share as close as the best one. See `_closeness`.
@@ -69,20 +73,23 @@ def _family(items: frozenset[int], links: dict[int, dict[int, float]]) -> frozen
 
 # Rules of a basis repeat each other a lot, so each highlight is chosen from this many of them.
 _RULES_EACH = 250
-# Of findings it takes fewer. If those give too few entries, the search is repeated for `_GROWTH` times as many.
-_FINDINGS_EACH, _GROWTH, _MOST_ROUNDS = 15, 8, 3
+# Of findings it takes the first so many, and the next if those give too few entries. Where items have names or groups,
+# variants crowd the top, so the first number is skipped.
+_FINDINGS_EACH = (15, 120, 1000)
 # Shorter lists look at as many findings as one of this length, so that they see the same families.
 _USUAL_LENGTH = 20
 # The search for highlights may take so many steps, of about a nanosecond, on each length. More would slow `mine` down.
 _QUICK_STEPS = 3e8
-# An item that goes with everything, such as coffee in a café, gives way to others after so many findings.
-_ENTRIES_AN_ITEM = 3
+# A product that goes with everything, such as coffee in a café or postage, gives way to others after so many entries.
+_ENTRIES_A_PRODUCT = 2
+# Variants get one in so many entries, and more only for lack of other links.
+_ONE_IN = 3
 # Variety is sought only among this many entries for each highlight, so that it brings no weak one to the front.
 _CHOICES_EACH = 3
 
 
 class Highlights(NamedTuple):
-    """`frame` is of findings, with a column `family`, or else of a basis.
+    """`frame` is of findings, with the columns `family` and `variants`, or else of a basis.
 
     At least `n_findings` exist, and no more unless `has_more`. `searched_to` is as in `Findings`.
     """
@@ -98,35 +105,60 @@ def first_basis(snapshot: Snapshot) -> str:
     return "compact" if snapshot.settings.plan.is_context else FINDINGS
 
 
-def _varied(itemsets: list[frozenset[int]], n: int, variable_of: Ints) -> list[int]:
-    """Entries to prefer: those on other columns than better ones, and of these first those without a much-used item."""
-    variables = (variable_of[list(items)].tolist() for items in itemsets)
-    distinct, fresh, uses = list(islice(unlike_earlier(variables), _CHOICES_EACH * n)), [], Counter[int]()
+def _varied(itemsets: list[frozenset[int]], n: int, vocabulary: Vocabulary, variants: Variants) -> list[int]:
+    """Entries to prefer: those on other products than better ones, and of these first those without a much-used one.
+
+    The products of a table are its columns.
+    """
+    if vocabulary.is_table:
+        product_of = dict(enumerate(variables_of(vocabulary).tolist()))
+    else:
+        itemsets = itemsets[: _FINDINGS_EACH[0] * n]
+        items = list(dict.fromkeys(item for each in itemsets for item in sorted(each)))
+        product_of = dict(zip(items, variants.families(items).tolist(), strict=True))
+    products = [{product_of[item] for item in items} for items in itemsets]
+    distinct, fresh, uses = list(islice(unlike_earlier(products), _CHOICES_EACH * n)), [], Counter[int]()
     for position in distinct:
-        if max(uses[item] for item in itemsets[position]) < _ENTRIES_AN_ITEM:
+        if max(uses[each] for each in products[position]) < _ENTRIES_A_PRODUCT:
             fresh.append(position)
-            uses.update(itemsets[position])
+            uses.update(products[position])
     return fresh + distinct
 
 
+def _between_variants(rules: Rules, variants: Variants) -> Flags:
+    lefts, rights = rules.antecedents(), rules.consequents().values.tolist()
+    alike = partial(variants.alike, least_similarity=SIMILAR_IF_LINKED)
+    return np.array(
+        [any(alike(item, right) for item in lefts.at(at).tolist()) for at, right in enumerate(rights)], bool
+    )
+
+
 def _of_findings(subject: Subject, n: int, query: Query) -> Highlights:
-    top = _FINDINGS_EACH * max(n, _USUAL_LENGTH)
-    for _ in range(_MOST_ROUNDS):
+    vocabulary, variants = subject.vocabulary, Variants(subject.vocabulary)
+    for each in _FINDINGS_EACH[has_names(vocabulary) or any(vocabulary.groups) :]:
+        top = each * max(n, _USUAL_LENGTH)
         findings, searched_to = search_findings(subject, query.but(top=top), _steps_for(query))
         entries = entries_of(findings)
-        if len(entries) >= n or findings.n < top:
+        rules, itemsets = findings.at(np.array(list(entries), np.int64)), list(entries.values())
+        are_variants = _between_variants(rules, variants)
+        links, sets = np.flatnonzero(~are_variants), np.flatnonzero(are_variants)
+        if findings.n < top or (rules.n >= n and 2 * len(links) >= n):
             break
-        top *= _GROWTH
-    itemsets, vocabulary = list(entries.values()), subject.vocabulary
     is_narrow = query.conditions(vocabulary, subject.settings).require_items
-    preferred = [] if is_narrow else _varied(itemsets, n, variables_of(vocabulary))
-    chosen = np.array(list(entries), np.int64)[without_repeats(itemsets, n, preferred)]
-    rules = findings.at(chosen)
-    families = [
-        sorted(entries[each]) if len(entries[each]) > size else []
-        for each, size in zip(chosen, rules.sizes(), strict=True)
-    ]
-    frame = rules_frame(subject, rules, query.columns()).with_columns(family=vocabulary.column(ragged(families)))
+
+    def best(positions: Ints, n: int) -> Ints:
+        these = [itemsets[position] for position in positions]
+        preferred = [] if is_narrow else _varied(these, n, vocabulary, variants)
+        return positions[without_repeats(these, n, preferred)]
+
+    links = best(links, n - min(len(sets), n // _ONE_IN))
+    chosen = np.append(links, best(sets, n - len(links)))
+    families = [sorted(itemsets[at]) if len(itemsets[at]) > rules.sizes()[at] else [] for at in chosen]
+    frame = rules_frame(subject, rules.at(chosen), query.columns()).with_columns(
+        family=vocabulary.column(ragged(families)),
+        variants=are_variants[chosen],
+        **code_columns(vocabulary, family_codes=ragged(families)),
+    )
     return Highlights(frame, findings.n, findings.n >= top, searched_to)
 
 

@@ -17,7 +17,8 @@ from rulebase.data.items import Vocabulary
 
 # N-grams need no dictionary. They span a short stem in an alphabet, or a word in Chinese, Japanese or Korean.
 _LETTERS_IN_GRAM, _WIDE_CHARACTERS_IN_GRAM = 5, 2
-_LEAST_SIMILARITY = 0.15
+# Any two names need the first to be variants. Items that are known to be bought together need less.
+SIMILAR, SIMILAR_IF_LINKED = 0.15, 0.06
 # Digits are left out, since they give sizes and codes.
 _WORD = r"[\p{L}\p{M}]+"
 
@@ -51,7 +52,7 @@ class Variants:
         odds = {gram: (len(self._words) - n + 0.5) / (n + 0.5) for gram, n in uses.items()}
         return {gram: math.log(each) for gram, each in odds.items() if each > 1}
 
-    def alike(self, one: int, other: int) -> bool:
+    def alike(self, one: int, other: int, least_similarity: float = SIMILAR) -> bool:
         if one == other:
             return True
         if self._groups[one] is not None and self._groups[other] is not None:
@@ -60,17 +61,20 @@ class Variants:
         if self._is_table or not (shared := first.keys() & second.keys()):
             return False
         total = math.fsum([*first.values(), *second.values()])
-        return 2 * math.fsum(first[gram] for gram in shared) >= _LEAST_SIMILARITY * total
+        return 2 * math.fsum(first[gram] for gram in shared) >= least_similarity * total
+
+    def families(self, items: Iterable[int]) -> Ints:
+        """For each of the items, the code of the item that leads its product family. Give the most important first.
+
+        An item joins the first leader that it is a variant of, or else leads a family itself. So names form no chains.
+        """
+        leaders, families = list[int](), []
+        for item in map(int, items):
+            families.append(next((leader for leader in leaders if self.alike(item, leader)), item))
+            if families[-1] == item:
+                leaders.append(item)
+        return np.array(families, np.int64)
 
 
 def families_of(vocabulary: Vocabulary, items: Iterable[int]) -> Ints:
-    """For each of the items, the code of the item that leads its product family. Give the most important first.
-
-    An item joins the first leader that it is a variant of, or else leads a family itself. So names form no chains.
-    """
-    variants, leaders, families = Variants(vocabulary), list[int](), []
-    for item in map(int, items):
-        families.append(next((leader for leader in leaders if variants.alike(item, leader)), item))
-        if families[-1] == item:
-            leaders.append(item)
-    return np.array(families, np.int64)
+    return Variants(vocabulary).families(items)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import rulebase
 from rulebase._core.messages import InputError
-from rulebase.cli.listing import rules_for_file, rules_view
+from rulebase.cli.listing import rules_for_file, rules_view, with_basis
 from rulebase.cli.options import (
     ROWS_SHOWN,
     Again,
@@ -25,6 +25,7 @@ from rulebase.cli.options import (
 from rulebase.cli.results import HOW_TO_GET_ALL, Result, exported
 from rulebase.cli.targets import STANDARD_STREAM, data_files, prepare_saving, save_new
 from rulebase.readers.options import ReadingOptions
+from rulebase.render.terminal.layout import Paragraph, View
 from rulebase.render.terminal.tables import summary
 
 Force = Annotated[bool, switch("--force", "Replace the saved model even if that loses transactions added to it.")]
@@ -33,6 +34,7 @@ RowsIn = Annotated[Path | None, Option("FOLDER", "Keep the transactions in this 
 
 class ListingOptions(BasisOptions, total=False):
     alpha: Alpha
+    by: Annotated[str | None, Option("MEASURE", "Rank by this measure, such as worth or lift.")]
 
 
 def mine(
@@ -74,7 +76,16 @@ def mine(
         if output == STANDARD_STREAM:
             return result
     how_to_get_all = f"All are in {output}." if output else HOW_TO_GET_ALL
-    return summary(model.info()) + rules_view(model, {**basis, "top": top or ROWS_SHOWN}, how_to_get_all)
+    opening = _opening(model, with_basis(model, basis, is_whole=bool(output))["basis"])
+    return opening + rules_view(model, {**basis, "top": top or ROWS_SHOWN}, how_to_get_all)
+
+
+def _opening(model: "rulebase.Model", basis: str) -> View:
+    """The lattice and its threshold matter only to an exact basis."""
+    from rulebase.api.model import snapshot_of
+    from rulebase.render.summary import overview_of
+
+    return [Paragraph(overview_of(snapshot_of(model)))] if basis == "findings" else summary(model.info())
 
 
 def _cluster(scheduler: str | None, workers: int | None) -> AbstractContextManager[Any]:

@@ -1,16 +1,19 @@
 """The library's frames as tables, and a model's sizes and settings."""
 
 from collections.abc import Mapping, Sequence
+from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from rulebase._core.messages import counted, spelt, window_text
 from rulebase.render.terminal import words
-from rulebase.render.terminal.layout import Paragraph, Phrase, Row, TextTable, View, facts
+from rulebase.render.terminal.layout import Paragraph, Phrase, Row, TextTable, View, facts, heading
 
 if TYPE_CHECKING:
     from polars import DataFrame
 
-_GENERATORS_SHOWN, _IDS_SHOWN = 5, 12
+    from rulebase.render.summary import Entry, ModelSummary
+
+_GENERATORS_SHOWN, _IDS_SHOWN, _MEMBERS_SHOWN = 5, 12, 6
 
 
 def _figures(row: Mapping[str, Any], measures: Sequence[str]) -> list[str]:
@@ -27,21 +30,19 @@ def rules(frame: "DataFrame") -> TextTable:
     return TextTable([*measures, "rule"], rows)
 
 
-def findings(entries: Sequence[Mapping[str, Any]], measures: Sequence[str]) -> TextTable:
-    """The entries of a model's summary, in plain words."""
-    return TextTable((), [_finding(number, entry, measures) for number, entry in enumerate(entries, 1)])
+def findings(summary: "ModelSummary") -> View:
+    view, numbers = heading(summary.heading), count(1)
+    for section in summary.sections:
+        view += heading(section.heading) if section.heading else []
+        view.append(TextTable((), [_finding(next(numbers), entry) for entry in section.entries]))
+    return view
 
 
-def _finding(number: int, entry: Mapping[str, Any], measures: Sequence[str]) -> Row:
-    antecedent, family = entry["antecedent"], entry["family"]
-    left = {1: words.item(antecedent[0]), 2: "both"}.get(len(antecedent), f"all {len(antecedent)}")
-    share = f"{words.percent(entry['confidence'])} of the {entry['antecedent_count']:,} with {left}"
-    asked = [f"{name} {words.figure(name, entry[name])}" for name in measures]
-    rule, figures = words.rule(entry), "; ".join([entry["sentence"], share, *asked]).split(" ")
-    if not family:
-        return Row([f"{number}."], rule, [figures])
-    members = [f"These {len(family)} go together:", *words.itemset(family)]
-    return Row([f"{number}."], members, [["Most of all:", *rule], figures])
+def _finding(number: int, entry: "Entry") -> Row:
+    family = [[*entry.opening.split(), *words.itemset(entry.family, _MEMBERS_SHOWN)]] if entry.family else []
+    rule = [[*entry.example.split(), *words.rule(entry._asdict())]] if entry.shows_rule else []
+    first, *rest = *family, *rule, entry.sentence.split(" ")
+    return Row([f"{number}."], first, rest)
 
 
 def measures_of_rule(frame: "DataFrame") -> TextTable:
