@@ -284,13 +284,17 @@ class Model:
         return Change(self._owner.add(data, None if ids is None else id_list(ids), again, options, expire))
 
     @interruptible
-    def remove(self, ids: Iterable[Id]) -> Change:
-        """Remove the transactions with these ids: the inverse of adding them, but expired ones do not return.
+    def remove(self, ids: Iterable[Id] | None = None, *, of_customer: Id | float | None = None) -> Change:
+        """Remove the transactions with these ids, or all those of one customer. Expired ones do not return.
 
         >>> shop.remove([3]).transactions().rows()
         [(3, 'removed')]
         """
-        return Change(self._owner.remove(id_list(ids)))
+        if (ids is None) == (of_customer is None):
+            raise InputError("Give either the ids of the transactions to remove, or of_customer=.")
+        return Change(
+            self._owner.remove(id_list(ids)) if of_customer is None else self._owner.remove_customer(of_customer)
+        )
 
     @interruptible
     def remove_data(self, data: Any, *, again: bool = False, **options: Unpack[ReadingOptions]) -> Change:
