@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from functools import partial
 from itertools import combinations, islice
 from typing import NamedTuple
@@ -80,7 +81,7 @@ _FINDINGS_EACH = (15, 120, 1000)
 _USUAL_LENGTH = 20
 # The search for highlights may take so many steps, of about a nanosecond, on each length. More would slow `mine` down.
 _QUICK_STEPS = 3e8
-# A product that goes with everything, such as coffee in a café or postage, gives way to others after so many entries.
+# A product that goes with everything, such as coffee in a café, gives way to others after so many entries.
 _ENTRIES_A_PRODUCT = 2
 # Variants get one in so many entries, and more only for lack of other links.
 _ONE_IN = 3
@@ -111,18 +112,24 @@ def _varied(itemsets: list[frozenset[int]], n: int, vocabulary: Vocabulary, vari
     The products of a table are its columns.
     """
     if vocabulary.is_table:
-        product_of = dict(enumerate(variables_of(vocabulary).tolist()))
+        eligible, product_of = dict(enumerate(itemsets)), dict(enumerate(variables_of(vocabulary).tolist()))
     else:
-        itemsets = itemsets[: _FINDINGS_EACH[0] * n]
-        items = list(dict.fromkeys(item for each in itemsets for item in sorted(each)))
+        eligible = dict(islice(_without_hubs(itemsets), _FINDINGS_EACH[0] * n))
+        items = list(dict.fromkeys(item for each in eligible.values() for item in sorted(each)))
         product_of = dict(zip(items, variants.families(items).tolist(), strict=True))
-    products = [{product_of[item] for item in items} for items in itemsets]
+    positions, products = list(eligible), [{product_of[item] for item in each} for each in eligible.values()]
     distinct, fresh, uses = list(islice(unlike_earlier(products), _CHOICES_EACH * n)), [], Counter[int]()
-    for position in distinct:
-        if max(uses[each] for each in products[position]) < _ENTRIES_A_PRODUCT:
-            fresh.append(position)
-            uses.update(products[position])
-    return fresh + distinct
+    for at in distinct:
+        if max(uses[product] for product in products[at]) < _ENTRIES_A_PRODUCT:
+            fresh.append(at)
+            uses.update(products[at])
+    return [positions[at] for at in fresh + distinct]
+
+
+def _without_hubs(itemsets: list[frozenset[int]]) -> Iterator[tuple[int, frozenset[int]]]:
+    """An item that could fill a screen alone, such as postage or a carrier bag, says little about any one partner."""
+    n_entries = Counter(item for items in itemsets for item in items)
+    return ((at, items) for at, items in enumerate(itemsets) if max(map(n_entries.__getitem__, items)) <= _USUAL_LENGTH)
 
 
 def _between_variants(rules: Rules, variants: Variants) -> Flags:
