@@ -40,14 +40,17 @@ def remove(
     names: Annotated[list[str] | None, Argument(metavar="ID_OR_FILE", help="What is to go.")] = None,
     *,
     ids: Annotated[list[str] | None, Option("ID", "An id, even if a file has that name.", names=("--id",))] = None,
+    of_customer: Annotated[str | None, Option("ID", "Remove all transactions of this customer.")] = None,
     again: Annotated[bool, switch("--again", "Take a file even if it was already removed.")] = False,
     shown: ChangeOptions,
     reading: ReadingOptions,
 ) -> Result:
-    """Remove transactions, by id or by file, and show what changed."""
+    """Remove transactions, by id, by file or by customer, and show what changed."""
     names, ids = names or [], ids or []
-    if not names and not ids:
-        raise InputError("Name the ids of the transactions to remove, or the files that hold them.")
+    if bool(names or ids) == (of_customer is not None):
+        raise InputError("Name the ids of the transactions to remove, or the files that hold them, or --of-customer.")
+    if of_customer is not None:
+        return update(path, lambda model: model.remove(of_customer=of_customer), shown)
     if not any(name == "-" or os.path.exists(name) for name in names):
         return update(path, lambda model: model.remove(names + ids), shown)
     if ids:
