@@ -10,9 +10,11 @@ from functools import cache
 import numpy as np
 import polars as pl
 
+from rulebase._core.arrays import Ragged
 from rulebase._core.messages import InputError, notices, spelt
-from rulebase.data.items import factorize
+from rulebase.data.items import codes_among, factorize
 from rulebase.data.transactions import FIRST, LAST, Transactions
+from rulebase.data.values import as_values
 from rulebase.data.votes import as_votes
 from rulebase.readers.facts import LITERAL
 from rulebase.readers.layouts.prepare import Prepared
@@ -81,8 +83,9 @@ def read_lines(prepared: Prepared) -> Transactions:
     """One transaction for each run of lines with the same key and time. The runs of one key are united afterwards."""
     items = prepared.items.to_series()
     is_packed = is_list(items) or prepared.facts.packing is not None
-    if is_packed and (prepared.names is not None or prepared.groups is not None):
-        raise InputError(f"A column for {spelt('name')} or {spelt('group')} needs one item on each line.")
+    for option, column in (("name", prepared.names), ("group", prepared.groups), ("value", prepared.amounts)):
+        if is_packed and column is not None:
+            raise InputError(f"A column for {spelt(option)} needs one item on each line.")
     if items.has_nulls() and not is_packed:
         notices.warning(f"{prepared.source}: No {items.name} on {items.null_count():,} of the lines.")
     is_start = np.logical_or.reduce([_changes(key).to_numpy() for key in prepared.keys])
@@ -103,6 +106,10 @@ def read_lines(prepared: Prepared) -> Transactions:
     for kind, texts in (("names", prepared.names), ("groups", prepared.groups)):
         if texts is not None:
             transactions = transactions.with_columns(**{kind: as_votes(bounds, *coded(), as_text(texts))})
+    if prepared.amounts is not None:
+        codes, labels = coded()
+        entries = Ragged(bounds, codes_among(transactions.labels, labels)[codes])
+        transactions = transactions.with_columns(values=as_values(transactions.rows, entries, prepared.amounts))
     if not prepared.table.in_memory and len(starts):
         edges = np.zeros(len(starts), np.int8)
         edges[0] |= FIRST

@@ -5,6 +5,7 @@ from dataclasses import replace
 from rulebase._core.messages import InputError, all_spelt, spelt
 from rulebase.readers.facts import LITERAL, Facts
 from rulebase.readers.job import Job
+from rulebase.readers.options import ROLES
 from rulebase.readers.sniffing.candidates import bare_baskets, candidates_of
 from rulebase.readers.sniffing.cells import Column, filled, stem_of
 from rulebase.readers.sniffing.doubts import CLEAR_LEAD, JUDGED, REAL
@@ -141,9 +142,8 @@ def check_like_earlier_baskets(best: Candidate, job: Job) -> None:
 def for_partial(sample: RowSample, job: Job) -> Job:
     """The job less all that it says of columns which the sample lacks. Only lines cannot do without their key."""
     has, options = sample.names.get, job.options
-    roles = {"time": options.time, "weight": options.weight, "name": options.name, "group": options.group_column}
     job = job.with_options(
-        **{role: None for role, name in roles.items() if name and not has(name)},
+        **{role: None for role in ROLES if not all(map(has, options.columns_for(role) or ()))},
         columns=tuple(filter(has, options.columns)) or options.columns,
         where=tuple(text for text, each in zip(options.where, job.conditions, strict=True) if has(each.column)),
         **({"bins": (), "scale": ()} if job.facts else {}),

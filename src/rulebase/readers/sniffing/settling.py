@@ -26,6 +26,7 @@ _FITTING = {
     "item": ("lines", "baskets"),
     "item_separator": ("lines", "baskets"),
     "name": ("lines",),
+    "value": ("lines",),
     "bins": ("categorical",),
     "scale": ("categorical",),
     "columns": ("baskets", "one-hot", "categorical", "context"),
