@@ -183,7 +183,13 @@ def test_cuts_are_round():
     assert cuts_of(times).places.tolist() == [datetime(2024, 1, 1), datetime(2024, 2, 3, 17)]
 
 
-CELLS = [st.floats(), st.integers(-2, 2), st.booleans(), st.sampled_from(["a", "1", "a=b", " is missing"]), st.dates()]
+CELLS = [
+    st.floats(),
+    st.integers(-2, 2),
+    st.booleans(),
+    st.sampled_from(["a", " a", "=a", "1", "a=b", " is missing"]),
+    st.dates(),
+]
 
 
 @given(st.sampled_from(CELLS).flatmap(lambda cells: st.lists(st.none() | cells, min_size=1, max_size=12)))
@@ -268,3 +274,22 @@ def test_a_stray_text_meets_no_cut_and_a_column_of_words_is_refused(caplog):
     assert "'soon' in column 'seen'" in caplog.text
     with pytest.raises(rulebase.InputError, match="cannot be compared"):
         rulebase.matches(rules, pl.DataFrame({"seen": ["01/05/2023", "01/05/2020"]}), layout="categorical")
+
+
+TYPED = {
+    "age >= 65": col("age") >= 65,
+    "Age>=65": col("age") >= 65,
+    "age≥65": col("age") >= 65,
+    "age > 65": col("age") > 65,
+    "age <= 30": col("age") <= 30,
+    "age<30": col("age") < 30,
+    "ward = a": col("ward") == "a",
+    "ward==a": col("ward") == "a",
+    "ward != a": col("ward") != "a",
+    "level is missing": col("level").is_null(),
+}
+
+
+def test_conditions_can_be_typed():
+    table, rules = people(200), pl.DataFrame({"antecedent": [[text] for text in TYPED]})
+    assert rows_of(rules, table) == [set(table.select(each).to_series().arg_true()) for each in TYPED.values()]

@@ -9,7 +9,7 @@ import polars as pl
 from rulebase._core.messages import InputError, spelt
 from rulebase.analysis.predictors import baskets, tables
 from rulebase.analysis.predictors.conditions import parsed
-from rulebase.analysis.predictors.outcomes import parsed_target
+from rulebase.analysis.predictors.outcomes import target_column
 from rulebase.analysis.predictors.shortlist import ListOptions
 from rulebase.analysis.questions import read_alike
 from rulebase.api.keywords import checked
@@ -54,7 +54,7 @@ def predictors(
         raise InputError(f"{spelt('holdout')} must leave some rows to search.")
     if not isinstance(target, str | numbers.Integral):
         raise InputError(f"{spelt('target')} must name a column, a value or an item, not {target!r:.60}.")
-    found = tables.table_or_baskets(data, plan, [target], lambda columns: parsed_target(str(target), columns))
+    found = tables.table_or_baskets(data, plan, [target], lambda columns: target_column(str(target), columns))
     if isinstance(found, pl.DataFrame):
         return tables.predictors(found, str(target), ignored, plan.options, wanted)
     return baskets.predictors(found.transactions, found.vocabulary, target, ignored, wanted)
@@ -87,8 +87,8 @@ def matches(
 
 
 def _left_sides(rules: Any) -> pl.Series:
-    """What a row must meet: a rule's antecedent, or an itemset's items."""
-    for name in ("antecedent", "items") if isinstance(rules, pl.DataFrame) else ():
+    """What a row must meet: a rule's antecedent, or an itemset's items. Codes come first, as names change."""
+    for name in ("antecedent_codes", "antecedent", "codes", "items") if isinstance(rules, pl.DataFrame) else ():
         if rules.schema.get(name) == pl.List:
             side: pl.Series = rules[name]
             return side

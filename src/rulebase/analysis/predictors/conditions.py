@@ -1,7 +1,7 @@
 """Conditions on the columns of a table: how they are written, and which rows meet one that is written so."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -11,8 +11,9 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Flags, Ints, Words
-from rulebase._core.messages import InputError, notices
+from rulebase._core.messages import InputError, notices, unknown
 from rulebase.data.items import Label
+from rulebase.readers.table import ColumnNames
 from rulebase.readers.times import as_times
 
 Value = str | float | datetime | timedelta
@@ -30,11 +31,29 @@ class Operator(StrEnum):
     IS_NOT = " is not "
     AT_LEAST = " ≥ "
     BELOW = " < "
+    ABOVE = " > "
+    AT_MOST = " ≤ "
     MISSING = " is missing"
     KNOWN = " is known"
 
 
-_EQUALITIES, _CUTS = (Operator.IS, Operator.IS_NOT), (Operator.AT_LEAST, Operator.BELOW)
+EQUALITIES = (Operator.IS, Operator.IS_NOT)
+_CUTS = {
+    Operator.AT_LEAST: pl.Series.ge,
+    Operator.BELOW: pl.Series.lt,
+    Operator.ABOVE: pl.Series.gt,
+    Operator.AT_MOST: pl.Series.le,
+}
+_TYPED = {
+    "==": Operator.IS,
+    "!=": Operator.IS_NOT,
+    "≠": Operator.IS_NOT,
+    ">=": Operator.AT_LEAST,
+    "<=": Operator.AT_MOST,
+}
+_SIGNS = {each.strip(): each for each in Operator} | _TYPED
+# It finds overlapping signs too. After a bare = or `is not`, spaces belong to the value.
+_SIGN = re.compile(r"(?=( is not | is missing$| is known$|==?|\s*(?:[<>!=]=|[=<>≥≤≠])\s*))")
 
 
 class RuleCondition(NamedTuple):
@@ -43,7 +62,9 @@ class RuleCondition(NamedTuple):
     value: Value = ""
 
     def __str__(self) -> str:
-        return f"{self.column}{self.operator}{written(self.value)}"
+        value = written(self.value)
+        sign = "==" if self.operator == Operator.IS and value.startswith("=") else self.operator
+        return f"{self.column}{sign}{value}"
 
 
 def written(value: Value) -> str:
@@ -80,14 +101,24 @@ def _spells_dates(column: pl.Series) -> bool:
     return bool(re.match(_ISO_DATE, known[0]) and known.str.contains(_ISO_DATE).all())
 
 
-def parsed(text: str, columns: Iterable[str]) -> RuleCondition:
-    """A name can hold any sign, so the condition is on the longest of these columns that fits."""
-    names = [name for name in columns if text.startswith(name)]
-    fitting = [(name, operator) for name in names for operator in Operator if text.startswith(name + operator)]
-    if not fitting:
-        raise InputError(f"The table has no column for the condition {text!r}.")
-    name, operator = max(fitting, key=lambda each: len(each[0]))
-    return RuleCondition(name, operator, text.removeprefix(name + operator))
+def column_named(name: str, columns: Collection[str]) -> str:
+    """As everywhere, a name matches whatever its case, spaces and underscores."""
+    if (found := ColumnNames(columns).get(name)) is None:
+        raise unknown("column", name, columns)
+    return found
+
+
+def parsed(text: str, columns: Collection[str]) -> RuleCondition:
+    """A condition as it is shown or typed. A name can hold a sign too, so the longest that is a column's counts."""
+    readings = [
+        RuleCondition(text[: sign.start()], _SIGNS[sign[1].strip()], text[sign.end(1) :])
+        for sign in _SIGN.finditer(text)
+    ]
+    if not readings:
+        column = column_named(text, columns)
+        raise InputError(f"{text!r} is only a column. A condition also has a sign and a value, as in '{column}=yes'.")
+    exact = [each for each in readings if each.column in columns]
+    return exact[-1] if exact else readings[0]._replace(column=column_named(readings[0].column, columns))
 
 
 def value_for(kind: pl.DataType, text: str) -> Value | None:
@@ -103,12 +134,6 @@ def value_for(kind: pl.DataType, text: str) -> Value | None:
         return None
 
 
-def bound_for(column: pl.Series, text: str) -> Value:
-    if (value := value_for(column.dtype, text)) is None or isinstance(value, str):
-        raise InputError(f"The column {column.name!r} holds values that cannot be compared with {text}.")
-    return value
-
-
 def rows_meeting(condition: RuleCondition, column: pl.Series) -> Flags:
     operator, text = condition.operator, written(condition.value)
     if column.dtype == pl.Boolean:
@@ -116,14 +141,15 @@ def rows_meeting(condition: RuleCondition, column: pl.Series) -> Flags:
     column = comparable(column)
     if operator in (Operator.MISSING, Operator.KNOWN):
         return (column.is_null() if operator == Operator.MISSING else column.is_not_null()).to_numpy()
-    if operator in _EQUALITIES:
+    if operator in EQUALITIES:
         value = value_for(column.dtype, text)
         is_equal = np.zeros(len(column), np.bool_) if value is None else column.eq_missing(value).to_numpy()
         return is_equal if operator == Operator.IS else ~is_equal
     if column.null_count() == len(column):
         return np.zeros(len(column), np.bool_)
-    bound = bound_for(column, text)
-    return (column >= bound if operator == Operator.AT_LEAST else column < bound).fill_null(False).to_numpy()
+    if (bound := value_for(column.dtype, text)) is None or isinstance(bound, str):
+        raise InputError(f"The column {column.name!r} holds values that cannot be compared with {text}.")
+    return _CUTS[operator](column, bound).fill_null(False).to_numpy()
 
 
 def read_as(column: pl.Series, kind: pl.DataType) -> pl.Series:
@@ -157,7 +183,7 @@ def rows_matching(rules: Sequence[Sequence[Label]], table: pl.DataFrame) -> Word
     cuts = {each.column: str(each.value) for each in sorted(conditions.values()) if each.operator in _CUTS}
     for_cuts = table.with_columns(_read_for_cut(table[name], cut) for name, cut in cuts.items())
     meeting = {
-        text: packed(rows_meeting(each, (table if each.operator in _EQUALITIES else for_cuts)[each.column]))
+        text: packed(rows_meeting(each, (table if each.operator in EQUALITIES else for_cuts)[each.column]))
         for text, each in conditions.items()
     }
     matches = np.tile(packed(np.ones(table.height, np.bool_)), (len(rules), 1))

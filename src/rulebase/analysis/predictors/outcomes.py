@@ -1,6 +1,5 @@
 """What is to be foretold, and which columns may foretell it."""
 
-import operator
 import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
@@ -12,12 +11,13 @@ from rulebase._core.arrays import Flags
 from rulebase._core.messages import InputError, notices, spelt, unknown
 from rulebase.analysis.predictors.catalogue import cuts_of
 from rulebase.analysis.predictors.conditions import (
+    EQUALITIES,
     Operator,
     RuleCondition,
     Value,
-    bound_for,
     comparable,
     is_comparable,
+    parsed,
     rows_meeting,
     written,
 )
@@ -29,16 +29,6 @@ _MOST_VALUES = 100
 _MOST_NUMBERS, _END = 20, 0.25
 # A cut that is one step rounder may miss that share by so much more.
 _WORTH_OF_ROUNDNESS = 0.03
-_COMPARISONS = {
-    ">=": operator.ge,
-    "≥": operator.ge,
-    "<=": operator.le,
-    "≤": operator.le,
-    ">": operator.gt,
-    "<": operator.lt,
-}
-_DENIALS = ("!=", "≠")
-_SIGN = re.compile("|".join([*_COMPARISONS, "==?", *_DENIALS]))
 # Fewer rows can all differ by chance.
 _LEAST_ROWS_FOR_IDS = 20
 _NAME_OF_AN_ID = re.compile(r"(?i:(^|[^a-z])(id|key|index|unnamed|row)([^a-z]|$))|[a-z](Id|ID)$")
@@ -49,42 +39,21 @@ class Outcome(NamedTuple):
     is_case: Flags
 
 
-class Target(NamedTuple):
-    """Without a sign, each value of the column is an outcome."""
-
-    column: str
-    sign: str = ""
-    value: str = ""
+def target_column(target: str, columns: Collection[str]) -> str:
+    """A target is a column, or a condition on one."""
+    return ColumnNames(columns).get(target) or parsed(target, columns).column
 
 
-def column_named(name: str, columns: Collection[str]) -> str:
-    """As everywhere, a name matches whatever its case, spaces and underscores."""
-    if (found := ColumnNames(columns).get(name)) is None:
-        raise unknown("column", name, columns)
-    return found
-
-
-def parsed_target(text: str, columns: Collection[str]) -> Target:
-    """A name can hold a sign too, so the longest that is a column's counts."""
-    splits = [
-        Target(text[: sign.start()].strip(), sign[0], text[sign.end() :].strip()) for sign in _SIGN.finditer(text)
-    ]
-    readings = [Target(text), *reversed(splits)]
-    target = next((each for each in readings if each.column in columns), readings[-1])
-    return target._replace(column=column_named(target.column, columns))
-
-
-def outcomes_in(column: pl.Series, target: Target) -> list[Outcome]:
-    """The one outcome that the target names in a column, or one for each value, the rarest first."""
-    values, (_, sign, text) = comparable(column), target
-    if not sign:
+def outcomes_in(column: pl.Series, target: str) -> list[Outcome]:
+    """The one outcome that the target names in its column, or one for each value, the rarest first."""
+    values = comparable(column)
+    if ColumnNames([column.name]).get(target) is not None:
         return _each_value(values)
-    if sign in _COMPARISONS:
-        is_case = _COMPARISONS[sign](values, bound_for(values, text)).fill_null(False).to_numpy()
-        return [Outcome(f"{column.name} {sign} {text}", is_case)]
-    if not rows_meeting(RuleCondition(column.name, Operator.IS, text), column).any():
+    _, operator, value = parsed(target, [column.name])
+    text = written(value).strip()
+    if operator in EQUALITIES and not _outcome(column, Operator.IS, text).is_case.any():
         raise unknown(f"value of {column.name}", text, map(written, values.drop_nulls().unique().sort()))
-    return [_outcome(column, Operator.IS_NOT if sign in _DENIALS else Operator.IS, text)]
+    return [_outcome(column, operator, text)]
 
 
 def _outcome(column: pl.Series, comparison: Operator, value: Value) -> Outcome:

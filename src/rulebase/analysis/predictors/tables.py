@@ -11,8 +11,8 @@ import polars as pl
 from rulebase._core.arrays import Flags, Ints, Ragged, offsets_of
 from rulebase._core.messages import InputError, notices, spelt
 from rulebase.analysis.predictors.catalogue import Catalogue
-from rulebase.analysis.predictors.conditions import comparable, n_rows, positions, rows_matching
-from rulebase.analysis.predictors.outcomes import column_named, outcomes_in, parsed_target, unusable
+from rulebase.analysis.predictors.conditions import column_named, comparable, n_rows, positions, rows_matching
+from rulebase.analysis.predictors.outcomes import outcomes_in, target_column, unusable
 from rulebase.analysis.predictors.search import OutcomeSearch, first_of_each_kind
 from rulebase.analysis.predictors.shortlist import Found, ListOptions, short_list
 from rulebase.data.items import Label
@@ -55,8 +55,7 @@ def predictors(
     table: pl.DataFrame, target: str, ignore: list[Label], options: Options, wanted: ListOptions
 ) -> pl.DataFrame:
     """The table has all its columns: those that `options` name are picked here, since the target need not be one."""
-    asked = parsed_target(target, table.columns)
-    name = asked.column
+    name = target_column(target, table.columns)
     if options.bins or options.scale:
         raise InputError(f"Predictors learn their own cuts. Leave out {spelt('bins' if options.bins else 'scale')}.")
     named = _spelt_as_in(table, options.columns)
@@ -73,7 +72,7 @@ def predictors(
     if values.has_nulls() and values.min() != values.max():
         notices.warning(f"Left out {values.null_count():,} of {len(values):,} rows, which have no value of {name!r}.")
         table = table.filter(values.is_not_null())
-    outcomes = outcomes_in(table[name], asked)
+    outcomes = outcomes_in(table[name], target)
     attributes = pl.DataFrame([table[each] for each in usable if each not in left_out])
     # A frame without columns has no rows either.
     matching = partial(rows_matching, table=attributes if attributes.width else table)
