@@ -5,24 +5,27 @@ between two items, and an item's popularity is a rule with nothing on its left, 
 both. The method "rules" ranks each item by the best listed rule that leads to it.
 """
 
+import os
 from collections.abc import Callable, Mapping
 from functools import partial
+from numbers import Integral
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Codes, Indices, Ints, Ragged, compacted, concatenate, offsets_of
+from rulebase._core.arrays import Codes, Indices, Ints, Ragged, compacted, concatenate, offsets_of, ragged
 from rulebase._core.itemsets import count_items, recode, singletons, unite
 from rulebase._core.messages import InputError, spelt, unknown
 from rulebase._engine import NO_LINK, Counter, Links, Rows, apply_rules, best_choices, strongest_links
+from rulebase.analysis.questions import read_alike
 from rulebase.data.thresholds import whole_number
 from rulebase.data.transactions import Transactions
 from rulebase.rules.figures import rules_frame
 from rulebase.rules.groups import Subject
 from rulebase.rules.listing import passing, select
-from rulebase.rules.query import Query
+from rulebase.rules.query import Query, item_list
 from rulebase.rules.rules import Rules
 from rulebase.state.snapshot import Snapshot
 
@@ -66,6 +69,20 @@ def method_for(options: Mapping[str, Any]) -> Method:
     return Method(name, Query.of(**{"by": "confidence_floor"} | defaults | given))
 
 
+def baskets_in(snapshot: Snapshot, data: Any, reading: Mapping[str, Any]) -> Transactions:
+    """An item or a flat list of items is one basket, unless it names files. Other data is read as the model's was."""
+    cells = data if isinstance(data, list | tuple | set | frozenset) else [data]
+    if cells and all(isinstance(cell, str | Integral) for cell in cells):
+        items, vocabulary = item_list(cells), snapshot.vocabulary
+        others = [str(item) for item in items if vocabulary.find(item) < 0]
+        if not others:
+            return Transactions(snapshot.labels, ragged([vocabulary.codes(items)]))
+        for name in others:
+            if name != "-" and not os.path.exists(os.path.expanduser(name)):
+                raise unknown("item or file", name, vocabulary.shown)
+    return read_alike(snapshot, data, reading)
+
+
 def recommendations(snapshot: Snapshot, batch: Transactions, top: int, options: Mapping[str, Any]) -> pl.DataFrame:
     top, baskets = whole_number("top", top, 1), recode(batch.rows, snapshot.vocabulary.find_all(batch.labels))
     method = method_for(options)
@@ -75,7 +92,8 @@ def recommendations(snapshot: Snapshot, batch: Transactions, top: int, options: 
     is_popular = pl.Series("popular", (rules.lefts.lengths_at(rules.left) == 0) & (method.name == "links"))
     reasons = rules_frame(snapshot, rules, columns).hstack([is_popular]).rechunk()[which]
     ids = pl.Series(found.baskets) if batch.ids is None else batch.ids[found.baskets]
-    return pl.DataFrame([ids.alias("basket"), snapshot.vocabulary.shown[found.items].alias("item"), *reasons])
+    items = {"item": snapshot.vocabulary.shown} | ({"code": snapshot.labels} if "consequent_codes" in reasons else {})
+    return pl.DataFrame([ids.alias("basket"), *pl.DataFrame(items)[found.items], *reasons])
 
 
 def recommended(snapshot: Snapshot, baskets: Ragged, top: int, method: Method) -> Recommended:

@@ -19,14 +19,16 @@ _SIDES = ("antecedent", "consequent")
 
 
 def score(snapshot: Snapshot, batch: Transactions, given: Any) -> pl.DataFrame:
+    """Rules are matched by their codes if they have any, since names may have changed."""
     rules, counter = _as_listing(given), batch.counter
-    wholes = rules.select(pl.concat_list(_SIDES)).to_series()
+    sides = rules[[f"{side}_codes" if rules.schema.get(f"{side}_codes") == pl.List else side for side in _SIDES]]
+    wholes = sides.select(pl.concat_list(pl.all())).to_series()
 
     def count(itemsets: pl.Series) -> Ints:
         sets, occur = coded_for(batch, itemsets, snapshot.vocabulary)
         return completed_counts(sets, np.where(occur, -1, 0), counter.count)
 
-    both, left, right = map(count, [wholes, *rules[_SIDES]])
+    both, left, right = map(count, [wholes, *sides])
     figures = Counts(counter.total, len(batch.labels), both, left, right.copy, wholes.list.len().to_numpy())
     columns = columns_of(
         tuple(dict.fromkeys([*STANDARD, *(name for name in rules.columns if name in MEASURES)])), figures

@@ -12,11 +12,11 @@ if TYPE_CHECKING:
 
     from rulebase.analysis.hit_rate import HitRate
 
-_NOT_SHOWN = ("basket", "item", "antecedent", "consequent", "support", "confidence_floor", "popular")
+_NOT_SHOWN = ("basket", "item", "code", "support", "confidence_floor")
 
 
 def recommendations(frame: "DataFrame", with_basket: bool) -> TextTable:
-    measures = [name for name in frame.columns if name not in _NOT_SHOWN]
+    measures = [name for name, kind in frame.schema.items() if kind.is_numeric() and name not in _NOT_SHOWN]
     rows = [
         Row(
             [str(row["basket"])] * with_basket + [words.figure(name, row[name]) for name in measures],
