@@ -11,7 +11,7 @@ _RESULTS = {
     "changes of rules": {"antecedent", "consequent", "count_before"},
     "itemsets": {"items", "count", "support"},
     "changes of concepts": {"items", "count", "generators"},
-    "items": {"item", "label", "count"},
+    "items": {"item", "code", "count"},
     "reductions": {"kind", "name", "follows_from"},
 }
 

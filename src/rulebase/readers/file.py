@@ -2,30 +2,33 @@
 
 import codecs
 import gzip
+import io
 import os
 import re
 import sys
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Self
 
 import polars as pl
 
 from rulebase._core.messages import InputError, spelt
+from rulebase.readers.addresses import Origin
 from rulebase.readers.paths import STANDARD_INPUT
 
 _HEAD_BYTES, _TAIL_BYTES = 1 << 20, 1 << 14
 _ZLIB = (b"x\x01", b"x^", b"x\xda")
 
 
-def name_of(path: Path) -> str:
+def name_of(path: Origin) -> str:
     return "standard input" if path == STANDARD_INPUT else str(path)
 
 
-def files_in_words(paths: Sequence[Path]) -> str:
+def files_in_words(paths: Sequence[Origin]) -> str:
     return "" if not paths else name_of(paths[0]) if len(paths) == 1 else f"{len(paths):,} files"
 
 
@@ -36,7 +39,10 @@ def blaming(name: str | None) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{prefix}{error}") from None
+        error.args = (f"{prefix}{error}",)  # It keeps its class and whatever else it carries.
+        raise error from None
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{prefix}The gzip file is damaged or cut short: {error}.") from None
     except OSError as error:
         raise InputError(f"{prefix}{error.strerror or error}.") from None
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
@@ -51,32 +57,57 @@ def _all_of(stream: BinaryIO) -> bytes:
 
 
 class DataFile:
-    """`source` is for Polars: the path of a large plain file, which it reads in pieces, or else the bytes."""
+    """A file, or a piece of its text that follows `n_before` lines. Every piece has the `head` of the whole."""
 
     def __init__(self, path: Path, encoding: str | None) -> None:
+        self.path, self.encoding, self.n_before, self.is_zipped = path, encoding, 0, False
         self.suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-        self.encoding = encoding
-        self.source: Path | bytes = path
+        self._stored: Path | bytes = path
         if path == STANDARD_INPUT:
-            self.source = _all_of(sys.stdin.buffer)
+            self._stored = _all_of(sys.stdin.buffer)
         elif not path.is_file() or path.stat().st_size <= _HEAD_BYTES:
-            self.source = path.read_bytes()
-        if self.starts_with(b"\x1f\x8b"):
-            self.source = _unzipped(self.content())
-        elif path.suffix.lower() == ".gz" and self._start(1):
+            self._stored = path.read_bytes()
+        self.is_zipped = self.starts_with(b"\x1f\x8b")
+        if path.suffix.lower() == ".gz" and not self.is_zipped and self.start(1):
             raise InputError("The name says gzip, but the file is not compressed. Take .gz off its name.")
+
+    @contextmanager
+    def _opened(self) -> Iterator[io.BufferedIOBase]:
+        with io.BytesIO(self._stored) if isinstance(self._stored, bytes) else self._stored.open("rb") as stream:
+            yield gzip.GzipFile(fileobj=stream) if self.is_zipped else stream
+
+    @cached_property
+    def source(self) -> Path | bytes:
+        """For Polars: the path of a large plain file, of which it holds only what it needs, or else the bytes."""
+        return self.start(-1) if self.is_zipped else self._stored
 
     def content(self) -> bytes:
         return self.source if isinstance(self.source, bytes) else self.source.read_bytes()
 
     def starts_with(self, *signatures: bytes) -> bool:
-        return self._start(8).startswith(signatures)
+        return self.start(16).startswith(signatures)
 
-    def _start(self, size: int) -> bytes:
-        if isinstance(self.source, bytes):
-            return self.source[:size]
-        with self.source.open("rb") as stream:
+    def start(self, size: int) -> bytes:
+        with self._opened() as stream:
             return stream.read(size)
+
+    def pieces(self, size: int, end_of_rows: Callable[[str], int] = lambda text: 0) -> Iterator[Self]:
+        """Runs of whole lines. If `end_of_rows` finds whole rows in a text, it is cut after those."""
+        decoder, text, n_before = self._decoder(), "", 0
+        with self._opened() as stream:
+            while block := stream.read(size):
+                if end := end_of_rows(text) or text.rfind("\n") + 1:
+                    yield self.with_text(text[:end], n_before)
+                    text, n_before = text[end:], n_before + text.count("\n", 0, end)
+                text += self._decoded(block, False, decoder, n_before + text.count("\n"))
+        yield self.with_text(text + self._decoded(b"", True, decoder, n_before + text.count("\n")), n_before)
+
+    def with_text(self, text: str, n_before: int) -> Self:
+        other = copy(self)
+        other.head, other.text, other.n_before = self.head, text, n_before
+        other.source = other._stored = text.encode()
+        other.encoding, other.is_zipped = None, False
+        return other
 
     @cached_property
     def text(self) -> str:
@@ -86,7 +117,7 @@ class DataFile:
     @cached_property
     def head(self) -> str:
         """The whole lines of the first megabyte."""
-        start = self._start(_HEAD_BYTES + 1)
+        start = self.start(_HEAD_BYTES + 1)
         if len(start) <= _HEAD_BYTES:
             return self.text
         text = self._decoded(start, final=False)
@@ -111,16 +142,21 @@ class DataFile:
     def utf8(self) -> Path | bytes:
         """The text as Polars' parsers take it."""
         # Polars takes `x^` and the like for the start of a zlib stream, unless a byte-order mark comes first.
-        if self.encoding is None and b"\n" in self._start(_HEAD_BYTES) and not self.starts_with(b"```", *_ZLIB):
+        if self.encoding is None and b"\n" in self.start(_HEAD_BYTES) and not self.starts_with(b"```", *_ZLIB):
             return self.source
         return self.text.encode("utf-8-sig")
 
-    def _decoded(self, content: bytes, final: bool) -> str:
+    def _decoder(self) -> io.IncrementalNewlineDecoder:
+        return io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(self.encoding or "utf-8")(), translate=True)
+
+    def _decoded(
+        self, content: bytes, final: bool, decoder: io.IncrementalNewlineDecoder | None = None, n_before: int = 0
+    ) -> str:
         encoding = self.encoding or "utf-8"
         try:
-            text = codecs.getincrementaldecoder(encoding)().decode(content, final)
+            text = (decoder or self._decoder()).decode(content, final)
         except UnicodeError as error:
-            line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+            line = n_before + content.count(b"\n", 0, getattr(error, "start", 0)) + 1
             raise InputError(
                 f"Line {line} is not {encoding} text. Save the file as UTF-8, or name the encoding that it was written "
                 f"in with {spelt('encoding')}: utf-16 for Excel's Unicode text, or the code page of its language, such "
@@ -133,13 +169,5 @@ class DataFile:
             )
         # Tills leave a stray NUL in their exports, and DOS programs end a file with Ctrl-Z.
         text = text.replace("\0", "").replace("\ufeff", "").removesuffix("\x1a")
-        text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
         # Text pasted from Markdown keeps its fences.
         return re.sub(r"(?m)^```\w*$", "", text) if text.startswith("```") else text
-
-
-def _unzipped(content: bytes) -> bytes:
-    try:
-        return gzip.decompress(content)
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"The gzip file is damaged or cut short: {error}.") from None

@@ -18,6 +18,7 @@ class Job(Instructions):
     known: pl.Series | None = None
     extra: str | None = None
     partial: bool = False
+    latest: int | None = None
 
     def with_options(self, **options: Any) -> Self:
         return replace(self, options=self.options.updated(**options))

@@ -19,6 +19,7 @@ class Format(NamedTuple):
 # The first that recognises a file reads it.
 FORMATS = (
     Format("parquet", ("parquet",), (".parquet", ".pq"), is_text=False),
+    Format("database", ("database", "sqlite", "duckdb"), (".sqlite", ".sqlite3", ".duckdb"), is_text=False),
     Format("excel", ("excel", "xlsx"), (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), is_text=False),
     Format("conexp", ("conexp",), (".cex", ".cxt", ".ctx")),
     Format("burmeister", ("cxt", "ctx"), (".cxt", ".ctx")),

@@ -4,8 +4,7 @@ import csv
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from copy import copy
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -43,6 +42,13 @@ def read(file: DataFile, job: Job) -> DataFile:
     return file
 
 
+def pieces(file: DataFile, job: Job, size: int) -> Iterator[DataFile]:
+    """A quoted cell may hold line ends. The separator is not known yet, so a quote opens a cell after any usual one."""
+    marks = re.escape("".join(SEPARATORS.values()) + (job.options.separator or "") + "\n")
+    rows = re.compile(rf'(?:(?:[^"\n]++|(?<![^{marks}])"(?:[^"]++|"")*+"|(?<=[^{marks}])")*+\n)*+')
+    return file.pieces(size, lambda text: rows.match(text).end() if '"' in text else 0)  # type: ignore[union-attr]
+
+
 class Text(Grid):
     def __init__(self, file: DataFile, separator: str) -> None:
         self._file = file
@@ -53,6 +59,7 @@ class Text(Grid):
         name = separator_name(separator) if separator in SEPARATORS.values() else repr(separator)
         splits = any(len(row) > 1 for row in sample)
         super().__init__(f"{name}-separated text" if splits else "text", sample, separator if splits else None)
+        self.n_before = file.n_before
 
     def _records(self, text: str) -> Iterator[Row]:
         """The rows by the standard library: slower than Polars, but it takes quotes as people use them."""
@@ -71,17 +78,18 @@ class Text(Grid):
                 return
         except csv.Error:
             pass  # A cell has run over the library's limit.
-        raise InputError(f"Line {start} has a quote that is never closed, or a cell that is far too long.")
+        raise InputError(
+            f"Line {self._file.n_before + start} has a quote that is never closed, or a cell that is far too long."
+        )
 
     def last_row(self) -> Row:
         return sample_of(csv.reader([self._file.last_line().replace("\r", "")], delimiter=self._separator))[0]
 
     def unpadded(self) -> Grid:
-        mark, file = re.escape(self._separator), copy(self._file)
+        mark = re.escape(self._separator)
         bare = re.compile(rf'("(?:[^"]|"")*")|(?<![^{mark}\n]) *(?:{"|".join(PADDING)}) *(?![^{mark}\n])')
-        file.text = file.head = bare.sub(lambda match: match[1] or "", file.text)
-        file.source, file.encoding = file.text.encode(), None
-        return Text(file, self._separator)
+        text = bare.sub(lambda match: match[1] or "", self._file.text)
+        return Text(self._file.with_text(text, self.n_before), self._separator)
 
     def rows(self) -> pl.Series:
         text = self._file.text
@@ -105,8 +113,9 @@ class Text(Grid):
 
     def columns(self, start: int, width: int, positions: Sequence[int]) -> list[pl.Series]:
         # Polars takes the number of columns from its first row, so it starts at the header if that has them all.
-        first = start - 1 if 0 < start <= len(self.sample) and len(self.sample[start - 1]) >= width else start
-        n_cells = len(self.sample[first]) if first < len(self.sample) else 0
+        top = list(islice(self._records(self._file.text), 1)) if self.n_before else self.sample
+        first = start - 1 if 0 < start <= len(top) and len(top[start - 1]) >= width else start
+        n_cells = len(top[first]) if first < len(top) else 0
         if self._separator != " " and n_cells >= width:
             source = self._file.utf8()
             text = np.frombuffer(source, np.uint8) if isinstance(source, bytes) else np.memmap(source, mode="r")

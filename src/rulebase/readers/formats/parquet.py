@@ -1,10 +1,12 @@
 """Parquet."""
 
+from collections.abc import Iterator
+
 import polars as pl
 
 from rulebase.readers.file import DataFile
 from rulebase.readers.job import Job
-from rulebase.readers.table import Table
+from rulebase.readers.table import SAMPLE_ROWS, Table
 
 
 def recognises(file: DataFile) -> bool:
@@ -14,3 +16,11 @@ def recognises(file: DataFile) -> bool:
 
 def read(file: DataFile, job: Job) -> Table:
     return Table.of("Parquet", pl.scan_parquet(file.source, glob=False))
+
+
+def pieces(file: DataFile, job: Job, size: int) -> Iterator[Table]:
+    scan = pl.scan_parquet(file.source, glob=False)
+    n_rows, first = scan.select(pl.len()).collect().item(), scan.head(SAMPLE_ROWS).collect()
+    step = 1 + int(size * first.height / max(first.estimated_size(), first.height, 1))
+    for start in range(0, max(n_rows, 1), step):
+        yield Table.of("Parquet", scan.slice(start, step))

@@ -1,15 +1,16 @@
-"""Which of the known formats a file has."""
+"""Which of the known formats a file has, and its content: whole or in pieces."""
 
 import re
+from collections.abc import Iterator
 from importlib import import_module
-from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from rulebase._core.messages import InputError, spelt, unknown
 from rulebase.data.transactions import Transactions
+from rulebase.readers.addresses import Origin, Server
 from rulebase.readers.exports import refuse_results
-from rulebase.readers.file import DataFile
+from rulebase.readers.file import DataFile, blaming, name_of
 from rulebase.readers.grid import Grid
 from rulebase.readers.job import Job
 from rulebase.readers.known_formats import FORMAT_NAMES, FORMATS, Format
@@ -20,17 +21,44 @@ from rulebase.readers.table import Finished, Table
 Content = DataFile | Grid | Table | Finished
 
 
+class Piece(NamedTuple):
+    """Some of the rows of a file or a database. `number` is how many pieces came before it."""
+
+    origin: Origin
+    number: int
+    content: Content
+
+
 def content_of(source: Any, job: Job) -> Content | Transactions | None:
     """What a file or an object holds. None leaves it to be iterated."""
-    if not isinstance(source, Path):
+    if isinstance(source, Origin):
+        code, file = _opened(source, job)
+        source = Piece(source, 0, code.read(file, job))
+    if not isinstance(source, Piece):
         return as_content(source, job)
-    file = DataFile(source, job.options.encoding)
+    refuse_results(_headings_of(source.content))
+    return source.content
+
+
+def pieces_in(origin: Origin, job: Job, size: int) -> Iterator[Piece]:
+    """At least one. Each takes about so many bytes, if the format can be cut."""
+    with blaming(name_of(origin)):
+        code, file = _opened(origin, job)
+        contents = code.pieces(file, job, size) if hasattr(code, "pieces") else [code.read(file, job)]
+        for number, content in enumerate(contents):
+            yield Piece(origin, number, content)
+
+
+def _opened(origin: Origin, job: Job) -> tuple[ModuleType, DataFile | Server]:
+    if isinstance(origin, Server):
+        return _code_of(_named("database")), origin
+    file = DataFile(origin, job.options.encoding)
     chosen = _chosen(file, job)
     if chosen.is_text and not file.first_lines:
         raise InputError("The file is empty.")
-    content: Content = _code_of(chosen).read(file, job)
-    refuse_results(_headings_of(content))
-    return content
+    if job.options.query and job.facts is None and chosen.module != "database":
+        raise InputError(f"{spelt('query')} needs a database. To choose among a file's rows, use {spelt('where')}.")
+    return _code_of(chosen), file
 
 
 def _headings_of(content: Content) -> list[str]:
