@@ -1,7 +1,6 @@
 """The rules that foretell an outcome, and the rows that meet rules."""
 
 import numbers
-from collections.abc import Iterable
 from typing import Any, Unpack
 
 import polars as pl
@@ -29,7 +28,6 @@ def predictors(
     *,
     top: int = 12,
     holdout: Share = 0.25,
-    ignore: Label | Iterable[Label] = (),
     alpha: float = DEFAULT_ALPHA,
     overlapping: bool = False,
     **options: Unpack[ReadingOptions],
@@ -46,7 +44,8 @@ def predictors(
     >>> rulebase.predictors(people, "retired=yes")["antecedent", "rows", "test_precision"].rows()
     [(['age ≥ 65'], 150, 1.0)]
     """
-    plan, ignored = Plan.from_options(**checked(predictors, options)), item_list(ignore)
+    ignored = item_list(() if (ignore := options.pop("ignore", None)) is None else ignore)
+    plan = Plan.from_options(**checked(predictors, options))
     wanted = ListOptions(
         whole_number("top", top, 1), float(exact_share("holdout", holdout)), checked_alpha(alpha), overlapping
     )

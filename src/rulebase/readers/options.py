@@ -162,6 +162,7 @@ class ReadingOptions(TypedDict, total=False):
     group: Annotated[_Groups | None, Spec(_group, "COLUMN", "Each item's group, or a file of items and groups.")]
     weight: Annotated[_Column | None, Spec(text, "COLUMN", "How often each transaction occurred.")]
     columns: Annotated[_Columns | None, Spec(texts, "COLUMN", "Take items only from this column.")]
+    ignore: Annotated[_Columns | None, Spec(texts, "COLUMN", "Take no items from this column.")]
     where: Annotated[_Texts | None, Spec(texts, "TEST", "Keep lines such as 'Quantity > 0' or 'Code not in (A, B)'.")]
     missing: Annotated[_Texts | None, Spec(texts, "TEXT", "A marker for no value, such as ?.")]
     bins: Annotated[_Cuts | None, Spec(_cuts, "CUT", "Bin numbers: age=4 or age=18,65.")]
@@ -213,7 +214,7 @@ class Options(SimpleNamespace):
     @property
     def claimed(self) -> list[str]:
         """The columns that are named as holding no items."""
-        return [name for role in ROLES for name in self.columns_for(role) or ()]
+        return [*(name for role in ROLES for name in self.columns_for(role) or ()), *self.ignore]
 
     @property
     def group_column(self) -> str | None:
