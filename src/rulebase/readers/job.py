@@ -36,8 +36,7 @@ class Job(Instructions):
     @cached_property
     def claimed(self) -> list[str]:
         """The columns that have another job than to hold items."""
-        options = self.options
-        names = (*self.key, options.time, options.weight, options.name, options.group_column, self.extra)
+        names = (*self.key, *self.options.claimed, self.extra)
         return [name for name in names if name]
 
     @cached_property
