@@ -2,7 +2,6 @@
 
 import os
 import re
-import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from datetime import datetime
@@ -49,6 +48,8 @@ def _bound(query: str, placeholder: str, latest: object) -> tuple[str, dict[str,
 
 @contextmanager
 def sqlite(path: Path) -> Iterator[Connection]:
+    import sqlite3  # Some builds of Python lack it.
+
     def run(query: str, latest: datetime) -> Iterator[pl.DataFrame]:
         # SQLite compares times as text, in which 2025-03-01 comes before 2025-03-01 00:00.
         shortest = re.sub(r"( 00:00)?:00$", "", latest.isoformat(" ", "seconds"))
