@@ -45,6 +45,7 @@ COLUMNS = {
     "line": ColumnType(pl.Int32()),  # its position among the rows of that file, before any filter
     "edge": ColumnType(pl.Int8()),  # for order lines: FIRST or LAST in that file, or both
     "added": ColumnType(pl.Boolean(), False),  # true if it came after the model was mined
+    "follows": ColumnType(pl.Boolean(), False),  # true if it came in the same add as the row before it
     "names": ColumnType(None),  # a list of votes, as `data/votes.py` makes them
     "groups": ColumnType(None),
 }

@@ -50,7 +50,7 @@ def plan_add(model: State, reading: Reading, ids: list[Id] | None, again: bool =
         skipped=max(batch.total - new.total, 0),
         completed=n_completed,
     )
-    sources, come = files.entered(come)
+    sources, come = files.entered(come.with_columns(follows=pl.Series(np.arange(come.n) > 0)))
     settings = replace(settings, plan=reading.plan, declared=settings.declared | reading.declared, sources=sources)
     next_id = next_id_after(model.next_id, new["id"]) if has_ids else model.next_id + new.n
     return Edit(settings, next_id, cut, come, turnover).with_votes(held)

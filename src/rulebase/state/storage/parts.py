@@ -101,7 +101,7 @@ def _read(part: StoredPart, _path: Path, _modified: int) -> Transactions:
 def _as_parquet(rows: Transactions) -> bytes:
     """A list of votes names only those that these rows have, so nothing of a removed transaction is written."""
     votes = {each.name: Transactions.from_dictionary(each).as_lists() for each in rows.votes}
-    frame = rows.with_columns(**votes, items=rows.as_lists()).columns
+    frame = rows.with_columns(**votes, follows=rows["follows"], items=rows.as_lists()).columns
     frame.write_parquet(content := BytesIO(), compression="lz4", statistics=False)
     return content.getvalue()
 
