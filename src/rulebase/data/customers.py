@@ -18,9 +18,11 @@ def hashed(ids: pl.Series) -> pl.Series:
     return ids.replace_strict(distinct, hashes, default=None, return_dtype=pl.Int64)
 
 
-def as_customers(ids: pl.Series) -> pl.Series:
-    """The hashes of ids that are given as text, with null for nobody."""
-    return hashed(ids.set(ids.str.strip_chars().str.to_lowercase().is_in(_NOBODY).fill_null(False), None))
+def as_customers(ids: pl.Series, walk_in: str | None = None) -> pl.Series:
+    """The hashes of ids that are given as text, with null for nobody. The id `walk_in` is nobody too."""
+    nobody, distinct = _spelt(pl.Series([*_NOBODY, walk_in])).str.to_lowercase(), ids.unique()
+    unknown = distinct.filter(_spelt(distinct).str.to_lowercase().is_in(nobody.implode()))
+    return hashed(ids.set(ids.is_in(unknown.implode()).fill_null(False), None))
 
 
 def _spelt(ids: pl.Series) -> pl.Series:

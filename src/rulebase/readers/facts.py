@@ -89,6 +89,7 @@ class Facts:
     integers: bool = _stored(switch, False)
     cuts: tuple[Binning, ...] = _stored(_stored_cuts, ())
     time_format: str | None = _stored(text)
+    walk_in: str | None = _stored(text)  # What stands for no customer in a column that was guessed.
     guessed: tuple[tuple[str, str], ...] = _stored(_stored_guesses, ())  # A role, and a column that was taken for it.
 
     @classmethod

@@ -30,6 +30,7 @@ from rulebase.readers.paths import expand_paths
 from rulebase.readers.plan import Plan
 from rulebase.readers.reshape import with_only, without_markers
 from rulebase.readers.sniffing.restarts import checked_ids
+from rulebase.readers.sniffing.roles import with_roles
 from rulebase.readers.sniffing.settling import settle
 from rulebase.readers.table import Finished, listing
 
@@ -205,7 +206,7 @@ def _read_content(source: Any, job: Job, name: str | None) -> tuple[Transactions
         layout = "context" if job.layout == "context" else content.layout
         transactions, facts = _from_finished(content, job), Facts(layout, content.kind, header=False)
     else:
-        prepared = prepare(settled := settle(content, job), name or "The table")
+        prepared = prepare(settled := with_roles(settle(content, job)), name or "The table")
         transactions, facts = LAYOUTS[prepared.facts.layout].read(prepared), prepared.facts
         if facts.layout == "lines":
             transactions = transactions.with_columns(id=checked_ids(settled, transactions["id"]))

@@ -1,6 +1,5 @@
 """From a table to the cells that a layout reads: trimmed, with missing values as nulls, filtered and binned."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -25,6 +24,7 @@ from rulebase.readers.values import (
     as_weights,
     by_distinct,
     cleaned,
+    judge_numbers,
     whole_if_possible,
 )
 
@@ -70,6 +70,7 @@ class Prepared:
         def known(column: pl.Series) -> pl.Series:
             return column if rows is None else first_known(column, rows)
 
+        walk_in = None if self.options.customer else self.facts.walk_in
         times, weights, extra = (None if each is None else each[at] for each in (self.times, self.weights, self.extra))
         if times is not None and times.has_nulls():
             advice = spelt("where", f'{times.name} != ""')
@@ -81,7 +82,7 @@ class Prepared:
             id=_ids([_spelt_as_before(key[at], self.facts) for key in self.keys]) if self.keys else None,
             time=times if self.guessed_times is None else known(self.guessed_times),
             time_guessed=None if self.guessed_times is None else True,
-            customer=None if self.customers is None else as_customers(as_text(known(self.customers))),
+            customer=None if self.customers is None else as_customers(as_text(known(self.customers)), walk_in),
             within=_joined_places(list(map(known, self.places))) if self.places else None,
             weight=weights,
             line=None if self.table.in_memory else self.lines[at],
@@ -110,7 +111,7 @@ def prepare(settled: Settled, source: str) -> Prepared:
     table, job, facts, items = settled
     options, names = job.options, ColumnNames(table.names)
     keys = list(dict.fromkeys(map(names.find, facts.key))) or ([table.index] if table.index else [])
-    roles = {role: _columns_for(role, Instructions(options, facts), names) for role in ROLES}
+    roles = {role: _columns_for(role, settled, names) for role in ROLES}
     roles["extra"] = [names.find(job.extra)] if job.extra else []
     facts = _hiding_customer(settled, roles)
     frame = chosen_rows(table, [*items, *keys, *(name for own in roles.values() for name in own)], job)
@@ -133,8 +134,7 @@ def prepare(settled: Settled, source: str) -> Prepared:
         own = table.weights.gather(frame[LINE])
         weights = own if weights is None else as_weights(weights * own, None)
     if (times := column_for("time")) is not None:
-        read_times = as_times if options.time else _guessed_times
-        times, form = read_times(times, options.time_format or facts.time_format)
+        times, form = _times(times, options.time_format or facts.time_format, bool(options.time), source)
         times, facts = times.alias(roles["time"][0]), facts if options.time_format else replace(facts, time_format=form)
     columns = pl.DataFrame({known: frame.get_column(own) for own, known in items.items()})
     if facts.layout == "categorical":
@@ -150,7 +150,9 @@ def prepare(settled: Settled, source: str) -> Prepared:
         guessed_times=None if options.time else times,
         customers=column_for("customer"),
         places=[frame.get_column(name) for name in roles["within"]],
-        amounts=_amounts([frame.get_column(name) for name in roles["value"]], options),
+        amounts=_amounts([frame.get_column(name) for name in roles["value"]], options, source)
+        if roles["value"]
+        else None,
         weights=weights,
         names=column_for("name"),
         groups=column_for("group"),
@@ -159,12 +161,14 @@ def prepare(settled: Settled, source: str) -> Prepared:
     )
 
 
-def _columns_for(role: str, how: Instructions, names: ColumnNames) -> list[str]:
-    """A table must have the columns that the user named, but may lack those that were guessed."""
+def _columns_for(role: str, settled: Settled, names: ColumnNames) -> list[str]:
+    """A table must have the columns that the user named, but may lack those that were guessed, or use them otherwise."""
+    how = Instructions(settled.job.options, settled.facts)
     if named := how.options.columns_for(role):
         return list(map(names.find, named))
+    taken = {None, *settled.items, *map(names.get, how.options.claimed)}
     guessed = how.guessed_for(role)
-    return list(map(names.find, guessed)) if all(map(names.get, guessed)) else []
+    return list(map(names.find, guessed)) if taken.isdisjoint(map(names.get, guessed)) else []
 
 
 def _hiding_customer(settled: Settled, roles: dict[str, list[str]]) -> Facts:
@@ -188,45 +192,47 @@ def _hiding_customer(settled: Settled, roles: dict[str, list[str]]) -> Facts:
     return replace(facts, hashed_keys=(*facts.hashed_keys, fold(customer)))
 
 
-def _guessed_times(column: pl.Series, time_format: str | None) -> tuple[pl.Series, str | None]:
-    """Nobody asked for these, so what is no date is unknown, and so are all dates that can be read in two ways."""
-    with suppress(InputError):
-        return as_times(column, time_format)
+def _times(column: pl.Series, form: str | None, is_named: bool, source: str) -> tuple[pl.Series, str | None]:
+    """In a column that was guessed, what is no date is unknown, and so are dates that can be read in two ways."""
     try:
-        return as_times(_only(column, DATE), time_format)
-    except InputError as error:
-        notices.warning("Took no times. %s", error)
-        return column.clear(len(column)).cast(pl.Datetime("us")), time_format
-
-
-def _amounts(factors: list[pl.Series], options: Options) -> Floats | None:
-    """Each line's money, or NaN. In columns that were guessed, what is no number is unknown."""
-    try:
-        return _product(factors, options.decimal) if factors else None
+        return as_times(column, form)
     except InputError:
-        if options.value:
+        if is_named:
             raise
     try:
-        return _product([_only(factor, _AMOUNT) for factor in factors], options.decimal)
+        return as_times(_only(column, DATE), form)
     except InputError as error:
-        notices.warning("Took no values. %s", error)
-        return None
+        notices.warning("%s: Took no times. %s", source, error)
+        return column.clear(len(column)).cast(pl.Datetime("us")), form
 
 
-def _product(factors: list[pl.Series], decimal: str | None) -> Floats:
+def _amounts(factors: list[pl.Series], options: Options, source: str) -> Floats | None:
+    """Each line's money, or NaN. In columns that were guessed, what is no number is unknown."""
     amounts = np.ones(len(factors[0]))
-    for numbers in (as_numbers(factor, decimal) for factor in factors):
+    for factor in factors:
+        try:
+            numbers = as_numbers(factor, options.decimal) if options.value else numbers_among(factor, options.decimal)
+        except InputError as error:
+            if options.value:
+                raise
+            notices.warning("%s: Took no values. %s", source, error)
+            return None
         assert numbers is not None
         amounts *= numbers.cast(pl.Float64).to_numpy()
     amounts[~(np.abs(amounts) < np.finfo(np.float32).max)] = np.nan
     return amounts
 
 
+def numbers_among(column: pl.Series, decimal: str | None) -> pl.Series:
+    """The column as numbers, with null for the cells that do not look like one."""
+    return by_distinct(column, lambda cells: judge_numbers(_only(cells, _AMOUNT), decimal, lambda numbers: numbers))
+
+
 def _only(column: pl.Series, pattern: str) -> pl.Series:
     """The cells that match the pattern, and null for the others."""
     if column.dtype.is_numeric():
         return column
-    return by_distinct(as_text(column), lambda cells: cells.set(~cells.str.contains(pattern).fill_null(False), None))
+    return (text := as_text(column)).set(~text.str.contains(pattern).fill_null(False), None)
 
 
 def _joined_places(columns: list[pl.Series]) -> pl.Series:
