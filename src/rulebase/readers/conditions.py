@@ -20,8 +20,9 @@ _ORDERS: dict[str, Callable[[Any, Any], Any]] = {
     ">": operator.gt,
     ">=": operator.ge,
 }
+_SPELLINGS = {"==": "=", "<>": "!=", "≠": "!=", "≥": ">=", "≤": "<="}
 _QUOTED = r""""[^"]*"|'[^']*'"""
-_COMPARISON = re.compile(rf"({_QUOTED}|[^<>=]+?)\s*(<=|>=|!=|<>|==|=|<|>)\s*(.+)")
+_COMPARISON = re.compile(rf"({_QUOTED}|[^<>=]+?)\s*(<=|>=|!=|<>|==|[=<>≥≤≠])\s*(.+)")
 _MEMBERSHIP = re.compile(rf"({_QUOTED}|[^<>=]+?)\s+(not\s+)?in\s*[(\[](.*)[)\]]", re.IGNORECASE)
 _MEMBER = re.compile(rf"""\s*({_QUOTED}|[^,"'\s][^,]*?)\s*(?:,|$)""")
 _SECOND_CONDITION = re.compile(r"(\s(and|or)\s|[&|]).*([<>=]|\sin\s*[(\[])", re.IGNORECASE)
@@ -44,7 +45,7 @@ class Condition(NamedTuple):
             if values and not _MEMBER.sub("", match[3]).strip() and _is_single(match[3]):
                 return cls(_unquoted(column), sign, tuple(values))
         elif (match := _COMPARISON.fullmatch(text.strip())) and match[3][0] not in "<>=" and _is_single(match[3]):
-            return cls(_unquoted(match[1]), {"==": "=", "<>": "!="}.get(match[2], match[2]), (match[3],))
+            return cls(_unquoted(match[1]), _SPELLINGS.get(match[2], match[2]), (match[3],))
         raise InputError(
             f"{spelt('where', text)} is not one condition. Write a column, one of = != < <= > >=, and a value, as in "
             f"'Quantity > 0', or a list, as in 'Code not in (POST, DOT)'. Give several as in "
