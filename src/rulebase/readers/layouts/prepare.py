@@ -162,7 +162,7 @@ def prepare(settled: Settled, source: str) -> Prepared:
 
 
 def _columns_for(role: str, settled: Settled, names: ColumnNames) -> list[str]:
-    """A table must have the columns that the user named, but may lack those that were guessed, or use them otherwise."""
+    """A table must have the columns that the user named. One that was guessed may be lacking, or have another job."""
     how = Instructions(settled.job.options, settled.facts)
     if named := how.options.columns_for(role):
         return list(map(names.find, named))

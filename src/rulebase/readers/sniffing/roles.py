@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from unicodedata import combining, normalize
+from unicodedata import normalize
 
 import polars as pl
 
@@ -90,7 +90,7 @@ class _Lines:
         self.columns = [column for name in table.names if name not in taken and (column := sample.column(name)).counts]
 
     def headed(self, *kinds: str) -> list[Column]:
-        return [each for kind in kinds for each in self.columns if re.fullmatch(_HEADINGS[kind], _plain(each.name))]
+        return [each for kind in kinds for each in self.columns if is_heading_of(kind, each.name)]
 
     def by_transaction(self, cells: Sequence[str]) -> dict[Hashable, str]:
         return {key: cell for key, cell in zip(self.keys, cells, strict=True) if cell}
@@ -108,10 +108,11 @@ class _Lines:
         return not has_further_lines or not (is_filled_once or self.is_steady(column.cells))
 
 
-def _plain(heading: str) -> str:
-    """Of `order.customer_id`, the last part counts."""
+def is_heading_of(kind: str, heading: str) -> bool:
+    """For a kind such as "customer id". Of `order.customer_id`, the last part counts."""
     letters = normalize("NFD", fold(re.sub(r"^\w{4,}\.(?=\w{4})", "", heading).replace("#", "no")))
-    return normalize("NFC", "".join(each for each in letters if each.isalnum() and not combining(each)))
+    plain = normalize("NFC", "".join(filter(str.isalnum, letters)))
+    return re.fullmatch(_HEADINGS[kind], plain) is not None
 
 
 def _is_mostly(pattern: str, column: Column) -> bool:
@@ -187,7 +188,7 @@ def _may_count(numbers: pl.Series) -> bool:
 
 
 def _lead_of_totals(items: Column, quantities: pl.Series, money: pl.Series) -> int:
-    """From one line of an item to its next, how much more often the money for each piece stays than the money itself."""
+    """From one line of an item to its next, how much more often the money a piece stays than the money itself."""
     lines = pl.DataFrame({"item": items.cells, "money": money, "each": money / quantities}).filter(money > 0)
     stays = lines.select((pl.col("each", "money").pct_change().abs() < _ROUNDING).over("item").sum())
     return int(stays["each"].item()) - int(stays["money"].item())
