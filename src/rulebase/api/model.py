@@ -14,9 +14,11 @@ from rulebase.analysis.hit_rate import HitRate, hit_rate
 from rulebase.analysis.questions import Explanation, explain
 from rulebase.analysis.recommend import recommendations
 from rulebase.analysis.score import score
+from rulebase.analysis.trend import trend_frame
 from rulebase.api import display
 from rulebase.api.change import Change
 from rulebase.api.keywords import RecommendOptions, ScoreOptions, checked, split
+from rulebase.api.trend import Trend
 from rulebase.data.ids import Id, id_list
 from rulebase.data.items import Label
 from rulebase.data.thresholds import Share, Threshold, Window, whole_number
@@ -166,9 +168,10 @@ class Model:
     def highlights(
         self, n: int = 20, basis: str | None = None, min_confidence: Share = 0.0, **filters: Unpack[Filters]
     ) -> pl.DataFrame:
-        """The rules to read first: the best findings, where a `family` of items that all go together is one row.
+        """The rules to read first: the best findings between different products, and then some between `variants`.
 
-        A named basis, or the compact one of a formal context, is ranked by interest. Near repeats are left out.
+        A `family` of items that all go together is one row, and near repeats are left out. A named basis, or the
+        compact one of a formal context, is ranked by interest.
 
         >>> model = rulebase.mine([["tea", "milk"]] * 50 + [["jam"]] * 50)
         >>> model.highlights().select("antecedent", "consequent", "count").rows()
@@ -215,6 +218,19 @@ class Model:
         (2, 0.75)
         """
         return explain(self._snapshot, antecedent, consequent)
+
+    @interruptible
+    def trend(self, antecedent: Items, consequent: Items = (), *, every: str | None = None) -> pl.DataFrame:
+        """A rule's `count`, `confidence` and `expected` count in each `period` that has `transactions`.
+
+        `every` is `1d`, `1w` or `1mo`, and by default suits the model's span. Without a consequent this gives the
+        `support` of an item or itemset, whose count is expected to follow the number and sizes of the transactions.
+
+        >>> sales = pl.DataFrame({"day": ["2026-03-02", "2026-03-03"], "items": [["tea", "milk"], ["tea"]]})
+        >>> rulebase.mine(sales, time="day").trend("tea", "milk")["count", "confidence"].rows()
+        [(1, 1.0), (0, 0.0)]
+        """
+        return Trend(trend_frame(self._snapshot, antecedent, consequent, every))
 
     @interruptible
     def recommend(self, baskets: Any, top: int = 5, **options: Unpack[RecommendOptions]) -> pl.DataFrame:

@@ -1,4 +1,4 @@
-"""The commands that list and count a model's itemsets and transactions."""
+"""The commands that list, count and follow a model's itemsets and transactions."""
 
 from typing import Annotated, Any
 
@@ -8,7 +8,7 @@ from rulebase.cli.listing import known_items, why_no_concepts
 from rulebase.cli.options import ROWS_SHOWN, Antecedent, Consequent, Items, ModelFile, Option, Output, Top, switch
 from rulebase.cli.results import HOW_TO_GET_ALL, Result, exported, only_part
 from rulebase.render.terminal import tables, words
-from rulebase.render.terminal.layout import Paragraph, facts, hint
+from rulebase.render.terminal.layout import BLANK, Paragraph, facts, heading, hint
 
 
 def itemsets(
@@ -65,6 +65,38 @@ def count(path: ModelFile, items: Items = None) -> Result:
     }
     closure = words.itemset(model.closure(items)) if number else "all items, since no transaction holds these"
     return [facts({**figures, "closure": closure})]
+
+
+def trend(
+    path: ModelFile,
+    items: Items = None,
+    *,
+    antecedent: Antecedent = None,
+    consequent: Consequent = None,
+    every: Annotated[str | None, Option("PERIOD", "day, week or month. The default suits the model's span.")] = None,
+    top: Top = None,
+    output: Output = None,
+) -> Result:
+    """Show an item or a rule over time, beside what chance would give.
+
+    Two items are taken for a rule. Use --if and --then for a longer one.
+    """
+    from rulebase.analysis.trend import unit_for
+    from rulebase.api.model import snapshot_of
+
+    left, right = (items or []) + (antecedent or []), consequent or []
+    if items and len(left) == 2 and not right:
+        left, right = left[:1], left[1:]
+    model = rulebase.load(path)
+    frame = model.trend(left, right, every=every)
+    if output:
+        return exported(frame, output, "period")
+    vocabulary, listed = snapshot_of(model).vocabulary, frame.tail(top or ROWS_SHOWN)
+    left, right = (vocabulary.shown.gather(vocabulary.codes(side)).to_list() for side in (left, right))
+    subject = words.rule({"antecedent": left, "consequent": right}) if right else words.itemset(left)
+    title = heading(f"{' '.join(subject)}, by {unit_for(snapshot_of(model), every)} from {frame['period'][0]}")
+    view = [*title, tables.sparklines(frame["count", "expected"]), BLANK, tables.periods(listed)]
+    return view + only_part(listed.height, frame.height, "period")
 
 
 def transactions(

@@ -9,6 +9,8 @@ from rich.cells import cell_len, chop_cells
 # Controls, line separators, the marks that reorder the text around them, and code points that are no characters.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 ARROW = "→ "
+BARS = "_▁▂▃▄▅▆▇█"
+_IN_ASCII = str.maketrans({"→": "->", **dict(zip(BARS, "_.:-=+*%#", strict=True))})
 _GAP = "  "
 _LEAST_TEXT_WIDTH = 28
 
@@ -73,7 +75,7 @@ def _encodable(text: str, stream: TextIO) -> str:
     encoding = stream.encoding or "utf-8"
     if encoding.lower().startswith("utf"):
         return text
-    return text.replace("→", "->").encode(encoding, "backslashreplace").decode(encoding)
+    return text.translate(_IN_ASCII).encode(encoding, "backslashreplace").decode(encoding)
 
 
 def _lines(view: View, width: int | None) -> Iterator[Paragraph]:
@@ -96,7 +98,7 @@ def _table_lines(table: TextTable, width: int | None) -> Iterator[Paragraph]:
     for number, row in enumerate(rows):
         start = _aligned(cells[number], widths, right=bool(table.headers))
         text = [line for phrase in (row.text, *row.notes) for line in _wrapped(phrase, room, hanging=_GAP)]
-        lines = [start.rstrip() if stacked else start + text.pop(0), *(margin + line for line in text)]
+        lines = [start.rstrip() if stacked else (start + text.pop(0)).rstrip(" "), *(margin + line for line in text)]
         yield from (Paragraph(line, "bold" if table.headers and not number else "") for line in lines)
 
 

@@ -1,12 +1,13 @@
 """The library's frames as tables, and a model's sizes and settings."""
 
+import math
 from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from rulebase._core.messages import counted, spelt, window_text
 from rulebase.render.terminal import words
-from rulebase.render.terminal.layout import Paragraph, Phrase, Row, TextTable, View, facts, heading
+from rulebase.render.terminal.layout import BARS, Paragraph, Phrase, Row, TextTable, View, facts, heading
 
 if TYPE_CHECKING:
     from polars import DataFrame
@@ -60,6 +61,19 @@ def scores(frame: "DataFrame") -> TextTable:
         for row in frame.iter_rows(named=True)
     ]
     return TextTable([*measures, "rule"], rows)
+
+
+def sparklines(frame: "DataFrame") -> TextTable:
+    """Each column as a line of bars, all on one scale. Only zero has no bar."""
+    highest = max(max(column) for column in frame) or 1
+    bars = {column.name: [BARS[math.ceil((len(BARS) - 1) * (each / highest))] for each in column] for column in frame}
+    return facts({name: "".join(line) for name, line in bars.items()})
+
+
+def periods(frame: "DataFrame") -> TextTable:
+    measures = frame.columns[1:]
+    rows = [Row([str(row["period"]), *_figures(row, measures)], []) for row in frame.iter_rows(named=True)]
+    return TextTable([*frame.columns, ""], rows)
 
 
 def itemsets(frame: "DataFrame") -> TextTable:

@@ -27,7 +27,7 @@ def figure(measure: str, value: float | None) -> str:
         return f"{value:+.1%}"
     if measure.startswith("p_"):
         return f"{value:.2g}" if value > 1e-300 else "<1e-300"
-    if isinstance(value, int) or abs(value) >= (10 if measure == "worth" else 1000):
+    if isinstance(value, int) or abs(value) >= (10 if measure in ("worth", "expected") else 1000):
         return f"{value:,.0f}"
     return f"{value:.2f}" if abs(value) >= 0.1 or not value else f"{value:#.2g}"
 

@@ -1,0 +1,112 @@
+"""Itemsets and rules over time: their counts by day, week or month, beside those of the null model."""
+
+from datetime import date, timedelta
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from rulebase._core.arrays import Floats, Ints, Ragged, ragged
+from rulebase._core.messages import InputError, notices, spelt, unknown
+from rulebase.data.transactions import Transactions
+from rulebase.rules.filters import Items
+from rulebase.rules.query import item_list
+from rulebase.state.snapshot import Snapshot
+from rulebase.stats.null_model import NullModel
+
+_DURATIONS = {"day": "1d", "week": "1w", "month": "1mo"}
+# By default, periods are as short as fit in one line of characters.
+_MOST_PERIODS = 60
+
+
+class OverTime(NamedTuple):
+    """`periods` are the first days of those that have transactions. `counts` and `expected` are [itemset, period].
+
+    An itemset is expected as often as its items would meet, given how common each is in that period.
+    """
+
+    periods: pl.Series
+    unit: str
+    size_counts: Ints  # [period, size]
+    counts: Ints
+    expected: Floats
+
+    @property
+    def transactions(self) -> Ints:
+        return np.asarray(self.size_counts.sum(axis=1))
+
+
+class _Tally(NamedTuple):
+    set_counts: Ints
+    item_counts: Ints
+    size_counts: Ints
+
+
+def has_times(snapshot: Snapshot) -> bool:
+    return snapshot.history.newest is not None
+
+
+def unit_for(snapshot: Snapshot, every: str | None) -> str:
+    if not has_times(snapshot):
+        raise InputError(f"The model's transactions have no times. Mine it with {spelt('time', 'COLUMN')}.")
+    if every is not None:
+        for unit, duration in _DURATIONS.items():
+            if every in (unit, duration):
+                return unit
+        raise unknown("period", every, [*_DURATIONS, *_DURATIONS.values()])
+    ends = [end for part in snapshot.history.summaries for end in (part.earliest, part.latest) if end is not None]
+    days = timedelta(microseconds=max(ends) - min(ends)).days
+    return "day" if days < _MOST_PERIODS else "week" if days < 7 * _MOST_PERIODS else "month"
+
+
+def _tallies(sets: Ragged, unit: str, n_sizes: int, part: Transactions) -> list[tuple[date, _Tally]]:
+    starts = part["time"].dt.truncate(_DURATIONS[unit]).dt.date().to_frame("start").with_row_index("row")
+    tallies = []
+    for start, positions in starts.drop_nulls().group_by("start").agg("row").iter_rows():
+        rows = part.counter.take(np.array(positions))
+        sizes = np.pad(rows.size_counts, (0, n_sizes - len(rows.size_counts)))
+        tallies.append((start, _Tally(rows.count(sets), rows.item_counts, sizes)))
+    return tallies
+
+
+def _by_period(snapshot: Snapshot, sets: Ragged, unit: str) -> dict[date, _Tally]:
+    totals: dict[date, _Tally] = {}
+    for part in snapshot.history.map_parts(partial(_tallies, sets, unit, len(snapshot.history.size_counts))):
+        for start, tally in part:
+            totals[start] = _Tally(*map(np.add, totals[start], tally)) if start in totals else tally
+    return dict(sorted(totals.items()))
+
+
+def over_time(snapshot: Snapshot, sets: Ragged, every: str | None = None) -> OverTime:
+    tallies = _by_period(snapshot, sets, unit := unit_for(snapshot, every))
+    counts, item_counts, size_counts = map(np.array, zip(*tallies.values(), strict=True))
+    nulls = map(partial(NullModel.fitted, is_table=snapshot.vocabulary.is_table), item_counts, size_counts)
+    expected = np.array([null.expected(sets) for null in nulls])
+    return OverTime(pl.Series("period", list(tallies)), unit, size_counts, counts.T, expected.T)
+
+
+def _shares_by_size(snapshot: Snapshot, items: list[int], size_counts: Ints) -> Floats:
+    """The share of an itemset's count that falls to each period, if time is of no account."""
+    null = NullModel.of(snapshot.counter, snapshot.vocabulary.is_table)
+    held = null.held(np.array(items)[:, None], np.arange(1, size_counts.shape[1])).prod(axis=0)
+    chances = size_counts[:, 1:] @ held
+    return np.asarray(chances / (chances.sum() or 1))
+
+
+def trend_frame(snapshot: Snapshot, antecedent: Items, consequent: Items, every: str | None) -> pl.DataFrame:
+    left, right = (snapshot.vocabulary.codes(item_list(items)) for items in (antecedent, consequent))
+    if not left or set(left) & set(right):
+        raise InputError("A trend is of an item, or of a rule whose two sides share no item.")
+    found = over_time(snapshot, ragged([sorted(left + right), left, right]), every)
+    if n_untimed := snapshot.n - int(found.transactions.sum()):
+        notices.warning("Left out the transactions that have no time: %s of %s.", f"{n_untimed:,}", f"{snapshot.n:,}")
+    count, *sides = found.counts
+    columns = {"period": found.periods, "transactions": found.transactions, "count": count}
+    if not right:
+        expected = count.sum() * _shares_by_size(snapshot, left, found.size_counts)
+        return pl.DataFrame(columns | {"support": count / found.transactions, "expected": expected})
+    with np.errstate(divide="ignore", invalid="ignore"):
+        # Each side keeps its true count, whatever the links within it.
+        expected = np.nan_to_num(found.expected[0] * np.prod(sides / found.expected[1:], axis=0))
+        return pl.DataFrame(columns | {"confidence": count / sides[0], "expected": expected}, nan_to_null=True)
