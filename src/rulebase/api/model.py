@@ -12,7 +12,7 @@ from rulebase.analysis import questions
 from rulebase.analysis.contexts import concepts_table
 from rulebase.analysis.hit_rate import HitRate, hit_rate
 from rulebase.analysis.questions import Explanation, explain
-from rulebase.analysis.recommend import recommendations
+from rulebase.analysis.recommend import baskets_in, recommendations
 from rulebase.analysis.score import score
 from rulebase.analysis.trend import trend_frame
 from rulebase.api import display
@@ -238,15 +238,15 @@ class Model:
 
         The evidence of all a basket's items is combined, whatever the threshold. An item that no rule leads to is
         marked `popular`. The filters of `rules` choose among these links and popular items. With `method="rules"`,
-        which `by` or a `basis` implies, each item is ranked by its best listed rule alone. `baskets` is any data that
-        `add` takes.
+        which `by` or a `basis` implies, each item is ranked by its best listed rule alone. `baskets` is an item, a list
+        of items, or any data that `add` takes.
 
         >>> model = rulebase.mine([["tea", "cup"]] * 20 + [["jam"]] * 30)
-        >>> model.recommend([["tea"]])["item", "popular"].rows()
+        >>> model.recommend("tea")["item", "popular"].rows()
         [('cup', False), ('jam', True)]
         """
         snapshot, (reading, filters) = self._snapshot, split(checked(Model.recommend, options))
-        return recommendations(snapshot, questions.read_alike(snapshot, baskets, reading), top, filters)
+        return recommendations(snapshot, baskets_in(snapshot, baskets, reading), top, filters)
 
     @interruptible
     def hit_rate(self, baskets: Any = None, top: int = 10, **options: Unpack[RecommendOptions]) -> HitRate:

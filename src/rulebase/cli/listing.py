@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from rulebase._core.messages import counted, flag, notices, unknown
+from rulebase._core.messages import counted, flag, notices
 from rulebase.cli.options import ROWS_SHOWN
 from rulebase.cli.results import HOW_TO_GET_ALL, only_the_best
 from rulebase.render.terminal import tables
@@ -129,8 +129,7 @@ def why_no_rules(model: "Model", query: Keywords, purpose: str = "links items") 
 
 def known_items(model: "Model", items: list[str] | None) -> list[str]:
     """The library counts an unknown item as absent. Typed by a person, it is a slip."""
-    names = dict.fromkeys(str(name) for column in model.items().select("item", "code") for name in column)
-    for item in items or ():
-        if item not in names:
-            raise unknown("item", item, names)
+    from rulebase.api.model import snapshot_of
+
+    snapshot_of(model).vocabulary.codes(items or ())
     return items or []
