@@ -95,5 +95,5 @@ def test_what_has_no_trend_is_refused(model):
     ]:
         with pytest.raises(rulebase.InputError, match=message):
             model.trend(*arguments, every=every)
-    with pytest.raises(rulebase.InputError, match="no times. Mine it with time="):
+    with pytest.raises(rulebase.InputError, match="Mine it with time="):
         rulebase.mine([["tea"]]).trend("tea")

@@ -226,6 +226,7 @@ class Model:
         `every` is `1d`, `1w` or `1mo`, and by default suits the model's span. Without a consequent this gives the
         `support` of an item or itemset, whose count is expected to follow the number and sizes of the transactions.
 
+        >>> import polars as pl
         >>> sales = pl.DataFrame({"day": ["2026-03-02", "2026-03-03"], "items": [["tea", "milk"], ["tea"]]})
         >>> rulebase.mine(sales, time="day").trend("tea", "milk")["count", "confidence"].rows()
         [(1, 1.0), (0, 0.0)]
