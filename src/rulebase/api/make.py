@@ -75,6 +75,7 @@ def mine(
         from rulebase.cluster.mining import mine_on_cluster
 
         snapshot = mine_on_cluster(client, data, store, take_in)
+    announce_threshold(snapshot)
     return Model(snapshot)
 
 
