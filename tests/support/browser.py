@@ -91,6 +91,13 @@ class Page:
     def click(self, selector):
         self.find(selector).click()
 
+    def named(self, name):
+        """The button of an item in the graph."""
+        return (
+            "#"
+            + self.each("#graph-items button", "(button) => button.id")[self.texts("#graph-items button").index(name)]
+        )
+
     def type(self, selector, text):
         self.find(selector).send_keys(text.replace("\n", Keys.ENTER))
 

@@ -98,6 +98,13 @@ def test_a_part_that_lacks_some_objects_shows_counts_instead(animals):
     assert [picture.names(id_, "object") for id_ in range(4)] == [{str(n)} for n in animals.concepts(top=4)["count"]]
 
 
+def test_the_picture_has_a_key_and_labels_its_bottom(animals):
+    drawing = rulebase.diagram(animals)
+    assert all(words in drawing.svg for words in ("Above a dot: attributes", "Below a dot: objects"))
+    groups = Picture(drawing).groups
+    assert [id_ for id_, group in groups.items() if "no object" in group.itertext()] == [animals.n_concepts - 1]
+
+
 def test_tikz_and_dot_have_the_same_lines(animals):
     drawing, covers = rulebase.diagram(animals), sorted(animals.covers().rows())
     assert sorted((int(a), int(b)) for a, b in re.findall(r"\\draw \(c(\d+)\) -- \(c(\d+)\)", drawing.tikz)) == covers

@@ -41,7 +41,7 @@ def test_the_keyboard_does_every_job_and_keeps_its_place(opened):
     page.press("TAB", "ENTER")
     assert page.find("#has").get_property("value") == "milk"
     assert page.has_focus("#has")
-    for control in ("#sort-lift", "#graph-items [title=milk]", "#table .opener"):
+    for control in ("#sort-lift", page.named("milk"), "#table .opener"):
         page.type(control, "\n")
         assert page.has_focus(f"{control}, #table")
     page.press("TAB", "ENTER")
@@ -50,13 +50,21 @@ def test_the_keyboard_does_every_job_and_keeps_its_place(opened):
     assert page.has_focus("#concept-title")
     page.run("document.getElementById('scatter').focus()")
     page.press("ARROW_RIGHT", "ARROW_RIGHT")
-    assert page.rules("#scatter .tooltip .rule") == page.rules()[1:2]
+    pointed = page.rules("#scatter .tooltip .rule")
     page.press("ENTER")
-    assert page.rules(".open .rule") == page.rules()[1:2]
+    assert page.rules(".open .rule") == pointed != []
     assert page.has_focus(".open .opener")
-    page.type("#next", "\n")
-    page.type("#previous", "\n")
-    assert page.has_focus("#table")
+
+
+def test_the_arrow_keys_follow_the_points(opened):
+    page = opened(shop())
+    points = page.each("#scatter .mark", "(dot) => [dot.cx.baseVal.value, dot.cy.baseVal.value]")
+    page.run("document.getElementById('scatter').focus()")
+    for key, axis, is_falling in [("RIGHT", 0, False), ("LEFT", 0, True), ("DOWN", 1, False), ("UP", 1, True)]:
+        page.press("ESCAPE")
+        for expected in sorted((point[axis] for point in points), reverse=is_falling)[:3]:
+            page.press(f"ARROW_{key}")
+            assert page.each("#scatter .ring", f"(ring) => ring.c{'xy'[axis]}.baseVal.value") == [expected]
 
 
 @pytest.mark.skipif(not os.environ.get("AXE_CORE"), reason="AXE_CORE does not name the axe.min.js of axe-core")
@@ -87,11 +95,29 @@ def test_the_theme_follows_the_system(opened, driver):
     assert (paper < ink) == (driver.name == "firefox")
 
 
-def test_on_a_phone_next_leads_to_the_top_of_the_table(opened):
+def test_next_leads_to_the_top_of_the_table_and_keeps_the_focus(opened):
     page = opened(shop(), "list=rules", PHONE)
     page.click("#next")
-    assert page.text("#position").startswith("21–40")
     assert page.is_in_sight("#table tbody tr")
+    page.press("ENTER")
+    assert page.text("#position").startswith("41–60")
+    assert page.is_in_sight("#next")
+    page.type("#previous", "\n\n\n")
+    assert page.text("#position").startswith("1–20")
+    assert page.has_focus("#previous")
+
+
+def test_a_phone_shows_whole_names_labelled_figures_and_the_children_first(opened):
+    names = [f"SET OF 3 RETROSPOT CAKE TINS WITH LID, PANTRY DESIGN {number}" for number in range(12)]
+    page = opened(rulebase.mine([names[:-1], names[:-1], names, ["tea"]], min_count=1), "list=rules", PHONE)
+    assert set(page.each("#graph-items button", "(name) => name.scrollWidth <= name.clientWidth")) == {True}
+    middle = "(each) => Math.round((each.getBoundingClientRect().top + each.getBoundingClientRect().bottom) / 2)"
+    assert page.each("#graph .dot", middle) == pytest.approx(page.each("#graph-items button", middle), abs=1)
+    assert page.each("#table thead tr", "(row) => getComputedStyle(row, '::before').content") == ['"Sort by"']
+    page.click("#children li button")
+    top = {part: page.find(f"#{part}").location["y"] for part in ("concept", "children", "generators", "concept-rules")}
+    assert sorted(top, key=top.get) == list(top)
+    assert top["children"] - top["concept"] < PHONE["height"]
 
 
 @pytest.mark.parametrize("source", ["paper", "context"])
@@ -111,8 +137,10 @@ def test_nothing_sticks_out_of_a_phone(opened):
     assert page.run("return document.documentElement.scrollWidth") <= PHONE["width"]
 
 
-def test_who_broke_what_is_whole(opened):
-    earlier = rulebase.mine([list("abcdef")] * 3 + [["z"]], min_count=1, ids=list("wxyz"))
+def test_who_broke_what_is_whole(opened, tmp_path):
+    lines = ["B", "", "4", "7", "", *"wxyz", *"abcdefg", *["XXXXXX."] * 3, "......X"]
+    (tmp_path / "context.cxt").write_text("\n".join(lines))
+    earlier = rulebase.mine(tmp_path / "context.cxt", min_count=1)
     ids = [f"invoice-2026-03-01-{n:020}" for n in range(6)]
     (model := earlier.copy()).add([["a", "b", "c"]] + [["a"]] * 5, ids=ids)
     page = opened(model, earlier=earlier)
@@ -143,7 +171,7 @@ def test_hostile_names_stay_text(opened):
     page = opened(model, "list=rules&min-confidence=50", earlier=earlier, title=title)
     assert page.driver.title == page.text("h1") == title
     page.each("#children .more button", "(button) => button.click()")
-    for place in ("#change .item", "#table .item", "#graph-items button", "#children .item", "#picture title"):
+    for place in ("#exact-change .item", "#table .item", "#graph-items button", "#children .item", "#picture title"):
         assert set(HOSTILE.values()) <= set(page.texts(place))
     for position, name in enumerate(page.texts("#graph-items button"), 1):
         page.each(f"#graph-items > :nth-child({position})", "(button) => button.click()")

@@ -39,6 +39,14 @@ def click_mark(page, plot):
     ActionChains(page.driver, duration=0).click(mark).perform()
 
 
+def downloaded(page, folder):
+    for file in folder.iterdir():
+        file.unlink()
+    page.click("#download")
+    page.wait(lambda: [file.suffix for file in folder.iterdir()] == [".csv"] and next(folder.iterdir()).stat().st_size)
+    return next(folder.iterdir())
+
+
 def test_the_table_opens_with_the_findings_and_also_holds_the_basis(opened):
     page, findings, rules = opened(shop()), shop().rules("findings"), ranked()
     assert_lists(page, findings)
@@ -136,6 +144,83 @@ def test_other_text_matches_parts_of_names(opened):
     assert page.text("#position") == "Nothing in this list passes the filters."
 
 
+def test_names_match_however_spaces_and_apostrophes_were_typed(opened):
+    page = opened(rulebase.mine([["LUNCH BAG  BLACK SKULL.", "POPPY'S PLAYHOUSE"], ["tea"]], min_count=1))
+    page.type("#has", "LUNCH BAG BLACK SKULL, poppy\u2019s")
+    assert page.texts("#has-matches b") == ["LUNCH BAG  BLACK SKULL.", "POPPY'S PLAYHOUSE"]
+    assert page.text("#has-matches").startswith("All of these must occur:")
+    assert len(page.rules()) == 2
+    page.type("#lacks", "tea poppy")
+    assert page.text("#lacks-matches") == "No item matches tea poppy. Put commas between names."
+
+
+def test_numbers_are_read_as_people_type_them(opened):
+    model = rulebase.mine(shop_baskets(20_000, 2, [("tea", "milk")]), min_count=800)
+    page = opened(model, FULL)
+    for box, typed, remark, filters in [
+        ("min-confidence", "30%", "", {"min_confidence": 0.3}),
+        ("min-confidence", "0.3", "Read as 30%.", {"min_confidence": 0.3}),
+        ("min-confidence", "30", "Read as 30%.", {"min_confidence": 0.3}),
+        ("min-count", "1,000", "", {"at_least": {"count": 1000}}),
+        ("min-lift", "1,5", "Read as 1.5.", {"min_lift": 1.5}),
+        ("min-count", "many", "Not used. Type a number such as 1,000.", {}),
+    ]:
+        page.type(f"#{box}", typed)
+        assert page.text(f"#{box}-matches") == remark
+        assert_lists(page, model.rules(base_rates=False, by="interest", **filters))
+        assert (" of " in page.text("#matches")) == bool(filters)
+        page.click("#clear")
+        assert page.find(f"#{box}").get_property("value") == ""
+
+
+def test_a_rule_that_the_basis_leaves_out_gets_its_figures(opened):
+    rows = (
+        [["odor", "gill", "poison"]] * 6
+        + [["gill", "poison", "ring"]] * 4
+        + [["gill", "ring"]] * 9
+        + [["odor", "rare"]]
+    )
+    page = opened(rulebase.mine(rows, min_count=3), FULL)
+    assert "This is the compact basis" in page.text("#about-rules")
+    for left, right, words in [
+        ("odor", "poison", "6 of the 7 baskets with the left side (85.7%) also hold the right. Its lift is 1.71."),
+        ("odor", "rare", "1 of the 7 baskets with the left side (14.3%) also holds the right. Its lift is 2.86."),
+        ("odor", "ring", "0 of the 7 baskets with the left side (0%) also hold the right."),
+    ]:
+        choose(page, {"list": "rules", "antecedent-has": left, "consequent-has": right})
+        assert page.text("#asked") == f"{left} → {right} is not in the table. {words}"
+    choose(page, {"list": "rules", "antecedent-has": "poison", "consequent-has": "gill"})
+    assert [["poison"], ["gill"]] in page.rules()
+    assert page.text("#asked") == ""
+
+
+def test_the_item_that_was_asked_for_is_marked_and_never_folded_away(opened):
+    page = opened(rulebase.mine([list("abcdefghijklmnop"), ["q"]], min_count=1), "has=o")
+    assert page.texts("#table mark") == ["o"] * 16
+    assert page.texts("#table tbody tr:first-child .more") == ["and 6 more"]
+
+
+def test_a_card_opens_its_rule_in_the_table(opened):
+    page = opened(shop(), f"{FULL}&min-count=9999")
+    for number in (1, 3):
+        card = f".findings li:nth-child({number})"
+        page.click(f"{card} .note")
+        assert page.texts(".open .item") == page.texts(f"{card} .item")
+        assert page.is_in_sight(".open .rule")
+
+
+def test_a_link_can_be_copied(opened):
+    from selenium.webdriver import Keys
+
+    page = opened(shop(), "has=tea")
+    page.click("#rules .copy")
+    page.wait(lambda: page.text("#rules .copy") == "Link copied")
+    page.type("#find", f"{Keys.CONTROL}v")
+    assert page.find("#find").get_property("value") == page.driver.current_url
+    page.click("#clear")
+    assert page.text("#rules .copy") == "Copy link"
+
+
 def test_an_item_is_also_found_by_its_label(opened):
     lines = pl.DataFrame({"Inv": [1, 1, 2, 2], "Code": ["A7", "B", "B", "C"], "Name": ["tea", "jam", "jam", "fig"]})
     page = opened(rulebase.mine(lines, transaction="Inv", item="Code", name="Name", min_count=1), "has=A7")
@@ -150,8 +235,15 @@ def test_columns_sort_both_ways_and_back(opened):
             assert_lists(page, rules.sort(column, descending=descending, maintain_order=True))
     page.click("#sort-lift")
     assert_lists(page, rules)
-    page.click("#sort-rule")
-    assert_lists(page, rules.sort("antecedent", "consequent"))
+
+
+def test_rules_sort_by_the_names_that_are_shown(opened):
+    names = {"A": "Tea", "B": "size 10", "C": "size 9", "D": "apple"}
+    lines = pl.DataFrame({"Inv": [1, 1, 2, 2], "Code": list(names), "Name": list(names.values())})
+    page = opened(
+        rulebase.mine(lines, transaction="Inv", item="Code", name="Name", min_count=1), "sort=rule&order=ascending"
+    )
+    assert [left for left, _ in page.rules()] == [["apple"], ["size 9"], ["size 10"], ["Tea"]]
 
 
 def test_a_link_a_reload_back_and_forward_restore_the_choices(opened):
@@ -205,14 +297,19 @@ def test_a_garbled_address_does_no_harm(opened):
 
 
 def test_the_download_has_the_filtered_rules_and_no_formula(opened, downloads, tmp_path):
-    page, file = opened(shop(), urlencode({"list": "rules", "has": "=1+1"})), downloads / "rules.csv"
-    file.unlink(missing_ok=True)
-    page.click("#download")
-    page.wait(lambda: file.exists() and file.stat().st_size and len(list(downloads.iterdir())) == 1)
+    page, file = opened(shop(), urlencode({"list": "rules", "has": "=1+1"})), downloads / "rules-filtered.csv"
+    assert downloaded(page, downloads) == file
     rulebase.export(ranked(has="=1+1"), tmp_path / "export.csv")
     assert pl.read_csv(file).equals(pl.read_csv(tmp_path / "export.csv"))
     assert file.read_bytes().startswith("\ufeff".encode())
     assert {cell[0] for row in csv.reader(io.StringIO(file.read_text("utf-8-sig"))) for cell in row}.isdisjoint("=+@")
+
+
+def test_a_download_of_a_part_says_so(opened, downloads):
+    assert downloaded(opened(shop()), downloads).name == "findings.csv"
+    page = opened(shop(), FULL, max_rules=50)
+    assert page.text("#download") == "Download this part as CSV"
+    assert downloaded(page, downloads).name == "rules-incomplete.csv"
 
 
 def test_paper_gets_all_the_filtered_rules_and_the_filters_in_words(opened):
@@ -220,7 +317,7 @@ def test_paper_gets_all_the_filtered_rules_and_the_filters_in_words(opened):
     page, rules = opened(shop(), f"{FULL}&has=tea&max-antecedent=1"), ranked(has="tea", max_antecedent=1)
     sheets = pypdf.PdfReader(io.BytesIO(base64.b64decode(page.driver.print_page()))).pages
     printed = "".join("".join(sheet.extract_text().split()) for sheet in sheets)
-    assert "Oneitherside:tea.Mostitems,left:1." in printed
+    assert "Oneitherside:tea.Mostitems,left:1.Sortedbyinterest,descending." in printed
     assert rules.height > 20
     assert printed.count("→") == rules.height + len(page.texts(".findings .arrow"))
     assert "Download" not in printed
@@ -250,10 +347,24 @@ def test_a_click_in_a_plot_brings_its_row_into_sight(opened, plot):
 
 def test_a_name_in_the_graph_filters_on_either_side(opened):
     page = opened(shop(), f"{FULL}&consequent-has=milk")
-    page.click("#graph-items [title=tea]")
+    page.click(page.named("tea"))
     assert_lists(page, ranked(consequent_has="milk", has="tea"))
-    page.click("#graph-items [title=tea]")
+    page.click(page.named("tea"))
     assert_lists(page, ranked(consequent_has="milk"))
+
+
+@pytest.mark.parametrize("width", [1366, 360])
+def test_a_double_click_on_a_name_marks_it_and_brings_the_table_into_sight(opened, width):
+    from selenium.webdriver import ActionChains
+
+    page = opened(shop(), FULL, size={"width": width, "height": 400})
+    name = page.texts("#graph-items button")[-1]
+    page.run("arguments[0].scrollIntoView()", button := page.find(page.named(name)))
+    ActionChains(page.driver, duration=0).double_click(button).perform()
+    assert_lists(page, ranked(has=name))
+    assert page.texts("#graph-items [aria-pressed=true]") == [name]
+    assert page.is_in_sight("#table tbody tr")
+    assert page.rules(".open .rule") == []
 
 
 def test_a_rule_that_no_transaction_holds_has_no_confidence(opened):

@@ -23,7 +23,7 @@ def text_of(tmp_path):
 
 def test_the_opening_gives_findings_and_shifts_in_plain_words(text_of):
     (model := shop().copy()).add(shop_baskets(600, 2, [("bread", "Crème")]))
-    opening, _, lattice = text_of(model, earlier=shop()).partition("The lattice")
+    opening, _, lattice = text_of(model, earlier=shop()).partition("Explore the rules")
     best = model.highlights(1).row(0, named=True)
     assert "1,200 baskets with 14 different items." in opening
     assert f"{best['count']} baskets, where {best['expected']:.0f} would be expected" in opening
@@ -62,6 +62,13 @@ def test_what_changed_appears_only_with_an_earlier_model(text_of):
     assert "5 new, 6 modified, 4 genitors" in text_of(model, earlier=earlier)
     assert "Min count: 3 → 1" in text_of(model, earlier=paper_models(3)[0])
     assert "9 removed" in text_of(rulebase.mine([]), earlier=model)
+
+
+def test_what_changed_counts_no_broken_rules_that_diff_does_not_list(text_of):
+    (model := shop().copy()).add(shop_baskets(60, 2, []))
+    opening, _, exact = text_of(model, earlier=shop()).partition("The exact change")
+    assert "broke" not in opening.lower()
+    assert "Broken rules" in exact
 
 
 def test_the_commands_write_what_the_library_does(tmp_path):

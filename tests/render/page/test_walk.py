@@ -1,5 +1,6 @@
 """The lattice part of the page, in a browser."""
 
+from support import ROOT
 from support.pages import paper_models, shop, sides
 
 import rulebase
@@ -41,7 +42,7 @@ def test_typing_in_the_finder_moves_nothing_until_enter(opened):
     page.press("ENTER")
     assert intent(page) == "bcd"
     page.type("#find", ", z\n")
-    assert page.text("#found").startswith("No concept")
+    assert page.text("#find-matches").endswith("No item matches z.")
     assert intent(page) == "bcd"
 
 
@@ -78,3 +79,55 @@ def test_a_page_with_part_of_a_model_says_what_it_lacks(opened):
     assert "Not on this page: 21." in page.text("#children")
     page.click("#table .opener")
     assert page.texts("#details button") == []
+    assert "together in 1 basket. Their concept was cut from this page" in page.text("#details")
+    page.type("#find", "-1")
+    assert "in 1 basket. Their concept was cut from this page" in page.text("#found")
+
+
+def test_the_finder_says_why_some_items_have_no_concept(opened):
+    page = opened(rulebase.mine(map(list, ["ab", "ab", "ab", "bc", "bc", "ac", "d", "d", "d", "c"]), min_count=3))
+    for typed, words in {
+        "a, d": "No basket holds these items together.",
+        "a, b, d": "No basket holds these items together.",
+        "b, c": "These items are together in 2 baskets: too few for a concept, which needs 3.",
+        "a, b, c": "These items are together in at most 1 basket: too few for a concept, which needs 3.",
+    }.items():
+        page.find("#find").clear()
+        page.type("#find", typed)
+        assert page.text("#found") == words
+
+
+def test_the_way_back_to_a_rule_finds_its_lists_unfolded(opened):
+    page = opened(rulebase.mine([list("abcdefghijklmnop"), ["q"]], min_count=1))
+    page.click("#table .more button")
+    page.click("#table .opener")
+    (rule,) = page.rules(".open .rule")
+    assert len(rule[1]) == 15
+    page.click("#details button")
+    page.click("#generators .more button")
+    page.click("#parents button")
+    page.driver.back()
+    page.wait(lambda: len(page.texts("#generators .item")) == 12)
+    page.click("#way-back button")
+    assert page.rules(".open .rule") == [rule]
+    assert page.is_in_sight(".open .rule")
+
+
+def test_a_click_on_a_dot_names_its_objects_and_leaves_the_diagram_in_place(opened):
+    model = rulebase.mine(ROOT / "examples" / "animals.cxt")
+    page, concepts = opened(model, "lattice"), model.concepts(extents=True)
+    page.run("document.getElementById('picture').scrollIntoView()")
+    place = page.run("return scrollY")
+    for id_, extent in concepts.select("id", "extent").rows()[1::5]:
+        page.click(f"#concept-{id_} circle")
+        page.each("#objects .more button", "(button) => button.click()")
+        assert page.texts("#objects bdi") == extent
+        assert page.run("return scrollY") == place
+    assert page.is_in_sight("#concept-title")
+    page.click(f"#concept-{concepts.height - 1} circle")
+    page.each("#generators .more button", "(button) => button.click()")
+    assert page.text("#concept-title") == "The bottom concept"
+    generators = page.each(
+        "#generators li", "(each) => [...each.querySelectorAll('.item')].map((item) => item.textContent)"
+    )
+    assert generators == concepts["generators"][-1].to_list()[:12] != []

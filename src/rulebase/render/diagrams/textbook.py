@@ -42,6 +42,7 @@ def labels_of(node: Node, drawing: Drawing) -> Labels:
     """Where some objects have no dot to stand at, the others would mislead, and each dot shows its count instead."""
     objects = _lines(node.ids) if drawing.names_all else [f"{node.count:,}"]
     notes = node.statuses + ([] if node.stability is None else [f"{node.stability:.2f}"])
+    notes += ["no object"] if drawing.names_all and not node.count else []
     return Labels(_lines(node.own_items), objects, ", ".join(notes))
 
 
@@ -56,10 +57,11 @@ def rooms_of(drawing: Drawing) -> dict[int, Room]:
 
 def footnotes(drawing: Drawing) -> list[str]:
     notes = list(drawing.caption)
-    if not drawing.names_all:
-        notes.append("Below a dot stands its count.")
+    if drawing.nodes:
+        below = "objects, which the dots above it have too" if drawing.names_all else "its count"
+        notes += ["Above a dot: attributes, which the dots below it have too.", f"Below a dot: {below}."]
     if any(node.stability is not None for node in drawing.nodes):
-        notes.append("Beside a dot stands its stability.")
+        notes.append("Beside a dot: its stability.")
     return notes + [f"{name}: {style.meaning}." for name, style in drawing.status_styles.items()]
 
 

@@ -3,6 +3,7 @@
 import base64
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, TypedDict
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from rulebase._core.arrays import Ints, Ragged, spans
 from rulebase._core.itemsets import take
+from rulebase._core.messages import TooLargeError
 from rulebase._core.table import distinct_sets
 from rulebase._engine import Lattice
 from rulebase.render.terminal.layout import printable
@@ -26,7 +28,9 @@ from rulebase.stats.measures import values_of
 MAX_CONCEPTS = 30_000
 # About so many items stand in all the rules of a list, or in all concepts, so that very long ones cannot swell it.
 MAX_ITEMS = 4_000_000
-_MOST_GENERATORS = 12
+_MOST_GENERATORS, _MOST_OBJECTS = 12, 10_000
+# The page counts each pair of so many items, to answer for those that have no concept on it.
+_MOST_PAIRED_ITEMS = 300
 _SHORT_LENGTHS = (2, 1)
 # The search for findings leaves out a length that would take more steps than this, which is some seconds.
 _MOST_STEPS = 3e9
@@ -103,6 +107,8 @@ def n_concepts_held(lattice: Lattice) -> int:
 def page_data(snapshot: Snapshot, lists: list[PageList], noun: str) -> dict[str, Any]:
     shown, labels = snapshot.vocabulary.shown.to_list(), snapshot.labels.to_list()
     groups = groups_of(snapshot.vocabulary) if any(snapshot.vocabulary.groups) else None
+    lattice = _lattice(snapshot)
+    n = n_concepts_held(lattice)
     return {
         "transactions": snapshot.n,
         "noun": noun,
@@ -113,12 +119,38 @@ def page_data(snapshot: Snapshot, lists: list[PageList], noun: str) -> dict[str,
         "itemCounts": snapshot.counter.item_counts.tolist(),
         "needsQuotes": NEEDS_QUOTES,
         "lists": lists,
-        "concepts": _concepts(snapshot.lattice("concept")),
+        "concepts": _concepts(lattice, n),
+        "minCount": snapshot.min_count,
+        "highestCountLeftOut": int(lattice.counts[n]) if n < lattice.n else max(snapshot.min_count - 1, 0),
+        "pairs": _pairs(snapshot),
+        **_objects(snapshot),
     }
 
 
-def _concepts(lattice: Lattice) -> Columns:
-    n = n_concepts_held(lattice)
+def _lattice(snapshot: Snapshot) -> Lattice:
+    """With the bottom concept's generators, unless they pass the size limit."""
+    with suppress(TooLargeError):
+        return snapshot.lattice("generators")
+    return snapshot.lattice("concept")
+
+
+def _pairs(snapshot: Snapshot) -> Columns:
+    """The commonest items, and the count of each two of them, in the order of `np.tril_indices`."""
+    items = np.sort(np.argsort(-snapshot.counter.item_counts, kind="stable")[:_MOST_PAIRED_ITEMS]).astype(np.int32)
+    later, earlier = np.tril_indices(len(items), -1)
+    sets = Ragged(2 * np.arange(len(later) + 1), np.column_stack([items[earlier], items[later]]).ravel())
+    return _packed({"items": items, "count": snapshot.counter.count(sets)})
+
+
+def _objects(snapshot: Snapshot) -> dict[str, Any]:
+    """The first objects of a formal context. The transactions of other data stay off the page."""
+    n = min(snapshot.history.n_rows, _MOST_OBJECTS) if snapshot.settings.plan.is_context else 0
+    objects = snapshot.history.take(np.arange(n))
+    objects = objects.between(0, _fitting(objects.rows.lengths))
+    return {"objectNames": list(map(printable, objects["id"])), "objects": _packed(_itemsets("object", objects.rows))}
+
+
+def _concepts(lattice: Lattice, n: int) -> Columns:
     held = np.minimum(lattice.n_generators_of[:n], _MOST_GENERATORS)
     columns = _itemsets("intent", lattice.intents.between(0, n)) | _itemsets("parent", lattice.parents.between(0, n))
     columns |= _itemsets("generator", take(lattice.generators, spans(lattice.first_generator[:n], held)))

@@ -40,6 +40,17 @@ export function follow(place, show, chosen) {
   places[place] = chosen;
 }
 
+/** A browser gives no clipboard to a page that came by plain HTTP. */
+async function copyLink({ target }) {
+  go({ at: target.closest("section").id });
+  try {
+    await navigator.clipboard.writeText(location.href);
+    target.textContent = "Link copied";
+  } catch {
+    prompt("Copy this link", location.href);
+  }
+}
+
 export function start() {
   addEventListener("focusout", () => (typedIn = null));
   addEventListener("popstate", (event) => {
@@ -55,6 +66,10 @@ export function start() {
       go({ at: link.hash.slice(1) });
       reveal(byId(state.at), "start");
     };
+  }
+  for (const button of document.querySelectorAll(".copy")) {
+    button.onclick = copyLink;
+    views.push(() => (button.textContent = "Copy link"));
   }
   redraw();
   revealPlace();

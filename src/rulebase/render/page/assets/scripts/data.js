@@ -26,9 +26,15 @@ export function range(length) {
   return new Int32Array(length).map((_, i) => i);
 }
 
+export function maskOf(items) {
+  const mask = new Uint8Array(names.length);
+  for (const item of items) mask[item] = 1;
+  return mask;
+}
+
 const packed = JSON.parse(byId("data").textContent);
 // `groupOf` gives each item's position in `groupNames`, or -1. Both are empty if the model has no groups.
-export const { names, labels, itemCounts, groupNames, groupOf, transactions, noun } = packed;
+export const { names, labels, itemCounts, groupNames, groupOf, transactions, noun, minCount } = packed;
 export const needsQuotes = new RegExp(packed.needsQuotes);
 
 /** One step of FNV-1a. */
@@ -64,11 +70,13 @@ class Itemsets {
     return false;
   }
 
-  /** Dictionary order. Items are numbered in the order of their labels. */
-  compare(a, b) {
+  /** Dictionary order, given an order of the items. They are numbered in that of their labels. */
+  compare(a, b, order = (one, other) => one - other) {
     const { offsets, items } = this;
     let [i, j] = [offsets[a], offsets[b]];
-    for (; i < offsets[a + 1] && j < offsets[b + 1]; i++, j++) if (items[i] !== items[j]) return items[i] - items[j];
+    for (; i < offsets[a + 1] && j < offsets[b + 1]; i++, j++) {
+      if (items[i] !== items[j]) return order(items[i], items[j]);
+    }
     return offsets[a + 1] - i - (offsets[b + 1] - j);
   }
 
@@ -116,6 +124,13 @@ class RuleList extends Keyed {
     this.lift = each((i) => (transactions * count[i]) / (leftCount[i] * rightCount[i]));
   }
 
+  /** The position of the rule with just these two sides, or -1. */
+  withSides(...wanted) {
+    const masks = wanted.map(maskOf);
+    const isEqual = (rule) => (side, i) => side.sizes[rule] === wanted[i].length && side.isWithin(rule, masks[i]);
+    return this.count.findIndex((_, rule) => this.sides.every(isEqual(rule)));
+  }
+
   itemsOf(rule) {
     return [...this.antecedent.at(rule), ...this.consequent.at(rule)];
   }
@@ -135,6 +150,12 @@ class Concepts extends Keyed {
 }
 
 export const concepts = new Concepts(await unpacked(packed.concepts));
+/** No itemset outside these concepts has a higher count. */
+export const { highestCountLeftOut } = packed;
+/** The commonest `items`, and a `count` for each with every one before it. */
+export const pairs = await unpacked(packed.pairs);
+/** Only a formal context has them. */
+export const objects = { names: packed.objectNames, items: new Itemsets(await unpacked(packed.objects), "object") };
 /** The findings, the rules of the basis, or both. The first is the one that the page opens with. */
 export const lists = await Promise.all(
   packed.lists.map(async ({ columns, ...facts }) => new RuleList(facts, await unpacked(columns))),

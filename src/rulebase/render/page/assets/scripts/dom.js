@@ -35,6 +35,16 @@ export function reveal(target, block = "nearest") {
   target.scrollIntoView({ block });
 }
 
+/** After a click that moves things, the second half of a double click would hit something else. */
+export function ignoreDoubleClick() {
+  const ignore = (event) => {
+    if (event.detail < 2) return;
+    event.stopPropagation();
+    event.preventDefault();
+  };
+  addEventListener("click", ignore, { capture: true, once: true });
+}
+
 /** If a redraw takes away what had the focus, it goes to its successor by id, or else to its part's `data-home`. */
 export function keepingFocus(redraw) {
   const focused = document.activeElement;

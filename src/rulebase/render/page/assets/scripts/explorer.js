@@ -1,15 +1,16 @@
-// Ties the filters, the table and both plots to the address.
+// Ties the opening's cards, the filters, the table and both plots to the address.
 import { follow, go, revealPlace, state } from "./address.js";
-import { showMatches } from "./box.js";
+import { showAskedRule } from "./asked.js";
+import { boundText, showBound, showMatches } from "./box.js";
 import { LiftBands } from "./colours.js";
 import { lists, names } from "./data.js";
-import { byId } from "./dom.js";
+import { byId, ignoreDoubleClick } from "./dom.js";
 import { download } from "./download.js";
-import { FILTERS, passing, sorted } from "./filters.js";
+import { FILTERS, askedFor, boundOf, passing, sorted } from "./filters.js";
 import { Graph } from "./graph.js";
 import { termsOf, typedFor } from "./names.js";
 import { Scatter } from "./scatter.js";
-import { Table, sortOf } from "./table.js";
+import { Table, orderText, scrollToTable, sortOf } from "./table.js";
 import { counted, number } from "./wording.js";
 
 const FROM_THE_START = { page: "", rule: "", at: "rules" };
@@ -17,7 +18,7 @@ const NO_FILTERS = Object.fromEntries(FILTERS.map((name) => [name, ""]));
 
 /** Whether rules that the page does not hold could pass the filters. */
 function mayLackSome(list) {
-  return list.isPart && !(Number(state["max-antecedent"]) <= (list.wholeUpTo ?? -1));
+  return list.isPart && !(boundOf("max-antecedent", state["max-antecedent"]) <= (list.wholeUpTo ?? -1));
 }
 
 /** Open a rule in the table, and take the reader there. Filters that would hide it are dropped. */
@@ -25,44 +26,68 @@ export function openRule(list, rule) {
   const filters = passing(list, state).includes(rule) ? {} : NO_FILTERS;
   go({ ...filters, list: list.name, rule: list.keyOf(rule), at: "rules" });
   revealPlace();
+  ignoreDoubleClick();
+}
+
+/** Filter by both sides of a card's rule, so that it has figures even if the list lacks it. */
+function openCard(card) {
+  const sides = JSON.parse(card.dataset.sides);
+  const list = lists.find(({ name }) => name === "findings") ?? lists[0];
+  const rule = list.withSides(...sides.map((side) => side.map((name) => names.indexOf(name))));
+  const filters = { ...NO_FILTERS, "antecedent-has": typedFor(sides[0]), "consequent-has": typedFor(sides[1]) };
+  go({ ...FROM_THE_START, ...filters, list: list.name, rule: rule < 0 ? "" : list.keyOf(rule) });
+  revealPlace();
+  ignoreDoubleClick();
+}
+
+/** A name in the graph comes from a rule that passes, so asking for it on either side leaves that rule. */
+function toggleItem(item) {
+  const texts = termsOf(state.has).map(({ text }) => text);
+  const others = texts.filter((text) => text !== names[item]);
+  go({ ...FROM_THE_START, has: typedFor(others.length < texts.length ? others : [...texts, names[item]]) });
+  scrollToTable();
+  ignoreDoubleClick();
 }
 
 export class Explorer {
   constructor() {
     const pick = (rule) => openRule(this.list, rule);
-    this.table = new Table();
-    this.plots = [new Scatter("scatter", pick), new Graph(pick, (item) => this.toggle(item))];
+    this.views = [new Table(), new Scatter("scatter", pick), new Graph(pick, toggleItem)];
     this.bands = new Map(lists.map((list) => [list, new LiftBands(list)]));
     this.totals = new Map(lists.map((list) => [list, passing(list, {}).length]));
     byId("filters").oninput = ({ target }) => go({ ...FROM_THE_START, [target.id]: target.value }, target);
     byId("filters").onsubmit = (event) => event.preventDefault();
     byId("clear").onclick = () => go({ ...FROM_THE_START, ...NO_FILTERS });
-    byId("download").onclick = () => download(this.list, this.rules);
+    byId("download").onclick = () => download(this.list, this.rules, this.shortfalls());
     byId("print").onclick = () => print();
     for (const { name } of lists) byId(`list-${name}`).onchange = () => go({ ...FROM_THE_START, list: name });
+    for (const card of document.querySelectorAll("[data-sides]")) {
+      card.onclick = ({ target }) => {
+        if (target.matches("button") || (getSelection().isCollapsed && !target.closest("summary"))) openCard(card);
+      };
+    }
     follow("rules", () => this.show(), () => this.open >= 0 && byId(`rule-${this.open}`));
   }
 
-  /** A name in the graph comes from a rule that passes, so asking for it on either side leaves that rule. */
-  toggle(item) {
-    const texts = termsOf(state.has).map(({ text }) => text);
-    const others = texts.filter((text) => text !== names[item]);
-    go({ ...FROM_THE_START, has: typedFor(others.length < texts.length ? others : [...texts, names[item]]) });
+  shortfalls() {
+    const isFiltered = this.rules.length < this.totals.get(this.list);
+    return [isFiltered && "filtered", mayLackSome(this.list) && "incomplete"].filter(Boolean);
   }
 
   show() {
     const choices = JSON.stringify([...FILTERS, "list", "sort", "order"].map((name) => state[name]));
     if (choices !== this.choices) this.choose();
     this.choices = choices;
-    const linked = this.list.find(state.rule);
-    this.open = this.rules.includes(linked) ? linked : -1;
+    const { list, rules, asked } = this;
+    const linked = list.find(state.rule);
+    this.open = rules.includes(linked) ? linked : -1;
     byId("lost-rule").hidden = !state.rule || this.open >= 0;
-    this.table.show(this.list, this.rules, this.open);
-    for (const plot of this.plots) plot.show(this.list, this.rules, this.open, this.bands.get(this.list));
+    for (const view of this.views) view.show({ list, rules, asked, open: this.open, bands: this.bands.get(list) });
   }
 
   choose() {
     this.list = lists.find(({ name }) => name === state.list) ?? lists[0];
+    this.asked = askedFor(state);
     for (const list of lists) {
       const [rules, column] = [passing(list, state), sortOf(list)];
       byId(`list-${list.name}`).checked = list === this.list;
@@ -74,19 +99,23 @@ export class Explorer {
     const part = this.rules.length < total ? `${number(this.rules.length)} of ` : "";
     byId("matches").textContent = part + counted(total, this.list.unit) + (this.list.isPart ? " on this page" : "");
     byId("download").disabled = !this.rules.length;
+    byId("download").textContent = mayLackSome(this.list) ? "Download this part as CSV" : "Download CSV";
     byId("legend").replaceChildren(...this.bands.get(this.list).legend());
+    showAskedRule(this.list, this.rules, state);
     this.showFilters();
   }
 
   showFilters() {
     const boxes = FILTERS.map(byId);
     for (const box of boxes) {
-      // Writing to a box would move its caret, and drop a number that is half typed.
+      // Writing to a box would move its caret.
       if (box.value !== (state[box.id] ?? "")) box.value = state[box.id] ?? "";
       if (box.type === "search") showMatches(box);
+      if (box.type === "text") showBound(box);
     }
-    const shown = (box) => box.selectedOptions?.[0].text ?? box.value;
-    const filled = boxes.filter((box) => box.value).map((box) => `${box.labels[0].textContent}: ${shown(box)}.`);
-    byId("criteria").textContent = filled.join(" ");
+    const shown = (box) => (box.type === "text" ? boundText(box) : (box.selectedOptions?.[0].text ?? box.value));
+    const used = boxes.filter((box) => box.value && shown(box));
+    const criteria = used.map((box) => `${box.labels[0].textContent}: ${shown(box)}.`);
+    byId("criteria").textContent = [...criteria, orderText(this.list)].join(" ");
   }
 }

@@ -1,6 +1,6 @@
 // Which rules pass the reader's choices, and in what order. The choices have the names of the command's options.
-import { groupNames, groupOf, range } from "./data.js";
-import { maskOf, termsOf } from "./names.js";
+import { groupNames, groupOf, maskOf, names, range } from "./data.js";
+import { termsOf } from "./names.js";
 
 /** Each makes a test of a rule from a mask of items. */
 const ITEM_FILTERS = {
@@ -14,14 +14,29 @@ const BOUNDS = {
   "max-antecedent": (list, bound) => (rule) => list.antecedent.sizes[rule] <= bound,
   "max-consequent": (list, bound) => (rule) => list.consequent.sizes[rule] <= bound,
   "min-count": (list, bound) => (rule) => list.count[rule] >= bound,
-  "min-confidence": (list, bound) => {
-    // Rounding takes off the error of the division, so that 7 of 100 reach 7%.
-    const share = Number((bound / 100).toPrecision(15));
-    // A rule whose left side never occurs has no confidence to show, but holds in logic, as in the command.
-    return (rule) => !(list.confidence[rule] < share);
-  },
+  // A rule whose left side never occurs has no confidence to show, but holds in logic, as in the command.
+  "min-confidence": (list, bound) => (rule) => !(list.confidence[rule] < bound),
   "min-lift": (list, bound) => (rule) => list.lift[rule] >= bound,
 };
+
+/** A comma stands between thousands, as in 1,000, or else before decimals, as in 1,5. */
+function numberOf(text) {
+  const isGrouped = /^[1-9]\d{0,2}(,\d{3})+(\.\d*)?$/.test(text);
+  return /^[\d.,]+$/.test(text) ? Number(text.replaceAll(",", isGrouped ? "" : ".")) : NaN;
+}
+
+/** As in the command, 0.3 is 30%. So is 30, which can mean nothing else. */
+function shareOf(text) {
+  const value = numberOf(text.replace(/%$/, ""));
+  // Rounding takes off the error of the division, so that 7 of 100 reach 7%.
+  const share = text.endsWith("%") || value > 1 ? Number((value / 100).toPrecision(15)) : value;
+  return share <= 1 ? share : NaN;
+}
+
+/** What was typed for a bound, or NaN if that is no number. */
+export function boundOf(name, typed = "") {
+  return (name === "min-confidence" ? shareOf : numberOf)(typed.replace(/\s/g, ""));
+}
 
 function maskOfGroup(name) {
   const group = groupNames.indexOf(name);
@@ -49,13 +64,19 @@ export function passing(list, choices) {
     termsOf(choices[name]).map(({ items }) => test(list, maskOf(items))),
   );
   const onBounds = Object.entries(BOUNDS)
-    .filter(([name]) => Number.isFinite(Number(choices[name])))
-    .map(([name, test]) => test(list, Number(choices[name])));
+    .filter(([name]) => !Number.isNaN(boundOf(name, choices[name])))
+    .map(([name, test]) => test(list, boundOf(name, choices[name])));
   const onGroups = Object.entries(groupFilters)
     .filter(([name]) => choices[name])
     .map(([name, test]) => test(list, choices[name]));
   const rules = [...onBounds, ...onItems, ...onGroups].reduce(kept, range(list.length));
   return list.itemset ? oneDirectionEach(list, rules) : rules;
+}
+
+/** A mask of the items that the filters ask for. */
+export function askedFor(choices) {
+  const terms = ["has", "antecedent-has", "consequent-has"].flatMap((name) => termsOf(choices[name]));
+  return maskOf(terms.flatMap(({ items }) => items));
 }
 
 /** A loop, as it is several times faster than a typed array's own filter. */
@@ -77,11 +98,19 @@ function oneDirectionEach(list, rules) {
   return kept(rules, (rule) => best[list.itemset[rule]] === rule);
 }
 
+/** The alphabetical order of the names that are shown, with 2 before 10. */
+function byNames({ antecedent, consequent }) {
+  const { compare } = new Intl.Collator("en", { numeric: true });
+  const ranks = new Int32Array(names.length);
+  range(names.length).sort((a, b) => compare(names[a], names[b])).forEach((item, rank) => (ranks[item] = rank));
+  const order = (one, other) => ranks[one] - ranks[other];
+  return (a, b) => antecedent.compare(a, b, order) || consequent.compare(a, b, order);
+}
+
 /** Ties go to the better rule, and undefined values come last. */
 export function sorted(list, rules, column, isAscending) {
   const [values, sign] = [list[column], isAscending ? 1 : -1];
-  const compare = values
-    ? (a, b) => Number.isNaN(values[a]) - Number.isNaN(values[b]) || sign * (values[a] - values[b])
-    : (a, b) => sign * (list.antecedent.compare(a, b) || list.consequent.compare(a, b));
-  return rules.toSorted((a, b) => compare(a, b) || a - b);
+  const compare = values ? (a, b) => values[a] - values[b] : byNames(list);
+  const isUndefined = (rule) => Number.isNaN(values?.[rule]);
+  return rules.toSorted((a, b) => isUndefined(a) - isUndefined(b) || sign * compare(a, b) || a - b);
 }

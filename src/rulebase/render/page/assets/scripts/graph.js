@@ -1,18 +1,20 @@
-// The graph of items as an arc diagram. Each name has a line of its own, so none overlap at any width.
+// The graph of items as an arc diagram. Each name has lines of its own, so none overlap at any width.
 import { names } from "./data.js";
 import { byId, element, shape } from "./dom.js";
 import { RulePlot } from "./plot.js";
 
 const [MOST_NAMES, MOST_LINKS, MOST_RULES] = [14, 22, 200];
-// In pixels. page.css gives the names the same height.
-const [LINE_HEIGHT, DOTS_AT] = [26, 8];
+// In pixels. An arc takes the whole width only if it spans at least so much.
+const [FULL_SPAN, DOTS_AT] = [100, 8];
 
-/** Pairs of items from opposite sides of the first rules, each with the first rule that has it. */
-function linksOf(list, rules) {
+/** Pairs of items from opposite sides of the first rules, each with the first rule that has it. Asked items lead. */
+function linksOf({ list, rules, asked }) {
   const [links, items] = [new Map(), new Set()];
+  const firstOf = (side, rule) => side.at(rule).sort((a, b) => asked[b] - asked[a]).slice(0, MOST_NAMES);
   for (const rule of rules.subarray(0, MOST_RULES)) {
-    for (const from of list.antecedent.at(rule)) {
-      for (const to of list.consequent.at(rule).slice(0, MOST_NAMES)) {
+    const targets = firstOf(list.consequent, rule);
+    for (const from of firstOf(list.antecedent, rule)) {
+      for (const to of targets) {
         const key = Math.min(from, to) * names.length + Math.max(from, to);
         if (links.has(key) || items.size + !items.has(from) + !items.has(to) > MOST_NAMES) continue;
         links.set(key, { from, to, rule });
@@ -42,23 +44,27 @@ export class Graph extends RulePlot {
     this.onItem = onItem;
   }
 
-  show(list, rules, open, bands) {
-    this.links = linksOf(list, rules);
+  show(view) {
+    this.links = linksOf(view);
     this.items = itemOrder(this.links);
-    byId("graph-items").replaceChildren(...this.items.map(this.label, this));
+    byId("graph-items").replaceChildren(...this.items.map((item) => this.label(item, view.asked[item] === 1)));
     byId("graph-figure").hidden = !this.links.length;
-    super.show(list, rules, open, bands);
+    super.show(view);
   }
 
-  label(item) {
-    const attributes = { type: "button", id: `name-${item}`, title: names[item], onclick: () => this.onItem(item) };
-    return element("button", attributes, element("bdi", {}, names[item]));
+  label(item, isAsked) {
+    const attributes = { type: "button", id: `name-${item}`, "aria-pressed": isAsked };
+    return element("button", { ...attributes, onclick: () => this.onItem(item) }, element("bdi", {}, names[item]));
   }
 
   draw(width) {
-    const yOf = (item) => (this.items.indexOf(item) + 0.5) * LINE_HEIGHT;
+    const { top, height } = byId("graph-items").getBoundingClientRect();
+    const yOf = (item) => {
+      const label = byId(`name-${item}`).getBoundingClientRect();
+      return label.top + label.height / 2 - top;
+    };
     const spanOf = ({ from, to }) => Math.abs(yOf(from) - yOf(to));
-    const longest = Math.max(4 * LINE_HEIGHT, ...this.links.map(spanOf));
+    const longest = Math.max(FULL_SPAN, ...this.links.map(spanOf));
     const highestCount = Math.max(1, ...this.links.map(({ rule }) => this.list.count[rule]));
     const [marks, arcs] = [[], []];
     for (const link of this.links) {
@@ -75,6 +81,6 @@ export class Graph extends RulePlot {
       );
     }
     const dots = this.items.map((item) => shape("circle", { class: "dot", cx: DOTS_AT, cy: yOf(item), r: 4 }));
-    return { height: this.items.length * LINE_HEIGHT, shapes: [...arcs, ...dots], marks };
+    return { height, shapes: [...arcs, ...dots], marks };
   }
 }

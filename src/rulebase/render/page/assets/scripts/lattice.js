@@ -1,6 +1,6 @@
 // Questions about concepts, answered from the part of the lattice and the rules that the page holds.
-import { concepts, range } from "./data.js";
-import { maskOf } from "./names.js";
+import { concepts, highestCountLeftOut, itemCounts, maskOf, objects, pairs, range } from "./data.js";
+import { plainItemsOf } from "./names.js";
 
 export function parentsOf(concept) {
   return concepts.parents.at(concept).sort((a, b) => a - b);
@@ -16,6 +16,11 @@ export function generatorsOf(concept) {
   return Array.from(range(concepts.firstGenerator[concept + 1] - first), (i) => concepts.generators.at(first + i));
 }
 
+export function objectsOf(concept) {
+  const [mask, size] = [maskOf(concepts.items.at(concept)), concepts.items.sizes[concept]];
+  return objects.names.filter((_, object) => objects.items.countIn(object, mask) === size);
+}
+
 /** The concept of highest count with an item from each mask, or -1. */
 export function conceptWithAny(masks) {
   return concepts.count.findIndex((_, concept) => masks.every((mask) => concepts.items.countIn(concept, mask)));
@@ -25,6 +30,25 @@ export function conceptWithAny(masks) {
 export function conceptWithAll(items) {
   const mask = maskOf(items);
   return concepts.count.findIndex((_, concept) => concepts.items.countIn(concept, mask) === items.length);
+}
+
+/** The count of items that have no concept on the page. It is a bound from their items and pairs, unless `isExact`. */
+function countWithoutConcept(items) {
+  const places = items.map((item) => pairs.items.indexOf(item)).filter((place) => place >= 0);
+  const pairsOf = (i) => places.filter((j) => j < i).map((j) => pairs.count[(i * (i - 1)) / 2 + j]);
+  const count = Math.min(highestCountLeftOut, ...items.map((item) => itemCounts[item]), ...places.flatMap(pairsOf));
+  return { count, isExact: !count || items.length === 1 || (items.length === 2 && places.length === 2) };
+}
+
+export function countOf(items) {
+  const concept = conceptWithAll(items);
+  return concept < 0 ? countWithoutConcept(items) : { count: concepts.count[concept], isExact: true };
+}
+
+/** For terms that have no concept on the page. Those that mean several items make it a bound. */
+export function countOfTerms(terms) {
+  const { count, isExact } = countWithoutConcept(plainItemsOf(terms));
+  return { count, isExact: isExact && terms.every(({ items }) => items.length === 1) };
 }
 
 /** The rules whose left side, or whose two sides together, close to the concept: they lie in it, at its count. */

@@ -1,9 +1,10 @@
 // From what a reader types to the items that are meant.
 import { itemCounts, labels, names, needsQuotes } from "./data.js";
 
-/** Case and accents do not matter in a search. */
+/** Case, accents, runs of spaces and the curl of a quotation mark do not matter in a search. */
 function folded(text) {
-  return text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
+  const straight = text.replace(/[‘’ʼ´`]/g, "'").replace(/[“”]/g, '"');
+  return straight.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").replace(/\s+/g, " ").trim().toLowerCase();
 }
 
 const foldedNames = names.map(folded);
@@ -44,6 +45,11 @@ export function termsOf(typed = "") {
   return terms.filter(Boolean).map(termOf);
 }
 
+/** The items of the terms that mean just one. */
+export function plainItemsOf(terms) {
+  return [...new Set(terms.flatMap(({ items }) => (items.length === 1 ? items : [])))];
+}
+
 export function quoted(name) {
   return needsQuotes.test(name) ? `"${name.replaceAll('"', '""')}"` : name;
 }
@@ -53,10 +59,4 @@ export function typedFor(texts) {
   const plain = texts.map(quoted).join(", ");
   const inQuotes = (text) => `"${text.replaceAll('"', '""')}"`;
   return termsOf(plain).length === texts.length ? plain : texts.map(inQuotes).join(", ");
-}
-
-export function maskOf(items) {
-  const mask = new Uint8Array(names.length);
-  for (const item of items) mask[item] = 1;
-  return mask;
 }

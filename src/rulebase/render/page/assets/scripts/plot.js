@@ -6,23 +6,25 @@ import { briefItemset, ruleSentence, ruleView } from "./wording.js";
 const REACH = 16;
 
 export class RulePlot {
-  /** A subclass has `draw(width)`, which gives a height, shapes, and `marks` as {x, y, rule} in the table's order. */
+  /** A subclass has `draw(width)`, which gives a height, shapes, and `marks` as {x, y, rule}. */
   constructor(id, onPick) {
     const host = (this.host = byId(id));
     const pick = (mark) => mark && onPick(mark.rule);
-    const step = (by) => () => {
-      const next = this.pointed ? this.marks.indexOf(this.pointed) + by : Math.min(by, 0);
-      this.point(this.marks.at(next % this.marks.length));
+    const step = (axis, by) => () => {
+      const marks = this.marks.toSorted((a, b) => by * (a[axis] - b[axis] || a.rule - b.rule));
+      this.point(marks[marks.indexOf(this.pointed) + 1] ?? this.pointed);
     };
     host.onclick = (event) => pick(this.markNear(event));
     host.onpointermove = (event) => this.point(event.pointerType === "mouse" ? this.markNear(event) : null);
     host.onpointerleave = host.onblur = () => this.point(null);
-    const [onward, back, choose] = [step(1), step(-1), () => pick(this.pointed)];
-    onKeys(host, { ArrowRight: onward, ArrowLeft: back, Enter: choose, " ": choose, Escape: host.onblur });
+    const choose = () => pick(this.pointed);
+    onKeys(host, { ArrowRight: step("x", 1), ArrowLeft: step("x", -1) });
+    onKeys(host, { ArrowDown: step("y", 1), ArrowUp: step("y", -1) });
+    onKeys(host, { Enter: choose, " ": choose, Escape: host.onblur });
     new ResizeObserver(() => this.list && host.clientWidth !== this.width && this.redraw()).observe(host.parentNode);
   }
 
-  show(list, rules, open, bands) {
+  show({ list, rules, open, bands }) {
     Object.assign(this, { list, rules, open, bands });
     this.redraw();
   }

@@ -1,16 +1,20 @@
 // The walk through the lattice: one concept, with its parents and its children.
 import { follow, go, state } from "./address.js";
 import { showMatches } from "./box.js";
-import { concepts, lists, transactions } from "./data.js";
+import { concepts, lists, maskOf, names, objects, transactions } from "./data.js";
 import { button, byId, element, note, onKeys, reveal } from "./dom.js";
-import { childrenOf, conceptWithAny, generatorsOf, parentsOf, rulesOf } from "./lattice.js";
-import { maskOf, termsOf } from "./names.js";
-import { briefItemset, counted, folding, itemsetView, number, percent, ruleView } from "./wording.js";
+import { childrenOf, conceptWithAny, countOfTerms, generatorsOf, objectsOf, parentsOf, rulesOf } from "./lattice.js";
+import { termsOf } from "./names.js";
+import { briefItemset, counted, folding, itemsetView, number, percent, ruleView, whyNoConcept } from "./wording.js";
 
-const [FIRST_ROWS, FIRST_ITEMS] = [8, 40];
+const [FIRST_ROWS, FIRST_ITEMS] = [8, 24];
+
+function goTo(concept) {
+  go({ concept: concepts.keyOf(concept), at: "lattice" });
+}
 
 export function stepTo(concept) {
-  go({ concept: concepts.keyOf(concept), at: "lattice" });
+  goTo(concept);
   reveal(byId("concept-title"), "center");
 }
 
@@ -33,6 +37,19 @@ function stepView(target, sign, child, parent) {
   return choice(() => stepTo(target), difference, `count ${number(concepts.count[target])}`);
 }
 
+/** Where the finder's terms lead, or why they lead nowhere. */
+function outlook(terms, concept) {
+  if (!terms.length || terms.some(({ items }) => !items.length)) return [];
+  if (concept < 0) return [whyNoConcept(countOfTerms(terms))];
+  if (!concepts.count[concept]) return [whyNoConcept({ count: 0 }), " Enter leads to the bottom concept."];
+  return ["Enter leads to ", briefItemset(concepts.items.at(concept))];
+}
+
+function titleOf(concept) {
+  if (!concept) return "The top concept";
+  return concepts.items.sizes[concept] === names.length ? "The bottom concept" : "This concept";
+}
+
 export class Walk {
   constructor(onRule) {
     this.onRule = onRule;
@@ -43,7 +60,7 @@ export class Walk {
       if (this.preview() >= 0) stepTo(this.preview());
     };
     for (const node of document.querySelectorAll("#picture .node")) {
-      node.onclick = () => stepTo(Number(node.id.replace("concept-", "")));
+      node.onclick = () => goTo(Number(node.id.replace("concept-", "")));
       node.setAttribute("role", "button");
       node.setAttribute("tabindex", 0);
       onKeys(node, { Enter: node.onclick, " ": node.onclick });
@@ -55,9 +72,8 @@ export class Walk {
   preview() {
     const terms = termsOf(byId("find").value);
     const concept = conceptWithAny(terms.map(({ items }) => maskOf(items)));
-    const found = () => (terms.length ? ["Enter leads to ", briefItemset(concepts.items.at(concept))] : []);
     showMatches(byId("find"));
-    byId("found").replaceChildren(...(concept < 0 ? ["No concept on this page has these."] : found()));
+    byId("found").replaceChildren(...outlook(terms, concept));
     return concept;
   }
 
@@ -65,6 +81,7 @@ export class Walk {
     const linked = concepts.find(state.concept);
     const concept = Math.max(linked, 0);
     byId("lost-concept").hidden = !state.concept || linked >= 0;
+    this.showWayBack();
     if (concept === this.concept) return;
     this.concept = concept;
     this.showCard(concept);
@@ -74,18 +91,28 @@ export class Walk {
     this.markInPicture(byId(`concept-${concept}`));
   }
 
+  showWayBack() {
+    const list = lists.find(({ name }) => name === state.list) ?? lists[0];
+    const rule = list?.find(state.rule) ?? -1;
+    const back = () => button(() => this.onRule(list, rule), "Back to the rule ", ruleView(list, rule, briefItemset));
+    byId("way-back").replaceChildren(rule < 0 ? "" : back());
+  }
+
   showCard(concept) {
     const count = concepts.count[concept];
-    byId("concept-title").textContent = concept ? "This concept" : "The top concept";
+    byId("concept-title").textContent = titleOf(concept);
     byId("intent").replaceChildren(itemsetView(concepts.items.at(concept), FIRST_ITEMS));
     const share = percent(count / transactions);
     byId("concept-count").textContent = `In ${number(count)} of ${counted(transactions)} (${share}).`;
     listing("generators", "Generators", generatorsOf(concept), itemsetView, concepts.generatorTotal[concept]);
-    byId("generators").hidden = !count;
+    if (!concepts.generatorTotal[concept]) byId("generators").replaceChildren(note("Too many generators to list."));
+    const objectView = (name) => element("bdi", {}, name);
+    if (objects.names.length) listing("objects", "Objects", objectsOf(concept), objectView, count);
     const list = lists.find(({ name }) => name === "rules");
     const toRule = (rule) =>
       choice(() => this.onRule(list, rule), ruleView(list, rule, briefItemset), percent(list.confidence[rule]));
-    if (list) listing("concept-rules", "Rules to or from it", rulesOf(list, concept), toRule);
+    const heading = `Rules to or from it${list?.isPart ? ", on this page" : ""}`;
+    if (list) listing("concept-rules", heading, rulesOf(list, concept), toRule);
   }
 
   /** The picture keeps its size, so that it can be read. On a narrow screen it scrolls sideways to the concept. */

@@ -1,10 +1,12 @@
-// Figures, itemsets and rules as the reader sees them, in the style of wording.py.
-import { names, noun } from "./data.js";
+// Figures, itemsets and rules as the reader sees them, in the style of terminal/words.py.
+import { minCount, names, noun } from "./data.js";
 import { button, element } from "./dom.js";
 
-export const MOST_ITEMS = 8;
+const MOST_ITEMS = 8;
 // So many more appear at each request.
 const UNFOLDED = 200;
+// How far the reader has unfolded each list, so that it is the same when it is drawn again.
+const unfoldedTo = new Map();
 
 export const number = new Intl.NumberFormat("en", { maximumFractionDigits: 0 }).format;
 
@@ -40,12 +42,14 @@ export function itemView(item) {
 
 /** The views of the first entries, and a button for more. */
 export function folding(entries, most, view, tag = "span") {
+  const key = `${tag} ${most} ${entries}`;
   const spaced = (some) => some.flatMap((entry) => [view(entry), " "]);
   const more = (start) => {
     if (start >= entries.length) return [];
     const unfold = (event) => {
       const next = spaced(entries.slice(start, start + UNFOLDED));
       event.stopPropagation();
+      unfoldedTo.set(key, start + UNFOLDED);
       holder.replaceWith(...next, ...more(start + UNFOLDED));
       const first = next[0].querySelector("button") ?? next[0];
       if (first.tabIndex < 0) first.tabIndex = -1;
@@ -55,11 +59,20 @@ export function folding(entries, most, view, tag = "span") {
     const holder = element(tag === "ul" ? "li" : "span", { class: "more" }, opener);
     return [holder];
   };
-  return element(tag, {}, spaced(entries.slice(0, most)), more(most));
+  const shown = unfoldedTo.get(key) ?? most;
+  return element(tag, {}, spaced(entries.slice(0, shown)), more(shown));
 }
 
 export function itemsetView(items, most = MOST_ITEMS) {
   return items.length ? folding(items, most, itemView) : element("i", {}, "no items");
+}
+
+/** The items in the mask `asked` are marked, and stand before the fold. */
+export function markedItemset(items, asked, most = MOST_ITEMS) {
+  const rest = items.slice(most);
+  const early = new Set([...items.slice(0, most), ...rest.filter((item) => asked[item]).slice(0, most)]);
+  const view = (item) => (asked[item] ? element("mark", {}, itemView(item)) : itemView(item));
+  return folding([...early, ...rest.filter((item) => !early.has(item))], early.size, view);
 }
 
 /** For the inside of a button or a tooltip, where nothing can be opened. */
@@ -68,17 +81,31 @@ export function briefItemset(items) {
   return element("span", {}, itemsetView(items.slice(0, MOST_ITEMS)), rest > 0 ? `and ${number(rest)} more ` : "");
 }
 
-export function ruleView(list, rule, view = itemsetView) {
-  const left = list.antecedent.sizes[rule] ? view(list.antecedent.at(rule)) : "always ";
-  const arrow = element("span", { class: "arrow" }, "→");
-  const right = element("span", { class: "then" }, arrow, " ", view(list.consequent.at(rule)));
-  return element("span", { class: "rule" }, left, right);
+export function sidesView(left, right, view = itemsetView) {
+  const then = element("span", { class: "then" }, element("span", { class: "arrow" }, "→"), " ", view(right));
+  return element("span", { class: "rule" }, left.length ? view(left) : "always ", then);
+}
+
+export function ruleView(list, rule, view) {
+  return sidesView(list.antecedent.at(rule), list.consequent.at(rule), view);
+}
+
+export function countsSentence(count, left, expected) {
+  if (!left) return `No ${noun} holds the left side, so nothing supports this rule and nothing contradicts it.`;
+  const share = `${number(count)} of the ${counted(left)} with the left side (${percent(count / left)})`;
+  const chance = expected === undefined ? "" : `, where chance would give ${roughly(expected)}`;
+  return `${share} also ${count === 1 ? "holds" : "hold"} the right${chance}.`;
 }
 
 export function ruleSentence(list, rule) {
-  const [count, left] = [list.count[rule], list.leftCount[rule]];
-  if (!left) return `No ${noun} holds the left side, so nothing supports this rule and nothing contradicts it.`;
-  const share = `${number(count)} of the ${counted(left)} with the left side (${percent(list.confidence[rule])})`;
-  const expected = list.expected ? `, where chance would give ${roughly(list.expected[rule])}` : "";
-  return `${share} also ${count === 1 ? "holds" : "hold"} the right${expected}.`;
+  return countsSentence(list.count[rule], list.leftCount[rule], list.expected?.[rule]);
+}
+
+/** Why some items have no concept on this page, given their count or a bound on it. */
+export function whyNoConcept({ count, isExact }) {
+  if (!count) return `No ${noun} holds these items together.`;
+  const together = `These items are together in ${isExact ? "" : "at most "}${counted(count)}`;
+  if (count < minCount) return `${together}: too few for a concept, which needs ${number(minCount)}.`;
+  const concept = isExact ? "Their concept" : "If they have a concept, it";
+  return `${together}. ${concept} was cut from this page, which holds only those of highest count.`;
 }
