@@ -33,7 +33,7 @@ def test_a_model_shows_its_size_and_findings_in_plain_words():
 def test_models_without_findings_say_so():
     assert "The model is empty" in model_html(rulebase.mine([]))
     view = View(model_html(rulebase.mine(shop_baskets(300, 1, []), window=200)))
-    assert "The model keeps a window of 200 baskets. Nothing stands out from chance" in view.text
+    assert "in a window of 200 baskets. Nothing stands out from chance" in view.text
 
 
 def test_a_context_shows_implications_and_their_exact_change():

@@ -1,6 +1,8 @@
 """What can be told from the page's file, without a browser."""
 
+import html
 import re
+from itertools import pairwise
 
 import pytest
 from support import ROOT
@@ -8,7 +10,8 @@ from support.cli import command
 from support.pages import JARGON, paper_models, shop, shop_baskets
 
 import rulebase
-from rulebase.render.page.report import report
+from rulebase.render.page.report import CARDS, report
+from rulebase.render.summary import model_summary
 
 
 @pytest.fixture
@@ -34,7 +37,19 @@ def test_the_opening_gives_findings_and_shifts_in_plain_words(text_of):
 
 def test_the_least_confidence_also_holds_for_the_opening(text_of):
     assert "would be expected" in text_of(shop(), min_confidence=0.5)
-    assert "would be expected" not in text_of(shop(), min_confidence=1)
+    assert "would be expected" not in (text := text_of(shop(), min_confidence=1))
+    assert "Nothing stands out from chance at min count 5 among the rules with a confidence of 100% or more." in text
+
+
+def test_the_page_and_the_notebook_say_every_sentence_of_the_summary(text_of):
+    model = rulebase.mine(
+        shop_baskets(2000, 1, list(pairwise(["tea", "milk", "ham", "eggs", "rice", "bread", "Crème"])))
+    )
+    for text, n in ((text_of(model), CARDS), (" ".join(re.sub("<[^>]*>", "", model._repr_html_()).split()), 5)):
+        summary = model_summary(model, n)
+        assert any("sums up the best of" in note for note in summary.notes)
+        sentences = [summary.overview, summary.heading, *summary.notes, *(entry.sentence for entry in summary.entries)]
+        assert [sentence for sentence in sentences if sentence not in html.unescape(text)] == []
 
 
 def test_a_context_opens_with_implications_and_has_the_textbook_diagram(text_of, tmp_path):

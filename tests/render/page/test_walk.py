@@ -1,5 +1,6 @@
 """The lattice part of the page, in a browser."""
 
+import pytest
 from support import ROOT
 from support.pages import paper_models, shop, sides
 
@@ -122,7 +123,7 @@ def test_a_click_on_a_dot_names_its_objects_and_leaves_the_diagram_in_place(open
         page.click(f"#concept-{id_} circle")
         page.each("#objects .more button", "(button) => button.click()")
         assert page.texts("#objects bdi") == extent
-        assert page.run("return scrollY") == place
+        assert page.run("return scrollY") == pytest.approx(place, abs=2)  # The chosen dot has a thicker line.
     assert page.is_in_sight("#concept-title")
     page.click(f"#concept-{concepts.height - 1} circle")
     page.each("#generators .more button", "(button) => button.click()")

@@ -94,11 +94,11 @@ def _legend(drawing: Drawing, sideways: bool) -> str:
         inherited = "to its left" if sideways else "above it"
         rows += [
             key(dot_text("item", 12, INK, "b"), f"a concept has its own items and all those linked {inherited}"),
-            key(dot_text("count", 11, INK), "the transactions that hold all its items"),
+            key(dot_text("count", 11, INK), f"the {drawing.noun}s that hold all its items"),
             key(dot_text("{x, y}", 11, GREY), "a generator: a minimal set of items that implies the rest"),
         ]
     if any(node.ids for node in drawing.nodes):
-        rows.append(key(dot_text("id", 10, GREEN, "i"), "the transactions with exactly these items"))
+        rows.append(key(dot_text("id", 10, GREEN, "i"), f"the {drawing.noun}s with exactly these items"))
     rows += [
         key(dot_text(name, 10, style.border, "b"), style.meaning, style.fill)
         for name, style in drawing.status_styles.items()

@@ -18,6 +18,7 @@ from rulebase.data.thresholds import whole_number
 from rulebase.render.diagrams import boxes, textbook
 from rulebase.render.diagrams.drawing import Drawing, Edge, Node
 from rulebase.render.exports import checked_suffix
+from rulebase.render.summary import noun_of
 from rulebase.render.terminal.layout import printable
 from rulebase.rules.filters import Items
 from rulebase.rules.query import item_list
@@ -140,7 +141,7 @@ def diagram(
     closure of some items and the concepts up to `depth` covers above and below it; `top` then keeps the nearest.
 
     >>> rulebase.diagram(shop, top=3)
-    <rulebase.Diagram: The top 3 of 4 concepts, by count. 4 transactions, min count 1.>
+    <rulebase.Diagram: The top 3 of 4 concepts, by count. 4 baskets, min count 1.>
     """
     if earlier is not None and change is not None:
         raise InputError("Give either an earlier model or a change, not both.")
@@ -183,7 +184,7 @@ def _check_size(size: int, limit: int, noun: str) -> None:
 
 def _sizes(snapshot: Snapshot, is_context: bool) -> str:
     if not is_context:
-        return f"{counted(snapshot.n, 'transaction')}, {snapshot.settings.threshold}."
+        return f"{counted(snapshot.n, noun_of(snapshot))}, {snapshot.settings.threshold}."
     threshold = f", {snapshot.settings.threshold}" if snapshot.min_count else ""
     return f"{counted(snapshot.n, 'object')} and {counted(snapshot.n_items, 'attribute')}{threshold}."
 
@@ -212,7 +213,7 @@ def _drawing(snapshot: Snapshot, choice: Choice) -> Drawing:
             is_centre=id_ == choice.centre,
             stability=choice.stability[id_] if choice.stability else None,
         )
-    return Drawing(list(nodes.values()), edges, [choice.scope])
+    return Drawing(list(nodes.values()), edges, [choice.scope], noun_of(snapshot))
 
 
 def _name_transactions(drawing: Drawing, transactions: pl.DataFrame) -> None:

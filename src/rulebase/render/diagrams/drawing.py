@@ -78,6 +78,7 @@ class Drawing:
     nodes: list[Node]
     edges: list[Edge]
     caption: list[str]
+    noun: str
     names_all: bool = False
 
     @property

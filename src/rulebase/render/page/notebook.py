@@ -13,7 +13,7 @@ _ROWS = 5
 @as_html.register
 def model_html(model: Model) -> str:
     model = model.copy()  # Another thread may update the original between two listings.
-    return filled("notebook_model.html", info=model.info(), summary=model_summary(model, _ROWS))
+    return filled("notebook_model.html", summary=model_summary(model, _ROWS))
 
 
 @as_html.register

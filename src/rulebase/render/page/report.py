@@ -12,7 +12,7 @@ from rulebase.rules.query import FINDINGS, Query
 from rulebase.state.interrupts import interruptible
 from rulebase.state.storage.files import PathLike, replacing
 
-_FINDINGS, _CHANGED_ROWS, _MOST_DRAWN_CONCEPTS = 6, 50, 40
+CARDS, _CHANGED_ROWS, _MOST_DRAWN_CONCEPTS = 12, 50, 40
 
 
 @interruptible
@@ -39,7 +39,7 @@ def report(
     model = model.copy()  # Another thread may update the original between two listings.
     snapshot = snapshot_of(model)
     change = None if earlier is None else diff(earlier, model)
-    summary = model_summary(model, _FINDINGS, min_confidence)
+    summary = model_summary(model, CARDS, min_confidence)
     whole_basis, findings = basis or "compact", [] if summary.is_context else [FINDINGS]
     bases = dict.fromkeys([whole_basis, *findings] if basis else [*findings, whole_basis])
     queries = (Query.of(name, min_confidence=min_confidence) for name in bases)

@@ -8,7 +8,7 @@ from graphlib import TopologicalSorter
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rulebase._core.messages import counted, window_text
+from rulebase._core.messages import counted
 from rulebase.render.terminal import words
 from rulebase.render.terminal.layout import printable
 
@@ -33,7 +33,6 @@ def _environment() -> "Environment":
     environment.filters |= {
         "visible": printable,
         "counted": counted,
-        "window": window_text,
         "number": "{:,}".format,
         "percent": lambda share: "–" if share is None else words.percent(share),
         "ratio": lambda value: "–" if value is None else words.figure("lift", value),
