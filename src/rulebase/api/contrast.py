@@ -1,6 +1,7 @@
 """Shifts within one body of data: between its segments, or between its recent stretch and the rest."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, NamedTuple, Unpack
 
 import polars as pl
@@ -61,7 +62,7 @@ def contrasted(data: Any, by: str | None, since: Window | str | None, options: M
     reading, filters = keywords.split(options)
     query, window = Query.of(**filters), as_window(since, "since")
     paths = expand_paths(data)
-    if paths and len(paths) == 1 and paths[0].is_file() and is_model(paths[0]):
+    if paths and len(paths) == 1 and isinstance(paths[0], Path) and paths[0].is_file() and is_model(paths[0]):
         data = load(paths[0])
     if isinstance(data, Model):
         if by is not None or reading:

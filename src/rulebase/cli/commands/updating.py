@@ -10,6 +10,7 @@ from rulebase.cli.changes import LINES_SHOWN, ChangeOptions, ShiftOptions, descr
 from rulebase.cli.options import Again, Argument, DataFiles, Expire, ModelFile, Option, Output, ThresholdOptions, switch
 from rulebase.cli.results import Result, exported
 from rulebase.cli.targets import data_files
+from rulebase.readers.addresses import is_url
 from rulebase.readers.options import ReadingOptions
 from rulebase.render.terminal.changes import contrast_view
 from rulebase.render.terminal.tables import details
@@ -51,7 +52,7 @@ def remove(
         raise InputError("Name the ids of the transactions to remove, or the files that hold them, or --of-customer.")
     if of_customer is not None:
         return update(path, lambda model: model.remove(of_customer=of_customer), shown)
-    if not any(name == "-" or os.path.exists(name) for name in names):
+    if not any(name == "-" or os.path.exists(name) or is_url(name) for name in names):
         return update(path, lambda model: model.remove(names + ids), shown)
     if ids:
         raise InputError("Remove either ids or files in one run, not both.")
