@@ -19,6 +19,8 @@ def test_mine_shows_a_summary_and_the_findings():
     assert "40 baskets, where 5 would be expected; 88.9% of the 45 with flour" in out
     assert "48 12.0% 100% 5.88 tomato sauce → pasta" in rows(command("mine", BASKETS, "--basis", "compact").out)
     assert "one basket a line" in err
+    assert "concepts" not in out + err
+    assert "(chosen automatically)" in command("mine", BASKETS, "--output", "-").err
     assert "(chosen automatically)" in command("mine", BASKETS, "--basis", "compact").out
 
 

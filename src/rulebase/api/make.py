@@ -7,7 +7,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, Unpack
 
-from rulebase._core.messages import InputError
+from rulebase._core.messages import InputError, is_for_command
 from rulebase.analysis.changes.comparison import WholeComparison
 from rulebase.api.change import Change
 from rulebase.api.keywords import checked
@@ -75,7 +75,8 @@ def mine(
         from rulebase.cluster.mining import mine_on_cluster
 
         snapshot = mine_on_cluster(client, data, store, take_in)
-    announce_threshold(snapshot)
+    if not is_for_command():  # The command names the threshold with an exact basis, since findings have none.
+        announce_threshold(snapshot)
     return Model(snapshot)
 
 

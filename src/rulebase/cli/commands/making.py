@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import rulebase
-from rulebase._core.messages import InputError
+from rulebase._core.messages import InputError, notices
 from rulebase.cli.listing import rules_for_file, rules_view, with_basis
 from rulebase.cli.options import (
     ROWS_SHOWN,
@@ -25,7 +25,7 @@ from rulebase.cli.options import (
 from rulebase.cli.results import HOW_TO_GET_ALL, Result, exported
 from rulebase.cli.targets import STANDARD_STREAM, data_files, prepare_saving, save_new
 from rulebase.readers.options import ReadingOptions
-from rulebase.render.terminal.layout import Paragraph, View
+from rulebase.render.terminal.layout import Paragraph
 from rulebase.render.terminal.tables import summary
 
 Force = Annotated[bool, switch("--force", "Replace the saved model even if that loses transactions added to it.")]
@@ -71,16 +71,17 @@ def mine(
         )
     if save:
         save_new(model, save, force)
+    opening = _opening(model, with_basis(model, basis, is_whole=bool(output))["basis"])
     if output:
         result = exported(rules_for_file(model, basis), output, "rule")
         if output == STANDARD_STREAM:
+            notices.info("%s", " ".join(paragraph.text for paragraph in opening))
             return result
     how_to_get_all = f"All are in {output}." if output else HOW_TO_GET_ALL
-    opening = _opening(model, with_basis(model, basis, is_whole=bool(output))["basis"])
-    return opening + rules_view(model, {**basis, "top": top or ROWS_SHOWN}, how_to_get_all)
+    return [*opening, *rules_view(model, {**basis, "top": top or ROWS_SHOWN}, how_to_get_all)]
 
 
-def _opening(model: "rulebase.Model", basis: str) -> View:
+def _opening(model: "rulebase.Model", basis: str) -> list[Paragraph]:
     """The lattice and its threshold matter only to an exact basis."""
     from rulebase.api.model import snapshot_of
     from rulebase.render.summary import overview_of
@@ -120,4 +121,4 @@ def merge(
         *models, window=window, again=again, repeats=repeats, rows_in=rows_in, max_size=max_size, **threshold
     )
     save_new(model, save, force, access)
-    return summary(model.info())
+    return [*summary(model.info())]

@@ -99,7 +99,7 @@ def _notes(concept: Mapping[str, Any]) -> list[Phrase]:
     return notes
 
 
-def summary(info: Mapping[str, Any]) -> View:
+def summary(info: Mapping[str, Any]) -> list[Paragraph]:
     data = f"{counted(info['transactions'], 'transaction')} with {counted(info['items'], 'item')}"
     window = "" if info["window"] is None else f", in a window of {window_text(info['window'])}"
     # At count 0 the generators are not counted, since the bottom concept can have very many.
