@@ -27,7 +27,6 @@ class Entry(NamedTuple):
     antecedent: list[Label]
     consequent: list[Label]
     sentence: str
-    confidence: float
 
     @property
     def shows_rule(self) -> bool:
@@ -63,9 +62,9 @@ def noun_of(snapshot: Snapshot) -> str:
 
 
 def overview_of(snapshot: Snapshot) -> str:
-    if not snapshot.n:
-        return "The model is empty: it has no transactions, and so no rules."
     noun, window = noun_of(snapshot), snapshot.settings.window
+    if not snapshot.n:
+        return f"The model is empty: it has no {noun}s, and so no rules."
     items = counted(snapshot.n_items, "attribute" if snapshot.settings.plan.is_context else "different item")
     kept = "" if window is None else f", in a window of {window_text(window, noun)}"
     return f"{counted(snapshot.n, noun)} with {items}{kept}."
@@ -94,7 +93,7 @@ def _entry(row: Mapping[str, Any], noun: str, measures: Sequence[str]) -> Entry:
         clauses = [against_chance(row, noun), share]
     named = dict.fromkeys(["worth"] * (row.get("worth") is not None) + list(measures))
     clauses += [f"{name} {words.figure(name, row[name])}" for name in named]
-    return Entry(opening, family, example, left, right, "; ".join(clauses), row["confidence"])
+    return Entry(opening, family, example, left, right, "; ".join(clauses))
 
 
 def _sections(chosen: Highlights, noun: str, measures: Sequence[str]) -> list[Section]:
@@ -135,8 +134,9 @@ def summary_of(snapshot: Snapshot, n: int, query: Query, measures: Sequence[str]
         advice = [] if query.basis else [how_to_list_rules()]
     if "worth" in frame and frame["worth"].is_not_null().any():
         notes.append(_WORTH.format(noun=noun))
-    if has_more := chosen.n_findings > frame.height:
-        total = "many findings" if chosen.has_more else counted(chosen.n_findings, "finding")
+    if has_more := chosen.n_rules > frame.height:
+        kind = "implication" if query.basis else "finding"
+        total = f"many {kind}s" if chosen.has_more else counted(chosen.n_rules, kind)
         notes.append(f"This sums up the best of {total}.")
     advice += [] if chosen.searched_to is None else [stopped_short(chosen.searched_to)]
     heading, sections = _heading(noun, query), _sections(chosen, noun, measures)

@@ -92,12 +92,12 @@ _CHOICES_EACH = 3
 class Highlights(NamedTuple):
     """`frame` is of findings, with the columns `family` and `variants`, or else of a basis.
 
-    At least `n_findings` exist, and no more unless `has_more`. `searched_to` is as in `Findings`.
+    At least `n_rules` exist, and no more unless `has_more`. `searched_to` is as in `Findings`.
     """
 
     frame: pl.DataFrame
-    n_findings: int = 0
-    has_more: bool = False
+    n_rules: int
+    has_more: bool
     searched_to: int | None = None
 
 
@@ -182,7 +182,8 @@ def choose_highlights(snapshot: Snapshot, n: int, query: Query) -> Highlights:
     query = query.but(top=n * _RULES_EACH, base_rates=False)
     rules = select(snapshot, query)
     chosen = np.array(without_repeats(itemsets_of(rules), n), np.int64)
-    return Highlights(rules_frame(snapshot, rules.at(chosen), query.columns(), query.options.get("max_size")))
+    frame = rules_frame(snapshot, rules.at(chosen), query.columns(), query.options.get("max_size"))
+    return Highlights(frame, rules.n, rules.n == query.top)
 
 
 def stopped_short(searched_to: int) -> str:
