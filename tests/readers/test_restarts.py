@@ -92,7 +92,7 @@ def test_a_restart_is_asked_about_and_each_answer_holds(tmp_path, name):
     for seed in range(3):
         orders = make(random.Random(seed))
         path = write(tmp_path / "a.csv", chain(*orders))
-        with for_command(), pytest.raises(InputError, match="; or --transaction receipt --item item for") as refusal:
+        with for_command(), pytest.raises(InputError, match="\n  --transaction receipt --item item for") as refusal:
             read(path, Plan())
         assert first_advice(str(refusal.value)) == expected | {"item": "item"}
         assert sorted(map(sorted, baskets(read_as_advised(path)[0].transactions))) == items_of(orders)
@@ -107,7 +107,7 @@ def test_a_restart_in_a_later_file_a_frame_or_sorted_lines(tmp_path):
     by_item = sorted(lines, key=lambda line: line["item"])
     frame = pl.DataFrame(lines).with_columns(pl.col("date").str.to_date())
     for data in (write(tmp_path / "b.csv", lines), write(tmp_path / "c.csv", by_item), frame):
-        with pytest.raises(InputError, match=r"start again.*transaction=\['receipt', 'date'\]"):
+        with pytest.raises(InputError, match=r"start again.*\n.*transaction=\['receipt', 'date'\]"):
             read(data, plan)
         assert read(data, plan, {"transaction": ["receipt", "date"]}).transactions.n == 150
     assert read(frame, Plan.from_options(time="date")).transactions.n == 150
@@ -116,7 +116,7 @@ def test_a_restart_in_a_later_file_a_frame_or_sorted_lines(tmp_path):
 def test_a_restart_without_a_header_and_with_a_list_on_each_line(tmp_path):
     orders = without("date", days(random.Random(0), 4, lambda: 300))
     (tmp_path / "a.csv").write_text("".join(f"{line['receipt']},{line['item']}\n" for line in chain(*orders)))
-    with pytest.raises(InputError, match=r"start again.*header=False"):
+    with pytest.raises(InputError, match=r"start again.*\n.*header=False"):
         read(tmp_path / "a.csv", Plan.from_options(item=2))
     lists = pl.DataFrame(list(chain(*orders))).with_columns(pl.concat_list("item"))
     with pytest.raises(InputError, match="start again"):

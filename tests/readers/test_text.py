@@ -167,7 +167,7 @@ def test_options(load, text, options, expected):
     ],
 )
 def test_refusals_name_the_file_and_the_cause(load, text, options, message):
-    with pytest.raises(InputError, match=f"data.csv: .*{message}"):
+    with pytest.raises(InputError, match=f"(?s)data.csv: .*{message}"):
         load(text, **options)
 
 

@@ -26,7 +26,7 @@ def read_content(folder, content, plan=None, file="data.csv", **options):
 
 def first_advice(message):
     """The options that a refusal names first, as keywords."""
-    words, options = shlex.split(re.search(r"Pass (.*?) for ", message)[1]), {}
+    words, options = shlex.split(re.search(r"\n  (.*?) for ", message)[1]), {}
     while words:
         name = words.pop(0).removeprefix("--").replace("-", "_")
         if name.endswith("header"):

@@ -7,9 +7,10 @@ import difflib
 import logging
 import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import NamedTuple
 
 _for_command = False
 
@@ -51,7 +52,10 @@ def counted(number: int, noun: str) -> str:
 
 
 def window_text(window: int | timedelta, noun: str = "transaction") -> str:
-    return counted(window, noun) if isinstance(window, int) else str(window).removesuffix(", 0:00:00")
+    if isinstance(window, int):
+        return counted(window, noun)
+    units = {unit: timedelta(**{f"{unit}s": 1}) for unit in ("day", "hour", "minute", "second", "microsecond")}
+    return next(counted(window // size, unit) for unit, size in units.items() if not window % size)
 
 
 notices = logging.getLogger("rulebase")
@@ -63,6 +67,20 @@ class RulebaseError(Exception):
 
 class InputError(RulebaseError, ValueError):
     """The data or an option is not usable."""
+
+
+class Offer(NamedTuple):
+    """One way to read data: its options, what they are for, and the first transactions that they give."""
+
+    options: Mapping[str, object]
+    purpose: str
+    transactions: Sequence[Sequence[str]] = ()
+
+
+class AmbiguousError(InputError):
+    """The data can be read in several ways. After its first line, the message has one for each of the `offers`."""
+
+    offers: Sequence[Offer] = ()
 
 
 class ModelFileError(RulebaseError, ValueError):

@@ -1,6 +1,7 @@
 """The table of commands, and the one place where errors become messages."""
 
 import signal
+import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import import_module
@@ -8,7 +9,8 @@ from typing import Any
 
 import click
 
-from rulebase._core.messages import RulebaseError, advice_on_lengths, for_command, unknown
+from rulebase._core.messages import AmbiguousError, RulebaseError, advice_on_lengths, all_spelt, for_command, unknown
+from rulebase.cli.asking import chosen
 from rulebase.cli.interrupt import status_after
 from rulebase.cli.results import Result, deliver
 from rulebase.cli.signatures import Command, called
@@ -55,10 +57,19 @@ _QUIET_SECONDS = 1.5
 
 def _run_and_deliver(command: Callable[..., Result], **values: Any) -> int:
     """Results are printed once the progress line has gone."""
-    with reporting(progress_after=None if command.__name__ in _INTERACTIVE else _QUIET_SECONDS):
-        check_outputs()
-        result = called(command, values)
-    return deliver(result)
+    answers: dict[str, object] = {}
+    while True:
+        try:
+            with reporting(progress_after=None if command.__name__ in _INTERACTIVE else _QUIET_SECONDS):
+                check_outputs()
+                result = called(command, values | answers)
+            return deliver(result)
+        except AmbiguousError as question:
+            can_answer = all(offer.options.keys() <= values.keys() for offer in question.offers)
+            if not (can_answer and sys.stdin.isatty() and sys.stderr.isatty() and (offer := chosen(question))):
+                raise
+            answers |= offer.options
+            say(f"Next time, pass {all_spelt(**answers)}", "bold")
 
 
 class _Commands(click.Group):
@@ -104,6 +115,12 @@ def run(arguments: Sequence[str] | None) -> int:
         return _fail(error.format_message().rstrip(".") + advice, error.exit_code)
     except click.Abort:
         return status_after(signal.SIGINT)
+    except AmbiguousError as error:
+        first, *offers = str(error).split("\n")
+        status = _fail(first)
+        for offer in offers:
+            say(offer)
+        return status
     except RulebaseError as error:
         return _fail(str(error))
     except OSError as error:

@@ -76,9 +76,10 @@ def _proposals(sample: RowSample, layout: str | None) -> Iterator[Candidate]:
             else _without_header(sample, kept, columns, may_be_table)
         )
         # Good transactions by a key, or from one cell, are a sign against every other reading.
-        rivalry = REAL * bool(lines) + min((SLIGHT if each.doubt else GRAVE for each in packed), default=0)
+        by_lines = REAL * any(each.doubt < REAL + SLIGHT for each in lines)
+        rivalry = by_lines + min((SLIGHT if each.doubt else GRAVE for each in packed), default=0)
         yield from lines
-        yield from (each.doubted(REAL * bool(lines)) for each in packed)
+        yield from (each.doubted(by_lines) for each in packed)
         yield from (each.doubted(rivalry) for each in others)
 
 

@@ -15,17 +15,18 @@ _ITEM = "(lineitem|item|product|article|sku|stock|tag)"
 _ROLES = {
     "key": rf"(transaction|trans|txn|order|invoice|inv|basket|receipt|ticket|bill|cart|session|visit)s?{_NUMBER_OF}|tid"
     "|(transaction|trans|txn|order|invoice|inv|receipt|bill|session|visit)s?",
-    "owner": rf"(customer|user|member|client){_NUMBER_OF}?|id",
+    "owner": rf"(customer|user|member|client){_NUMBER_OF}?|(household|subject|person|patient|)id",
     "items": rf"{_ITEM}(s|list)|basket|cart",
     "item": rf"{_ITEM}s?({_NUMBER_OF}|name|description)?",
     "name": "code|name|description|title",
-    "amount": r"quantity|qty|(unit)?price|amount|total|cost|count|item\(s\)",
+    "amount": r".*(quantity|qty|price|amount|total|cost|discount)|count|item\(s\)",
     "time": "date|time|datetime|timestamp",
-    "row": r"index|row|rowid|rownumber|no\.?|nr\.?|#",
+    "row": r"index|row|rowid|rownumber|rownames|no\.?|nr\.?|#",
 }
 _ROLE = re.compile("|".join(f"(?P<{role}>{words})" for role, words in _ROLES.items()))
 DIGIT = re.compile(r"\d")
 _ID = re.compile(r"(?i:.*[ _]id)|.*[a-z](Id|ID)")
+_PRICE_OR_SHARE = re.compile(r"[-+]?[$€£¥₹₩₺%] ?[-\d.,]+|[-\d.,]+ ?[$€£¥₹₩₺%]")
 _CODE = re.compile(r"(\D*)(\d{1,18})")
 _DATE_OR_TIME = re.compile(rf"{DATE}|\d\d?:\d\d(:\d\d)?( [AP]M)?")
 
@@ -88,6 +89,10 @@ class Column:
         """Of `items.sku`, the last part counts."""
         return role_of(self.name) or role_of(self.name.rpartition(".")[2])
 
+    @property
+    def is_id(self) -> bool:
+        return self.role in ("key", "owner", "id")
+
     @cached_property
     def counts(self) -> Counter[str]:
         counts = Counter(self.cells)
@@ -122,6 +127,19 @@ class Column:
     def has_fractions(self) -> bool:
         return self.is_numbers and any(re.search(r"[.,]\d*[1-9]", value) for value in self._values)
 
+    @cached_property
+    def is_amounts(self) -> bool:
+        """Whether these are prices or quantities: they have a currency, are round, or are often 0 or 1."""
+        if not self.is_numbers:
+            return any(map(_PRICE_OR_SHARE.fullmatch, self._values))
+        wholes = [cell.removesuffix(".0") for cell in self.cells]
+        are_round = len(self._values) > 2 and all(each.endswith(("0", "5", "99")) for each in wholes if each)
+        return are_round or sum(each in ("0", "1") for each in wholes) > MANY * len(wholes)
+
+    @cached_property
+    def is_codes(self) -> bool:
+        return sum(bool(DIGIT.search(cell)) and " " not in cell for cell in self.cells) > NEARLY_ALL * len(self.cells)
+
     @property
     def is_measure(self) -> bool:
         return self.is_numbers and len(self._values) > (MOST_FRACTIONS if self.has_fractions else MOST_LEVELS)
@@ -155,12 +173,15 @@ class Column:
     def n_runs(self) -> int:
         return sum(1 for _ in groupby(self.cells))
 
+    @property
+    def has_short_blocks(self) -> bool:
+        return len(self.counts) * LONGEST_BLOCKS >= len(self.cells)
+
     @cached_property
     def in_blocks(self) -> bool:
-        """Whether each value stands on a few lines in a row, and nowhere else."""
-        n_values, n_rows = len(self.counts), len(self.cells)
-        is_coarse = max(2, n_rows / LONGEST_BLOCKS) <= n_values <= NEARLY_ALL * n_rows
-        return is_coarse and not self.is_flags and self.n_runs == n_values
+        """Whether nearly each value stands on a few lines in a row, and nowhere else."""
+        is_coarse = 2 <= len(self.counts) <= NEARLY_ALL * len(self.cells) and (self.has_short_blocks or self.is_id)
+        return is_coarse and not self.is_flags and NEARLY_ALL * self.n_runs <= len(self.counts)
 
 
 def places_among(columns: Sequence[Column]) -> list[Column]:

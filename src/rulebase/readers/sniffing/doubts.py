@@ -2,6 +2,8 @@
 
 # A sign that right readings often show too. Alone, it just decides between two that are otherwise equal.
 SLIGHT = 1.0
+# A sign that only puts one offer after another.
+FAINT = SLIGHT / 2
 # A sign that right readings seldom show.
 REAL = 2 * SLIGHT
 # A sign that outweighs a real and a slight one against another reading.
@@ -27,7 +29,7 @@ MOST_FRACTIONS = 5
 ENOUGH_ROWS = 8
 # Fewer blocks of equal values than this arise in any small sorted file.
 ENOUGH_BLOCKS = 5
-# Longer blocks, on average, are the classes of a sorted table and no transactions.
+# Longer blocks, on average, are the classes of a sorted table, unless their heading says otherwise.
 LONGEST_BLOCKS = 50
 # Titles and notes above a table, and labels before a basket, are few.
 MOST_TITLE_ROWS = 30

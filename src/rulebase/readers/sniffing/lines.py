@@ -1,35 +1,43 @@
-"""Readings with one line per item: a key that recurs, and a column whose values recur under other keys."""
+"""Readings with one line per item: a key runs in blocks, and an item varies within them and recurs among them."""
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import groupby, pairwise
 
-from rulebase.readers.sniffing.cells import Column, filled, places_among, width
-from rulebase.readers.sniffing.doubts import ENOUGH_BLOCKS, GRAVE, JUDGED, MANY, REAL, RULED_OUT, SLIGHT
+from rulebase.readers.sniffing.cells import Column, places_among, width
+from rulebase.readers.sniffing.doubts import (
+    ENOUGH_BLOCKS,
+    FAINT,
+    FEWEST_ROWS,
+    MANY,
+    MOST_LEVELS,
+    NEARLY_ALL,
+    REAL,
+    SLIGHT,
+)
 from rulebase.readers.sniffing.samples import Candidate, RowSample
+
+_Baskets = list[list[str]]
+# A column with fewer values is rather an attribute of the line, and a number with fewer digits rather a figure.
+_FEWEST_ITEMS, _SHORTEST_CODE = 4, 5
 
 
 def by_key(sample: RowSample, columns: list[Column], is_wanted: bool) -> list[Candidate]:
-    """The likely pairs of key and item. If the layout `is_wanted`, all that are not ruled out."""
-    is_wide = places_among(columns) if sample.has_header else len(set(map(width, sample.rows))) > 1
-    if is_wide and not is_wanted:
+    """The pairs of key and item that the columns allow. Among equals, the finest key comes first."""
+    is_ragged = not sample.has_header and len(set(map(width, sample.rows))) > 2
+    if not is_wanted and (is_ragged or (sample.has_header and len(places_among(columns)) > MANY * len(columns))):
         return []
-    named = [sample.column(name) for name in sample.chosen[:1]]
-    found = []
-    for key, key_doubt in _keys(sample, columns):
-        keys, names = list(zip(*(column.cells for column in key), strict=True)), [column.name for column in key]
-        for item in (column for column in named or columns if column not in key):
-            doubt = key_doubt + (0 if named else _item_doubt(sample, item, key[0], keys))
-            if doubt < (RULED_OUT if is_wanted else REAL + SLIGHT):
-                baskets = defaultdict(list)
-                for each, cell in zip(keys, item.cells, strict=True):
-                    baskets[each].append(cell)
-                choices = {"transaction": names if len(key) > 1 else names[0], "item": item.name}
-                candidate = Candidate(
-                    sample, "lines", sample.chosen or [item.name], filled(baskets.values()), doubt, choices, names
-                )
-                # Among equals, the finest key is advised first, and where no heading tells, the most varied items.
-                found.append(((-len(baskets), 0 if sample.has_header else -len(item.counts)), candidate))
-    return [candidate for _, candidate in sorted(found, key=lambda pair: pair[0])]
+    found = [
+        each.doubted(doubt)
+        for key, doubt in _keys(sample, columns)
+        for each in _items(sample, key, [column for column in columns if column not in key])
+    ]
+    return sorted(found, key=lambda each: (-len(each.baskets), sample.column(each.key[0]).role == "owner"))
+
+
+def _is_pair(columns: list[Column]) -> bool:
+    """Whether there is no room for attributes beside a key and an item."""
+    return len({tuple(column.cells) for column in columns if not column.is_dates}) <= 2
 
 
 def _keys(sample: RowSample, columns: list[Column]) -> Iterator[tuple[list[Column], float]]:
@@ -37,45 +45,108 @@ def _keys(sample: RowSample, columns: list[Column]) -> Iterator[tuple[list[Colum
         yield [sample.column(sample.names.find(name)) for name in sample.job.key], 0
         return
     dates = [column for column in columns if column.is_dates]
+    is_pair = _is_pair(columns)
     for column in (each for each in columns if each.is_full and each.name not in sample.chosen):
-        is_leading_code = column is columns[0] and column.stem is not None
-        # Without a header, a leading code that differs in form from the last column may be a customer's id.
-        owns_items = not sample.has_header and is_leading_code and column.stem != columns[-1].stem
-        if column.role == "key":
+        if column.role in ("item", "amount") or column.has_fractions:
+            continue
+        sizes, leads = column.counts.values(), column is columns[0] and not sample.has_header
+        may_interleave = is_pair or (column.has_short_blocks and not column.is_amounts)
+        if column.role == "key" and (column.in_blocks or may_interleave):
             yield [column], 0
-        elif column.in_blocks and not column.has_fractions and (len(column.counts) >= ENOUGH_BLOCKS or is_leading_code):
-            yield [column], REAL if column.is_dates else SLIGHT
-        elif column.role == "owner" or (
-            owns_items and len(column.counts) > ENOUGH_BLOCKS and len(columns) - len(dates) == 2
-        ):
+        elif column.in_blocks and (len(sizes) >= ENOUGH_BLOCKS or column.is_id or leads):
+            # Experiments and panels have blocks too, but those are of one size, or have names and no numbers.
+            is_like_orders = is_pair or (column.is_codes and len(set(sizes)) > 2)
+            yield [column], SLIGHT + SLIGHT * column.is_dates + FAINT * (not is_like_orders)
+        elif column.role == "owner" or (leads and len(sizes) >= FEWEST_ROWS and not column.is_dates):
             # A customer's purchases may count by the day or as a whole, or the row may describe the customer.
-            doubt = SLIGHT if len(columns) - len(dates) <= 2 else REAL
+            doubt = SLIGHT if is_pair or (leads and column.is_codes and not column.is_numbers) else REAL
             yield from (([column, date], doubt) for date in dates[:1] if not column.is_distinct)
             yield [column], doubt
 
 
-def _item_doubt(sample: RowSample, item: Column, key: Column, keys: list[tuple[str, ...]]) -> float:
-    """An item recurs from one transaction to the next, but seldom within one."""
-    n_further = len(keys) - len(set(keys))
+def _items(sample: RowSample, key: list[Column], others: list[Column]) -> list[Candidate]:
+    """A reading for each column that may hold the items. Those that tell the most lines apart come first."""
+    keys, names = list(zip(*(column.cells for column in key), strict=True)), [column.name for column in key]
+    found: dict[Column, Candidate] = {}
+    for item in map(sample.column, sample.chosen[:1]) if sample.chosen else others:
+        by_keys = defaultdict(list)
+        for each, cell in zip(keys, item.cells, strict=True):
+            by_keys[each] += [cell] if cell else []
+        baskets = list(by_keys.values())
+        if sample.chosen or _may_be_item(sample, item, key[0], baskets, is_first=not found):
+            doubt = 0 if sample.chosen else _item_doubt(item, key[0], baskets, is_alone=len(others) == 1)
+            choices = {"transaction": names if len(key) > 1 else names[0], "item": item.name}
+            columns = sample.chosen or [item.name]
+            found[item] = Candidate(
+                sample, "lines", columns, baskets, doubt, choices, names, asks=not _is_sure(sample, key[0], item)
+            )
+    n_sold = {item: sum(len(set(basket)) for basket in each.baskets) for item, each in found.items()}
+    readings = []
+    for item in sorted(found, key=lambda item: n_sold[item] < NEARLY_ALL * max(n_sold.values())):
+        pairs = [] if sample.job.options.name is not None else list(_described(item, list(found)))
+        for code, name in pairs:
+            doubt = min(found[code].doubt, found[name].doubt, SLIGHT)
+            readings.append(found[code]._replace(doubt=doubt, choices={**found[code].choices, "name": name.name}))
+        readings.append(found[item].doubted(SLIGHT * bool(pairs)))
+    return readings
+
+
+def _is_sure(sample: RowSample, key: Column, item: Column) -> bool:
+    """How columns behave makes an offer. It takes an option, a heading or a till's bare log to make it sure."""
+    if sample.job.key or key.role == "key":
+        return True
+    columns = list(map(sample.column, sample.free))
+    is_bare = not sample.has_header and key.is_codes and len(columns) > 2 and _is_pair(columns)
+    return key.has_short_blocks and (is_bare or key.role == "owner" or item.role == "item" or bool(sample.chosen))
+
+
+def _described(item: Column, items: list[Column]) -> Iterator[tuple[Column, Column]]:
+    """This item and another, if one is a code and the other its description."""
+    for other in (each for each in items if each is not item):
+        code, name = (item, other) if item.is_codes else (other, item)
+        n_pairs = len(set(zip(code.cells, name.cells, strict=True)))
+        is_one_to_one = min(len(code.counts), len(name.counts)) >= NEARLY_ALL * n_pairs
+        if is_one_to_one and code.is_codes and not (name.is_codes or name.is_numbers):
+            yield code, name
+
+
+def _may_be_item(sample: RowSample, item: Column, key: Column, baskets: _Baskets, is_first: bool) -> bool:
+    """`is_first` says that no column to its left may."""
+    if item.is_flags or item.is_dates or item.has_fractions or _counts_lines(item, baskets):
+        return item.role == "item" and len(sample.names.all) == 2
+    if item.role == "item":
+        return bool(item.counts)
+    if item.role not in (None, "items", "name", "id") or not item.is_full or item.is_amounts:
+        return False
+    # Exports put a product before its figures, so further numbers must look like codes.
+    lengths = set(map(len, item.counts))
+    is_figure = item.is_numbers and not is_first and (len(lengths) > 1 or max(lengths) < _SHORTEST_CODE)
+    if (is_figure and item.role is None) or (item.is_distinct and (item.counts_up or len(item.cells) > MOST_LEVELS)):
+        return False
+    varies = sum(len(set(each)) > 1 for each in baskets) > MANY * sum(len(each) > 1 for each in baskets)
+    return varies and (sample.has_header or not _may_be_sorted_baskets(item, key))
+
+
+def _counts_lines(item: Column, baskets: _Baskets) -> bool:
+    """Whether each transaction has the values of the shorter ones, as with line numbers, or the years of a panel."""
+    sets = sorted(map(set, baskets), key=len)
+    n_nested = sum(short <= long for short, long in pairwise(sets))
+    return len(sets) >= (2 if item.is_numbers else ENOUGH_BLOCKS) and n_nested >= NEARLY_ALL * (len(sets) - 1)
+
+
+def _may_be_sorted_baskets(item: Column, key: Column) -> bool:
+    """Whether the key may be the first item of sorted baskets. Then it recurs later, or its blocks are few."""
+    if key.counts.keys().isdisjoint(item.counts):
+        return len(key.counts) < (FEWEST_ROWS if key.stem is None else ENOUGH_BLOCKS) and item.stem == key.stem
+    return not (len(key.counts) >= 2 * ENOUGH_BLOCKS and key.in_blocks and Column("", list(key.counts)).counts_up)
+
+
+def _item_doubt(item: Column, key: Column, baskets: _Baskets, is_alone: bool) -> float:
+    n_further = len(item.cells) - len(baskets)
     if item.role == "item":
         # The keys of the first rows may all differ, and still recur further down.
-        return REAL * (not n_further and len(sample.names.all) > 2)
-    if item.role not in (None, "items", "name", "id") or item.is_flags or item.is_dates or item.has_fractions:
-        return RULED_OUT
-    if not n_further or not item.is_full or (item.is_distinct and item.role is None and len(keys) > JUDGED):
-        return RULED_OUT
-    if not sample.has_header and _may_be_sorted_baskets(sample, item, key):
-        return RULED_OUT
-    repeats = (len(keys) - len(set(zip(keys, item.cells, strict=True)))) / n_further
-    return GRAVE * repeats * (repeats > MANY) + SLIGHT * (item.role is None)
-
-
-def _may_be_sorted_baskets(sample: RowSample, item: Column, key: Column) -> bool:
-    """Whether the key may be the first item of sorted baskets: its blocks are few or short, or it recurs later."""
-    if item.stem != key.stem and item.name == sample.names.all[-1] and key.counts.keys().isdisjoint(item.counts):
-        return False
-    if len(key.counts) < ENOUGH_BLOCKS or len(key.counts) > (1 - MANY) * len(key.cells):
-        return True
-    is_serial = Column("", list(key.counts)).counts_up and len(key.counts) >= 2 * ENOUGH_BLOCKS
-    others = (sample.column(name) for name in sample.names.all[sample.names.all.index(item.name) :])
-    return not is_serial and not all(key.counts.keys().isdisjoint(each.counts) for each in others if each is not key)
+        return REAL * (not n_further and not is_alone)
+    # An attribute recurs within a transaction. An item seldom does, except on the next line, for a further unit.
+    repeats = sum(len(list(groupby(each))) - len(set(each)) for each in baskets) / n_further
+    attribute_doubt = SLIGHT if len(item.counts) < _FEWEST_ITEMS else FAINT * (repeats > MANY)
+    return SLIGHT * (item.role is None or not key.is_id) + attribute_doubt * (not is_alone)

@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from rulebase._core.messages import InputError, all_spelt, spelt
+from rulebase._core.messages import AmbiguousError, InputError, Offer, all_spelt, spelt
 from rulebase.readers.job import Job
 from rulebase.readers.layouts import LAYOUTS
 from rulebase.readers.sniffing.candidates import candidates_of
-from rulebase.readers.sniffing.doubts import CLEAR_LEAD, REAL, RULED_OUT
+from rulebase.readers.sniffing.doubts import CLEAR_LEAD, GRAVE, REAL
 from rulebase.readers.sniffing.later import later_candidates
 from rulebase.readers.sniffing.samples import Candidate, RowSample
 from rulebase.readers.table import Table, listing
 
-_MOST_ADVISED = 3
+_MOST_ALIKE = 3
 
 
 def ranked(samples: list[RowSample], job: Job, layout: str | None) -> list[Candidate]:
@@ -40,40 +40,43 @@ def _is_empty(sample: RowSample) -> bool:
 
 
 def clear_winner(ranking: list[Candidate]) -> Candidate:
-    """The best reading, or an error whose advice follows the ranking."""
-    close = _rivals(ranking)
-    if len(close) > 1 or close[0].asks:
-        raise _ambiguous(close if len(close) > 1 else _rivals(ranking, RULED_OUT))
-    return close[0]
+    """The best reading, or an error whose offers follow the ranking."""
+    best, *rivals = _different(ranking, ranking[0].doubt + CLEAR_LEAD)
+    if not rivals and not best.asks:
+        return best
+    likely = _different(ranking, best.doubt + GRAVE + CLEAR_LEAD)
+    # The many ways to read lines must not crowd out another layout.
+    likely = [
+        each for at, each in enumerate(likely) if sum(one.layout == each.layout for one in likely[:at]) < _MOST_ALIKE
+    ][: _MOST_ALIKE + 2]
+    offers = [Offer(_advice(each, likely), _purpose(each), list(filter(None, each.baskets))) for each in likely]
+    raise question("This", offers, best.sample)
 
 
-def _rivals(ranking: list[Candidate], margin: float = CLEAR_LEAD) -> list[Candidate]:
-    """The best reading, and those near it that would give other transactions."""
-    close: list[Candidate] = []
-    yields = []
-    for candidate in ranking:
-        if candidate.doubt < ranking[0].doubt + margin and (own := list(map(set, candidate.baskets))) not in yields:
-            close.append(candidate)
-            yields.append(own)
-    return close
+def _different(ranking: list[Candidate], limit: float) -> list[Candidate]:
+    """The readings with less doubt than the limit, except those that give the same transactions as a better one."""
+    found: dict[tuple[frozenset[str], ...], Candidate] = {}
+    for candidate in (each for each in ranking if each.doubt < limit):
+        found.setdefault(tuple(map(frozenset, candidate.baskets)), candidate)
+    return list(found.values())
 
 
-def _ambiguous(close: list[Candidate]) -> InputError:
-    offers = []
-    for candidate in close[:_MOST_ADVISED]:
-        what = LAYOUTS[candidate.layout].description
-        if "bins" in candidate.choices:
-            what += " with ranges in place of its many numbers"
-        elif example := next(filter(None, candidate.baskets), None):
-            what += f", starting with {listing(map(repr, dict.fromkeys(example)), _MOST_ADVISED)}"
-        offers.append(f"{all_spelt(**_advice(candidate, close))} for {what}")
-    return question("This", offers, close[0].sample if close[0].sample.has_header else None)
+def _purpose(candidate: Candidate) -> str:
+    ranges = " with ranges in place of its many numbers" * ("bins" in candidate.choices)
+    return LAYOUTS[candidate.layout].description + ranges
 
 
-def question(subject: str, offers: list[str], headed: RowSample | None) -> InputError:
-    """Each offer gives options, and says what they are for."""
-    columns = f" The columns are: {listing(headed.names.all)}." if headed else ""
-    return InputError(f"{subject} can be read in more than one way. Pass {'; or '.join(offers)}.{columns}")
+def question(subject: str, offers: list[Offer], sample: RowSample) -> AmbiguousError:
+    lines = [f"{subject} can be read in more than one way. Pass one of these:"]
+    for options, purpose, transactions in offers:
+        start = f", starting with {listing(map(repr, dict.fromkeys(transactions[0])), 3)}" if transactions else ""
+        lines.append(f"  {all_spelt(**options)} for {purpose}{start}")
+    if sample.has_header:
+        lines.append(f"The columns are: {listing(sample.names.all)}.")
+    # A heading may hold a line break, and is found without it too.
+    error = AmbiguousError("\n".join(line.replace("\n", " ") for line in lines))
+    error.offers = offers
+    return error
 
 
 def _advice(candidate: Candidate, close: list[Candidate]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from rulebase._core.messages import all_spelt
+from rulebase._core.messages import Offer
 from rulebase.data.identity import DIFFERENT, SAME
 from rulebase.readers.layouts.prepare import Settled, chosen_rows
 from rulebase.readers.sniffing.doubts import ENOUGH_BLOCKS, FEWEST_ROWS, HARDLY_ANY, MANY, NEARLY_ALL, SOME
@@ -62,10 +62,10 @@ def checked_ids(settled: Settled, ids: pl.Series) -> pl.Series:
     named, apart = " and ".join(key), _options_to_part(frame, lines, key, _telling_apart(lines, [*key, *timed]))
     both = {"item": list(items) if len(items) > 1 else item} | ({} if facts.header else {"header": False})
     offers = [
-        f"{all_spelt(**apart, **both)} for a new transaction each time that a number is used",
-        f"{all_spelt(transaction=key, **both)} for one transaction of all lines with the same {named}",
+        Offer(apart | both, "a new transaction each time that a number is used"),
+        Offer({"transaction": key} | both, f"one transaction of all lines with the same {named}"),
     ]
-    raise question(f"The numbers in {named} start again, so this", offers, sample if facts.header else None)
+    raise question(f"The numbers in {named} start again, so this", offers, sample)
 
 
 def _may_restart(ids: pl.Series, first: _OrderLines, key: list[str]) -> bool:

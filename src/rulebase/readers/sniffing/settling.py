@@ -59,6 +59,8 @@ def settle(content: DataFile | Grid | Table, job: Job) -> Settled:
     if "bins" in winner.choices:
         job = job.with_options(bins=(str(winner.choices["bins"]),))
     facts = _facts(winner, items, job)
+    if "name" in winner.choices:
+        facts = replace(facts, guessed=(*facts.guessed, ("name", winner.choices["name"])))
     return Settled(_table(winner, facts), job, facts, items)
 
 

@@ -101,14 +101,20 @@ def by_column(sample: RowSample, kept: list[Column], columns: list[Column], layo
     rivals = [_one_hot(sample, judged, kept, layout), _side_by_side(sample, undated, columns)]
     # The better a reading as one-hot or as baskets fits, the more doubt falls on the categorical one.
     doubt = max((GRAVE - each.doubt for each in rivals if each.doubt <= REAL), default=0)
-    items = [[f"{each.name}={cell}" for each, cell in zip(kept, row, strict=True) if cell] for row in _across(kept)]
-    plain = Candidate(sample, "categorical", _names(kept), items, doubt, {"layout": "categorical"})
+    plain = Candidate(sample, "categorical", _names(kept), _as_items(kept), doubt, {"layout": "categorical"})
     if layout is None and any(column.is_measure for column in judged):
         # Many numbers may be codes, unless the file declares them to be quantities.
         is_declared = sample.source.kind == arff.KIND
-        rivals.append(plain._replace(choices={"bins": _ADVISED_BINS}, baskets=[], asks=not is_declared))
+        binned = [Column(each.name, ["(a range)"] * len(each.cells)) if each.is_measure else each for each in kept]
+        rivals.append(plain._replace(choices={"bins": _ADVISED_BINS}, baskets=_as_items(binned), asks=not is_declared))
         plain = plain.doubted(REAL * is_declared)
     return [*rivals, plain]
+
+
+def _as_items(columns: list[Column]) -> list[list[str]]:
+    return [
+        [f"{each.name}={cell}" for each, cell in zip(columns, row, strict=True) if cell] for row in _across(columns)
+    ]
 
 
 def _across(columns: list[Column]) -> list[list[str]]:
