@@ -16,6 +16,7 @@ from rulebase.cli.results import Result, deliver
 from rulebase.cli.signatures import Command, called
 from rulebase.cli.status import reporting, say
 from rulebase.cli.targets import check_outputs
+from rulebase.readers.addresses import without_urls
 
 # Under each title of the help, the commands with their modules in `commands`. Each is the function of its name.
 COMMANDS = {
@@ -130,5 +131,5 @@ def run(arguments: Sequence[str] | None) -> int:
 
 
 def _fail(message: str, status: int = 1) -> int:
-    say(f"Error: {message}", "red")
+    say(f"Error: {without_urls(message)}", "red")
     return status

@@ -36,7 +36,12 @@ def cells_at(rows: Iterable[Row], position: int) -> list[str]:
 
 
 class Grid:
-    """Rows of any lengths, whose header is yet to be found. Blank rows count as rows."""
+    """Rows of any lengths, whose header is yet to be found. Blank rows count as rows.
+
+    A piece of a file follows `n_before` of its lines, and has the `sample` of the whole file.
+    """
+
+    n_before = 0
 
     def __init__(self, kind: str, sample: list[Row], separator: str | None = None) -> None:
         self.kind = kind
@@ -64,8 +69,8 @@ class Grid:
         rows = self.rows().slice(start)
         if (rows.list.len() > width).any() and (surplus := _are_filled(rows.list.slice(width))).any():
             raise InputError(
-                f"Row {start + surplus.arg_true()[0] + 1} has more than the {width} cells of the table. "
-                "Put quotes around a cell that holds the separator."
+                f"Row {self.n_before + start + surplus.arg_true()[0] + 1} has more than the {width} cells of the "
+                "table. Put quotes around a cell that holds the separator."
             )
         return [rows.list.get(position, null_on_oob=True) for position in positions]
 
@@ -91,6 +96,11 @@ class Region(NamedTuple):
     def kind(self) -> str:
         return self.grid.kind
 
+    @property
+    def _first(self) -> int:
+        """Where the data starts among the grid's rows. Only a file's first piece has titles and a header."""
+        return 0 if self.grid.n_before else self.start
+
     def table(self, by_line: bool = False, counts_empty: bool = False) -> Table:
         """Rows of empty cells are left out, unless `counts_empty`. With `by_line`, only the wanted cells are judged."""
 
@@ -101,7 +111,7 @@ class Region(NamedTuple):
                 whole = frame if by_line or len(wanted) == len(self.names) else self._columns(self.names)
                 kept = pl.select(pl.any_horizontal(column.is_not_null() for column in whole)).to_series()
                 if counts_empty and not kept.all():
-                    kept |= (self.grid.rows().slice(self.start).list.len() > 1).head(len(kept))
+                    kept |= (self.grid.rows().slice(self._first).list.len() > 1).head(len(kept))
             if self.has_header and (repeats := self._repeated_headers(frame)) is not None:
                 kept &= ~repeats
             if self.total:
@@ -118,7 +128,7 @@ class Region(NamedTuple):
 
     def _columns(self, wanted: list[str]) -> pl.DataFrame:
         position = {name: at for at, name in enumerate(self.names)}
-        columns = self.grid.columns(self.start, len(self.names), [position[name] for name in wanted])
+        columns = self.grid.columns(self._first, len(self.names), [position[name] for name in wanted])
         return pl.DataFrame([cleaned(column.alias(name)) for name, column in zip(wanted, columns, strict=True)])
 
     def _repeated_headers(self, frame: pl.DataFrame) -> pl.Series | None:
@@ -139,7 +149,7 @@ class Region(NamedTuple):
         *single, rest = self.names
 
         def load(wanted: list[str]) -> pl.DataFrame:
-            rows = (self.grid.rows() if single else self.grid.baskets()).slice(self.start)
+            rows = (self.grid.rows() if single else self.grid.baskets()).slice(self._first)
             if self.has_header and not is_unnamed(self.names[0]):
                 rows = rows.filter(rows.list.first().cast(pl.String).ne_missing(self.names[0]))
             if not single:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
@@ -12,6 +13,7 @@ from rulebase.readers.job import Job
 from rulebase.readers.table import Table
 
 _START = re.compile(r'\{\s*("[^"]*"\s*:|\}|$)|\[\s*(["\[{\]]|$|(null|-?\d+)\s*(,|\]$))')
+_BY_LINE = (".jsonl", ".ndjson")
 # From here on, floats skip whole numbers.
 _LARGEST_EXACT = 2**53
 
@@ -25,10 +27,14 @@ def read(file: DataFile, job: Job) -> Table:
         document = json.loads(file.text)
     except (ValueError, RecursionError) as error:
         if isinstance(error, json.JSONDecodeError) and error.msg != "Extra data" and error.lineno > 1:
-            raise InputError(f"Line {error.lineno} is not valid JSON: {error.msg}.") from None
-        return Table.of("JSON Lines", _frame(file.lines().str.strip_chars()))
-    rows = [document] if file.suffix in (".jsonl", ".ndjson") and isinstance(document, dict) else _rows_of(document)
+            raise InputError(f"Line {file.n_before + error.lineno} is not valid JSON: {error.msg}.") from None
+        return Table.of("JSON Lines", _frame(file.lines().str.strip_chars(), file.n_before))
+    rows = [document] if file.suffix in _BY_LINE and isinstance(document, dict) else _rows_of(document)
     return Table.of("JSON", _frame(pl.Series(map(json.dumps, rows), dtype=pl.String)))
+
+
+def pieces(file: DataFile, job: Job, size: int) -> Iterator[Table]:
+    return (read(each, job) for each in (file.pieces(size) if file.suffix in _BY_LINE else [file]))
 
 
 def _rows_of(document: Any) -> list[Any]:
@@ -49,7 +55,7 @@ def _is_row(value: object) -> bool:
     return isinstance(value, list | dict)
 
 
-def _frame(lines: pl.Series) -> pl.DataFrame:
+def _frame(lines: pl.Series, n_before: int = 0) -> pl.DataFrame:
     rows = lines.filter(lines != "")
     if rows.is_empty():
         return pl.DataFrame(schema={"items": pl.List(pl.String)})
@@ -57,7 +63,7 @@ def _frame(lines: pl.Series) -> pl.DataFrame:
     try:
         frame = pl.read_ndjson(text, infer_schema_length=None)
     except pl.exceptions.PolarsError:
-        _name_the_bad_line(lines)
+        _name_the_bad_line(lines, n_before)
         raise
     # One float among large ids makes floats of them all, and merges neighbours.
     flat = Table.of("", frame)
@@ -80,9 +86,9 @@ def _floats_as_text(kind: Any) -> Any:
     return pl.String if kind.is_float() else kind
 
 
-def _name_the_bad_line(lines: pl.Series) -> None:
+def _name_the_bad_line(lines: pl.Series, n_before: int) -> None:
     kinds = set()
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(lines, n_before + 1):
         try:
             # int() refuses NaN and Infinity, which Python writes but JSON does not have.
             kinds.update([type(json.loads(line, parse_constant=int))] if line else [])
