@@ -40,7 +40,7 @@ WEATHER = "sky,wind\n" + "sun,low\nrain,high\nsun,high\n" * 3
         ("whole milk, rye bread\nwhole milk\n", "whole milk,rye bread/whole milk"),
         ("\ufeffa;b\r\n\r\n;\r\nNA;NONE;007\r\n\r\n", "a,b/NA,NONE,007"),
         ("a\tb c\rd\r", "a,b c/d"),
-        ('12" pizza,cola\n"tea", "jam"\n', '12" pizza,cola/tea,jam'),
+        ('12" pizza,cola\n"cola", "jam"\n', '12" pizza,cola/cola,jam'),
         ('"milk,bread"\n"tea,jam"\n"tea"\n', "milk,bread/tea,jam/tea"),
         ("0,a,b\n1,c,\n2,,\n", "a,b/c/"),
         ("T100,a,b\nT200,b\nT300,c\n", "a,b/b/c"),

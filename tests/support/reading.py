@@ -34,7 +34,7 @@ def first_advice(message):
         elif name == "transaction":
             options.setdefault(name, []).append(words.pop(0))
         else:
-            options[name] = int(words.pop(0)) if name == "skip_rows" else words.pop(0)
+            options[name] = int(words.pop(0)) if name.endswith("_rows") else words.pop(0)
     return options
 
 

@@ -1,6 +1,7 @@
 """Rows of text cells, as text files and sheets have them, and the table that starts at one of those rows."""
 
 from collections.abc import Iterable, Sequence
+from itertools import count, zip_longest
 from typing import NamedTuple
 
 import polars as pl
@@ -33,6 +34,34 @@ def separator_name(mark: str) -> str:
 
 def cells_at(rows: Iterable[Row], position: int) -> list[str]:
     return [row[position] if position < len(row) else "" for row in rows]
+
+
+def joined_headings(header_rows: Sequence[Row], body: Sequence[Row]) -> Row:
+    """One heading for each column. Where one spans several, as in a survey, the second row says what each is."""
+    if len(header_rows) < 2:
+        return header_rows[0]
+    pairs = list(zip_longest(*header_rows[:2], fillvalue=""))
+    # A merged cell is written in its first column only, or else in each.
+    spans = pl.Series([upper or None for upper, _ in pairs], dtype=pl.String).forward_fill().to_list()
+    headings = []
+    for at, ((upper, lower), span) in enumerate(zip(pairs, spans, strict=True)):
+        if lower and span and sum(own == span and bool(pair[1]) for own, pair in zip(spans, pairs, strict=True)) > 1:
+            is_ticked = {"", lower}.issuperset(cells_at(body, at))
+            headings.append(f"{span}{'=' if is_ticked else ': '}{lower}")
+        else:
+            headings.append(upper or lower)
+    return headings
+
+
+def distinct_names(header: Row) -> list[str]:
+    """A heading that is repeated gets a number, as in `Other (2)`."""
+    names: dict[str, None] = {}
+    for at, heading in enumerate(header):
+        first = heading or f"Unnamed: {at}"
+        numbered = (f"{first} ({number})" for number in count(2))
+        name = first if first not in names else next(each for each in numbered if each not in (*header, *names))
+        names[name] = None
+    return list(names)
 
 
 class Grid:
@@ -134,7 +163,7 @@ class Region(NamedTuple):
     def _repeated_headers(self, frame: pl.DataFrame) -> pl.Series | None:
         repeats = None
         for column in frame:
-            if not is_unnamed(column.name):
+            if any(column.name in row for row in self.grid.sample[: self.start]):
                 repeats = (
                     column.eq_missing(column.name) if repeats is None else repeats & column.eq_missing(column.name)
                 )

@@ -38,11 +38,11 @@ def _says_yes(cell: str, column: str) -> bool:
         return word in YES
     if is_number(word) and not word.startswith("-"):
         return bool(word.partition("e")[0].strip("+0.,"))
-    if fold(word) == fold(column):
+    if fold(word) in (fold(column), fold(column.rpartition("=")[2])):
         return True
     raise InputError(
         f"{cell!r:.60} in column {column!r} is neither yes nor no, as a one-hot table needs. Name it with "
-        f"{spelt('missing')} if it marks a missing value, or choose the item columns with {spelt('columns')}."
+        f"{spelt('missing')} if it marks a missing value, or leave the column out with {spelt('ignore', column)}."
     )
 
 
@@ -55,7 +55,9 @@ def read_categorical(prepared: Prepared) -> Transactions:
             columns += map(factorize, cut_items(column, cuts[column.name], prepared.options.decimal))
         else:
             own_codes, values = factorize(as_text(column))
-            columns.append((own_codes, f"{column.name}=" + values))
+            # Below a header of two rows, a column that is ticked with its own answer is named as its item.
+            is_ticked = len(values) == 1 and column.name.endswith(f"={values[0]}")
+            columns.append((own_codes, pl.Series([column.name]) if is_ticked else f"{column.name}=" + values))
     codes, labels = np.empty((frame.height, len(columns)), np.int32), pl.Series(dtype=pl.String)
     for position, (own_codes, values) in enumerate(columns):
         codes[:, position] = own_codes + len(labels)

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from rulebase.readers.facts import requested_cuts
 from rulebase.readers.sniffing import headers
-from rulebase.readers.sniffing.cells import Column, filled, repeat_cells, stem_of, width
+from rulebase.readers.sniffing.cells import Column, filled, repeat_cells, share_values, stem_of, width
 from rulebase.readers.sniffing.doubts import (
     ENOUGH_BLOCKS,
+    ENOUGH_ROWS,
     FEWEST_ROWS,
     GRAVE,
     HARDLY_ANY,
@@ -125,22 +126,21 @@ def _with_rest(sample: RowSample, n_single: int, columns: list[str]) -> Candidat
 def _without_header(
     sample: RowSample, kept: list[Column], columns: list[Column], may_be_table: bool
 ) -> list[Candidate]:
-    """Rows of one length that repeat their values or hold measurements may be a table that lacks its header."""
+    """Rows of one length may be a table that lacks its header, unless their places all draw on one catalogue."""
     rows, baskets = sample.rows, bare_baskets(sample)
-    if not may_be_table or len(columns) < 2:
+    places = columns[baskets.n_single :]
+    if not may_be_table or len(columns) < 2 or not places:
         return [baskets]
     is_one_hot = len(kept) > 2 and all(column.is_flags for column in kept) and repeat_cells(rows)
-    is_full = len(rows) >= ENOUGH_BLOCKS and len(set(map(width, rows))) <= 2 and all(each.is_full for each in kept[:-1])
-    # The places of a basket draw on one catalogue, where the columns of a table have few values or many.
-    n_values = [len(column.counts) for column in kept]
-    are_unlike = min(n_values) < MANY * max(n_values) and repeat_cells(rows, HARDLY_ANY)
-    has_measures = any(each.has_fractions and each.is_measure for each in columns)
-    if not (is_one_hot or (is_full and (repeat_cells(rows) or are_unlike or has_measures))):
+    has_gaps = sum("" in row[: width(row)] for row in rows) > MANY * len(rows)
+    is_full = len(rows) >= ENOUGH_BLOCKS and (has_gaps or all(each.is_full for each in places))
+    # FIMI's files are tables with a number of its own for each value.
+    are_apart = len(rows) >= ENOUGH_ROWS and sample.choices["separator"] != "space" and not share_values(places)
+    are_apart = are_apart and len(places) > 1 and len(set(map(tuple, rows))) >= FEWEST_ROWS
+    has_measures = any(each.has_fractions and each.is_measure for each in places)
+    if not (is_one_hot or (is_full and (repeat_cells(rows, HARDLY_ANY) or are_apart or has_measures))):
         return [baskets]
-    tables = [
-        each
-        for each in by_column(sample, kept, columns, None)
-        if each.layout == "categorical" or (is_one_hot and each.layout == "one-hot")
-    ]
+    layouts = ("categorical", "one-hot") if is_one_hot else ("categorical",)
+    tables = [each for each in by_column(sample, kept, columns, None) if each.layout in layouts]
     tables = [each._replace(asks=True, doubt=min(each.doubt, REAL) + SLIGHT) for each in tables]
     return [*tables, baskets.doubted(GRAVE)]

@@ -22,72 +22,80 @@ from rulebase.readers.sniffing.cells import (
 )
 from rulebase.readers.sniffing.doubts import (
     ENOUGH_ROWS,
+    FAINT,
     FEWEST_ROWS,
     GRAVE,
     HARDLY_ANY,
     MANY,
     MOST_TITLE_ROWS,
     REAL,
-    RULED_OUT,
     SOME,
     SURPRISE,
 )
 from rulebase.readers.table import is_unnamed
-from rulebase.readers.values import are_flags, is_number
+from rulebase.readers.values import NOT_A_NUMBER, are_flags, is_number
 
-_ORANGE_TYPE = re.compile(r"[dcst]|discrete|continuous|string|time|text|basket|\S+( \S+)+")
-_UNIT = re.compile(r"(?!NA$|\?$)\D{1,12}")
-_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
+_ORANGE_TYPES = {"d", "c", "s", "t", "discrete", "continuous", "string", "time", "text", "basket"}
 _ORANGE_FLAG = re.compile(r"|[cmiw]|class|meta|ignore|weight|\S+=.*")
-# Above baskets, more lines than these before a blank one are baskets too.
-_MOST_TITLE_LINES = 3
-# At most this share of plain basket files may be asked about, for starting with a rare item by itself.
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
+# More rows than these are no header, and more lines than these before a blank one are baskets and no title.
+_MOST_LINES = 3
+# A lone item that is new starts at most this share of plain basket files.
 _RARE = 0.002
 _CAPTION = re.compile(r"\w: |\b(19|20)\d\d\b")
 
 
-def doubts(rows: Sequence[Row], is_table: bool) -> dict[bool, float]:
+def doubts(rows: Sequence[Row], is_table: bool = False) -> dict[bool, float]:
     """The doubt about a header, and about none. Most basket files have none, and most tables have one."""
-    against_none = evidence(rows)
-    if is_table:
-        return {against_none >= GRAVE or not _is_like_the_rest(rows): 0}
-    if against_none >= GRAVE:
-        return {True: 0, False: against_none}
-    could_be = _is_shaped_like_names(rows) and not _recur(rows[0], rows[1:])
-    return {True: REAL if could_be else RULED_OUT, False: against_none}
-
-
-def evidence(rows: Sequence[Row]) -> float:
-    """How strongly the first row stands out as a header."""
-    if _reads_like_header(rows) or _heads_flags(rows) or echoes(rows[0], rows[1:]) or _are_orange_types(rows[:3]):
-        return RULED_OUT
-    if not _is_shaped_like_names(rows):
-        return 0
     header, body = rows[0], [row for row in rows[1:] if row != rows[0]]
-    columns = _columns(header, body)
-    typed = [each for each in columns if each.is_dates or (each.is_numbers and len(body) > 1)]
-    if any(is_number(each.name) or Column("", [each.name]).is_dates for each in typed):
-        return 0
+    if _reads_like_header(header[: width(header)], body) or echoes(header, rows[1:]) or _are_orange_types(rows):
+        return {True: 0}
+    is_shifted = len(body) > 1 and {len(row) for row in body} == {len(header) + 1}  # R has no heading for row names.
+    columns = _columns([""] * is_shifted + header, body)
+    typed = [each for each in columns if each.name.lower() not in NOT_A_NUMBER and _has_form(each)]
+    flags = {cell for each in typed if each.is_flags for cell in each.counts}
+    typed = [each for each in typed if are_flags(flags) or not each.is_flags]
+    n_unlike = sum(not _fits(each.name, each) for each in typed)
+    is_shaped = _is_shaped_like_names(rows) and (is_shifted or are_even(rows) or all(each.is_flags for each in columns))
     # Baskets may stand beside their one-hot copy, whose headings then recur.
-    if sum(each.is_flags for each in typed) < 2 and _recur(header, rows[1:]):
-        return 0
-    if typed or (len(body) >= ENOUGH_ROWS and any(map(_has_digits_only_in_cells, columns))):
-        return RULED_OUT
-    counts = Counter(cell for row in body for cell in row if cell)
-    new, is_shared = [each for each in columns if each.name and each.name not in counts], share_values(columns)
-    is_vague = (is_shared and not repeat_cells(body)) or len(set(map(tuple, body))) < 2 or max(map(len, header)) == 1
-    if len(body) <= ENOUGH_ROWS and is_vague:
-        return 0
+    recurs = _recur(header, rows[1:]) and sum(each.is_flags for each in typed) < 2
+    if recurs or 2 * n_unlike <= len(typed) != 0 or not (is_shaped or is_table):
+        return {False: 0}
+    if typed or is_table:
+        return {True: 0}
+    is_shared, are_letters = share_values(columns) and not repeat_cells(body), max(map(len, header)) == 1
     # The share of values seen once estimates the chance that a cell is new (Good and Turing).
-    chance = math.prod((sum(counts[cell] == 1 for cell in each.counts) + 1) / (len(body) + 1) for each in new)
-    if chance <= SURPRISE and (len(body) == len(rows) - 1 or repeat_cells(body)):
-        return GRAVE
-    values_repeat = counts.total() - len(counts) > max(1, MANY * counts.total())
-    return REAL if values_repeat and common_stem([*header, *counts]) is None and not is_shared else 0
+    counts = Counter(cell for row in body for cell in row if cell)
+    n_once = [sum(counts[cell] == 1 for cell in each.counts) for each in columns if each.name not in ("", *counts)]
+    is_surprise = math.prod((n + 1) / (len(body) + 1) for n in n_once) <= SURPRISE
+    is_vague = len(body) <= ENOUGH_ROWS and (is_shared or are_letters)
+    if is_surprise and not is_vague and (len(body) == len(rows) - 1 or repeat_cells(body)):
+        return {True: 0, False: GRAVE}
+    # A short table shows no sign of its header, except that its columns keep to their own values.
+    is_plain = is_shared or are_letters or len(body) < len(rows) - 1 or common_stem([*header, *counts]) is not None
+    return {True: REAL, False: REAL * (not is_plain)}
 
 
-def _has_digits_only_in_cells(column: Column) -> bool:
-    return column.is_full and not DIGIT.search(column.name) and all(map(DIGIT.search, column.counts))
+def is_header(rows: Sequence[Row]) -> bool:
+    return doubts(rows).get(True) == 0
+
+
+def _has_form(column: Column) -> bool:
+    """Whether the cells show what a value of the column looks like. A cell or two may do so by chance."""
+    n_cells = column.counts.total()
+    if column.stem is not None and column.stem == stem_of(column.name):
+        return True
+    if column.is_flags:
+        return n_cells > 0 and len(column.cells) >= (FEWEST_ROWS if is_number(column.name) else 2 - column.is_numbers)
+    return column.is_dates or (column.is_numbers and n_cells > 1) or (column.is_codes and n_cells >= ENOUGH_ROWS)
+
+
+def _fits(cell: str, column: Column) -> bool:
+    """Whether a cell has the form of the column's values."""
+    own = Column("", [cell])
+    if column.is_numbers:
+        return own.is_numbers and (own.is_flags or not column.is_flags)
+    return own.is_flags if column.is_flags else own.is_dates if column.is_dates else bool(DIGIT.search(cell))
 
 
 def _columns(header: Row, body: Sequence[Row]) -> list[Column]:
@@ -95,12 +103,12 @@ def _columns(header: Row, body: Sequence[Row]) -> list[Column]:
 
 
 def _is_shaped_like_names(rows: Sequence[Row]) -> bool:
-    """Names are several, differ, are no numbers, and stand above rows of their own length."""
+    """Names are several, mostly differ, and stand above rows that are no longer."""
     header, *body = rows
     names = list(filter(None, header))
-    if len(names) < 2 or not body or body[0] == header or len(set(names)) < len(names) or all(map(is_number, names)):
+    if len(names) < 2 or not body or body[0] == header or 2 * len(set(names)) <= len(names):
         return False
-    return are_even(rows) and max(map(width, body)) <= width(header) + 1
+    return max(map(width, body)) <= len(header) + 1
 
 
 def _recur(header: Row, body: Sequence[Row]) -> bool:
@@ -110,23 +118,8 @@ def _recur(header: Row, body: Sequence[Row]) -> bool:
     return is_frequent or len(names.intersection(cell for row in others for cell in row)) >= MANY * len(names)
 
 
-def _heads_flags(rows: Sequence[Row]) -> bool:
-    header, *body = rows
-    if width(header) < 2 or not body or are_flags(header[1:]) or not are_flags(body[0][1:]):
-        return False
-    if len(body) < FEWEST_ROWS and all(map(is_number, header)):
-        return False
-    cells, first = {cell for row in body for cell in row[1:]}, Column("", [row[0] for row in body])
-    if not (any(cells) and are_flags(cells) and max(map(width, body)) <= len(header) + 1):
-        return False
-    return are_flags({*first.counts, *cells}) or (
-        first.is_distinct and are_even(body) and sum(len(row) - 1 for row in body) > 2
-    )
-
-
-def _reads_like_header(rows: Sequence[Row]) -> bool:
+def _reads_like_header(header: Row, body: Sequence[Row]) -> bool:
     """Whether the words of the first row are headings: `id, item`, `Item 1, Item 2`, or pandas' `0, 1, 2`."""
-    header, body = rows[0][: width(rows[0])], [row for row in rows[1:] if row != rows[0]]
     roles = {cell: role for cell in header if (role := role_of(cell)) and cell != "no"}
     # A word such as "date" may be an item too, so it takes two headings, or one that leaves no doubt.
     is_sure = len(header) <= 2 and not {"key", "owner", "item", "items"}.isdisjoint(roles.values())
@@ -142,17 +135,6 @@ def _reads_like_header(rows: Sequence[Row]) -> bool:
     longest = max(map(width, body), default=0)
     fits = 0 < longest <= len(header) + 1 and (longest > HARDLY_ANY * len(header) or role_of(stem or "") is not None)
     return fits and all(stem_of(cell) != stem for cell in cells) and not (stem and any(row[0] in names for row in body))
-
-
-def _is_like_the_rest(rows: Sequence[Row]) -> bool:
-    """Whether the cells of the first row could be values of their columns."""
-    first, *body = rows
-    columns = _columns(first, [row for row in body if row != first] or body)
-    alike = [
-        each.name in each.cells or (each.is_numbers and is_number(each.name)) or are_flags([each.name, *each.counts])
-        for each in columns
-    ]
-    return alike.count(False) < MANY * len(alike)
 
 
 def row_naming(rows: Sequence[Row], expected: Sequence[str], least: int = 1) -> int | None:
@@ -171,26 +153,36 @@ def echoes(header: Row, body: Sequence[Row]) -> bool:
     return is_echo and all(width(row) <= width(header) for row in body) and any("" in row[: width(row)] for row in body)
 
 
-def n_header_rows(lines: Sequence[Row]) -> int:
-    """Below the names, Orange writes a row of types and one of flags, and people write units above their numbers."""
-    if _are_orange_types(lines[:3]):
-        return 3
-    if len(lines) < 3 or not any(lines[1]):
-        return 1
-    units = [each for each in _columns(lines[1], lines[2 : 2 + ENOUGH_ROWS]) if each.name]
-    return 1 + all(each.is_numbers and not each.is_flags and _UNIT.fullmatch(each.name) for each in units)
+def heights(lines: Sequence[Row]) -> dict[int, float]:
+    """How many rows the header may have, with the doubt about each answer."""
+    if _are_orange_types(lines):
+        return {3: 0}
+    body = lines[_MOST_LINES:] or lines[2:]
+    typed = [at for at, each in enumerate(_columns(lines[0], body)) if each.is_numbers or each.is_dates]
+    height, are_units = 1, True
+    for row in lines[1:_MOST_LINES]:
+        words = [row[at] for at in typed if at < len(row) and row[at].lower() not in NOT_A_NUMBER]
+        if any(map(is_number, row)) or any(Column("", [word]).is_dates or are_flags([word]) for word in words):
+            break
+        # A heading that spans several columns leaves gaps, and the next row says what each column is.
+        fills_gap = height == 1 and any(cell and not name for name, cell in zip(lines[0][1:], row[1:], strict=False))
+        if not (words or (typed and fills_gap)):
+            break
+        height, are_units = height + 1, are_units and len(words) == len(row) - row.count("")
+    return {height: 0} if are_units and height < 3 else {height: 0, 1: FAINT}
 
 
 def _are_orange_types(rows: Sequence[Row]) -> bool:
-    if len(rows) < 3 or len(rows[1]) != len(rows[0]) or not {"d", "c", "discrete", "continuous"}.intersection(rows[1]):
+    """Below the names, Orange writes a row of types, and one of flags that is mostly empty."""
+    if len(rows) < 3 or not {"d", "c", "discrete", "continuous"}.intersection(rows[1]) or len(rows[0]) < 2:
         return False
-    is_flagged = all(map(_ORANGE_FLAG.fullmatch, rows[2])) and ("" in rows[2] or len(rows[2]) < len(rows[0]))
-    return len(rows[0]) > 1 and all(map(_ORANGE_TYPE.fullmatch, rows[1])) and is_flagged
+    are_types = len(rows[1]) == len(rows[0]) and all(cell in _ORANGE_TYPES or " " in cell for cell in rows[1])
+    return are_types and all(map(_ORANGE_FLAG.fullmatch, rows[2])) and len(list(filter(None, rows[2]))) < len(rows[0])
 
 
 def orange_notes(header_rows: Sequence[Row]) -> list[str]:
     """The columns that Orange's flags mark as meta or to be ignored."""
-    pairs = zip(header_rows[0], header_rows[2], strict=False) if len(header_rows) == 3 else ()
+    pairs = zip(header_rows[0], header_rows[-1], strict=False)
     return [name for name, flag in pairs if flag in ("m", "meta", "i", "ignore")]
 
 
@@ -216,14 +208,14 @@ def starts(lines: list[Row], filled: list[int], has_header: bool | None, is_tabl
     """Where among the `filled` lines the data may start, with the doubt about each."""
     rows = [lines[at] for at in filled]
     if has_header is not False and (first := _first_full(rows)):
-        if has_header or is_table or evidence(rows[first:]) >= GRAVE:
+        if has_header or is_table or is_header(rows[first:]):
             return {first: 0}
         # A header is as short as a title if it is just `Items`, or has no heading above the row names.
-        if evidence(rows[first - 1 :]) >= GRAVE:
+        if is_header(rows[first - 1 :]):
             return {first - 1: 0}
-    # Above baskets, a title is a cell or two that never recur. One more sign raises the question, and two settle it.
+    # Above baskets, a title is a cell or two that never recur. That raises the question, and two more signs settle it.
     gaps = [at for at in range(1, len(filled)) if filled[at] > filled[at - 1] + 1]
-    is_set_off = len(gaps) == 1 and gaps[0] <= _MOST_TITLE_LINES
+    is_set_off = len(gaps) == 1 and gaps[0] <= _MOST_LINES
     first = gaps[0] if is_set_off else 1
     if len(rows) - first < FEWEST_ROWS or max(map(width, rows[:first])) > 1 + is_set_off:
         return {0: 0}
@@ -231,7 +223,11 @@ def starts(lines: list[Row], filled: list[int], has_header: bool | None, is_tabl
     if not title or not counts or any(cell in counts for row in rows[:first] for cell in row) or job.knows(title):
         return {0: 0}
     signs = _n_signs(" ".join(title), is_set_off, rows[first:], counts)
-    return {first: REAL, 0: REAL * signs} if signs and evidence(rows) < GRAVE else {0: 0}
+    # Among codes and letters, and in a later file, a new item is likelier.
+    is_item = job.known is not None or len(title[0]) == 1 or common_stem([*title, *counts]) is not None
+    if has_header or is_header(rows) or (is_item and not signs):
+        return {0: 0}
+    return {first: REAL, 0: REAL * signs or REAL - FAINT}
 
 
 def _first_full(rows: Sequence[Row]) -> int:
@@ -247,7 +243,7 @@ def _first_full(rows: Sequence[Row]) -> int:
 def _n_signs(title: str, is_set_off: bool, baskets: Sequence[Row], counts: Counter[str]) -> int:
     """The signs of a title: a blank line below, a colon or a year, a spelling like no item's, an unlikely basket."""
     is_caption = bool(_CAPTION.search(title)) and sum(map(bool, map(_CAPTION.search, counts))) < SOME * len(counts)
-    is_unlike = title[0].isupper() and len(counts) >= ENOUGH_ROWS and _spelling(title) not in map(_spelling, counts)
+    is_unlike = len(counts) >= ENOUGH_ROWS and _spelling(title) not in map(_spelling, counts)
     alone = (sum(width(row) == 1 for row in baskets) + 1) / (len(baskets) + 1)
     new = (sum(count == 1 for count in counts.values()) + 1) / counts.total()
     gap_here = 1 / len(baskets) if is_set_off else 1
@@ -255,4 +251,4 @@ def _n_signs(title: str, is_set_off: bool, baskets: Sequence[Row], counts: Count
 
 
 def _spelling(cell: str) -> tuple[bool, bool]:
-    return cell[0].isupper(), DIGIT.search(cell) is not None
+    return cell[0].isupper(), cell[-1].isdecimal()

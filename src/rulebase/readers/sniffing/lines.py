@@ -7,6 +7,7 @@ from itertools import groupby, pairwise
 from rulebase.readers.sniffing.cells import Column, places_among, width
 from rulebase.readers.sniffing.doubts import (
     ENOUGH_BLOCKS,
+    ENOUGH_ROWS,
     FAINT,
     FEWEST_ROWS,
     MANY,
@@ -49,7 +50,7 @@ def _keys(sample: RowSample, columns: list[Column]) -> Iterator[tuple[list[Colum
     for column in (each for each in columns if each.is_full and each.name not in sample.chosen):
         if column.role in ("item", "amount") or column.has_fractions:
             continue
-        sizes, leads = column.counts.values(), column is columns[0] and not sample.has_header
+        sizes, leads = column.counts.values(), column is columns[0] and not (sample.has_header or column.is_dates)
         may_interleave = is_pair or (column.has_short_blocks and not column.is_amounts)
         if column.role == "key" and (column.in_blocks or may_interleave):
             yield [column], 0
@@ -57,7 +58,7 @@ def _keys(sample: RowSample, columns: list[Column]) -> Iterator[tuple[list[Colum
             # Experiments and panels have blocks too, but those are of one size, or have names and no numbers.
             is_like_orders = is_pair or (column.is_codes and len(set(sizes)) > 2)
             yield [column], SLIGHT + SLIGHT * column.is_dates + FAINT * (not is_like_orders)
-        elif column.role == "owner" or (leads and len(sizes) >= FEWEST_ROWS and not column.is_dates):
+        elif column.role == "owner" or (leads and len(sizes) >= FEWEST_ROWS and sum(sizes) >= ENOUGH_ROWS):
             # A customer's purchases may count by the day or as a whole, or the row may describe the customer.
             doubt = SLIGHT if is_pair or (leads and column.is_codes and not column.is_numbers) else REAL
             yield from (([column, date], doubt) for date in dates[:1] if not column.is_distinct)
@@ -69,7 +70,7 @@ def _items(sample: RowSample, key: list[Column], others: list[Column]) -> list[C
     keys, names = list(zip(*(column.cells for column in key), strict=True)), [column.name for column in key]
     found: dict[Column, Candidate] = {}
     for item in map(sample.column, sample.chosen[:1]) if sample.chosen else others:
-        by_keys = defaultdict(list)
+        by_keys: dict[tuple[str, ...], list[str]] = defaultdict(list)
         for each, cell in zip(keys, item.cells, strict=True):
             by_keys[each] += [cell] if cell else []
         baskets = list(by_keys.values())

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rulebase.readers.facts import LITERAL
 from rulebase.readers.layouts.baskets import literal_items
 from rulebase.readers.sniffing.cells import Column, places_among, repeat_cells
-from rulebase.readers.sniffing.doubts import HARDLY_ANY, JUDGED, MANY, NEARLY_ALL, REAL, SLIGHT, SOME
+from rulebase.readers.sniffing.doubts import FAINT, HARDLY_ANY, JUDGED, MANY, NEARLY_ALL, REAL, SLIGHT, SOME
 from rulebase.readers.sniffing.samples import Candidate, RowSample
 
 
@@ -37,13 +37,12 @@ def in_one_cell(sample: RowSample, columns: list[Column], kept: list[Column]) ->
             packing = packing_of(column, is_alone=[column] in (columns, kept))
         if packing:
             found[column] = packing
-    is_named = any(column.role in ("item", "items") for column in found)
-    for column, (own_mark, baskets, doubt) in found.items():
+    for column, (own_mark, baskets, doubt) in sorted(found.items(), key=lambda pair: -sum(map(len, pair[1].baskets))):
         choices = {"item": column.name} | ({"item_separator": "space"} if doubt else {})
         if len(found) > 1:
-            # Of several lists, such as `items.sku` and `items.qty`, the heading and the repeats tell the items.
-            doubt += REAL * (repeat_cells(baskets) or column.role == "amount")
-            doubt += SLIGHT * (is_named and column.role not in ("item", "items", "name"))
+            # Of several lists, those of quantities and prices are no items. The others are asked about.
+            is_figures = repeat_cells(baskets) or column.role == "amount"
+            doubt += REAL * is_figures + FAINT * (column.role not in ("item", "items"))
         yield Candidate(sample, "baskets", [column.name], baskets, doubt, choices, packing=own_mark)
 
 

@@ -86,6 +86,8 @@ def _advice(candidate: Candidate, close: list[Candidate]) -> dict[str, Any]:
         for option, value in candidate.sample.choices.items()
         if any(other.sample.choices[option] != value for other in close)
     }
+    if not (candidate.sample.has_header and any(other.sample.choices.get("header_rows", 0) > 1 for other in close)):
+        advice.pop("header_rows", None)
     if not candidate.sample.has_header and candidate.layout != "baskets":
         advice["header"] = False
     is_shared = all(other.choices == candidate.choices for other in close)

@@ -1,6 +1,5 @@
 """The first rows of a file or a table, under each guess of where they start and whether a header leads them."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,13 +7,12 @@ from typing import Any, NamedTuple, Self
 
 import polars as pl
 
-from rulebase._core.messages import InputError, spelt
-from rulebase.readers.grid import PADDING, Grid, Region, Row, cells_at, separator_name
+from rulebase._core.messages import InputError
+from rulebase.readers.grid import PADDING, Grid, Region, Row, cells_at, distinct_names, joined_headings, separator_name
 from rulebase.readers.job import Job
-from rulebase.readers.options import fold
 from rulebase.readers.sniffing import headers
 from rulebase.readers.sniffing.cells import Column, are_even, width
-from rulebase.readers.sniffing.doubts import JUDGED, MOST_TITLE_ROWS, RULED_OUT
+from rulebase.readers.sniffing.doubts import JUDGED, MOST_TITLE_ROWS
 from rulebase.readers.table import ColumnNames, Table
 from rulebase.readers.values import as_text, is_list
 
@@ -119,23 +117,29 @@ def samples_of(grid: Grid, job: Job, doubt: float = 0) -> Iterator[RowSample]:
     total = headers.label_of_totals(grid.last_row(), lines)
     separator = separator_name(grid.separator or ",")
     for at, has_header, own_doubt in _guesses(grid, lines, [at for at in filled if lines[at][0] != total], job):
-        start = at + has_header * headers.n_header_rows(lines[at:])
-        rows = [lines[each] for each in filled if each >= start]
-        sample = RowSample(
-            Region(grid, start, _numbers(rows, job), False), job, rows, doubt + own_doubt, is_padded=is_padded
-        )
-        sample.choices = {"separator": separator, "skip_rows": at, "header": has_header}
-        if has_header:
-            is_echo = headers.echoes(lines[at], rows)
-            sample.rows = [row for row in rows if (is_echo or row != lines[at]) and row[0] != total]
-            sample.source = Region(grid, start, _names(grid.sample[at], sample.rows, job), True, total)
-            sample.notes = headers.orange_notes(lines[at:start])
-        yield sample
+        for height, height_doubt in _heights(lines[at:], has_header, job).items():
+            rows = [lines[each] for each in filled if each >= at + height]
+            region = Region(grid, at + height, _numbers(rows, job), False)
+            sample = RowSample(region, job, rows, doubt + own_doubt + height_doubt, is_padded=is_padded)
+            sample.choices = {"separator": separator, "skip_rows": at, "header": has_header, "header_rows": height}
+            if has_header:
+                is_echo = headers.echoes(lines[at], rows)
+                sample.rows = [row for row in rows if (is_echo or row != lines[at]) and row[0] != total]
+                names = _names(grid.sample[at : at + height], sample.rows)
+                sample.source = Region(grid, at + height, names, True, total)
+                sample.notes = headers.orange_notes(lines[at : at + height]) if height == 3 else ()
+            yield sample
+
+
+def _heights(lines: list[Row], has_header: bool, job: Job) -> dict[int, float]:
+    if not has_header or job.options.header_rows:
+        return {job.options.header_rows if has_header else 0: 0}
+    return headers.heights(lines)
 
 
 def _guesses(grid: Grid, lines: list[Row], filled: list[int], job: Job) -> Iterator[tuple[int, bool, float]]:
     """The line where the data may start, whether that is a header, and the doubt about both."""
-    options, facts, has_header = job.options, job.facts, job.options.header
+    options, facts, has_header = job.options, job.facts, True if job.options.header_rows else job.options.header
     if has_header is None and facts and not facts.header and facts.layout != "baskets" and job.expected:
         has_header = False
     by_name = has_header is not False and not all(name.isdecimal() for name in job.expected)
@@ -154,7 +158,7 @@ def _guesses(grid: Grid, lines: list[Row], filled: list[int], job: Job) -> Itera
     for first, start_doubt in starts.items():
         rows = [lines[at] for at in filled[first:]]
         doubts = headers.doubts(rows, is_table) if has_header is None else {has_header: 0.0}
-        yield from ((filled[first], choice, start_doubt + each) for choice, each in doubts.items() if each < RULED_OUT)
+        yield from ((filled[first], choice, start_doubt + each) for choice, each in doubts.items())
 
 
 def are_known(rows: Sequence[Row], job: Job) -> bool:
@@ -179,16 +183,11 @@ def _is_padded(grid: Grid, job: Job) -> bool:
     return len(pads) > 1 and are_even(list(filter(any, grid.sample))[-JUDGED:]) and not job.knows(pads)
 
 
-def _names(header: Row, body: Sequence[Row], job: Job) -> list[str]:
+def _names(header_rows: Sequence[Row], body: Sequence[Row]) -> list[str]:
+    header = joined_headings(header_rows, body)
     is_shifted = {len(row) for row in body} == {len(header) + 1} and any(row[-1] for row in body)
     if is_shifted and Column("", cells_at(body, 0)).is_distinct:
         header = ["", *header]  # R writes no heading above its row names.
     elif headers.heads_a_list(header, body):
         header = header[: width(header)]
-    repeated = {name for name, count in Counter(filter(None, header)).items() if count > 1}
-    chosen = set(map(fold, job.named))
-    if clash := [name for name in repeated if fold(name) in chosen or not (job.options.item or job.options.columns)]:
-        raise InputError(
-            f"Two columns are called {min(clash)!r}. Rename one, or pass {spelt('header', False)} if it is data."
-        )
-    return [name if name and name not in repeated else f"Unnamed: {at}" for at, name in enumerate(header)]
+    return distinct_names(header)
