@@ -83,11 +83,11 @@ def is_header(rows: Sequence[Row]) -> bool:
 def _has_form(column: Column) -> bool:
     """Whether the cells show what a value of the column looks like. A cell or two may do so by chance."""
     n_cells = column.counts.total()
-    if column.stem is not None and column.stem == stem_of(column.name):
-        return True
     if column.is_flags:
         return n_cells > 0 and len(column.cells) >= (FEWEST_ROWS if is_number(column.name) else 2 - column.is_numbers)
-    return column.is_dates or (column.is_numbers and n_cells > 1) or (column.is_codes and n_cells >= ENOUGH_ROWS)
+    if column.is_dates or (column.stem is not None and column.stem == stem_of(column.name)):
+        return True
+    return n_cells > 1 if column.is_numbers else column.is_codes and n_cells >= ENOUGH_ROWS
 
 
 def _fits(cell: str, column: Column) -> bool:
