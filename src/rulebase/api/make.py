@@ -47,7 +47,7 @@ def mine(
 ) -> Model:
     """Find every concept of the data with its count, generators and covers.
 
-    `data` is an iterable of transactions, a table, or one or more paths; `options` say how to read it.
+    `data` is an iterable of transactions, a table, one or more paths, or a database; `options` say how to read it.
     `min_support` is a share of the transactions and `min_count` a number of them; with neither, rulebase chooses.
     With `window`, the model holds only the last so many transactions, or a span of time such as "90d". A jump in the
     dates by which most of that span would expire is refused, unless `expire`.
@@ -70,11 +70,11 @@ def mine(
 
     if client is None:
         # Rows that stay in memory are read in one piece, and so are those that `ids` are counted against.
-        snapshot = mined(take_in(pieces_of(data) if store.folder and ids is None else Pieces([data], 1), store))
+        snapshot = mined(take_in(pieces_of(data, plan) if store.folder and ids is None else Pieces([data], 1), store))
     else:
         from rulebase.cluster.mining import mine_on_cluster
 
-        snapshot = mine_on_cluster(client, data, store, take_in)
+        snapshot = mine_on_cluster(client, data, plan, store, take_in)
     if not is_for_command():  # The command names the threshold with an exact basis, since findings have none.
         announce_threshold(snapshot)
     return Model(snapshot)

@@ -11,6 +11,7 @@ import click
 from rulebase._core.messages import InputError, ModelFileError, notices
 from rulebase.cli.options import Written
 from rulebase.readers import expand_paths
+from rulebase.readers.addresses import Origin, Server, is_url, origin_at
 from rulebase.state.storage.files import Access, locked
 
 if TYPE_CHECKING:
@@ -29,6 +30,10 @@ class PathType(click.Path):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         if value == "":  # As from an unset shell variable. `Path` would take it for the current folder.
             self.fail("The path is empty. Name a file or a folder.", param, ctx)
+        if is_url(value):  # `Path` would drop a slash, and show the password.
+            if not (isinstance(param, click.Argument) and "FILE" in str(param.metavar)):
+                self.fail("A URL can only name the database that transactions are read from.", param, ctx)
+            return origin_at(value)
         return super().convert(value, param, ctx)
 
 
@@ -39,7 +44,8 @@ def _given_paths() -> Iterator[tuple[str, Path, Written | None]]:
         value = context.params[str(parameter.name)]
         if value and isinstance(parameter.type, PathType):
             for path in value if isinstance(value, list) else [value]:
-                yield parameter.opts[0], path, parameter.type.writes
+                if not isinstance(path, Server):
+                    yield parameter.opts[0], path, parameter.type.writes
         elif value and parameter.name == "group":  # It names a column or a file.
             yield parameter.opts[0], Path(value), None
 
@@ -60,12 +66,12 @@ def check_outputs() -> None:
         used.append(path)
 
 
-def data_files(paths: Sequence[Path | str]) -> list[Path]:
+def data_files(paths: Sequence[Origin | str]) -> list[Any]:
     """The files that these files and folders stand for, none of which may be an output of the command."""
     files = [file for path in paths for file in expand_paths(path) or ()]
     for option, path, writes in _given_paths():
         if writes and path != STANDARD_STREAM:
-            _check_apart(option, path, files)
+            _check_apart(option, path, (file for file in files if isinstance(file, Path)))
     return files
 
 

@@ -7,13 +7,14 @@ reach the caller. A model in one file holds its rows, so for that they come to t
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rulebase._core.messages import TooLargeError
 from rulebase.cluster.workers import SharedFolder, Workers
-from rulebase.readers import expand_paths
+from rulebase.readers import Plan, expand_paths
 from rulebase.readers.paths import STANDARD_INPUT
 from rulebase.state.history import MemoryPart, PartStore
 from rulebase.state.intake import Pieces, pieces_of
@@ -23,12 +24,12 @@ from rulebase.state.storage.parts import PART_CELLS, in_even_runs
 
 
 def mine_on_cluster(
-    client: Any, data: Any, store: PartStore, take_in: Callable[[Pieces, PartStore], Snapshot]
+    client: Any, data: Any, plan: Plan, store: PartStore, take_in: Callable[[Pieces, PartStore], Snapshot]
 ) -> Snapshot:
     workers = Workers(client)
     with workers.reachable():
         if store.folder:
-            return mined(take_in(_pieces(workers, data), SharedFolder(store.folder, workers)))
+            return mined(take_in(_pieces(workers, data, plan), SharedFolder(store.folder, workers)))
         snapshot = take_in(_pieces(workers, data), store)
         history = snapshot.history
         n_runs = workers.n_workers * (1 + len(history.whole.rows.values) // (workers.n_workers * PART_CELLS))
@@ -39,16 +40,18 @@ def mine_on_cluster(
     return mined(snapshot)
 
 
-def _pieces(workers: Workers, data: Any) -> Pieces:
-    """Files and the partitions of a Dask collection are read by the workers, and data that is here already is not."""
+def _pieces(workers: Workers, data: Any, plan: Plan | None = None) -> Pieces:
+    """The workers read several files, or the partitions of a Dask collection. One source is read here, in pieces."""
     if hasattr(data, "to_delayed"):
         # An array's chunks must hold whole rows.
         whole_rows = data.rechunk({1: -1}) if getattr(data, "numblocks", ())[1:] > (1,) else data
         partitions = workers.computed(list(np.ravel(np.array(whole_rows.to_delayed(), object))))
         return Pieces(_emptying(partitions), len(partitions), workers)
-    if (paths := expand_paths(data)) and STANDARD_INPUT not in paths:
-        return pieces_of([path.absolute() for path in paths], workers.ahead)._replace(runner=workers)
-    return pieces_of(data)
+    origins = expand_paths(data) or []
+    files = [each.absolute() for each in origins if isinstance(each, Path) and each != STANDARD_INPUT]
+    if len(files) == len(origins) > 1:
+        return pieces_of(files, at_least=workers.ahead)._replace(runner=workers)
+    return pieces_of(data, plan)
 
 
 def _emptying(futures: list[Any]) -> Iterator[Any]:

@@ -40,9 +40,9 @@ class Source(NamedTuple):
     clues: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, path: Path, rows: Transactions) -> "Source":
+    def of(cls, path: object, rows: Transactions) -> "Source":
         clues = []
-        if path.is_file():
+        if isinstance(path, Path) and path.is_file():
             with path.open("rb") as file:
                 clues += [os.fsencode(path.resolve()), file.read(_OPENING_BYTES)]
         if rows.ids is None:
@@ -50,6 +50,11 @@ class Source(NamedTuple):
             clues += [digest_of(rows.between(*ends)).encode() for ends in ((0, few), (0, n), (rows.n - n, rows.n))]
             clues.append(counts[counts > 0].tobytes() + rows.counter.size_counts.tobytes())
         return cls(digest_of(rows), rows.n, tuple(hashlib.sha256(clue).hexdigest()[:12] for clue in clues))
+
+    def followed_by(self, piece: "Source") -> "Source":
+        """A file that is read in pieces, with one more. Its digest differs from that of the file when read whole."""
+        digest = hashlib.sha256((self.digest + piece.digest).encode()).hexdigest()
+        return Source(digest, self.n_rows + piece.n_rows, self.clues)
 
     @property
     def keys(self) -> tuple[str, ...]:

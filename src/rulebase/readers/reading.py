@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence, ValuesView
 from dataclasses import replace
 from itertools import chain, islice, pairwise
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,11 +14,12 @@ from rulebase.data.items import Label, Vocabulary, continued
 from rulebase.data.spellings import as_integers, spelt_like, spelt_once
 from rulebase.data.transactions import VOTE_MARK, Transactions, join
 from rulebase.data.votes import Election, tally_of
+from rulebase.readers.addresses import Origin
 from rulebase.readers.exports import refuse_exported_copies
 from rulebase.readers.facts import LITERAL, Facts
 from rulebase.readers.file import blaming, files_in_words, name_of
-from rulebase.readers.formats import arff
-from rulebase.readers.formats.registry import content_of
+from rulebase.readers.formats import arff, database
+from rulebase.readers.formats.registry import Piece, content_of
 from rulebase.readers.iterables import read_iterable
 from rulebase.readers.job import Job
 from rulebase.readers.layouts import LAYOUTS
@@ -48,7 +48,7 @@ class Reading(NamedTuple):
     transactions: Transactions
     plan: Plan
     options: Options = Options()
-    files: Sequence[Path] = ()
+    files: Sequence[Origin] = ()
     declared: frozenset[Label] = frozenset()
 
     @property
@@ -72,21 +72,24 @@ def read(
     extra: str | None = None,
     partial: bool = False,
     is_piece: bool = False,
+    latest: int | None = None,
 ) -> Reading:
     """The transactions in `data`, which is sniffed first if the plan is not settled.
 
     `options` hold for this run only. Items come in the kind and spelling of the `known` ones. The column `extra`
     holds no items, but goes to the transactions' column of that name. With `partial`, a table may lack columns that the
     plan names. If the data `is_piece` of more, the caller says how it was read, and does what needs whole transactions.
+    `latest` is the model's latest time for a query, in microseconds since 1970.
     """
     run = plan.for_run(options) if options else plan
-    job = Job(run.options.without("max_items") if partial else run.options, run.facts, known, extra, partial)
-    paths, parts, found, declared = expand_paths(data) or [], list[Transactions](), list[Facts](), set[Label]()
-    for number, source in enumerate(paths or chunks_of(data)):
+    job = Job(run.options.without("max_items") if partial else run.options, run.facts, known, extra, partial, latest)
+    paths = [data.origin] if isinstance(data, Piece) else expand_paths(data) or []
+    parts, found, declared = list[Transactions](), list[Facts](), set[Label]()
+    for number, source in enumerate([data] if isinstance(data, Piece) else paths or chunks_of(data)):
         if parts:
             labels = parts[-1].labels
             job = replace(job, known=labels if job.known is None else continued(job.known, labels)[0])
-        name = name_of(source) if paths else None
+        name = name_of(paths[number]) if paths else None
         with blaming(name):
             part, facts = _read_content(source, job, name)
             if facts:
@@ -210,6 +213,8 @@ def _read_content(source: Any, job: Job, name: str | None) -> tuple[Transactions
         transactions, facts = LAYOUTS[prepared.facts.layout].read(prepared), prepared.facts
         if facts.layout == "lines":
             transactions = transactions.with_columns(id=checked_ids(settled, transactions["id"]))
+        if facts.kind in database.KINDS:
+            transactions = database.open_ended(transactions, facts, job)
     return transactions, replace(facts, integers=transactions.labels.dtype != pl.String)
 
 

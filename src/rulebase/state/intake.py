@@ -4,23 +4,22 @@ The data is cut into pieces. Each is read and stored on its own, here or on a wo
 What the pieces share is settled afterwards, as it is for the models of a merge.
 """
 
-import os
+import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from fractions import Fraction
 from functools import partial
 from itertools import islice
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from rulebase._core import progress
-from rulebase._core.messages import InputError
-from rulebase.data.identity import DIFFERENT, n_later_visits, say_split
+from rulebase._core.messages import InputError, spelt
+from rulebase.data.identity import DIFFERENT, DoubtfulIdError, n_later_visits, say_split
 from rulebase.data.ids import Id, counting, id_column, next_id_after
 from rulebase.data.items import all_labels
 from rulebase.data.sources import Source
@@ -29,7 +28,10 @@ from rulebase.data.thresholds import AUTOMATIC, Threshold
 from rulebase.data.transactions import NO_ROWS, Transactions
 from rulebase.data.votes import Tally, tally_of
 from rulebase.readers import Plan, Reading, expand_paths
+from rulebase.readers.addresses import Origin, Server
 from rulebase.readers.file import blaming, files_in_words, name_of
+from rulebase.readers.formats.registry import Piece, pieces_in
+from rulebase.readers.job import Job
 from rulebase.readers.reading import announce, chunks_of, read, say_too_long, within_length
 from rulebase.state import settling
 from rulebase.state.history import MEMORY, History, MemoryPart, Part, PartStore, Totals, summed
@@ -38,7 +40,8 @@ from rulebase.state.planning.files import say_skipped, sources_of
 from rulebase.state.planning.windows import refuse_gap
 from rulebase.state.snapshot import Settings, Snapshot
 
-# Files are read together up to this many bytes. Compressed ones take up to twenty times as much memory.
+# Smaller files are read together up to this many bytes, and larger ones are cut. A small one that is compressed takes
+# up to twenty times as much memory.
 _BYTES_A_PIECE = 16 << 20
 # The chunks of a table are read together up to about as many rows as that.
 _ROWS_A_PIECE = 500_000
@@ -75,17 +78,29 @@ class Pieces(NamedTuple):
         return self.n != 1
 
 
-def pieces_of(data: Any, at_least: int = 1) -> Pieces:
-    """Groups of files, groups of a table's chunks, or else all of the data."""
-    if paths := expand_paths(data):
-        sizes = [os.path.getsize(path) if path.is_file() else 0 for path in paths]
-        groups = list(_grouped(zip(paths, sizes, strict=True), min(_BYTES_A_PIECE, sum(sizes) / at_least)))
-        return Pieces(groups, len(groups))
+def pieces_of(data: Any, plan: Plan | None = None, size: int = _BYTES_A_PIECE, at_least: int = 1) -> Pieces:
+    """Groups of files, groups of a table's chunks, or else all of the data. With a `plan`, large sources are cut."""
+    if origins := expand_paths(data):
+        sizes = list(map(_size_of, origins))
+        groups = list(_grouped(zip(origins, sizes, strict=True), min(size, sum(sizes) / at_least)))
+        # Where ids do not tell transactions apart, nothing could join an order that was cut in two.
+        if plan is None or plan.options.repeats == DIFFERENT or max(sizes) <= size:
+            return Pieces(groups, len(groups))
+        return Pieces(_cut(groups, Job(plan.options, plan.facts), size))
     if isinstance(chunks := chunks_of(data), list) and len(chunks) == 1:
         return Pieces(chunks, 1)
     # A chunk that does not know its length is a piece by itself.
     sized = ((chunk, chunk.shape[0] if hasattr(chunk, "shape") else _ROWS_A_PIECE) for chunk in chunks)
     return Pieces(_grouped(sized, _ROWS_A_PIECE))
+
+
+def _size_of(origin: Origin) -> int:
+    return sys.maxsize if isinstance(origin, Server) else origin.stat().st_size if origin.is_file() else 0
+
+
+def _cut(groups: list[list[Origin]], job: Job, size: int) -> Iterator[list[Origin] | Piece]:
+    for group in groups:
+        yield from pieces_in(group[0], job, size) if _size_of(group[0]) > size else [group]
 
 
 def _grouped(sized: Iterable[tuple[Any, int]], most: float) -> Iterator[list[Any]]:
@@ -104,13 +119,15 @@ class _Outline(NamedTuple):
 
     reading: Reading
     n: int
+    n_lines: int
     sources: list[Source]
 
 
 def _outline(reading: Reading) -> _Outline:
     rows, files = reading.transactions, [within_length(each, reading.options.max_items) for each in reading.by_file()]
     first = rows.gathered(np.arange(min(rows.n, 1)))
-    return _Outline(reading._replace(transactions=first), rows.n, sources_of(reading.files, files))
+    n_lines = int(rows["line"].fill_null(0).to_numpy().max(initial=-1)) + 1
+    return _Outline(reading._replace(transactions=first), rows.n, n_lines, sources_of(reading.files, files))
 
 
 class _Begun(NamedTuple):
@@ -122,7 +139,7 @@ class _Begun(NamedTuple):
     outline: Any
 
 
-def _readings(pieces: Pieces, plan: Plan) -> Iterator[tuple[Any, _Outline]]:
+def _readings(pieces: Pieces, plan: Plan) -> Iterator[tuple[_Begun, _Outline]]:
     """Each piece as if it were read after the earlier ones, by the plan that they settled and in their spelling.
 
     Pieces that were read ahead are read again if that would have made a difference.
@@ -145,7 +162,7 @@ def _readings(pieces: Pieces, plan: Plan) -> Iterator[tuple[Any, _Outline]]:
         n_done += 1
         if pieces.n > 1:
             progress.report("Reading", n_done / pieces.n)
-        yield begun.reading, outline
+        yield begun, outline
         del begun  # Its rows need not be in memory beside the next ones.
         under_way.extend(map(begin, islice(waiting, runner.ahead + 1 - len(under_way))))
 
@@ -160,6 +177,7 @@ class _Place(NamedTuple):
     store: PartStore
     first_row: int
     first_source: int
+    first_line: int
     ids: list[Id] | None
     has_neighbours: bool
 
@@ -178,6 +196,7 @@ def _stored(place: _Place, reading: Reading) -> _Stored:
         id=counting(place.first_row, rows.n) if ids is None else ids,
         given=ids is not None,
         source=rows["source"] + place.first_source if reading.files else None,
+        line=rows["line"] + place.first_line if reading.files else None,
         added=False,
     )
     # An order at either end may be cut in two. It waits in memory, so that no part need be written again for it.
@@ -196,29 +215,39 @@ class _Survey:
     settings: Settings
     n_rows: int = 0
     n_with_ids: int = 0
-    files: list[Path] = field(default_factory=list)
+    n_lines: int = 0  # of the last file
+    files: list[Origin] = field(default_factory=list)
+    cut: set[int] = field(default_factory=set)  # the numbers of the files that came in several pieces
     sample: Transactions = NO_ROWS
 
-    def note(self, outline: _Outline, has_given_ids: bool) -> None:
+    def note(self, outline: _Outline, has_given_ids: bool, goes_on: bool) -> None:
+        """A piece that `goes_on` with the last file is no source of its own."""
         reading, before = outline.reading, self.settings
-        declared, sources = before.declared | reading.declared, (*before.sources, *outline.sources)
-        self.settings = replace(before, plan=reading.plan, declared=declared, sources=sources)
+        if goes_on:
+            sources = (*before.sources[:-1], before.sources[-1].followed_by(outline.sources[0]))
+            self.cut.add(len(sources) - 1)
+        else:
+            sources = (*before.sources, *outline.sources)
+            self.files += reading.files
+        self.settings = replace(before, plan=reading.plan, declared=before.declared | reading.declared, sources=sources)
+        self.n_lines = self.n_lines * goes_on + outline.n_lines
         self.n_rows += outline.n
         self.n_with_ids += outline.n if has_given_ids or reading.transactions.ids is not None else 0
-        self.files += reading.files
         self.sample = self.sample if self.sample.n else reading.transactions
 
 
 def _side_by_side(pieces: Pieces, survey: _Survey, store: PartStore, ids: list[Id] | None) -> Snapshot:
     """Each piece is stored by whoever read it, as soon as the number of rows before it is known."""
     storing = []
-    for reading, outline in _readings(pieces, survey.settings.plan):
+    for begun, outline in _readings(pieces, survey.settings.plan):
+        goes_on = isinstance(begun.piece, Piece) and begun.piece.number > 0
         own_ids = None if ids is None else ids[survey.n_rows : survey.n_rows + outline.n]
         if own_ids is None or len(own_ids) == outline.n:  # Too few ids are refused once all rows are counted.
-            place = _Place(store, survey.n_rows, len(survey.files), own_ids, pieces.are_several)
-            storing.append(pieces.runner.submit(partial(_stored, place), reading, first=True))
-        survey.note(outline, ids is not None)
-        del reading
+            source, line = (len(survey.files) - 1, survey.n_lines) if goes_on else (len(survey.files), 0)
+            place = _Place(store, survey.n_rows, source, line, own_ids, pieces.are_several)
+            storing.append(pieces.runner.submit(partial(_stored, place), begun.reading, first=True))
+        survey.note(outline, ids is not None, goes_on)
+        del begun
     if ids is not None:
         check_one_each(ids, survey.n_rows)
     settings, parts, totals, votes, next_id = survey.settings, list[Part](), list[Totals](), Tally(), 0
@@ -230,11 +259,33 @@ def _side_by_side(pieces: Pieces, survey: _Survey, store: PartStore, ids: list[I
     return Snapshot(replace(settings, votes=settings.votes + votes), History(totals[0], tuple(parts), store), next_id)
 
 
-def _with_each_file_once(snapshot: Snapshot, files: list[Path]) -> Snapshot:
+def _with_each_file_once(snapshot: Snapshot, files: list[Origin]) -> Snapshot:
     groups, answer = ([number] for number in range(len(files))), snapshot.settings.plan.options.repeats
     snapshot, skipped = settling.without_repeated_files(snapshot, groups, answer, lambda at: name_of(files[at]))
     say_skipped(skipped)
     return snapshot
+
+
+def _with_whole_orders(snapshot: Snapshot, source: int, name: str) -> Snapshot:
+    """What `read` does for the order lines of a whole file, for one that came in pieces.
+
+    No piece can tell whether a guessed key starts again in another, so such a key joins only what a cut has parted.
+    """
+    plan, history = snapshot.settings.plan, snapshot.history
+    recurring = settling.recurring_ids(history)
+    # The rows of a file lie together, after those of the earlier files.
+    sources = (part["source"] for part in history.entries())
+    start, stop = sum((np.searchsorted(each.to_numpy(), [source, source + 1]) for each in sources), np.zeros(2, int))
+    rows = recurring[(start <= recurring) & (recurring < stop)]
+    with blaming(name):
+        try:
+            return settling.with_distinct_ids(snapshot, rows, plan.options.repeats, bool(plan.options.transaction))
+        except DoubtfulIdError as doubt:
+            raise InputError(
+                f"{doubt.cause} If all lines with one id are one transaction, pass "
+                f"{spelt('transaction', list(plan.key))}. If the ids start again, also name the column of the shop "
+                f"with {spelt('transaction')}, or that of the date with {spelt('time')}."
+            ) from None
 
 
 def _with_whole_transactions(snapshot: Snapshot, survey: _Survey, has_given_ids: bool) -> Snapshot:
@@ -264,7 +315,13 @@ def taken_in(
     expire: bool = False,
 ) -> Snapshot:
     """A snapshot that is yet to be mined. A context with no threshold is taken whole."""
-    snapshot = _side_by_side(pieces, survey := _Survey(settings), store, ids)
+    try:
+        snapshot = _side_by_side(pieces, survey := _Survey(settings), store, ids)
+    finally:
+        if isinstance(pieces.each, Generator):
+            pieces.each.close()  # A notebook keeps an error's traceback, which would keep a database locked.
+    for source in survey.cut if snapshot.settings.plan.layout == "lines" and ids is None else ():
+        snapshot = _with_whole_orders(snapshot, source, name_of(survey.files[source]))
     if not survey.n_with_ids and not again:
         snapshot = _with_each_file_once(snapshot, survey.files)
     elif survey.n_with_ids and (pieces.are_several or ids is not None):

@@ -148,4 +148,5 @@ def _read(now: Current, data: Any, options: Mapping[str, Any]) -> Reading:
     plan = now.settings.plan
     if not options and is_plain_batch(data, plan) and (batch := now.codes.of_plain_batch(data)):
         return Reading(batch, plan, plan.options)
-    return read(data, plan, options, known=now.history.labels)
+    latest = now.history.newest if plan.options.query or "query" in options else None
+    return read(data, plan, options, known=now.history.labels, latest=latest)

@@ -95,7 +95,7 @@ def open_ended(rows: Transactions, facts: Facts, job: Job) -> Transactions:
 
     A bound in time cuts through any order that is open just then, so all those near either end may be fragments.
     """
-    has_times = "time" in rows.columns
+    has_times = rows.named_times.count() > 0
     if rows.n and names_latest(job.options.query):
         if not has_times or rows.ids is None or job.options.repeats == DIFFERENT:
             raise InputError(

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -13,6 +12,7 @@ from rulebase._core.threads import in_pieces
 from rulebase.data.sources import Source
 from rulebase.data.transactions import Transactions
 from rulebase.readers import Reading
+from rulebase.readers.addresses import Origin
 from rulebase.readers.file import name_of
 from rulebase.state.history import Cut, HeldRows
 from rulebase.state.planning.edit import State
@@ -77,7 +77,7 @@ def offer_by_files(batch: Transactions, files: NewFiles, model: State, answer: s
     return Offer(batch.weighing(once), new[once > 0], superseded=half_lines)
 
 
-def sources_of(files: Sequence[Path], rows: Sequence[Transactions]) -> list[Source]:
+def sources_of(files: Sequence[Origin], rows: Sequence[Transactions]) -> list[Source]:
     return in_pieces(lambda number, _: Source.of(files[number], rows[number]), len(files), 1) if files else []
 
 
