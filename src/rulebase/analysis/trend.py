@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Floats, Ints, Ragged, ragged
+from rulebase._core.arrays import Floats, Ints, Ragged, concatenate, ragged
+from rulebase._core.itemsets import unite
 from rulebase._core.messages import InputError, notices, spelt, unknown
 from rulebase.data.transactions import Transactions
 from rulebase.rules.filters import Items
@@ -21,15 +22,16 @@ _MOST_PERIODS = 60
 
 
 class OverTime(NamedTuple):
-    """`periods` are the first days of those that have transactions. `counts` and `expected` are [itemset, period].
+    """`periods` are the first days of those that have transactions. The counts and `expected` are [rule, period].
 
-    An itemset is expected as often as its items would meet, given how common each is in that period.
+    A rule is expected as often as its sides would meet, given how common each is in that period.
     """
 
     periods: pl.Series
     unit: str
     size_counts: Ints  # [period, size]
     counts: Ints
+    antecedent_counts: Ints
     expected: Floats
 
     @property
@@ -78,12 +80,17 @@ def _by_period(snapshot: Snapshot, sets: Ragged, unit: str) -> dict[date, _Tally
     return dict(sorted(totals.items()))
 
 
-def over_time(snapshot: Snapshot, sets: Ragged, every: str | None = None) -> OverTime:
+def over_time(snapshot: Snapshot, antecedents: Ragged, consequents: Ragged, every: str | None = None) -> OverTime:
+    sets = concatenate([unite(antecedents, consequents), antecedents, consequents])
     tallies = _by_period(snapshot, sets, unit := unit_for(snapshot, every))
     counts, item_counts, size_counts = map(np.array, zip(*tallies.values(), strict=True))
     nulls = map(partial(NullModel.fitted, is_table=snapshot.vocabulary.is_table), item_counts, size_counts)
-    expected = np.array([null.expected(sets) for null in nulls])
-    return OverTime(pl.Series("period", list(tallies)), unit, size_counts, counts.T, expected.T)
+    both, left, right = np.split(counts.T, 3)
+    null_both, null_left, null_right = np.split(np.array([null.expected(sets) for null in nulls]).T, 3)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        # Each side keeps its true count, whatever the links within it.
+        expected = np.nan_to_num(null_both * (left / null_left) * (right / null_right))
+    return OverTime(pl.Series("period", list(tallies)), unit, size_counts, both, left, expected)
 
 
 def _shares_by_size(snapshot: Snapshot, items: list[int], size_counts: Ints) -> Floats:
@@ -98,15 +105,14 @@ def trend_frame(snapshot: Snapshot, antecedent: Items, consequent: Items, every:
     left, right = (snapshot.vocabulary.codes(item_list(items)) for items in (antecedent, consequent))
     if not left or set(left) & set(right):
         raise InputError("A trend is of an item, or of a rule whose two sides share no item.")
-    found = over_time(snapshot, ragged([sorted(left + right), left, right]), every)
+    found = over_time(snapshot, ragged([left]), ragged([right]), every)
     if n_untimed := snapshot.n - int(found.transactions.sum()):
         notices.warning("Left out the transactions that have no time: %s of %s.", f"{n_untimed:,}", f"{snapshot.n:,}")
-    count, *sides = found.counts
+    count = found.counts[0]
     columns = {"period": found.periods, "transactions": found.transactions, "count": count}
     if not right:
         expected = count.sum() * _shares_by_size(snapshot, left, found.size_counts)
         return pl.DataFrame(columns | {"support": count / found.transactions, "expected": expected})
-    with np.errstate(divide="ignore", invalid="ignore"):
-        # Each side keeps its true count, whatever the links within it.
-        expected = np.nan_to_num(found.expected[0] * np.prod(sides / found.expected[1:], axis=0))
-        return pl.DataFrame(columns | {"confidence": count / sides[0], "expected": expected}, nan_to_null=True)
+    with np.errstate(invalid="ignore"):
+        confidence = count / found.antecedent_counts[0]
+    return pl.DataFrame(columns | {"confidence": confidence, "expected": found.expected[0]}, nan_to_null=True)

@@ -132,7 +132,7 @@ def _without_hubs(itemsets: list[frozenset[int]]) -> Iterator[tuple[int, frozens
     return ((at, items) for at, items in enumerate(itemsets) if max(map(n_entries.__getitem__, items)) <= _USUAL_LENGTH)
 
 
-def _between_variants(rules: Rules, variants: Variants) -> Flags:
+def between_variants(rules: Rules, variants: Variants) -> Flags:
     lefts, rights = rules.antecedents(), rules.consequents().values.tolist()
     alike = partial(variants.alike, least_similarity=SIMILAR_IF_LINKED)
     return np.array(
@@ -147,7 +147,7 @@ def _of_findings(subject: Subject, n: int, query: Query) -> Highlights:
         findings, searched_to = search_findings(subject, query.but(top=top), _steps_for(query))
         entries = entries_of(findings)
         rules, itemsets = findings.at(np.array(list(entries), np.int64)), list(entries.values())
-        are_variants = _between_variants(rules, variants)
+        are_variants = between_variants(rules, variants)
         links, sets = np.flatnonzero(~are_variants), np.flatnonzero(are_variants)
         if findings.n < top or (rules.n >= n and 2 * len(links) >= n):
             break
