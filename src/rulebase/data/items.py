@@ -25,6 +25,11 @@ def composed(text: str) -> str:
     return normalize("NFC", text).replace("\xa0", " ")
 
 
+def text_for(label: Label, texts: Mapping[Label, str]) -> str | None:
+    """An item's name or group. A catalogue has its labels as text."""
+    return texts.get(label) or texts.get(composed(str(label)))
+
+
 def label_order(labels: pl.Series) -> Ints:
     """The positions that sort labels. Text of digits alone comes first, shortest first: 2, 10, a."""
     if labels.dtype != pl.String or not labels.str.contains("^[0-9]+$").any():
@@ -185,8 +190,15 @@ class Vocabulary:
         self.labels, self._names, self._group_of, self._origin = labels, names or {}, group_of, origin
 
     @cached_property
+    def names(self) -> list[str | None]:
+        return [text_for(label, self._names) for label in self.labels.to_list()]
+
+    @cached_property
     def groups(self) -> list[str | None]:
         return [*map(self._group_of, self.labels.to_list())] if self._group_of else [None] * len(self.labels)
+
+    def texts(self, kind: str) -> list[str | None]:
+        return self.names if kind == "names" else self.groups
 
     @cached_property
     def columns(self) -> list[str | None]:
@@ -207,12 +219,10 @@ class Vocabulary:
         """A name that is shared, or is another item's label, gets its label as well."""
         if not self._names:
             return self.labels.rechunk()  # Polars gathers from one chunk five times as fast as from two.
-        uses = Counter(self._names.values())
-        uses.update(str(label) for label, name in self._names.items() if name != str(label))
-        labels = self.labels.to_list()
-        uses.update(str(label) for label in labels if label not in self._names)
-        names = [(self._names.get(label, str(label)), label) for label in labels]
-        texts = [name if uses[name] == 1 or name == str(label) else f"{name} ({label})" for name, label in names]
+        labels = self.labels.cast(pl.String).to_list()
+        names = [(name or label, label) for name, label in zip(self.names, labels, strict=True)]
+        uses = Counter([*labels, *(name for name, label in names if name != label)])
+        texts = [name if uses[name] == 1 or name == label else f"{name} ({label})" for name, label in names]
         return pl.Series(texts, dtype=pl.String)
 
     @cached_property

@@ -50,7 +50,7 @@ COLUMNS = {
     "groups": ColumnType(None),
 }
 FIRST, LAST = 1, 2
-VOTE_COLUMNS = ("names", "groups")
+VOTE_KINDS = ("names", "groups")
 # A vote is an item's label and a text for it, with this between them.
 VOTE_MARK = "\x1f"
 
@@ -130,7 +130,7 @@ class Transactions:
 
     @property
     def votes(self) -> list[pl.Series]:
-        return [self[name] for name in VOTE_COLUMNS if name in self.columns]
+        return [self[name] for name in VOTE_KINDS if name in self.columns]
 
     def line_values(self) -> Floats | None:
         """The money of each entry of `rows.values`, which is NaN if unknown and negative for a return."""
@@ -251,7 +251,7 @@ def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     schemas = [frame.schema for frame in frames]
     if all(schema == schemas[0] for schema in schemas):
         return pl.concat(frames)
-    votes = [name for name in VOTE_COLUMNS if any(name in schema for schema in schemas)]
+    votes = [name for name in VOTE_KINDS if any(name in schema for schema in schemas)]
     # A frame that has only votes would lose its height without them, so blanks hold their place.
     others = [frame.with_columns(**dict.fromkeys(votes)) for frame in frames] if votes else frames
     if len({schema["id"] for schema in schemas if "id" in schema}) > 1:

@@ -5,20 +5,17 @@ The votes stand in the transaction's own row, so they leave a model together wit
 
 from collections import Counter
 from collections.abc import Mapping
-from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Codes, Ints, Ragged
 from rulebase._core.itemsets import recode
-from rulebase.data.items import Label, composed, factorize
-from rulebase.data.transactions import VOTE_MARK, Transactions
+from rulebase.data.items import Label, Origin, Vocabulary, composed, factorize, text_for
+from rulebase.data.transactions import VOTE_KINDS, VOTE_MARK, Transactions
 
-Kind = Literal["names", "groups"]
-KINDS: tuple[Kind, ...] = ("names", "groups")
 # How many transactions give each item each text. Tallies add up with `+`.
-Tally = Counter[tuple[Kind, Label, str]]
+Tally = Counter[tuple[str, Label, str]]
 
 
 def as_votes(offsets: Ints, codes: Codes, labels: pl.Series, texts: pl.Series) -> pl.Series:
@@ -41,7 +38,7 @@ def as_votes(offsets: Ints, codes: Codes, labels: pl.Series, texts: pl.Series) -
 def tally_of(transactions: Transactions) -> Tally:
     tally: Tally = Counter()
     as_label = str if transactions.labels.dtype == pl.String else int
-    for kind in KINDS:
+    for kind in VOTE_KINDS:
         if transactions.n and kind in transactions.columns:
             votes = Transactions.from_dictionary(transactions[kind]).with_columns(weight=transactions.counter.weights)
             counts = votes.counter.item_counts
@@ -51,7 +48,7 @@ def tally_of(transactions: Transactions) -> Tally:
     return tally
 
 
-def winners(tally: Tally, kind: Kind) -> dict[Label, str]:
+def winners(tally: Tally, kind: str) -> dict[Label, str]:
     """Each item's commonest text. A tie goes by the alphabet, so that the order of the data is of no account."""
     best: dict[Label, tuple[int, str]] = {}
     for (own_kind, label, text), count in tally.items():
@@ -61,13 +58,23 @@ def winners(tally: Tally, kind: Kind) -> dict[Label, str]:
 
 
 class Election:
-    """Each item's name and group. A `catalogue` has the groups of items that got no vote, by their label or name."""
+    """Each item's name and group. The `catalogues` have those of items that got no vote."""
 
-    def __init__(self, tally: Tally, catalogue: Mapping[str, str]) -> None:
-        self.names, self._groups = winners(tally, "names"), winners(tally, "groups")
-        self._catalogue = {composed(item): group for item, group in catalogue.items()}
+    def __init__(self, tally: Tally, catalogues: Mapping[str, Mapping[str, str]]) -> None:
+        self.names, self._groups = (
+            {composed(item): text for item, text in catalogues.get(kind, {}).items()} | winners(tally, kind)
+            for kind in VOTE_KINDS
+        )
 
     def group_of(self, label: Label) -> str | None:
-        if label in self._groups or not self._catalogue:
-            return self._groups.get(label)
-        return self._catalogue.get(composed(str(label))) or self._catalogue.get(composed(self.names.get(label, "")))
+        """A catalogue may know an item by its name."""
+        if not self._groups:
+            return None
+        return text_for(label, self._groups) or text_for(text_for(label, self.names) or "", self._groups)
+
+
+def vocabulary_of(
+    transactions: Transactions, catalogues: Mapping[str, Mapping[str, str]], origin: Origin | None = None
+) -> Vocabulary:
+    election = Election(tally_of(transactions), catalogues)
+    return Vocabulary(transactions.labels, election.names, election.group_of, origin)

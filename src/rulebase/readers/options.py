@@ -16,13 +16,15 @@ SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space":
 # The options that name a column with another job than to hold items. `OFF` keeps rulebase from guessing one.
 ROLES = ("customer", "time", "within", "value", "name", "group", "weight")
 OFF = "none"
+# The options that leave out whole transactions.
+SIEVES = ("max_items", "drop_if_has")
 
 Check = Callable[[str, Any], object]
 _Column = str | int
 _Columns = _Column | Sequence[_Column]
 _Off = Literal[False]
 _Texts = str | Sequence[str]
-_Groups = _Column | os.PathLike[str] | Mapping[Any, Any]
+_Catalogue = _Column | os.PathLike[str] | Mapping[Any, Any]
 _Cuts = int | str | Sequence[str] | Mapping[str, int | Sequence[float]]
 
 
@@ -122,10 +124,13 @@ def _edge(number: Any) -> str:
     return repr(float(number))
 
 
-def _group(option: str, value: Any) -> str | dict[str, str]:
+def _catalogue(option: str, value: Any) -> str | _Off | dict[str, str]:
+    """A column, or a mapping from items. That of a saved model is text already, and can be long."""
     if not hasattr(value, "items"):
-        return text(option, value)
-    return {text(option, item): text(option, group) for item, group in value.items() if not is_null(group)}
+        return _role(option, value)
+    if type(value) is dict and {*map(type, value), *map(type, value.values())} <= {str}:
+        return dict(value)
+    return {text(option, item): text(option, each) for item, each in value.items() if not is_null(each)}
 
 
 def is_null(value: object) -> bool:
@@ -158,8 +163,8 @@ class ReadingOptions(TypedDict, total=False):
     layout: Annotated[str | None, Spec(layout_name, "NAME", "baskets, lines, one-hot, categorical or context.")]
     transaction: Annotated[_Columns | None, Spec(texts, "COLUMN", "What identifies a transaction.")]
     item: Annotated[_Columns | None, Spec(texts, "COLUMN", "The column of items.")]
-    name: Annotated[_Column | None, Spec(_role, "COLUMN", "Names to show for item codes.")]
-    group: Annotated[_Groups | None, Spec(_group, "COLUMN", "Each item's group, or a file of items and groups.")]
+    name: Annotated[_Catalogue | None, Spec(_catalogue, "COLUMN", "Names for item codes, or FILE:COLUMN of products.")]
+    group: Annotated[_Catalogue | None, Spec(_catalogue, "COLUMN", "Each item's group, or FILE:COLUMN of products.")]
     weight: Annotated[_Column | None, Spec(text, "COLUMN", "How often each transaction occurred.")]
     columns: Annotated[_Columns | None, Spec(texts, "COLUMN", "Take items only from this column.")]
     ignore: Annotated[_Columns | None, Spec(texts, "COLUMN", "Take no items from this column.")]
@@ -168,6 +173,7 @@ class ReadingOptions(TypedDict, total=False):
     bins: Annotated[_Cuts | None, Spec(_cuts, "CUT", "Bin numbers: age=4 or age=18,65.")]
     scale: Annotated[_Cuts | None, Spec(_cuts, "CUT", "Items like age ≥ 18: age=18,65.")]
     max_items: Annotated[int | None, Spec(_at_least(1), "N", "Leave out transactions with more items.")]
+    drop_if_has: Annotated[_Columns | None, Spec(texts, "ITEM", "Leave out transactions that hold this item.")]
     repeats: Annotated[str | None, Spec(_answer, "ANSWER", "Is what looks like a repeat the same, or different?")]
     customer: Annotated[_Column | None, Spec(_role, "COLUMN", "Who bought, or none.")]
     within: Annotated[_Columns | None, Spec(_roles, "COLUMN", "The store or the channel, or none.")]
@@ -221,9 +227,14 @@ class Options(SimpleNamespace):
         return self.group if isinstance(self.group, str) else None
 
     @property
-    def catalogue(self) -> dict[str, str]:
-        """Each item's group, if those were given as a mapping or a file."""
-        return self.group if isinstance(self.group, dict) else {}
+    def catalogues(self) -> dict[str, dict[str, str]]:
+        """The items' "names" and "groups", as far as those were given as a mapping or a file."""
+        given = {"names": self.name, "groups": self.group}
+        return {kind: each for kind, each in given.items() if isinstance(each, dict)}
+
+    def catalogues_beyond(self, other: "Options") -> list[str]:
+        """The kinds of catalogue that these options have, and the others lack or have otherwise."""
+        return [kind for kind, each in self.catalogues.items() if each != other.catalogues.get(kind)]
 
 
 def checked(values: object, checks: Mapping[str, Check] | None = None) -> dict[str, Any]:

@@ -8,9 +8,9 @@ from typing import Any, Self
 
 from rulebase._core.messages import InputError, spelt
 from rulebase.readers.facts import AT_LEAST, Facts, Instructions, requested_cuts
-from rulebase.readers.options import OFF, ROLES, Options, checked, fold
+from rulebase.readers.options import OFF, ROLES, Options, checked, fold, texts
 
-_OF_A_LAYOUT = ("header", "item", "item_separator", "name", "columns", "bins", "scale")
+_OF_A_LAYOUT = ("header", "item", "item_separator", "name", "value", "columns", "bins", "scale")
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Plan(Instructions):
 
     @classmethod
     def from_options(cls, **options: object) -> Self:
-        return cls(Options(**_given(options))) if options else cls()
+        return cls().updated(**options)
 
     @property
     def is_context(self) -> bool:
@@ -42,17 +42,30 @@ class Plan(Instructions):
 
     def updated(self, **options: object) -> Self:
         """This plan with some options replaced for good. None means not given, and an empty list clears."""
-        return self._with(_given(options)) if options else self
+        return self._with(self._given(options)) if options else self
 
     def for_run(self, options: Mapping[str, Any]) -> Self:
         """The plan for one add or removal. Conditions and markers add to the remembered ones."""
-        own = _given(options)
+        own = self._given(options)
         for name in own.keys() & {"where", "missing"}:
             own[name] = tuple(dict.fromkeys(getattr(self.options, name) + own[name]))
         return self._with(own)
 
     def without(self, *names: str) -> Self:
         return replace(self, options=self.options.without(*names))
+
+    def _given(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        """A caller's options, checked. Here `name` and `group` may name a file, as they never do once stored."""
+        for name in ROLES:
+            if isinstance(value := options.get(name), str) and not value:
+                raise InputError(f"{spelt(name)} is empty. Give it a value, or leave it out.")
+        for name in ("name", "group"):
+            if file := _file_and_columns(options.get(name)):
+                from rulebase.readers.catalogue import read_catalogue  # It loads Polars.
+
+                items = texts("item", options.get("item") or self.options.item or self.earlier_columns)
+                options = {**options, name: read_catalogue(name, *file, items[:1])}
+        return checked(options)
 
     def _with(self, options: dict[str, Any]) -> Self:
         if self.facts is not None:
@@ -100,6 +113,8 @@ class Plan(Instructions):
                 shown[role] = list(guessed) if role == "within" else " * ".join(guessed)
             elif shown.get(role) is False:
                 shown[role] = OFF
+            elif isinstance(shown.get(role), dict):
+                shown[role] = f"a mapping of {len(shown[role]):,} items"
         if self.facts is not None:
             shown = {"layout": self.layout} | shown
             if self.layout == "lines":
@@ -109,22 +124,18 @@ class Plan(Instructions):
                 shown[kind] = cuts
         if len(shown.get("item", ())) == 1:
             shown["item"] = shown["item"][0]
-        if isinstance(self.options.group, dict):
-            shown["group"] = f"a mapping of {len(self.options.group):,} items"
         return shown
 
 
-def _given(options: Mapping[str, Any]) -> dict[str, Any]:
-    """A caller's options, checked. Here `group` may name a file, which in a stored plan it never does."""
-    for name in ROLES:
-        if isinstance(value := options.get(name), str) and not value:
-            raise InputError(f"{spelt(name)} is empty. Give it a value, or leave it out.")
-    group = options.get("group")
-    if isinstance(group, os.PathLike) or (isinstance(group, str) and "." in group and os.path.isfile(group)):
-        from rulebase.readers.catalogue import read_catalogue  # It loads Polars.
-
-        options = {**options, "group": read_catalogue(group)}
-    return checked(options)
+def _file_and_columns(given: object) -> tuple[str, str] | None:
+    """The two parts of `products.csv:Title`, or None for what names no file."""
+    if not isinstance(given, str | os.PathLike):
+        return None
+    whole = os.fspath(given)
+    for path, columns in ((whole, ""), whole.rpartition(":")[::2]):
+        if "." in path and os.path.isfile(os.path.expanduser(path)):
+            return os.path.expanduser(path), columns
+    return None if isinstance(given, str) else (whole, "")
 
 
 def _column_of(label: str, columns: set[str]) -> str | None:

@@ -13,7 +13,7 @@ from rulebase.data.identity import DIFFERENT, DoubtfulIdError, distinct, without
 from rulebase.data.items import Label, Vocabulary, continued
 from rulebase.data.spellings import as_integers, spelt_like, spelt_once
 from rulebase.data.transactions import VOTE_MARK, Transactions, join
-from rulebase.data.votes import Election, tally_of
+from rulebase.data.votes import vocabulary_of
 from rulebase.readers.addresses import Origin
 from rulebase.readers.exports import refuse_exported_copies
 from rulebase.readers.facts import LITERAL, Facts
@@ -25,10 +25,10 @@ from rulebase.readers.job import Job
 from rulebase.readers.layouts import LAYOUTS
 from rulebase.readers.layouts.prepare import prepare
 from rulebase.readers.memory import is_table
-from rulebase.readers.options import Options
+from rulebase.readers.options import SIEVES, Options
 from rulebase.readers.paths import expand_paths
 from rulebase.readers.plan import Plan
-from rulebase.readers.reshape import with_only, without_markers
+from rulebase.readers.reshape import say_left_out, sieved, with_only, without_markers
 from rulebase.readers.sniffing.restarts import checked_ids
 from rulebase.readers.sniffing.roles import with_roles
 from rulebase.readers.sniffing.settling import settle
@@ -53,8 +53,7 @@ class Reading(NamedTuple):
 
     @property
     def vocabulary(self) -> Vocabulary:
-        election = Election(tally_of(self.transactions), self.options.catalogue)
-        return Vocabulary(self.transactions.labels, election.names, election.group_of, self.plan)
+        return vocabulary_of(self.transactions, self.options.catalogues, self.plan)
 
     def by_file(self) -> list[Transactions]:
         if not self.files:
@@ -82,7 +81,7 @@ def read(
     `latest` is the model's latest time for a query, in microseconds since 1970.
     """
     run = plan.for_run(options) if options else plan
-    job = Job(run.options.without("max_items") if partial else run.options, run.facts, known, extra, partial, latest)
+    job = Job(run.options.without(*SIEVES) if partial else run.options, run.facts, known, extra, partial, latest)
     paths = [data.origin] if isinstance(data, Piece) else expand_paths(data) or []
     parts, found, declared = list[Transactions](), list[Facts](), set[Label]()
     for number, source in enumerate([data] if isinstance(data, Piece) else paths or chunks_of(data)):
@@ -107,8 +106,8 @@ def read(
         transactions = _completed(parts, job, bool(paths), is_piece)
     is_declared = transactions.labels.is_in(list(declared)).to_numpy() if declared else False
     transactions = with_only(transactions, (transactions.counter.item_counts > 0) | is_declared)
-    if job.options.catalogue and job.options.group != plan.options.group:
-        transactions = _with_groups(Reading(transactions, plan, job.options))
+    for kind in job.options.catalogues_beyond(plan.options) if options else ():
+        transactions = _with_catalogue(kind, Reading(transactions, plan, job.options))
     if found and not is_piece:
         announce(files_in_words(paths), Plan(job.options, found[0]), transactions, len(transactions.labels))
     # A run in another layout settles nothing for later ones.
@@ -158,25 +157,16 @@ def _completed(parts: list[Transactions], job: Job, are_files: bool, is_piece: b
         raise InputError("Some of the data has transaction ids and some has none. Add them separately.")
     if is_piece and whole.ids is not None:
         return whole
-    short = within_length(without_ids(whole) if answer == DIFFERENT else whole, job.options.max_items)
-    say_too_long(whole.n - short.n, whole.n, job.options.max_items)
-    return short
+    kept = sieved(without_ids(whole) if answer == DIFFERENT else whole, job.options)
+    say_left_out(whole.n - kept.n, whole.n, job.options, is_first_data=job.known is None and not is_piece)
+    return kept
 
 
-def within_length(transactions: Transactions, max_items: int | None) -> Transactions:
-    return transactions.take(np.flatnonzero(transactions.rows.lengths <= max_items)) if max_items else transactions
-
-
-def say_too_long(n_long: int, n: int, max_items: int | None) -> None:
-    if n_long:
-        notices.warning(f"Left out {n_long:,} of {n:,} transactions for having more than {max_items:,} items.")
-
-
-def _with_groups(reading: Reading) -> Transactions:
+def _with_catalogue(kind: str, reading: Reading) -> Transactions:
     """A catalogue that is not remembered lives on in the votes of the transactions that it was given for."""
     batch = reading.transactions
-    votes = batch.labels.cast(pl.String) + VOTE_MARK + pl.Series(reading.vocabulary.groups, dtype=pl.String)
-    return batch.with_columns(groups=Transactions.from_codes(*batch.rows, votes).as_lists())
+    votes = batch.labels.cast(pl.String) + VOTE_MARK + pl.Series(reading.vocabulary.texts(kind), dtype=pl.String)
+    return batch.with_columns(**{kind: Transactions.from_codes(*batch.rows, votes).as_lists()})
 
 
 def _spelt_alike(part: Transactions, job: Job, name: str | None, own: Facts | None) -> Transactions:

@@ -1,4 +1,4 @@
-"""Building transactions from their cells, and leaving out some items."""
+"""Building transactions from their cells, and leaving out some items or transactions."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,9 +7,11 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Flags, Indices, Ragged
-from rulebase._core.messages import InputError
+from rulebase._core.messages import InputError, notices, spelt
 from rulebase._core.sorting import group_by
 from rulebase.data.transactions import Transactions
+from rulebase.data.votes import vocabulary_of
+from rulebase.readers.options import Options
 from rulebase.readers.table import Finished
 
 
@@ -30,6 +32,30 @@ def without_markers(transactions: Transactions, missing: Sequence[str]) -> Trans
     if not missing:
         return transactions
     return with_only(transactions, ~transactions.labels.cast(pl.String).is_in(missing).to_numpy())
+
+
+def is_kept(transactions: Transactions, options: Options) -> Flags:
+    """For each transaction, whether it passes the options that judge it as a whole."""
+    kept = transactions.rows.lengths <= (options.max_items or np.inf)
+    if options.drop_if_has:
+        unwanted = vocabulary_of(transactions, options.catalogues).find_all(pl.Series(options.drop_if_has))
+        kept[transactions.rows.owners()[np.isin(transactions.rows.values, unwanted)]] = False
+    return kept
+
+
+def sieved(transactions: Transactions, options: Options) -> Transactions:
+    if not (options.max_items or options.drop_if_has):
+        return transactions
+    return transactions.take(np.flatnonzero(is_kept(transactions, options)))
+
+
+def say_left_out(n_left_out: int, n: int, options: Options, is_first_data: bool = True) -> None:
+    causes = [f"more than {options.max_items:,} items"] if options.max_items else []
+    causes += map(repr, options.drop_if_has)
+    if n_left_out:
+        notices.warning(f"Left out {n_left_out:,} of {n:,} transactions for having {' or '.join(causes)}.")
+    elif options.drop_if_has and is_first_data:
+        notices.warning(f"{spelt('drop_if_has')} left nothing out: no transaction has {' or '.join(causes)}.")
 
 
 def from_context(kind: str, objects: list[str], attributes: list[str], rows: Ragged) -> Finished:

@@ -32,7 +32,8 @@ from rulebase.readers.addresses import Origin, Server
 from rulebase.readers.file import blaming, files_in_words, name_of
 from rulebase.readers.formats.registry import Piece, pieces_in
 from rulebase.readers.job import Job
-from rulebase.readers.reading import announce, chunks_of, read, say_too_long, within_length
+from rulebase.readers.reading import announce, chunks_of, read
+from rulebase.readers.reshape import say_left_out, sieved
 from rulebase.state import settling
 from rulebase.state.history import MEMORY, History, MemoryPart, Part, PartStore, Totals, summed
 from rulebase.state.planning.adding import check_one_each, check_room
@@ -124,7 +125,7 @@ class _Outline(NamedTuple):
 
 
 def _outline(reading: Reading) -> _Outline:
-    rows, files = reading.transactions, [within_length(each, reading.options.max_items) for each in reading.by_file()]
+    rows, files = reading.transactions, [sieved(each, reading.options) for each in reading.by_file()]
     first = rows.gathered(np.arange(min(rows.n, 1)))
     n_lines = int(rows["line"].fill_null(0).to_numpy().max(initial=-1)) + 1
     return _Outline(reading._replace(transactions=first), rows.n, n_lines, sources_of(reading.files, files))
@@ -291,7 +292,7 @@ def _with_whole_orders(snapshot: Snapshot, source: int, name: str) -> Snapshot:
 def _with_whole_transactions(snapshot: Snapshot, survey: _Survey, has_given_ids: bool) -> Snapshot:
     """What `read` does for the chunks or files of one piece, for rows with ids in all pieces."""
     plan, files, recurring = snapshot.settings.plan, survey.files, settling.recurring_ids(snapshot.history)
-    answer, most, some_lack_ids = plan.options.repeats, plan.options.max_items, survey.n_with_ids < survey.n_rows
+    answer, some_lack_ids = plan.options.repeats, survey.n_with_ids < survey.n_rows
     if not (files or has_given_ids or plan.key):
         # The index of a frame's chunks gives ids only if it would for the whole frame.
         drops_ids = len(recurring) > 0 or some_lack_ids
@@ -301,8 +302,8 @@ def _with_whole_transactions(snapshot: Snapshot, survey: _Survey, has_given_ids:
         with blaming(files_in_words(files)):
             snapshot = settling.with_distinct_ids(snapshot, recurring, answer, not files and plan.layout == "lines")
         drops_ids = answer == DIFFERENT and not has_given_ids
-    short = settling.without_long_rows(snapshot, most)
-    say_too_long(snapshot.history.n_rows - short.history.n_rows, snapshot.history.n_rows, most)
+    short = settling.without_unwanted_rows(snapshot)
+    say_left_out(snapshot.history.n_rows - short.history.n_rows, snapshot.history.n_rows, plan.options)
     return settling.renumbered(short, 0, all_ids=True) if drops_ids else short
 
 

@@ -124,13 +124,12 @@ def _entered(model: Snapshot, sources: list[Source]) -> pl.Series:
 
 
 def _votes_of(model: Snapshot, plan: Plan) -> Tally:
-    """The groups in a catalogue that the merged model does not remember become votes."""
-    votes = model.settings.votes
-    if model.settings.plan.options.catalogue in ({}, plan.options.catalogue):
-        return votes
-    items = zip(model.labels.to_list(), model.vocabulary.groups, model.history.item_counts.tolist(), strict=True)
-    groups: Tally = Counter({("groups", label, group): max(count, 1) for label, group, count in items if group})
-    return votes | groups
+    """What stands in a catalogue that the merged model does not remember becomes votes."""
+    votes, counts = model.settings.votes, model.history.item_counts.tolist()
+    for kind in model.settings.plan.options.catalogues_beyond(plan.options):
+        items = zip(model.labels.to_list(), model.vocabulary.texts(kind), counts, strict=True)
+        votes = votes | Tally({(kind, label, text): max(count, 1) for label, text, count in items if text})
+    return votes
 
 
 def _check_spelling(models: Sequence[Snapshot]) -> None:

@@ -90,9 +90,9 @@ class Owner:
         with self._lock:
             settings = self.now.settings
             plan, votes = settings.plan.without(*forget).updated(**options), settings.votes
-            if plan.options.group != settings.plan.options.group:
-                # A new catalogue holds for the items that are there already, too.
-                votes = Counter({vote: count for vote, count in votes.items() if vote[0] != "groups"})
+            # A new catalogue holds for the items that are there already, too.
+            if renewed := plan.options.catalogues_beyond(settings.plan.options):
+                votes = Counter({vote: count for vote, count in votes.items() if vote[0] not in renewed})
             return self._set(plan=plan, votes=votes)
 
     def _set(self, **settings: Any) -> Update:

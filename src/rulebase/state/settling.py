@@ -15,7 +15,7 @@ from rulebase._core.arrays import Ints
 from rulebase.data.identity import distinct, without_ids
 from rulebase.data.ids import undated
 from rulebase.data.transactions import Transactions, join
-from rulebase.readers.reading import within_length
+from rulebase.readers.reshape import sieved
 from rulebase.state.history import History, Part, Totals, summed
 from rulebase.state.planning.versions import Versions
 from rulebase.state.planning.windows import boundary_of
@@ -109,10 +109,12 @@ def renumbered(snapshot: Snapshot, first_id: int, all_ids: bool = False) -> Snap
     return replace(snapshot, next_id=numbering.next_id)
 
 
-def without_long_rows(snapshot: Snapshot, max_items: int | None) -> Snapshot:
-    if max_items is None or not snapshot.history.size_counts[max_items + 1 :].any():
+def without_unwanted_rows(snapshot: Snapshot) -> Snapshot:
+    options = snapshot.settings.plan.options
+    has_long_rows = options.max_items and snapshot.history.size_counts[options.max_items + 1 :].any()
+    if not (has_long_rows or options.drop_if_has):
         return snapshot
-    return _rewritten(snapshot, repeat(True), lambda rows, _: within_length(rows, max_items))
+    return _rewritten(snapshot, repeat(True), lambda rows, _: sieved(rows, options))
 
 
 def within_window(snapshot: Snapshot) -> Snapshot:

@@ -44,7 +44,7 @@ class Settings:
 
     @cached_property
     def election(self) -> Election:
-        return Election(self.votes, self.plan.options.catalogue)
+        return Election(self.votes, self.plan.options.catalogues)
 
     @property
     def names(self) -> Mapping[Label, str]:

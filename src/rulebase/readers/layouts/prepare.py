@@ -19,7 +19,6 @@ from rulebase.readers.times import as_times
 from rulebase.readers.values import (
     DATE,
     NOT_A_NUMBER,
-    as_numbers,
     as_text,
     as_weights,
     by_distinct,
@@ -209,23 +208,27 @@ def _times(column: pl.Series, form: str | None, is_named: bool, source: str) -> 
 def _amounts(factors: list[pl.Series], options: Options, source: str) -> Floats | None:
     """Each line's money, or NaN. In columns that were guessed, what is no number is unknown."""
     amounts = np.ones(len(factors[0]))
-    for factor in factors:
-        try:
-            numbers = as_numbers(factor, options.decimal) if options.value else numbers_among(factor, options.decimal)
-        except InputError as error:
-            if options.value:
-                raise
-            notices.warning("%s: Took no values. %s", source, error)
-            return None
-        assert numbers is not None
-        amounts *= numbers.cast(pl.Float64).to_numpy()
+    try:
+        for factor in factors:
+            amounts *= numbers_in(factor, options.decimal, strict=bool(options.value)).to_numpy()
+    except InputError as error:
+        if options.value:
+            raise
+        notices.warning("%s: Took no values. %s", source, error)
+        return None
     amounts[~(np.abs(amounts) < np.finfo(np.float32).max)] = np.nan
     return amounts
 
 
-def numbers_among(column: pl.Series, decimal: str | None) -> pl.Series:
-    """The column as numbers, with null for the cells that do not look like one."""
-    return by_distinct(column, lambda cells: judge_numbers(_only(cells, _AMOUNT), decimal, lambda numbers: numbers))
+def numbers_in(column: pl.Series, decimal: str | None, strict: bool = False) -> pl.Series:
+    """The column as floats. Unless `strict`, cells that do not look like a number give null."""
+    column = column if column.dtype.is_numeric() else as_text(column)
+    # Most files write plain numbers, which Polars reads many times as quickly.
+    if decimal != "," and (plain := column.cast(pl.Float64, strict=False)).count() == column.count():
+        return plain
+    return by_distinct(
+        column, lambda cells: judge_numbers(cells if strict else _only(cells, _AMOUNT), decimal, lambda each: each)
+    ).cast(pl.Float64)
 
 
 def _only(column: pl.Series, pattern: str) -> pl.Series:

@@ -13,7 +13,7 @@ from unicodedata import normalize
 import polars as pl
 
 from rulebase._core.messages import InputError
-from rulebase.readers.layouts.prepare import Settled, numbers_among
+from rulebase.readers.layouts.prepare import Settled, numbers_in
 from rulebase.readers.options import fold
 from rulebase.readers.sniffing.cells import Column
 from rulebase.readers.sniffing.doubts import NEARLY_ALL
@@ -177,7 +177,7 @@ def _value(lines: _Lines) -> list[Column]:
 def _numbers(column: Column) -> pl.Series | None:
     """A column's numbers, if it holds little else."""
     with suppress(InputError):
-        numbers = numbers_among(pl.Series(column.cells), ".")
+        numbers = numbers_in(pl.Series(column.cells), ".")
         if numbers.count() >= NEARLY_ALL * column.counts.total():
             return numbers
     return None

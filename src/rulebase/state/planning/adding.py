@@ -88,7 +88,7 @@ def _offer(model: State, batch: Transactions, reading: Reading, files: NewFiles,
         # Ids from other columns say nothing about the held ones, but the file may be one that the model has.
         unknown = offer_by_files(batch, files, model, answer)
         batch = unknown.rows.weighing(unknown.new)
-    offer = offer_by_ids(batch, model, answer, reading.options.max_items)
+    offer = offer_by_ids(batch, model, reading.options)
     if by_files and isinstance(model.settings.window, int):
         # Ids settle a re-run by themselves, unless some have since slid out of a window of so many transactions.
         offer.new[offer.rows["source"].is_in(files.copies_in(model.history)).fill_null(False).to_numpy()] = 0

@@ -9,6 +9,8 @@ from rulebase._core.arrays import Ints
 from rulebase.data.identity import SAME, SAME_VISIT, Distinct, distinct
 from rulebase.data.ids import undated
 from rulebase.data.transactions import Transactions, join
+from rulebase.readers.options import Options
+from rulebase.readers.reshape import is_kept
 from rulebase.state.history import Cut, HeldRows
 from rulebase.state.planning.edit import State
 
@@ -48,9 +50,9 @@ def _later_visits(held: HeldRows, times: pl.Series) -> Ints:
     return np.concatenate([Cut().rows, *(part.filter(is_wanted)["row"] for part in held.entries(are_near))])
 
 
-def offer_by_ids(batch: Transactions, model: State, answer: str | None, max_items: int | None) -> Offer:
+def offer_by_ids(batch: Transactions, model: State, options: Options) -> Offer:
     """A transaction is new if the model lacks it, or lacks some of its items."""
-    positions, held, (table, firsts, owners) = namesakes_of(batch, model, answer)
+    positions, held, (table, firsts, owners) = namesakes_of(batch, model, options.repeats)
     if not held.n and table.n == batch.n:
         return Offer(table, table.weights)
     of_held, of_batch = owners[: held.n], owners[held.n :]
@@ -61,5 +63,5 @@ def offer_by_ids(batch: Transactions, model: State, answer: str | None, max_item
     first_mentions = np.sort(np.unique(of_batch, return_index=True)[1])
     offered = of_batch[first_mentions]
     rows = table.take(offered).with_columns(given=True, added=True).weighing(batch.weights[first_mentions])
-    is_short = rows.rows.lengths <= (max_items or np.inf)
-    return Offer(rows, rows.weights * (is_new[offered] & is_short), Cut.of(positions, held.weights * is_new[of_held]))
+    is_wanted = is_new[offered] & is_kept(rows, options)
+    return Offer(rows, rows.weights * is_wanted, Cut.of(positions, held.weights * is_new[of_held]))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from rulebase._core.arrays import Ints, Ragged, offsets_of
 from rulebase._engine import are_itemsets
 from rulebase.data.items import list_column, text_column
-from rulebase.data.transactions import VOTE_COLUMNS, Transactions
+from rulebase.data.transactions import VOTE_KINDS, Transactions
 from rulebase.data.values import end_to_end
 from rulebase.state.storage.container import Arrays, require
 
@@ -44,7 +44,7 @@ def column_as_arrays(name: str, column: pl.Series) -> Arrays:
         places = column.drop_nulls().unique().sort()
         codes = column.cast(pl.Enum(places))
         return {**column_as_arrays(f"{name}.codes", codes), **column_as_arrays(f"{name}.labels", places)}
-    if name in VOTE_COLUMNS:
+    if name in VOTE_KINDS:
         lists = Transactions.from_dictionary(column).without_unused()
         return {**sets_as_arrays(name, lists.rows), **column_as_arrays(f"{name}.labels", lists.labels)}
     if column.dtype == pl.String:

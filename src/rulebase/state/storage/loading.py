@@ -15,8 +15,8 @@ from rulebase.data.ids import next_id_after
 from rulebase.data.items import label_order
 from rulebase.data.sources import Source
 from rulebase.data.thresholds import whole_number
-from rulebase.data.transactions import COLUMNS, Transactions
-from rulebase.data.votes import KINDS, Tally
+from rulebase.data.transactions import COLUMNS, VOTE_KINDS, Transactions
+from rulebase.data.votes import Tally
 from rulebase.readers import Plan
 from rulebase.state.history import History, Totals
 from rulebase.state.snapshot import Settings, Snapshot
@@ -61,7 +61,7 @@ def _settings(header: Header, kind: type) -> Settings:
     sources = tuple(
         Source(digest, whole_number("sources", n, 0), tuple(clues)) for digest, n, clues in header["sources"]
     )
-    votes: Tally = Counter({(own, label, text): count for own in KINDS for label, text, count in header[own]})
+    votes: Tally = Counter({(own, label, text): count for own in VOTE_KINDS for label, text, count in header[own]})
     require(all(type(key) is str for source in sources for key in source.keys), "files")
     require(all(type(each) is kind for each in declared), "names")
     require({(type(text), type(count)) for (*_, text), count in votes.items()} <= {(str, int)}, "names")

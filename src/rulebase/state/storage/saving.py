@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from rulebase._core.messages import InputError
-from rulebase.data.votes import KINDS
+from rulebase.data.transactions import VOTE_KINDS
 from rulebase.state.snapshot import Snapshot
 from rulebase.state.storage import container, model_list
 from rulebase.state.storage.columns import column_as_arrays, sets_as_arrays, values_as_arrays
@@ -47,7 +47,7 @@ def _header(snapshot: Snapshot) -> dict[str, Any]:
         **_outline(snapshot),
         "floor": int(snapshot.floor),
         "next_id": snapshot.next_id,
-        **{wanted: [triple for kind, triple in votes if kind == wanted] for wanted in KINDS},
+        **{wanted: [triple for kind, triple in votes if kind == wanted] for wanted in VOTE_KINDS},
         "declared": sorted(settings.declared),
         "sources": [each if at in present else each._replace(clues=()) for at, each in enumerate(settings.sources)],
         "merged": settings.is_merged,

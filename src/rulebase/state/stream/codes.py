@@ -25,7 +25,7 @@ _may_be_respelt = re.compile(RESPELT).search
 
 def keeps_lists_whole(plan: Plan) -> bool:
     """Whether no reading option drops an item or a row of a list."""
-    return not (plan.options.max_items or plan.options.missing)
+    return not (plan.options.max_items or plan.options.drop_if_has or plan.options.missing)
 
 
 def is_plain_batch(data: Any, plan: Plan) -> bool:
