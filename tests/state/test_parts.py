@@ -138,3 +138,13 @@ def test_a_kill_between_any_two_files_leaves_the_old_model(saved):
         assert (status, rows_of(saved)) == (-signal.SIGKILL, PAPER)
     assert n_renames >= 2
     assert rows_of(saved) == [*PAPER[1:], ["x"]]
+
+
+def test_polars_reads_the_parts_together(tmp_path):
+    batches = [["milk", "tea"], ["ARROW:schema"]], [["RULES:schema", "jam"]]
+    model = rulebase.mine(batches[0], min_count=1, rows_in=tmp_path / "rows")
+    model.add(batches[1])
+    model.save(tmp_path / "shop.rb")
+    assert len(parts := list((tmp_path / "rows").glob("*.parquet"))) == 2
+    assert sorted(pl.read_parquet(parts)["items"].to_list()) == sorted(batches[0] + batches[1])
+    assert rulebase.load(tmp_path / "shop.rb").transactions()["items"].to_list() == batches[0] + batches[1]

@@ -27,6 +27,9 @@ from rulebase.state.storage.model_list import claim, make_folder
 PART_CELLS = 6_000_000
 # When a whole folder is gone, more names would only bury the advice.
 _FAULTS_NAMED = 5
+# Under the first key, Polars notes each part's labels as an Enum of its own, and then refuses to read parts together.
+# Under the second, other readers see plain text, while ours still gets the codes, which is nine times as quick.
+_POLARS_KEY, _OWN_KEY = b"ARROW:schema", b"RULES:schema"
 
 
 @dataclass(frozen=True)
@@ -90,7 +93,7 @@ def _missing(what: str) -> ModelFileError:
 @lru_cache(2)
 def _read(part: StoredPart, _path: Path, _modified: int) -> Transactions:
     """An update reads the parts at its edges more than once."""
-    frame = pl.read_parquet(part.content())
+    frame = pl.read_parquet(_with_key(part.content(), _OWN_KEY, _POLARS_KEY))
     lists = frame["items"]
     rows = Transactions.from_lists(lists) if lists.dtype == pl.List(pl.Int64) else Transactions.from_dictionary(lists)
     if rows.n != part.summary.n_rows or not are_itemsets(rows.rows, len(rows.labels)):
@@ -103,7 +106,13 @@ def _as_parquet(rows: Transactions) -> bytes:
     votes = {each.name: Transactions.from_dictionary(each).as_lists() for each in rows.votes}
     frame = rows.with_columns(**votes, follows=rows["follows"], items=rows.as_lists()).columns
     frame.write_parquet(content := BytesIO(), compression="lz4", statistics=False)
-    return content.getvalue()
+    return _with_key(content.getvalue(), _POLARS_KEY, _OWN_KEY)
+
+
+def _with_key(parquet: bytes, old: bytes, new: bytes) -> bytes:
+    """With a key of the metadata renamed. A Parquet file ends in its footer, that one's length, and a signature."""
+    footer = len(parquet) - 8 - int.from_bytes(parquet[-8:-4], "little")
+    return parquet[:footer] + parquet[footer:].replace(old, new)
 
 
 def in_even_runs(rows: Transactions, n_runs: int) -> list[Transactions]:
