@@ -14,7 +14,7 @@ _WHOLE_NUMBER = re.compile(r"(-?[0-9]+)[.,]0{1,2}")
 
 
 def as_customers(ids: pl.Series, walk_in: str | None = None) -> pl.Series:
-    """The hashes of ids that are given as text, with null for nobody. The id `walk_in` is nobody too."""
+    """The hashes of ids that are text or integers, with null for nobody. The id `walk_in` is nobody too."""
     return hashed(ids, {*_NOBODY, _spelt(walk_in or "").lower()})
 
 
@@ -23,7 +23,7 @@ def hashed(ids: pl.Series, nobody: Collection[str] = ()) -> pl.Series:
     codes, distinct = factorize(ids)
     hashes = [
         None if text.lower() in nobody else int.from_bytes(hashlib.sha256(text.encode()).digest()[:8], signed=True)
-        for text in map(_spelt, distinct.fill_null("").to_list())
+        for text in map(_spelt, distinct.cast(pl.String).fill_null("").to_list())
     ]
     return pl.Series(hashes, dtype=pl.Int64).gather(codes)
 

@@ -1,13 +1,14 @@
 """The money of each item in each transaction: a list column whose entries stand in the order of the row's codes."""
 
 from collections.abc import Iterable
-from typing import Any
+from functools import reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rulebase._core.arrays import Codes, Floats, Indices, Ints, Ragged
+from rulebase._core.arrays import Codes, Floats, Indices, Ints, Ragged, joined
 from rulebase.data.items import list_column
 
 # Seven digits are plenty for a price, and take half the room.
@@ -54,29 +55,42 @@ def recoded_values(values: pl.Series, old: Ragged, new: Ragged, new_code: Indice
     return as_values(new, Ragged(old.offsets, new_code[old.values]), end_to_end(values, old))
 
 
-def sales_of(items: Codes, values: Floats, weights: Ints | None) -> pl.DataFrame:
-    """How often each item was sold for each amount. A return or a gift is no sale."""
-    sales = pl.DataFrame({"item": items, "value": values}).with_columns(n=1 if weights is None else weights)
-    return _summed(sales.filter(pl.col("value").is_between(0, np.inf, closed="none")))
+class Sales(NamedTuple):
+    """How often each item was sold for each amount.
+
+    A key has the item's code above the 32 bits of the amount. Those of a positive number rise with it, so the keys
+    rise by item and then by amount.
+    """
+
+    keys: Ints
+    counts: Ints
 
 
-def _summed(sales: pl.DataFrame) -> pl.DataFrame:
-    return sales.group_by("item", "value").agg(pl.col("n").cast(pl.Int64).sum())
+def sales_of(items: Codes, values: Floats | Money, weights: Ints | None) -> Sales:
+    """A return or a gift is no sale."""
+    keys, is_sale = items.astype(np.int64), (values > 0) & (values < np.inf)
+    keys <<= 32
+    keys |= values.astype(np.float32, copy=False).view(np.uint32)
+    if weights is None:
+        return Sales(*np.unique(keys[is_sale], return_counts=True))
+    return _summed(Sales(keys[is_sale], weights[is_sale]))
 
 
-def medians(parts: Iterable[pl.DataFrame], n_items: int) -> Floats | None:
-    """Each item's median value in the `sales_of` some parts, or NaN. None if nothing was sold."""
-    sales = None
-    for part in parts:
-        sales = part if sales is None else _summed(pl.concat([sales, part]))
-    if sales is None or sales.is_empty():
+def _summed(sales: Sales) -> Sales:
+    keys, at = np.unique(sales.keys, return_inverse=True)
+    return Sales(keys, np.bincount(at, sales.counts).astype(np.int64))
+
+
+def medians(parts: Iterable[Sales], n_items: int) -> Floats | None:
+    """Each item's median value in the sales of one part or more, or NaN. None if nothing was sold."""
+    keys, counts = reduce(lambda some, more: _summed(joined([some, more])), parts)
+    if not len(keys):
         return None
-    items, values, counts = (column.to_numpy() for column in sales.sort("item", "value"))
-    totals = np.bincount(items, counts, n_items).astype(np.int64)
-    sold, reached = np.flatnonzero(totals), np.cumsum(counts)
+    totals = np.bincount(keys >> 32, counts, n_items).astype(np.int64)
+    values, sold, reached = keys.astype(np.uint32).view(np.float32), np.flatnonzero(totals), np.cumsum(counts)
     before = (np.cumsum(totals) - totals)[sold]
     low, high = (values[reached.searchsorted(before + (totals[sold] + step) // 2)] for step in (1, 2))
     result = np.full(n_items, np.nan)
     # By way of text, the 32 bits of 2.55 give 2.55 and not 2.549999952.
-    result[sold] = pl.Series((low + high) / 2).cast(pl.Float32).cast(pl.String).cast(pl.Float64).to_numpy()
+    result[sold] = pl.Series(low / 2 + high / 2).cast(pl.String).cast(pl.Float64).to_numpy()
     return result

@@ -18,7 +18,7 @@ from rulebase.data.items import Label, Vocabulary, codes_in
 from rulebase.data.sources import Source
 from rulebase.data.thresholds import AUTOMATIC, Threshold, Window
 from rulebase.data.transactions import Transactions
-from rulebase.data.values import medians, sales_of
+from rulebase.data.values import Sales, end_to_end, medians, sales_of
 from rulebase.data.votes import Election, Tally, tally_of
 from rulebase.readers import Plan
 from rulebase.state.history import History
@@ -67,10 +67,9 @@ class Settings:
         return replace(self, votes=votes)
 
 
-def _sales_in(part: Transactions) -> pl.DataFrame:
-    values, rows = part.line_values(), part.rows
-    weights = part.weights.repeat(rows.lengths) if part.is_weighted else None
-    return sales_of(rows.values, np.full(len(rows.values), np.nan) if values is None else values, weights)
+def _sales_in(part: Transactions) -> Sales:
+    weights = part.weights.repeat(part.rows.lengths) if part.is_weighted else None
+    return sales_of(part.rows.values, end_to_end(part["values"], part.rows), weights)
 
 
 @dataclass(frozen=True, eq=False)

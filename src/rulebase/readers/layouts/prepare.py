@@ -9,6 +9,7 @@ import polars as pl
 from rulebase._core.arrays import Floats, Indices
 from rulebase._core.messages import InputError, notices, spelt
 from rulebase.data.customers import as_customers, hashed
+from rulebase.data.items import factorize
 from rulebase.data.transactions import Transactions, first_known
 from rulebase.readers.facts import Facts, Instructions
 from rulebase.readers.job import Job
@@ -81,7 +82,7 @@ class Prepared:
             id=_ids([_spelt_as_before(key[at], self.facts) for key in self.keys]) if self.keys else None,
             time=times if self.guessed_times is None else known(self.guessed_times),
             time_guessed=None if self.guessed_times is None else True,
-            customer=None if self.customers is None else as_customers(as_text(known(self.customers)), walk_in),
+            customer=None if self.customers is None else as_customers(_ids([known(self.customers)]), walk_in),
             within=_joined_places(list(map(known, self.places))) if self.places else None,
             weight=weights,
             line=None if self.table.in_memory else self.lines[at],
@@ -239,8 +240,13 @@ def _only(column: pl.Series, pattern: str) -> pl.Series:
 
 
 def _joined_places(columns: list[pl.Series]) -> pl.Series:
-    texts = [as_text(column).str.replace(r"^([0-9]+)\.0$", "${1}") for column in columns]
-    return pl.select(pl.concat_str(texts, separator=" / ", ignore_nulls=True).replace("", None)).to_series()
+    def spelt_out(column: pl.Series) -> pl.Series:
+        codes, places = factorize(_ids([column]))
+        return places.cast(pl.String).str.replace(r"^([0-9]+)\.0$", "${1}").gather(codes)
+
+    first, *others = map(spelt_out, columns)
+    joined = pl.concat_str(first, *others, separator=" / ", ignore_nulls=True).replace("", None)
+    return pl.select(joined).to_series() if others else first
 
 
 def _without_markers(column: pl.Series, missing: tuple[str, ...]) -> pl.Series:

@@ -161,16 +161,16 @@ def _time(lines: _Lines) -> list[Column]:
 
 def _value(lines: _Lines) -> list[Column]:
     """A line's own amount is best, since it has any discount. Else it is the quantity times the price."""
-    numbers = {each: found for each in lines.columns if not lines.is_packed and (found := _numbers(each)) is not None}
-    quantity = next((each for each in lines.headed("quantity") if each in numbers), None)
-    amounts = lines.headed("amount")
-    money = [each for each in lines.headed("amount", "price") if each in numbers and lines.varies(each)]
-    if quantity:
-        leads = {each: _lead_of_totals(lines.items, numbers[quantity], numbers[each]) for each in money}
+    amounts, headed = lines.headed("amount"), lines.headed("amount", "price")
+    money = [each for each in headed if _numbers(each) is not None and lines.varies(each)]
+    if lines.is_packed or not money:
+        return []
+    if quantity := next((each for each in lines.headed("quantity") if _numbers(each) is not None), None):
+        leads = {each: _lead_of_totals(lines.items, quantity, each) for each in money}
         totals = [each for each in money if leads[each] > 0 or (leads[each] == 0 and each in amounts)]
-        return totals[:1] or ([quantity, money[0]] if money else [])
+        return totals[:1] or [quantity, money[0]]
     # A column of small numbers may be the quantity under another heading, and then a price is no line's value.
-    counts = [each for each, own in numbers.items() if _may_count(own) and lines.varies(each)]
+    counts = [each for each in lines.columns if _may_count(each) and lines.varies(each)]
     return [each for each in money if each not in counts and (each in amounts or not counts)][:1]
 
 
@@ -183,12 +183,17 @@ def _numbers(column: Column) -> pl.Series | None:
     return None
 
 
-def _may_count(numbers: pl.Series) -> bool:
-    return (numbers % 1 == 0).all() and 2 * (numbers.abs() < _MOST_PIECES).sum() > numbers.count()
+def _may_count(column: Column) -> bool:
+    numbers = _numbers(column)
+    return (
+        numbers is not None and (numbers % 1 == 0).all() and 2 * (numbers.abs() < _MOST_PIECES).sum() > numbers.count()
+    )
 
 
-def _lead_of_totals(items: Column, quantities: pl.Series, money: pl.Series) -> int:
+def _lead_of_totals(items: Column, quantity: Column, money: Column) -> int:
     """From one line of an item to its next, how much more often the money a piece stays than the money itself."""
-    lines = pl.DataFrame({"item": items.cells, "money": money, "each": money / quantities}).filter(money > 0)
-    stays = lines.select((pl.col("each", "money").pct_change().abs() < _ROUNDING).over("item").sum())
-    return int(stays["each"].item()) - int(stays["money"].item())
+    lines = pl.DataFrame({"item": items.cells, "money": _numbers(money), "quantity": _numbers(quantity)})
+    lines = lines.filter(pl.col("money") > 0).with_columns(each=pl.col("money") / pl.col("quantity"))
+    stays = (pl.col("each", "money").pct_change().abs() < _ROUNDING) & ~pl.col("item").is_first_distinct()
+    each, whole = lines.sort("item", maintain_order=True).select(stays.sum()).row(0)
+    return int(each - whole)
