@@ -25,7 +25,6 @@ from rulebase.readers.values import NO
 _FITTING = {
     "item": ("lines", "baskets"),
     "item_separator": ("lines", "baskets"),
-    "name": ("lines",),
     "value": ("lines",),
     "bins": ("categorical",),
     "scale": ("categorical",),
@@ -42,8 +41,9 @@ def settle(content: DataFile | Grid | Table, job: Job) -> Settled:
     if job.partial:
         job = for_partial(samples[0], job)
         samples = [replace(sample, job=job) for sample in samples]
-    if (group := job.options.group_column) and not samples[0].names.get(group):
-        raise InputError(f"{spelt('group', group)} names no file, and none of: {listing(samples[0].names.all)}.")
+    for option in ("name", "group"):
+        if isinstance(given := getattr(job.options, option), str) and not samples[0].names.get(given):
+            raise InputError(f"{spelt(option, given)} names no file, and none of: {listing(samples[0].names.all)}.")
     layout = job.layout or ("categorical" if job.options.bins or job.options.scale else None)
     _check_options(job, layout)
     if job.facts and layout != "baskets":
@@ -105,11 +105,12 @@ def _check_options(job: Job, layout: str | None) -> None:
     for option, layouts in _FITTING.items():
         if layout and getattr(job.options, option) and layout not in layouts:
             raise InputError(f"{spelt(option)} goes with the layout {' or '.join(layouts)}, not {layout}.")
-    if layout not in (None, "lines") and job.options.group_column:
-        raise InputError(
-            f"A column for {spelt('group')} needs one line per item. For other data, give a file with two columns, "
-            "item and group, or in Python a mapping."
-        )
+    for option in ("name", "group"):
+        if layout not in (None, "lines") and job.options.columns_for(option):
+            raise InputError(
+                f"A column for {spelt(option)} needs one line per item. For other data, give a file of products, "
+                "or in Python a mapping."
+            )
 
 
 def _facts(winner: Candidate, items: dict[str, str], job: Job) -> Facts:
