@@ -6,7 +6,7 @@ from itertools import chain, zip_longest
 
 import polars as pl
 import pytest
-from support.reading import baskets, first_advice, read_as_advised
+from support.reading import baskets, read_as_advised
 
 from rulebase._core.messages import InputError, for_command
 from rulebase.readers import Plan, read
@@ -94,7 +94,7 @@ def test_a_restart_is_asked_about_and_each_answer_holds(tmp_path, name):
         path = write(tmp_path / "a.csv", chain(*orders))
         with for_command(), pytest.raises(InputError, match="\n  --transaction receipt --item item for") as refusal:
             read(path, Plan())
-        assert first_advice(str(refusal.value)) == expected | {"item": "item"}
+        assert refusal.value.offers[0].options == expected | {"item": "item"}
         assert sorted(map(sorted, baskets(read_as_advised(path)[0].transactions))) == items_of(orders)
         named = read(path, Plan.from_options(transaction="receipt")).transactions
         assert named.n == len({order[0]["receipt"] for order in orders})

@@ -133,7 +133,7 @@ def test_text_without_options(load, text, expected):
         ("a,b\n2,0\n0,3\n", {"layout": "one-hot"}, "a/b"),
         ("1,0,1\n0,1,1\n0,0,1\n", {"layout": "one-hot", "header": False}, "1,3/2,3/3"),
         ("first,second\n" + "a,b\nb,c\nc,a\n" * 9, {"layout": "baskets"}, "/".join(["a,b/b,c/c,a"] * 9)),
-        ("Order,Code,Name\n1,a,Tea\n1,b,Jam\n2,a,Tea\n", {"transaction": ["Order"], "item": "Code"}, "a,b/a"),
+        ("Order,Code,Name\n1,a,Tea\n1,b,Jam\n2,a,Tea\n", {"transaction": "Order", "item": "Code"}, "a,b/a"),
     ],
 )
 def test_the_first_advice_is_right(tmp_path, text, advice, expected):

@@ -48,18 +48,18 @@ def read_table(data: Any, plan: Plan) -> pl.DataFrame | None:
 
 
 def _typed(column: pl.Series, options: Options, from_file: bool) -> pl.Series:
-    """Text in a frame was meant as text. Text in a file is whatever all of it spells."""
+    """Text in a file is whatever it spells. Text in a frame was meant as text, unless a stray cell made it so."""
     if column.dtype.is_numeric():
         return column.cast(pl.Int64 if column.dtype.is_integer() else pl.Float64, strict=False)
-    if column.dtype != pl.String or not from_file:
+    if column.dtype != pl.String:
         return column
     values = column.unique().drop_nulls()
     values = values.filter(~values.str.to_lowercase().is_in(NOT_A_NUMBER))
     if values.is_empty() or values.str.contains(_CODE).any():
         return column
-    if values.str.contains(DATE).all():
+    if from_file and values.str.contains(DATE).all():
         with suppress(InputError):
             dated = column.set(~column.is_in(values.implode()).fill_null(True), None)
             return as_times(dated, options.time_format, as_written=True)[0].alias(column.name)
-    numbers = as_numbers(column, options.decimal, strict=False)
-    return column if numbers is None else whole_if_possible(numbers).alias(column.name)
+    numbers = as_numbers(column, options.decimal if from_file else ".", strict=False)
+    return column if numbers is None or not from_file else whole_if_possible(numbers).alias(column.name)

@@ -40,6 +40,8 @@ DATE = (
 )
 _NUMBER = re.compile(r"[-+]?((\d+|\d{1,3}([.,]\d{3})+)([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _MOST_WEIGHTED_ROWS = 20_000_000
+# A column holds numbers if so many different ones stand against each of a few other texts.
+_NUMBERS_A_STRAY = 10
 
 
 class _NoNumberError(InputError):
@@ -55,6 +57,13 @@ def are_flags(cells: Iterable[str]) -> bool:
 
 def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
+
+
+def are_mostly_numbers(values: Iterable[str]) -> bool:
+    """Whether different values are numbers, but for a spreadsheet's errors such as `#DIV/0!`, and a stray word."""
+    filled = [value for value in values if value.lower() not in NOT_A_NUMBER and not re.fullmatch("#.+[!?]", value)]
+    n_strays = sum(not is_number(value) for value in filled)
+    return n_strays <= _NUMBERS_A_STRAY and len(filled) - n_strays >= max(_NUMBERS_A_STRAY * n_strays, 1)
 
 
 def is_list(column: pl.Series) -> bool:
@@ -95,11 +104,11 @@ def cleaned(column: pl.Series, trim: bool = True) -> pl.Series:
 
 
 def as_numbers(column: pl.Series, decimal: str | None, strict: bool = True) -> pl.Series | None:
-    """The column as numbers. If it holds anything else, that is an error if `strict`, and otherwise gives None."""
+    """The column as numbers. Any other cell is an error, except that a column of text gives None unless `strict`."""
     try:
         return by_distinct(column, lambda cells: judge_numbers(cells, decimal, lambda numbers: numbers))
     except _NoNumberError:
-        if strict:
+        if strict or are_mostly_numbers(as_text(column).drop_nulls().unique()):
             raise
         return None
 

@@ -12,6 +12,7 @@ from rulebase.readers.file import DataFile
 from rulebase.readers.job import Job
 from rulebase.readers.reshape import from_pairs
 from rulebase.readers.table import SAMPLE_ROWS, Finished, Table
+from rulebase.readers.times import in_iso
 from rulebase.readers.values import NO, YES, are_flags, as_text, by_distinct
 
 KIND = "ARFF"
@@ -19,6 +20,14 @@ KIND = "ARFF"
 _TOKEN = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|%.*|[{}]|[^\s,{}%]+"""
 # A longer number might lose digits as a float.
 _FLOAT_DIGITS = 15
+_TIME_CODES = {
+    letters: code
+    for code, spellings in {
+        "%Y": "yyyy", "%y": "yy", "%m": "M MM", "%b": "MMM", "%B": "MMMM", "%d": "d dd", "%a": "E EEE", "%A": "EEEE",
+        "%H": "H HH", "%I": "h hh", "%M": "m mm", "%S": "s ss", "%.f": ".SSS", "%p": "a", "%#z": "Z X XX XXX",
+    }.items()
+    for letters in spellings.split()
+}  # fmt: skip
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 
@@ -28,6 +37,7 @@ class _Attribute(NamedTuple):
     name: str
     values: list[str | None] | None
     omitted: str | None
+    time_format: str | None = None
 
 
 def recognises(file: DataFile) -> bool:
@@ -66,9 +76,19 @@ def _attribute(line: str) -> _Attribute:
         if kind == "{" and tokens[-1] == "}":
             values = [_value(token) for token in tokens[3:-1]]
             return _Attribute(name, values, values[0] if values else None)
-        if kind in ("numeric", "real", "integer", "string", "date"):
-            return _Attribute(name, None, None if kind in ("string", "date") else "0")
+        if kind == "date":
+            return _Attribute(name, None, None, _time_format(" ".join(filter(None, map(_value, tokens[3:])))))
+        if kind in ("numeric", "real", "integer", "string"):
+            return _Attribute(name, None, None if kind == "string" else "0")
     raise InputError(f"An attribute must be nominal, numeric, string or date, with a name: {line:.80}")
+
+
+def _time_format(declared: str) -> str | None:
+    """A pattern of Java's SimpleDateFormat as `strptime` writes it, if it gives a whole date in known letters."""
+    parts = re.findall(r"'[^']*'|y+|M+|d+|H+|h+|m+|s+|\.S+|E+|X+|.", declared)
+    codes = [_TIME_CODES.get(part, part.strip("'")) for part in parts]
+    is_known = all(part in _TIME_CODES or not part.isalpha() for part in parts)
+    return "".join(codes) if is_known and {"y", "M", "d"} <= set(declared) else None
 
 
 def _value(token: str) -> str | None:
@@ -120,7 +140,7 @@ def _cells(rows: pl.DataFrame, attributes: list[_Attribute]) -> pl.DataFrame:
     is_exact = is_numeric & plain.is_not_null() & (values.str.len_bytes() <= _FLOAT_DIGITS)
     cells = cells.with_columns(value=pl.when(is_exact).then(plain).otherwise(values))
     for column, value in cells.select("column", "value").drop_nulls().unique().iter_rows():
-        name, declared, _ = attributes[column]
+        name, declared, *_ = attributes[column]
         if declared is not None and value not in declared:
             raise InputError(f"The attribute {name!r} does not declare the value {value!r:.60}.")
     return cells
@@ -157,10 +177,11 @@ def _is_sparse_one_hot(cells: pl.DataFrame, attributes: list[_Attribute]) -> boo
 def _columns(n: int, cells: pl.DataFrame, attributes: list[_Attribute], wanted: list[str]) -> pl.DataFrame:
     by_column, chosen = cells.partition_by("column", as_dict=True), set(wanted)
     columns = []
-    for position, (name, _, omitted) in enumerate(attributes):
+    for position, (name, _, omitted, time_format) in enumerate(attributes):
         if name in chosen:
             written = by_column.get((position,), cells.clear())
             source = np.full(n, written.height)
             source[written["row"].to_numpy()] = np.arange(written.height)
-            columns.append(written["value"].extend_constant(omitted, 1).gather(source).alias(name))
+            column = written["value"].extend_constant(omitted, 1).gather(source).alias(name)
+            columns.append(in_iso(column, time_format) if time_format else column)
     return pl.DataFrame(columns)

@@ -11,21 +11,22 @@ from rulebase.readers.job import Job
 from rulebase.readers.table import Finished
 
 _NOT_DATA = ("#", "%", "@")
-_PLAIN = r"[0-9 \t]+"
+# The items may be followed by a time, as in `1 2|7`.
+_PLAIN = r"[0-9 \t]+(\|[0-9]+)?"
 _WITH_UTILITIES = r"[0-9 \t]+:[-0-9. ]+:[-0-9. \t:]+"
 # In a sequence, -1 ends an itemset and -2 the line. An itemset may have a <time>, and an item a [utility].
 _SEQUENCE = r"[-0-9 \t<>\[\]().]+[ \t]-1[ \t]+-2([ \t]+SUtility:[-0-9. ]+)?"
-_NO_ITEMS = r"(SUtility)?:.*|<[0-9.]*>|\[[-0-9.]*\]|\([-0-9.]*\)|[ \t]-[12]\b"
+_NO_ITEMS = r"(SUtility)?[:|].*|<[0-9.]*>|\[[-0-9.]*\]|\([-0-9.]*\)|[ \t]-[12]\b"
 _LINE = f"^({_PLAIN}|{_WITH_UTILITIES}|{_SEQUENCE})$"
 
 
 def recognises(file: DataFile) -> bool:
     lines = file.first_lines
-    if file.suffix == ".spmf" or any(line.startswith(("@CONVERTED_FROM", "@ITEM=")) for line in lines):
+    if file.suffix == ".spmf" or any(line.startswith(("@CONVERTED_FROM", "@ITEM=", "@FILETYPE")) for line in lines):
         return True
     data = [line for line in lines if not line.startswith(_NOT_DATA)]
     # Without comments, plain FIMI is delimited text. A time of day is not a list of utilities.
-    marked = len(data) < len(lines) or any(" " in line and (":" in line or "-2" in line) for line in data)
+    marked = len(data) < len(lines) or any(" " in line and re.search("[:|]|-2", line) for line in data)
     return bool(data) and marked and all(re.match(_LINE, line) for line in data)
 
 

@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Ragged
+from rulebase._core.arrays import Indices, Ragged, offsets_of
 from rulebase._core.messages import InputError, notices, spelt
 from rulebase.data.items import codes_among, factorize
 from rulebase.data.transactions import FIRST, LAST, Transactions
@@ -19,7 +19,7 @@ from rulebase.data.votes import as_votes
 from rulebase.readers.facts import LITERAL
 from rulebase.readers.layouts.prepare import Prepared
 from rulebase.readers.reshape import without_markers
-from rulebase.readers.values import BLANKS, NOT_A_NUMBER, as_text, by_distinct, is_list, whole_if_possible
+from rulebase.readers.values import BLANKS, NOT_A_NUMBER, as_text, by_distinct, cleaned, is_list, whole_if_possible
 
 _BRACKETED = re.compile(r"""(?:frozenset\(|array\()?(\[.*\]|\{.*\}|\(\s*['"].*\)|\(\))\)?""", re.DOTALL)
 # NumPy puts no commas between the strings, and Python would join them into one.
@@ -72,7 +72,7 @@ def literal_column(column: pl.Series) -> pl.Series:
 
 def read_baskets(prepared: Prepared) -> Transactions:
     """One transaction a row."""
-    transactions = prepared.identified(_baskets_in(prepared))
+    transactions = prepared.identified(_with_listed_texts(_baskets_in(prepared), prepared, slice(None)))
     # Rows of empty cells are no transactions. They are cheaper to find here than in the text.
     if prepared.table.has_blanks and not (filled := transactions.rows.lengths > 0).all():
         transactions = transactions.take(np.flatnonzero(filled))
@@ -83,9 +83,8 @@ def read_lines(prepared: Prepared) -> Transactions:
     """One transaction for each run of lines with the same key and time. The runs of one key are united afterwards."""
     items = prepared.items.to_series()
     is_packed = is_list(items) or prepared.facts.packing is not None
-    for option, column in (("name", prepared.names), ("group", prepared.groups), ("value", prepared.amounts)):
-        if is_packed and column is not None:
-            raise InputError(f"A column for {spelt(option)} needs one item on each line.")
+    if is_packed and prepared.amounts is not None:
+        raise InputError(f"A column for {spelt('value')} needs one item on each line.")
     if items.has_nulls() and not is_packed:
         notices.warning(f"{prepared.source}: No {items.name} on {items.null_count():,} of the lines.")
     is_start = np.logical_or.reduce([_changes(key).to_numpy() for key in prepared.keys])
@@ -103,8 +102,10 @@ def read_lines(prepared: Prepared) -> Transactions:
         transactions = Transactions.from_codes(lines.rows.offsets[bounds], lines.rows.values, lines.labels)
     else:
         transactions = Transactions.from_codes(bounds, *coded())
+    if is_packed:
+        transactions = _with_listed_texts(transactions, prepared, bounds)
     for kind, texts in (("names", prepared.names), ("groups", prepared.groups)):
-        if texts is not None:
+        if texts is not None and not is_packed:
             transactions = transactions.with_columns(**{kind: as_votes(bounds, *coded(), as_text(texts))})
     if prepared.amounts is not None:
         codes, labels = coded()
@@ -116,6 +117,23 @@ def read_lines(prepared: Prepared) -> Transactions:
         edges[-1] |= LAST
         transactions = transactions.with_columns(edge=edges)
     return prepared.identified(transactions, starts)
+
+
+def _with_listed_texts(transactions: Transactions, prepared: Prepared, bounds: Indices | slice) -> Transactions:
+    """Names and groups from lists that run beside the list of items, as `products.title` does beside `products.id`."""
+    for option, texts in (("name", prepared.names), ("group", prepared.groups)):
+        if texts is not None:
+            items = prepared.items.to_series()
+            if not (is_list(items) and is_list(texts) and items.list.len().equals(texts.list.len())):
+                raise InputError(
+                    f"A column for {spelt(option)} needs one item on each line, or a list beside the list of items. "
+                    "For other data, give a file of products, or in Python a mapping."
+                )
+            codes, texts = (each.explode(empty_as_null=False, keep_nulls=False) for each in (items, texts))
+            offsets = offsets_of(items.list.len().fill_null(0).to_numpy())[bounds]
+            coded = factorize(cleaned(codes, trim=not prepared.table.in_memory))
+            transactions = transactions.with_columns(**{f"{option}s": as_votes(offsets, *coded, as_text(texts))})
+    return transactions
 
 
 def _changes(column: pl.Series) -> pl.Series:

@@ -32,8 +32,9 @@ def settled_cuts(frame: pl.DataFrame, weights: pl.Series | None, job: Job) -> tu
 def _cut(column: pl.Series, weights: pl.Series | None, request: Binning, job: Job) -> Binning | None:
     if request.edges:
         return request._replace(column=column.name)
-    numbers = as_numbers(column, job.options.decimal, strict=bool(request.column))
-    if numbers is None or (not request.column and _had_values(column.name, job)):
+    if not request.column and _had_values(column.name, job):
+        return None
+    if (numbers := as_numbers(column, job.options.decimal, strict=bool(request.column))) is None:
         return None
     values = numbers.cast(pl.Float64).to_numpy()
     counts = np.ones(len(values), np.int64) if weights is None else weights.to_numpy()

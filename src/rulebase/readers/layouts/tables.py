@@ -55,9 +55,9 @@ def read_categorical(prepared: Prepared) -> Transactions:
             columns += map(factorize, cut_items(column, cuts[column.name], prepared.options.decimal))
         else:
             own_codes, values = factorize(as_text(column))
-            # Below a header of two rows, a column that is ticked with its own answer is named as its item.
-            is_ticked = len(values) == 1 and column.name.endswith(f"={values[0]}")
-            columns.append((own_codes, pl.Series([column.name]) if is_ticked else f"{column.name}=" + values))
+            labels, (question, _, answer) = f"{column.name}=" + values, column.name.rpartition("=")
+            # Below a header of two rows, a column that is ticked with its own answer has the name of its item.
+            columns.append((own_codes, labels.replace(f"{column.name}={answer}", column.name) if question else labels))
     codes, labels = np.empty((frame.height, len(columns)), np.int32), pl.Series(dtype=pl.String)
     for position, (own_codes, values) in enumerate(columns):
         codes[:, position] = own_codes + len(labels)

@@ -1,6 +1,7 @@
 """The few ways in which a sample may hold transactions, each with the doubt that its yield casts on it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from rulebase.readers.facts import requested_cuts
@@ -15,6 +16,7 @@ from rulebase.readers.sniffing.doubts import (
     JUDGED,
     MANY,
     MOST_LABELS,
+    NEARLY_ALL,
     REAL,
     RULED_OUT,
     SLIGHT,
@@ -128,12 +130,13 @@ def _without_header(
 ) -> list[Candidate]:
     """Rows of one length may be a table that lacks its header, unless their places all draw on one catalogue."""
     rows, baskets = sample.rows, bare_baskets(sample)
-    places = columns[baskets.n_single :]
+    usual, n_usual = Counter(map(width, rows)).most_common(1)[0] if rows else (0, 0)
+    places = columns[baskets.n_single : usual]
     if not may_be_table or len(columns) < 2 or not places:
         return [baskets]
     is_one_hot = len(kept) > 2 and all(column.is_flags for column in kept) and repeat_cells(rows)
     has_gaps = sum("" in row[: width(row)] for row in rows) > MANY * len(rows)
-    is_full = len(rows) >= ENOUGH_BLOCKS and (has_gaps or all(each.is_full for each in places))
+    is_full = len(rows) >= ENOUGH_BLOCKS and (has_gaps or n_usual >= NEARLY_ALL * len(rows))
     # FIMI's files are tables with a number of its own for each value.
     are_apart = len(rows) >= ENOUGH_ROWS and sample.choices["separator"] != "space" and not share_values(places)
     are_apart = are_apart and len(places) > 1 and len(set(map(tuple, rows))) >= FEWEST_ROWS

@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 
 from rulebase.readers.options import fold
 from rulebase.readers.sniffing.doubts import ENOUGH_ROWS, LONGEST_BLOCKS, MANY, MOST_FRACTIONS, MOST_LEVELS, NEARLY_ALL
-from rulebase.readers.values import DATE, NOT_A_NUMBER, are_flags, is_number
+from rulebase.readers.values import DATE, NOT_A_NUMBER, are_flags, are_mostly_numbers, is_number
 
 _NUMBER_OF = "(id|no|nr|num|number|key|code|#)"
 _ITEM = "(lineitem|item|product|article|sku|stock|tag)"
@@ -125,7 +125,7 @@ class Column:
 
     @cached_property
     def has_fractions(self) -> bool:
-        return self.is_numbers and any(re.search(r"[.,]\d*[1-9]", value) for value in self._values)
+        return are_mostly_numbers(self.counts) and any(re.search(r"[.,]\d*[1-9]", value) for value in self._values)
 
     @cached_property
     def is_amounts(self) -> bool:
@@ -142,7 +142,8 @@ class Column:
 
     @property
     def is_measure(self) -> bool:
-        return self.is_numbers and len(self._values) > (MOST_FRACTIONS if self.has_fractions else MOST_LEVELS)
+        most = MOST_FRACTIONS if self.has_fractions else MOST_LEVELS
+        return len(self._values) > most and are_mostly_numbers(self.counts)
 
     @cached_property
     def stem(self) -> str | None:
@@ -182,6 +183,13 @@ class Column:
         """Whether nearly each value stands on a few lines in a row, and nowhere else."""
         is_coarse = 2 <= len(self.counts) <= NEARLY_ALL * len(self.cells) and (self.has_short_blocks or self.is_id)
         return is_coarse and not self.is_flags and NEARLY_ALL * self.n_runs <= len(self.counts)
+
+
+def describes(name: Column, code: Column) -> bool:
+    """Whether one column has a text of its own for each code in another."""
+    if not code.is_codes or name.is_codes or name.is_numbers or len(name.cells) != len(code.cells):
+        return False
+    return min(len(code.counts), len(name.counts)) >= NEARLY_ALL * len(set(zip(code.cells, name.cells, strict=True)))
 
 
 def places_among(columns: Sequence[Column]) -> list[Column]:

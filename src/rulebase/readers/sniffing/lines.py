@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
-from rulebase.readers.sniffing.cells import Column, places_among, width
+from rulebase.readers.sniffing.cells import Column, describes, places_among, width
 from rulebase.readers.sniffing.doubts import (
     ENOUGH_BLOCKS,
     ENOUGH_ROWS,
@@ -84,10 +84,12 @@ def _items(sample: RowSample, key: list[Column], others: list[Column]) -> list[C
     n_sold = {item: sum(len(set(basket)) for basket in each.baskets) for item, each in found.items()}
     readings = []
     for item in sorted(found, key=lambda item: n_sold[item] < NEARLY_ALL * max(n_sold.values())):
-        pairs = [] if sample.job.options.name is not None else list(_described(item, list(found)))
+        pairs = [pair for other in found for pair in ((item, other), (other, item)) if describes(*reversed(pair))]
+        pairs = pairs if sample.job.options.name is None else []
         for code, name in pairs:
             doubt = min(found[code].doubt, found[name].doubt, SLIGHT)
-            readings.append(found[code]._replace(doubt=doubt, choices={**found[code].choices, "name": name.name}))
+            choices = {**found[code].choices, "name": name.name}
+            readings.append(found[code]._replace(baskets=found[name].baskets, doubt=doubt, choices=choices))
         readings.append(found[item].doubted(SLIGHT * bool(pairs)))
     return readings
 
@@ -99,16 +101,6 @@ def _is_sure(sample: RowSample, key: Column, item: Column) -> bool:
     columns = list(map(sample.column, sample.free))
     is_bare = not sample.has_header and key.is_codes and len(columns) > 2 and _is_pair(columns)
     return key.has_short_blocks and (is_bare or key.role == "owner" or item.role == "item" or bool(sample.chosen))
-
-
-def _described(item: Column, items: list[Column]) -> Iterator[tuple[Column, Column]]:
-    """This item and another, if one is a code and the other its description."""
-    for other in (each for each in items if each is not item):
-        code, name = (item, other) if item.is_codes else (other, item)
-        n_pairs = len(set(zip(code.cells, name.cells, strict=True)))
-        is_one_to_one = min(len(code.counts), len(name.counts)) >= NEARLY_ALL * n_pairs
-        if is_one_to_one and code.is_codes and not (name.is_codes or name.is_numbers):
-            yield code, name
 
 
 def _may_be_item(sample: RowSample, item: Column, key: Column, baskets: _Baskets, is_first: bool) -> bool:

@@ -1,12 +1,13 @@
 """Whether a cell holds a whole basket, and how."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from rulebase.readers.facts import LITERAL
 from rulebase.readers.layouts.baskets import literal_items
-from rulebase.readers.sniffing.cells import Column, places_among, repeat_cells
-from rulebase.readers.sniffing.doubts import FAINT, HARDLY_ANY, JUDGED, MANY, NEARLY_ALL, REAL, SLIGHT, SOME
+from rulebase.readers.sniffing.cells import Column, describes, places_among, repeat_cells
+from rulebase.readers.sniffing.doubts import HARDLY_ANY, JUDGED, MANY, NEARLY_ALL, REAL, RULED_OUT, SLIGHT, SOME
 from rulebase.readers.sniffing.samples import Candidate, RowSample
 
 
@@ -37,12 +38,17 @@ def in_one_cell(sample: RowSample, columns: list[Column], kept: list[Column]) ->
             packing = packing_of(column, is_alone=[column] in (columns, kept))
         if packing:
             found[column] = packing
-    for column, (own_mark, baskets, doubt) in sorted(found.items(), key=lambda pair: -sum(map(len, pair[1].baskets))):
+    flat = {each: Column(each.name, list(chain(*packing.baskets))) for each, packing in found.items()}
+    for column in sorted(found, key=lambda each: (-sum(map(len, found[each].baskets)), each.role != "item")):
+        own_mark, baskets, doubt = found[column]
         choices = {"item": column.name} | ({"item_separator": "space"} if doubt else {})
-        if len(found) > 1:
+        name = next((each for each in found if each.lists and describes(flat[each], flat[column])), None)
+        if name and sample.job.options.name is None:
+            choices["name"], baskets = name.name, found[name].baskets
+        elif len(found) > 1:
             # Of several lists, those of quantities and prices are no items. The others are asked about.
-            is_figures = repeat_cells(baskets) or column.role == "amount"
-            doubt += REAL * is_figures + FAINT * (column.role not in ("item", "items"))
+            is_figures = column.role == "amount" or flat[column].has_fractions or flat[column].is_amounts
+            doubt += RULED_OUT * is_figures + REAL * repeat_cells(baskets)
         yield Candidate(sample, "baskets", [column.name], baskets, doubt, choices, packing=own_mark)
 
 

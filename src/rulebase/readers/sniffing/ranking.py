@@ -88,6 +88,8 @@ def _advice(candidate: Candidate, close: list[Candidate]) -> dict[str, Any]:
     }
     if not (candidate.sample.has_header and any(other.sample.choices.get("header_rows", 0) > 1 for other in close)):
         advice.pop("header_rows", None)
+    elif candidate.sample.choices["skip_rows"]:
+        advice["skip_rows"] = candidate.sample.choices["skip_rows"]
     if not candidate.sample.has_header and candidate.layout != "baskets":
         advice["header"] = False
     is_shared = all(other.choices == candidate.choices for other in close)

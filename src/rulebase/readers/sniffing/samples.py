@@ -142,6 +142,9 @@ def _guesses(grid: Grid, lines: list[Row], filled: list[int], job: Job) -> Itera
     options, facts, has_header = job.options, job.facts, True if job.options.header_rows else job.options.header
     if has_header is None and facts and not facts.header and facts.layout != "baskets" and job.expected:
         has_header = False
+    if (options.header_rows or 0) > 1 and filled:
+        yield filled[0], True, 0  # The upper row may be as short as a title.
+        return
     by_name = has_header is not False and not all(name.isdecimal() for name in job.expected)
     if by_name and (at := headers.row_naming(grid.sample[:MOST_TITLE_ROWS], job.expected)) is not None:
         yield at, True, 0

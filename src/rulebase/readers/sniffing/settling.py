@@ -38,9 +38,12 @@ def settle(content: DataFile | Grid | Table, job: Job) -> Settled:
         # A context's own file says nothing about the layout of a table that is added to it.
         job = replace(job, facts=None)
     samples = _samples(content, job)
+    if job.facts and job.options.ignore:
+        # A later file may lack a column that the first had to leave out.
+        job = job.with_options(ignore=tuple(filter(samples[0].names.get, job.options.ignore)))
     if job.partial:
         job = for_partial(samples[0], job)
-        samples = [replace(sample, job=job) for sample in samples]
+    samples = [replace(sample, job=job) for sample in samples]
     for option in ("name", "group"):
         if isinstance(given := getattr(job.options, option), str) and not samples[0].names.get(given):
             raise InputError(f"{spelt(option, given)} names no file, and none of: {listing(samples[0].names.all)}.")
@@ -106,7 +109,7 @@ def _check_options(job: Job, layout: str | None) -> None:
         if layout and getattr(job.options, option) and layout not in layouts:
             raise InputError(f"{spelt(option)} goes with the layout {' or '.join(layouts)}, not {layout}.")
     for option in ("name", "group"):
-        if layout not in (None, "lines") and job.options.columns_for(option):
+        if layout not in (None, "lines", "baskets") and job.options.columns_for(option):
             raise InputError(
                 f"A column for {spelt(option)} needs one line per item. For other data, give a file of products, "
                 "or in Python a mapping."
@@ -116,7 +119,7 @@ def _check_options(job: Job, layout: str | None) -> None:
 def _facts(winner: Candidate, items: dict[str, str], job: Job) -> Facts:
     sample, source = winner.sample, winner.sample.source
     names = sample.names.all if winner.n_single is None else sample.names.all[: winner.n_single]
-    used = {*items, *winner.key, *map(sample.names.get, job.named)}
+    used = {*items, *winner.key, *(sample.names.get(name) for name in job.named if name not in job.options.ignore)}
     is_echo = (
         winner.layout in ("one-hot", "context")
         and isinstance(source, Region)
@@ -127,7 +130,10 @@ def _facts(winner: Candidate, items: dict[str, str], job: Job) -> Facts:
         for name in (names if winner.layout != "lines" else ())
         if name not in used and not (is_unnamed(name) and not sample.column(name).counts)
     ]
-    key = tuple(winner.key or job.key)
+    # The objects of a context have their names in a first column of text.
+    objects = [name for name in ignored[:1] if winner.layout == "context" and not job.facts and name == names[0]]
+    objects = [name for name in objects if sample.column(name).is_distinct and not sample.column(name).is_numbers]
+    key, ignored = tuple(winner.key or job.key or objects), [name for name in ignored if job.key or name not in objects]
     numbered = [column for name in key if (column := sample.column(sample.names.find(name))).form == "#"]
     floats = [column for column in numbered if all(cell.endswith(".0") for cell in column.counts)]
     # Only the first file settles how ids and labels are written.

@@ -154,11 +154,15 @@ def _one_hot_doubt(columns: list[Column], flags: list[Column], is_padded: bool) 
         # Read as categories, such a table would give items such as `bread=0`.
         if len(others) < MANY * len(columns) and any(cell.lower() in ("0", "false") for cell in cells):
             return REAL
-    # Quantities are whole numbers, and often none.
-    has_none = [column for column in columns if "0" in column.counts or not column.is_full]
-    are_whole = len(columns) > 1 and all(all(map(str.isdecimal, column.counts)) for column in columns)
-    are_counts = are_whole and has_none and not any(each.is_measure for each in set(columns).difference(has_none))
-    return REAL if are_counts else RULED_OUT
+    n_quantities = sum(map(_is_quantity, columns))
+    are_most = n_quantities + len(flags) >= max(2, len(columns) / 2)
+    return REAL if are_most and n_quantities > MANY * len(columns) else RULED_OUT
+
+
+def _is_quantity(column: Column) -> bool:
+    """Quantities are whole numbers, and often none."""
+    n_none = sum(cell.removesuffix(".0") in ("", "0") for cell in column.cells)
+    return column.is_numbers and not (column.is_flags or column.has_fractions) and n_none > MANY * len(column.cells)
 
 
 def _is_remark(column: Column) -> bool:
@@ -169,7 +173,9 @@ def _is_remark(column: Column) -> bool:
 
 
 def _may_answer(column: Column) -> bool:
-    """Whether at least half of the cells say yes, no or how many."""
+    """Whether at least half of the cells say yes, no or how many. A total is never none."""
+    if (column.is_measure or column.role == "amount") and column.is_full and "0" not in column.counts:
+        return False
     n_answers = sum(count for cell, count in column.counts.items() if cell.lower() in YES | NO or is_number(cell))
     return 2 * n_answers >= column.counts.total()
 
