@@ -102,7 +102,7 @@ def test_a_file_counts_once(tmp_path, caplog):
 def test_a_file_that_has_expired_can_be_put_back(x1, x2):
     model = rulebase.mine(x2, min_count=1, window=4)
     assert turnover(model.add(x1)) == Turnover(added=4, expired=2)
-    assert turnover(model.remove_data(x2)) == Turnover(skipped=2)
+    assert turnover(model.remove_data(x2)) == Turnover(absent=2)
     model.remove_data(x1)
     assert turnover(model.add(x2)) == Turnover(added=2)
 

@@ -28,7 +28,8 @@ class Turnover(NamedTuple):
     removed: int = 0  # on request
     expired: int = 0  # pushed out of the window
     too_old: int = 0  # outside the window when they came
-    skipped: int = 0  # added already, or removed already
+    skipped: int = 0  # added already
+    absent: int = 0  # removed already
     completed: int = 0  # held in part, and now whole
 
 

@@ -73,7 +73,7 @@ def plan_data_removal(model: State, reading: Reading, again: bool) -> Edit:
     else:
         cut = _with_ids(model, batch, reading.options.repeats, is_seen)
     settings = replace(model.settings, sources=files.entered(Transactions())[0])
-    turnover = Turnover(removed=cut.total, skipped=max(batch.total - cut.total, 0))
+    turnover = Turnover(removed=cut.total, absent=max(batch.total - cut.total, 0))
     return Edit(settings, model.next_id, cut, turnover=turnover).with_votes(held)
 
 
