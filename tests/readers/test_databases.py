@@ -180,6 +180,12 @@ def test_a_file_with_one_table_needs_no_query(shop):
     assert 'The tables are: my "sales", staff.' in refusal("mine", shop.address)
 
 
+@pytest.mark.parametrize("shop", ["duckdb", "postgresql"], indirect=True)
+def test_an_array_is_a_basket_and_unused_types_do_no_harm(shop):
+    query = """select gen_random_uuid() as id, array['tea', 'jam'] as "a.b", interval '1 day' as wait"""
+    assert rulebase.mine(shop.address, query=query, transaction="id", item="a.b").count(["tea", "jam"]) == 1
+
+
 def test_a_query_needs_a_database(tmp_path):
     (tmp_path / "a.csv").write_text("tea,milk\n")
     assert "--query needs a database" in refusal("mine", tmp_path / "a.csv", "--query", "select 1")

@@ -12,7 +12,7 @@ _FILE = re.compile(r"(?:sqlite|duckdb)(?:\+\w+)?:///(?P<path>[^?]+)(\?.*)?")
 # People seldom escape the @ or the / in a password, so it ends only where a host and a database can follow.
 _SERVER = re.compile(
     r"(?P<scheme>\w+)(\+\w+)?://((?P<user>[^:/?]*)(:(?P<password>.*?))?@)??"
-    r"(?P<place>(\[[\w:.%]+\]|[\w.%-]*)(:\d+)?(/[^@?]*)?)(?P<settings>\?\w+=.*)?"
+    r"(?P<place>(\[[\w:.%]+\]|[\w.%-]*)(:\d+)?(/[^@?]*)?)(?P<settings>\?[\w-]+=.*)?"
 )
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from datetime import datetime
 from itertools import chain
 from operator import itemgetter
@@ -22,9 +22,21 @@ _ROWS_A_BATCH = 2000
 _LATEST = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|--.*|/\*[\s\S]*?\*/|(?<![:\w])(:latest)\b""")
 # The readers parse text a column at a time, which is several times quicker than by way of Python's objects.
 _POSTGRESQL_TEXTS = ("numeric", "date", "time", "timestamp", "timestamptz", "interval", "uuid", "json", "jsonb")
-_SESSIONS = {
-    "postgresql": ("set transaction read only", "set local time zone 'UTC'", "set local datestyle = 'ISO'"),
-    "mysql": ("set session transaction read only", "set time_zone = '+00:00'"),
+
+
+class _Dialect(NamedTuple):
+    kind: str
+    driver: str
+    set_up: tuple[str, ...]
+
+
+_DIALECTS = {
+    "postgresql": _Dialect(
+        "PostgreSQL",
+        "postgresql+psycopg",
+        ("set transaction read only", "set local time zone 'UTC'", "set local datestyle = 'ISO'"),
+    ),
+    "mysql": _Dialect("MySQL", "mysql+pymysql", ("set session transaction read only", "set time_zone = '+00:00'")),
 }
 
 
@@ -38,6 +50,10 @@ class Connection(NamedTuple):
 
 def names_latest(query: str | None) -> bool:
     return any(_LATEST.findall(query or ""))
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
 
 
 def _bound(query: str, placeholder: str, latest: object) -> tuple[str, dict[str, Any]]:
@@ -77,7 +93,12 @@ def duckdb(path: Path) -> Iterator[Connection]:
         query, parameters = _bound(query, "$latest", latest)
         result = connection.sql(query, params=parameters)
         names = _checked([] if result is None else result.columns)
-        stream = nanoarrow.c_array_stream(result)
+        # Decimals come as text, as from a server. Polars cannot take an interval, even in a column that is not used.
+        casts = ("::text" * (kind.id in ("decimal", "interval")) for kind in result.types)
+        columns = (
+            f"#{at}{cast} as {quoted(name)}" for at, (name, cast) in enumerate(zip(names, casts, strict=True), 1)
+        )
+        stream = nanoarrow.c_array_stream(result.project(", ".join(columns)))
         yield pl.DataFrame(schema=names)
         yield from map(pl.DataFrame, stream)
 
@@ -102,21 +123,22 @@ def server(server: Server) -> Iterator[Connection]:
         return _frames(list(result.keys()), result.partitions(_ROWS_A_BATCH))
 
     url = sqlalchemy.make_url(server.address + server.settings)
-    url = url.set(password=server.password or os.environ.get(PASSWORD_VARIABLE) or None)
-    kind, is_postgresql = url.drivername, url.drivername == "postgresql"
+    dialect = _DIALECTS[url.drivername]
+    url = url.set(drivername=dialect.driver, password=server.password or os.environ.get(PASSWORD_VARIABLE) or None)
     with _from_the_extra():
-        url = url.set(drivername="postgresql+psycopg" if is_postgresql else "mysql+pymysql")
-        engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
+        try:
+            connection = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool).connect()
+        except (sqlalchemy.exc.SQLAlchemyError, TypeError, ValueError) as error:  # The last two: a wrong setting.
+            raise _failure(error) from None
     try:
-        with ExitStack() as stack:
-            connection = stack.enter_context(engine.connect())
-            for statement in _SESSIONS[kind]:
+        with connection:
+            for statement in dialect.set_up:
                 connection.exec_driver_sql(statement)
-            if is_postgresql:
+            if dialect.kind == "PostgreSQL":
                 _load_as_text(connection.connection.driver_connection)
-            yield Connection("PostgreSQL" if is_postgresql else "MySQL", run)
+            yield Connection(dialect.kind, run)
     except sqlalchemy.exc.SQLAlchemyError as error:
-        raise _failure(getattr(error, "orig", error)) from None
+        raise _failure(error) from None
 
 
 def _load_as_text(connection: Any) -> None:
@@ -134,6 +156,7 @@ def _from_the_extra() -> Iterator[None]:
 
 
 def _failure(error: BaseException) -> InputError:
+    error = getattr(error, "orig", error)  # SQLAlchemy wraps the driver's.
     cause = str(error.args[-1] if error.args else error).strip().partition("\n")[0].rstrip(".")
     advice = f" Put the password into the variable {PASSWORD_VARIABLE}." if "password" in cause else ""
     return InputError(f"The database cannot be read: {cause}.{advice}")

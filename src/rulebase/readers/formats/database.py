@@ -14,7 +14,7 @@ from rulebase.readers.addresses import Server
 from rulebase.readers.facts import Facts
 from rulebase.readers.file import DataFile
 from rulebase.readers.formats import connections
-from rulebase.readers.formats.connections import Connection, names_latest
+from rulebase.readers.formats.connections import Connection, names_latest, quoted
 from rulebase.readers.job import Job
 from rulebase.readers.table import Table, listing
 
@@ -62,7 +62,7 @@ def _connected(file: DataFile | Server) -> AbstractContextManager[Connection]:
 def _whole_table(connection: Connection) -> str:
     frames = connection.run(connection.tables, _LONG_AGO) if connection.tables else ()
     names = [name for frame in frames for name in frame.to_series()]
-    queries: list[str] = ['select * from "' + name.replace('"', '""') + '"' for name in names]
+    queries = [f"select * from {quoted(name)}" for name in names]
     if len(queries) == 1:
         return queries[0]
     example = spelt("query", queries[0] if queries else "select * from sales")
