@@ -79,6 +79,17 @@ def test_a_frame_whose_transactions_cross_partitions(mine, max_items):
     assert model.transactions().equals(local.transactions())
 
 
+def test_customers_stores_and_values_come_back_from_the_workers(mine):
+    sold = [(order, order % 70, order % 3, item, 0.5 + len(item)) for order, row in enumerate(ROWS) for item in row * 2]
+    lines = pd.DataFrame(sold, columns=["order", "customer", "store", "item", "amount"])
+    options = {"transaction": "order", "item": "item", "min_count": 400}
+    model = mine(dask.dataframe.from_pandas(lines, npartitions=7), rows_go=True, **options)
+    there, here = (each._snapshot for each in (model, rulebase.mine(lines, **options)))
+    names = ["id", "customer", "within", "values"]
+    assert there.history.whole.columns[names].equals(here.history.whole.columns[names])
+    assert there.item_values.tolist() == [1 + 2 * len(item) for item in there.labels]
+
+
 def test_files_with_one_twice(mine, tmp_path):
     paths = [tmp_path / f"{day}.csv" for day in range(3)]
     for day, path in enumerate(paths):

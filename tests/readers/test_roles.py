@@ -142,6 +142,14 @@ def test_what_one_line_says_holds_for_its_transaction(tmp_path):
     assert later.line_values()[:2].tolist() == [1.5, -2]
 
 
+def test_cells_that_a_guess_cannot_read_are_said(tmp_path, caplog):
+    plan = read_content(tmp_path, HEADER + FIRST, **KEYS).plan
+    later = read_content(tmp_path, HEADER + "3,a,01/02/2026,7,A,free\n4,a,01/02/2026,7,A,2\n", plan).transactions
+    assert (later["time"].count(), later.line_values()[1]) == (0, 2)
+    assert "may have the day or the month first" in caplog.text
+    assert "Took 1 cell of 'Total' for unknown, such as 'free'" in caplog.text
+
+
 def test_a_named_column_must_be_there_and_hold_numbers(tmp_path):
     with pytest.raises(rulebase.InputError, match="no column 'Card'"):
         read_content(tmp_path, HEADER + FIRST, **KEYS, customer="Card")

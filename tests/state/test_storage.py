@@ -1,4 +1,5 @@
 import errno
+import hashlib
 import os
 import pickle
 import random
@@ -95,6 +96,9 @@ def test_version_3_opens_whole(tmp_path):
     for name in ("invoices", "parts"):
         model = rulebase.load(tmp_path / "copy" / f"version-3-{name}.rb")
         assert model.transactions().rows() == [("A1", ["tea", "café"]), ("A2", ["tea"]), ("A3", ["tea"])]
+        rows, card = model._snapshot.history.whole, int.from_bytes(hashlib.sha256(b"17850").digest()[:8], signed=True)
+        assert rows.columns["customer", "within"].rows() == [(card, "North"), (None, None), (card, "Süd")]
+        assert rows.line_values() == pytest.approx([2.5, -3, 4.1, 5])
         (tmp_path / "day.csv").write_text(
             "Invoice,Code,Name,Kind,Date,Card,Shop,Amount\nA3,03,jam,food,2026-01-02,,,1\n"
         )

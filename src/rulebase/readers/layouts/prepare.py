@@ -1,13 +1,16 @@
 """From a table to the cells that a layout reads: trimmed, with missing values as nulls, filtered and binned."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Floats, Indices
-from rulebase._core.messages import InputError, notices, spelt
+from rulebase._core.messages import InputError, counted, notices, spelt
 from rulebase.data.customers import as_customers, hashed
 from rulebase.data.items import factorize
 from rulebase.data.transactions import Transactions, first_known
@@ -28,6 +31,7 @@ from rulebase.readers.values import (
     whole_if_possible,
 )
 
+_Result = TypeVar("_Result")
 _NULL_WORDS = (*NOT_A_NUMBER, *map(str.upper, NOT_A_NUMBER), "NaN")
 LINE = "\1line"
 _AMOUNT = r"^[-+−(\p{Sc}\s]*[0-9.,][0-9.,\s'’]*[-)\p{Sc}\s]*$"
@@ -134,7 +138,8 @@ def prepare(settled: Settled, source: str) -> Prepared:
         own = table.weights.gather(frame[LINE])
         weights = own if weights is None else as_weights(weights * own, None)
     if (times := column_for("time")) is not None:
-        times, form = _times(times, options.time_format or facts.time_format, bool(options.time), source)
+        convert = partial(as_times, time_format=options.time_format or facts.time_format)
+        times, form = convert(times) if options.time else _leniently(convert, times, DATE, source)
         times, facts = times.alias(roles["time"][0]), facts if options.time_format else replace(facts, time_format=form)
     columns = pl.DataFrame({known: frame.get_column(own) for own, known in items.items()})
     if facts.layout == "categorical":
@@ -192,50 +197,47 @@ def _hiding_customer(settled: Settled, roles: dict[str, list[str]]) -> Facts:
     return replace(facts, hashed_keys=(*facts.hashed_keys, fold(customer)))
 
 
-def _times(column: pl.Series, form: str | None, is_named: bool, source: str) -> tuple[pl.Series, str | None]:
-    """In a column that was guessed, what is no date is unknown, and so are dates that can be read in two ways."""
+def _leniently(convert: Callable[[pl.Series], _Result], column: pl.Series, pattern: str, source: str) -> _Result:
+    """For a column that was guessed, which must not stop the reading. Cells that do not fit the pattern are unknown."""
+    with suppress(InputError):
+        return convert(column)
+    fitting = _only(column, pattern)
     try:
-        return as_times(column, form)
-    except InputError:
-        if is_named:
-            raise
-    try:
-        return as_times(_only(column, DATE), form)
+        converted = convert(fitting)
     except InputError as error:
-        notices.warning("%s: Took no times. %s", source, error)
-        return column.clear(len(column)).cast(pl.Datetime("us")), form
+        notices.warning("%s: Took nothing from column %r. %s", source, column.name, error)
+        return convert(fitting.clear(len(fitting)))
+    odd = column.filter(fitting.is_null()).drop_nulls()
+    notices.warning(
+        f"{source}: Took {counted(len(odd), 'cell')} of {column.name!r} for unknown, such as {odd[0]!r:.60}."
+    )
+    return converted
 
 
-def _amounts(factors: list[pl.Series], options: Options, source: str) -> Floats | None:
-    """Each line's money, or NaN. In columns that were guessed, what is no number is unknown."""
-    amounts = np.ones(len(factors[0]))
-    try:
-        for factor in factors:
-            amounts *= numbers_in(factor, options.decimal, strict=bool(options.value)).to_numpy()
-    except InputError as error:
-        if options.value:
-            raise
-        notices.warning("%s: Took no values. %s", source, error)
-        return None
+def _amounts(factors: list[pl.Series], options: Options, source: str) -> Floats:
+    """Each line's money, or NaN."""
+    amounts, convert = np.ones(len(factors[0])), partial(_as_floats, decimal=options.decimal)
+    for factor in factors:
+        amounts *= (convert(factor) if options.value else _leniently(convert, factor, _AMOUNT, source)).to_numpy()
     amounts[~(np.abs(amounts) < np.finfo(np.float32).max)] = np.nan
     return amounts
 
 
-def numbers_in(column: pl.Series, decimal: str | None, strict: bool = False) -> pl.Series:
-    """The column as floats. Unless `strict`, cells that do not look like a number give null."""
+def numbers_in(column: pl.Series) -> pl.Series:
+    """The cells that look like numbers as floats, and null for the others."""
+    return _as_floats(_only(column, _AMOUNT), ".")
+
+
+def _as_floats(column: pl.Series, decimal: str | None) -> pl.Series:
     column = column if column.dtype.is_numeric() else as_text(column)
     # Most files write plain numbers, which Polars reads many times as quickly.
     if decimal != "," and (plain := column.cast(pl.Float64, strict=False)).count() == column.count():
         return plain
-    return by_distinct(
-        column, lambda cells: judge_numbers(cells if strict else _only(cells, _AMOUNT), decimal, lambda each: each)
-    ).cast(pl.Float64)
+    return by_distinct(column, lambda cells: judge_numbers(cells, decimal, lambda numbers: numbers)).cast(pl.Float64)
 
 
 def _only(column: pl.Series, pattern: str) -> pl.Series:
     """The cells that match the pattern, and null for the others."""
-    if column.dtype.is_numeric():
-        return column
     return (text := as_text(column)).set(~text.str.contains(pattern).fill_null(False), None)
 
 

@@ -177,7 +177,7 @@ def _value(lines: _Lines) -> list[Column]:
 def _numbers(column: Column) -> pl.Series | None:
     """A column's numbers, if it holds little else."""
     with suppress(InputError):
-        numbers = numbers_in(pl.Series(column.cells), ".")
+        numbers = numbers_in(pl.Series(column.cells))
         if numbers.count() >= NEARLY_ALL * column.counts.total():
             return numbers
     return None
