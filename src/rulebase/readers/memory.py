@@ -1,5 +1,6 @@
 """Tables and matrices that are in memory already. Their libraries are imported only by their owners."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +14,7 @@ from rulebase.readers.iterables import read_iterable
 from rulebase.readers.job import Job
 from rulebase.readers.options import fold, is_null
 from rulebase.readers.table import SAMPLE_ROWS, Finished, Table
+from rulebase.readers.times import PART_OF_AN_HOUR, allow_zones_of
 from rulebase.readers.values import is_list
 
 _INDEX = "\0index"
@@ -34,6 +36,7 @@ def as_content(data: Any, job: Job) -> Table | Finished | Transactions | None:
     if isinstance(data, np.ndarray):
         return _from_numpy(data, job)
     if hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__"):
+        allow_zones_of(getattr(data, "schema", None))
         column = pl.Series(data)
         if column.dtype == pl.Struct:
             return Table.of("an Arrow table", column.struct.unnest(), in_memory=True)
@@ -156,7 +159,7 @@ def _from_pandas_column(name: str, column: Any) -> pl.Series:
         # The categories may be of any type, such as the intervals of pd.cut.
         categories = _from_pandas_column(name, column.cat.categories.to_series())
         return categories.extend_constant(None, 1).gather(column.cat.codes.to_numpy().astype(np.int64))
-    if isinstance(column.dtype, pd.IntervalDtype | pd.PeriodDtype):
+    if isinstance(column.dtype, pd.IntervalDtype | pd.PeriodDtype) or re.search(PART_OF_AN_HOUR, str(column.dtype)):
         column = column.astype("string")
     if column.dtype == object and pd.api.types.infer_dtype(column) != "string":
         return _from_objects(name, column.tolist())

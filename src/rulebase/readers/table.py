@@ -11,6 +11,7 @@ import polars as pl
 from rulebase._core.messages import InputError
 from rulebase.data.transactions import Transactions
 from rulebase.readers.options import fold
+from rulebase.readers.times import without_odd_zone
 
 # A layout is judged by so many rows, or by fewer if they are wide, but never by fewer than the last.
 SAMPLE_ROWS, SAMPLE_CELLS, FEWEST_SAMPLE_ROWS = 1000, 20_000, 50
@@ -85,7 +86,7 @@ def _flattened(name: str, column: pl.Expr, dtype: object) -> Iterator[tuple[str,
         for path, part in _flattened(name, pl.element(), dtype.inner):
             yield path, column.list.eval(part)
     else:
-        yield name, column.arr.to_list() if isinstance(dtype, pl.Array) else column
+        yield name, column.arr.to_list() if isinstance(dtype, pl.Array) else without_odd_zone(column, dtype)
 
 
 class ColumnNames:
