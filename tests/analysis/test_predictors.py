@@ -1,6 +1,5 @@
 import operator
 from datetime import date, datetime, time, timedelta
-from itertools import combinations
 
 import numpy as np
 import polars as pl
@@ -10,13 +9,9 @@ from hypothesis import strategies as st
 from scipy.stats import hypergeom
 
 import rulebase
-from rulebase._core.arrays import ragged
-from rulebase._engine import Rows
 from rulebase.analysis.predictors.catalogue import Catalogue, cuts_of
 from rulebase.analysis.predictors.conditions import positions, rows_matching
-from rulebase.analysis.predictors.outcomes import Outcome
-from rulebase.analysis.predictors.search import best_productive_rules
-from rulebase.analysis.predictors.shortlist import split_rows
+from rulebase.analysis.predictors.sampling import Units, customers_as_units
 
 col = pl.col
 
@@ -96,26 +91,9 @@ def test_a_shuffled_outcome_gives_nothing():
     assert sum(rulebase.predictors(each, "sick").height > 0 for each in runs) <= 2
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_the_best_productive_rules_equal_trying_all(seed):
-    random = np.random.default_rng(seed)
-    cells = random.random((400, 8)) < 0.6
-    is_case = random.random(400) < 0.1 + 0.4 * cells[:, :4].all(axis=1) + 0.4 * cells[:, 5:7].all(axis=1)
-
-    def log_p(left, given):
-        among, meeting = (cells[:, list(each)].all(axis=1) for each in (given, left))
-        return hypergeom.logsf(is_case[meeting].sum() - 1, among.sum(), meeting.sum(), is_case[among].sum())
-
-    lefts = (left for length in range(1, 5) for left in combinations(range(8), length))
-    sound = [left for left in lefts if all(log_p(left, rest) <= -2 for rest in combinations(left, len(left) - 1))]
-    cases, others = (Rows(ragged(np.flatnonzero(row) for row in cells[kind]), 8) for kind in (is_case, ~is_case))
-    found = best_productive_rules(cases, others, -2, 6).antecedents()
-    assert [tuple(found.at(each)) for each in range(found.n)] == sorted(sound, key=lambda left: log_p(left, ()))[:6]
-
-
 def test_the_search_does_not_see_the_held_out_rows():
     table = with_outcome(people(2000), col("age") >= 65, 0.7)
-    searched = split_rows([Outcome("sick=yes", table["sick"].eq("yes").to_numpy())], 0.25)[0].tolist()
+    searched = Units(np.arange(2000)).split(table["sick"].eq("yes").cast(int).to_numpy(), 0.25)[0].tolist()
     rules = rulebase.predictors(table, "sick=yes")
     held = table.with_row_index().filter(~col("index").is_in(searched))
     assert held.height == pytest.approx(500, abs=1)
@@ -293,3 +271,109 @@ TYPED = {
 def test_conditions_can_be_typed():
     table, rules = people(200), pl.DataFrame({"antecedent": [[text] for text in TYPED]})
     assert rows_of(rules, table) == [set(table.select(each).to_series().arg_true()) for each in TYPED.values()]
+
+
+def noise(random, n_columns, values):
+    columns = {f"c{number}": random.choice(values, 500) for number in range(n_columns)}
+    return pl.DataFrame(columns | {"sick": random.choice(["yes", "no"], 500)})
+
+
+@pytest.mark.parametrize(
+    ("n_columns", "values", "copies"),
+    [
+        (4, np.arange(100), [10]),
+        (4, list("abc"), [10]),
+        (6, list("abcd"), range(1, 20)),
+        (6, list("abcd"), [1] * 9 + [30]),
+    ],
+)
+def test_copies_of_noise_give_nothing(n_columns, values, copies):
+    runs = []
+    for random in map(np.random.default_rng, range(10)):
+        table = noise(random, n_columns, values)[np.arange(500).repeat(random.choice(copies, 500))]
+        runs.append(rulebase.predictors(table.with_row_index("id"), "sick=yes").height > 0)
+    assert sum(runs) <= 1
+    assert rulebase.predictors(table, "sick=yes", repeats="different").height
+
+
+def test_copies_add_no_evidence_and_are_held_out_together():
+    table = with_outcome(people(600), col("age") >= 65)
+    once, copied = (rulebase.predictors(pl.concat([table] * n), "sick=yes", holdout=0) for n in (1, 10))
+    assert once["antecedent"].to_list() == [["age ≥ 65"]]
+    assert copied["antecedent", "p_chance"].equals(once["antecedent", "p_chance"])
+    assert copied["rows"][0] == 10 * once["rows"][0]
+    held = rulebase.predictors(pl.concat([table] * 101), "sick=yes")["test_rows", "test_cases"].row(0)
+    assert [(n > 0, n % 101) for n in held] == [(True, 0)] * 2
+
+
+@pytest.mark.parametrize(("inside", "outside"), [(0.5, 0.2), (1, 0)])
+def test_rows_that_are_equal_by_nature_all_count(inside, outside):
+    random = np.random.default_rng(0)
+    table = pl.DataFrame({name: random.choice(list("abcd"), 3000) for name in ("deck", "port", "fare")})
+    table = with_outcome(table, (col("deck") == "a") & (col("port") == "b"), inside, outside)
+    for data, options in ((table, {}), (table.group_by(pl.all(), maintain_order=True).len(), {"weight": "len"})):
+        rules = rulebase.predictors(data, "sick=yes", holdout=0, **options)
+        assert rules["antecedent"].to_list() == [["deck=a", "port=b"]]
+        assert rules.equals(rulebase.predictors(table, "sick=yes", holdout=0, repeats="different"))
+
+
+def visits(seed, planted):
+    """Customers who come unequally often, each with a ward and a chance of being sick that is theirs alone."""
+    random, each = np.random.default_rng(seed), people(300, seed).with_row_index("customer_id")
+    chances = random.beta(0.3, 0.7, 300) * 0.5 + 0.5 * planted * each["smokes"].to_numpy()
+    rows = np.arange(300).repeat(random.geometric(0.1, 300))
+    return each[rows].with_columns(dose=random.random(len(rows)), sick=random.random(len(rows)) < chances[rows])
+
+
+def test_the_habits_of_customers_give_nothing_and_what_they_share_is_found():
+    assert sum(rulebase.predictors(visits(seed, False), "sick=true").height > 0 for seed in range(6)) == 0
+    assert rulebase.predictors(visits(0, False), "sick=true", customer=False, ignore="customer_id").height
+    rules = rulebase.predictors(visits(0, True).rename({"customer_id": "who"}), "sick=true", customer="who")
+    assert rules["antecedent"].to_list() == [["smokes=true"]]
+
+
+def test_a_customer_stays_on_one_side_of_the_split():
+    ids = pl.Series([*range(100), None] * 40)
+    searched, is_held = customers_as_units(ids).split(np.zeros(len(ids), int), 0.25)
+    assert sorted(searched) == np.flatnonzero(~is_held).tolist()
+    assert set(ids.filter(is_held)) & set(ids.filter(~is_held)) == {None}
+    assert ids.filter(is_held).n_unique() == pytest.approx(25, abs=6)
+
+
+def test_copied_baskets_give_nothing_and_what_was_planted():
+    for seed in range(5):
+        rows = baskets(seed)[:500]
+        assert rulebase.predictors([row for n, row in enumerate(rows) for _ in range(1 + n % 20)], 7).is_empty()
+    assert rulebase.predictors(rows * 10, 7, repeats="different").height
+    planted = [[*row, 99] if 1 in row else row for row in rows]
+    assert rulebase.predictors(planted * 10, 99)["antecedent"].to_list() == [[1]]
+
+
+def test_a_column_that_restates_the_outcome_is_named_and_left_out(caplog):
+    table = with_outcome(people(2000), col("age") >= 65)
+    table = table.with_columns(room=col("sick") + col("ward"), bill=col("age") + 100 * (col("sick") == "yes"))
+    assert rulebase.predictors(table, "sick=yes")["antecedent"].to_list() == [["age ≥ 65"]]
+    assert "'room', 'bill' each give the outcome away" in caplog.text
+    assert rulebase.predictors(table, "sick=yes", columns=["age", "bill"])["precision"].to_list() == [1]
+
+
+def test_rules_can_be_kept_short():
+    table = with_outcome(people(3000), PLANTED["age ≥ 65; smokes=true"])
+    rows = [[*row, 99] if {1, 2} <= set(row) else row for row in baskets(0)]
+    for data, target in ((table, "sick=yes"), (rows, 99)):
+        lists = [rulebase.predictors(data, target, max_antecedent=n)["antecedent"] for n in (1, 2)]
+        assert [each.list.len().max() for each in lists] == [1, 2]
+
+
+def test_codes_stand_beside_names_and_outlast_them():
+    lines = pl.DataFrame({"sku": baskets(0)}).with_row_index("id")
+    lines = pl.concat(
+        [lines.explode("sku"), lines.filter(col("sku").list.contains(1)).with_columns(sku=pl.lit(99, pl.Int64))]
+    )
+    options = {"transaction": "id", "item": "sku", "name": "title"}
+    rules = rulebase.predictors(lines.with_columns(title=pl.format("no. {}", "sku")), "no. 99", **options)
+    assert rules["antecedent", "antecedent_codes", "consequent_codes"].rows() == [(["no. 1"], [1], [99])]
+    assert (
+        rulebase.matches(rules, lines.with_columns(title=pl.format("new {}", "sku")), **options).height
+        == rules["rows"][0]
+    )

@@ -222,3 +222,25 @@ def test_weights_count_as_repeated_rows():
     assert weighted.recommend(rows[:20], 3).equals(repeated.recommend(rows[:20], 3))
     assert weighted.hit_rate().baskets == pytest.approx(times.sum() / 5, rel=0.25)
     assert weighted.score(table)["test_lift"].equals(weighted.rules()["lift"])
+
+
+def test_an_item_or_a_list_of_items_is_one_basket(tmp_path):
+    model, file = rulebase.mine(shop(500, planted=True)), tmp_path / "baskets.txt"
+    file.write_text("7 8\n9 10\n")
+    for asked, baskets in [(7, [[7]]), ("7", [[7]]), ([8, 7], [[7, 8]]), (str(file), [[7, 8], [9, 10]])]:
+        assert model.recommend(asked).equals(model.recommend(baskets))
+    with pytest.raises(rulebase.InputError, match="item or file '1077'"):
+        model.recommend([7, "1077"])
+
+
+def test_codes_stand_beside_names():
+    lines = pl.DataFrame(
+        {"id": np.arange(100) // 2, "sku": [1, 2, 3, 4] * 25, "title": ["tea", "cup", "jam", "bun"] * 25}
+    )
+    model = rulebase.mine(lines, transaction="id", item="sku", name="title")
+    for item in ("tea", "1", 1):
+        assert model.recommend(item, 1)["item", "code", "antecedent_codes"].rows() == [("cup", 2, [1])]
+    renamed = rulebase.mine(
+        lines.with_columns(title="new " + pl.col("title")), transaction="id", item="sku", name="title"
+    )
+    assert set(renamed.score(lines, model.rules(min_confidence=1))["test_count"]) == {25}

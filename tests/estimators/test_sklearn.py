@@ -98,6 +98,11 @@ def test_a_shuffled_outcome_gives_no_rule(customers):
     assert classifier.predict_proba(X)[:, 1] == pytest.approx((y == "yes").mean())
 
 
+def test_copies_of_a_shuffled_outcome_give_no_rule(customers):
+    X, y = customers[0][:500], customers[1].sample(500, random_state=0)
+    assert RuleClassifier().fit(pd.concat([X] * 10), pd.concat([y] * 10)).rules_.is_empty()
+
+
 @pytest.mark.parametrize("kind", ["findings", "closed"])
 def test_features_of_baskets(kind):
     rows = [*baskets(BASKETS), set(), {"unheard of"}]
@@ -233,8 +238,8 @@ def test_a_sparse_matrix_too_large_to_be_dense():
 
 
 def test_whole_weights_count_as_repeated_rows(customers):
-    X, y = (each[:400] for each in customers)
-    X, times = X.drop(columns="customer"), np.random.default_rng(0).integers(0, 4, 400)
+    X, y = customers
+    X, times = X.drop(columns="customer"), np.random.default_rng(0).integers(0, 4, len(y))
     weighted = RuleClassifier(class_weight="balanced").fit(X, y, times)
     repeated = RuleClassifier(class_weight="balanced").fit(X.loc[X.index.repeat(times)], y.repeat(times))
     assert weighted.rules_.height > 2

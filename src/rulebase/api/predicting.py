@@ -27,6 +27,7 @@ def predictors(
     target: Label,
     *,
     top: int = 12,
+    max_antecedent: int = 4,
     holdout: Share = 0.25,
     alpha: float = DEFAULT_ALPHA,
     overlapping: bool = False,
@@ -36,6 +37,7 @@ def predictors(
 
     The target is a value (`"Class=sick"`), a comparison (`"price>=100"`), a whole column, or an item among baskets.
     The share `holdout` of the rows is kept from the search, and gives the columns that start with `test_`.
+    Copies of a row, and the rows of one `customer`, are no new evidence and stay on one side of that split.
     `ignore` names columns or items that no rule may use. With `overlapping`, the rules need not complement each other.
 
     >>> import polars as pl
@@ -47,7 +49,11 @@ def predictors(
     ignored = item_list(() if (ignore := options.pop("ignore", None)) is None else ignore)
     plan = Plan.from_options(**checked(predictors, options))
     wanted = ListOptions(
-        whole_number("top", top, 1), float(exact_share("holdout", holdout)), checked_alpha(alpha), overlapping
+        whole_number("top", top, 1),
+        whole_number("max_antecedent", max_antecedent, 1),
+        float(exact_share("holdout", holdout)),
+        checked_alpha(alpha),
+        overlapping,
     )
     if wanted.holdout == 1:
         raise InputError(f"{spelt('holdout')} must leave some rows to search.")
@@ -56,7 +62,7 @@ def predictors(
     found = tables.table_or_baskets(data, plan, [target], lambda columns: target_column(str(target), columns))
     if isinstance(found, pl.DataFrame):
         return tables.predictors(found, str(target), ignored, plan.options, wanted)
-    return baskets.predictors(found.transactions, found.vocabulary, target, ignored, wanted)
+    return baskets.predictors(found, target, ignored, wanted)
 
 
 @interruptible

@@ -1,39 +1,54 @@
-"""Predictors among baskets, where a condition is an item and baskets are compared with those of their size."""
+"""Predictors among baskets, which are chosen among the findings that lead to the target."""
 
 from functools import partial
 
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Flags, Ints, Ragged, Words, offsets_of, ragged
-from rulebase._core.itemsets import count_marked, recode, take
-from rulebase._engine import Rows
-from rulebase.analysis.predictors.catalogue import Catalogue
-from rulebase.analysis.predictors.conditions import Operator, packed
+from rulebase._core.arrays import Ints, Ragged, Words, offsets_of, ragged
+from rulebase._core.itemsets import hold_all, take
+from rulebase.analysis.predictors.conditions import packed
 from rulebase.analysis.predictors.outcomes import Outcome
-from rulebase.analysis.predictors.search import OutcomeSearch, first_of_each_kind, strengths
-from rulebase.analysis.predictors.shortlist import Found, ListOptions, ranks_within, short_list
+from rulebase.analysis.predictors.sampling import copies_in_baskets, customers_as_units
+from rulebase.analysis.predictors.shortlist import Found, ListOptions, short_list
 from rulebase.analysis.score import coded_for
 from rulebase.data.items import Label, Vocabulary
 from rulebase.data.transactions import Transactions
+from rulebase.readers import Reading
 from rulebase.readers.values import written_out
+from rulebase.rules.findings.search import search_findings
+from rulebase.rules.frames import code_columns
+from rulebase.rules.groups import UnminedRows
+from rulebase.rules.query import Query
+from rulebase.state.snapshot import Settings
 
-_MOST_ITEMS = 64
-# Basket sizes within this factor count as alike. Up to ten items, that keeps all sizes apart.
-_ALIKE = 1.1
-_OTHERS_A_CASE = 2.0 ** np.arange(-4, 9)
+# Longer rules are made of so many items, those that lead most surely to the target by themselves.
+_MOST_COMBINED = 32
+_MOST_FINDINGS = 300
 
 
-def predictors(
-    batch: Transactions, vocabulary: Vocabulary, target: Label, ignore: list[Label], wanted: ListOptions
-) -> pl.DataFrame:
-    rows = take(batch.rows, written_out(batch.weights)) if batch.is_weighted else batch.rows
-    codes, (item,) = np.arange(len(batch.labels)), vocabulary.codes([target])
-    outcome = Outcome(vocabulary.shown[item], count_marked(rows, codes == item) > 0)
-    codes[[item, *vocabulary.codes(ignore)]] = -1
-    baskets = Rows(recode(rows, codes), len(codes))
-    search, matching = partial(_findings, baskets, vocabulary), partial(_matching, baskets, vocabulary)
-    return short_list(search, matching, [outcome], wanted, vocabulary.shown.dtype)
+def predictors(reading: Reading, target: Label, ignore: list[Label], wanted: ListOptions) -> pl.DataFrame:
+    batch, vocabulary = reading.transactions, reading.vocabulary
+    if batch.is_weighted:
+        batch = batch.take(written_out(batch.weights)).with_columns(weight=None)
+    (item,) = vocabulary.codes([target])
+    outcome = Outcome(vocabulary.shown[item], hold_all(batch.rows, [item], len(batch.labels)))
+    if batch["customer"].count():
+        units = customers_as_units(batch["customer"])
+    else:
+        units = copies_in_baskets(batch.rows, len(batch.labels), reading.options.repeats)
+    query = Query.findings(consequent_has=target, antecedent_lacks=ignore, alpha=wanted.alpha, top=_MOST_FINDINGS)
+
+    def search(rows: Ints, _: Outcome) -> Found:
+        subject = UnminedRows(batch.take(np.sort(rows)).counter, vocabulary, Settings(plan=reading.plan))
+        found = _findings(subject, query.but(max_antecedent=1))
+        combined = {left for (left,) in list(found)[:_MOST_COMBINED]}
+        others = [each for each in vocabulary.shown if each not in combined]
+        return found | _findings(subject, query.but(antecedent_lacks=others, max_antecedent=wanted.max_antecedent))
+
+    rules = short_list(search, partial(_matching, batch, vocabulary), [outcome], units, wanted, vocabulary.shown.dtype)
+    sides = {f"{side}_codes": ragged(map(vocabulary.codes, rules[side])) for side in ("antecedent", "consequent")}
+    return rules.with_columns(**code_columns(vocabulary, **sides))
 
 
 def holders(sides: pl.Series, batch: Transactions, vocabulary: Vocabulary) -> Ragged:
@@ -43,48 +58,15 @@ def holders(sides: pl.Series, batch: Transactions, vocabulary: Vocabulary) -> Ra
     return Ragged(found.offsets[offsets_of(occur)], found.values)
 
 
-def _findings(baskets: Rows, vocabulary: Vocabulary, rows: Ints, is_case: Flags, alpha: float) -> Found:
-    rows = first_of_each_kind(_matched_by_size(rows, is_case[rows], baskets.sets.lengths[rows]), is_case)
-    baskets, is_case = baskets.take(rows), is_case[rows]
-    cases = baskets.take(np.flatnonzero(is_case))
-    scores = strengths(cases.item_counts, baskets.item_counts, cases.n, baskets.n)
-    items = np.sort(np.argsort(-scores)[: min(_MOST_ITEMS, np.count_nonzero(scores > 0))])
-    catalogue = Catalogue(_as_table(baskets, items), [Operator.IS])
-    found = OutcomeSearch(catalogue, is_case, int(np.count_nonzero(baskets.item_counts)), alpha).findings()
-    shown = [vocabulary.shown[int(catalogue.condition(each).column)] for each in range(catalogue.n)]
-    return {tuple(shown[each] for each in rule): log_p for rule, log_p in found.items()}
+def _findings(subject: UnminedRows, query: Query) -> Found:
+    rules = search_findings(subject, query).rules
+    lefts = subject.vocabulary.column(rules.antecedents()).to_list()
+    return dict(zip(map(tuple, lefts), rules["log_p_chance"].tolist(), strict=True))
 
 
-def _matching(baskets: Rows, vocabulary: Vocabulary, rules: list[tuple[Label, ...]]) -> Words:
-    found = baskets.holders(ragged(map(vocabulary.codes, rules)))
-    matches = np.zeros((found.n, (baskets.n + 63) // 64), np.uint64)
+def _matching(batch: Transactions, vocabulary: Vocabulary, rules: list[tuple[Label, ...]]) -> Words:
+    found = batch.counter.holders(ragged(map(vocabulary.codes, rules)))
+    matches = np.zeros((found.n, (batch.n + 63) // 64), np.uint64)
     for number, bits in enumerate(matches):
-        bits[:] = packed(np.bincount(found.at(number), minlength=baskets.n) > 0)
+        bits[:] = packed(np.bincount(found.at(number), minlength=batch.n) > 0)
     return matches
-
-
-def _as_table(baskets: Rows, items: Ints) -> pl.DataFrame:
-    """A column for each of these items, named by its code, with a value only where a basket holds it."""
-    place_of = np.full(baskets.n_items, -1)
-    place_of[items] = np.arange(len(items))
-    held: Ragged = recode(baskets.sets, place_of)
-    cells = np.full((len(items), baskets.n), np.nan)
-    cells[held.values, held.owners()] = 1
-    return pl.DataFrame(dict(zip(map(str, items), cells, strict=True)))
-
-
-def _matched_by_size(rows: Ints, is_case: Flags, sizes: Ints) -> Ints:
-    """Some of the rows, among which cases are equally common at every size.
-
-    Big baskets hold everything, so without this every item would seem to foretell every other.
-    """
-    classes = (np.log1p(sizes) / np.log(_ALIKE)).astype(np.int64)
-    groups, n_groups = 2 * classes + is_case, 2 * classes.max(initial=0) + 2
-    others, cases = np.bincount(groups, minlength=n_groups).reshape(-1, 2).T
-    # Of the possible numbers of other rows to a case, take the one that leaves the tests the most power.
-    ratios = _OTHERS_A_CASE[:, np.newaxis]
-    units = np.minimum(cases // np.maximum(1 / ratios, 1), others // np.maximum(ratios, 1))
-    kept_cases, kept_others = units * np.maximum(1 / ratios, 1), units * np.maximum(ratios, 1)
-    best = np.argmax(kept_others.sum(axis=1) / (1 + _OTHERS_A_CASE))
-    quotas = np.column_stack([kept_others[best], kept_cases[best]]).ravel()
-    return rows.compress(ranks_within(groups) < quotas[groups])

@@ -8,7 +8,6 @@ Numbers and dates are cut at round places that do not depend on the outcome, so 
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -141,7 +140,7 @@ def _binned(column: pl.Series) -> _Binned:
 class Catalogue:
     """Conditions are known by their numbers, and those of one family follow each other."""
 
-    def __init__(self, table: pl.DataFrame, operators: Collection[Operator] = tuple(Operator)) -> None:
+    def __init__(self, table: pl.DataFrame) -> None:
         self._bins, self._n_bins = np.empty((table.width, table.height), np.int32), 0
         self._names = table.columns
         self._places: list[int] = []
@@ -149,7 +148,7 @@ class Catalogue:
         for place, column in enumerate(table):
             bins, n_bins, families = _binned(column)
             self._bins[place] = bins + self._n_bins
-            for each in (each for each in families if each.operator in operators):
+            for each in families:
                 self._families.append(each._replace(starts=each.starts + self._n_bins, stops=each.stops + self._n_bins))
                 self._places.append(place)
             self._n_bins += n_bins

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Flags
+from rulebase._core.arrays import Flags, Ints
 from rulebase._core.messages import InputError, notices, spelt, unknown
 from rulebase.analysis.predictors.catalogue import cuts_of
 from rulebase.analysis.predictors.conditions import (
@@ -21,6 +21,7 @@ from rulebase.analysis.predictors.conditions import (
     rows_meeting,
     written,
 )
+from rulebase.readers.sniffing.roles import is_heading_of
 from rulebase.readers.table import ColumnNames
 
 # A target with more values than this is refused, since one list cannot have a rule for each.
@@ -81,22 +82,60 @@ def _both_ends(values: pl.Series) -> list[Outcome]:
     return [_outcome(values, Operator.AT_LEAST, cuts[high].item()), _outcome(values, Operator.BELOW, cuts[low].item())]
 
 
-def unusable(columns: Sequence[pl.Series]) -> list[str]:
-    """The names of the columns that no rule should use, which the user is told."""
-    ids = [column.name for column in columns if _is_identifier(column)]
+def kinds_of(outcomes: Sequence[Outcome]) -> Ints:
+    """The number of each row's outcome, from 1 up, or 0 for none."""
+    return np.asarray(sum(number * outcome.is_case for number, outcome in enumerate(outcomes, 1)))
+
+
+def restating(attributes: pl.DataFrame, outcomes: Sequence[Outcome], n_units: int) -> list[str]:
+    """The columns that settle every row's outcome by themselves, as a branch does its city. The user is told."""
+    kinds = pl.Series(kinds_of(outcomes))
+    # The first rows rule most columns out.
+    likely = [each for each in attributes if _settles(each.head(1000), kinds.head(1000), n_units)]
+    names = [each.name for each in likely if _settles(each, kinds, n_units)]
+    if not names or kinds.n_unique() == 1:
+        return []
+    notices.warning(
+        f"{_listed(names)} {'each give' if names[1:] else 'gives'} the outcome away in every row, "
+        "and will be used only if nothing else stands out."
+    )
+    return names
+
+
+def _settles(column: pl.Series, kinds: pl.Series, n_units: int) -> bool:
+    """Whether each value has one outcome. Texts must recur, and numbers or dates have each outcome in one range."""
+    pairs = pl.DataFrame({"value": comparable(column), "kind": kinds}).unique().sort("value")
+    if not pairs["value"].is_unique().all():
+        return False
+    if pairs["value"].dtype == pl.String:
+        return 2 * pairs.height <= n_units
+    return len(pairs.drop_nulls()["kind"].rle()) <= kinds.n_unique()
+
+
+def say_left_out(columns: Sequence[pl.Series]) -> None:
+    ids = [column.name for column in columns if is_comparable(column)]
     others = [column.name for column in columns if not is_comparable(column)]
     if ids:
         notices.warning(f"Left out {_listed(ids)}, which only {'identify' if ids[1:] else 'identifies'} a row.")
     if others:
         notices.warning(f"Left out {_listed(others)}, since a condition needs one number, date or text in each row.")
-    return ids + others
 
 
 def _listed(names: list[str]) -> str:
     return ", ".join(map(repr, names))
 
 
-def _is_identifier(column: pl.Series) -> bool:
+def customer_in(table: pl.DataFrame) -> list[str]:
+    """The first column that is headed like a customer's id and has many values that recur. The user is told."""
+    for column in filter(is_comparable, table):
+        is_headed = any(is_heading_of(kind, column.name) for kind in ("customer id", "customer"))
+        if is_headed and column.n_unique() >= _LEAST_ROWS_FOR_IDS and not is_identifier(column):
+            notices.info(f"Took {column.name!r} as the customer, whose rows are not independent of each other.")
+            return [column.name]
+    return []
+
+
+def is_identifier(column: pl.Series) -> bool:
     """Text or whole numbers that hardly ever repeat. Numbers must also count the rows, or be named like ids."""
     if not (column.dtype == pl.String or column.dtype.is_integer()):
         return False

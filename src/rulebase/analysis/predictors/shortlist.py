@@ -9,7 +9,8 @@ import polars as pl
 from rulebase._core.arrays import Flags, Ints, Words
 from rulebase._core.messages import notices, spelt
 from rulebase.analysis.predictors.conditions import n_rows, packed
-from rulebase.analysis.predictors.outcomes import Outcome
+from rulebase.analysis.predictors.outcomes import Outcome, kinds_of
+from rulebase.analysis.predictors.sampling import Units
 from rulebase.analysis.predictors.search import CAUTION, strengths
 from rulebase.data.items import Label
 
@@ -27,33 +28,36 @@ _WEIGHT_OF_PRECISION = 2
 @dataclass(frozen=True)
 class ListOptions:
     top: int
+    max_antecedent: int
     holdout: float
     alpha: float
     overlapping: bool
 
 
 def short_list(
-    search: Callable[[Ints, Flags, float], Found],
+    search: Callable[[Ints, Outcome], Found],
     matching: Callable[[list[tuple[Label, ...]]], Words],
     outcomes: Sequence[Outcome],
+    units: Units,
     wanted: ListOptions,
     label_type: pl.DataType,
 ) -> pl.DataFrame:
-    """The outcomes share the error rate, and take turns at the places in the list.
+    """The outcomes take turns at the places in the list.
 
-    `search` gets the rows that it may see in random order, which of all rows are cases, and its error rate.
+    `search` gets the rows that it may see in random order, and an outcome.
     `matching` gives each rule a bit for each row that meets its conditions.
     """
-    searched, is_held = split_rows(outcomes, wanted.holdout)
+    searched, is_held = units.split(kinds_of(outcomes), wanted.holdout)
+    seen = packed(np.bincount(searched, minlength=len(is_held)) > 0)
     if wanted.holdout:
         notices.info(f"Searched {len(searched):,} rows, and held out {is_held.sum():,} to test the rules.")
     lists = []
     for outcome in outcomes:
-        findings = search(searched, outcome.is_case, wanted.alpha / len(outcomes))
+        findings = search(searched, outcome)
         rules = sorted(findings, key=lambda rule: (len(rule), findings[rule]))
         cases, matches = packed(outcome.is_case), matching(rules)
         choose = _distinct if wanted.overlapping else _complementing
-        chosen = choose(matches & packed(~is_held), cases, packed(~is_held), wanted.top)
+        chosen = choose(matches & seen, cases, seen, wanted.top)
         if not chosen and not wanted.overlapping:
             notices.info(f"Nothing stands out for {outcome.name}, with {np.count_nonzero(outcome.is_case):,} cases.")
         columns = {
@@ -68,22 +72,6 @@ def short_list(
         notices.warning(f"{n_listed} outcomes have rules. To see one for each, ask for {spelt('top', n_listed)}.")
     turns = np.concatenate([np.arange(each.height) for each in lists])
     return pl.concat(lists)[np.sort(np.argsort(turns, kind="stable")[: wanted.top])]
-
-
-def split_rows(outcomes: Sequence[Outcome], holdout: float) -> tuple[Ints, Flags]:
-    """The rows to search in random order, and which rows are held out, at the same rate for every outcome."""
-    kinds = sum(number * outcome.is_case for number, outcome in enumerate(outcomes, 1))
-    order = np.random.default_rng(0).permutation(len(outcomes[0].is_case))
-    kinds, is_held = np.asarray(kinds)[order], np.zeros(len(order), np.bool_)
-    is_held[order] = ranks_within(kinds) + 0.5 < holdout * np.bincount(kinds)[kinds]
-    return order[~is_held[order]], is_held
-
-
-def ranks_within(groups: Ints) -> Ints:
-    """For each position, how many earlier ones are of its group."""
-    order, ranks = np.argsort(groups, kind="stable"), np.empty(len(groups), np.int64)
-    ranks[order] = np.arange(len(groups)) - groups[order].searchsorted(groups[order])
-    return ranks
 
 
 def _complementing(matches: Words, cases: Words, rows: Words, top: int) -> list[int]:
@@ -110,7 +98,8 @@ def _complementing(matches: Words, cases: Words, rows: Words, top: int) -> list[
 def _is_absorbed(parts: Words, whole: Words, cases: Words) -> Flags:
     """Which rules lie inside the whole without standing out in it, so that the whole can take their place."""
     evidence = strengths(n_rows(parts & cases), n_rows(parts), int(n_rows(whole & cases)), int(n_rows(whole)))
-    return np.asarray((n_rows(parts & ~whole) == 0) & (evidence < _LEAST_EVIDENCE))
+    # A part was picked as the best of many cuts, so it needs more evidence.
+    return np.asarray((n_rows(parts & ~whole) == 0) & (evidence < 2 * _LEAST_EVIDENCE))
 
 
 def _distinct(matches: Words, cases: Words, rows: Words, top: int) -> list[int]:

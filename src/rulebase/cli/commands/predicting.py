@@ -16,6 +16,7 @@ from rulebase.render.terminal.layout import Paragraph, View, hint
 
 class PredictorOptions(TypedDict, total=False):
     top: Annotated[int, Option("N", "The most rules to list: 12 unless given.", min=1)]
+    max_antecedent: Annotated[int, Option("N", "The most conditions in a rule: 4 unless given.", min=1)]
     holdout: Annotated[str, Option("SHARE", "The rows kept for testing: 25% unless given.")]
     alpha: Annotated[float, Option("X", "The chance of any rule in mere noise: 0.05 unless given.")]
 
