@@ -66,7 +66,7 @@ def copies_in_table(attributes: pl.DataFrame, target: pl.Series, repeats: str | 
     variety = int(np.count_nonzero(np.bincount(rows)[rows] < sizes[cells]))
     shares, n_values = np.unique(np.bincount(values) / len(values), return_counts=True)
     sizes, n_cells = np.unique(sizes, return_counts=True)
-    if_shuffled = (n_cells * sizes) @ (1 - shares ** sizes[:, np.newaxis] @ n_values)
+    if_shuffled = float((n_cells * sizes) @ (1 - shares ** sizes[:, np.newaxis] @ n_values))
     lacks_variety = variety < _LEAST_VARIETY_OF_TABLES * if_shuffled and not _is_complete(
         attributes, int(n_cells.sum())
     )
