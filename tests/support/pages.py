@@ -2,7 +2,10 @@
 
 import random
 import re
+from datetime import date, timedelta
 from functools import cache
+
+import polars as pl
 
 import rulebase
 
@@ -59,6 +62,20 @@ def shop():
     """A few findings among some thousand rules. Tests do not change it."""
     links = [("tea", "milk"), ("ham", "eggs"), ("type=p", "rice"), ("=1+1", "salt, fine")]
     return rulebase.mine(shop_baskets(600, 1, links), min_count=5)
+
+
+@cache
+def sales():
+    """Order lines with codes, names, customers and prices, over 20 days of which one is closed."""
+    names = {"tea": "beach spade", "milk": "tin bucket", "ham": "regency teacup green", "eggs": "regency teacup pink"}
+    days = [date(2026, 3, 1) + timedelta(day) for day in range(20) if day != 9]
+    lines = [
+        (number, f"card-{number % 301}", days[number % 19], code, names.get(code, code), 1.5 + len(code))
+        for number, basket in enumerate(shop_baskets(900, 1, [("tea", "milk"), ("ham", "eggs")]))
+        for code in basket
+    ]
+    columns = ["transaction", "customer", "time", "item", "name", "value"]
+    return rulebase.mine(pl.DataFrame(lines, columns, orient="row"), **{name: name for name in columns})
 
 
 def sides(rules):

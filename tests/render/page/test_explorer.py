@@ -7,8 +7,9 @@ from urllib.parse import urlencode
 
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 from support.cli import listed
-from support.pages import shop, shop_baskets, sides
+from support.pages import sales, shop, shop_baskets, sides
 
 import rulebase
 
@@ -303,6 +304,14 @@ def test_the_download_has_the_filtered_rules_and_no_formula(opened, downloads, t
     assert pl.read_csv(file).equals(pl.read_csv(tmp_path / "export.csv"))
     assert file.read_bytes().startswith("\ufeff".encode())
     assert {cell[0] for row in csv.reader(io.StringIO(file.read_text("utf-8-sig"))) for cell in row}.isdisjoint("=+@")
+
+
+def test_the_download_of_findings_has_the_columns_of_their_export(opened, downloads, tmp_path):
+    rulebase.export(sales().rules("findings"), tmp_path / "export.csv")
+    file = downloaded(opened(sales()), downloads)
+    assert_frame_equal(
+        pl.read_csv(file), pl.read_csv(tmp_path / "export.csv"), check_column_order=False, check_dtypes=False
+    )
 
 
 def test_a_download_of_a_part_says_so(opened, downloads):

@@ -1,7 +1,8 @@
+import re
 from html.parser import HTMLParser
 
 from support import ROOT
-from support.pages import HOSTILE, JARGON, shop, shop_baskets
+from support.pages import HOSTILE, JARGON, sales, shop, shop_baskets
 
 import rulebase
 from rulebase.render.page.notebook import change_html, change_text, model_html
@@ -55,6 +56,17 @@ def test_a_change_shows_its_shifts_in_plain_words():
     assert change.shifts().height
     assert all(row["consequent"][0] in text for row in change.shifts().to_dicts())
     assert not JARGON.search(text)
+
+
+def test_a_trend_shows_a_chart_above_its_table():
+    trend = sales().trend("beach spade", "tin bucket")
+    html = trend._repr_html_()
+    bars = re.findall(r'<rect x="(\d+).*height="(\d+)"', html)
+    assert bars == [(str(period.day - 1), str(count)) for period, count in trend["period", "count"].rows()]
+    assert [float(y) for y in re.findall(r",(\S+) ", re.search("<polyline.*", html)[0])] == trend["expected"].to_list()
+    assert html.index("<svg") < html.index("<table")
+    for derived in (trend.head(1), trend.clear(), trend.drop("expected"), trend.cast({"count": str})):
+        assert "<svg" not in derived._repr_html_()
 
 
 def test_the_size_guard_does_not_stop_a_display():

@@ -4,7 +4,7 @@ import base64
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,21 +14,24 @@ from rulebase._core.itemsets import take
 from rulebase._core.messages import TooLargeError
 from rulebase._core.table import distinct_sets
 from rulebase._engine import Lattice
+from rulebase.analysis.trend import has_times, over_time
 from rulebase.render.terminal.layout import printable
 from rulebase.render.terminal.words import NEEDS_QUOTES
 from rulebase.rules.figures import counts_of
 from rulebase.rules.findings.search import search_findings
 from rulebase.rules.groups import groups_of
+from rulebase.rules.highlights import between_variants
 from rulebase.rules.listing import select
 from rulebase.rules.query import Query
 from rulebase.rules.rules import Rules, joined
+from rulebase.rules.variants import Variants
 from rulebase.state.snapshot import Snapshot
 from rulebase.stats.measures import values_of
 
 MAX_CONCEPTS = 30_000
 # About so many items stand in all the rules of a list, or in all concepts, so that very long ones cannot swell it.
 MAX_ITEMS = 4_000_000
-_MOST_GENERATORS, _MOST_OBJECTS = 12, 10_000
+_MOST_GENERATORS, _MOST_OBJECTS, _MOST_CHARTS = 12, 10_000, 10_000
 # The page counts each pair of so many items, to answer for those that have no concept on it.
 _MOST_PAIRED_ITEMS = 300
 _SHORT_LENGTHS = (2, 1)
@@ -41,12 +44,17 @@ Columns = dict[str, dict[str, str]]
 
 
 class PageList(TypedDict):
-    """A list that `isPart` still has every rule with up to `wholeUpTo` items on the left, unless that is None."""
+    """A list that `isPart` still has every rule with up to `wholeUpTo` items on the left, unless that is None.
+
+    Findings with charts have the first days of the `periods`, and what one `period` is called.
+    """
 
     name: str
     unit: str
     isPart: bool
     wholeUpTo: int | None
+    periods: NotRequired[list[str]]
+    period: NotRequired[str]
     columns: Columns
 
 
@@ -64,9 +72,24 @@ def _findings_list(snapshot: Snapshot, query: Query, most: int) -> PageList | No
         return None
     rules = found.at(np.s_[: _fitting(found.sizes()[:most])])
     is_cut, itemset = rules.n < found.n, distinct_sets(rules.itemsets())[1]
-    columns = _rule_columns(snapshot, rules, ("expected", "p_chance"), itemset=itemset)
+    more: dict[str, NDArray[Any]] = {"itemset": itemset}
+    more |= {name: rules[name] for name in ("customers", "worth") if name in rules.columns}
+    if (are_variants := between_variants(rules, Variants(snapshot.vocabulary))).any():
+        more["areVariants"] = are_variants.astype(np.uint8)
+    columns = _rule_columns(snapshot, rules, ("expected", "p_chance"), **more)
     is_part, whole_up_to = is_cut or searched_to is not None, None if is_cut else searched_to
-    return PageList(name="findings", unit="finding", isPart=is_part, wholeUpTo=whole_up_to, columns=columns)
+    held = PageList(name="findings", unit="finding", isPart=is_part, wholeUpTo=whole_up_to, columns=columns)
+    if has_times(snapshot):
+        _add_charts(held, snapshot, rules.at(np.s_[:_MOST_CHARTS]))
+    return held
+
+
+def _add_charts(held: PageList, snapshot: Snapshot, rules: Rules) -> None:
+    """The figures are [rule, period]. Expected counts are rounded, so that they compress well."""
+    trends = over_time(snapshot, rules.antecedents(), rules.consequents())
+    if len(trends.periods) > 1:
+        held["columns"] |= _packed({"periodCount": trends.counts, "periodExpected": trends.expected.round(1)})
+        held["periods"], held["period"] = trends.periods.cast(str).to_list(), trends.unit
 
 
 def _basis_list(snapshot: Snapshot, query: Query, most: int) -> PageList | None:

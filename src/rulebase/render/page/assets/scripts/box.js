@@ -1,4 +1,4 @@
-// Under a box: how its text was read. For names, that comes with buttons that narrow a term to one item.
+// The boxes of the filters. Under each stands how it was read, for names with buttons that narrow a term to one item.
 import { names } from "./data.js";
 import { button, byId, element } from "./dom.js";
 import { boundOf } from "./filters.js";
@@ -28,14 +28,34 @@ export function showMatches(box) {
 }
 
 /** The number in a box, as the filter takes it. It is empty if there is none. */
-export function boundText(box) {
+function boundText(box) {
   const [bound, style] = [boundOf(box.id, box.value), box.id === "min-confidence" ? "percent" : "decimal"];
   return Number.isNaN(bound) ? "" : bound.toLocaleString("en", { style, maximumFractionDigits: 12 });
 }
 
-export function showBound(box) {
+function showBound(box) {
   const [typed, read] = [box.value.trim(), boundText(box)];
   const remark = read ? `Read as ${read}.` : `Not used. Type a number such as ${box.dataset.example}.`;
   box.setAttribute("aria-invalid", Boolean(typed && !read));
   byId(`${box.id}-matches`).textContent = typed && typed !== read ? remark : "";
+}
+
+export function choiceIn(box) {
+  return box.type !== "checkbox" || box.checked ? box.value : "";
+}
+
+export function showChoice(box, choice = "") {
+  if (box.type === "checkbox") box.checked = Boolean(choice);
+  else if (box.value !== choice) box.value = choice; // Writing to a box would move its caret.
+  if (box.type === "search") showMatches(box);
+  if (box.type === "text") showBound(box);
+}
+
+/** The filter in words, if it is in use. */
+export function criterionOf(box) {
+  const label = box.labels[0].textContent;
+  if (!choiceIn(box)) return [];
+  if (box.type === "checkbox") return [`${label}.`];
+  const shown = box.type === "text" ? boundText(box) : (box.selectedOptions?.[0].text ?? box.value);
+  return shown ? [`${label}: ${shown}.`] : [];
 }

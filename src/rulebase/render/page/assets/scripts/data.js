@@ -115,9 +115,8 @@ class RuleList extends Keyed {
   constructor(facts, columns) {
     super(columns, "antecedent", "consequent");
     [this.antecedent, this.consequent] = this.sides;
-    Object.assign(this, facts);
-    const { count, leftCount, rightCount, itemset, interest, expected, p_chance } = columns;
-    Object.assign(this, { leftCount, itemset, interest, expected, p_chance });
+    Object.assign(this, facts, columns);
+    const { count, leftCount, rightCount } = columns;
     const each = (formula) => new Float64Array(this.length).map((_, i) => formula(i));
     this.support = each((i) => count[i] / transactions);
     this.confidence = each((i) => count[i] / leftCount[i]);

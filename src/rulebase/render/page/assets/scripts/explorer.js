@@ -1,7 +1,7 @@
-// Ties the opening's cards, the filters, the table and both plots to the address.
+// Ties the filters, the table and both plots to the address.
 import { follow, go, revealPlace, state } from "./address.js";
 import { showAskedRule } from "./asked.js";
-import { boundText, showBound, showMatches } from "./box.js";
+import { choiceIn, criterionOf, showChoice } from "./box.js";
 import { LiftBands } from "./colours.js";
 import { lists, names } from "./data.js";
 import { byId, ignoreDoubleClick } from "./dom.js";
@@ -13,8 +13,8 @@ import { Scatter } from "./scatter.js";
 import { Table, orderText, scrollToTable, sortOf } from "./table.js";
 import { counted, number } from "./wording.js";
 
-const FROM_THE_START = { page: "", rule: "", at: "rules" };
-const NO_FILTERS = Object.fromEntries(FILTERS.map((name) => [name, ""]));
+export const FROM_THE_START = { page: "", rule: "", at: "rules" };
+export const NO_FILTERS = Object.fromEntries(FILTERS.map((name) => [name, ""]));
 
 /** Whether rules that the page does not hold could pass the filters. */
 function mayLackSome(list) {
@@ -25,17 +25,6 @@ function mayLackSome(list) {
 export function openRule(list, rule) {
   const filters = passing(list, state).includes(rule) ? {} : NO_FILTERS;
   go({ ...filters, list: list.name, rule: list.keyOf(rule), at: "rules" });
-  revealPlace();
-  ignoreDoubleClick();
-}
-
-/** Filter by both sides of a card's rule, so that it has figures even if the list lacks it. */
-function openCard(card) {
-  const sides = JSON.parse(card.dataset.sides);
-  const list = lists.find(({ name }) => name === "findings") ?? lists[0];
-  const rule = list.withSides(...sides.map((side) => side.map((name) => names.indexOf(name))));
-  const filters = { ...NO_FILTERS, "antecedent-has": typedFor(sides[0]), "consequent-has": typedFor(sides[1]) };
-  go({ ...FROM_THE_START, ...filters, list: list.name, rule: rule < 0 ? "" : list.keyOf(rule) });
   revealPlace();
   ignoreDoubleClick();
 }
@@ -55,17 +44,12 @@ export class Explorer {
     this.views = [new Table(), new Scatter("scatter", pick), new Graph(pick, toggleItem)];
     this.bands = new Map(lists.map((list) => [list, new LiftBands(list)]));
     this.totals = new Map(lists.map((list) => [list, passing(list, {}).length]));
-    byId("filters").oninput = ({ target }) => go({ ...FROM_THE_START, [target.id]: target.value }, target);
+    byId("filters").oninput = ({ target }) => go({ ...FROM_THE_START, [target.id]: choiceIn(target) }, target);
     byId("filters").onsubmit = (event) => event.preventDefault();
     byId("clear").onclick = () => go({ ...FROM_THE_START, ...NO_FILTERS });
     byId("download").onclick = () => download(this.list, this.rules, this.shortfalls());
     byId("print").onclick = () => print();
     for (const { name } of lists) byId(`list-${name}`).onchange = () => go({ ...FROM_THE_START, list: name });
-    for (const card of document.querySelectorAll("[data-sides]")) {
-      card.onclick = ({ target }) => {
-        if (target.matches("button") || (getSelection().isCollapsed && !target.closest("summary"))) openCard(card);
-      };
-    }
     follow("rules", () => this.show(), () => this.open >= 0 && byId(`rule-${this.open}`));
   }
 
@@ -102,20 +86,9 @@ export class Explorer {
     byId("download").textContent = mayLackSome(this.list) ? "Download this part as CSV" : "Download CSV";
     byId("legend").replaceChildren(...this.bands.get(this.list).legend());
     showAskedRule(this.list, this.rules, state);
-    this.showFilters();
-  }
-
-  showFilters() {
-    const boxes = FILTERS.map(byId);
-    for (const box of boxes) {
-      // Writing to a box would move its caret.
-      if (box.value !== (state[box.id] ?? "")) box.value = state[box.id] ?? "";
-      if (box.type === "search") showMatches(box);
-      if (box.type === "text") showBound(box);
-    }
-    const shown = (box) => (box.type === "text" ? boundText(box) : (box.selectedOptions?.[0].text ?? box.value));
-    const used = boxes.filter((box) => box.value && shown(box));
-    const criteria = used.map((box) => `${box.labels[0].textContent}: ${shown(box)}.`);
-    byId("criteria").textContent = [...criteria, orderText(this.list)].join(" ");
+    byId("no-variants").parentNode.hidden = !this.list.areVariants;
+    const boxes = FILTERS.map(byId).filter((box) => !box.parentNode.hidden);
+    for (const box of boxes) showChoice(box, state[box.id]);
+    byId("criteria").textContent = [...boxes.flatMap(criterionOf), orderText(this.list)].join(" ");
   }
 }

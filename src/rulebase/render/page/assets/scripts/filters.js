@@ -56,7 +56,7 @@ const GROUP_FILTERS = {
 };
 const groupFilters = groupNames.length ? GROUP_FILTERS : {};
 
-export const FILTERS = Object.keys({ ...ITEM_FILTERS, ...BOUNDS, ...groupFilters });
+export const FILTERS = Object.keys({ ...ITEM_FILTERS, ...BOUNDS, ...groupFilters }).concat("no-variants");
 
 /** The rules that pass, best first. */
 export function passing(list, choices) {
@@ -69,7 +69,8 @@ export function passing(list, choices) {
   const onGroups = Object.entries(groupFilters)
     .filter(([name]) => choices[name])
     .map(([name, test]) => test(list, choices[name]));
-  const rules = [...onBounds, ...onItems, ...onGroups].reduce(kept, range(list.length));
+  const onProducts = choices["no-variants"] && list.areVariants ? [(rule) => !list.areVariants[rule]] : [];
+  const rules = [...onBounds, ...onItems, ...onGroups, ...onProducts].reduce(kept, range(list.length));
   return list.itemset ? oneDirectionEach(list, rules) : rules;
 }
 

@@ -1,19 +1,12 @@
 // The table of rules: one page of rows at a time, of which one may be open.
 import { go, state } from "./address.js";
+import { chartOf } from "./chart.js";
 import { button, byId, element, note, reveal } from "./dom.js";
 import { conceptWithAll } from "./lattice.js";
 import { stepTo } from "./walk.js";
-import { markedItemset, number, percent, ratio, roughly, ruleSentence, ruleView, whyNoConcept } from "./wording.js";
+import { FIGURES, markedItemset, number, ruleSentence, ruleView, whyNoConcept } from "./wording.js";
 
 const [PAGE, MOST_PRINTED, MOST_PRINTED_ITEMS] = [20, 1000, 100];
-const FIGURES = {
-  count: number,
-  expected: roughly,
-  support: percent,
-  confidence: percent,
-  lift: ratio,
-  interest: (value) => value.toFixed(1),
-};
 const headingOf = (column) => column[0].toUpperCase() + column.slice(1);
 
 export function figuresOf(list) {
@@ -55,6 +48,7 @@ export class Table {
     this.page = Math.max(0, Math.min(page, Math.ceil(rules.length / PAGE) - 1));
     const [start, stop] = [this.page * PAGE, Math.min((this.page + 1) * PAGE, rules.length)];
     byId("table").tHead.rows[0].replaceChildren(...["rule", ...figuresOf(list)].map(this.header, this));
+    for (const term of document.querySelectorAll("#glossary [data-column]")) term.hidden = !list[term.dataset.column];
     const rows = (rule) => (rule === open ? [this.row(rule), this.details(rule)] : [this.row(rule)]);
     byId("table").tBodies[0].replaceChildren(...[...rules.subarray(start, stop)].flatMap(rows));
     byId("position").textContent = rules.length
@@ -116,7 +110,7 @@ export class Table {
       concept < 0
         ? note(whyNoConcept({ count: this.list.count[rule], isExact: true }))
         : button(() => stepTo(concept), "See it in the lattice");
-    const contents = [element("p", {}, ruleSentence(this.list, rule)), onward];
+    const contents = [element("p", {}, ruleSentence(this.list, rule)), chartOf(this.list, rule), onward];
     const colspan = 1 + figuresOf(this.list).length;
     return element("tr", { id: "details", class: "open" }, element("td", { colspan }, contents));
   }

@@ -36,6 +36,18 @@ export function roughly(value) {
   return value >= 10 ? number(value) : value >= 0.05 ? value.toFixed(1) : "<0.1";
 }
 
+/** How each column of the table is written. */
+export const FIGURES = {
+  count: number,
+  customers: number,
+  expected: roughly,
+  worth: (value) => (value >= 10 ? number(value) : ratio(value)),
+  support: percent,
+  confidence: percent,
+  lift: ratio,
+  interest: (value) => value.toFixed(1),
+};
+
 export function itemView(item) {
   return element("bdi", { class: "item" }, names[item]);
 }
