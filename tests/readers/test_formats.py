@@ -216,6 +216,15 @@ def test_python_data(data, options, expected):
     assert baskets(read(data, Plan.from_options(**options))[0]) == expected
 
 
+def test_times_in_a_zone_of_half_hours(tmp_path):
+    times = pd.to_datetime(["2026-01-01 03:00+05:30"])
+    frame = pd.DataFrame({"order": 1, "code": "a", "at": times})
+    frame.to_parquet(tmp_path / "a.parquet")
+    for data in (frame, pa.table(frame), tmp_path / "a.parquet"):
+        transactions = read(data, Plan.from_options(**LINES, time="at", where="at = 2026-01-01")).transactions
+        assert transactions["time"].to_list() == [datetime(2025, 12, 31, 21, 30)]
+
+
 def test_a_list_is_accepted_whatever_the_plan():
     transactions, plan, *_ = read(pl.DataFrame(PAIRS), Plan.from_options(**LINES))
     assert transactions.ids.to_list() == [5, 6]

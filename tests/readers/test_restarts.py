@@ -170,6 +170,13 @@ def test_a_second_shop_that_opens_after_the_first_rows_with_the_same_numbers(tmp
     assert sorted(map(sorted, baskets(reading.transactions))) == items_of(orders)
 
 
+def test_lines_sorted_by_department_within_each_receipt_are_not_asked_about():
+    orders = receipts(random.Random(0), range(300))
+    lines = [line | {"kind": line["item"][0] < "h"} for line in chain(*orders)]
+    frame = pl.DataFrame(lines).sort("receipt", "kind").cast({"kind": pl.String})
+    assert read(frame, Plan()).transactions.n == 300
+
+
 def test_days_whose_receipts_take_turns_throughout_a_long_file(tmp_path):
     orders = days(random.Random(0), 2, lambda: 900)
     orders.sort(key=lambda order: order[0]["receipt"] + 1.5 * order[0]["date"].endswith("2"))

@@ -27,7 +27,7 @@ EXPECTED = json.loads((AWKWARD / "expected.json").read_text())
 def test_awkward_files(name):
     (transactions, plan, *_), advice = read_as_advised(AWKWARD / name)
     assert baskets(transactions) == list(map(set, EXPECTED[name]))
-    assert bool(advice) == name.startswith("lines_no_header")
+    assert bool(advice) == name.startswith(("lines_no_header", "date_id_item", "quest"))
     stored = Plan.from_json(json.loads(json.dumps(plan.to_json())))
     assert stored == plan
     assert baskets(read(AWKWARD / name, stored).transactions) == baskets(transactions)

@@ -10,7 +10,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 _for_command = False
 
@@ -51,6 +51,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def listing(names: Iterable[object], most: int = 30) -> str:
+    texts = [f"{name!s:.60}" or "(unnamed)" for name in names]
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+
+
 def window_text(window: int | timedelta, noun: str = "transaction") -> str:
     if isinstance(window, int):
         return counted(window, noun)
@@ -81,6 +86,17 @@ class AmbiguousError(InputError):
     """The data can be read in several ways. After its first line, the message has one for each of the `offers`."""
 
     offers: Sequence[Offer] = ()
+
+    @classmethod
+    def among(cls, offers: Sequence[Offer], subject: str = "This", last_line: str = "") -> Self:
+        lines = [f"{subject} can be read in more than one way. Pass one of these:"]
+        for options, purpose, transactions in offers:
+            start = f", starting with {listing(map(repr, transactions[0]), 3)}" if transactions else ""
+            lines.append(f"  {all_spelt(**options)} for {purpose}{start}")
+        # A heading may hold a line break, and is found without it too.
+        error = cls("\n".join(line.replace("\n", " ") for line in [*lines, last_line] if line))
+        error.offers = offers
+        return error
 
 
 class ModelFileError(RulebaseError, ValueError):

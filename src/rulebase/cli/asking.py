@@ -2,7 +2,7 @@
 
 import sys
 
-from rulebase._core.messages import AmbiguousError, Offer, all_spelt
+from rulebase._core.messages import AmbiguousError, Offer, all_spelt, listing
 from rulebase.cli.status import say
 from rulebase.render.terminal.layout import BLANK, Row, TextTable, show
 
@@ -14,7 +14,7 @@ def chosen(question: AmbiguousError) -> Offer | None:
     numbered = {str(number): offer for number, offer in enumerate(question.offers, 1)}
     say(str(question).partition(" Pass one of these:")[0], "bold")
     for number, offer in numbered.items():
-        examples = [_shortened(list(dict.fromkeys(each))) for each in offer.transactions[:_TRANSACTIONS_SHOWN]]
+        examples = [listing(each, _ITEMS_SHOWN).split(" ") for each in offer.transactions[:_TRANSACTIONS_SHOWN]]
         title = f"{offer.purpose}: {all_spelt(**offer.options)}"
         show([TextTable((), [Row([f"{number}."], title.split(" "), examples)]), BLANK], sys.stderr)
     while True:
@@ -23,9 +23,3 @@ def chosen(question: AmbiguousError) -> Offer | None:
             return None
         if (answer := line.strip().rstrip(".") or "1") in numbered:
             return numbered[answer]
-
-
-def _shortened(items: list[str]) -> list[str]:
-    more = [f"and {len(items) - _ITEMS_SHOWN:,} more"] if len(items) > _ITEMS_SHOWN else []
-    *first, last = [*items[:_ITEMS_SHOWN], *more]
-    return [*(f"{item}," for item in first), last]

@@ -10,13 +10,13 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from rulebase._core.messages import InputError, spelt, unknown
+from rulebase._core.messages import InputError, listing, spelt, unknown
 from rulebase._core.threads import in_pieces
 from rulebase.readers.file import DataFile
 from rulebase.readers.grid import PADDING, Grid, Row, sample_of
 from rulebase.readers.job import Job
 from rulebase.readers.options import fold
-from rulebase.readers.table import FEWEST_SAMPLE_ROWS, SAMPLE_ROWS, ColumnNames, listing
+from rulebase.readers.table import FEWEST_SAMPLE_ROWS, SAMPLE_ROWS, ColumnNames
 
 # A few lines in one column, beside a sheet with more, are notes.
 _MOST_NOTES = 10

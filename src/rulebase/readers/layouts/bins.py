@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Floats, Indices
-from rulebase._core.messages import InputError, spelt
+from rulebase._core.messages import InputError, listing, spelt
 from rulebase.readers.facts import AT_LEAST, Binning, requested_cuts
 from rulebase.readers.job import Job
-from rulebase.readers.table import ColumnNames, listing
+from rulebase.readers.table import ColumnNames
 from rulebase.readers.values import as_numbers, as_text
 
 

@@ -64,20 +64,15 @@ def _proposals(sample: RowSample, layout: str | None) -> Iterator[Candidate]:
         yield bare_baskets(sample)
     else:
         columns = [sample.column(name) for name in sample.free]
-        kept = without_labels(
-            columns, sample, {*sample.chosen, *(sample.names.get(each.column) for each in requested_cuts(options))}
-        )
+        binned = (sample.names.get(each.column) for each in requested_cuts(options))
+        kept = without_labels(columns, spared={*sample.chosen, *binned})
         packed = list(in_one_cell(sample, columns, kept)) if layout in (None, "baskets") else []
         if packed and (options.item_separator or layout or any(each.packing is None for each in packed)):
             yield from packed
             return
         unpacked = [column for column in columns if all(column.name not in each.columns for each in packed)]
         lines = by_key(sample, unpacked, layout == "lines") if may_be_table and not sample.chosen else []
-        others = (
-            by_column(sample, kept, columns, layout)
-            if is_table
-            else _without_header(sample, kept, columns, may_be_table)
-        )
+        others = by_column(sample, kept, columns, layout) if is_table else _without_header(sample, kept, columns)
         # Good transactions by a key, or from one cell, are a sign against every other reading.
         by_lines = REAL * any(each.doubt < REAL + SLIGHT for each in lines)
         rivalry = by_lines + min((SLIGHT if each.doubt else GRAVE for each in packed), default=0)
@@ -125,21 +120,19 @@ def _with_rest(sample: RowSample, n_single: int, columns: list[str]) -> Candidat
     return Candidate(sample, "baskets", sample.chosen or columns, baskets, packing=mark, n_single=n_single)
 
 
-def _without_header(
-    sample: RowSample, kept: list[Column], columns: list[Column], may_be_table: bool
-) -> list[Candidate]:
+def _without_header(sample: RowSample, kept: list[Column], columns: list[Column]) -> list[Candidate]:
     """Rows of one length may be a table that lacks its header, unless their places all draw on one catalogue."""
     rows, baskets = sample.rows, bare_baskets(sample)
-    usual, n_usual = Counter(map(width, rows)).most_common(1)[0] if rows else (0, 0)
-    places = columns[baskets.n_single : usual]
-    if not may_be_table or len(columns) < 2 or not places:
+    if sample.job.options.layout or len(rows) < FEWEST_ROWS or len(columns) < 2:
         return [baskets]
+    ((usual, n_usual),) = Counter(map(width, rows)).most_common(1)
+    places = columns[baskets.n_single : usual]
     is_one_hot = len(kept) > 2 and all(column.is_flags for column in kept) and repeat_cells(rows)
     has_gaps = sum("" in row[: width(row)] for row in rows) > MANY * len(rows)
     is_full = len(rows) >= ENOUGH_BLOCKS and (has_gaps or n_usual >= NEARLY_ALL * len(rows))
-    # FIMI's files are tables with a number of its own for each value.
-    are_apart = len(rows) >= ENOUGH_ROWS and sample.choices["separator"] != "space" and not share_values(places)
-    are_apart = are_apart and len(places) > 1 and len(set(map(tuple, rows))) >= FEWEST_ROWS
+    # FIMI's files are tables too, but with a number of its own for each value.
+    are_apart = sample.choices["separator"] != "space" and len(places) > 1 and not share_values(places)
+    are_apart &= len(rows) >= ENOUGH_ROWS and len(set(map(tuple, rows))) >= FEWEST_ROWS
     has_measures = any(each.has_fractions and each.is_measure for each in places)
     if not (is_one_hot or (is_full and (repeat_cells(rows, HARDLY_ANY) or are_apart or has_measures))):
         return [baskets]

@@ -129,9 +129,9 @@ class Column:
 
     @cached_property
     def is_amounts(self) -> bool:
-        """Whether these are prices or quantities: they have a currency, are round, or are often 0 or 1."""
-        if not self.is_numbers:
-            return any(map(_PRICE_OR_SHARE.fullmatch, self._values))
+        """Whether these are prices or quantities: they have a currency or fractions, are round, or are often 0 or 1."""
+        if self.has_fractions or not self.is_numbers:
+            return self.has_fractions or any(map(_PRICE_OR_SHARE.fullmatch, self._values))
         wholes = [cell.removesuffix(".0") for cell in self.cells]
         are_round = len(self._values) > 2 and all(each.endswith(("0", "5", "99")) for each in wholes if each)
         return are_round or sum(each in ("0", "1") for each in wholes) > MANY * len(wholes)

@@ -25,7 +25,7 @@ from rulebase.readers.sniffing.doubts import (
     FAINT,
     FEWEST_ROWS,
     GRAVE,
-    HARDLY_ANY,
+    JUDGED,
     MANY,
     MOST_TITLE_ROWS,
     REAL,
@@ -33,16 +33,13 @@ from rulebase.readers.sniffing.doubts import (
     SURPRISE,
 )
 from rulebase.readers.table import is_unnamed
-from rulebase.readers.values import NOT_A_NUMBER, are_flags, is_number
+from rulebase.readers.values import NOT_A_NUMBER, YES, are_flags, is_number
 
 _ORANGE_TYPES = {"d", "c", "s", "t", "discrete", "continuous", "string", "time", "text", "basket"}
 _ORANGE_FLAG = re.compile(r"|[cmiw]|class|meta|ignore|weight|\S+=.*")
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 # More rows than these are no header, and more lines than these before a blank one are baskets and no title.
 _MOST_LINES = 3
-# A lone item that is new starts at most this share of plain basket files.
-_RARE = 0.002
-_CAPTION = re.compile(r"\w: |\b(19|20)\d\d\b")
 
 
 def doubts(rows: Sequence[Row], is_table: bool = False) -> dict[bool, float]:
@@ -53,31 +50,32 @@ def doubts(rows: Sequence[Row], is_table: bool = False) -> dict[bool, float]:
     is_shifted = len(body) > 1 and {len(row) for row in body} == {len(header) + 1}  # R has no heading for row names.
     columns = _columns([""] * is_shifted + header, body)
     typed = [each for each in columns if each.name.lower() not in NOT_A_NUMBER and _has_form(each)]
-    flags = {cell for each in typed if each.is_flags for cell in each.counts}
-    typed = [each for each in typed if are_flags(flags) or not each.is_flags]
-    n_unlike = sum(not _fits(each.name, each) for each in typed)
-    is_shaped = _is_shaped_like_names(rows) and (is_shifted or are_even(rows) or all(each.is_flags for each in columns))
+    if not are_flags(cell for each in typed if each.is_flags for cell in each.counts):
+        typed = [each for each in typed if not each.is_flags]
+    is_even = is_shifted or are_even(rows) or all(each.is_flags for each in columns)
     # Baskets may stand beside their one-hot copy, whose headings then recur.
     recurs = _recur(header, rows[1:]) and sum(each.is_flags for each in typed) < 2
-    if recurs or 2 * n_unlike <= len(typed) != 0 or not (is_shaped or is_table):
+    if recurs or not (is_table or (is_even and _is_shaped_like_names(rows))):
         return {False: 0}
     if typed or is_table:
-        return {True: 0}
-    is_shared, are_letters = share_values(columns) and not repeat_cells(body), max(map(len, header)) == 1
+        return {not typed or 2 * sum(_fits(each.name, each) for each in typed) < len(typed): 0}
+    return _doubts_above_text(columns, body, is_once=len(body) == len(rows) - 1)
+
+
+def _doubts_above_text(columns: list[Column], body: list[Row], is_once: bool) -> dict[bool, float]:
+    """Names are new where values repeat. A short table shows only that its columns keep to their own values."""
+    names, counts = [each.name for each in columns], Counter(cell for row in body for cell in row if cell)
+    is_vague = (share_values(columns) and not repeat_cells(body)) or max(map(len, names)) == 1
     # The share of values seen once estimates the chance that a cell is new (Good and Turing).
-    counts = Counter(cell for row in body for cell in row if cell)
-    n_once = [sum(counts[cell] == 1 for cell in each.counts) for each in columns if each.name not in ("", *counts)]
-    is_surprise = math.prod((n + 1) / (len(body) + 1) for n in n_once) <= SURPRISE
-    is_vague = len(body) <= ENOUGH_ROWS and (is_shared or are_letters)
-    if is_surprise and not is_vague and (len(body) == len(rows) - 1 or repeat_cells(body)):
+    new = [each for each in columns if each.name and each.name not in counts]
+    chance = math.prod((sum(counts[cell] == 1 for cell in each.counts) + 1) / (len(body) + 1) for each in new)
+    if chance <= SURPRISE and (len(body) > ENOUGH_ROWS or not is_vague) and (is_once or repeat_cells(body)):
         return {True: 0, False: GRAVE}
-    # A short table shows no sign of its header, except that its columns keep to their own values.
-    is_plain = is_shared or are_letters or len(body) < len(rows) - 1 or common_stem([*header, *counts]) is not None
-    return {True: REAL, False: REAL * (not is_plain)}
+    return {True: REAL, False: 0 if is_vague or not is_once or common_stem([*names, *counts]) is not None else REAL}
 
 
-def is_header(rows: Sequence[Row]) -> bool:
-    return doubts(rows).get(True) == 0
+def is_header(rows: Sequence[Row], is_table: bool = False) -> bool:
+    return doubts(rows, is_table).get(True) == 0
 
 
 def _has_form(column: Column) -> bool:
@@ -128,13 +126,8 @@ def _reads_like_header(header: Row, body: Sequence[Row]) -> bool:
     names = header[1:] if header and (not header[0] or header[0] in roles) else header
     if len(names) < 2 or not are_numbered(names):
         return False
-    stem = common_stem(names)
-    if stem == "" and not header[0]:
-        return True
-    cells = {cell for row in body for cell in row[1:] if cell} or {row[0] for row in body}
-    longest = max(map(width, body), default=0)
-    fits = 0 < longest <= len(header) + 1 and (longest > HARDLY_ANY * len(header) or role_of(stem or "") is not None)
-    return fits and all(stem_of(cell) != stem for cell in cells) and not (stem and any(row[0] in names for row in body))
+    stem, cells = common_stem(names), {cell for row in body for cell in row[header[0] not in names :] if cell}
+    return not header[0] or (bool(cells) and all(stem_of(cell) != stem for cell in cells))
 
 
 def row_naming(rows: Sequence[Row], expected: Sequence[str], least: int = 1) -> int | None:
@@ -162,7 +155,7 @@ def heights(lines: Sequence[Row]) -> dict[int, float]:
     height, are_units = 1, True
     for row in lines[1:_MOST_LINES]:
         words = [row[at] for at in typed if at < len(row) and row[at].lower() not in NOT_A_NUMBER]
-        if any(map(is_number, row)) or any(Column("", [word]).is_dates or are_flags([word]) for word in words):
+        if any(map(is_number, row)) or any(Column("", [word]).is_dates or word.lower() in YES for word in words):
             break
         # A heading that spans several columns leaves gaps, and the next row says what each column is.
         fills_gap = height == 1 and any(cell and not name for name, cell in zip(lines[0][1:], row[1:], strict=False))
@@ -178,12 +171,6 @@ def _are_orange_types(rows: Sequence[Row]) -> bool:
         return False
     are_types = len(rows[1]) == len(rows[0]) and all(cell in _ORANGE_TYPES or " " in cell for cell in rows[1])
     return are_types and all(map(_ORANGE_FLAG.fullmatch, rows[2])) and len(list(filter(None, rows[2]))) < len(rows[0])
-
-
-def orange_notes(header_rows: Sequence[Row]) -> list[str]:
-    """The columns that Orange's flags mark as meta or to be ignored."""
-    pairs = zip(header_rows[0], header_rows[-1], strict=False)
-    return [name for name, flag in pairs if flag in ("m", "meta", "i", "ignore")]
 
 
 def label_of_totals(last: Row, lines: Sequence[Row]) -> str | None:
@@ -213,21 +200,24 @@ def starts(lines: list[Row], filled: list[int], has_header: bool | None, is_tabl
         # A header is as short as a title if it is just `Items`, or has no heading above the row names.
         if is_header(rows[first - 1 :]):
             return {first - 1: 0}
-    # Above baskets, a title is a cell or two that never recur. That raises the question, and two more signs settle it.
+    return {0: 0} if has_header or is_header(rows, is_table) else _below_title(rows, filled, job)
+
+
+def _below_title(rows: list[Row], filled: list[int], job: Job) -> dict[int, float]:
+    """Above baskets, a title is a cell or two that never recur. A spelling like no item's can make it sure."""
     gaps = [at for at in range(1, len(filled)) if filled[at] > filled[at - 1] + 1]
     is_set_off = len(gaps) == 1 and gaps[0] <= _MOST_LINES
     first = gaps[0] if is_set_off else 1
-    if len(rows) - first < FEWEST_ROWS or max(map(width, rows[:first])) > 1 + is_set_off:
+    title, items = [cell for row in rows[:first] for cell in row if cell], set().union(*rows[first:]) - {""}
+    is_short = max(map(width, rows[:first])) <= 1 + is_set_off and len(rows) - first >= FEWEST_ROWS
+    if not (is_short and title and items and items.isdisjoint(title)) or job.knows(title):
         return {0: 0}
-    title, counts = list(filter(None, rows[0])), Counter(cell for row in rows[first:] for cell in row if cell)
-    if not title or not counts or any(cell in counts for row in rows[:first] for cell in row) or job.knows(title):
-        return {0: 0}
-    signs = _n_signs(" ".join(title), is_set_off, rows[first:], counts)
-    # Among codes and letters, and in a later file, a new item is likelier.
-    is_item = job.known is not None or len(title[0]) == 1 or common_stem([*title, *counts]) is not None
-    if has_header or is_header(rows) or (is_item and not signs):
-        return {0: 0}
-    return {first: REAL, 0: REAL * signs or REAL - FAINT}
+    is_unlike = _spelling(title[0]) not in map(_spelling, items)
+    if is_set_off or is_unlike:
+        return {first: REAL, 0: GRAVE if is_unlike and (is_set_off or len(rows) > JUDGED) else REAL}
+    # Among codes and letters, and in a later file, a new item is far likelier.
+    is_item = job.known is not None or len(title[0]) == 1 or common_stem([*title, *items]) is not None
+    return {0: 0} if is_item else {0: REAL, first: REAL}
 
 
 def _first_full(rows: Sequence[Row]) -> int:
@@ -240,15 +230,5 @@ def _first_full(rows: Sequence[Row]) -> int:
     return first if first < MOST_TITLE_ROWS and not any(map(later.intersection, rows[:first])) else 0
 
 
-def _n_signs(title: str, is_set_off: bool, baskets: Sequence[Row], counts: Counter[str]) -> int:
-    """The signs of a title: a blank line below, a colon or a year, a spelling like no item's, an unlikely basket."""
-    is_caption = bool(_CAPTION.search(title)) and sum(map(bool, map(_CAPTION.search, counts))) < SOME * len(counts)
-    is_unlike = len(counts) >= ENOUGH_ROWS and _spelling(title) not in map(_spelling, counts)
-    alone = (sum(width(row) == 1 for row in baskets) + 1) / (len(baskets) + 1)
-    new = (sum(count == 1 for count in counts.values()) + 1) / counts.total()
-    gap_here = 1 / len(baskets) if is_set_off else 1
-    return is_set_off + is_caption + is_unlike + (alone * new * gap_here <= _RARE)
-
-
-def _spelling(cell: str) -> tuple[bool, bool]:
-    return cell[0].isupper(), cell[-1].isdecimal()
+def _spelling(cell: str) -> tuple[bool, bool, bool]:
+    return cell[0].isupper(), cell[-1].isdecimal(), ": " in cell

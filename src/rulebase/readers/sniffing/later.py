@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from rulebase._core.messages import InputError, all_spelt, spelt
+from rulebase._core.messages import InputError, all_spelt, listing, spelt
 from rulebase.readers.facts import LITERAL, Facts
 from rulebase.readers.job import Job
 from rulebase.readers.options import ROLES
@@ -12,7 +12,7 @@ from rulebase.readers.sniffing.doubts import CLEAR_LEAD, JUDGED, REAL
 from rulebase.readers.sniffing.headers import heads_a_list
 from rulebase.readers.sniffing.packing import split_at
 from rulebase.readers.sniffing.samples import Candidate, RowSample, are_known
-from rulebase.readers.table import Table, is_unnamed, listing
+from rulebase.readers.table import Table, is_unnamed
 
 
 def as_before(sample: RowSample) -> tuple[Candidate, dict[str, str]]:

@@ -36,17 +36,12 @@ def by_key(sample: RowSample, columns: list[Column], is_wanted: bool) -> list[Ca
     return sorted(found, key=lambda each: (-len(each.baskets), sample.column(each.key[0]).role == "owner"))
 
 
-def _is_pair(columns: list[Column]) -> bool:
-    """Whether there is no room for attributes beside a key and an item."""
-    return len({tuple(column.cells) for column in columns if not column.is_dates}) <= 2
-
-
 def _keys(sample: RowSample, columns: list[Column]) -> Iterator[tuple[list[Column], float]]:
     if sample.job.key:
         yield [sample.column(sample.names.find(name)) for name in sample.job.key], 0
         return
     dates = [column for column in columns if column.is_dates]
-    is_pair = _is_pair(columns)
+    is_pair = len(columns) - len(dates) <= 2  # There is no room for attributes beside a key and an item.
     for column in (each for each in columns if each.is_full and each.name not in sample.chosen):
         if column.role in ("item", "amount") or column.has_fractions:
             continue
@@ -77,10 +72,11 @@ def _items(sample: RowSample, key: list[Column], others: list[Column]) -> list[C
         if sample.chosen or _may_be_item(sample, item, key[0], baskets, is_first=not found):
             doubt = 0 if sample.chosen else _item_doubt(item, key[0], baskets, is_alone=len(others) == 1)
             choices = {"transaction": names if len(key) > 1 else names[0], "item": item.name}
-            columns = sample.chosen or [item.name]
-            found[item] = Candidate(
-                sample, "lines", columns, baskets, doubt, choices, names, asks=not _is_sure(sample, key[0], item)
-            )
+            # How columns behave makes an offer. It takes an option or a heading to make it sure.
+            is_headed = key[0].has_short_blocks and (key[0].role == "owner" or item.role == "item" or sample.chosen)
+            asks = not (sample.job.key or key[0].role == "key" or is_headed)
+            chosen = sample.chosen or [item.name]
+            found[item] = Candidate(sample, "lines", chosen, baskets, doubt, choices, names, asks=asks)
     n_sold = {item: sum(len(set(basket)) for basket in each.baskets) for item, each in found.items()}
     readings = []
     for item in sorted(found, key=lambda item: n_sold[item] < NEARLY_ALL * max(n_sold.values())):
@@ -94,22 +90,15 @@ def _items(sample: RowSample, key: list[Column], others: list[Column]) -> list[C
     return readings
 
 
-def _is_sure(sample: RowSample, key: Column, item: Column) -> bool:
-    """How columns behave makes an offer. It takes an option, a heading or a till's bare log to make it sure."""
-    if sample.job.key or key.role == "key":
-        return True
-    columns = list(map(sample.column, sample.free))
-    is_bare = not sample.has_header and key.is_codes and len(columns) > 2 and _is_pair(columns)
-    return key.has_short_blocks and (is_bare or key.role == "owner" or item.role == "item" or bool(sample.chosen))
-
-
 def _may_be_item(sample: RowSample, item: Column, key: Column, baskets: _Baskets, is_first: bool) -> bool:
     """`is_first` says that no column to its left may."""
-    if item.is_flags or item.is_dates or item.has_fractions or _counts_lines(item, baskets):
-        return item.role == "item" and len(sample.names.all) == 2
     if item.role == "item":
-        return bool(item.counts)
-    if item.role not in (None, "items", "name", "id") or not item.is_full or item.is_amounts:
+        # Some systems call the number of a line its item.
+        is_counter = item.is_numbers and len(baskets) >= ENOUGH_BLOCKS and _counts_lines(baskets)
+        return bool(item.counts) and not (is_counter and len(sample.names.all) > 2)
+    if item.role not in (None, "items", "name", "id") or item.is_flags or item.is_dates or not item.is_full:
+        return False
+    if item.is_amounts or (len(baskets) >= (2 if item.is_numbers else ENOUGH_BLOCKS) and _counts_lines(baskets)):
         return False
     # Exports put a product before its figures, so further numbers must look like codes.
     lengths = set(map(len, item.counts))
@@ -120,11 +109,10 @@ def _may_be_item(sample: RowSample, item: Column, key: Column, baskets: _Baskets
     return varies and (sample.has_header or not _may_be_sorted_baskets(item, key))
 
 
-def _counts_lines(item: Column, baskets: _Baskets) -> bool:
+def _counts_lines(baskets: _Baskets) -> bool:
     """Whether each transaction has the values of the shorter ones, as with line numbers, or the years of a panel."""
     sets = sorted(map(set, baskets), key=len)
-    n_nested = sum(short <= long for short, long in pairwise(sets))
-    return len(sets) >= (2 if item.is_numbers else ENOUGH_BLOCKS) and n_nested >= NEARLY_ALL * (len(sets) - 1)
+    return sum(short <= long for short, long in pairwise(sets)) >= NEARLY_ALL * (len(sets) - 1)
 
 
 def _may_be_sorted_baskets(item: Column, key: Column) -> bool:

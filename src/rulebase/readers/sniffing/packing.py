@@ -47,8 +47,7 @@ def in_one_cell(sample: RowSample, columns: list[Column], kept: list[Column]) ->
             choices["name"], baskets = name.name, found[name].baskets
         elif len(found) > 1:
             # Of several lists, those of quantities and prices are no items. The others are asked about.
-            is_figures = column.role == "amount" or flat[column].has_fractions or flat[column].is_amounts
-            doubt += RULED_OUT * is_figures + REAL * repeat_cells(baskets)
+            doubt += RULED_OUT * (column.role == "amount" or flat[column].is_amounts) + REAL * repeat_cells(baskets)
         yield Candidate(sample, "baskets", [column.name], baskets, doubt, choices, packing=own_mark)
 
 

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from rulebase._core.messages import AmbiguousError, InputError, Offer, all_spelt, spelt
+from rulebase._core.messages import AmbiguousError, InputError, Offer, listing, spelt
 from rulebase.readers.job import Job
 from rulebase.readers.layouts import LAYOUTS
 from rulebase.readers.sniffing.candidates import candidates_of
 from rulebase.readers.sniffing.doubts import CLEAR_LEAD, GRAVE, REAL
 from rulebase.readers.sniffing.later import later_candidates
 from rulebase.readers.sniffing.samples import Candidate, RowSample
-from rulebase.readers.table import Table, listing
+from rulebase.readers.table import Table
 
 _MOST_ALIKE = 3
 
@@ -49,8 +49,8 @@ def clear_winner(ranking: list[Candidate]) -> Candidate:
     likely = [
         each for at, each in enumerate(likely) if sum(one.layout == each.layout for one in likely[:at]) < _MOST_ALIKE
     ][: _MOST_ALIKE + 2]
-    offers = [Offer(_advice(each, likely), _purpose(each), list(filter(None, each.baskets))) for each in likely]
-    raise question("This", offers, best.sample)
+    columns = f"The columns are: {listing(best.sample.names.all)}." if best.sample.has_header else ""
+    raise AmbiguousError.among([_offer(each, likely) for each in likely], last_line=columns)
 
 
 def _different(ranking: list[Candidate], limit: float) -> list[Candidate]:
@@ -61,22 +61,10 @@ def _different(ranking: list[Candidate], limit: float) -> list[Candidate]:
     return list(found.values())
 
 
-def _purpose(candidate: Candidate) -> str:
+def _offer(candidate: Candidate, likely: list[Candidate]) -> Offer:
     ranges = " with ranges in place of its many numbers" * ("bins" in candidate.choices)
-    return LAYOUTS[candidate.layout].description + ranges
-
-
-def question(subject: str, offers: list[Offer], sample: RowSample) -> AmbiguousError:
-    lines = [f"{subject} can be read in more than one way. Pass one of these:"]
-    for options, purpose, transactions in offers:
-        start = f", starting with {listing(map(repr, dict.fromkeys(transactions[0])), 3)}" if transactions else ""
-        lines.append(f"  {all_spelt(**options)} for {purpose}{start}")
-    if sample.has_header:
-        lines.append(f"The columns are: {listing(sample.names.all)}.")
-    # A heading may hold a line break, and is found without it too.
-    error = AmbiguousError("\n".join(line.replace("\n", " ") for line in lines))
-    error.offers = offers
-    return error
+    baskets = [list(dict.fromkeys(basket)) for basket in candidate.baskets if basket]
+    return Offer(_advice(candidate, likely), LAYOUTS[candidate.layout].description + ranges, baskets)
 
 
 def _advice(candidate: Candidate, close: list[Candidate]) -> dict[str, Any]:

@@ -29,7 +29,6 @@ class RowSample:
     doubt: float = 0
     choices: dict[str, Any] = field(default_factory=dict)
     is_padded: bool = False
-    notes: Sequence[str] = ()  # Columns that the file itself marks as no data.
     _columns: dict[str, Column] = field(default_factory=dict)
 
     @cached_property
@@ -117,7 +116,9 @@ def samples_of(grid: Grid, job: Job, doubt: float = 0) -> Iterator[RowSample]:
     total = headers.label_of_totals(grid.last_row(), lines)
     separator = separator_name(grid.separator or ",")
     for at, has_header, own_doubt in _guesses(grid, lines, [at for at in filled if lines[at][0] != total], job):
-        for height, height_doubt in _heights(lines[at:], has_header, job).items():
+        given = options.header_rows if has_header else 0
+        heights = headers.heights(lines[at:]) if given is None else {given: 0.0}
+        for height, height_doubt in heights.items():
             rows = [lines[each] for each in filled if each >= at + height]
             region = Region(grid, at + height, _numbers(rows, job), False)
             sample = RowSample(region, job, rows, doubt + own_doubt + height_doubt, is_padded=is_padded)
@@ -127,14 +128,7 @@ def samples_of(grid: Grid, job: Job, doubt: float = 0) -> Iterator[RowSample]:
                 sample.rows = [row for row in rows if (is_echo or row != lines[at]) and row[0] != total]
                 names = _names(grid.sample[at : at + height], sample.rows)
                 sample.source = Region(grid, at + height, names, True, total)
-                sample.notes = headers.orange_notes(lines[at : at + height]) if height == 3 else ()
             yield sample
-
-
-def _heights(lines: list[Row], has_header: bool, job: Job) -> dict[int, float]:
-    if not has_header or job.options.header_rows:
-        return {job.options.header_rows if has_header else 0: 0}
-    return headers.heights(lines)
 
 
 def _guesses(grid: Grid, lines: list[Row], filled: list[int], job: Job) -> Iterator[tuple[int, bool, float]]:

@@ -7,7 +7,6 @@ from rulebase.readers.file import DataFile
 from rulebase.readers.job import Job
 from rulebase.readers.layouts.baskets import literal_items
 from rulebase.readers.sniffing.doubts import (
-    ENOUGH_ROWS,
     FEWEST_ROWS,
     GRAVE,
     JUDGED,
@@ -94,11 +93,7 @@ def _may_be_names(lines: list[str], suffix: str) -> bool:
     """Items meet in many combinations. Words that do not may be the parts of one name, as in `whole milk`."""
     distinct = set(lines)
     words = [word for line in distinct for word in line.split()]
-    if len(lines) < 2 or sum(not word.isalpha() or len(word) <= 2 for word in words) > MANY * len(words):
-        return False
-    lines_repeat = len(lines) > len(distinct) and sum(" " in line for line in distinct) > 1
-    like_names = len(words) <= 2 * len(distinct) or not "".join(words).islower()
-    n_words = len(set(words))
-    never_mix = n_words >= NEARLY_ALL * len(words) and (suffix in (".csv", ".tsv") or lines_repeat)
-    like_a_catalogue = len(lines) >= 2 * len(distinct) > 2 * ENOUGH_ROWS and n_words >= NEARLY_ALL * len(distinct)
-    return (like_names and never_mix) or like_a_catalogue
+    are_words = sum(word.isalpha() and len(word) > 2 for word in words) >= (1 - MANY) * len(words)
+    if len(lines) >= 2 * len(distinct):
+        return are_words and len(set(words)) >= NEARLY_ALL * len(distinct) > 1
+    return are_words and len(lines) > 1 and suffix in (".csv", ".tsv") and len(set(words)) >= NEARLY_ALL * len(words)

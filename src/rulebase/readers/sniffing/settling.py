@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from rulebase._core.messages import InputError, spelt
+from rulebase._core.messages import InputError, listing, spelt
 from rulebase.readers.facts import Facts
 from rulebase.readers.file import DataFile
 from rulebase.readers.formats.delimited import Text
@@ -19,7 +19,7 @@ from rulebase.readers.sniffing.later import as_before, baskets_as_before, check_
 from rulebase.readers.sniffing.ranking import clear_winner, ranked
 from rulebase.readers.sniffing.samples import Candidate, RowSample, samples_of
 from rulebase.readers.sniffing.separators import separators
-from rulebase.readers.table import Table, is_unnamed, listing
+from rulebase.readers.table import Table, is_unnamed
 from rulebase.readers.values import NO
 
 _FITTING = {

@@ -32,13 +32,9 @@ from rulebase.readers.table import is_unnamed
 from rulebase.readers.values import NO, YES, are_flags, is_number
 
 
-def without_labels(columns: Sequence[Column], sample: RowSample, spared: set[str | None]) -> list[Column]:
+def without_labels(columns: Sequence[Column], spared: set[str | None]) -> list[Column]:
     """The columns of a table that may hold items, if any do."""
-    kept = [
-        column
-        for at, column in enumerate(columns)
-        if column.name in spared or not (column.name in sample.notes or _is_label(column, at == 0))
-    ]
+    kept = [each for at, each in enumerate(columns) if each.name in spared or not _is_label(each, at == 0)]
     return kept or list(columns)
 
 
@@ -126,22 +122,18 @@ def _names(columns: list[Column]) -> list[str]:
 
 
 def _one_hot(sample: RowSample, judged: list[Column], kept: list[Column], layout: str | None) -> Candidate:
-    if sample.has_header and headers.echoes(_names(judged), _across(judged)):
-        chosen, doubt = judged, 0.0
-    elif doubt := _one_hot_doubt(judged, flags := [column for column in judged if column.is_flags], sample.is_padded):
-        chosen = [column for column in judged if sample.chosen or _may_answer(column)] or judged
-    else:
-        chosen = judged if sample.chosen else flags
-    answers = set(chosen)
+    is_echo = sample.has_header and headers.echoes(_names(judged), _across(judged))
+    doubt = 0 if is_echo else _one_hot_doubt(judged, sample.is_padded)
+    answers = {each for each in judged if is_echo or sample.chosen or _may_answer(each)} or set(judged)
     chosen = [each for each in kept if each in answers or (each.name in sample.tested and each.is_flags)]
     rows = _across(chosen)
     baskets = [[each.name for each, cell in zip(chosen, row, strict=True) if cell.lower() not in NO] for row in rows]
-    return Candidate(
-        sample, "context" if layout == "context" else "one-hot", _names(chosen), baskets, doubt, {"layout": "one-hot"}
-    )
+    layout = "context" if layout == "context" else "one-hot"
+    return Candidate(sample, layout, _names(chosen), baskets, doubt, {"layout": "one-hot"})
 
 
-def _one_hot_doubt(columns: list[Column], flags: list[Column], is_padded: bool) -> float:
+def _one_hot_doubt(columns: list[Column], is_padded: bool) -> float:
+    flags = [column for column in columns if column.is_flags]
     cells, names = set().union(*(column.counts for column in flags)), set(_names(flags))
     # Columns that spell out the same items once more do not count.
     columns = [column for column in columns if column.is_flags or not column.counts.keys() <= names]
@@ -183,9 +175,7 @@ def _may_answer(column: Column) -> bool:
 def _side_by_side(sample: RowSample, judged: list[Column], columns: list[Column]) -> Candidate:
     """Baskets below a header: the values of one column recur in the others, but not within a row."""
     mark = sample.job.options.item_separator
-    places = (
-        places_among([column for column in columns if column.name not in sample.tested]) if sample.has_header else []
-    )
+    places = places_among([each for each in columns if sample.has_header and each.name not in sample.tested])
     stem = stem_of(places[0].name) if places else None
     is_named = stem is not None and (role_of(stem) in ("item", "items") or fold(stem) in ("", "column"))
     sizes = [str(len(row)) for row in filled(_across(places))]
@@ -195,22 +185,15 @@ def _side_by_side(sample: RowSample, judged: list[Column], columns: list[Column]
     rows = _across(chosen)
     # Baskets of several sizes fill their places from the left.
     is_padded = bool(places) and any(not row[-1] for row in rows) and all("" not in row[: width(row)] for row in rows)
+    has_figures = any(each.has_fractions and each.is_measure for each in chosen)
+    is_shared = share_values(chosen) and not all(each.is_numbers for each in chosen)
     if len(judged) == 1 and (judged[0].role in ("item", "items") or mark):
         doubt = 0.0
-    elif (
-        all(each.is_flags for each in chosen)
-        or any(each.has_fractions and each.is_measure for each in chosen)
-        or sum("0" in each.counts for each in chosen) > 1
-    ):
+    elif has_figures or all(each.is_flags for each in chosen) or sum("0" in each.counts for each in chosen) > 1:
         doubt = RULED_OUT
     elif repeat_cells(rows):
         doubt = REAL if is_padded else RULED_OUT
-    elif (
-        is_named
-        or (is_padded and len(set(map(width, rows))) > 2)
-        or (share_values(chosen) and not all(each.is_numbers for each in chosen))
-    ):
-        doubt = 0 if places else REAL
     else:
-        doubt = RULED_OUT
+        is_ragged = is_padded and len(set(map(width, rows))) > 2
+        doubt = REAL * (not places) if is_named or is_shared or is_ragged else RULED_OUT
     return Candidate(sample, "baskets", _names(chosen), filled(rows), doubt, {"layout": "baskets"}, packing=mark)
