@@ -174,7 +174,7 @@ CELLS = [
 def test_a_written_condition_means_the_rows_that_were_counted(cells):
     table = pl.DataFrame({"x=y": cells * 3, "x": ["y", "z", None] * len(cells)})
     catalogue = Catalogue(table)
-    matches = rows_matching([[str(catalogue.condition(number))] for number in range(catalogue.n)], table)
+    matches = rows_matching([[str(each)] for each in catalogue.conditions], table)
     for number, count in enumerate(catalogue.counts(np.ones(table.height, bool))):
         assert positions(matches[number]).tolist() == np.flatnonzero(catalogue.meeting(number)).tolist()
         assert count == catalogue.meeting(number).sum()

@@ -7,7 +7,7 @@ Numbers and dates are cut at round places that do not depend on the outcome, so 
 """
 
 import math
-from bisect import bisect_left, bisect_right
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -79,122 +79,79 @@ _COST_OF_A_CUT = 3
 _NEGATED = (Operator.IS_NOT, Operator.KNOWN)
 
 
-class _ConditionFamily(NamedTuple):
-    """The conditions with one operator on one column. Each holds from a bin in `starts` up to the bin in `stops`."""
+class _Span(NamedTuple):
+    """A condition holds from the bin `start` up to the bin `stop`, or for all other bins if it is negated."""
 
     operator: Operator
-    values: list[Value]
-    starts: Ints
-    stops: Ints
-    costs: Ints
+    value: Value
+    start: int
+    stop: int
+    cost: int = 0
 
 
-class _Binned(NamedTuple):
-    bins: Indices  # of each row. The last is for missing values.
-    n_bins: int
-    families: list[_ConditionFamily]
-
-
-def _by_value(column: pl.Series) -> _Binned:
+def _by_value(column: pl.Series) -> tuple[Indices, list[_Span]]:
     counts = column.drop_nulls().alias("value").value_counts().sort("count", "value", descending=[True, False])
     values = counts.filter(pl.col("count") >= _LEAST_ROWS)["value"].head(_MOST_VALUES)
-    bins, own = codes_in(values, column), np.arange(len(values))
-    bins[bins < 0] = len(values)
     operators = [Operator.IS] * (counts.height + column.has_nulls() > 1) + [Operator.IS_NOT] * (counts.height > 2)
-    families = [
-        _ConditionFamily(each, values.to_list(), own, own + 1, np.full_like(own, each in _NEGATED))
-        for each in operators
-    ]
-    return _Binned(bins, len(values) + 2, families)
+    spans = [_Span(each, value, at, at + 1, each in _NEGATED) for each in operators for at, value in enumerate(values)]
+    bins = codes_in(values, column)
+    return np.where(bins < 0, len(values), bins), spans
 
 
-def _by_cuts(column: pl.Series) -> _Binned:
-    values = column.to_numpy()
-    cuts, fineness = cuts_of(values)
-    above, costs = np.arange(len(cuts)) + 1, _COST_OF_A_CUT + fineness
-    families = [
-        _ConditionFamily(Operator.AT_LEAST, cuts.tolist(), above, np.full(len(cuts), len(cuts) + 1), costs),
-        _ConditionFamily(Operator.BELOW, cuts.tolist(), np.zeros_like(above), above, costs),
-    ]
-    return _Binned(cuts.searchsorted(values, side="right"), len(cuts) + 2, families)
+def _by_cuts(column: pl.Series) -> tuple[Indices, list[_Span]]:
+    cuts, fineness = cuts_of(column.to_numpy())
+    each_cut = list(enumerate(zip(cuts.tolist(), (_COST_OF_A_CUT + fineness).tolist(), strict=True), 1))
+    spans = [_Span(Operator.AT_LEAST, cut, above, len(cuts) + 1, cost) for above, (cut, cost) in each_cut]
+    spans += [_Span(Operator.BELOW, cut, 0, above, cost) for above, (cut, cost) in each_cut]
+    return cuts.searchsorted(column.to_numpy(), side="right"), spans
 
 
 def _is_flag(numbers: pl.Series) -> bool:
     return numbers.min() == numbers.max() or bool(((numbers == 0) | (numbers == 1)).all())
 
 
-def _binned(column: pl.Series) -> _Binned:
-    column = comparable(column)
+def _binned(column: pl.Series) -> tuple[Indices, list[_Span]]:
+    """Each row's bin, and the column's conditions. Missing values have a bin above all others."""
     is_code = column.dtype == pl.String or (column.dtype == pl.Float64 and _is_flag(column))
-    bins, n_bins, families = _by_value(column) if is_code else _by_cuts(column)
+    bins, spans = _by_value(column) if is_code else _by_cuts(column)
     if 0 < column.null_count() < len(column):
-        last = np.array([n_bins - 1])
+        bins[column.is_null().to_numpy()] = last = int(bins.max()) + 1
         # In a column with one value, `is known` would only repeat the condition on that value.
         operators = [Operator.MISSING] + [Operator.KNOWN] * (column.min() != column.max())
-        families += [_ConditionFamily(operator, [""], last, last + 1, np.zeros_like(last)) for operator in operators]
-    if column.has_nulls():
-        bins[column.is_null().to_numpy()] = n_bins - 1
-    return _Binned(bins, n_bins, [family for family in families if family.values])
+        spans += [_Span(operator, "", last, last + 1) for operator in operators]
+    return bins, spans
 
 
 class Catalogue:
-    """Conditions are known by their numbers, and those of one family follow each other."""
+    """Conditions are known by their positions in `conditions`. A family is those with one operator on one column."""
 
     def __init__(self, table: pl.DataFrame) -> None:
-        self._bins, self._n_bins = np.empty((table.width, table.height), np.int32), 0
-        self._names = table.columns
-        self._places: list[int] = []
-        self._families: list[_ConditionFamily] = []
-        for place, column in enumerate(table):
-            bins, n_bins, families = _binned(column)
-            self._bins[place] = bins + self._n_bins
-            for each in families:
-                self._families.append(each._replace(starts=each.starts + self._n_bins, stops=each.stops + self._n_bins))
-                self._places.append(place)
-            self._n_bins += n_bins
+        self.conditions: list[RuleCondition] = []
+        self._bins, self._n_bins, described = np.empty((table.width, table.height), np.int32), 0, []
+        for place, (name, column) in enumerate(table.to_dict().items()):
+            (bins, spans), first = _binned(comparable(column)), self._n_bins
+            self._bins[place], self._n_bins = first + bins, first + int(bins.max(initial=0)) + 1
+            for operator, value, start, stop, cost in spans:
+                self.conditions.append(RuleCondition(name, operator, value))
+                described.append((place, first + start, first + stop, cost, operator in _NEGATED))
         self._bins_by_row = self._bins.T.copy()
-        lengths, none = np.array([len(each.values) for each in self._families], np.int64), np.zeros(0, np.int64)
-        self._offsets, self.family_of = offsets_of(lengths), np.arange(len(lengths)).repeat(lengths)
-        self._starts = np.concatenate([none, *(each.starts for each in self._families)])
-        self._stops = np.concatenate([none, *(each.stops for each in self._families)])
-        self.costs = np.concatenate([none, *(each.costs for each in self._families)])
-        self._is_negated = np.array([each.operator in _NEGATED for each in self._families], np.bool_).repeat(lengths)
-
-    @property
-    def n(self) -> int:
-        return len(self.family_of)
-
-    def condition(self, number: int) -> RuleCondition:
-        family = self.family_of[number]
-        operator, values, *_ = self._families[family]
-        return RuleCondition(self._names[self._places[family]], operator, values[number - self._offsets[family]])
+        columns = np.array(described, np.int64).reshape(-1, 5).T.copy()
+        self._places, self._starts, self._stops, self.costs, self._is_negated = columns
+        self.family_of = np.cumsum([0, *(one[:2] != other[:2] for one, other in pairwise(self.conditions))])
 
     def meeting(self, number: int) -> Flags:
         """The rows that meet the condition."""
-        bins = self._column_of(number)
+        bins = self._bins[self._places[number]]
         inside: Flags = (self._starts[number] <= bins) & (bins < self._stops[number])
         return ~inside if self._is_negated[number] else inside
 
-    def counts(self, rows: Flags) -> Ints:
-        """For every condition, how many of these rows meet it."""
-        return self._counts_from(self._bins_by_row.compress(rows, axis=0), slice(None))
+    def on_same_column(self, number: int) -> slice:
+        return slice(*self._places.searchsorted([self._places[number], self._places[number] + 1]).tolist())
 
-    def on_same_column(self, number: int) -> range:
-        """The conditions on this one's column."""
-        place = self._places[self.family_of[number]]
-        return range(self._offsets[bisect_left(self._places, place)], self._offsets[bisect_right(self._places, place)])
-
-    def counts_on_same_column(self, number: int, rows: Flags) -> Ints:
-        """`counts` for the conditions on this one's column."""
-        numbers = self.on_same_column(number)
-        return self._counts_from(self._column_of(number).compress(rows), slice(numbers.start, numbers.stop))
-
-    def _column_of(self, number: int) -> Indices:
-        bins: Indices = self._bins[self._places[self.family_of[number]]]
-        return bins
-
-    def _counts_from(self, bins: Indices, conditions: slice) -> Ints:
+    def counts(self, rows: Flags, of_column: slice | None = None) -> Ints:
+        """How many of these rows meet each condition, or each of those on one column."""
+        bins = self._bins[self._places[of_column.start]] if of_column else self._bins_by_row
+        bins, conditions = bins.compress(rows, axis=0), of_column or slice(None)
         below = offsets_of(np.bincount(bins.ravel(), minlength=self._n_bins))
         inside = below[self._stops[conditions]] - below[self._starts[conditions]]
-        counts: Ints = np.where(self._is_negated[conditions], len(bins) - inside, inside)
-        return counts
+        return np.where(self._is_negated[conditions], len(bins) - inside, inside)

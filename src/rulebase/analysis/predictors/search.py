@@ -41,7 +41,7 @@ class OutcomeSearch:
     ) -> None:
         self._catalogue, self._is_case, self._all = catalogue, is_case, np.ones(len(is_case), np.bool_)
         self._customers, self._corrections, self._log_alpha = customers, corrections, math.log(alpha)
-        self._meeting, self._tallies = cache(catalogue.meeting), cache(self._count)
+        self._meeting = cache(catalogue.meeting)
 
     def findings(self) -> dict[Rule, float]:
         """Each finding with the log of its corrected p-value."""
@@ -62,9 +62,6 @@ class OutcomeSearch:
     def _tally(self, rows: Flags) -> tuple[int, int]:
         """The number of cases among these rows, and of rows."""
         return int(np.count_nonzero(rows & self._is_case)), int(np.count_nonzero(rows))
-
-    def _count(self, rule: Rule) -> tuple[int, int]:
-        return self._tally(self._within(rule, self._all))
 
     def _precision(self, rule: Rule, rows: Flags) -> float:
         n_cases, n_rows = self._tally(self._within(rule, rows))
@@ -102,24 +99,26 @@ class OutcomeSearch:
         """The rule with each condition in turn replaced by the best on its column, or the middle one of equals."""
         tuned, totals = list(rule), self._tally(rows)
         for place, condition in enumerate(rule):
+            rivals = self._catalogue.on_same_column(condition)
+            costs = self._catalogue.costs[rivals]
             # Where a column has only two conditions, the other is the opposite of this one.
-            if len(rivals := self._catalogue.on_same_column(condition)) > 2:
+            if len(costs) > 2:
                 others = self._within(_without(tuple(tuned), place), rows)
-                cases = self._catalogue.counts_on_same_column(condition, others & self._is_case)
-                counts = self._catalogue.counts_on_same_column(condition, others)
-                scores = strengths(cases, counts, *totals) - self._catalogue.costs[rivals.start : rivals.stop]
+                cases, counts = (self._catalogue.counts(each, rivals) for each in (others & self._is_case, others))
+                scores = strengths(cases, counts, *totals) - costs
                 best = np.flatnonzero(scores == scores.max())
-                tuned[place] = rivals[best[len(best) // 2]]
+                tuned[place] = rivals.start + int(best[len(best) // 2])
         return tuple(sorted(set(tuned)))
 
     def _passing(self, proposed: set[Rule]) -> dict[Rule, float]:
         """The findings among these rules and all their shorter forms."""
         findings: dict[Rule, float] = {}
+        tally = cache(lambda rule: self._tally(self._within(rule, self._all)))
         for length in range(len(self._corrections), 0, -1):
             if rules := sorted(rule for rule in proposed if len(rule) == length):
                 shorter = [[*(_without(rule, place) for place in range(length)), ()] for rule in rules]
-                own = np.array([self._tallies(rule) for rule in rules]).repeat(length + 1, axis=0)
-                wider = np.array([self._tallies(rule) for each in shorter for rule in each])
+                own = np.array([tally(rule) for rule in rules]).repeat(length + 1, axis=0)
+                wider = np.array([tally(rule) for each in shorter for rule in each])
                 effects = np.repeat([self._design_effect(rule) for rule in rules], length + 1)
                 logs = log_fisher_tail(*np.rint(own.T / effects), *np.rint(wider.T / effects))
                 worst = logs.reshape(len(rules), length + 1).max(axis=1) + self._corrections[length - 1]

@@ -131,10 +131,11 @@ def _findings(
         return {}
     rows = np.sort(np.concatenate([rows[outcome.is_case[rows] == kind][:_MOST_OF_A_KIND] for kind in (True, False)]))
     catalogue, customers = Catalogue(table[rows]), units.numbers[rows] if units.are_customers else None
+    lengths = np.arange(wanted.max_antecedent) + 1
     # Each outcome has tests of its own.
-    corrections = log_correction(catalogue.n, np.arange(1, wanted.max_antecedent + 1), shortest=1) + np.log(n_outcomes)
+    corrections = log_correction(len(catalogue.conditions), lengths, shortest=1) + np.log(n_outcomes)
     found = OutcomeSearch(catalogue, outcome.is_case[rows], customers, corrections, wanted.alpha).findings()
-    return {tuple(str(catalogue.condition(each)) for each in rule): log_p for rule, log_p in found.items()}
+    return {tuple(str(catalogue.conditions[each]) for each in rule): log_p for rule, log_p in found.items()}
 
 
 def _only(table: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
