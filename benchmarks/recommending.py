@@ -11,13 +11,13 @@ Speed is for all the training baskets at once, links included, against `method="
 best listed rule at the threshold that rulebase chose.
 """
 
-import pickle
+from copy import copy
 from functools import partial
 
 import numpy as np
 
 import rulebase
-from benchmarks.data import path_of, rows_of
+from benchmarks.data import baskets, path_of, rows_of
 from benchmarks.timing import best, table
 
 TUNED, UNTUNED = ["groceries", "invoices", "bms2", "retail"], ["market", "bakery", "msweb", "epub"]
@@ -68,13 +68,26 @@ def quality(name: str) -> list:
     return [name, *others, ours, ours / max(others)]
 
 
+def with_learning(model: rulebase.Model, rows: list) -> float:
+    """A model keeps its links, so each run asks a new one."""
+    return best(lambda: copy(model).recommend(rows), 2)
+
+
+def growth() -> list[list]:
+    """Seconds for all of a model's baskets, and for ten times as many: at first, and once the links are learned."""
+    seconds = []
+    for n in (200_000, 2_000_000):
+        rows = baskets(n).to_list()
+        model = rulebase.mine(rows, min_count=n // 10_000)
+        seconds.append([with_learning(model, rows), best(partial(model.recommend, rows), 2)])
+    return [[call, few, many, many / few] for call, few, many in zip(("first", "later"), *seconds, strict=True)]
+
+
 def speed(name: str) -> list:
     rows = rows_of(name)
     model = rulebase.mine(rows)
     model.recommend(rows[:1], method="rules")
-    # A model keeps its links, so each run asks a new one.
-    fresh = [pickle.loads(pickle.dumps(model)) for _ in range(2)]
-    combined = best(lambda: fresh.pop().recommend(rows), 2)
+    combined = with_learning(model, rows)
     listed = best(partial(model.recommend, rows, method="rules"), 1)
     return [name, len(rows) / combined, len(rows) / listed, listed / combined]
 
@@ -85,3 +98,4 @@ def run() -> None:
         table(headings, map(quality, filter(path_of, names)))
     headings = ["data", "baskets a second", "by the best listed rule", "×faster"]
     table(headings, map(speed, filter(path_of, ["groceries", "invoices", "bms2", "retail", "chess"])))
+    table(["call", "200,000 baskets", "2,000,000 baskets", "×as long"], growth())

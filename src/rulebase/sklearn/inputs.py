@@ -1,8 +1,5 @@
 """From what scikit-learn passes around to what rulebase reads, and back."""
 
-from datetime import date, datetime, time, timedelta
-from decimal import Decimal
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,6 +8,10 @@ from scipy import sparse
 from sklearn.utils.validation import check_array, validate_data
 
 from rulebase.analysis.predictors.conditions import read_as
+from rulebase.readers.job import Job
+from rulebase.readers.memory import as_content
+from rulebase.readers.options import Options
+from rulebase.readers.table import Table
 
 _DATES = (pl.Date, pl.Datetime)
 
@@ -35,8 +36,8 @@ def as_sparse(estimator: Any, X: Any, reset: bool) -> Any:
 
 def dense_table(estimator: Any, cells: Any, places: list[int]) -> pl.DataFrame:
     """These columns of a sparse matrix."""
-    names, columns = column_names(estimator), cells[:, places].toarray(order="F").T
-    return pl.DataFrame({names[place]: _as_column(column) for place, column in zip(places, columns, strict=True)})
+    names = column_names(estimator)
+    return pl.DataFrame(cells[:, places].toarray(), [names[place] for place in places], orient="row").fill_nan(None)
 
 
 def as_table(estimator: Any, X: Any, fitted: pl.Schema | None) -> pl.DataFrame:
@@ -50,47 +51,15 @@ def as_table(estimator: Any, X: Any, fitted: pl.Schema | None) -> pl.DataFrame:
 
 
 def columns_in(X: Any) -> list[pl.Series]:
-    if hasattr(X, "columns") and 0 not in X.shape:
-        return [_as_column(X[name]) for name in X.columns]
-    # NumPy would turn the numbers in a list into text, if there is any text beside them.
-    X = np.array(X, object) if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U" else X
-    return list(map(_as_column, check_array(X, dtype=None, ensure_all_finite="allow-nan", input_name="X").T))
-
-
-def _as_column(column: Any) -> pl.Series:
     """Times are those of their own clock, which is all that every container can keep."""
-    if isinstance(column, pl.Series):
-        return column.dt.replace_time_zone(None) if column.dtype == pl.Datetime else column
-    if hasattr(column, "iloc"):
-        if column.dtype.kind == "M" and getattr(column.dtype, "tz", None):
-            column = column.dt.tz_localize(None)
-        if not isinstance(column.dtype, np.dtype) or column.dtype.kind == "O":
-            is_number = column.dtype.kind in "iuf"
-            column = column.to_numpy(float, na_value=np.nan) if is_number else column.to_numpy(object, na_value=None)
-    cells = np.asarray(column)
-    if cells.dtype.kind in "biuf":
-        return pl.Series(cells, nan_to_null=True)
-    if cells.dtype.kind in "Mm":
-        return pl.Series(cells.astype(f"{cells.dtype.type.__name__}[us]"))
-    return _from_objects(cells.tolist())
-
-
-def _from_objects(cells: list[Any]) -> pl.Series:
-    """Cells of several types become text."""
-    # pandas' NA cannot be compared, even with itself.
-    values = [None if cell is None or type(cell).__name__ == "NAType" or cell != cell else cell for cell in cells]
-    kinds = set(map(type, values)) - {type(None)}
-    if any(all(issubclass(kind, family) for kind in kinds) for family in (bool, date, time, timedelta)):
-        return pl.Series(
-            [each.replace(tzinfo=None) if isinstance(each, datetime) else each for each in values], strict=False
-        )
-    convert = float if all(issubclass(kind, Real | Decimal | np.bool_) for kind in kinds) else _as_text
-    return pl.Series([None if value is None else convert(value) for value in values])
-
-
-def _as_text(cell: Any) -> str:
-    """A duration is written so that `read_as` can read it back."""
-    return f"{cell.total_seconds()} seconds" if isinstance(cell, timedelta) else str(cell)
+    if not hasattr(X, "columns") or 0 in X.shape:
+        # NumPy would turn the numbers in a list into text, if there is any text beside them.
+        X = np.array(X, object) if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U" else X
+        X = check_array(X, dtype=None, ensure_all_finite="allow-nan", input_name="X")
+    table = as_content(X, Job(Options(layout="categorical"), None))
+    assert isinstance(table, Table)
+    frame = table.load(table.names)
+    return frame.with_columns(pl.selectors.datetime().dt.replace_time_zone(None)).fill_nan(None).get_columns()
 
 
 def _as_type(column: pl.Series, fitted: pl.DataType) -> pl.Series:

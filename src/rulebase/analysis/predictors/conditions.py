@@ -121,14 +121,21 @@ def parsed(text: str, columns: Collection[str]) -> RuleCondition:
     return exact[-1] if exact else readings[0]._replace(column=column_named(readings[0].column, columns))
 
 
+def _duration(text: str) -> timedelta | None:
+    """As we write it, or as Python and pandas do: 36 hours, or 1 day, 12:00:00."""
+    if not (found := re.fullmatch(r"(?=.)(?:(\S+) +([a-z]+?)s?)?(?:,? ?\+?(\d+):(\d\d):([\d.]+))?", text)):
+        return None
+    parts = zip(found.group(1, 3, 4, 5), (found[2], "hour", "minute", "second"), strict=True)
+    return sum((float(number) * _UNITS[unit] for number, unit in parts if number), timedelta())
+
+
 def value_for(kind: pl.DataType, text: str) -> Value | None:
     """None if no value of this kind is written so."""
     try:
         if kind == pl.Datetime:
             return datetime.fromisoformat(text).replace(tzinfo=None)
         if kind == pl.Duration:
-            number, unit = text.split()
-            return float(number) * _UNITS[unit.removesuffix("s")]
+            return _duration(text)
         return text if kind == pl.String else float({"true": "1", "false": "0"}.get(text.lower(), text))
     except (ValueError, KeyError, OverflowError):
         return None
