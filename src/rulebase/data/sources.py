@@ -71,7 +71,7 @@ class Source(NamedTuple):
 
 def digest_of(table: Transactions) -> str:
     """A fingerprint of the content, the same however a file was laid out or saved. Saved models hold these."""
-    used = table.without_unused()
+    used = Transactions(table.labels, table.rows).without_unused()
     digest = hashlib.sha256(used.rows.offsets.astype("<i8", copy=False).data)
     digest.update(used.rows.values.astype("<i4", copy=False).data)
     # A guessed time is left out, so that a file is the same to a model that did not guess it.

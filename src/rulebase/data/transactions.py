@@ -178,7 +178,7 @@ class Transactions:
     def without_unused(self) -> "Transactions":
         """Without the labels that no row holds."""
         is_used = self.counter.item_counts > 0
-        return self if is_used.all() else self.recoded(self.labels.filter(is_used), np.cumsum(is_used) - 1)
+        return self if is_used.all() else self.recoded(self.labels.filter(is_used), np.cumsum(is_used) * is_used - 1)
 
     def continuing(self, known: pl.Series) -> "Transactions":
         """The rows in the codes of the known labels followed by its new ones, which later steps match at a glance."""

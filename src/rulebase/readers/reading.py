@@ -1,7 +1,8 @@
 """The steps from files or a table to transactions, in order."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence, ValuesView
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice, pairwise
 from typing import Any, NamedTuple
 
@@ -29,6 +30,7 @@ from rulebase.readers.options import SIEVES, Options
 from rulebase.readers.paths import expand_paths
 from rulebase.readers.plan import Plan
 from rulebase.readers.reshape import say_left_out, sieved, with_only, without_markers
+from rulebase.readers.sniffing.joining import JoinedFiles
 from rulebase.readers.sniffing.restarts import checked_ids
 from rulebase.readers.sniffing.roles import with_roles
 from rulebase.readers.sniffing.settling import settle
@@ -83,23 +85,9 @@ def read(
     run = plan.for_run(options) if options else plan
     job = Job(run.options.without(*SIEVES) if partial else run.options, run.facts, known, extra, partial, latest)
     paths = [data.origin] if isinstance(data, Piece) else expand_paths(data) or []
-    parts, found, declared = list[Transactions](), list[Facts](), set[Label]()
-    for number, source in enumerate([data] if isinstance(data, Piece) else paths or chunks_of(data)):
-        if parts:
-            labels = parts[-1].labels
-            job = replace(job, known=labels if job.known is None else continued(job.known, labels)[0])
-        name = name_of(paths[number]) if paths else None
-        with blaming(name):
-            part, facts = _read_content(source, job, name)
-            if facts:
-                found.append(facts)
-                job = replace(job, facts=_remembered(job.facts, facts))
-            elif part.n or extra:
-                _refuse_columns(job, remembered=[] if known is None else Job(plan.options, plan.facts).named)
-            part = _spelt_alike(part.with_columns(source=number) if paths else part, job, name, facts)
-            parts.append(_distinct_within(part, job, is_whole=bool(paths)))
-        if facts and (facts.layout == "context" or job.layout == "context"):
-            declared.update(part.labels)
+    batch = _Batch(job, paths, remembered=[] if known is None else Job(plan.options, plan.facts).named)
+    batch.read_all([data] if isinstance(data, Piece) else paths or chunks_of(data))
+    job, parts, found, declared = batch.job, batch.parts, batch.found, batch.declared
     if paths:
         refuse_exported_copies(list(zip(map(name_of, paths), found, strict=True)), plan.facts if is_piece else None)
     with blaming(files_in_words(paths)):
@@ -114,6 +102,52 @@ def read(
     is_alike = found and (plan.facts is None or job.layout == plan.layout)
     settled = Plan(plan.options, job.facts) if is_alike else plan
     return Reading(transactions, settled, job.options, paths, frozenset(declared))
+
+
+@dataclass
+class _Batch:
+    """Files or chunks, each read by the facts and in the spelling that those before it have settled."""
+
+    job: Job
+    paths: Sequence[Origin]
+    remembered: Sequence[str]
+    parts: list[Transactions] = field(default_factory=list)
+    found: list[Facts] = field(default_factory=list)  # for each file or table
+    declared: set[Label] = field(default_factory=set)
+
+    def read_all(self, sources: Iterable[Any]) -> None:
+        n_read = n_tried = 0
+        for number, source in enumerate(sources):
+            if number < n_read:
+                continue
+            facts = self._read(source, number)
+            if number >= n_tried and (joined := JoinedFiles.after(self.paths[number:], facts, self.job)):
+                n_tried = number + 1 + joined.n
+                with suppress(InputError):
+                    self._read(Piece(source, 0, joined.file), number + 1, joined)
+                    n_read = n_tried
+
+    def _read(self, source: Any, number: int, joined: JoinedFiles | None = None) -> Facts | None:
+        job, n = self.job, joined.n if joined else 1
+        if self.parts:
+            labels = self.parts[-1].labels
+            job = replace(job, known=labels if job.known is None else continued(job.known, labels)[0])
+        name = files_in_words(self.paths[number : number + n])
+        with blaming(name):
+            part, facts = _read_content(source, job, name, joined)
+            if facts:
+                job = replace(job, facts=_remembered(job.facts, facts))
+            elif part.n or job.extra:
+                _refuse_columns(job, self.remembered)
+            if name:
+                part = joined.parted(part, number, job.known) if joined else part.with_columns(source=number)
+            part = _spelt_alike(part, job, name, facts)
+            self.parts.append(_distinct_within(part, job, is_whole=bool(name)))
+        self.job = job
+        self.found += [facts] * n if facts else []
+        if facts and "context" in (facts.layout, job.layout):
+            self.declared.update(part.labels)
+        return facts
 
 
 def chunks_of(data: Any) -> Iterable[Any]:
@@ -189,7 +223,7 @@ def _remembered(before: Facts | None, now: Facts) -> Facts:
     return replace(before, cuts=now.cuts or before.cuts, time_format=before.time_format or now.time_format)
 
 
-def _read_content(source: Any, job: Job, name: str | None) -> tuple[Transactions, Facts | None]:
+def _read_content(source: Any, job: Job, name: str, joined: JoinedFiles | None) -> tuple[Transactions, Facts | None]:
     """The transactions of one file or object, and the facts by which it was read. A list has none."""
     content = content_of(source, job)
     if content is None or isinstance(content, Transactions):
@@ -199,7 +233,8 @@ def _read_content(source: Any, job: Job, name: str | None) -> tuple[Transactions
         layout = "context" if job.layout == "context" else content.layout
         transactions, facts = _from_finished(content, job), Facts(layout, content.kind, header=False)
     else:
-        prepared = prepare(settled := with_roles(settle(content, job)), name or "The table")
+        settled = with_roles(settle(content, job))
+        prepared = prepare(joined.checked(settled) if joined else settled, name or "The table")
         transactions, facts = LAYOUTS[prepared.facts.layout].read(prepared), prepared.facts
         if facts.layout == "lines":
             transactions = transactions.with_columns(id=checked_ids(settled, transactions["id"]))
