@@ -119,12 +119,13 @@ def test_the_automatic_count_is_the_lowest_that_suits(n, limit, caplog):
 
 def test_only_an_automatic_count_is_raised(caplog):
     automatic, fixed = rulebase.mine([], max_size=1000), rulebase.mine([], min_count=1)
-    with caplog.at_level(logging.WARNING):
+    with caplog.at_level(logging.DEBUG, "rulebase"):
         for row in shoppers(1500):
             automatic.add([row])
             fixed.add([row])
             assert size_of(automatic) <= 1000
     assert f"raised it to {automatic.min_count}" in caplog.text
+    assert {record.levelno for record in caplog.records if "raised it" in record.message} == {logging.DEBUG}
     assert fixed.min_count == 1
     assert_same_model(automatic, rulebase.mine(shoppers(1500), min_count=automatic.min_count))
 
@@ -132,6 +133,7 @@ def test_only_an_automatic_count_is_raised(caplog):
 @pytest.mark.parametrize("route", Route)
 @pytest.mark.parametrize("step", [1, 14])
 def test_an_automatic_count_comes_down_after_a_burst(route, step, caplog):
+    caplog.set_level(logging.DEBUG, "rulebase")
     model = routed(rulebase.mine(shoppers(60), max_size=1500), always(route))
     model.add([[100 + item for item in range(14) if item != lacking] for lacking in range(14)])
     assert model.min_count > 10

@@ -152,9 +152,10 @@ def announce_threshold(snapshot: Snapshot, before: Snapshot | None = None) -> No
     count, size = f"{snapshot.min_count:,}", f"{snapshot.n_concepts:,} concepts"
     if earlier is None:
         notices.warning("No threshold was given, so rulebase chose min count %s: %s.", count, size)
-    elif earlier < snapshot.min_count:
-        notices.warning("The data outgrew min count %s, so rulebase raised it to %s: %s.", earlier, count, size)
+        return
+    # No finding or shift depends on the threshold, so its moves are no news to a shop.
+    say = notices.warning if snapshot.settings.plan.is_context or snapshot.vocabulary.is_table else notices.debug
+    if earlier < snapshot.min_count:
+        say("The data outgrew min count %s, so rulebase raised it to %s: %s.", earlier, count, size)
     else:
-        notices.warning(
-            "The data allows less than min count %s, so rulebase lowered it to %s: %s.", earlier, count, size
-        )
+        say("The data allows less than min count %s, so rulebase lowered it to %s: %s.", earlier, count, size)
