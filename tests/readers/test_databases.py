@@ -104,6 +104,14 @@ def test_a_nightly_add_fetches_what_is_new_and_completes_open_orders(shop, tmp_p
         }
 
 
+@on_sqlite
+def test_the_last_lines_of_an_order_may_repeat_its_items(shop):
+    shop.sell((1, "tea", at(1)), (2, "jam", at(2)), (1, "tea", at(3)))
+    model = shop.mined(**NIGHTLY)
+    model.add(shop.address)
+    assert receipts(model) == {1: ["tea"], 2: ["jam"]}
+
+
 @pytest.mark.parametrize("shop", ["duckdb", *SERVERS], indirect=True)
 def test_times_with_zones_are_compared_in_utc(shop):
     shop.sell((1, "tea", "2025-03-01 10:00:00+05:30"), (2, "jam", "2025-03-01 01:00:00-08:00"))

@@ -22,7 +22,7 @@ from rulebase._core.messages import InputError, notices, spelt
 from rulebase._core.sorting import group_by
 from rulebase.data.ids import dated, undated
 from rulebase.data.items import codes_in
-from rulebase.data.transactions import FIRST, LAST, Transactions, first_known
+from rulebase.data.transactions import FIRST, LAST, OPEN, Transactions, first_known
 from rulebase.data.values import as_values, end_to_end
 
 # An invoice may be typed across midnight, but a till that starts again from 1 has been shut for longer.
@@ -132,7 +132,9 @@ def _check_evidence(table: Transactions, united: Transactions, owners: Indices) 
     whole, edge, time = pl.col("whole"), pl.col("edge").fill_null(0), pl.when("whole").then("time")
     is_cut = (edge & FIRST > 0).any() & (edge & LAST > 0).any()
     is_fragment = (edge > 0) & (whole.any() | is_cut).over("owner")
-    faults = rows.select(items=~whole & ~is_fragment, times=(time != time.min().over("owner")).fill_null(False))
+    # The last lines of an open order may repeat all its items, and then only look whole.
+    is_later = (time != time.min().over("owner")).fill_null(False) & (edge & OPEN == 0)
+    faults = rows.select(items=~whole & ~is_fragment, times=is_later)
     for fault in faults:
         if fault.any():
             id_, n_ids = table["id"][int(fault.arg_true()[0])], rows["owner"].filter(fault).n_unique()

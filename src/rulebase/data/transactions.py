@@ -43,13 +43,13 @@ COLUMNS = {
     "weight": ColumnType(pl.Int64(), 1),  # how often it occurred
     "source": ColumnType(pl.Int32()),  # the number of its file
     "line": ColumnType(pl.Int32()),  # its position among the rows of that file, before any filter
-    "edge": ColumnType(pl.Int8()),  # for order lines: FIRST or LAST in that file, or both
+    "edge": ColumnType(pl.Int8()),  # for order lines: FIRST or LAST in that file, and OPEN if a query may cut it
     "added": ColumnType(pl.Boolean(), False),  # true if it came after the model was mined
     "follows": ColumnType(pl.Boolean(), False),  # true if it came in the same add as the row before it
     "names": ColumnType(None),  # a list of votes, as `data/votes.py` makes them
     "groups": ColumnType(None),
 }
-FIRST, LAST = 1, 2
+FIRST, LAST, OPEN = 1, 2, 4
 VOTE_KINDS = ("names", "groups")
 # A vote is an item's label and a text for it, with this between them.
 VOTE_MARK = "\x1f"

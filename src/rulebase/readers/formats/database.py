@@ -9,7 +9,7 @@ import polars as pl
 
 from rulebase._core.messages import InputError, notices, spelt
 from rulebase.data.identity import DIFFERENT, SAME_VISIT
-from rulebase.data.transactions import FIRST, LAST, Transactions
+from rulebase.data.transactions import FIRST, LAST, OPEN, Transactions
 from rulebase.readers.addresses import Server
 from rulebase.readers.facts import Facts
 from rulebase.readers.file import DataFile
@@ -107,5 +107,5 @@ def open_ended(rows: Transactions, facts: Facts, job: Job) -> Transactions:
     if not has_times or "edge" not in rows.columns:
         return rows
     time = pl.col("time")
-    near = FIRST * (time <= time.min() + SAME_VISIT) + LAST * (time >= time.max() - SAME_VISIT)
+    near = (FIRST | OPEN) * (time <= time.min() + SAME_VISIT) | (LAST | OPEN) * (time >= time.max() - SAME_VISIT)
     return rows.with_columns(edge=rows.columns.select(pl.col("edge") | near.cast(pl.Int8)).to_series())
