@@ -95,6 +95,8 @@ def test_each_guess_can_be_turned_off_or_overruled(caplog):
     off = read(lines, Plan.from_options(**KEYS, customer="none", time=False, within=["none"], value=False))
     assert off.transactions.columns.columns == ["id"]
     assert Plan.from_json(off.plan.to_json()) == off.plan
+    forgetful = read(lines, Plan.from_options(**KEYS)).plan.without("customer", "time", "value")
+    assert read(lines, forgetful).transactions.columns.columns == ["id", "within"]
 
 
 def test_an_id_for_everybody_else_is_no_customer():

@@ -223,10 +223,6 @@ class Options(SimpleNamespace):
         return [*(name for role in ROLES for name in self.columns_for(role) or ()), *self.ignore]
 
     @property
-    def group_column(self) -> str | None:
-        return self.group if isinstance(self.group, str) else None
-
-    @property
     def catalogues(self) -> dict[str, dict[str, str]]:
         """The items' "names" and "groups", as far as those were given as a mapping or a file."""
         given = {"names": self.name, "groups": self.group}

@@ -52,7 +52,10 @@ class Plan(Instructions):
         return self._with(own)
 
     def without(self, *names: str) -> Self:
-        return replace(self, options=self.options.without(*names))
+        """A guess that is in use is forgotten as an option is."""
+        dropped = [name for name in names if name in ROLES and self.guessed_for(name)]
+        facts = self.facts and replace(self.facts, guessed=tuple(g for g in self.facts.guessed if g[0] not in dropped))
+        return replace(self, options=self.options.without(*names), facts=facts)
 
     def _given(self, options: Mapping[str, Any]) -> dict[str, Any]:
         """A caller's options, checked. Here `name` and `group` may name a file, as they never do once stored."""
