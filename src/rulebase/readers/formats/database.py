@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
-from rulebase._core.messages import InputError, notices, spelt
+from rulebase._core.messages import InputError, listing, notices, spelt
 from rulebase.data.identity import DIFFERENT, SAME_VISIT
 from rulebase.data.transactions import FIRST, LAST, OPEN, Transactions
 from rulebase.readers.addresses import Server
@@ -16,7 +16,7 @@ from rulebase.readers.file import DataFile
 from rulebase.readers.formats import connections
 from rulebase.readers.formats.connections import Connection, names_latest, quoted
 from rulebase.readers.job import Job
-from rulebase.readers.table import Table, listing
+from rulebase.readers.table import Table
 
 KINDS = ("SQLite", "DuckDB", "PostgreSQL", "MySQL")
 _SQLITE, _DUCKDB = b"SQLite format 3\0", b"DUCK"

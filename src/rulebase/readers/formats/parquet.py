@@ -2,6 +2,7 @@
 
 from base64 import b64decode
 from collections.abc import Iterator
+from contextlib import suppress
 
 import polars as pl
 
@@ -17,7 +18,8 @@ def recognises(file: DataFile) -> bool:
 
 
 def _scan(file: DataFile) -> pl.LazyFrame:
-    allow_zones_of(b64decode(pl.read_parquet_metadata(file.source).get("ARROW:schema", "")))
+    with suppress(ValueError):  # Polars says what is damaged.
+        allow_zones_of(b64decode(pl.read_parquet_metadata(file.source).get("ARROW:schema", "")))
     return pl.scan_parquet(file.source, glob=False)
 
 
