@@ -39,7 +39,7 @@ def switch(names: str, help_: str, panel: str = "Options") -> Option:
 
 
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A saved model.")]
-DataFiles = Annotated[list[Path], Argument(metavar="FILE", help="Files, folders, or - for standard input.")]
+DataFiles = Annotated[list[Path], Argument(metavar="FILE", help="Files, folders, a database, or - for standard input.")]
 Items = Annotated[list[str] | None, Argument(metavar="ITEM", help="Items, by name or by code.")]
 Antecedent = Annotated[list[str] | None, Option("ITEM", "An item on the left.", names=("--if", "--antecedent"))]
 Consequent = Annotated[list[str] | None, Option("ITEM", "An item on the right.", names=("--then", "--consequent"))]
