@@ -43,7 +43,7 @@ def _keys(sample: RowSample, columns: list[Column]) -> Iterator[tuple[list[Colum
     dates = [column for column in columns if column.is_dates]
     is_pair = len(columns) - len(dates) <= 2  # There is no room for attributes beside a key and an item.
     for column in (each for each in columns if each.is_full and each.name not in sample.chosen):
-        if column.role in ("item", "amount") or column.has_fractions:
+        if column.role in ("item", "amount") or (column.has_fractions and column.role != "key"):
             continue
         sizes, leads = column.counts.values(), column is columns[0] and not (sample.has_header or column.is_dates)
         may_interleave = is_pair or (column.has_short_blocks and not column.is_amounts)

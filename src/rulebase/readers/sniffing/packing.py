@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rulebase.readers.facts import LITERAL
 from rulebase.readers.layouts.baskets import literal_items
 from rulebase.readers.sniffing.cells import Column, describes, places_among, repeat_cells
-from rulebase.readers.sniffing.doubts import HARDLY_ANY, JUDGED, MANY, NEARLY_ALL, REAL, RULED_OUT, SLIGHT, SOME
+from rulebase.readers.sniffing.doubts import FAINT, HARDLY_ANY, JUDGED, MANY, NEARLY_ALL, REAL, RULED_OUT, SLIGHT, SOME
 from rulebase.readers.sniffing.samples import Candidate, RowSample
 
 
@@ -47,7 +47,9 @@ def in_one_cell(sample: RowSample, columns: list[Column], kept: list[Column]) ->
             choices["name"], baskets = name.name, found[name].baskets
         elif len(found) > 1:
             # Of several lists, those of quantities and prices are no items. The others are asked about.
-            doubt += RULED_OUT * (column.role == "amount" or flat[column].is_amounts) + REAL * repeat_cells(baskets)
+            doubt += (
+                FAINT + RULED_OUT * (column.role == "amount" or flat[column].is_amounts) + REAL * repeat_cells(baskets)
+            )
         yield Candidate(sample, "baskets", [column.name], baskets, doubt, choices, packing=own_mark)
 
 
