@@ -112,6 +112,8 @@ def test_targets():
     assert rulebase.predictors(table, "age > 64")["antecedent"].to_list() == [["sick=yes"]]
     assert rulebase.predictors(table, "sick=yes", ignore="age").is_empty()
     assert rulebase.predictors(table, "sick=yes", columns=["ward", "dose"]).is_empty()
+    gaps = table.with_columns(level=pl.when(col("age") < 80).then("dose"))
+    assert rulebase.predictors(gaps, "level is missing", columns="age")["antecedent"].to_list() == [["age ≥ 80"]]
     for target, message in {"sik=yes": "'sick'", "sick=yse": "'yes'", "ward>a": "compared"}.items():
         with pytest.raises(rulebase.InputError, match=message):
             rulebase.predictors(table, target)

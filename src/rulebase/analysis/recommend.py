@@ -22,6 +22,7 @@ from rulebase._engine import NO_LINK, Counter, Links, Rows, apply_rules, best_ch
 from rulebase.analysis.questions import read_alike
 from rulebase.data.thresholds import whole_number
 from rulebase.data.transactions import Transactions
+from rulebase.readers import expand_paths
 from rulebase.rules.figures import rules_frame
 from rulebase.rules.groups import Subject
 from rulebase.rules.listing import passing, select
@@ -78,7 +79,7 @@ def baskets_in(snapshot: Snapshot, data: Any, reading: Mapping[str, Any]) -> Tra
         if not others:
             return Transactions(snapshot.labels, ragged([vocabulary.codes(items)]))
         for name in others:
-            if name != "-" and not os.path.exists(os.path.expanduser(name)):
+            if expand_paths([os.path.expanduser(name)]) is None:
                 raise unknown("item or file", name, vocabulary.shown)
     return read_alike(snapshot, data, reading)
 

@@ -12,6 +12,7 @@ from rulebase._core.arrays import Ints, Ragged, offsets_of
 from rulebase._core.messages import InputError, notices, spelt
 from rulebase.analysis.predictors.catalogue import Catalogue
 from rulebase.analysis.predictors.conditions import (
+    Operator,
     column_named,
     comparable,
     is_comparable,
@@ -78,6 +79,8 @@ def predictors(
     """The table has all its columns: those that `options` name are picked here, since the target need not be one."""
     if options.bins or options.scale:
         raise InputError(f"Predictors learn their own cuts. Leave out {spelt('bins' if options.bins else 'scale')}.")
+    if options.columns_for("within"):
+        raise InputError(f"In a table, a place is a column like any other. Leave out {spelt('within')}.")
     name, named = target_column(target, table.columns), _spelt_as_in(table, options.columns)
     weight = _spelt_as_in(table, [options.weight] if options.weight else [])
     given, ignored = options.columns_for("customer"), _spelt_as_in(table, ignore)
@@ -89,9 +92,11 @@ def predictors(
     usable = [each for each in dict.fromkeys(named) or others.columns if each in others and each not in barred]
     if weight:
         table = table[written_out(as_weights(table[weight[0]], options.decimal).to_numpy())]
-    table = _with_target(table, name)
+    if not target.endswith((Operator.MISSING, Operator.KNOWN)):
+        table = _with_target(table, name)
     if customer:
-        units = customers_as_units(as_customers(table[customer[0]].cast(pl.String)))
+        ids = table[customer[0]]
+        units = customers_as_units(as_customers((ids if ids.dtype.is_integer() else comparable(ids)).cast(pl.String)))
     else:
         # Columns that no rule may use still tell rows apart, but an id does not: a copy gets a new one.
         describing = [each for each in others.columns if each in usable or each not in unusable]
