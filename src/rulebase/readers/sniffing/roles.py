@@ -35,7 +35,7 @@ _OF_SALE = "(de|del|da|di|of)?(sale|purchase|commande|facture|vente|achat|pedido
 _UNIT = "(in)?(eur|usd|gbp|chf|ht|ttc|net|netto|gross|brutto)?"
 _HEADINGS = {
     "customer id": f"({_WHO}|user)(unique)?{_NUMBER}|{_NUMBER}(de|del|do|du)?{_WHO}",
-    "customer": f"{_WHO}(name|email)?",
+    "customer": f"{_WHO}(name|email)?|email",
     "store": f"{_STORE}({_NUMBER}|name)?|{_NUMBER}(de|da|du)?{_STORE}",
     "channel": f"(sales|order|vertriebs)?(channel|kanal|kanaal|canale?|канал|渠道)({_NUMBER}|name)?",
     "time": f"{_SALE}(date|day|time|datetime|timestamp|datum|fecha|data|tarih|дата|日期|时间|日付|日時|날짜){_OF_SALE}"
