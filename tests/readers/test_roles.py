@@ -26,6 +26,7 @@ def shop():
             "where": rng.choice("ABC"),
             "born": day.replace(1900 + who - 50, 1, 1),
         }
+        about |= {"pan": f"4000 0000 0000 0{who}"}
         about |= {"sum": rng.randrange(900) / 4, "kind": rng.choice(["Trade", "Retail"])}
         for sku in rng.sample(range(9), rng.randrange(2, 5)):
             n, each = rng.randrange(1, 5), 1.25 + sku
@@ -69,6 +70,8 @@ def test_plain_columns_are_taken(headings):
     [
         ({"Customer": "kind", "Location": "shelf", "Country": "where", "Cashier": "who"}, {}),
         ({"Customer ID": "shelf", "Store": "No", "Date": "who"}, {}),
+        ({"Card No": "who"}, {"customer": "Card No"}),
+        ({"Card No": "pan"}, {}),
         ({"Ship date": "day", "Ordered on": "day"}, {"time": "Ordered on"}),
         ({"Päivämäärä": "day"}, {"time": "Päivämäärä"}),
         ({"Syntymäpäivä": "born"}, {}),

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import polars as pl
 
-from rulebase._core.messages import InputError, spelt
+from rulebase._core.messages import InputError, listing, spelt
 from rulebase.readers.file import blaming
 from rulebase.readers.job import Job
 from rulebase.readers.layouts.prepare import chosen_rows
 from rulebase.readers.options import Options
 from rulebase.readers.sniffing.settling import plain_table
-from rulebase.readers.table import ColumnNames, Table, is_unnamed, listing
+from rulebase.readers.table import ColumnNames, Table, is_unnamed
 from rulebase.readers.values import as_text
 
 

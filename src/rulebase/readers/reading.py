@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from rulebase._core.messages import InputError, counted, notices, spelt
+from rulebase._core.messages import InputError, counted, listing, notices, spelt
 from rulebase.data.identity import DIFFERENT, DoubtfulIdError, distinct, without_ids
 from rulebase.data.items import Label, Vocabulary, continued
 from rulebase.data.spellings import as_integers, spelt_like, spelt_once
@@ -34,7 +34,7 @@ from rulebase.readers.sniffing.joining import JoinedFiles
 from rulebase.readers.sniffing.restarts import checked_ids
 from rulebase.readers.sniffing.roles import with_roles
 from rulebase.readers.sniffing.settling import settle
-from rulebase.readers.table import Finished, listing
+from rulebase.readers.table import Finished
 
 _ITEMS_SHOWN = 4
 _ROLES_IN_WORDS = {"customer": "customers from", "time": "times from", "within": "within", "value": "values from"}

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import polars as pl
 
-from rulebase._core.messages import InputError
+from rulebase._core.messages import InputError, listing
 from rulebase.data.transactions import Transactions
 from rulebase.readers.options import fold
 from rulebase.readers.times import without_odd_zone
@@ -20,11 +20,6 @@ SAMPLE_ROWS, SAMPLE_CELLS, FEWEST_SAMPLE_ROWS = 1000, 20_000, 50
 def is_unnamed(name: str) -> bool:
     """Whether a column has no name, or the one that pandas gives to such columns."""
     return re.fullmatch(r"|Unnamed: \d+|__index_level_\d+__", name) is not None
-
-
-def listing(names: Iterable[object], most: int = 30) -> str:
-    texts = [f"{name!s:.60}" or "(unnamed)" for name in names]
-    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
 
 
 class Finished(NamedTuple):

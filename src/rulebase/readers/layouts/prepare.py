@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Floats, Indices
-from rulebase._core.messages import InputError, counted, notices, spelt
+from rulebase._core.messages import InputError, counted, listing, notices, spelt
 from rulebase.data.customers import as_customers, hashed
 from rulebase.data.items import factorize
 from rulebase.data.transactions import Transactions, first_known
@@ -18,7 +18,7 @@ from rulebase.readers.facts import Facts, Instructions
 from rulebase.readers.job import Job
 from rulebase.readers.layouts.bins import settled_cuts
 from rulebase.readers.options import OFF, ROLES, Options, fold
-from rulebase.readers.table import ColumnNames, Table, listing
+from rulebase.readers.table import ColumnNames, Table
 from rulebase.readers.times import as_times
 from rulebase.readers.values import (
     DATE,

@@ -36,7 +36,7 @@ _UNIT = "(in)?(eur|usd|gbp|chf|ht|ttc|net|netto|gross|brutto)?"
 _HEADINGS = {
     "customer id": f"({_WHO}|user)(unique)?{_NUMBER}|{_NUMBER}(de|del|do|du)?{_WHO}",
     "customer": f"{_WHO}(name|email)?|email",
-    "store": f"{_STORE}({_NUMBER}|name)?|{_NUMBER}(de|da|du)?{_STORE}",
+    "store": f"{_STORE}({_NUMBER}|name|名|名称)?|{_NUMBER}(de|da|du)?{_STORE}",
     "channel": f"(sales|order|vertriebs)?(channel|kanal|kanaal|canale?|канал|渠道)({_NUMBER}|name)?",
     "time": f"{_SALE}(date|day|time|datetime|timestamp|datum|fecha|data|tarih|дата|日期|时间|日付|日時|날짜){_OF_SALE}"
     "|(created|ordered|sold)(at|on)",
@@ -49,6 +49,8 @@ _HEADINGS = {
     "price": "(line)?(unit|item|sales?|selling|einzel|stuck|verkaufs)?(price|preis|prix|precio|preco|prezzo|prijs|cena"
     f"|pris|fiyat|цена|单价|単価|단가)(each|perunit|unitaire|unitario)?{_UNIT}|valorunitario",
 }
+# The number of a payment card, whole or masked. Its hash is easy to undo, so it is never kept unasked.
+_PAYMENT_CARD = r"([0-9xX][ -]?){15,16}$|.*[*]{2}"
 # A column with fewer values than this holds kinds of customer, such as Retail and Trade.
 _FEWEST_CUSTOMERS = 10
 # An id such as 0 that has this share of the transactions stands for those of no known customer.
@@ -126,7 +128,8 @@ def _is_label(lines: _Lines, column: Column) -> bool:
 
 def _customer(lines: _Lines) -> list[Column]:
     many = [each for each in lines.headed("customer") if len(each.counts) >= _FEWEST_CUSTOMERS]
-    return [each for each in lines.headed("customer id") + many if _is_label(lines, each)][:1]
+    labels = [each for each in lines.headed("customer id") + many if _is_label(lines, each)]
+    return [each for each in labels if not ("card" in fold(each.name) and _is_mostly(_PAYMENT_CARD, each))][:1]
 
 
 def _walk_in(lines: _Lines, column: Column) -> str | None:
