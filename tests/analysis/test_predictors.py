@@ -252,6 +252,8 @@ def test_a_stray_text_meets_no_cut_and_a_column_of_words_is_refused(caplog):
     rules = pl.DataFrame({"antecedent": [["seen ≥ 2022-01-01"], ["seen < 2022-01-01"], ["seen is missing"]]})
     assert rows_of(rules, pl.DataFrame({"seen": ["2023-05-01", "soon", "2020-05-01 10:00"]})) == [{0}, {2}, {1}]
     assert "'soon' in column 'seen'" in caplog.text
+    ages = pl.DataFrame({"age": ["oops", *map(str, range(1, 40))], "ward": ["a", "b"] * 20})
+    assert rows_of(pl.DataFrame({"antecedent": [["age < 3"]]}), ages) == [{1, 2}]
     with pytest.raises(rulebase.InputError, match="cannot be compared"):
         rulebase.matches(rules, pl.DataFrame({"seen": ["01/05/2023", "01/05/2020"]}), layout="categorical")
 

@@ -83,7 +83,9 @@ def matches(
         holders = baskets.holders(sides, read_alike(snapshot, data, given), snapshot.vocabulary)
     else:
         plan, named = Plan.from_options(**given), sides.explode(empty_as_null=False).drop_nulls().unique().to_list()
-        found = tables.table_or_baskets(data, plan, named, lambda names: [parsed(str(each), names) for each in named])
+        found = tables.table_or_baskets(
+            data, plan, named, lambda names: [parsed(str(each), names) for each in named], keep_strays=True
+        )
         if isinstance(found, pl.DataFrame):
             holders = tables.holders(sides, found)
         else:

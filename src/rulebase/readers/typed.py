@@ -21,8 +21,11 @@ from rulebase.readers.values import DATE, NOT_A_NUMBER, as_numbers, whole_if_pos
 _CODE = r"^(0[0-9]+|[0-9]{16,})$"
 
 
-def read_table(data: Any, plan: Plan) -> pl.DataFrame | None:
-    """A table of one case a row with its numbers, dates and text typed, or None if `data` holds baskets."""
+def read_table(data: Any, plan: Plan, keep_strays: bool = False) -> pl.DataFrame | None:
+    """A table of one case a row with its numbers, dates and text typed, or None if `data` holds baskets.
+
+    A stray text among numbers is an error, or with `keep_strays` leaves its column text.
+    """
     job, paths = Job(plan.options, plan.facts), expand_paths(data)
     frames: list[pl.DataFrame] = []
     for source in paths or [data]:
@@ -40,14 +43,14 @@ def read_table(data: Any, plan: Plan) -> pl.DataFrame | None:
             job = job.with_options(layout="categorical")
     with blaming(None):
         frame = pl.concat(frames, how="diagonal_relaxed")
-        frame = pl.DataFrame([_typed(column, plan.options, bool(paths)) for column in frame])
+        frame = pl.DataFrame([_typed(column, plan.options, bool(paths), keep_strays) for column in frame])
     if paths and table:
         what = files_in_words(paths)
         notices.info(f"Read {what} as {table.kind}, a table of {frame.height:,} rows and {frame.width:,} columns.")
     return frame
 
 
-def _typed(column: pl.Series, options: Options, from_file: bool) -> pl.Series:
+def _typed(column: pl.Series, options: Options, from_file: bool, keep_strays: bool) -> pl.Series:
     """Text in a file is whatever it spells. Text in a frame was meant as text, unless a stray cell made it so."""
     if column.dtype.is_numeric():
         return column.cast(pl.Int64 if column.dtype.is_integer() else pl.Float64, strict=False)
@@ -61,5 +64,5 @@ def _typed(column: pl.Series, options: Options, from_file: bool) -> pl.Series:
         with suppress(InputError):
             dated = column.set(~column.is_in(values.implode()).fill_null(True), None)
             return as_times(dated, options.time_format, as_written=True)[0].alias(column.name)
-    numbers = as_numbers(column, options.decimal if from_file else ".", strict=False)
+    numbers = as_numbers(column, options.decimal if from_file else ".", strict=False, keep_strays=keep_strays)
     return column if numbers is None or not from_file else whole_if_possible(numbers).alias(column.name)

@@ -103,12 +103,14 @@ def cleaned(column: pl.Series, trim: bool = True) -> pl.Series:
     return column.replace_strict(distinct, clean.replace("", None))
 
 
-def as_numbers(column: pl.Series, decimal: str | None, strict: bool = True) -> pl.Series | None:
+def as_numbers(
+    column: pl.Series, decimal: str | None, strict: bool = True, keep_strays: bool = False
+) -> pl.Series | None:
     """The column as numbers. Any other cell is an error, except that a column of text gives None unless `strict`."""
     try:
         return by_distinct(column, lambda cells: judge_numbers(cells, decimal, lambda numbers: numbers))
     except _NoNumberError:
-        if strict or are_mostly_numbers(as_text(column).drop_nulls().unique()):
+        if strict or (not keep_strays and are_mostly_numbers(as_text(column).drop_nulls().unique())):
             raise
         return None
 

@@ -44,7 +44,11 @@ _MOST_OF_A_KIND = 30_000
 
 
 def table_or_baskets(
-    data: Any, plan: Plan, named: Sequence[Label], find_columns: Callable[[list[str]], object]
+    data: Any,
+    plan: Plan,
+    named: Sequence[Label],
+    find_columns: Callable[[list[str]], object],
+    keep_strays: bool = False,
 ) -> pl.DataFrame | Reading:
     """A table comes with all its columns and rows, and unbinned. `named` are the items or conditions asked about.
 
@@ -52,12 +56,13 @@ def table_or_baskets(
     refuse its columns.
     """
     plain = plan.without("columns", "weight", "bins", "scale", "customer")
-    if plan.layout != "one-hot" and (table := read_table(data, plain)) is not None:
+    table_in = partial(read_table, data, keep_strays=keep_strays)
+    if plan.layout != "one-hot" and (table := table_in(plain)) is not None:
         return table
 
     def table_after_all() -> pl.DataFrame | None:
         with suppress(InputError):
-            if not plan.layout and (table := read_table(data, plain.updated(layout="categorical"))) is not None:
+            if not plan.layout and (table := table_in(plain.updated(layout="categorical"))) is not None:
                 find_columns(table.columns)
                 return table
         return None
