@@ -43,13 +43,12 @@ def in_one_cell(sample: RowSample, columns: list[Column], kept: list[Column]) ->
         own_mark, baskets, doubt = found[column]
         choices = {"item": column.name} | ({"item_separator": "space"} if doubt else {})
         name = next((each for each in found if each.lists and describes(flat[each], flat[column])), None)
-        if name and sample.job.options.name is None:
+        is_figures = column.role == "amount" or flat[column].is_amounts
+        if name and not is_figures and sample.job.options.name is None:
             choices["name"], baskets = name.name, found[name].baskets
         elif len(found) > 1:
             # Of several lists, those of quantities and prices are no items. The others are asked about.
-            doubt += (
-                FAINT + RULED_OUT * (column.role == "amount" or flat[column].is_amounts) + REAL * repeat_cells(baskets)
-            )
+            doubt += FAINT + RULED_OUT * is_figures + REAL * repeat_cells(baskets)
         yield Candidate(sample, "baskets", [column.name], baskets, doubt, choices, packing=own_mark)
 
 
