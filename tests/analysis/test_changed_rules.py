@@ -66,9 +66,10 @@ def test_the_summary_counts_what_the_frames_hold(seed):
     assert Counter({group.heading: group.total for group in exact.rules}) == Counter(statuses)
     assert Counter({group.heading: group.total for group in exact.concepts}) == Counter(change.concepts()["status"])
     blame = Counter(id_ for ids in broken["broken_by"] for id_ in ids)
-    assert [(culprit.id, culprit.n_rules) for culprit in exact.culprits] == Counter(
-        dict(sorted(blame.items()))
-    ).most_common(3)
+    worst, rows = Counter(dict(sorted(blame.items()))).most_common(3), random_rows(seed)
+    assert [culprit[1:] for culprit in exact.culprits] == [(len(rows[id_]), n_rules) for id_, n_rules in worst]
+    for culprit, (id_, _) in zip(exact.culprits, worst, strict=True):
+        assert culprit.id.startswith(f"a basket ({' + '.join(map(str, rows[id_][:3]))}")
 
 
 def test_a_removed_rule_may_still_hold():

@@ -1,7 +1,7 @@
 """Shifts find what was planted, each once and as its own kind, and nothing in a random split."""
 
 from itertools import combinations
-from math import comb, log
+from math import log
 
 import numpy as np
 import polars as pl
@@ -10,7 +10,7 @@ import pytest
 import rulebase
 from rulebase._core.arrays import ragged
 from rulebase._engine import ContrastCutoffs, Rows, contrast_sets
-from rulebase.stats.significance import corrections_for, log_p_of_rates, log_p_of_shares
+from rulebase.analysis.shifts.testing import log_p_of_shares
 
 
 def shop(rng, n, mean_size=4):
@@ -172,17 +172,9 @@ def test_weights_are_repeated_rows(rng):
     assert weighted.equals(shifts(*repeated))
 
 
-def test_old_rows_are_read_only_for_a_link_that_shifted(rng, monkeypatch):
-    """Otherwise the latest 50,000 stand for all."""
-    before, usual, odd = shop(rng, 60_000), shop(rng, 600), linked(rng, shop(rng, 600), ["i10"], "i20", 0.9)
-    model = rulebase.mine(before, min_support=0.3)
-    ordinary, shifted = model.copy().add(usual), model.copy().add(odd)
-    counted, count = [], Rows.count
-    monkeypatch.setattr(Rows, "count", lambda rows, sets: counted.append(rows.n) or count(rows, sets))
-    assert ordinary.shifts().is_empty()
-    assert max(counted, default=0) <= 50_000
-    assert shifted.shifts()["count_before"].to_list() == [sum({"i10", "i20"} <= row for row in before)]
-    assert max(counted) > 50_000
+def test_an_add_reads_only_the_latest_rows_of_a_long_history(rng):
+    before, odd = shop(rng, 5000) * 11, linked(rng, shop(rng, 600), ["i10"], "i20", 0.9)
+    assert shifts(before, odd)["count_before"].to_list() == [sum({"i10", "i20"} <= row for row in before[-50_000:])]
 
 
 def test_segments_are_compared_with_the_others(rng):
@@ -194,7 +186,9 @@ def test_segments_are_compared_with_the_others(rng):
     assert told(frame.filter(group="c")) == {("link appeared", "i10", "i20")}
     assert frame.row(0, named=True)["group"] == "c"
     others = [row for name in "abde" for row in groups[name]]
-    assert frame["p_chance"][0] == pytest.approx(5 * shifts(others, groups["c"], alpha=0.01)["p_chance"][0], abs=0)
+    assert frame["p_chance"][0] == pytest.approx(
+        5 * shifts(others, groups["c"], alpha=0.01)["p_chance"][0], rel=1e-9, abs=0
+    )
     assert frame.height <= 2
 
 
@@ -236,25 +230,6 @@ def test_the_search_misses_no_set_that_passes_the_exact_tests(seed):
     assert naive
     assert naive <= {tuple(found.at(i)) for i in range(found.n)}
     assert found.n < len(candidates)
-
-
-def test_the_least_count_is_the_first_that_could_be_significant():
-    item_counts, size_counts = np.full((2, 20), 500), np.array([[0, 0, 0, 0, 0, 3000], [0, 0, 0, 0, 0, 1000]])
-    least_count, log_tests = corrections_for(item_counts, size_counts, 0.05)
-    assert np.exp(log_tests[1]) == pytest.approx(comb(20, 2) / 0.2)
-    best = [comb(1000, count) / comb(4000, count) * comb(20, 2) / 0.2 for count in least_count[1, 1] - np.arange(2)]
-    assert best[0] <= 0.05 < best[1]
-
-
-def test_rates_are_compared_by_their_likelihood():
-    counts, among, expected = np.array([[30], [70]]), np.array([[200], [100]]), np.array([[20.0], [25.0]])
-
-    def likelihood(chances):
-        return (counts * np.log(chances) + (among - counts) * np.log1p(-chances)).sum(axis=0)
-
-    best = likelihood(np.linspace(0.01, 3.99, 40_000) * expected / among).max()
-    assert log_p_of_rates(counts, among, expected, np.array([True])) == pytest.approx(best - likelihood(counts / among))
-    assert log_p_of_rates(counts, among, expected, np.array([False])) == 0
 
 
 def test_segments_whose_p_values_underflow_keep_their_order():

@@ -11,7 +11,6 @@ from support.routes import always, routed
 import rulebase
 from rulebase.analysis.changes.comparison import reading
 from rulebase.state.planning.edit import Turnover
-from rulebase.state.planning.windows import split
 from rulebase.state.policy import Route
 from rulebase.state.storage.losses import lost_by_replacing
 
@@ -187,14 +186,6 @@ def test_a_model_in_the_future_does_not_swallow_later_days():
     model = rulebase.mine(day(FUTURE), window="90d", **DATED)
     with pytest.raises(rulebase.InputError, match="Remove that transaction"):
         model.add(day(5))
-
-
-@pytest.mark.parametrize(("since", "totals"), [(4, (11, 4)), (timedelta(days=2), (9, 6)), (99, (0, 15))])
-def test_splitting_into_periods(since, totals):
-    model = rulebase.mine(pl.concat([day(number, 3) for number in range(5)]), **DATED)
-    periods = split(model._snapshot.history, since)
-    assert tuple(each.total for each in periods) == totals
-    assert tuple(sum(each.map(lambda rows: rows.total)) for each in periods) == totals
 
 
 def test_a_name_is_the_commonest_over_all_the_data(tmp_path):

@@ -1,13 +1,14 @@
 """What an update did to a model."""
 
 from contextlib import AbstractContextManager
+from importlib import import_module
 from typing import Unpack
 
 import polars as pl
 
 from rulebase.analysis.changes.comparison import Comparison, reading
 from rulebase.analysis.changes.concepts import ChangedConcepts
-from rulebase.analysis.changes.evidence import periods_of, search_in
+from rulebase.analysis.changes.evidence import evidence_of, search_in
 from rulebase.analysis.changes.rules import RuleDiff
 from rulebase.api import display
 from rulebase.api.keywords import checked
@@ -16,6 +17,10 @@ from rulebase.rules.filters import ShiftFilters
 from rulebase.rules.query import Query
 from rulebase.state.interrupts import interruptible
 from rulebase.state.owner import Update
+
+
+class ShiftKeywords(ShiftFilters, total=False):
+    between_groups: bool
 
 
 class Change:
@@ -30,16 +35,16 @@ class Change:
         self._source = source
 
     @interruptible
-    def shifts(self, **filters: Unpack[ShiftFilters]) -> pl.DataFrame:
-        """The items and links whose change chance does not explain, the surest first.
+    def shifts(self, **filters: Unpack[ShiftKeywords]) -> pl.DataFrame:
+        """The items and links whose change chance does not explain: news first, by `worth` or else the surest first.
 
-        An add compares the transactions that came with those that were there, and a removal those that stay with
-        those that went. Two models are compared by the transactions that only one of them has. Where nothing
-        changed, the chance of any shift at all is at most `alpha`, 5% by default.
+        An add looks back over stretches from a day to a month, or without times over the last adds. A shift that an
+        earlier add showed is `ongoing`, and an add that was made before gives the last add's shifts again. A removal
+        compares the transactions that stay with those that went, and two models those that only one of them has.
+        Where nothing changed, the chance of any shift at all is at most `alpha`, 5% by default.
 
-        An item's own shift has an empty `antecedent`. `expected` is the `count_after` if nothing had shifted, and
-        `also` lists further items whose links shifted in the same transactions. A shift is `ongoing` if the last
-        transactions before an add showed it already.
+        An item's own shift has an empty `antecedent`. `expected` is the `count_after` if nothing had shifted, `since`
+        the day on which it began, and `also` lists the further items that the row stands for.
 
         >>> import rulebase
         >>> model = rulebase.mine([["tea"], ["jam"]] * 50, min_count=5)
@@ -48,7 +53,7 @@ class Change:
         """
         with comparison_of(self) as comparison:
             search = search_in(comparison, Query.of(**checked(Change.shifts, filters)))
-            return search.between(periods_of(comparison, search.vocabulary.labels).samples)
+            return evidence_of(comparison, search).shifts
 
     @interruptible
     def concepts(self) -> pl.DataFrame:
@@ -118,6 +123,11 @@ class Change:
             gone, come = comparison.rows()
         sides = (("added", come), ("removed", gone))
         return pl.concat([pl.DataFrame({"id": side.ids}).with_columns(status=pl.lit(status)) for status, side in sides])
+
+    @interruptible
+    def __str__(self) -> str:
+        """The command's report. Its words lie in a higher layer."""
+        return str(import_module("rulebase.render.changes").report_of(self))
 
     def __repr__(self) -> str:
         return display.as_text(self)

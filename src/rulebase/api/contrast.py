@@ -1,29 +1,29 @@
 """Shifts within one body of data: between its segments, or between its recent stretch and the rest."""
 
 from collections.abc import Mapping
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any, NamedTuple, Unpack
 
 import polars as pl
 
-from rulebase._core.messages import InputError, spelt
+from rulebase._core.messages import InputError, spelt, unknown
 from rulebase.analysis.shifts.listing import ShiftSearch
-from rulebase.analysis.shifts.samples import Sample, TwoSamples
+from rulebase.analysis.shifts.recent import split_at
 from rulebase.api import keywords
+from rulebase.api.change import ShiftKeywords
 from rulebase.api.make import load
 from rulebase.api.model import Model, snapshot_of
 from rulebase.data.thresholds import Window, as_window
 from rulebase.readers import Plan, Reading, ReadingOptions, expand_paths, read
-from rulebase.rules.filters import ShiftFilters
 from rulebase.rules.query import Query
 from rulebase.state.intake import Pieces, taken_in
 from rulebase.state.interrupts import interruptible
-from rulebase.state.planning.windows import split
 from rulebase.state.snapshot import Settings, Snapshot
 from rulebase.state.storage.container import is_model
 
 
-class ContrastOptions(ShiftFilters, ReadingOptions, total=False):
+class ContrastOptions(ShiftKeywords, ReadingOptions, total=False):
     pass
 
 
@@ -34,19 +34,21 @@ class Contrast(NamedTuple):
     column: str | None
     sizes: Mapping[str, int]
     total: int
+    is_table: bool
 
 
 @interruptible
 def contrast(
-    data: Any, *, by: str | None = None, since: Window | str | None = None, **options: Unpack[ContrastOptions]
+    data: Any, *, by: str | None = None, since: Window | date | str | None = None, **options: Unpack[ContrastOptions]
 ) -> pl.DataFrame:
     """The shifts between parts of the same data, in the columns of `Change.shifts`.
 
     `by` names a column of a file or table. Each `group` of transactions with one value there is compared with all the
     others: figures `_after` are the group's and `_before` the others'. `alpha` holds for all groups together.
+    With a value, as in "Country=Germany", only that group is compared.
 
-    `since` is a number of transactions or a span such as "28d". That recent stretch of a model, of its file, or of
-    any data that `mine` takes, is compared with the rest.
+    `since` is a date, a number of transactions or a span such as "28d". That recent stretch of a model, of its file, or
+    of any data that `mine` takes, is compared with the rest.
 
     >>> import rulebase
     >>> rows = [["tea"], ["jam"]] * 50 + [["tea", "ice"], ["jam"]] * 20
@@ -56,11 +58,13 @@ def contrast(
     return contrasted(data, by, since, keywords.checked(contrast, options)).shifts
 
 
-def contrasted(data: Any, by: str | None, since: Window | str | None, options: Mapping[str, Any]) -> Contrast:
+def contrasted(data: Any, by: str | None, since: Window | date | str | None, options: Mapping[str, Any]) -> Contrast:
     if (by is None) == (since is None):
-        raise InputError(f"Give either {spelt('by')} with a column, or {spelt('since')} with a span such as 28d.")
+        raise InputError(
+            f"Give either {spelt('by')} with a column, or {spelt('since')} with a date or a span such as 28d."
+        )
     reading, filters = keywords.split(options)
-    query, window = Query.of(**filters), as_window(since, "since")
+    query, window = Query.of(**filters), None if since is None else _date_or_window(since)
     paths = expand_paths(data)
     if paths and len(paths) == 1 and isinstance(paths[0], Path) and paths[0].is_file() and is_model(paths[0]):
         data = load(paths[0])
@@ -71,29 +75,41 @@ def contrasted(data: Any, by: str | None, since: Window | str | None, options: M
         return _since(snapshot_of(data), window, query)
     plan = Plan.from_options(**reading)
     if by is not None:
-        return _by(read(data, plan, extra=by), by, query)
+        column, _, value = by.partition("=")
+        return _by(read(data, plan, extra=column.strip()), column.strip(), value.strip(), query)
     return _since(taken_in(Pieces([data], 1), Settings(plan=plan)), window, query)
 
 
-def _since(snapshot: Snapshot, since: Window | None, query: Query) -> Contrast:
+def _date_or_window(since: Window | date | str) -> Window | date | None:
+    if not (isinstance(since, str) and since.count("-") > 1):
+        return since if isinstance(since, date) else as_window(since, "since")
+    try:
+        return datetime.fromisoformat(since.strip())
+    except ValueError:
+        raise InputError(f"{spelt('since')} takes a date as in 2026-03-31, not {since!r}.") from None
+
+
+def _since(snapshot: Snapshot, since: Window | date | None, query: Query) -> Contrast:
     assert since is not None
-    earlier, recent = split(snapshot.history, since)
-    if not earlier.total:
+    earlier, recent, n_recent = split_at(snapshot.history, since)
+    if not earlier.n:
         raise InputError(
             f"No transaction of the {snapshot.n:,} is older than the recent stretch, so there are none to compare it "
             f"with. Shorten {spelt('since')}."
         )
-    samples = TwoSamples(Sample.of(earlier), Sample.of(recent), snapshot.vocabulary.is_table)
-    shifts = ShiftSearch(snapshot.vocabulary, snapshot.settings, query).between(samples)
-    return Contrast(shifts, None, {"recent": recent.total}, snapshot.n)
+    shifts = ShiftSearch(snapshot.vocabulary, snapshot.settings, query).between(earlier, recent, is_later=True)
+    return Contrast(shifts, None, {"recent": n_recent}, snapshot.n, snapshot.vocabulary.is_table)
 
 
-def _by(reading: Reading, column: str, query: Query) -> Contrast:
-    batch = reading.transactions
-    weights = pl.DataFrame({"group": batch["extra"], "n": batch.weights})
-    sizes = dict(weights.group_by("group").agg(pl.col("n").sum()).sort("group").rows())
-    if len(sizes) < 2:
+def _by(reading: Reading, column: str, value: str, query: Query) -> Contrast:
+    batch, segments = reading.transactions, reading.transactions["extra"]
+    if segments.n_unique() < 2:
         raise InputError(f"All transactions have the same {column}, so there are no groups to compare.")
-    search = ShiftSearch(reading.vocabulary, Settings(plan=reading.plan), query)
-    shifts = search.between_segments(batch.counter, batch["extra"])
-    return Contrast(shifts, column, {group: n for group, n in sizes.items() if group is not None}, batch.counter.total)
+    if value:
+        if value not in segments:
+            raise unknown(f"value of {column}", value, segments.drop_nulls().unique().sort())
+        segments = segments.set(segments.ne_missing(value), None)
+    weights = pl.DataFrame({"group": segments, "n": batch.weights}).drop_nulls()
+    sizes = dict(weights.group_by("group").agg(pl.col("n").sum()).sort("group").rows())
+    shifts = ShiftSearch(reading.vocabulary, Settings(plan=reading.plan), query).between_segments(batch, segments)
+    return Contrast(shifts, column, sizes, batch.total, reading.vocabulary.is_table)

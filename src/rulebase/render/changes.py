@@ -1,6 +1,7 @@
 """The one summary of a change. The terminal, the notebook and the page only format it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple, Unpack
 
 import polars as pl
@@ -8,22 +9,26 @@ import polars as pl
 from rulebase._core.messages import TooLargeError, counted
 from rulebase.analysis.changes.comparison import Comparison
 from rulebase.analysis.changes.concepts import ChangedConcepts
-from rulebase.analysis.changes.evidence import ComparedPeriods, Culprit, broken_with_evidence, periods_of, search_in
+from rulebase.analysis.changes.evidence import Culprit, Evidence, broken_with_evidence, evidence_of, search_in
 from rulebase.analysis.changes.rules import RuleDiff, are_broken, status_totals
-from rulebase.api.change import Change, comparison_of
+from rulebase.api.change import Change, ShiftKeywords, comparison_of
 from rulebase.data.thresholds import Share, exact_share
-from rulebase.render.shifts import Row, Section, broken_section, shifts_section, verdict
+from rulebase.data.transactions import Transactions
+from rulebase.render.shifts import Section, broken_section, news_in, shifts_section, verdict
+from rulebase.render.summary import noun_of
+from rulebase.render.terminal.changes import LINES_SHOWN, as_text, change_view
 from rulebase.rules.bases import BASES
-from rulebase.rules.filters import ShiftFilters
 from rulebase.rules.query import Query
 from rulebase.rules.ranking import without_repeats
 from rulebase.state.planning.edit import Turnover
 
 _COMPARED = {
-    "add": "the {1:,} new transactions, compared with the {0:,} before",
-    "removal": "the {1:,} transactions that stay, compared with the {0:,} removed",
-    "own": "the {1:,} transactions that only the later model has, compared with the {0:,} that only the earlier has",
+    "add": "",
+    "repeat": " in the last add",
+    "removal": " in {1:,} {2}s that stay, compared with the {0:,} removed",
+    "own": " in the {1:,} {2}s that only the later model has, compared with the {0:,} that only the earlier has",
 }
+_ITEMS_NAMED = 3
 # The bases whose own exact rules are listed as broken. The others share those of the generic basis.
 _OWN_EXACT_RULES = ("duquenne-guigues", "all")
 # One new habit brings hundreds of rules over the same items, so each that is shown is chosen from this many.
@@ -35,7 +40,7 @@ class Excerpt(NamedTuple):
 
     heading: str
     total: int
-    rows: Sequence[Row]
+    rows: Sequence[dict[str, Any]]
 
 
 class ExactChange(NamedTuple):
@@ -58,6 +63,8 @@ class ChangeSummary(NamedTuple):
     is_context: bool
     is_repeat: bool
     shifts_frame: pl.DataFrame
+    broken_frame: pl.DataFrame
+    turnover: Turnover
 
 
 def change_summary(
@@ -67,9 +74,10 @@ def change_summary(
     min_confidence: Share = 0.0,
     *,
     moved: bool = False,
-    **filters: Unpack[ShiftFilters],
+    broken: bool = False,
+    **filters: Unpack[ShiftKeywords],
 ) -> ChangeSummary:
-    """The counts, the first `n` shifts, and the broken rules that had evidence.
+    """The counts, the first `n` shifts that are news, and for a table or on request the broken rules that had evidence.
 
     The exact change comes with a `basis`, and also where it is the only news: for a formal context, which is no
     sample, and for a new threshold.
@@ -77,47 +85,78 @@ def change_summary(
     with comparison_of(change) as comparison:
         (old, new), (gone, come) = comparison.snapshots(), comparison.rows()
         turnover = comparison.tally or Turnover(come.counter.total, gone.counter.total)
-        is_context, rows_moved = new.settings.plan.is_context, bool(gone.n or come.n)
+        is_context, rows_moved, noun = new.settings.plan.is_context, bool(gone.n or come.n), noun_of(new)
         is_same = not rows_moved and (old.min_count, old.n_items) == (new.min_count, new.n_items)
 
-        query = Query.of(basis, min_confidence=min_confidence, **filters)
         search = search_in(comparison, Query.of(**filters))
-        periods = periods_of(comparison, search.vocabulary.labels)
-        shifts, broken = search.between(periods.samples), broken_with_evidence(old, come, search)
+        evidence, named = evidence_of(comparison, search), _naming(come, comparison, noun)
+        of_items = {name: value for name, value in filters.items() if name != "between_groups"}
+        lists_broken = (broken or new.vocabulary.is_table) and not is_context and not search.is_between_groups
+        broken_rules = broken_with_evidence(old, come, search) if lists_broken else pl.DataFrame()
         shows_exact = not is_same and (basis or is_context or not rows_moved)
-        is_sample = rows_moved and not is_context
+        query = Query.of(basis, min_confidence=min_confidence, **of_items)
         return ChangeSummary(
-            _counts(comparison, turnover),
-            "Nothing changed." if is_same else _verdict(periods, shifts.height) if is_sample else "",
-            shifts_section(shifts if is_sample else shifts.clear(), n),
-            broken_section(broken if is_sample else broken.clear(), n),
-            _exact(comparison, n, query, moved) if shows_exact else None,
+            _counts(comparison, turnover, noun, names_threshold=bool(shows_exact)),
+            _verdict(evidence, noun, is_same) if is_same or (rows_moved and not is_context) else "",
+            shifts_section(evidence.shifts.clear() if is_context else evidence.shifts, n, noun),
+            broken_section(broken_rules, n, noun, named) if lists_broken else Section(""),
+            _exact(comparison, n, query, moved, named) if shows_exact else None,
             is_context,
-            is_same and turnover.skipped + turnover.too_old > 0,
-            shifts,
+            is_same and turnover.skipped + turnover.absent + turnover.too_old > 0,
+            evidence.shifts,
+            broken_rules,
+            turnover,
         )
 
 
-def _verdict(periods: ComparedPeriods, n_shifts: int) -> str:
-    if not periods.samples.totals.all():
-        return "There are no other transactions to compare these with."
-    return verdict(n_shifts, _COMPARED[periods.kind].format(*periods.samples.totals))
+def report_of(change: Change) -> str:
+    return as_text(change_view(change_summary(change, LINES_SHOWN)))
 
 
-def _counts(comparison: Comparison, turnover: Turnover) -> list[str]:
-    old, new = comparison.snapshots()
+def _naming(come: Transactions, comparison: Comparison, noun: str) -> Callable[[Any], str]:
+    """Words for a new transaction by its id. An id that the user did not give cannot be looked up in the data."""
+
+    @cache
+    def positions() -> dict[Any, int]:
+        return {id_: row for row, id_ in enumerate(come["id"])}
+
+    def named(id_: Any) -> str:
+        if come["given"][row := positions()[id_]]:
+            return f"{noun} {id_}"
+        names, items = comparison.settings[1].names, come.labels[come.rows.at(row)].to_list()
+        shown = [str(names.get(item, item)) for item in items[:_ITEMS_NAMED]] + ["…"] * (len(items) > _ITEMS_NAMED)
+        where = f"a {noun}" if (line := come["line"][row]) is None else f"{noun} {line + 1:,} of its file"
+        return f"{where} ({' + '.join(shown) or 'empty'})"
+
+    return named
+
+
+def _verdict(evidence: Evidence, noun: str, is_same: bool) -> str:
+    n_news = news_in(evidence.shifts).height
+    found = verdict(n_news, _COMPARED[evidence.kind].format(*evidence.totals, noun))
+    if is_same:
+        return f"Nothing changed. {found}" if n_news else "Nothing changed."
+    if not all(evidence.totals):
+        return f"There are no other {noun}s to compare these with."
+    return "Nothing new beyond chance." if evidence.shifts.height and not n_news else found
+
+
+def _counts(comparison: Comparison, turnover: Turnover, noun: str, names_threshold: bool) -> list[str]:
+    (old, new), nouns = comparison.snapshots(), f"{noun.capitalize()}s"
     fates = {
         "added": turnover.added,
         "completed": turnover.completed,
         "removed": turnover.removed,
         "expired": turnover.expired,
         "too old for the window": turnover.too_old,
-        "skipped as done before": turnover.skipped,
+        "skipped as done before": turnover.skipped + turnover.absent,
     }
     sizes = f"{old.n:,} → {new.n:,}" if old.n not in (0, new.n) else f"{new.n:,}"
-    sentences = [f"Transactions: {sizes}" + (f" ({_tally(fates)})." if any(fates.values()) else ".")]
+    sentences = [f"{nouns}: {sizes}" + (f" ({_tally(fates)})." if any(fates.values()) else ".")]
     if turnover.removed and new.settings.window is not None and comparison.tally:
-        sentences.append("Transactions that had expired from the window do not return.")
+        sentences.append(f"{nouns} that had expired from the window do not return.")
+    if names_threshold and old.min_count != new.min_count:
+        sentences.append(f"Min count: {old.min_count:,} → {new.min_count:,}.")
     return sentences
 
 
@@ -125,7 +164,7 @@ def _tally(counts: Mapping[str, int]) -> str:
     return ", ".join(counted(n, kind) if kind == "genitor" else f"{n:,} {kind}" for kind, n in counts.items() if n)
 
 
-def _exact(comparison: Comparison, n: int, query: Query, moved: bool) -> ExactChange:
+def _exact(comparison: Comparison, n: int, query: Query, moved: bool, named: Callable[[Any], str]) -> ExactChange:
     """Showing a change must not fail, so a refusal of the size guard becomes a sentence."""
     exact, basis = ExactChange([], [], [], []), query.basis
     try:
@@ -138,13 +177,13 @@ def _exact(comparison: Comparison, n: int, query: Query, moved: bool) -> ExactCh
             _add_broken(exact, comparison, n, Query(exact_basis, query.options).but(min_confidence=1))
     except TooLargeError as refusal:
         exact.sentences.append(f"The change is too large to list. {refusal}")
-    return exact
+    for row in (row for group in exact.rules for row in group.rows):
+        row["broken_by"] = [*map(named, row["broken_by"])]
+    return exact._replace(culprits=[each._replace(id=named(each.id)) for each in exact.culprits])
 
 
 def _add_concepts(exact: ExactChange, comparison: Comparison, n: int) -> None:
     old, new = comparison.snapshots()
-    if old.min_count != new.min_count:
-        exact.sentences.append(f"Min count: {old.min_count:,} → {new.min_count:,}.")
     concepts = ChangedConcepts(comparison)
     sizes, best = " → ".join(f"{each.lattice('concept').n:,}" for each in (old, new)), concepts.frame(n)
     exact.sentences.append(f"Concepts: {sizes} ({_tally(concepts.totals) or 'no change'}).")
@@ -167,7 +206,7 @@ def _add_broken(exact: ExactChange, comparison: Comparison, n: int, query: Query
     broken = diff.broken()
     best = diff.frame(diff.best(broken, n * _CANDIDATES_EACH)).with_columns(still_holds=False)
     if broken.n:
-        exact.sentences.append(f"The new transactions broke {counted(broken.n, 'exact rule')}.")
+        exact.sentences.append(f"{counted(broken.n, 'exact rule')} broke.")
     exact.rules.insert(0, Excerpt("broken", broken.n, _varied(best, n)))
     exact.culprits.extend(diff.culprits(broken, n))
 

@@ -1,11 +1,11 @@
 """Shifts and broken rules as statements that need no knowledge of data mining. Every view formats these."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rulebase._core.messages import counted
-from rulebase.render.terminal.words import percent
+from rulebase.render.terminal.words import figure, percent
 
 if TYPE_CHECKING:
     from polars import DataFrame
@@ -23,6 +23,11 @@ _LABELS = {
     "link ended": ("Link ended", "Link absent"),
     "link strengthened": ("Stronger link", "Stronger link"),
     "link weakened": ("Weaker link", "Weaker link"),
+    "fall ended": ("Back",),
+    "rise ended": ("Rise over",),
+    "replaced": ("Replaced", "Replaced"),
+    "place opened": ("Opened",),
+    "place stopped": ("Stopped",),
 }
 # So many rules that one transaction broke are told as one. A rule with more exceptions is not that transaction's doing.
 MANY_RULES, _FEW_EXCEPTIONS = 3, 3
@@ -48,67 +53,84 @@ class Section(NamedTuple):
     n_left_out: int = 0
 
 
-def verdict(n_shifts: int, where: str) -> str:
-    return f"{counted(n_shifts, 'shift')} beyond chance in {where}." if n_shifts else NO_SHIFT
+def verdict(n_shifts: int, where: str = "") -> str:
+    return f"{counted(n_shifts, 'shift')} beyond chance{where}." if n_shifts else NO_SHIFT
 
 
-def shifts_section(shifts: "DataFrame", n: int) -> Section:
-    """What is news comes first."""
-    best = shifts.sort("ongoing", maintain_order=True).head(n)
-    return Section(
-        "Shifts", shifts.height, [_shift(row) for row in best.iter_rows(named=True)], shifts.height - best.height
-    )
+def news_in(shifts: "DataFrame") -> "DataFrame":
+    return shifts.filter(~shifts["ongoing"])
+
+
+def shifts_section(shifts: "DataFrame", n: int, noun: str) -> Section:
+    """The first `n` that are news, and one entry that names the ongoing ones."""
+    news = news_in(shifts)
+    entries = [_shift(row, noun) for row in news.head(n).iter_rows(named=True)]
+    if ongoing := [_subject(row) for row in shifts.filter("ongoing").iter_rows(named=True)]:
+        entries.append(Entry("Ongoing", [ongoing]))
+    return Section("Shifts", news.height, entries, max(news.height - n, 0))
+
+
+def _subject(row: Row) -> object:
+    return row["place"] or " + ".join(map(str, row["antecedent"] + row["consequent"]))
 
 
 def _among(rule: Row) -> Statement:
     return [" with ", rule["antecedent"]] if rule["antecedent"] else []
 
 
-def _shift(row: Row) -> Entry:
-    between_segments, now, before = "group" in row, row["confidence_after"], row["confidence_before"]
-    statement: Statement = [row["consequent"]]
-    among, way, n_before = _among(row), "up" if now > before else "down", row["antecedent_count_before"]
-    if now:
-        share = f"{row['count_after']:,} of {row['antecedent_count_after']:,}"
-        statement += [f" in {percent(now)} of transactions", *among, f" ({share})"]
+def _shift(row: Row, noun: str) -> Entry:
+    statement: Statement = [[row["place"]] if row["place"] else row["consequent"]]
+    if row["usual_week"] and not row["count_after"] and not row["antecedent"]:
+        statement += [" and " if len(row["also"]) == 1 else ", ", row["also"]] if row["also"] else []
+        usually = "after" if row["kind"] == "rise ended" else "usually"
+        week = f"{usually} {figure('worth', row['usual_week'])} a week"
+        statement.append(f": no sales for {counted(row['days'], 'day')}, {week}")
     else:
-        statement += [f" in none of {counted(row['antecedent_count_after'], 'transaction')}", *among]
-    if not before:
-        statement.append(f", and in none of {n_before:,} {'elsewhere' if between_segments else 'before'}")
-    else:
-        was = f"{row['count_before']:,} of {n_before:,}" if row["count_before"] <= _HANDFUL else percent(before)
-        statement.append(f", against {was} elsewhere" if between_segments else f", {way} from {was}")
-    statement += ["; likewise ", row["also"]] if row["also"] else []
-    label = f"Still {way}" if row["ongoing"] else _LABELS[row["kind"]][between_segments]
-    return Entry(label, statement)
+        statement += [*_now(row, noun), _before(row)]
+        statement += ["; likewise ", row["also"]] if row["also"] else []
+    statement += ["; replaced by ", row["replaced_by"]] if row["replaced_by"] else []
+    if row["worth"]:
+        statement.append(f"; worth {figure('worth', abs(row['worth']))} {'more' if row['worth'] > 0 else 'less'}")
+    return Entry(_LABELS[row["kind"]]["group" in row], statement)
 
 
-def broken_section(rules: "DataFrame", n: int) -> Section:
-    """From rules with `broken_by` and those transactions' `sizes`. The worst transactions come first."""
+def _now(row: Row, noun: str) -> Statement:
+    count, among = row["count_after"], row["antecedent_count_after"]
+    since = f" since {row['since'].day} {row['since']:%B}" if row["since"] else ""
+    if not count:
+        return [f" in none of {counted(among, noun)}", *_among(row), since]
+    rises = row["confidence_after"] > (row["confidence_before"] or 0)
+    customers = f", {counted(row['customers'], 'customer')}" if row["customers"] and rises else ""
+    return [f" in {percent(count / among)} of {noun}s", *_among(row), f"{since} ({count:,} of {among:,}{customers})"]
+
+
+def _before(row: Row) -> str:
+    count, among, between_segments = row["count_before"], row["antecedent_count_before"], "group" in row
+    if not count:
+        return f", and in none of {among:,} {'elsewhere' if between_segments else 'before'}"
+    was = f"{count:,} of {among:,}" if count <= _HANDFUL else percent(count / among)
+    rises = row["count_after"] * among > count * row["antecedent_count_after"]
+    return f", against {was} elsewhere" if between_segments else f", {'up' if rises else 'down'} from {was}"
+
+
+def broken_section(rules: "DataFrame", n: int, noun: str, named: Callable[[Any], str]) -> Section:
+    """From rules with the ids that they were `broken_by`. The worst transactions come first."""
     entries, waiting = list[Entry](), rules
     while len(entries) < n:
         is_isolated = waiting["broken_by"].list.len() <= _FEW_EXCEPTIONS
-        breaches = waiting.filter(is_isolated).explode("broken_by", "sizes")
+        breaches = waiting.filter(is_isolated).explode("broken_by")
         culprit, n_rules = max(Counter(breaches["broken_by"]).items(), key=lambda pair: pair[1], default=(0, 0))
         if n_rules < MANY_RULES:
             break
-        entries.append(_blamed(breaches.filter(broken_by=culprit)))
+        blame = f" broke {rules['broken_by'].list.contains(culprit).sum():,} of these rules, such as this one: "
+        example = breaches.filter(broken_by=culprit).row(0, named=True)
+        entries.append(Entry("Broken", [[named(culprit)], blame, *_as_it_was(example, noun)]))
         waiting = waiting.filter(~(waiting["broken_by"].list.contains(culprit) & is_isolated))
-    alone = [_broken(row) for row in waiting.head(n - len(entries)).iter_rows(named=True)]
-    return Section("Rules that had always held, and broke", rules.height, entries + alone, waiting.height - len(alone))
+    alone = waiting.head(n - len(entries))
+    for rule in alone.iter_rows(named=True):
+        entries.append(Entry("Broken", [*_as_it_was(rule, noun), ", but is not in ", [*map(named, rule["broken_by"])]]))
+    return Section("Rules that had always held, and broke", rules.height, entries, waiting.height - alone.height)
 
 
-def _blamed(breaches: "DataFrame") -> Entry:
-    """The rules that one transaction broke."""
-    example = breaches.row(0, named=True)
-    blame = f" ({counted(example['sizes'], 'item')}) broke {breaches.height:,} rules, such as this one: "
-    return Entry("Broken", ["Transaction ", [example["broken_by"]], blame, *_as_it_was(example)])
-
-
-def _as_it_was(rule: Row) -> Statement:
-    return [rule["consequent"], f" was in all {rule['count_before']:,} transactions", *_among(rule)]
-
-
-def _broken(rule: Row) -> Entry:
-    ids = rule["broken_by"]
-    return Entry("Broken", [*_as_it_was(rule), f", but is not in transaction{'s' * (len(ids) > 1)} ", ids])
+def _as_it_was(rule: Row, noun: str) -> Statement:
+    return [rule["consequent"], f" was in all {rule['count_before']:,} {noun}s", *_among(rule)]

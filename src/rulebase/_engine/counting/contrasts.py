@@ -218,10 +218,10 @@ def contrast_sets(first: Rows, second: Rows, screen: ContrastCutoffs) -> Ragged:
 
     Of a triple's three pairs, only the two with its anchor are tried.
     """
-    counts = np.column_stack([first.item_counts, second.item_counts])
-    items = np.flatnonzero((counts >= screen.least_count.min(axis=0)).any(axis=1) & counts.all(axis=1))
+    one, other, least = first.item_counts, second.item_counts, screen.least_count.min(axis=0)
+    items = np.flatnonzero(((one >= least[0]) | (other >= least[1])) & (one > 0) & (other > 0))
     # Ties go by code, so weighted rows give the anchors of the same rows repeated.
-    items = items[np.argsort(counts[items].sum(axis=1), kind="stable")]
+    items = items[np.argsort(one[items] + other[items], kind="stable")]
     data, n = _laid_out(first, second, items), len(items)
 
     def piece(start: int, stop: int) -> NDArray[np.int32]:

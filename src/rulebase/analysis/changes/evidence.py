@@ -1,6 +1,5 @@
 """The evidence that a change is judged by: the periods that are compared, and the exact rules that it broke."""
 
-from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ from rulebase._core.sorting import dictionary_ranks
 from rulebase._engine import Lattice, Rows
 from rulebase.analysis.changes.comparison import Comparison, WholeComparison, vocabulary_of
 from rulebase.analysis.shifts.listing import ShiftSearch
-from rulebase.analysis.shifts.samples import Sample, TwoSamples
+from rulebase.analysis.shifts.timeline import rows_beside
 from rulebase.data.items import codes_in, list_column
 from rulebase.data.transactions import Transactions
 from rulebase.rules.query import Query
@@ -23,14 +22,16 @@ from rulebase.stats.null_model import NullModel
 from rulebase.stats.significance import log_correction, log_fisher_tail
 
 
-class ComparedPeriods(NamedTuple):
-    """For an add, the rows that came and all that were there. For a removal, those that stay and those that went.
+class Evidence(NamedTuple):
+    """The shifts of a change, and the numbers of transactions that it sets against each other.
 
-    Of two models that both have rows of their own, only those count.
+    An add looks back over the model's transactions. A removal compares those that stay with those that went. Of two
+    models that both have rows of their own, only those count. A repeated add has the shifts of the last add.
     """
 
-    kind: Literal["add", "removal", "own"]
-    samples: TwoSamples
+    kind: Literal["add", "repeat", "removal", "own"]
+    totals: tuple[int, int]
+    shifts: pl.DataFrame
 
 
 def search_in(comparison: Comparison, query: Query) -> ShiftSearch:
@@ -39,20 +40,19 @@ def search_in(comparison: Comparison, query: Query) -> ShiftSearch:
     return ShiftSearch(vocabulary_of(comparison, labels), comparison.settings[1], query)
 
 
-def periods_of(comparison: Comparison, labels: pl.Series) -> ComparedPeriods:
+def evidence_of(comparison: Comparison, search: ShiftSearch) -> Evidence:
     (old, new), (gone, come) = comparison.snapshots(), comparison.rows()
-
-    def held(snapshot: Snapshot) -> Sample:
-        return Sample.of(snapshot.history.coded_by(labels).counter, partial(snapshot.count_labelled, labels=labels))
-
-    def moved(rows: Transactions) -> Sample:
-        return Sample.of(rows.coded_by(labels).counter)
-
     if gone.n and not come.n:
-        return ComparedPeriods("removal", TwoSamples(moved(gone), held(new), new.vocabulary.is_table))
+        held = new.history
+        stay = held.take(np.arange(max(held.n_rows - rows_beside(gone.n), 0), held.n_rows))
+        return Evidence("removal", (gone.total, stay.total), search.between(gone, stay))
     if gone.n and comparison.tally is None:
-        return ComparedPeriods("own", TwoSamples(moved(gone), moved(come), new.vocabulary.is_table))
-    return ComparedPeriods("add", TwoSamples(held(old), moved(come), new.vocabulary.is_table, is_timeline=True))
+        return Evidence("own", (gone.total, come.total), search.between(gone, come))
+    if come.n and old.n:
+        return Evidence("add", (old.n, come.total), search.of_add(old.history, come))
+    if comparison.tally and comparison.tally.skipped and any(part.n_added for part in new.history.summaries):
+        return Evidence("repeat", (old.n, 0), search.of_add(new.history, come))
+    return Evidence("add", (old.n, come.total), search.between(gone, gone))
 
 
 # A rule of 75% confidence still has no exception in 10 cases about once in 20. So fewer cases are no sign of exactness.
@@ -92,10 +92,7 @@ def culprits_of(come: Transactions, rules: Rules, top: int) -> list[Culprit]:
 
 
 def broken_with_evidence(before: Snapshot, come: Transactions, search: ShiftSearch) -> pl.DataFrame:
-    """Rules to one item that never failed, by more than chance, until now. The commonest come first.
-
-    Each id in `broken_by` has its number of items in `sizes`.
-    """
+    """Rules to one item that never failed, by more than chance, until now. The commonest come first."""
     rows = come.coded_by(before.labels).counter
     rules = _broken_rules(before.lattice().reaching(_LEAST_COUNT), rows)
     new_code = codes_in(search.vocabulary.labels, before.labels)
@@ -108,7 +105,6 @@ def broken_with_evidence(before: Snapshot, come: Transactions, search: ShiftSear
         "consequent": search.vocabulary.column(recode(rules.consequents(), new_code)),
         "count_before": rules.both_count,
         "broken_by": list_column(breakers.offsets, come["id"][breakers.values]),
-        "sizes": list_column(breakers.offsets, pl.Series(come.rows.lengths[breakers.values])),
     }
     return pl.DataFrame(columns)
 

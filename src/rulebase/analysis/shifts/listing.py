@@ -1,137 +1,144 @@
-"""The shifts between two samples, or between each segment and all the others, as a frame."""
+"""The shifts of an add, between two sets of transactions, or between each segment and the others, as a frame."""
+
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from rulebase._core import progress
-from rulebase._core.arrays import Flags
-from rulebase._core.sorting import group_by
-from rulebase._engine import Rows
-from rulebase.analysis.shifts.samples import Sample, TwoSamples
-from rulebase.analysis.shifts.search import Folded, Repeats, shifted_items, shifted_links
-from rulebase.data.items import Vocabulary, factorize
+from rulebase._core.arrays import Ints, Ragged, offsets_of
+from rulebase.analysis.shifts.folding import Folded, Repeats
+from rulebase.analysis.shifts.lines import ITEM_COLUMNS, as_rules, by_family, lines_of, ranked
+from rulebase.analysis.shifts.news import news
+from rulebase.analysis.shifts.samples import Sample
+from rulebase.analysis.shifts.search import Search
+from rulebase.analysis.shifts.timeline import WEEK, Timeline, timeline_of, usual_strata
+from rulebase.data.items import Vocabulary
+from rulebase.data.transactions import Transactions, join
 from rulebase.rules.conditions import Conditions
-from rulebase.rules.figures import before_and_after, compared_counts, compared_measures
-from rulebase.rules.groups import variables_of
+from rulebase.rules.frames import code_columns
+from rulebase.rules.groups import groups_of, variables_of
 from rulebase.rules.query import Query
-from rulebase.rules.ranking import best_of_each
 from rulebase.rules.rules import Rules
+from rulebase.state.history import History
 from rulebase.state.snapshot import Settings
-from rulebase.stats.significance import log_binomial_tail, log_p_of_shares
 
-KINDS = pl.Series(
-    [
-        *("less common", "more common", "vanished", "appeared"),
-        *("link weakened", "link strengthened", "link ended", "link appeared"),
-    ]
-)
-# Only to choose between "appeared" and "strengthened": a link is there if it stands out this surely, and this far.
-_LINKED_CHANCE, _LINKED_RATIO = 0.01, 1.25
-# Likewise only a label, and asked of few shifts, so it needs no correction.
-_ONGOING_CHANCE = 0.001
-# The lengths of the stretches that are tested for that, as multiples of the new rows. One small night says little.
-_STRETCHES = (1, 3)
+# Tables by period are held for so many segments at a time.
+_SEGMENTS_AT_ONCE = 500
+_PLACE_KINDS = {"appeared": "place opened", "fall ended": "place opened", "vanished": "place stopped"}
+_PLACE_KINDS["rise ended"] = "place stopped"
+_WORKING_COLUMNS = ("rises", "segment", "first", "start", "stop", "last", "value_before")
 
 
 class ShiftSearch:
-    """A query for shifts among these items. Making one checks the query, at little cost."""
+    """A query for shifts among these items, or between their groups. Making one checks the query, at little cost."""
 
-    def __init__(self, vocabulary: Vocabulary, settings: Settings, query: Query) -> None:
-        self.vocabulary, self.alpha, self.conditions = vocabulary, query.alpha, query.conditions(vocabulary, settings)
-        self._variables = variables_of(vocabulary)
+    def __init__(self, items: Vocabulary, settings: Settings, query: Query) -> None:
+        self._labels, self._groups = items.labels, groups_of(items) if query.between_groups else None
+        self.vocabulary = Vocabulary(pl.Series(self._groups.names)) if self._groups else items
+        self.is_between_groups = query.between_groups
+        self.alpha, self.conditions = query.alpha, query.conditions(self.vocabulary, settings)
 
-    def between(self, samples: TwoSamples) -> pl.DataFrame:
-        return _surest_first(self._frame(samples, self.alpha, *self._shifted(samples, self.alpha)))
+    def _as_asked(self, sample: Sample) -> Sample:
+        rows = sample.rows.recoded(self.vocabulary.labels, self._groups.number_of) if self._groups else sample.rows
+        return replace(sample, rows=rows, is_table=self.vocabulary.is_table)
 
-    def between_segments(self, rows: Rows, segments: pl.Series) -> pl.DataFrame:
+    def between(self, before: Transactions, after: Transactions, *, is_later: bool = False) -> pl.DataFrame:
+        """`is_later` says that the rows after follow on from those before, in the same places."""
+        rows = join([before, after], self._labels)
+        strata = usual_strata(rows, before.n) if is_later else None
+        sample = self._as_asked(Sample(rows, np.array([0, before.n, rows.n]), strata))
+        stretches = np.array([[0], [1], [2], [2]])[:, : int(before.n > 0 < after.n)]
+        return self._frame(self._of_segments(sample, stretches, 1))
+
+    def between_segments(self, rows: Transactions, segments: pl.Series) -> pl.DataFrame:
         """The shifts from the others to each `group`. Rows with no value are only ever others."""
-        codes, values = factorize(segments)
-        offsets, members = group_by(codes, len(values))
-        groups = [group for group in values.arg_sort().to_list() if values[group] is not None]
-        # A file is often sorted by its segments, so its last rows would be no fair sample of the others.
-        mixed = np.random.default_rng(0).permutation(rows.n)
-        mixed_codes, alpha, frames = codes[mixed], self.alpha / len(groups), list[pl.DataFrame]()
-        for done, group in enumerate(groups):
-            progress.report("Comparing groups", done / len(groups))
-            own = rows.take(members[offsets[group] : offsets[group + 1]])
-            others = Sample.of_others(rows, own, mixed[mixed_codes != group])
-            samples = TwoSamples(others, Sample.of(own), self.vocabulary.is_table)
-            items, links = self._shifted(samples, alpha)
-            # Most of many small groups have no shift, and one empty frame is enough to give the columns.
-            if items.n or links.n or not frames:
-                frames.append(self._frame(samples, alpha, items, links).with_columns(group=pl.lit(values[group])))
-        return _surest_first(pl.concat(frames)).with_columns(pl.col("p_chance") * len(groups))
+        numbers, values = segments.rank("dense").fill_null(0).to_numpy(), segments.drop_nulls().unique().sort()
+        rows, cuts = rows.take(np.argsort(numbers, kind="stable")), offsets_of(np.bincount(numbers))[1:]
+        whole, frames = self._as_asked(Sample(rows, cuts)), []
+        for start in range(0, len(values), _SEGMENTS_AT_ONCE):
+            sample = replace(whole, cuts=np.r_[0, cuts[start : start + _SEGMENTS_AT_ONCE + 1], rows.n])
+            own = np.arange(1, sample.n_periods - 1)
+            lines = self._of_segments(
+                sample, np.array([0 * own, own, own + 1, 0 * own + sample.n_periods]), len(values)
+            )
+            frames.append(lines.with_columns(group=values[start + lines["segment"]]))
+        return self._frame(pl.concat(frames))
 
-    def _shifted(self, samples: TwoSamples, alpha: float) -> tuple[Rules, Rules]:
-        """Items and links, still with their repeats and in every direction."""
-        return shifted_items(samples, alpha), shifted_links(samples, self.conditions, alpha)
+    def _of_segments(self, sample: Sample, stretches: Ints, n_segments: int) -> pl.DataFrame:
+        search = Search(sample, stretches, n_segments, self.alpha)
+        items, links = search.items(), search.links(np.arange(stretches.shape[1]), self.conditions)
+        return _dated(self._lines(sample, _of_own_segment(items), _of_own_segment(links)), None)
 
-    def _frame(self, samples: TwoSamples, alpha: float, items: Rules, links: Rules) -> pl.DataFrame:
-        repeats = Repeats(samples, self._variables, alpha)
-        folded_links = repeats.links(_best_directions(links, self.conditions))
-        folded_items = repeats.items(_best_directions(items, self.conditions), folded_links)
-        return pl.concat([_labelled(each, samples, self.vocabulary) for each in (folded_items, folded_links)])
+    def of_add(self, held: History, come: Transactions) -> pl.DataFrame:
+        """With no rows that `come`, the shifts of the last add of the held ones."""
+        timeline = timeline_of(held, come, self._labels)
+        timeline = timeline._replace(sample=self._as_asked(timeline.sample))
+        search, asked = _search_in(timeline, self.alpha), np.flatnonzero(timeline.has_links)
+        links = search.links(asked[timeline.adds[asked] == len(timeline.ends) - 1], self.conditions, asked)
+        lines = self._lines(timeline.sample, news(timeline, search.items()), news(timeline, links))
+        return self._frame(_dated(lines, timeline), self._places(timeline))
 
+    def _lines(self, sample: Sample, items: Rules, links: Rules) -> pl.DataFrame:
+        repeats = Repeats(sample, variables_of(self.vocabulary), self.alpha)
+        folded_links = repeats.links(as_rules(sample, links, self.conditions))
+        folded_items = repeats.items(as_rules(sample, items, self.conditions), folded_links)
+        item_lines = by_family(sample, lines_of(sample, folded_items), self.vocabulary)
+        return pl.concat([item_lines, lines_of(sample, folded_links)])
 
-def _surest_first(shifts: pl.DataFrame) -> pl.DataFrame:
-    """`p_chance` is a log until here, which keeps the order of values that underflow."""
-    return shifts.sort("p_chance", maintain_order=True).with_columns(pl.col("p_chance").exp())
+    def _places(self, timeline: Timeline) -> pl.DataFrame | None:
+        """Those that opened or stopped. Each is searched for as an item that all its transactions hold."""
+        rows, within = timeline.sample.rows, timeline.sample.rows["within"]
+        start = timeline.sample.cuts[timeline.start]
+        if self.conditions.require_items or within[:start].has_nulls() or within.has_nulls():
+            return None
+        places = Transactions.from_cells(np.ones(rows.n, np.int64), within)
+        places = places.with_columns(**{name: rows[name] for name in ("customer", "weight", "time")})
+        timeline = timeline._replace(
+            sample=Sample(places, timeline.sample.cuts, usual_strata(places, start, by_place=False))
+        )
+        shifts = news(timeline, _search_in(timeline, self.alpha, len(rows.labels)).items(on_one_side=True))
+        rules = as_rules(timeline.sample, shifts, Conditions(len(places.labels), limit=0))
+        lines = lines_of(timeline.sample, Folded.of(rules.at(rules.both_count.min(axis=0) == 0)))
+        lines = _dated(lines.with_columns(pl.col("kind").replace(_PLACE_KINDS)), timeline)
+        return lines.with_columns(
+            place=places.labels[lines["consequent"].list.first()], consequent=pl.col("antecedent")
+        )
 
-
-def _best_directions(shifts: Rules, conditions: Conditions) -> Rules:
-    """For each itemset the most confident rule that the filters allow, in the sample that holds it more often."""
-    shifts = conditions.filtered(shifts)
-    left_counts = np.where(shifts["rises"], shifts.left_count[1], shifts.left_count[0])
-    return shifts.at(best_of_each(shifts.whole, left_counts, -shifts["right_item"]))
-
-
-def _is_there(shifts: Rules, is_link: Flags) -> Flags:
-    """Whether the item or link is there in the sample that holds it less often, and in the other."""
-    counts, chances = shifts.both_count, shifts["expected"] / shifts.left_count.clip(1)
-    log_p = log_binomial_tail(counts.ravel(), shifts.left_count.ravel(), chances.ravel()).reshape(2, -1)
-    is_linked = (log_p <= np.log(_LINKED_CHANCE)) & (counts >= _LINKED_RATIO * shifts["expected"])
-    is_there = np.where(is_link, is_linked, counts > 0)
-    return np.where(shifts["rises"], is_there, is_there[::-1])
-
-
-def _last_transactions(rows: Rows, n: int) -> Rows:
-    if rows.weights is None:
-        return rows.latest(n)
-    weights = np.minimum(rows.weights, rows.weights.cumsum() + n - rows.total)
-    return Rows(rows.sets, rows.n_items, weights).latest(int(np.count_nonzero(weights > 0)))
-
-
-def _are_ongoing(shifts: Rules, samples: TwoSamples) -> Flags:
-    """Whether the last transactions before had already shifted likewise. An item stays sold out for many nights."""
-    ongoing = np.zeros(shifts.n, np.bool_)
-    for multiple in _STRETCHES if samples.is_timeline and shifts.n else ():
-        last = _last_transactions(samples.latest_rows[0], multiple * samples.after.total)
-        counts, among = last.count(shifts.itemsets()), last.count(shifts.antecedents())
-        counts = np.array([shifts.both_count[0] - counts, counts])
-        among = np.array([shifts.left_count[0] - among, among])
-        earlier, lately = counts / among.clip(1)
-        is_nearer_now = np.abs(lately - shifts.both_count[1] / shifts.left_count[1]) < np.abs(lately - earlier)
-        ongoing |= is_nearer_now & (log_p_of_shares(counts, among, shifts["rises"]) <= np.log(_ONGOING_CHANCE))
-    return ongoing
+    def _frame(self, lines: pl.DataFrame, places: pl.DataFrame | None = None) -> pl.DataFrame:
+        """`p_chance` is a log until here, which keeps the order of values that underflow."""
+        lines = ranked(lines).with_columns(place=pl.lit(None, pl.String))
+        if places is not None:
+            lines = pl.concat([ranked(places), lines]).sort("ongoing", maintain_order=True)
+        sets = {name: _as_ragged(lines[name]) for name in ITEM_COLUMNS}
+        return lines.drop(_WORKING_COLUMNS).with_columns(
+            pl.col("p_chance").exp(),
+            **{name: self.vocabulary.column(each) for name, each in sets.items()},
+            **code_columns(self.vocabulary, **{f"{name}_codes": each for name, each in sets.items()}),
+        )
 
 
-def _labelled(folded: Folded, samples: TwoSamples, vocabulary: Vocabulary) -> pl.DataFrame:
-    shifts, sizes = folded.shifts, folded.shifts.sizes()
-    in_lesser, in_greater = _is_there(shifts, sizes > 1)
-    kinds = 4 * (sizes > 1) + 2 * (in_greater & ~in_lesser) + shifts["rises"]
-    figures = compared_counts(
-        shifts, samples.totals, len(vocabulary.labels), samples.item_counts[:, shifts["right_item"]]
-    )
-    pairs = {"count": shifts.both_count, "antecedent_count": shifts.left_count} | compared_measures(figures)
-    unchanged = shifts.both_count[0] * shifts["expected"][1] / shifts["expected"][0]
-    columns = {
-        "kind": KINDS.gather(kinds),
-        "antecedent": vocabulary.column(shifts.antecedents()),
-        "consequent": vocabulary.column(shifts.consequents()),
-        **before_and_after(pairs),
-        "expected": np.minimum(unchanged, shifts.left_count[1]),
-        "p_chance": shifts["log_p"] + shifts["log_tests"],
-        "also": vocabulary.column(folded.also),
-        "ongoing": _are_ongoing(shifts, samples),
-    }
-    return pl.DataFrame(columns)
+def _of_own_segment(shifts: Rules) -> Rules:
+    never = np.zeros(shifts.n, np.bool_)
+    return shifts.with_columns(segment=shifts["number"].astype(np.int64), ongoing=never, has_ended=never)
+
+
+def _as_ragged(lists: pl.Series) -> Ragged:
+    codes = lists.explode(empty_as_null=False, keep_nulls=False).to_numpy()
+    return Ragged(offsets_of(lists.list.len().to_numpy()), codes.astype(np.int32))
+
+
+def _search_in(timeline: Timeline, alpha: float, n_alike: int = 1) -> Search:
+    """Each add has the whole error rate, for all its stretches."""
+    return Search(timeline.sample, timeline.stretches, n_alike * np.bincount(timeline.adds)[timeline.adds], alpha)
+
+
+def _dated(lines: pl.DataFrame, timeline: Timeline | None) -> pl.DataFrame:
+    """With the first day of each shift, its number of trading days, and the money of a week before it."""
+    if timeline is None or timeline.days is None:
+        return lines.with_columns(
+            since=pl.lit(None, pl.Date), days=pl.lit(None, pl.Int64), usual_week=pl.lit(None, pl.Float64)
+        )
+    since, start = timeline.days[lines["start"]], lines["start"].to_numpy()
+    weeks = (since - timeline.days[lines["first"]]).dt.total_days() / WEEK
+    usual_week = pl.when(weeks >= 1).then(pl.col("value_before") / weeks)
+    return lines.with_columns(since=since, days=timeline.steps[-1] - timeline.steps[start] + 1, usual_week=usual_week)

@@ -1,121 +1,177 @@
-"""The two sets of transactions that are compared, and the little that a comparison asks of them."""
+"""Transactions in consecutive periods, and the counts on the two sides of any stretch of those.
 
-from collections.abc import Callable
+A period is a day, a batch or a segment. A stretch is four period numbers `first, start, stop, last`: the periods from
+`start` up to `stop` are *after*, and the others from `first` up to `last` are *before*. Stretches are arrays
+[4, stretch], and their counts [before or after, stretch].
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
+import polars as pl
+from numpy.typing import NDArray
 
-from rulebase._core.arrays import Floats, Indices, Ints, Ragged, with_capacity
-from rulebase._engine import Counter, Rows, completed_counts
+from rulebase._core.arrays import Flags, Floats, Indices, Ints, Ragged, offsets_of, spans
+from rulebase._core.sorting import group_by
+from rulebase._core.table import distinct_sets
+from rulebase.data.transactions import Transactions
 from rulebase.stats.null_model import NullModel
 
-# Links are looked for among the latest rows of a sample, so that an ordinary add costs the same however long the
-# history is. At four rows to one, a share's standard error is within 12% of what any number of rows could give.
-_ROWS_TO_ONE, _LEAST_ROWS = 4, 50_000
-# From 100,000 rows on the tests have power to spare, so both samples give equally many, up to a million.
-_PLENTY_OF_ROWS, _MOST_ROWS = 100_000, 1_000_000
-# An item causes a change in mean size if all the others together move by less than this part of its own move.
-_OTHERS_GROWTH = 0.5
+# So many of the latest rows of a side have power to spare, and keep the cost the same however long the history is.
+MOST_ROWS = 1_000_000
+
+
+def sides(sums: NDArray[Any]) -> NDArray[Any]:
+    """The sums before and after, from running sums at a stretch's four bounds."""
+    first, start, stop, last = sums
+    return np.array([start - first + last - stop, stop - start])
+
+
+def distinct_stretches(stretches: Ints) -> tuple[Ints, Ints]:
+    """Those that differ, and the number of each given one among them."""
+    keys = np.ravel_multi_index(tuple(stretches), (stretches.max(initial=0) + 1,) * 4)
+    _, firsts, numbers = np.unique(keys, return_index=True, return_inverse=True)
+    return stretches[:, firsts], numbers
+
+
+def fair_share(rows: Ints, most: int) -> Ints:
+    """At most so many of these rising positions, drawn at random but the same each time."""
+    return rows if len(rows) <= most else np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+
+
+def numbered(*columns: pl.Series) -> Ints:
+    """A number from 0 up for each combination of values, of which null is one."""
+    ranks = [column.rank("dense").fill_null(0).to_numpy() for column in columns]
+    keys = np.ravel_multi_index(ranks, [each.max(initial=0) + 1 for each in ranks])
+    return np.unique(keys, return_inverse=True)[1]
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """`count` can be a pass over all rows, while `latest` reads only as many as it is asked for."""
+    """Period p has the rows from `cuts[p]` up to `cuts[p + 1]`. A row is compared with those of its stratum."""
 
-    item_counts: Ints
-    size_counts: Ints
-    count: Callable[[Ragged], Ints]
-    latest: Callable[[int], Rows]
-
-    @classmethod
-    def of(cls, counter: Counter, count: Callable[[Ragged], Ints] | None = None) -> Self:
-        return cls(counter.item_counts, counter.size_counts, count or counter.count, counter.latest)
-
-    @classmethod
-    def of_others(cls, rows: Rows, own: Rows, positions: Ints) -> Self:
-        """All rows less some `own`, without a copy. Of the `positions` of the others, the first count as the latest."""
-
-        def count(sets: Ragged) -> Ints:
-            return rows.count(sets) - own.count(sets)
-
-        def latest(n: int) -> Rows:
-            return rows.take(np.sort(positions[:n]))
-
-        size_counts = rows.size_counts - with_capacity(own.size_counts, len(rows.size_counts))
-        return cls(rows.item_counts - own.item_counts, size_counts, count, latest)
-
-    @cached_property
-    def total(self) -> int:
-        return int(self.size_counts.sum())
-
-
-@dataclass(frozen=True, eq=False)
-class TwoSamples:
-    """Both in the same item codes. Arrays are [before or after, ...].
-
-    With `is_timeline`, the rows after follow on from the latest rows before.
-    """
-
-    before: Sample
-    after: Sample
+    rows: Transactions
+    cuts: Ints
+    strata: Ints | None = None
     is_table: bool = False
-    is_timeline: bool = False
+
+    @property
+    def n_periods(self) -> int:
+        return len(self.cuts) - 1
 
     @cached_property
-    def totals(self) -> Ints:
-        return np.array([self.before.total, self.after.total])
+    def period_of(self) -> Ints:
+        return np.arange(self.n_periods).repeat(np.diff(self.cuts))
 
     @cached_property
-    def item_counts(self) -> Ints:
-        return np.array([self.before.item_counts, self.after.item_counts])
+    def weights(self) -> Ints:
+        return self.rows.weights
 
     @cached_property
-    def size_counts(self) -> Ints:
-        one, other = self.before.size_counts, self.after.size_counts
-        return np.array([with_capacity(one, len(other)), with_capacity(other, len(one))])
+    def running_total(self) -> Ints:
+        """The number of transactions before each period."""
+        return offsets_of(self.weights)[self.cuts]
 
-    @cached_property
-    def latest_rows(self) -> tuple[Rows, Rows]:
-        smaller = int(self.totals.min())
-        n_rows = min(max(_LEAST_ROWS, min(_ROWS_TO_ONE * smaller, _PLENTY_OF_ROWS), smaller), _MOST_ROWS)
-        return self.before.latest(n_rows), self.after.latest(n_rows)
+    def totals(self, stretches: Ints) -> Ints:
+        return sides(self.running_total[stretches])
 
-    @cached_property
-    def recent(self) -> "TwoSamples":
-        """The latest rows of both samples. Most samples are no longer than that."""
-        before, after = map(Sample.of, self.latest_rows)
-        is_whole = (before.total, after.total) == (self.before.total, self.after.total)
-        return self if is_whole else TwoSamples(before, after, self.is_table)
-
-    def count(self, sets: Ragged) -> Ints:
-        counts, lengths = np.full((2, sets.n), -1), sets.lengths
-        counts[:, lengths == 0] = self.totals[:, None]
-        counts[:, lengths == 1] = self.item_counts[:, sets.values[sets.offsets[:-1][lengths == 1]]]
-        for sample, known in zip((self.before, self.after), counts, strict=True):
-            completed_counts(sets, known, sample.count)
+    def _running(self, rows: Indices | slice, kinds: Indices, n_kinds: int) -> Indices:
+        """As [period, kind], how many of these transactions of each kind come before each period."""
+        counts = np.zeros((len(self.cuts), n_kinds), np.int32)
+        np.add.at(counts.ravel(), (self.period_of[rows] + 1) * n_kinds + kinds, self.weights[rows].astype(np.int32))
+        for earlier, later in pairwise(counts):
+            later += earlier
         return counts
 
-    def expected_items(self, items: Indices) -> Floats:
-        """The counts that the sizes of each sample's transactions would give, if an item were as common in both.
-
-        Sizes explain nothing of an item that is itself the cause of their change.
-        """
-        null = NullModel.fitted(self.item_counts.sum(axis=0), self.size_counts.sum(axis=0), self.is_table)
-        by_size = np.array([null.expected_among(items, sizes) for sizes in self.size_counts])
-        shares = self.item_counts / self.totals[:, None]
-        growth, own_growth = (shares[1] - shares[0]).sum(), shares[1, items] - shares[0, items]
-        is_cause = np.abs(growth - own_growth) < _OTHERS_GROWTH * np.abs(own_growth)
-        alike = np.outer(self.totals, self.item_counts[:, items].sum(axis=0)) / self.totals.sum()
-        return np.asarray(np.where(is_cause, alike, by_size))
-
-    def expected(self, sets: Ragged) -> Floats:
-        """The counts that each sample's own sizes and item counts would give, if no items were linked."""
-        return np.array([null.expected(sets) for null in self._null_models])
+    @cached_property
+    def null(self) -> NullModel:
+        return NullModel.fitted(self.rows.counter.item_counts, self.rows.counter.size_counts, self.is_table)
 
     @cached_property
-    def _null_models(self) -> list[NullModel]:
-        return [
-            NullModel.fitted(each.item_counts, each.size_counts, self.is_table) for each in (self.before, self.after)
-        ]
+    def _sizes(self) -> tuple[Ints, Floats]:
+        sizes, kinds = np.unique(self.rows.rows.lengths, return_inverse=True)
+        return sizes, self._running(np.s_[:], kinds, len(sizes)).astype(np.float64)
+
+    def mean_sizes(self, stretches: Ints) -> Floats:
+        sizes, running = self._sizes
+        return np.asarray(sides(np.einsum("ps,s->p", running, sizes)[stretches]) / self.totals(stretches))
+
+    def expected(self, sets: Ragged, stretches: Ints) -> Floats:
+        """The counts that each side's sizes would give, if every item were as common throughout and none linked."""
+        (sizes, running), (distinct, numbers) = self._sizes, distinct_sets(sets)
+        # Each item takes one of the places that the items before it have left.
+        room = sizes[:, None] - (np.arange(len(distinct.values)) - distinct.offsets[distinct.owners()])
+        held = self.null.held(distinct.values, room) * (room > 0)
+        expected = np.einsum("ps,si->pi", running, np.multiply.reduceat(held, distinct.offsets[:-1], axis=1))
+        return sides(expected[stretches, numbers])
+
+    @cached_property
+    def running_strata(self) -> Indices | None:
+        if self.strata is None or not self.strata.any():
+            return None
+        return self._running(np.s_[:], self.strata, self.strata.max() + 1)
+
+    @cached_property
+    def customers(self) -> Ints:
+        """Each row's customer as a number from 1 up, or 0 if unknown."""
+        return self.rows["customer"].rank("dense").fill_null(0).to_numpy().astype(np.int64)
+
+    @cached_property
+    def _n_customers(self) -> int:
+        return int(self.customers.max())
+
+    def clusters(self, rows: Indices, stretch: Ints) -> Ints:
+        """The same number for those of a stretch's rows that are one customer's, or 0 if the customer is unknown.
+
+        Where time goes on, what matters is how a customer's purchases cluster within as long as the time after. So
+        the time before is cut into such lengths.
+        """
+        (_, start, stop, last), customers = stretch, self.customers[rows]
+        runs = (start - 1 - self.period_of[rows]).clip(0) // (stop - start) * (stop == last)
+        return np.where(customers > 0, customers + runs * self._n_customers, 0)
+
+    def rows_on(self, stretch: Ints, is_after: bool) -> Ints:
+        """The positions of the rows on one side of one stretch."""
+        first, start, stop, last = self.cuts[stretch]
+        return np.arange(start, stop) if is_after else np.r_[first:start, stop:last]
+
+    def count(self, sets: Ragged, stretches: Ints) -> Ints:
+        """Each itemset in its own stretch."""
+        return Holders(self, sets).counts(stretches)
+
+    def running_counts(self, sets: Ragged) -> Indices:
+        """As [period, itemset], the counts before each period."""
+        distinct, numbers = distinct_sets(sets)
+        held = self.rows.counter.holders(distinct)
+        return self._running(held.values, held.owners(), distinct.n).take(numbers, axis=1)
+
+
+class Holders:
+    """The rows that hold each of some itemsets. The last axis of an argument runs over those itemsets."""
+
+    def __init__(self, sample: Sample, sets: Ragged) -> None:
+        distinct, numbers = distinct_sets(sets)
+        held, step = sample.rows.counter.holders(distinct), np.int64(sample.n_periods)
+        self._rows, self._sums = held.values, offsets_of(sample.weights[held.values])
+        self._keys, self._first_keys = held.owners() * step + sample.period_of[held.values], numbers * step
+
+    def counts(self, stretches: Ints) -> Ints:
+        return sides(self._sums[self._keys.searchsorted(self._first_keys + stretches)])
+
+    def rows(self, stretches: Ints, before: Flags | bool = True, after: Flags | bool = True) -> Ragged:
+        """For each itemset, its rows on the sides that are asked for."""
+        bounds = self._keys.searchsorted(self._first_keys + stretches)
+        lengths = np.diff(bounds, axis=0) * np.array(np.broadcast_arrays(before, after, before, bounds[0])[:3])
+        return Ragged(offsets_of(lengths.sum(axis=0)), self._rows[spans(bounds[:-1].T.ravel(), lengths.T.ravel())])
+
+
+def each_side(stretches: Ints, is_after: Flags) -> Iterator[tuple[Ints, bool, Ints]]:
+    """Each distinct side of a stretch that is asked for, and the positions that ask for it."""
+    distinct, numbers = distinct_stretches(stretches)
+    offsets, members = group_by((2 * numbers + is_after).astype(np.int32), 2 * distinct.shape[1])
+    for side in np.flatnonzero(np.diff(offsets)):
+        yield distinct[:, side // 2], bool(side % 2), members[offsets[side] : offsets[side + 1]]

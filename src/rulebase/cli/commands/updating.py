@@ -6,13 +6,22 @@ from typing import TYPE_CHECKING, Annotated
 
 import rulebase
 from rulebase._core.messages import InputError
-from rulebase.cli.changes import LINES_SHOWN, ChangeOptions, ShiftOptions, described, ending, filters_in, update
+from rulebase.cli.changes import (
+    ChangeOptions,
+    ShiftOptions,
+    as_asked,
+    check_one_for_standard_output,
+    described,
+    ending,
+    filters_in,
+    update,
+)
 from rulebase.cli.options import Again, Argument, DataFiles, Expire, ModelFile, Option, Output, ThresholdOptions, switch
 from rulebase.cli.results import Result, exported
 from rulebase.cli.targets import data_files
 from rulebase.readers.addresses import is_url
 from rulebase.readers.options import ReadingOptions
-from rulebase.render.terminal.changes import contrast_view
+from rulebase.render.terminal.changes import LINES_SHOWN, contrast_view
 from rulebase.render.terminal.tables import details
 
 if TYPE_CHECKING:
@@ -105,6 +114,7 @@ def diff(
     shown: ChangeOptions,
 ) -> Result:
     """Show what changed from one model to another."""
+    check_one_for_standard_output(shown)
     before, after = rulebase.load(old), rulebase.load(new)
     if max_size := shown.get("max_size"):
         before.max_size = after.max_size = max_size
@@ -114,8 +124,10 @@ def diff(
 def contrast(
     files: Annotated[list[Path], Argument(metavar="MODEL_OR_FILE", help="A saved model, or files of transactions.")],
     *,
-    by: Annotated[str | None, Option("COLUMN", "Compare each value of this column with the others.")] = None,
-    since: Annotated[str | None, Option("SIZE", "Compare the last N transactions, or 28d, with the rest.")] = None,
+    by: Annotated[
+        str | None, Option("COLUMN", "Compare each value, or one as in Country=Spain, with the others.")
+    ] = None,
+    since: Annotated[str | None, Option("WHEN", "Compare the last N, 28d or all from a date with the rest.")] = None,
     output: Output = None,
     shown: ShiftOptions,
     reading: ReadingOptions,
@@ -123,7 +135,7 @@ def contrast(
     """Show how segments differ, or how the recent stretch differs from the rest."""
     from rulebase.api.contrast import contrasted
 
-    files = data_files(files)
-    found = contrasted(files, by, since, {**filters_in(shown), **reading})
-    view = contrast_view(found, shown.get("top", LINES_SHOWN))
-    return ending(exported(found.shifts, output, "shift", view) if output else view, found.shifts, shown)
+    check_one_for_standard_output(shown, output)
+    found = contrasted(data_files(files), by, since, {**filters_in(shown), **reading})
+    result = as_asked(contrast_view(found, shown.get("top", LINES_SHOWN)), shown, found.shifts)
+    return ending((output and exported(found.shifts, output, "shift")) or result, found.shifts, shown)

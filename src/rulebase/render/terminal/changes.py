@@ -1,21 +1,27 @@
 """What an update did, and how two sets of transactions differ."""
 
 from collections.abc import Sequence
+from io import StringIO
 from typing import TYPE_CHECKING
 
 from rulebase._core.messages import counted
 from rulebase.render import shifts
 from rulebase.render.shifts import Entry, Section
 from rulebase.render.terminal import words
-from rulebase.render.terminal.layout import BLANK, Paragraph, Phrase, Row, TextTable, View, heading, hint
+from rulebase.render.terminal.layout import BLANK, Paragraph, Phrase, Row, TextTable, View, heading, hint, show
 
 if TYPE_CHECKING:
     from rulebase.api.contrast import Contrast
     from rulebase.render.changes import ChangeSummary, ExactChange, Excerpt
 
-_NAMES_SHOWN, _CULPRITS_SHOWN = 5, 3
+LINES_SHOWN, _NAMES_SHOWN, _CULPRITS_SHOWN = 8, 3, 3
 _MEASURES = ("count", "confidence", "lift")
 _TITLES = {"broken": "Exact rules that broke", "added": "Added", "removed": "Removed", "moved": "Figures moved"}
+
+
+def as_text(view: View) -> str:
+    show(view, text := StringIO())
+    return text.getvalue().removesuffix("\n")
 
 
 def change_view(summary: "ChangeSummary") -> View:
@@ -29,19 +35,20 @@ def change_view(summary: "ChangeSummary") -> View:
 
 def contrast_view(contrast: "Contrast", top: int) -> View:
     """Of two groups, each is the mirror of the other, so only the smaller is shown."""
-    frame, column, sizes, total = contrast
+    frame, column, sizes, total, is_table = contrast
+    noun = "row" if is_table else "basket"
     if column is None:
-        where = f"the last {sizes['recent']:,} transactions, compared with the {total - sizes['recent']:,} before"
-        title = shifts.verdict(frame.height, where) if frame.height else f"No change beyond chance in {where}."
-        return heading(title) + _section_view(shifts.shifts_section(frame, top), "--output")
+        where = f" in the last {sizes['recent']:,} {noun}s, compared with the {total - sizes['recent']:,} before"
+        title = shifts.verdict(frame.height, where) if frame.height else f"No change beyond chance{where}."
+        return heading(title) + _section_view(shifts.shifts_section(frame, top, noun), "--output")
     groups, view = frame.partition_by("group", as_dict=True), View()
     if len(groups) == len(sizes) == 2 and sum(sizes.values()) == total:
         del groups[max(groups, key=lambda key: sizes[str(key[0])])]
     for (group,), own in groups.items():
         n = sizes[str(group)]
-        where = f"its {n:,} transactions, compared with the other {total - n:,}"
+        where = f" in its {n:,} {noun}s, compared with the other {total - n:,}"
         view += heading(f"{column} {words.item(group)}: {shifts.verdict(own.height, where)}")
-        view += _section_view(shifts.shifts_section(own, top), "--output")
+        view += _section_view(shifts.shifts_section(own, top, noun), "--output")
     alike = sorted(sizes.keys() - set(frame["group"]), key=lambda group: (-sizes[group], group))
     if alike:
         view += heading(f"No difference beyond chance where {column} is {_listing(alike, 'or')}.")
@@ -60,16 +67,17 @@ def _words(entry: Entry) -> Phrase:
 
 
 def _listing(values: Sequence[object], joint: str = "and") -> str:
-    more = [f"{len(values) - _NAMES_SHOWN:,} more"] if len(values) > _NAMES_SHOWN else []
-    *first, last = [*map(words.item, values[:_NAMES_SHOWN]), *more]
+    shown = values if len(values) == _NAMES_SHOWN + 1 else values[:_NAMES_SHOWN]
+    more = [f"{len(values) - len(shown):,} more"] if len(values) > len(shown) else []
+    *first, last = [*map(words.item, shown), *more]
     return f"{', '.join(first)} {joint} {last}" if first else last
 
 
 def _exact_view(exact: "ExactChange") -> View:
     view: View = [BLANK, *map(Paragraph, exact.sentences)]
-    for id_, n_items, n_rules in exact.culprits[:_CULPRITS_SHOWN]:
+    for name, n_items, n_rules in exact.culprits[:_CULPRITS_SHOWN]:
         if n_rules >= shifts.MANY_RULES:
-            view.append(Paragraph(f"Transaction {words.item(id_)} ({counted(n_items, 'item')}) broke {n_rules:,}."))
+            view.append(Paragraph(f"With {counted(n_items, 'item')}, {name} broke {n_rules:,}."))
     for group in (group for group in exact.rules if group.rows):
         part = f", {len(group.rows):,} of {group.total:,}" if group.total > len(group.rows) else ""
         view += [*heading(_TITLES[group.heading] + part), _table(group)]

@@ -12,10 +12,10 @@ import polars as pl
 
 from rulebase._core.arrays import Flags, Ints
 from rulebase._core.messages import InputError, spelt
-from rulebase._engine import MAX_ROWS, Counter
+from rulebase._engine import MAX_ROWS
 from rulebase.data.thresholds import Window
 from rulebase.data.transactions import NO_ROWS, Transactions, weights_in
-from rulebase.state.history import Cut, HeldRows, History, MemoryPart, Part, Summary, Totals, summed
+from rulebase.state.history import Cut, HeldRows, History, Summary
 
 _TICK = timedelta(microseconds=1)
 # However short a window is, a night or a long weekend moves it as usual.
@@ -105,33 +105,6 @@ def expiring(window: Window | None, held: HeldRows, come: Transactions) -> tuple
         Cut.of(part["row"], boundary.outside(part, part["row"].to_numpy())) for part in held.entries(boundary.reached)
     ]
     return Cut.joined(cuts), come.weights - boundary.outside(come.columns, NEW_ROWS + np.arange(come.n))
-
-
-class Periods(NamedTuple):
-    earlier: Counter
-    recent: Counter
-
-
-def split(history: History, since: Window) -> Periods:
-    """A model's transactions outside and inside a window, in its codes. The earlier parts are not read."""
-    if isinstance(since, timedelta) and history.parts and history.newest is None:
-        raise InputError(f"The model has no times. Mine it with the column of dates as {spelt('time')}.")
-    boundary, earlier, recent, totals = boundary_of(since, history), list[Part](), list[Part](), Totals.of(NO_ROWS)
-    for number, part in enumerate(history.parts):
-        if boundary and boundary.passed[number]:
-            earlier.append(part)
-            continue
-        rows = part.read()
-        if boundary and boundary.reached[number]:
-            outside = boundary.outside(rows.columns, history.starts[number] + np.arange(rows.n))
-            earlier += [MemoryPart(rows.weighing(outside))] if outside.any() else []
-            part = MemoryPart(rows := rows.weighing(rows.weights - outside))
-        recent += [part] if rows.n else []
-        totals = summed([totals, Totals.of(rows)])
-    sides = (summed([history.totals, totals.negated()]), earlier), (totals, recent)
-    return Periods(
-        *(History(own, tuple(parts), history.store).coded_by(history.labels).counter for own, parts in sides)
-    )
 
 
 def refuse_jump(span: timedelta, had: Sequence[pl.DataFrame], start: int, end: int) -> None:
