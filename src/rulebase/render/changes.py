@@ -89,7 +89,7 @@ def change_summary(
         is_same = not rows_moved and (old.min_count, old.n_items) == (new.min_count, new.n_items)
 
         search = search_in(comparison, Query.of(**filters))
-        evidence, named = evidence_of(comparison, search), _naming(come, comparison, noun)
+        evidence, named = evidence_of(comparison, search), _naming(come, comparison, noun, f"{noun} ")
         of_items = {name: value for name, value in filters.items() if name != "between_groups"}
         lists_broken = (broken or new.vocabulary.is_table) and not is_context and not search.is_between_groups
         broken_rules = broken_with_evidence(old, come, search) if lists_broken else pl.DataFrame()
@@ -100,7 +100,7 @@ def change_summary(
             _verdict(evidence, noun, is_same) if is_same or (rows_moved and not is_context) else "",
             shifts_section(evidence.shifts.clear() if is_context else evidence.shifts, n, noun),
             broken_section(broken_rules, n, noun, named) if lists_broken else Section(""),
-            _exact(comparison, n, query, moved, named) if shows_exact else None,
+            _exact(comparison, n, query, moved, _naming(come, comparison, noun)) if shows_exact else None,
             is_context,
             is_same and turnover.skipped + turnover.absent + turnover.too_old > 0,
             evidence.shifts,
@@ -113,7 +113,7 @@ def report_of(change: Change) -> str:
     return as_text(change_view(change_summary(change, LINES_SHOWN)))
 
 
-def _naming(come: Transactions, comparison: Comparison, noun: str) -> Callable[[Any], str]:
+def _naming(come: Transactions, comparison: Comparison, noun: str, before_id: str = "") -> Callable[[Any], str]:
     """Words for a new transaction by its id. An id that the user did not give cannot be looked up in the data."""
 
     @cache
@@ -122,7 +122,7 @@ def _naming(come: Transactions, comparison: Comparison, noun: str) -> Callable[[
 
     def named(id_: Any) -> str:
         if come["given"][row := positions()[id_]]:
-            return f"{noun} {id_}"
+            return f"{before_id}{id_}"
         names, items = comparison.settings[1].names, come.labels[come.rows.at(row)].to_list()
         shown = [str(names.get(item, item)) for item in items[:_ITEMS_NAMED]] + ["…"] * (len(items) > _ITEMS_NAMED)
         where = f"a {noun}" if (line := come["line"][row]) is None else f"{noun} {line + 1:,} of its file"

@@ -77,7 +77,7 @@ def _exact_view(exact: "ExactChange") -> View:
     view: View = [BLANK, *map(Paragraph, exact.sentences)]
     for name, n_items, n_rules in exact.culprits[:_CULPRITS_SHOWN]:
         if n_rules >= shifts.MANY_RULES:
-            view.append(Paragraph(f"With {counted(n_items, 'item')}, {name} broke {n_rules:,}."))
+            view.append(Paragraph(f"{n_rules:,} were broken by {name}, with {counted(n_items, 'item')}."))
     for group in (group for group in exact.rules if group.rows):
         part = f", {len(group.rows):,} of {group.total:,}" if group.total > len(group.rows) else ""
         view += [*heading(_TITLES[group.heading] + part), _table(group)]
