@@ -25,7 +25,9 @@ INVOICES = "--transaction InvoiceNo --item StockCode"
     ],
 )
 def test_files(public_data, file, reading, transactions, items, min_count, concepts, generators):
-    out = command("mine", public_data / "files" / file, *shlex.split(reading), "--min-count", min_count).out
+    out = command(
+        "mine", public_data / "files" / file, *shlex.split(reading), "--min-count", min_count, "--basis", "generic"
+    ).out
     assert out.splitlines()[:2] == [
         f"{transactions:,} transactions with {items:,} items.",
         f"{concepts:,} concepts and {generators:,} generators at min count {min_count}.",

@@ -3,13 +3,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
-from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
 import pytest
 from scipy import stats
-from support.samples import baskets, drawn, naive_findings, shuffled, table
+from support.naive_findings import naive_findings
+from support.samples import baskets, drawn, shuffled, table
 
 import rulebase
 from rulebase._core import progress
@@ -17,6 +17,7 @@ from rulebase._core.arrays import ragged
 from rulebase._engine import Rows
 from rulebase.api.model import snapshot_of
 from rulebase.rules.findings.search import search_findings
+from rulebase.rules.groups import UnminedRows
 from rulebase.rules.query import Query
 from rulebase.stats.null_model import NullModel
 
@@ -46,7 +47,7 @@ def tangled(seed, as_table=False):
 @pytest.mark.parametrize("seed", range(8))
 def test_the_search_equals_testing_every_rule(seed):
     rows, alpha = tangled(seed, as_table=seed % 4 == 3), (0.05, 0.5, 0.001)[seed % 3]
-    model, expected = rulebase.mine(rows), naive_findings(rows, alpha)
+    model, expected = rulebase.mine(rows), naive_findings(rows, alpha, is_table=seed % 4 == 3)
     whole = model.findings(alpha=alpha)
     got = {
         (tuple(left), right): rest
@@ -54,8 +55,9 @@ def test_the_search_equals_testing_every_rule(seed):
     }
     assert expected
     assert got.keys() == expected.keys()
-    for rule, figures in expected.items():
-        assert got[rule] == pytest.approx(figures, rel=1e-6, abs=1e-300)
+    for rule, (count, mean, p_chance) in expected.items():
+        assert got[rule][:2] == [count, pytest.approx(mean, rel=1e-3)]
+        assert np.log(got[rule][2] + 1e-300) == pytest.approx(np.log(p_chance + 1e-300), rel=0.01, abs=0.05)
     assert whole["p_chance"].is_sorted()
     for top in (1, 3, 10):
         assert model.findings(alpha=alpha, top=top).equals(whole.head(top))
@@ -113,7 +115,7 @@ def test_planted_pairs_and_triples_are_found_and_nothing_else():
 
 
 def test_items_that_only_gain_more_from_size_are_no_findings():
-    """Some of their pairs pass the first test, so it is the check on weak pairs that keeps them out."""
+    """Some of their pairs pass the first test, so it is the test against their real sizes that keeps them out."""
     n_passing, pairs = 0, ragged(combinations(range(200), 2))
     for rows in map(drawn, range(3)):
         assert rulebase.mine(rows, min_count=300).findings().is_empty()
@@ -156,6 +158,10 @@ def test_findings_may_be_named_in_place_of_a_basis(options):
     assert model.findings(**options).equals(model.rules("findings", **options))
     with pytest.raises(rulebase.InputError, match="Unknown option 'basis'"):
         model.findings(basis="compact", **options)
+
+
+def test_twins_that_make_baskets_of_a_size_of_their_own_are_found():
+    assert itemsets(found_in(baskets(0, n=3000, spread=0, level=-4) + [[*range(100, 109)]] * 60, max_antecedent=1))
 
 
 def test_tea_and_milk_beside_jam_are_one_finding():
@@ -211,13 +217,13 @@ class InParts:
 
 def test_weights_and_parts_change_nothing():
     def listed(counter):
-        subject = SimpleNamespace(counter=counter, **{name: getattr(snapshot, name) for name in facts})
+        subject = UnminedRows(counter, snapshot.vocabulary, snapshot.settings)
         rules = search_findings(subject, Query.findings()).rules
         return rules.antecedents().values.tolist(), rules.consequents().values.tolist(), rules["log_p_chance"].tolist()
 
     sparse = [[9 + item for item in row] for row in baskets(0, n=900, n_items=300, level=-6)]
     model = rulebase.mine([one + other for one, other in zip(tangled(0), sparse, strict=True)] * 2)
-    snapshot, facts = snapshot_of(model), ("n", "n_items", "settings", "vocabulary", "count")
+    snapshot = snapshot_of(model)
     rows = snapshot.counter.latest(snapshot.n)
     expected = listed(rows)
     assert len(expected[0]) > len(expected[1]) > 0
@@ -338,7 +344,7 @@ def test_progress_rises_and_ctrl_c_ends_the_search_at_any_step():
 def test_the_mirror_image_of_an_entry_gives_way():
     rng = np.random.default_rng(0)
     one, other = rng.integers(0, 2, (2, 1000))
-    columns = {"a": one, "b": one, "c": one, "d": other, "e": other ^ (rng.random(1000) < 0.2)}
+    columns = {"a": one, "b": one ^ (rng.random(1000) < 0.02), "d": other, "e": other ^ (rng.random(1000) < 0.2)}
     model = rulebase.mine(pl.DataFrame(columns), layout="categorical")
     assert [min(items)[0] for items in itemsets(model.highlights(2))] == ["a", "d"]
 

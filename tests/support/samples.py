@@ -1,15 +1,7 @@
-"""Baskets and tables with no links in them, and findings worked out one rule at a time."""
-
-from functools import cache
-from itertools import combinations
-from math import comb, exp, isqrt, log
+"""Baskets, tables and shops that have no links but those that are planted."""
 
 import numpy as np
-from scipy import stats
-
-from rulebase._core.arrays import ragged
-from rulebase._engine.counting.rows import Rows
-from rulebase.stats.null_model import NullModel
+import polars as pl
 
 
 def shuffled(rows, seed, rounds=30):
@@ -50,68 +42,29 @@ def table(seed, n=3000, n_columns=6, missing=0.0):
     ]
 
 
-def naive_findings(rows, alpha=0.05, max_antecedent=3, wanted=lambda left, right: True):
-    """{(left, right): (count, expected, p_chance)} as `docs/rules.md` has them. Items are 0, 1 and so on."""
-    rows, n = [frozenset(row) for row in rows], len(rows)
-    n_items = max(map(max, filter(None, rows))) + 1
-    chance = NullModel.of(Rows(ragged(map(sorted, rows)), n_items))
-    classes = np.array([isqrt(9 * len(row)) for row in rows])
+def shop(seed, n=4000, n_items=40, habits=0.0, seasons=0.0, stores=0.0, links=()):
+    """Order lines of 300 customers, 12 weeks and 4 stores. A tenth of the baskets have no customer.
 
-    @cache
-    def by_class(items):
-        return np.bincount(classes, [items <= row for row in rows])
+    Each item has odds of its own with each customer, in each week, and in each store and channel. The three arguments
+    say how far those differ, in logs. Each link is `(left, right, where)`: the left items bring the right one along,
+    in the baskets that `where` picks from a frame of them.
+    """
+    rng = np.random.default_rng(seed)
+    customer, day = (300 * rng.random(n) ** 2).astype(int), np.sort(rng.integers(0, 84, n))
+    is_known, store = rng.random(n) < 0.9, np.where(rng.random(n) < 0.8, customer % 4, rng.integers(0, 4, n))
+    odds = rng.normal(-3, 0.5, n_items) + rng.normal(0, 0.6, (n, 1))
+    odds += rng.normal(0, habits, (300, n_items))[customer] * is_known[:, None]
+    odds += rng.normal(0, seasons, (12, n_items))[day // 7] + rng.normal(0, stores, (8, n_items))[2 * store + is_known]
+    held = rng.logistic(size=odds.shape) < odds
+    facts = pl.DataFrame({"order": range(n), "card": customer, "day": day, "store": store}).with_columns(
+        card=pl.when(pl.Series(is_known)).then("card"), day=pl.date(2026, 1, 5) + pl.duration(days="day")
+    )
+    for left, right, where in links:
+        held[:, right] |= (
+            held[:, left].all(axis=1) & facts.with_columns(is_in=where)["is_in"].fill_null(False).to_numpy()
+        )
+    orders, items = held.nonzero()
+    return facts[orders].with_columns(item=items, price=1.0 + items % 7)
 
-    def count(*items):
-        return int(by_class(frozenset(items)).sum())
 
-    def by_chance(*items):
-        return chance.expected(ragged([sorted(items)]))[0]
-
-    def tail(both, trials, mean):
-        return stats.binom.sf(both - 1, trials, min(mean / trials, 1))
-
-    def testable(item):
-        m = sum(count(other) >= count(item) for other in range(n_items))
-        best = count(item) * log(max(by_chance(item, item), 1e-300) / count(item))
-        return count(item) >= 2 and exp(best) * max(comb(m, 2), 1) / 0.8 <= 0.05
-
-    least = min((count(item) for item in range(n_items) if testable(item)), default=n + 1)
-    items = [item for item in range(n_items) if count(item) >= least]
-
-    def only_shows_size(x, y, expected):
-        both, trials, sizes = count(x, y), min(count(x), count(y)), np.array([len(row) for row in rows])
-        modelled = [np.bincount(classes, chance.held(item, sizes) * (sizes > 0)) for item in (x, y)]
-        real, totals = [by_class(frozenset([item])) for item in (x, y)], np.maximum(by_class(frozenset()), 1)
-        factor = (real[0] * real[1] / totals).sum() / (modelled[0] * modelled[1] / totals).sum()
-        if both < 1.15 * expected:
-            return tail(both, trials, expected * factor * 1.02) > 0.01
-        return 3 * (both - expected) < trials - expected and tail(both, trials, expected * factor) > 0.01
-
-    def tested(left, y):
-        both, shorter = count(*left, y), (part for k in range(len(left)) for part in combinations(left, k))
-        if both < 2 or any(both * count(*part) <= count(*part, y) * count(*left) for part in shorter):
-            return both, 0, 1
-        expected, p_values = by_chance(*left, y), []
-        if len(left) > 1:
-            expected = count(*left) * max(expected / by_chance(*left), count(y) / n)
-            for rest in combinations(left, len(left) - 1):
-                p_values.append(stats.hypergeom.sf(both - 1, count(*rest), count(*left), count(*rest, y)))
-                if len(set(map(len, rows))) > 1:
-                    with_x, with_y, alone = (by_class(frozenset(each)) for each in (left, (*rest, y), rest))
-                    mean = (with_x * with_y / np.maximum(alone, 1)).sum()
-                    p_values.append(tail(both, min(count(*left), count(*rest, y)), mean))
-        elif len(set(map(len, rows))) > 1 and only_shows_size(*left, y, expected):
-            return both, 0, 1
-        length = len(left) + 1
-        n_tests = comb(len(items), length) * (length if length > 2 else 1)
-        p_value = max([*p_values, tail(both, min(count(*left), count(y)), expected)])
-        return both, expected, p_value * n_tests / (0.8 * 0.2 ** (length - 2))
-
-    found = {}
-    for whole in (whole for k in range(2, max_antecedent + 2) for whole in combinations(items, k)):
-        rules = [(tuple(item for item in whole if item != y), y) for y in whole]
-        passing = {rule: figures for rule in rules if wanted(*rule) and (figures := tested(*rule))[2] <= alpha}
-        if passing:
-            rule = min(passing, key=lambda rule: (count(*rule[0]), -rule[1]))
-            found[rule] = passing[rule]
-    return found
+SHOP = {"transaction": "order", "item": "item", "customer": "card", "time": "day", "within": "store", "value": "price"}

@@ -17,16 +17,11 @@ from rulebase.data.transactions import Transactions
 from rulebase.readers import read
 from rulebase.rules.figures import rules_frame
 from rulebase.rules.filters import Items
+from rulebase.rules.findings.verdict import verdict_on
 from rulebase.rules.query import item_list
 from rulebase.rules.rules import Rules
 from rulebase.state.snapshot import Snapshot
 from rulebase.stats.measures import MEASURES, STANDARD
-
-
-def items_frame(snapshot: Snapshot) -> pl.DataFrame:
-    counts, groups = snapshot.counter.item_counts.copy(), snapshot.vocabulary.groups
-    frame = pl.DataFrame({"item": snapshot.vocabulary.shown, "label": snapshot.labels, "count": counts})
-    return frame.with_columns(group=pl.Series(groups, dtype=pl.String)) if any(groups) else frame
 
 
 def _known_codes(snapshot: Snapshot, items: Items) -> list[int] | None:
@@ -79,6 +74,8 @@ class Explanation(NamedTuple):
 
     Each step's antecedent lies within what is known by then, and the steps' confidences multiply to the rule's.
     There are none for a rule below the threshold.
+
+    `expected` and `p_chance` are as for findings. `explained_by` is null for a finding, and otherwise names the cause.
     """
 
     rule: pl.DataFrame
@@ -118,6 +115,6 @@ def explain(snapshot: Snapshot, antecedent: Items, consequent: Items) -> Explana
     counts = snapshot.count(sets)
     rule = Rules(sets, sets, np.array([0]), np.array([1]), counts[:1], counts[1:])
     return Explanation(
-        rules_frame(snapshot, rule, tuple(MEASURES)),
+        rules_frame(snapshot, rule, tuple(MEASURES)).with_columns(verdict_on(snapshot, left, right)),
         rules_frame(snapshot, _steps(snapshot, left, whole), STANDARD),
     )

@@ -110,7 +110,7 @@ def explore(model: Model, ask: Callable[[Question], Answer]) -> pl.DataFrame:
     if model.min_count != 0 or model.window is not None:
         raise InputError("Exploration needs a whole context: a model at min count 0, with no window.")
     items = model.items()
-    label_of, accepted = dict(items.select("item", "label").rows()), list[Question]()
+    label_of, accepted = dict(items.select("item", "code").rows()), list[Question]()
     while True:
         # Asked with the shortest premise first, an accepted implication stays in the basis whatever is added later.
         basis = model.rules("duquenne-guigues").sort(pl.col("antecedent").list.len(), "antecedent")

@@ -1,31 +1,38 @@
 """Items' groups and columns, and a model's transactions seen as sets of groups."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 from typing import NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Codes, Ints, Ragged
+from rulebase._core.arrays import Codes, Floats, Ints, Ragged
 from rulebase._core.itemsets import recode
 from rulebase._core.messages import InputError, spelt, unknown
 from rulebase._engine import Closures, Counter, Rows, united
 from rulebase.data.items import Vocabulary
 from rulebase.state.snapshot import Settings, Snapshot
+from rulebase.stats.circumstances import Circumstances
 from rulebase.stats.null_model import NullModel
 
 _Result = TypeVar("_Result")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class UnminedRows:
-    """Transactions that have no lattice, such as a model's groups or a part of its rows, so they count everything."""
+    """Transactions that have no lattice, such as a model's groups or a part of its rows, so they count everything.
+
+    `columns` are those of the rows, in parts, for their customers, times and places.
+    """
 
     counter: Counter
     vocabulary: Vocabulary
     settings: Settings
+    columns: Sequence[pl.DataFrame] = ()
+    item_values: Floats | None = None
 
     @property
     def n(self) -> int:
@@ -84,13 +91,29 @@ def grouped(snapshot: Snapshot) -> Subject:
     """The transactions with each item replaced by its group."""
     groups = groups_of(snapshot.vocabulary)
     vocabulary = Vocabulary(pl.Series(groups.names, dtype=pl.String))
-    return UnminedRows(_GroupCounter(snapshot, groups), vocabulary, snapshot.settings)
+    counter, values = _GroupCounter(snapshot, groups), snapshot.item_values
+    if values is not None:
+        # A group's value in a transaction is the mean of what its items there usually cost together.
+        sales = np.nan_to_num(values) * snapshot.counter.item_counts
+        values = np.bincount(groups.number_of + 1, sales)[1:] / counter.item_counts.clip(1)
+    return UnminedRows(counter, vocabulary, snapshot.settings, list(snapshot.history.entries()), values)
+
+
+# One screen may search several times, and the items' terms need only be fitted once.
+_null_models = WeakKeyDictionary[Subject, NullModel]()
 
 
 def null_model_of(subject: Subject) -> NullModel:
-    if isinstance(counter := subject.counter, _GroupCounter):
-        return counter.null_model()
-    return NullModel.of(counter, subject.vocabulary.is_table)
+    if subject not in _null_models:
+        counter, vocabulary = subject.counter, subject.vocabulary
+        rows = Circumstances.of(subject.history.entries() if isinstance(subject, Snapshot) else subject.columns)
+        # With a scale, a row's size only says how high its numbers are.
+        _null_models[subject] = (
+            counter.null_model(rows)
+            if isinstance(counter, _GroupCounter)
+            else NullModel.of(counter, vocabulary.is_table, rows, by_size=not vocabulary.scaled)
+        )
+    return _null_models[subject]
 
 
 def _in_groups(groups: Classification, work: Callable[[Rows], _Result], rows: Rows) -> _Result:
@@ -120,11 +143,10 @@ class _GroupCounter:
     def size_counts(self) -> Ints:
         return self._margins[1]
 
-    def null_model(self) -> NullModel:
+    def null_model(self, circumstances: Circumstances) -> NullModel:
         """No count is expected to be below what the grouping alone would give."""
         of_items = NullModel.fitted(self._items.item_counts, self._items.size_counts)
-        floor = of_items.floor_for_groups(self._groups.number_of, self.item_counts)
-        return replace(NullModel.of(self, self._is_table), floor=floor)
+        return NullModel.of(self, self._is_table, circumstances).as_groups_of(of_items, self._groups.number_of)
 
     def count(self, sets: Ragged) -> Ints:
         return sum(self.map(partial(Rows.count, sets=sets)), np.zeros(sets.n, np.int64))

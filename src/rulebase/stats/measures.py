@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -32,14 +33,19 @@ class Counts:
         tested: Mapping[str, Floats] | None = None,
     ) -> None:
         self.n, self.n_items, self.both, self.left, self.sizes = n, n_items, both, left, sizes
-        self._count_right, self.best_shorter, self._tested = count_right, best_shorter, tested
+        self._count_right, self.best_shorter, self._tested = count_right, best_shorter, tested or {}
 
     def tested(self, name: str) -> Floats:
-        if self._tested is None or name not in self._tested:
+        if not self.has(name):
+            if self.has("expected") and name in WHERE_KNOWN:
+                raise InputError(f"For {name}, mine the model with {spelt(WHERE_KNOWN[name], 'COLUMN')}.")
             raise InputError(
-                f"Only findings have expected and p_chance. Ask for them with {spelt('basis', 'findings')}."
+                f"Only findings have {name.removeprefix('log_')}. Ask for them with {spelt('basis', 'findings')}."
             )
         return self._tested[name]
+
+    def has(self, name: str) -> bool:
+        return name in self._tested
 
     @cached_property
     def right(self) -> Ints:
@@ -189,7 +195,9 @@ MEASURES: dict[str, Callable[[Counts], NDArray[Any]]] = {
     )
 }
 FINDINGS_ONLY: dict[str, Callable[[Counts], Floats]] = {"expected": expected, "p_chance": p_chance}
-_ALL = MEASURES | FINDINGS_ONLY
+# Findings have these if the model was mined with the option beside them.
+WHERE_KNOWN = {"customers": "customer", "worth": "value"}
+_ALL = MEASURES | FINDINGS_ONLY | {name: methodcaller("tested", name) for name in WHERE_KNOWN}
 # A p-value below 1e-324 is 0 as a float, so p-values are ranked by their logs.
 _LOGS: dict[str, Callable[[Counts], Floats]] = {
     "p_value": lambda c: c.log_p,
@@ -216,4 +224,7 @@ def badness(name: str, counts: Counts) -> Floats:
 
 
 def columns_of(names: tuple[str, ...], counts: Counts) -> dict[str, pl.Series]:
+    if "p_chance" in names:
+        known = [name for name in WHERE_KNOWN if counts.has(name)]
+        names = (*(name for name in names if name not in known), *known)
     return {name: pl.Series(values_of(name, counts), nan_to_null=True) for name in names}

@@ -1,98 +1,126 @@
-"""What chance would give: every transaction keeps its size, every item its count, and nothing else is known.
+"""What chance would give, in the one account that all tests share. `docs/rules.md` describes it in words.
 
-A transaction of size s then holds an itemset of that size with a chance in proportion to the product of its items'
-weights. This is conditional Poisson sampling (Chen, Dempster and Liu, 1994), and the weights are fitted to the counts.
-
-To reckon with it, let each item come alone, with odds `scale * weight`, and keep the outcomes of size s. A Fourier
-sum picks those out, so the chance of an itemset is a sum, over a few nodes, of a product with one factor an item.
+Every transaction keeps its size, and every item its count (`sizes.py`). Where the rows have times or places, an item
+also keeps its count in each period and in each place (`strata.py`). Where they have customers, one customer's
+transactions are not taken for independent (`customers.py`).
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial, reduce
 from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rulebase._core.arrays import Floats, Indices, Ints, Ragged, ragged
-from rulebase._engine import Counter
+from rulebase._engine import Counter, Rows
+from rulebase.stats.circumstances import Circumstances, SizeClasses
+from rulebase.stats.customers import Customers, Spread
+from rulebase.stats.sizes import SizeFit, expected_pairs, expected_sets, fit_of_groups, fit_sizes
+from rulebase.stats.strata import Strata
 
-_Complex = NDArray[np.complex128]
-# Expected counts, by some other account of chance, for itemsets of one length.
-Floor = Callable[[Indices], Floats]
-
-# A size's Fourier sum has 15 nodes, in mirrored pairs. It confuses sizes that lie 7 standard deviations apart, which
-# leaves an error of about 1 in 100,000.
-_NODES = np.arange(8)
-_DEVIATIONS_APART = 7
-# Large sizes are shared between neighbours this far apart. That raises an expected count by less than 1 in 1,000.
-_SIZE_STEP = 1.05
-# The fit ends when each item's count is met to this share of its standard deviation, or to this many transactions.
-_FIT_DEVIATIONS, _FIT_TRANSACTIONS = 0.01, 0.001
-_MOST_ROUNDS = 100
-# Full steps would swing for ever between two items that share one place.
-_DAMPING = 0.9
 # Enough of the commonest items to tell a table from baskets.
 _ITEMS_PROBED = 100
-_CELLS_AT_ONCE = 1 << 16
-
-
-class _Fit(NamedTuple):
-    """Items of equal count are of one kind."""
-
-    weights: Floats  # [kind]
-    factors: _Complex  # [kind, node]
-    shares: _Complex  # [node], in transactions
-    singles: Floats  # [kind], the fitted count of an item
-    twins: Floats  # [kind], the fitted count of two items of that kind
-    sizes: Ints
-    held: Floats  # [kind, size], the chance that a transaction of that size holds an item
+_TINY = np.finfo(np.float64).tiny
 
 
 @dataclass(frozen=True, eq=False)
 class NullModel:
-    """Expected counts in transactions of given sizes.
+    """Expected counts in transactions of given sizes, periods and places, and how those are spread over customers.
 
     In a table, values of one column exclude each other, so those of different columns do not compete for room. There
     no count is expected to be lower than that of independent items.
 
-    >>> chance = NullModel.fitted(np.array([50, 50, 50]), np.array([0, 50, 50]))
-    >>> chance.expected(ragged([[0], [0, 1]])).round(1).tolist()
+    >>> null = NullModel.fitted(np.array([50, 50, 50]), np.array([0, 50, 50]))
+    >>> null.expected(ragged([[0], [0, 1]])).round(1).tolist()
     [50.0, 16.7]
     """
 
-    total: int
     item_counts: Ints
+    size_counts: Ints
     is_table: bool
     _kind_of: Indices
-    _fit: _Fit | None  # None where all transactions have one size
-    floor: Floor | None = None
+    _fit: SizeFit | None  # None where sizes say nothing
+    _grouping: SizeFit | None = None  # where the items are groups: no count is expected to be below what this gives
+    circumstances: Circumstances = field(default_factory=Circumstances)
+    _counter: Counter | None = None
 
     @classmethod
-    def of(cls, counter: Counter, is_table: bool = False) -> "NullModel":
+    def of(
+        cls, counter: Counter, is_table: bool = False, circumstances: Circumstances | None = None, by_size: bool = True
+    ) -> "NullModel":
         """Also recognises a table that came as plain baskets, which can take one pass over the rows."""
-        return cls.fitted(counter.item_counts, counter.size_counts, is_table or _acts_like_table(counter))
+        null = cls.fitted(counter.item_counts, counter.size_counts, is_table or _acts_like_table(counter), by_size)
+        return replace(null, circumstances=circumstances or Circumstances(), _counter=counter)
 
     @classmethod
-    def fitted(cls, item_counts: Ints, size_counts: Ints, is_table: bool = False) -> "NullModel":
-        """Transactions of one size are taken for a table."""
+    def fitted(cls, item_counts: Ints, size_counts: Ints, is_table: bool = False, by_size: bool = True) -> "NullModel":
+        """From counts alone. Transactions of one size are taken for a table."""
         counts, kind_of, n_alike = np.unique(item_counts, return_inverse=True, return_counts=True)
-        fit = _fit(counts, n_alike, size_counts) if np.count_nonzero(size_counts) > 1 else None
-        return cls(int(size_counts.sum()), item_counts, is_table or fit is None, kind_of, fit)
+        fit = fit_sizes(counts, n_alike, size_counts) if by_size and np.count_nonzero(size_counts) > 1 else None
+        return cls(item_counts, size_counts, is_table or fit is None, kind_of, fit)
+
+    def as_groups_of(self, items: "NullModel", group_of: Indices) -> "NullModel":
+        """For a model whose items are groups of those of another."""
+        fit = items._fit and fit_of_groups(items._fit, items._kind_of, group_of, self.item_counts)
+        return replace(self, _grouping=fit)
+
+    @cached_property
+    def total(self) -> int:
+        return int(self.size_counts.sum())
 
     @property
     def sizes_differ(self) -> bool:
         return self._fit is not None
+
+    @property
+    def allowed_for(self) -> tuple[str, ...]:
+        """What cannot explain a count that stands out, as keys: `size`, and those of `Circumstances`."""
+        return ("size",) * self.sizes_differ + self.circumstances.allowed_for
 
     def expected(self, sets: Ragged) -> Floats:
         """For each itemset, the number of transactions that would hold it."""
         expected, lengths = np.empty(sets.n), sets.lengths
         for length in np.unique(lengths):
             these = np.flatnonzero(lengths == length)
-            expected[these] = self.expected_alike(sets.values[sets.offsets[these, None] + np.arange(length)])
+            alike = sets.values[sets.offsets[these, None] + np.arange(length)]
+            expected[these] = self.by_size(alike) * np.maximum(self.strata_factor(alike), 1)
         return expected
+
+    def by_size(self, sets: Indices) -> Floats:
+        """The expected counts before periods and places. Here and below, itemsets are of one length, one a row."""
+        own = self._by_own_size(sets)
+        return own if self._grouping is None or sets.shape[1] < 2 else own.clip(expected_sets(self._grouping, sets))
+
+    def shape_factor(self, sets: Indices) -> Floats:
+        """How many times as often the items would meet, given the sizes of the transactions that really hold each.
+
+        The size term has all items gain alike from a bigger basket, so two that gain more would look linked.
+        """
+        if self._fit is None or sets.shape[1] < 2:
+            return np.ones(len(sets))
+        sizes, (items, positions) = np.flatnonzero(self.size_counts[1:]) + 1, np.unique(sets, return_inverse=True)
+        classes, starts = np.unique(_fine_class(sizes), return_index=True)
+        totals = np.add.reduceat(self.size_counts[sizes], starts)
+        modelled = np.add.reduceat(self.held(items[:, None], sizes) * self.size_counts[sizes], starts, axis=1)
+
+        def meetings(counts: Floats) -> Floats:
+            shares = reduce(np.multiply, ((counts / totals)[column] for column in positions.reshape(sets.shape).T))
+            return np.asarray(np.einsum("sc,c->s", shares, totals))
+
+        return meetings(self._counts_by_size[items][:, classes]) / meetings(modelled).clip(_TINY)
+
+    def strata_factor(self, sets: Indices) -> Floats:
+        """How many times as often the items would meet, for occurring in the same periods and places."""
+        if sets.shape[1] < 2 or not len(sets) or self._strata is None:
+            return np.ones(len(sets))
+        return self._strata.factor(sets, self.by_size(sets))
+
+    def spread(self, sets: Indices) -> Spread:
+        """How the transactions that hold each itemset are spread over customers."""
+        if self._customers is None:
+            return Spread(np.zeros(len(sets), np.int64), np.ones(len(sets)))
+        sizes = self._classes.mean_sizes
+        return self._customers.spread(sets, np.prod([self.held(items[:, None], sizes) for items in sets.T], axis=0))
 
     def held(self, items: Indices, sizes: Indices) -> Floats:
         """The chance that a transaction of each size, from 1 up, holds the item beside it. The two broadcast."""
@@ -109,115 +137,48 @@ class NullModel:
         sizes = np.flatnonzero(size_counts[1:]) + 1
         return np.asarray(self.held(items[:, None], sizes) @ size_counts[sizes])
 
-    def expected_alike(self, sets: Indices) -> Floats:
-        """The same for itemsets of one length, one a row."""
-        own = self._own_expected(sets)
-        return own if self.floor is None else np.maximum(own, self.floor(sets))
-
     def expected_twins(self, items: Indices) -> Floats:
         """The expected count of each item with another as common. No commoner partner gives less."""
-        return self._own_expected(np.column_stack([items, items]))
+        return self._by_own_size(np.column_stack([items, items]))
 
-    def floor_for_groups(self, group_of: Indices, group_counts: Ints) -> Floor | None:
-        """How often groups would meet if their items came by chance, scaled to the groups' true counts.
-
-        A large group is in nearly every big basket, which no single weight can express.
-        """
-        if self._fit is None:
-            return None
-        fit, absent = self._fit, np.ones((len(group_counts), len(self._fit.shares)), np.complex128)
-        for item in np.flatnonzero(group_of >= 0):
-            absent[group_of[item]] *= 1 - fit.factors[self._kind_of[item]]
-        fitted = np.einsum("gn,n->g", 1 - absent, fit.shares).real
-        scaled = (1 - absent) * (group_counts / np.maximum(fitted, _FIT_TRANSACTIONS))[:, None]
-        return partial(_over_nodes, fit._replace(factors=scaled))
-
-    def _own_expected(self, sets: Indices) -> Floats:
+    def _by_own_size(self, sets: Indices) -> Floats:
         independent = self.total * np.prod(self.item_counts[sets] / max(self.total, 1), axis=1)
         if self._fit is None or sets.shape[1] < 2:
             return np.asarray(independent)
         kinds = self._kind_of[sets]
-        by_size = _of_pairs(self._fit, *kinds.T) if sets.shape[1] == 2 else _over_nodes(self._fit, kinds)
+        by_size = expected_pairs(self._fit, *kinds.T) if sets.shape[1] == 2 else expected_sets(self._fit, kinds)
         return np.maximum(by_size, independent if self.is_table else 0)
 
+    @cached_property
+    def _counts_by_size(self) -> Floats:
+        assert self._counter is not None
+        return reduce(np.add, self._counter.map(partial(_count_by_size, int(_fine_class(len(self.size_counts))) + 1)))
 
-def _of_pairs(fit: _Fit, first: Indices, second: Indices) -> Floats:
-    """For two items of different weight, the sum over the nodes has a closed form."""
-    one, other = fit.weights[first], fit.weights[second]
-    apart = np.abs(one - other) > 1e-8 * one
-    crossed = one * fit.singles[second] - other * fit.singles[first]
-    return np.asarray(np.divide(crossed, one - other, out=fit.twins[first], where=apart))
+    @cached_property
+    def _classes(self) -> SizeClasses:
+        assert self._counter is not None
+        return SizeClasses(self._counter, self.sizes_differ, self.is_table)
 
+    @cached_property
+    def _strata(self) -> Strata | None:
+        return Strata(self._classes, self.circumstances, self.item_counts) if self.circumstances.has_strata else None
 
-def _over_nodes(fit: _Fit, kinds: Indices) -> Floats:
-    expected, step = np.empty(len(kinds)), 1 + _CELLS_AT_ONCE // len(fit.shares)
-    for start in range(0, len(kinds), step):
-        first, *others = kinds[start : start + step].T
-        product = fit.factors[first]
-        for kind in others:
-            product *= fit.factors[kind]
-        expected[start : start + step] = np.einsum("sn,n->s", product, fit.shares).real
-    return expected
-
-
-def _fit(counts: Ints, n_alike: Ints, size_counts: Ints) -> _Fit:
-    """Newton's steps on each weight alone, until the expected counts are the true ones."""
-    sizes, transactions = _coarse_sizes(size_counts)
-    weights = counts / (transactions.sum() - counts + 1)
-    scales = sizes / (weights @ n_alike)
-    for _ in range(_MOST_ROUNDS):
-        scales = _scales_for(sizes, scales, weights, n_alike)
-        factors, shares = _nodes(sizes, np.outer(weights, scales), n_alike)
-        held = np.einsum("ksn,sn->ks", factors, shares).real.clip(0, 1)
-        missing, variance = counts - held @ transactions, (held * (1 - held)) @ transactions
-        if (np.abs(missing) <= _FIT_DEVIATIONS * np.sqrt(variance) + _FIT_TRANSACTIONS).all():
-            break
-        fitted, weights = weights, weights * np.exp(_DAMPING * (missing / (variance + _FIT_TRANSACTIONS)).clip(-1, 1))
-    else:
-        weights = fitted
-    factors, shares = factors.reshape(len(counts), -1), (shares * transactions[:, None]).ravel()
-    singles, twins = (np.einsum("kn,n->k", each, shares).real for each in (factors, factors**2))
-    return _Fit(weights, factors, shares, singles, twins, sizes, held)
+    @cached_property
+    def _customers(self) -> Customers | None:
+        return None if (of_row := self.circumstances.customers) is None else Customers(self._classes, of_row)
 
 
-def _coarse_sizes(size_counts: Ints) -> tuple[Ints, Floats]:
-    """Fewer sizes, from 1 up, and their numbers of transactions. Together they hold as many items as before."""
-    sizes = np.flatnonzero(size_counts[1:]) + 1
-    steps = sizes[0] * _SIZE_STEP ** np.arange(np.log(sizes[-1] / sizes[0]) / np.log(_SIZE_STEP))
-    grid = np.unique(np.append(steps.round(), sizes[-1]).astype(np.int64))
-    if len(grid) >= len(sizes):
-        return sizes, size_counts[sizes].astype(np.float64)
-    upper_share, lower = np.modf(np.interp(sizes, grid, np.arange(len(grid))))
-    transactions = np.zeros(len(grid) + 1)
-    np.add.at(transactions, lower.astype(np.int64), size_counts[sizes] * (1 - upper_share))
-    np.add.at(transactions, lower.astype(np.int64) + 1, size_counts[sizes] * upper_share)
-    return grid[transactions[:-1] > 0], transactions[transactions > 0]
+def _fine_class(sizes: Indices | int) -> Ints:
+    """Sizes near s fall in classes of width 2√s / 3. They then vary far less than those of independent items would."""
+    return np.asarray(3 * np.sqrt(sizes)).astype(np.int64)
 
 
-def _scales_for(sizes: Ints, scales: Floats, weights: Floats, n_alike: Ints) -> Floats:
-    """Scales at which lone items come to about each size. Any that is near will do, as the Fourier sum is exact."""
-    for _ in range(_MOST_ROUNDS):
-        absent = 1 / (1 + np.outer(weights, scales))
-        # A little under the size, since no scale reaches a size that takes every item.
-        missing = sizes - 0.25 - n_alike @ (1 - absent)
-        if np.abs(missing).max() < 0.2:
-            break
-        scales = scales * np.exp((missing / (n_alike @ (absent * (1 - absent)) + 0.1)).clip(-1, 1))
-    return scales
-
-
-def _nodes(sizes: Ints, odds: Floats, n_alike: Ints) -> tuple[_Complex, _Complex]:
-    """Each item's factor as [kind, size, node], and each node's share in its size as [size, node]."""
-    present = odds / (1 + odds)
-    deviation = np.sqrt(n_alike @ (present * (1 - present)))
-    period = np.maximum(2 * np.ceil(_DEVIATIONS_APART * deviation / 2) + 1, 2 * len(_NODES) - 1)
-    angles = 2 * np.pi * _NODES / period[:, None]
-    turned = present[:, :, None] * np.exp(1j * angles)
-    either = turned + (1 - present)[:, :, None]
-    lone = n_alike == 1
-    shares = either[lone].prod(axis=0) * (either[~lone] ** n_alike[~lone, None, None]).prod(axis=0)
-    shares *= np.where(_NODES, 2, 1) * np.exp(-1j * angles * sizes[:, None])
-    return turned / either, shares / shares.real.sum(axis=1, keepdims=True)
+def _count_by_size(n_classes: int, rows: Rows) -> Floats:
+    """[item, class of size]"""
+    lengths = rows.sets.lengths
+    cells = rows.sets.values * np.int64(n_classes) + _fine_class(lengths).repeat(lengths)
+    weights = None if rows.weights is None else rows.weights.repeat(lengths)
+    return np.bincount(cells, weights, rows.n_items * n_classes).astype(np.float64).reshape(-1, n_classes)
 
 
 def _acts_like_table(counter: Counter) -> bool:

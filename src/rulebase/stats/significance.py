@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rulebase._core.arrays import Flags, Floats, Ints
+from rulebase._core.arrays import Flags, Floats, Indices, Ints
 from rulebase._core.jit import inline, kernel
 from rulebase._core.messages import InputError, spelt
 from rulebase._core.threads import in_pieces
@@ -33,7 +33,9 @@ def _falling_hypergeometric(both: float, left: float, right: float, n: float) ->
     first = _log_choose(left, both) + _log_choose(n - left, right - both) - _log_choose(n, right)
     total = term = 1.0
     while term > _NEGLIGIBLE * total:
-        term *= (left - both) * (right - both) / ((both + 1) * (n - left - right + both + 1))
+        term *= (
+            max(min(left, right) - both, 0.0) * (max(left, right) - both) / ((both + 1) * (n - left - right + both + 1))
+        )
         total += term
         both += 1
     return first + math.log(total)
@@ -45,7 +47,7 @@ def _falling_binomial(hits: float, trials: float, chance: float) -> float:
     first = _log_choose(trials, hits) + hits * math.log(chance) + (trials - hits) * math.log1p(-chance)
     total = term = 1.0
     while term > _NEGLIGIBLE * total:
-        term *= (trials - hits) * chance / ((hits + 1) * (1 - chance))
+        term *= max(trials - hits, 0.0) * chance / ((hits + 1) * (1 - chance))
         total += term
         hits += 1
     return first + math.log(total)
@@ -55,7 +57,7 @@ def _falling_binomial(hits: float, trials: float, chance: float) -> float:
 def _fisher(counts: Floats, lefts: Floats, rights: Floats, totals: Floats, logs: Floats, start: int, stop: int) -> None:
     for i in range(start, stop):
         both, left, right, n = counts[i], lefts[i], rights[i], totals[i]
-        if both <= max(0.0, left + right - n):
+        if both < 1 + max(0.0, left + right - n):
             logs[i] = 0.0
         elif both * n > left * right:
             logs[i] = _falling_hypergeometric(both, left, right, n)
@@ -67,7 +69,7 @@ def _fisher(counts: Floats, lefts: Floats, rights: Floats, totals: Floats, logs:
 def _binomial(all_hits: Floats, all_trials: Floats, chances: Floats, logs: Floats, start: int, stop: int) -> None:
     for i in range(start, stop):
         hits, trials, chance = all_hits[i], all_trials[i], chances[i]
-        if hits <= 0 or not chance < 1:
+        if hits < 1 or not chance < 1:
             logs[i] = 0.0
         elif hits > trials or chance <= 0:
             logs[i] = -math.inf
@@ -92,6 +94,15 @@ def log_fisher_tail(both: ArrayLike, left: ArrayLike, right: ArrayLike, total: A
 def log_binomial_tail(hits: ArrayLike, trials: ArrayLike, chance: ArrayLike) -> Floats:
     """The log of the chance of at least so many hits. For at most so many, ask about the misses."""
     return _tails(_binomial, hits, trials, chance)
+
+
+def log_excess_tail(counts: ArrayLike, trials: ArrayLike, expected: ArrayLike, design_effect: ArrayLike = 1) -> Floats:
+    """The binomial tail with that mean, in a sample that is worth `design_effect` times fewer transactions.
+
+    The binomial varies more than a count with fixed margins does, so it errs on the safe side.
+    """
+    chance = np.divide(expected, np.maximum(trials, 1))
+    return log_binomial_tail(np.divide(counts, design_effect), np.divide(trials, design_effect), chance)
 
 
 # The shares of the error rate for single items, pairs and triples. Each is halved between rises and falls.
@@ -171,6 +182,8 @@ class _Family(NamedTuple):
 
 
 DEFAULT_ALPHA = 0.05
+# One transaction alone is an anecdote, whatever its chance.
+LEAST_COUNT = 2
 # Each length takes this share of what the shorter ones left. Longer sets are so many more that the rest costs them
 # little, while pairs are what most people act on.
 _SHARE_OF_REST = 0.8
@@ -196,3 +209,15 @@ def log_correction(n_items: int, lengths: ArrayLike, shortest: int = 2) -> Float
     """
     log_share = np.log(_SHARE_OF_REST) + (np.asarray(lengths) - shortest) * np.log1p(-_SHARE_OF_REST)
     return np.asarray(log_itemsets(n_items, lengths) - log_share)
+
+
+def least_testable_count(item_counts: Ints, best_log_p: Callable[[Indices], Floats], length: int) -> int:
+    """Items too rare ever to pass are not tested, so they need no share of the error rate (Tarone, 1990).
+
+    `best_log_p` is the lowest that an itemset of the shortest `length` can reach, if these are its rarest items.
+    """
+    counts, items, n_alike = np.unique(item_counts, return_index=True, return_counts=True)
+    n_from = n_alike[::-1].cumsum()[::-1]
+    n_tests = np.prod([(n_from - step) / (step + 1) for step in range(length)], axis=0).clip(1)
+    passes = best_log_p(items) + np.log(n_tests / _SHARE_OF_REST) <= math.log(DEFAULT_ALPHA)
+    return int(counts[passes & (counts >= LEAST_COUNT)].min(initial=item_counts.max(initial=0) + LEAST_COUNT))

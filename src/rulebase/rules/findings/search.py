@@ -5,22 +5,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulebase._core.messages import LimitExceededError, TooLargeError, spelt
+from rulebase._core.messages import LimitExceededError, TooLargeError, counted, notices, spelt
 from rulebase._core.sorting import dictionary_ranks
 from rulebase._engine import CandidateSets, LengthOutOfReachError, Scope, as_itemsets, candidate_sets
 from rulebase.rules.conditions import ANY_LENGTH
-from rulebase.rules.figures import best_first, too_large, within_bounds
-from rulebase.rules.findings.testing import EmptyCells, SizeClasses, bound_on_pairs, bound_on_twins, significant
-from rulebase.rules.groups import Subject, columns_of, null_model_of
+from rulebase.rules.figures import best_first, counts_of, too_large, within_bounds
+from rulebase.rules.findings.columns import are_news
+from rulebase.rules.findings.testing import RuleTests, rules_of
+from rulebase.rules.groups import Subject, null_model_of
 from rulebase.rules.improvement import best_shorter
 from rulebase.rules.query import Query
 from rulebase.rules.ranking import Keys, Ranking, best_of_each, by_counts
 from rulebase.rules.rules import Rules
-from rulebase.stats.significance import DEFAULT_ALPHA, log_correction, log_fisher_tail
+from rulebase.stats.measures import WHERE_KNOWN, badness
+from rulebase.stats.significance import LEAST_COUNT, log_fisher_tail
 
 _DEFAULT_MAX_ANTECEDENT = 3
-# One transaction alone is an anecdote, whatever its chance.
-_LEAST_COUNT = 2
+# The search keeps the best by these measures as it goes. For any other it needs all findings.
+_SEARCHED_ORDERS = ("p_chance", "worth")
 # Itemsets are tested best first, in batches that grow, since the first ones tighten the bar for the others.
 _FIRST_BATCH, _GROWTH, _LARGEST_BATCH = 1 << 9, 4, 1 << 15
 # More than rounding can put between a log p-value and a bound that is equal to it.
@@ -31,6 +33,8 @@ _LONGEST = 60
 _LEAST_ROOM = 200_000
 # For each unit of room, the search may take this many steps, of about a nanosecond, on each length.
 _STEPS_PER_ROOM = 5_000
+# A quick search may take so many steps on each length. More would slow `mine` down.
+_QUICK_STEPS = 3e8
 # Keeping an itemset is worth this many steps, so that a quick search is a small one too.
 _STEPS_TO_KEEP = 150
 
@@ -55,17 +59,37 @@ def search_findings(
     except LimitExceededError:
         raise _too_many(query.limit(subject.settings)) from None
     rules = search.ranking.best_first()
-    if order and order != "p_chance":
+    if order and order not in _SEARCHED_ORDERS:
         rules = best_first(subject, rules, order, query.top)
     return Findings(rules, searched_to)
 
 
+def quick_steps(query: Query) -> float:
+    """A length or a limit that the user gave is searched to its end."""
+    is_given = query.options.get("min_antecedent") or query.options.keys() & {"max_antecedent", "max_size"}
+    return math.inf if is_given else _QUICK_STEPS
+
+
+def stopped_short(searched_to: int) -> str:
+    return (
+        f"Rules with more than {counted(searched_to, 'item')} on the left would take long to search, and "
+        f"were left out. Ask for them with {spelt('max_antecedent', searched_to + 1)}."
+    )
+
+
 def all_findings(subject: Subject, query: Query, every_direction: bool = False) -> Rules:
-    """The findings of a search that went to its end, or a refusal."""
-    rules, searched_to = search_findings(subject, query, every_direction=every_direction)
+    """The findings of a search that went to its end, or a refusal.
+
+    The search's bounds know nothing of customers, periods and places. With those they let through millions of long
+    rules, of which hardly any passes. So there it goes only as far as is quick, and says so.
+    """
+    steps = quick_steps(query) if null_model_of(subject).circumstances.allowed_for else math.inf
+    rules, searched_to = search_findings(subject, query, steps, every_direction)
     if rules.n > (limit := query.limit(subject.settings)):
         raise _too_many(limit)
-    if searched_to is not None:
+    if searched_to is not None and steps < math.inf:
+        notices.warning("%s", stopped_short(searched_to))
+    elif searched_to is not None:
         raise too_large(
             f"The search for findings with {searched_to + 1} items on the left passes the size limit. "
             f"{spelt('max_antecedent', searched_to)} would fit. So may {spelt('top', 100)}, a higher threshold, "
@@ -94,34 +118,30 @@ class _Search:
         # For findings, and for the itemsets that the search goes on from.
         self._room = max(self._conditions.limit, _LEAST_ROOM)
         threshold = subject.settings.threshold
-        self._min_count = 0 if threshold.kind == "auto" else threshold.count_for(subject.n)
-        self._top, self._log_alpha = query.top if query.order() == "p_chance" else None, math.log(query.alpha)
-        self.ranking = Ranking(self._top, _by_counts_and_items, bar=self._log_alpha)
-        self._offer(Rules.empty("expected", "log_p_chance").with_columns(right_count=np.zeros(0, np.int64)))
+        self._min_count = max(0 if threshold.kind == "auto" else threshold.count_for(subject.n), LEAST_COUNT)
+        self._counter, self._values, self._tests = subject.counter, subject.item_values, RuleTests(subject)
+        # A filter that asks for certain items gets all their findings.
+        self._restated = [] if self._conditions.require_items else self._tests.restatements
 
-        self._counter, self._null = subject.counter, null_model_of(subject)
-        self._sizes = SizeClasses(self._counter, self._null)
-        self._cells = EmptyCells(self._counter, columns_of(subject.vocabulary).number_of)
-        self._share_out_alpha()
+        self._by_worth, self._log_alpha = query.order() == "worth", math.log(query.alpha)
+        self._top = query.top if query.order() in _SEARCHED_ORDERS else None
+        self.ranking = Ranking(self._top, _by_counts_and_items)
+        none = Rules.empty("expected", "log_p_chance", *["worth"] * (self._values is not None))
+        counts = ["right_count", *["customers"] * ("customer" in self._tests.null.allowed_for)]
+        self._offer(none.with_columns(**dict.fromkeys(counts, none.both_count)))
+        self._set_bounds()
 
-    def _share_out_alpha(self) -> None:
+    def _set_bounds(self) -> None:
         """Sets the correction for each length, and the best log p-values that items of each count can reach."""
-        counts, items, n_alike = np.unique(self._counter.item_counts, return_index=True, return_counts=True)
-        usable = counts >= _LEAST_COUNT
-        counts, n_from = counts[usable], n_alike[usable][::-1].cumsum()[::-1]
-        best_pair = bound_on_twins(items[usable], self._null)
-        # Tarone's rule: items too rare ever to pass are not tested, so they need no share of the error rate.
-        log_tests = np.log(np.maximum(n_from * (n_from - 1) / 2, 1)) + log_correction(2, 2)
-        first = int(np.append(best_pair + log_tests <= math.log(DEFAULT_ALPHA), True).argmax())
-        n_tested = int(np.append(n_from, 0)[first])
-        self._counts, self._best_pair = counts[first:], best_pair[first:]
+        counts, items = np.unique(self._counter.item_counts, return_index=True)
+        tested = counts >= self._tests.least_count
+        self._counts, self._best_pair = counts[tested], self._tests.bound_on_items(items[tested])
         half = np.minimum(self._counts, self._counter.total // 2)
         self._best_longer = log_fisher_tail(half, half, half, self._counter.total)
         least, most = self._conditions.antecedent.min_length, self._conditions.antecedent.max_length
         max_antecedent = max(_DEFAULT_MAX_ANTECEDENT, least) if most == ANY_LENGTH else most
-        lengths = np.arange(min(n_tested, max_antecedent + 1, _LONGEST) + 1)
-        # A pair is one test, and a longer itemset one for each item that can be on the right.
-        self._corrections = log_correction(n_tested, lengths) + np.log(np.where(lengths > 2, lengths, 1))
+        lengths = np.arange(min(self._tests.n_tested, max_antecedent + 1, _LONGEST) + 1)
+        self._corrections = self._tests.log_correction(lengths)
 
     def run(self, max_steps: float) -> int | None:
         """The longest left side that was covered, if the search had to stop short."""
@@ -138,44 +158,64 @@ class _Search:
             return stop.length - 1
         return None
 
+    @property
+    def _bar(self) -> float:
+        """The log of the highest `p_chance` that can still get in."""
+        return self._log_alpha if self._by_worth else min(self.ranking.bar, self._log_alpha)
+
     def cut(self, length: int) -> float:
         """Pairs have a test of their own, and need only attract each other."""
-        return -1e-2 if length == 2 else float(self.ranking.bar - self._corrections[length])
+        return -1e-2 if length == 2 else float(self._bar - self._corrections[length])
 
     def least_count(self) -> int:
         """A count between those of two items does no better than the higher of them."""
-        hopeful = self._best_pair <= self.ranking.bar - self._corrections[2]
-        hopeful |= self._best_longer <= self.ranking.bar - self._corrections[3:].min(initial=np.inf)
+        hopeful = self._best_pair <= self._bar - self._corrections[2]
+        hopeful |= self._best_longer <= self._bar - self._corrections[3:].min(initial=np.inf)
         first = int(np.append(hopeful, True).argmax())
-        return max(int(self._counts[first - 1]) + 1 if first else _LEAST_COUNT, self._min_count)
+        least = max(int(self._counts[first - 1]) + 1 if first else 0, self._min_count)
+        if not self._by_worth or self._values is None or not self.ranking.bar < 0:
+            return least
+        # A rule is worth less than its count times the value of its right side.
+        values = self._values[self._values * self._counter.item_counts >= -self.ranking.bar]
+        return max(least, int(-self.ranking.bar / values.max(initial=1e-9)))
 
     def _test(self, candidates: CandidateSets) -> None:
+        """`best` is the lowest badness that a rule of each itemset can have."""
         length = candidates.sets.shape[1]
         correction = float(self._corrections[length])
-        best = (bound_on_pairs(candidates, self._null) if length == 2 else candidates.best) + correction
-        waiting = np.flatnonzero(best <= self.ranking.bar + _ROUNDING)
+        best = (self._tests.bound_on_pairs(candidates) if length == 2 else candidates.best) + correction - _ROUNDING
+        waiting = np.flatnonzero(best <= self._bar)
         waiting = waiting[self._conditions.possible_wholes(as_itemsets(candidates.sets[waiting]))]
+        waiting = waiting[are_news(candidates.sets[waiting], self._tests.columns.number_of, self._restated)]
+        if self._by_worth and self._values is not None:
+            best = -candidates.counts * np.fmax.reduce(self._values[candidates.sets], axis=1)
         waiting, batch = waiting[best[waiting].argsort()], _FIRST_BATCH if self._top else _LARGEST_BATCH
-        while len(waiting):
-            these = candidates.at(waiting[:batch])
-            rules = significant(these, self._null, self._sizes, self._cells, self._log_alpha - correction)
+        while len(waiting := waiting[~(best[waiting] > self.ranking.bar)]):
+            rules = rules_of(candidates.at(waiting[:batch]), self._counter.item_counts)
+            # The filters come before each itemset's rule is chosen, so that they pick its direction.
+            rules = self._conditions.applied(rules)
+            rules = rules.at(rules.both_count * self._counter.total > rules.left_count * rules["right_count"])
+            rules = self._tests.passing(rules, self._log_alpha - correction, self._bar - correction + _ROUNDING)
             self._offer(self._findings_among(rules.with_columns(log_p_chance=rules["log_p"] + correction), length))
-            waiting = waiting[batch:][best[waiting[batch:]] <= self.ranking.bar + _ROUNDING]
-            batch = min(batch * _GROWTH, _LARGEST_BATCH)
+            waiting, batch = waiting[batch:], min(batch * _GROWTH, _LARGEST_BATCH)
 
     def _findings_among(self, rules: Rules, length: int) -> Rules:
-        """The filters come before each itemset's rule is chosen, so that they pick its direction."""
-        rules = rules.at(rules.both_count * self._counter.total > rules.left_count * rules["right_count"])
-        rules = within_bounds(self._subject, self._query, self._conditions.applied(rules))
+        if self._values is not None:
+            rules = rules.with_columns(worth=(rules.both_count - rules["expected"]) * self._values[rules["right_item"]])
+        rules = within_bounds(self._subject, self._query, rules)
         if length > 3:
             # The tests compare with the left side less one item. A still shorter one may yet be as good.
             shorter = best_shorter(rules.antecedents(), rules.consequents(), self._counter.count, self._room)
             rules = rules.at(rules.both_count / rules.left_count > shorter)
         if not self._every_direction:
             rules = rules.at(best_of_each(rules.whole, rules.left_count, -rules["right_item"]))
-        return rules.detached("right_count", "expected", "log_p_chance")
+        known = (name for name in WHERE_KNOWN if name in rules.columns)
+        return rules.detached("right_count", "expected", "log_p_chance", *known)
 
     def _offer(self, rules: Rules) -> None:
-        self.ranking.offer(rules, rules["log_p_chance"])
+        by = "worth" if self._by_worth else "p_chance"
+        self.ranking.offer(
+            rules, np.fmin(badness(by, counts_of(self._subject, rules)), np.inf)
+        )  # An unknown worth is last.
         if self.ranking.n > self._room:
             raise LimitExceededError
