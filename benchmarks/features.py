@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
+from copy import copy
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -53,7 +54,7 @@ def _jobs(name: str, min_count: int, folder: Path) -> Iterator[tuple[str, Callab
     yield "count and closure", lambda: (model.count(left), model.closure(left))
     yield "transactions", partial(model.transactions, left, without=right)
     yield "explain", partial(model.explain, left, right)
-    yield "recommend for every row", partial(model.recommend, rows)
+    yield "recommend for every row", lambda: copy(model).recommend(rows)  # A model would keep its links.
     yield "score on every row", partial(model.score, rows, rules)
     yield "save", partial(model.save, path)
     yield "load", partial(rulebase.load, path)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulebase._core.arrays import Codes, Flags, Floats, Ints, Ragged, joined, offsets_of
-from rulebase._core.intrinsics import member, wide
+from rulebase._core.intrinsics import member, prefetch, wide
 from rulebase._core.jit import inline, kernel
 from rulebase._core.sorting import transposed
 from rulebase._core.threads import in_pieces
@@ -25,6 +25,7 @@ _WEIGHT_OF_LINKS, _POWER_OF_RARITY = 1.4, 1 / 8
 # dropped if it is less likely than the second number.
 _LIKELY_ENOUGH, _TOO_UNLIKELY = 0.1, 0.001
 NO_LINK = -1
+_AHEAD = 6
 
 
 class Links(NamedTuple):
@@ -103,7 +104,14 @@ def _link_items(data: _LinkData, first: int, tally: _Sums, best: _TopItems) -> N
     """
     for row in range(len(best.scores)):
         source, n_touched, company = first + row, 0, 0.0
-        for holder in member(data.holders, source):
+        holders = member(data.holders, source)
+        last = len(holders) - 1
+        for place, holder in enumerate(holders):
+            # An item's baskets lie far apart, and many baskets outgrow the cache.
+            soon, later = holders[min(place + _AHEAD, last)], holders[min(place + 2 * _AHEAD, last)]
+            prefetch(data.rows.offsets, later)
+            prefetch(data.weights, later)
+            prefetch(data.rows.values, data.rows.offsets[soon])
             basket, weight = member(data.rows, holder), data.weights[holder]
             damped_weight = weight / np.sqrt(max(len(basket) - 1, 1))
             company += damped_weight * (len(basket) - 1)
