@@ -56,6 +56,20 @@ def test_a_log_is_asked_about():
     assert shown(read(path, Plan.from_options(**advice, where="1 != rm:"))) == EXPECTED[path.name]
 
 
+@pytest.mark.parametrize(("mark", "item"), [("\t", "2"), ("::", "3")])
+def test_a_log_of_numbers_is_asked_about(tmp_path, mark, item):
+    rng = random.Random(0)
+    rows = [(rng.randrange(40), rng.randrange(90), rng.randint(1, 5), 10**9 + rng.randrange(10**7)) for _ in range(300)]
+    (tmp_path / "a.txt").write_text("\n".join(mark.join(map(str, row)) for row in rows))
+    assert offers(tmp_path / "a.txt")[0] == {"transaction": "1", "item": item, "header": False}
+
+
+def test_a_second_row_of_headings_without_gaps_is_asked_about(tmp_path):
+    rows = [f"{9000 - at},{'yes' if at % 3 else 'no'},{'NS'[at % 2]}\n" for at in range(30)]
+    (tmp_path / "a.csv").write_text("PersonID,Do you camp?,Region\n,Response,Response\n" + "".join(rows))
+    assert offers(tmp_path / "a.csv")[0]["header_rows"] == 2
+
+
 def offers(data, **options):
     with pytest.raises(AmbiguousError) as question:
         read(data, Plan.from_options(**options))

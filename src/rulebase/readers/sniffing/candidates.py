@@ -130,11 +130,14 @@ def _without_header(sample: RowSample, kept: list[Column], columns: list[Column]
     is_one_hot = len(kept) > 2 and all(column.is_flags for column in kept) and repeat_cells(rows)
     has_gaps = sum("" in row[: width(row)] for row in rows) > MANY * len(rows)
     is_full = len(rows) >= ENOUGH_BLOCKS and (has_gaps or n_usual >= NEARLY_ALL * len(rows))
-    # FIMI's files are tables too, but with a number of its own for each value.
-    are_apart = sample.choices["separator"] != "space" and len(places) > 1 and not share_values(places)
-    are_apart &= len(rows) >= ENOUGH_ROWS and len(set(map(tuple, rows))) >= FEWEST_ROWS
+    n_values = [len(each.counts) for each in places] or [0]
+    are_unlike = min(n_values) < MANY * max(n_values) or (len(places) > 1 and not share_values(places))
+    # FIMI's files are tables too, but each value has a code of its own.
+    is_coded = sample.choices["separator"] == "space" or all(each.stem for each in places)
+    are_unlike &= len(rows) >= ENOUGH_ROWS and len(set(map(tuple, rows))) >= FEWEST_ROWS
+    are_unlike &= not is_coded or repeat_cells(rows, HARDLY_ANY)
     has_measures = any(each.has_fractions and each.is_measure for each in places)
-    if not (is_one_hot or (is_full and (repeat_cells(rows, HARDLY_ANY) or are_apart or has_measures))):
+    if not (is_one_hot or (is_full and (repeat_cells(rows) or are_unlike or has_measures))):
         return [baskets]
     layouts = ("categorical", "one-hot") if is_one_hot else ("categorical",)
     tables = [each for each in by_column(sample, kept, columns, None) if each.layout in layouts]

@@ -151,7 +151,8 @@ def heights(lines: Sequence[Row]) -> dict[int, float]:
     if _are_orange_types(lines):
         return {3: 0}
     body = lines[_MOST_LINES:] or lines[2:]
-    typed = [at for at, each in enumerate(_columns(lines[0], body)) if each.is_numbers or each.is_dates]
+    columns = _columns(lines[0], body)
+    typed = [at for at, each in enumerate(columns) if each.is_numbers or each.is_dates]
     height, are_units = 1, True
     for row in lines[1:_MOST_LINES]:
         words = [row[at] for at in typed if at < len(row) and row[at].lower() not in NOT_A_NUMBER]
@@ -159,7 +160,8 @@ def heights(lines: Sequence[Row]) -> dict[int, float]:
             break
         # A heading that spans several columns leaves gaps, and the next row says what each column is.
         fills_gap = height == 1 and any(cell and not name for name, cell in zip(lines[0][1:], row[1:], strict=False))
-        if not (words or (typed and fills_gap)):
+        is_new = any(row) and not any(cell in each.counts for cell, each in zip(row, columns, strict=False))
+        if not (words or (typed and (fills_gap or is_new))):
             break
         height, are_units = height + 1, are_units and len(words) == len(row) - row.count("")
     return {height: 0} if are_units and height < 3 else {height: 0, 1: FAINT}

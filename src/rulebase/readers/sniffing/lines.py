@@ -1,5 +1,6 @@
 """Readings with one line per item: a key runs in blocks, and an item varies within them and recurs among them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby, pairwise
@@ -19,6 +20,7 @@ from rulebase.readers.sniffing.doubts import (
 from rulebase.readers.sniffing.samples import Candidate, RowSample
 
 _Baskets = list[list[str]]
+_TIME = re.compile(r"\d:\d\d|^\d{9,10}$")
 # A column with fewer values is rather an attribute of the line, and a number with fewer digits rather a figure.
 _FEWEST_ITEMS, _SHORTEST_CODE = 4, 5
 
@@ -36,6 +38,11 @@ def by_key(sample: RowSample, columns: list[Column], is_wanted: bool) -> list[Ca
     return sorted(found, key=lambda each: (-len(each.baskets), sample.column(each.key[0]).role == "owner"))
 
 
+def _is_log(sample: RowSample) -> bool:
+    """Whether nearly each row has a time of day, or the seconds since 1970."""
+    return sum(any(map(_TIME.search, row)) for row in sample.rows) >= NEARLY_ALL * len(sample.rows)
+
+
 def _keys(sample: RowSample, columns: list[Column]) -> Iterator[tuple[list[Column], float]]:
     if sample.job.key:
         yield [sample.column(sample.names.find(name)) for name in sample.job.key], 0
@@ -43,7 +50,7 @@ def _keys(sample: RowSample, columns: list[Column]) -> Iterator[tuple[list[Colum
     dates = [column for column in columns if column.is_dates]
     is_pair = len(columns) - len(dates) <= 2  # There is no room for attributes beside a key and an item.
     for column in (each for each in columns if each.is_full and each.name not in sample.chosen):
-        if column.role in ("item", "amount") or (column.has_fractions and column.role != "key"):
+        if column.role == "amount" or (column.has_fractions and column.role != "key"):
             continue
         sizes, leads = column.counts.values(), column is columns[0] and not (sample.has_header or column.is_dates)
         may_interleave = is_pair or (column.has_short_blocks and not column.is_amounts)
@@ -53,9 +60,9 @@ def _keys(sample: RowSample, columns: list[Column]) -> Iterator[tuple[list[Colum
             # Experiments and panels have blocks too, but those are of one size, or have names and no numbers.
             is_like_orders = is_pair or (column.is_codes and len(set(sizes)) > 2)
             yield [column], SLIGHT + SLIGHT * column.is_dates + FAINT * (not is_like_orders)
-        elif column.role == "owner" or (leads and len(sizes) >= FEWEST_ROWS and sum(sizes) >= ENOUGH_ROWS):
+        elif column.role == "owner" or (leads and (is_pair or _is_log(sample)) and len(sample.rows) >= ENOUGH_ROWS):
             # A customer's purchases may count by the day or as a whole, or the row may describe the customer.
-            doubt = SLIGHT if is_pair or (leads and column.is_codes and not column.is_numbers) else REAL
+            doubt = SLIGHT if is_pair or leads else REAL
             yield from (([column, date], doubt) for date in dates[:1] if not column.is_distinct)
             yield [column], doubt
 
@@ -103,10 +110,11 @@ def _may_be_item(sample: RowSample, item: Column, key: Column, baskets: _Baskets
     # Exports put a product before its figures, so further numbers must look like codes.
     lengths = set(map(len, item.counts))
     is_figure = item.is_numbers and not is_first and (len(lengths) > 1 or max(lengths) < _SHORTEST_CODE)
-    if (is_figure and item.role is None) or (item.is_distinct and (item.counts_up or len(item.cells) > MOST_LEVELS)):
+    names_lines = item.counts_up or (len(item.cells) > MOST_LEVELS and len(sample.names.all) > 2)
+    if (is_figure and item.role is None) or (item.is_distinct and names_lines):
         return False
     varies = sum(len(set(each)) > 1 for each in baskets) > MANY * sum(len(each) > 1 for each in baskets)
-    return varies and (sample.has_header or not _may_be_sorted_baskets(item, key))
+    return varies and (sample.has_header or _is_log(sample) or not _may_be_sorted_baskets(item, key))
 
 
 def _counts_lines(baskets: _Baskets) -> bool:

@@ -5,6 +5,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from rulebase.readers.facts import LITERAL
+from rulebase.readers.grid import separator_name
 from rulebase.readers.layouts.baskets import literal_items
 from rulebase.readers.sniffing.cells import Column, describes, places_among, repeat_cells
 from rulebase.readers.sniffing.doubts import FAINT, HARDLY_ANY, JUDGED, MANY, NEARLY_ALL, REAL, RULED_OUT, SLIGHT, SOME
@@ -41,7 +42,7 @@ def in_one_cell(sample: RowSample, columns: list[Column], kept: list[Column]) ->
     flat = {each: Column(each.name, list(chain(*packing.baskets))) for each, packing in found.items()}
     for column in sorted(found, key=lambda each: (-sum(map(len, found[each].baskets)), each.role != "item")):
         own_mark, baskets, doubt = found[column]
-        choices = {"item": column.name} | ({"item_separator": "space"} if doubt else {})
+        choices = {"item": column.name} | ({"item_separator": separator_name(own_mark)} if own_mark and doubt else {})
         name = next((each for each in found if each.lists and describes(flat[each], flat[column])), None)
         is_figures = column.role == "amount" or flat[column].is_amounts
         if name and not is_figures and sample.job.options.name is None:
@@ -83,12 +84,15 @@ def packing_of(column: Column, is_alone: bool) -> Packing | None:
         if share < (SOME if not is_expected or mark == " " else HARDLY_ANY):
             continue
         packing = split_at(mark, column)
-        if mark == "|" and len(set(map(len, packing.baskets))) > 2:
+        is_ragged = len(set(map(len, packing.baskets))) > 2
+        if mark == "|" and is_ragged:
             return packing  # No prose has this mark, and a compound code has a fixed number of parts.
         if mark != " ":
             if _mix(packing.baskets) or (is_expected and (share > MANY or column.role == "items")):
                 # The clauses of sentences change places too, but unlike items they do not recur.
                 return packing if is_expected or _recur(packing.baskets) else None
+            if is_ragged and share > NEARLY_ALL and column.is_full and _recur(packing.baskets):
+                return packing._replace(doubt=SLIGHT)
         elif all(item.isdecimal() for basket in packing.baskets for item in basket):
             return packing if is_expected or _mix(packing.baskets) else None
         elif is_expected and _mix(packing.baskets):

@@ -147,7 +147,8 @@ def _one_hot_doubt(columns: list[Column], is_padded: bool) -> float:
         if len(others) < MANY * len(columns) and any(cell.lower() in ("0", "false") for cell in cells):
             return REAL
     n_quantities = sum(map(_is_quantity, columns))
-    are_most = n_quantities + len(flags) >= max(2, len(columns) / 2)
+    n_figures = sum(map(_is_never_none, columns))
+    are_most = n_quantities + len(flags) >= max(2, len(columns) / 2) and n_figures <= n_quantities / 2
     return REAL if are_most and n_quantities > MANY * len(columns) else RULED_OUT
 
 
@@ -155,6 +156,10 @@ def _is_quantity(column: Column) -> bool:
     """Quantities are whole numbers, and often none."""
     n_none = sum(cell.removesuffix(".0") in ("", "0") for cell in column.cells)
     return column.is_numbers and not (column.is_flags or column.has_fractions) and n_none > MANY * len(column.cells)
+
+
+def _is_never_none(column: Column) -> bool:
+    return column.is_numbers and column.is_full and not {"0", "0.0"} & column.counts.keys()
 
 
 def _is_remark(column: Column) -> bool:
@@ -166,7 +171,7 @@ def _is_remark(column: Column) -> bool:
 
 def _may_answer(column: Column) -> bool:
     """Whether at least half of the cells say yes, no or how many. A total is never none."""
-    if (column.is_measure or column.role == "amount") and column.is_full and "0" not in column.counts:
+    if (column.is_measure or column.role == "amount") and _is_never_none(column):
         return False
     n_answers = sum(count for cell, count in column.counts.items() if cell.lower() in YES | NO or is_number(cell))
     return 2 * n_answers >= column.counts.total()
