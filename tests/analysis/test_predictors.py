@@ -347,10 +347,19 @@ def test_a_customer_stays_on_one_side_of_the_split():
 def test_copied_baskets_give_nothing_and_what_was_planted():
     for seed in range(5):
         rows = baskets(seed)[:500]
-        assert rulebase.predictors([row for n, row in enumerate(rows) for _ in range(1 + n % 20)], 7).is_empty()
-    assert rulebase.predictors(rows * 10, 7, repeats="different").height
+        assert rulebase.predictors([row for n, row in enumerate(rows) for _ in range(50 + n % 50)], 7).is_empty()
+    assert rulebase.predictors(rows * 75, 7, repeats="different").height
     planted = [[*row, 99] if 1 in row else row for row in rows]
     assert rulebase.predictors(planted * 10, 99)["antecedent"].to_list() == [[1]]
+
+
+def test_one_customers_habit_foretells_no_item_and_a_shared_one_does():
+    rows = [[*row[2:], 50, 51] if number < 60 else row for number, row in enumerate(baskets(0))]
+    lines = pl.DataFrame({"sku": rows}).with_row_index("id").explode("sku", empty_as_null=False)
+    options = {"transaction": "id", "item": "sku", "customer": "card", "holdout": 0}
+    assert rulebase.predictors(lines.with_columns(card=col("id") // 30), 51, **options).is_empty()
+    shared = rulebase.predictors(lines.with_columns(card=col("id") % 100), 51, **options)
+    assert shared["antecedent"].to_list() == [[50]]
 
 
 def test_a_column_that_restates_the_outcome_is_named_and_left_out(caplog):

@@ -40,7 +40,8 @@ def predictors(reading: Reading, target: Label, ignore: list[Label], wanted: Lis
     query = Query.findings(consequent_has=target, antecedent_lacks=ignore, alpha=wanted.alpha, top=_MOST_FINDINGS)
 
     def search(rows: Ints, _: Outcome) -> Found:
-        subject = UnminedRows(batch.take(np.sort(rows)).counter, vocabulary, Settings(plan=reading.plan))
+        seen = batch.take(np.sort(rows))
+        subject = UnminedRows(seen.counter, vocabulary, Settings(plan=reading.plan), [seen.columns])
         found = _findings(subject, query.but(max_antecedent=1))
         combined = {left for (left,) in list(found)[:_MOST_COMBINED]}
         others = [each for each in vocabulary.shown if each not in combined]

@@ -14,6 +14,7 @@ import numpy as np
 
 from rulebase._core.arrays import Flags, Floats, Ints
 from rulebase.analysis.predictors.catalogue import Catalogue
+from rulebase.stats.customers import design_effect
 from rulebase.stats.measures import Counts, evidence
 from rulebase.stats.significance import log_fisher_tail
 
@@ -120,7 +121,7 @@ class OutcomeSearch:
                 own = np.array([tally(rule) for rule in rules]).repeat(length + 1, axis=0)
                 wider = np.array([tally(rule) for each in shorter for rule in each])
                 effects = np.repeat([self._design_effect(rule) for rule in rules], length + 1)
-                logs = log_fisher_tail(*np.rint(own.T / effects), *np.rint(wider.T / effects))
+                logs = log_fisher_tail(*own.T / effects, *wider.T / effects)
                 worst = logs.reshape(len(rules), length + 1).max(axis=1) + self._corrections[length - 1]
                 findings |= {
                     rule: log for rule, log in zip(rules, worst.tolist(), strict=True) if log <= self._log_alpha
@@ -136,7 +137,7 @@ class OutcomeSearch:
         observed, expected = np.bincount(self._customers, cases), np.bincount(self._customers) * cases.mean()
         # Fisher's test has the variance of a share, which is below that of a count.
         variance = cases.sum() * (1 - cases.mean())
-        return max(float(np.square(observed - expected).sum() / max(variance, 1)), 1)
+        return float(design_effect(observed @ observed, observed @ expected, expected @ expected, variance))
 
 
 def _without(rule: Rule, place: int) -> Rule:
