@@ -5,6 +5,7 @@ import os
 
 SUITES = [
     "findings",
+    "shops",
     "shifts",
     "predicting",
     "recommending",

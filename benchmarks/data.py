@@ -21,6 +21,8 @@ FILES = {
     "msweb": ("tables/msweb.dat", {}),
     "epub": ("tables/epub.dat", {}),
     "invoices": ("files/online_retail_by_day", {"transaction": "InvoiceNo", "item": "StockCode"}),
+    "year": ("shops/invoices", {"transaction": "InvoiceNo", "item": "StockCode", "where": "Quantity > 0"}),
+    "grocer": ("shops/grocer/transactions.parquet", {"transaction": "basket_id", "item": "product_id"}),
 }
 
 

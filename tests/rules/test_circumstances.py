@@ -91,11 +91,10 @@ def test_explain_names_chance_size_and_a_shorter_rule():
 def test_expected_counts_are_those_of_shuffles_within_each_week_and_channel():
     lines = shop(1, n=3000, n_items=25, seasons=1).with_columns(store=1)
     baskets, pairs, met = baskets_of(lines), list(combinations(range(8), 2)), Counter()
-    for stratum in baskets.with_columns(pl.col("day").dt.week(), pl.col("card").is_null()).partition_by("day", "card"):
-        rows = stratum["item"].to_list()
-        for seed in range(20):
-            rows = shuffled(rows, seed, rounds=8)
-            met.update(pair for row in rows for pair in combinations(sorted(row), 2))
+    rows, strata = baskets["item"].to_list(), 2 * baskets["day"].dt.week().cast(int) + baskets["card"].is_null()
+    for seed in range(20):
+        rows = shuffled(rows, seed, rounds=8, strata=strata.to_numpy())
+        met.update(pair for row in rows for pair in combinations(sorted(row), 2))
     null, true = null_model_of(snapshot_of(mined(lines))), np.array([met[pair] / 20 for pair in pairs])
     by_size = null.by_size(np.array(pairs))
     assert np.abs(np.log(by_size / true)).max() > 0.4

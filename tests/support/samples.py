@@ -4,14 +4,15 @@ import numpy as np
 import polars as pl
 
 
-def shuffled(rows, seed, rounds=30):
-    """Curveball trades (Strona et al., 2014): every basket keeps its size, and every item its count."""
+def shuffled(rows, seed, rounds=30, strata=0):
+    """Curveball trades (Strona et al., 2014): every basket keeps its size, and every item its count in each stratum."""
     rng = np.random.default_rng(seed)
     sizes = np.array([len(row) for row in rows])
     labels, items = np.unique([item for row in rows for item in row], return_inverse=True)
     owners = np.arange(len(rows)).repeat(sizes)
     for _ in range(rounds):
-        pair = (rng.permutation(len(rows)) // 2)[owners]
+        places = np.argsort(np.argsort(strata + rng.random(len(rows)))) + rng.integers(2)
+        pair = (places // 2 + strata)[owners]  # Neighbours from two strata get two numbers.
         _, kind, times = np.unique(pair * len(labels) + items, return_inverse=True, return_counts=True)
         free = np.flatnonzero(times[kind] == 1)
         places, dealt = (free[np.argsort(pair[free] + rng.random(len(free)))] for _ in range(2))

@@ -130,13 +130,6 @@ class NullModel:
         below, above = (self._fit.held[self._kind_of[items], end(position).astype(int)] for end in (np.floor, np.ceil))
         return np.asarray(below + position % 1 * (above - below))
 
-    def expected_among(self, items: Indices, size_counts: Ints) -> Floats:
-        """For each item, its expected count in a part of the transactions that has these sizes."""
-        if self._fit is None:
-            return np.asarray(self.item_counts[items] * (size_counts.sum() / self.total))
-        sizes = np.flatnonzero(size_counts[1:]) + 1
-        return np.asarray(self.held(items[:, None], sizes) @ size_counts[sizes])
-
     def expected_twins(self, items: Indices) -> Floats:
         """The expected count of each item with another as common. No commoner partner gives less."""
         return self._by_own_size(np.column_stack([items, items]))

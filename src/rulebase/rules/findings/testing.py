@@ -25,7 +25,7 @@ from rulebase.rules.rules import Rules
 from rulebase.stats.null_model import NullModel
 from rulebase.stats.significance import (
     DEFAULT_ALPHA,
-    least_testable_count,
+    least_testable,
     log_correction,
     log_excess_tail,
     log_fisher_tail,
@@ -47,7 +47,8 @@ class RuleTests:
     def __init__(self, subject: Subject) -> None:
         self.null, self.columns = null_model_of(subject), columns_of(subject.vocabulary)
         self._counter, self._cells = subject.counter, EmptyCells(subject.counter, self.columns.number_of)
-        self.least_count = least_testable_count(self.null.item_counts, self.bound_on_items, 2)
+        counts, items, n_alike = np.unique(self.null.item_counts, return_index=True, return_counts=True)
+        self.least_count = int(least_testable(counts, n_alike[::-1].cumsum()[::-1], self.bound_on_items(items), 2))
         self.n_tested = int(np.count_nonzero(self.null.item_counts >= self.least_count))
 
     def log_correction(self, lengths: Indices | int) -> Floats:
