@@ -67,7 +67,9 @@ def _own_habits(lines: pl.DataFrame, seed: int) -> pl.DataFrame:
     ranked = lines.with_columns(rank=np.argsort(by_count)[lines["item"]], who=pl.coalesce("customer", "order"))
     used = ranked.select("who", block=pl.col("rank") // BLOCK).unique(maintain_order=True).with_row_index("use")
     ranked = ranked.with_columns(block=pl.col("rank") // BLOCK).join(used, ["who", "block"], maintain_order="left")
-    permutations = np.random.default_rng(seed).permuted(np.tile(np.arange(BLOCK, dtype=np.int8), (used.height, 1)), axis=1)
+    permutations = np.random.default_rng(seed).permuted(
+        np.tile(np.arange(BLOCK, dtype=np.int8), (used.height, 1)), axis=1
+    )
     ranks = ranked["block"].to_numpy() * BLOCK + permutations[ranked["use"], ranked["rank"] % BLOCK]
     return lines.with_columns(item=np.append(by_count, len(by_count) + np.arange(BLOCK))[ranks].astype(np.int32))
 

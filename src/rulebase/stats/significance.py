@@ -4,15 +4,13 @@ P-values are logs, so that tiny ones stay apart. Counts need not be whole, since
 """
 
 import math
-from bisect import bisect_left
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rulebase._core.arrays import Flags, Floats, Indices, Ints
+from rulebase._core.arrays import Floats, Ints
 from rulebase._core.jit import inline, kernel
 from rulebase._core.messages import InputError, spelt
 from rulebase._core.threads import in_pieces
