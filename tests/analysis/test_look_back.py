@@ -191,6 +191,17 @@ def test_a_store_that_opens_or_stops_is_one_line():
 PLACES = [("opened", "east"), ("stopped", "north")]
 
 
+def test_files_that_come_late_or_store_by_store_or_without_times_bring_no_false_news():
+    shop = Shop(40)
+    shop.sells(0, 0, shop.day >= 33)
+    shop.sells(1, 0.6, shop.day == 39)
+    model = rulebase.mine(shop.lines(0, 30).rename({"Card": "Customer"}), transaction="Receipt", item="Item")
+    last = [shop.lines(day, day + 1).filter(Store=store) for day in (37, 38) for store in ("north", "south")]
+    batches = [shop.lines(31, 37), shop.lines(30, 31), *last, shop.lines(39, 40).drop("Date")]
+    news = [told(model.add(lines.rename({"Card": "Customer"})).shifts()) for lines in batches]
+    assert news == [[("vanished", "i0")], [], [], [], [], [], [("more common", "i1")]]
+
+
 def test_a_repeated_add_tells_its_news_again_and_a_repeated_removal_none(tmp_path):
     shop = Shop(30)
     shop.sells(0, 0.5, shop.day >= 28)

@@ -11,7 +11,7 @@ from rulebase._core.sorting import dictionary_ranks
 from rulebase._engine import Lattice, Rows
 from rulebase.analysis.changes.comparison import Comparison, WholeComparison, vocabulary_of
 from rulebase.analysis.shifts.listing import ShiftSearch
-from rulebase.analysis.shifts.timeline import rows_beside
+from rulebase.analysis.shifts.timeline import latest_beside
 from rulebase.data.items import codes_in, list_column
 from rulebase.data.transactions import Transactions
 from rulebase.rules.query import Query
@@ -43,8 +43,7 @@ def search_in(comparison: Comparison, query: Query) -> ShiftSearch:
 def evidence_of(comparison: Comparison, search: ShiftSearch) -> Evidence:
     (old, new), (gone, come) = comparison.snapshots(), comparison.rows()
     if gone.n and not come.n:
-        held = new.history
-        stay = held.take(np.arange(max(held.n_rows - rows_beside(gone.n), 0), held.n_rows))
+        stay = latest_beside(new.history, gone)
         return Evidence("removal", (gone.total, stay.total), search.between(gone, stay))
     if gone.n and comparison.tally is None:
         return Evidence("own", (gone.total, come.total), search.between(gone, come))

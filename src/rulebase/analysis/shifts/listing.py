@@ -11,7 +11,7 @@ from rulebase.analysis.shifts.lines import ITEM_COLUMNS, as_rules, by_family, li
 from rulebase.analysis.shifts.news import news
 from rulebase.analysis.shifts.samples import Sample
 from rulebase.analysis.shifts.search import Search
-from rulebase.analysis.shifts.timeline import WEEK, Timeline, timeline_of, usual_strata
+from rulebase.analysis.shifts.timeline import WEEK, Timeline, has_weeks, latest_beside, timeline_of, usual_strata
 from rulebase.data.items import Vocabulary
 from rulebase.data.transactions import Transactions, join
 from rulebase.rules.conditions import Conditions
@@ -24,8 +24,10 @@ from rulebase.state.snapshot import Settings
 
 # Tables by period are held for so many segments at a time.
 _SEGMENTS_AT_ONCE = 500
-_PLACE_KINDS = {"appeared": "place opened", "fall ended": "place opened", "vanished": "place stopped"}
-_PLACE_KINDS["rise ended"] = "place stopped"
+_PLACE_KINDS = {
+    **dict.fromkeys(("appeared", "fall ended"), "place opened"),
+    **dict.fromkeys(("vanished", "rise ended"), "place stopped"),
+}
 _WORKING_COLUMNS = ("rises", "segment", "first", "start", "stop", "last", "value_before")
 
 
@@ -70,8 +72,9 @@ class ShiftSearch:
         return _dated(self._lines(sample, _of_own_segment(items), _of_own_segment(links)), None)
 
     def of_add(self, held: History, come: Transactions) -> pl.DataFrame:
-        """With no rows that `come`, the shifts of the last add of the held ones."""
-        timeline = timeline_of(held, come, self._labels)
+        """With no rows that `come`, the shifts of the last add of the held ones. A late add has no look back."""
+        if (timeline := timeline_of(held, come, self._labels)) is None:
+            return self.between(latest_beside(held, come), come)
         timeline = timeline._replace(sample=self._as_asked(timeline.sample))
         search, asked = _search_in(timeline, self.alpha), np.flatnonzero(timeline.has_links)
         links = search.links(asked[timeline.adds[asked] == len(timeline.ends) - 1], self.conditions, asked)
@@ -89,14 +92,19 @@ class ShiftSearch:
         """Those that opened or stopped. Each is searched for as an item that all its transactions hold."""
         rows, within = timeline.sample.rows, timeline.sample.rows["within"]
         start = timeline.sample.cuts[timeline.start]
-        if self.conditions.require_items or within[:start].has_nulls() or within.has_nulls():
+        if (
+            self.conditions.require_items
+            or timeline.days is None
+            or not (within[:start].count() and within[start:].count())
+        ):
             return None
         places = Transactions.from_cells(np.ones(rows.n, np.int64), within)
         places = places.with_columns(**{name: rows[name] for name in ("customer", "weight", "time")})
-        timeline = timeline._replace(
-            sample=Sample(places, timeline.sample.cuts, usual_strata(places, start, by_place=False))
-        )
-        shifts = news(timeline, _search_in(timeline, self.alpha, len(rows.labels)).items(on_one_side=True))
+        timeline = timeline._replace(sample=Sample(places, timeline.sample.cuts, usual_strata(places, start)))
+        shifts = _search_in(timeline, self.alpha, len(rows.labels)).items(on_one_side=True)
+        # A store's file of the last day may be yet to come.
+        is_one_day = timeline.steps[shifts["stretch"][1]] == timeline.steps[shifts["stretch"][2] - 1]
+        shifts = news(timeline, shifts.at(shifts["rises"] | ~is_one_day))
         rules = as_rules(timeline.sample, shifts, Conditions(len(places.labels), limit=0))
         lines = lines_of(timeline.sample, Folded.of(rules.at(rules.both_count.min(axis=0) == 0)))
         lines = _dated(lines.with_columns(pl.col("kind").replace(_PLACE_KINDS)), timeline)
@@ -140,5 +148,5 @@ def _dated(lines: pl.DataFrame, timeline: Timeline | None) -> pl.DataFrame:
         )
     since, start = timeline.days[lines["start"]], lines["start"].to_numpy()
     weeks = (since - timeline.days[lines["first"]]).dt.total_days() / WEEK
-    usual_week = pl.when(weeks >= 1).then(pl.col("value_before") / weeks)
+    usual_week = pl.when((weeks >= 1) & has_weeks(timeline.days)).then(pl.col("value_before") / weeks)
     return lines.with_columns(since=since, days=timeline.steps[-1] - timeline.steps[start] + 1, usual_week=usual_week)

@@ -23,6 +23,7 @@ _LINK_LENGTHS = (6, 24)
 _MOST_ADDS, _LEAST_ADDS = 18, 3
 # Without times a baseline is all that came before, of which an add reads so many rows, or so many for each of its own.
 _UNTIMED_ROWS, _UNTIMED_ROWS_TO_ONE = 50_000, 4
+_END_OF_AN_ADD = 0.99
 WEEK = 7
 # Two things go together if they began no more than so many periods apart.
 TOGETHER = 3
@@ -48,28 +49,36 @@ class Timeline(NamedTuple):
         return np.zeros(len(self.steps), np.int64) if self.days is None else self.days.to_physical().to_numpy() % WEEK
 
 
-def usual_strata(rows: Transactions, start: int, *, by_place: bool = True) -> Ints:
-    """A transaction is compared with those of its weekday, its place and its channel, if the earlier ones have such.
+def has_weeks(days: pl.Series) -> bool:
+    """Whether these dates span a week, and most follow each other. Some data has one date for a whole month."""
+    numbers = days.drop_nulls().unique().sort().to_physical()
+    return len(numbers) > 1 and numbers[-1] - numbers[0] >= WEEK - 1 and numbers.diff().median() == 1
+
+
+def usual_strata(rows: Transactions, start: int) -> Ints:
+    """A transaction is compared with those of its weekday, its place and its channel.
 
     The rows from `start` on are the recent ones. Transactions without a customer are a channel of their own.
     """
-    days = rows["time"][:start].dt.date().drop_nulls().unique().sort().to_physical()
-    has_weeks = len(days) > 1 and days[-1] - days[0] >= WEEK - 1 and days.diff().median() == 1
-    columns = [rows["time"].dt.weekday()] if has_weeks else []
-    facts = {"within": rows["within"], "customer": rows["customer"].is_null()} if by_place else {}
+    keys = {"within": rows["within"], "customer": rows["customer"].is_null()}
+    keys |= {"time": rows["time"].dt.weekday()} if has_weeks(rows["time"][:start].dt.date()) else {}
     # A file may lack a column, and its rows would then have none to be compared with.
-    columns += [column for name, column in facts.items() if rows[name][:start].count() and rows[name][start:].count()]
-    return numbered(pl.zeros(rows.n, eager=True), *columns)
+    known = [key for name, key in keys.items() if rows[name][:start].count() and rows[name][start:].count()]
+    return numbered(pl.zeros(rows.n, eager=True), *known)
 
 
-def rows_beside(n_rows: int) -> int:
-    """How many of a model's latest rows are compared with so many others, where no times say which."""
+def latest_beside(held: History, others: Transactions) -> Transactions:
+    """The rows of a model that some others are compared with, where no times say which."""
+    return held.take(np.arange(max(held.n_rows - _n_beside(others.n), 0), held.n_rows))
+
+
+def _n_beside(n_rows: int) -> int:
     return min(max(_UNTIMED_ROWS, _UNTIMED_ROWS_TO_ONE * n_rows), MOST_ROWS)
 
 
 def _arrivals(held: History, come: Transactions, is_timed: bool) -> pl.DataFrame:
     """For the latest rows, their position, the number of their add, which is 0 if they were mined, and their time."""
-    most = MOST_ROWS if is_timed else rows_beside(come.n)
+    most = MOST_ROWS if is_timed else _n_beside(come.n)
     latest = np.argsort([is_timed and (part.latest or 0) for part in held.summaries], kind="stable")[::-1]
     sizes = np.diff(held.starts)[latest]
     parts = held.entries(np.isin(np.arange(len(latest)), latest[sizes.cumsum() - sizes < most]))
@@ -80,11 +89,21 @@ def _arrivals(held: History, come: Transactions, is_timed: bool) -> pl.DataFrame
     )
     add = (pl.col("added") & ~pl.col("follows").fill_null(False)).cum_sum().cast(pl.Int64)
     rows = rows.select("row", add=add, day=pl.col("time").dt.date().forward_fill().backward_fill())
-    return (rows.sort("add", "day", maintain_order=True) if is_timed else rows).tail(most + come.n)
+    return (_by_day(rows) if is_timed else rows).tail(most + come.n)
+
+
+def _by_day(arrivals: pl.DataFrame) -> pl.DataFrame:
+    """An add that `is_late` joins the one that first reached its days. A few wrong dates do not make an add's end."""
+    ends = arrivals.group_by("add").agg(pl.col("day").to_physical().quantile(_END_OF_AN_ADD, "lower")).sort("add")
+    adds, last_days = ends["add"].to_numpy(), ends["day"].to_numpy()
+    reached = np.maximum.accumulate(last_days)
+    joined = np.where(last_days < reached, adds[reached.searchsorted(last_days)], adds)
+    add = pl.Series(joined[adds.searchsorted(arrivals["add"].to_numpy())])
+    return arrivals.with_columns(add=add, is_late=add != arrivals["add"]).sort("add", "day", maintain_order=True)
 
 
 def _days(arrivals: pl.DataFrame) -> pl.Series:
-    """A row that comes late counts towards the last day of the add before, or of its own if that is earlier."""
+    """A row that is older than the last day of the add before counts towards that day."""
     adds, days = arrivals["add"].rle_id().to_numpy(), arrivals["day"].to_physical().to_numpy()
     last_days = days[np.diff(adds, append=adds[-1] + 1) > 0]
     earliest = np.minimum(np.append(days[0], last_days[:-1]), last_days)
@@ -114,11 +133,13 @@ def _stretches(steps: Ints, start: int, stop: int, is_timed: bool) -> dict[tuple
     return stretches
 
 
-def timeline_of(held: History, come: Transactions, labels: pl.Series) -> Timeline:
-    """For the add that brought `come`, or if that is empty for the last add of the held rows."""
+def timeline_of(held: History, come: Transactions, labels: pl.Series) -> Timeline | None:
+    """For the add that brought `come`, or if that is empty for the last add of the held rows. None if it is late."""
     newest = come if come.n else held.take(np.array([held.n_rows - 1]))
     is_timed = held.newest is not None and newest["time"].count() > 0
     arrivals = _arrivals(held, come, is_timed)
+    if is_timed and arrivals.filter(pl.col("row") == pl.col("row").max())["is_late"].item():
+        return None
     adds, days = arrivals["add"].to_numpy(), _days(arrivals) if is_timed else None
     steps = (arrivals["add"] if days is None else days).rle_id().to_numpy().astype(np.int64)
     bounds = _remembered(adds, steps)
