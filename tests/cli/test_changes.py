@@ -243,6 +243,15 @@ def test_a_table_shows_broken_rules_unasked(tmp_path):
     assert "county=Cambs was in all 30 rows with town=Ely, but is not in row 1 of its file" in out
 
 
+def test_one_customer_makes_no_rule_that_can_break(tmp_path):
+    lines = [f"{n},{'regular' if n < 40 else n},{item}" for n in range(200) for item in ("ab" if n < 40 else "cd")]
+    old, new = "receipt,card,item\n" + "\n".join(lines), "receipt,card,item\n200,7,a\n200,7,d\n"
+    for customer, broke in {"card": False, "none": True}.items():
+        roles = "--transaction", "receipt", "--item", "item", "--customer", customer
+        model = mined(tmp_path, written(tmp_path / "old.csv", old), *roles, name=f"{customer}.rb")
+        assert ("b was in all 40" in command("add", model, written(tmp_path / "new.csv", new), "--broken").out) == broke
+
+
 def test_an_item_that_stays_away_is_no_news(tmp_path):
     model = mined(tmp_path, written(tmp_path / "old.csv", "a,b\nc\n" * 500), "--layout", "baskets", "--no-header")
     night = written(tmp_path / "new.csv", "a\nc\n" * 40)

@@ -14,12 +14,12 @@ from rulebase.analysis.shifts.listing import ShiftSearch
 from rulebase.analysis.shifts.timeline import latest_beside
 from rulebase.data.items import codes_in, list_column
 from rulebase.data.transactions import Transactions
+from rulebase.rules.groups import null_model_of
 from rulebase.rules.query import Query
 from rulebase.rules.ranking import sorted_positions
 from rulebase.rules.rules import Rules
 from rulebase.state.snapshot import Snapshot
-from rulebase.stats.null_model import NullModel
-from rulebase.stats.significance import log_correction, log_fisher_tail
+from rulebase.stats.significance import log_correction, log_excess_tail, log_fisher_tail
 
 
 class Evidence(NamedTuple):
@@ -61,8 +61,6 @@ _MOST_CONDITIONS = 3
 _MOST_ITEMS = 500_000
 # A rule with nothing on its left has no shorter rule to compare with, so it is tested against this confidence.
 _NULL_CONFIDENCE = 0.5
-# Together these bound the lists of rows that are held at one time.
-_ROWS_FOR_SIZES, _RULES_AT_ONCE = 50_000, 256
 
 
 class Culprit(NamedTuple):
@@ -128,35 +126,23 @@ def _broken_generators(lattice: Lattice, rows: Rows) -> Ints:
 
 
 def _had_evidence(before: Snapshot, rules: Rules, alpha: float) -> Flags:
-    """Whether so many cases without a failure are beyond each shorter rule, and beyond transactions of those sizes."""
-    antecedents, consequents, counts = rules.antecedents(), rules.consequents(), rules.both_count
-    owners, sizes = antecedents.owners(), rules.sizes()
-    log_level = np.log(alpha / sizes) - log_correction(before.n_items, sizes, shortest=1)
-    shorter = each_left_out(antecedents)
-    shorter_rules = unite(shorter, take(consequents, owners))
-    among, hits = before.count(concatenate([shorter, shorter_rules])).reshape(2, -1)
-    log_p = np.where(sizes == 1, counts * np.log(_NULL_CONFIDENCE), -np.inf)
-    np.maximum.at(log_p, owners, log_fisher_tail(counts[owners], counts[owners], hits, among))
-    if len(linked := np.flatnonzero((log_p <= log_level) & (sizes > 1))):
-        log_p[linked] = counts[linked] * _log_chance_by_size(
-            before, take(antecedents, linked), consequents.values[linked]
-        )
-    return np.asarray(log_p <= log_level)
+    """Whether so many cases without a failure are beyond each shorter rule, and beyond the null model."""
+    sizes, had_evidence = rules.sizes(), np.zeros(rules.n, np.bool_)
+    for size in np.unique(sizes).tolist():
+        log_level = np.log(alpha / size) - log_correction(before.n_items, size, shortest=1)
+        had_evidence[sizes == size] = _log_p_of_no_failure(before, rules.at(sizes == size)) <= log_level
+    return had_evidence
 
 
-def _log_chance_by_size(before: Snapshot, antecedents: Ragged, consequents: Indices) -> Floats:
-    """How likely a transaction with the antecedent is to hold the consequent by its size alone, on average.
-
-    The latest rows stand for all. Without one that holds the antecedent, nothing speaks against a rule.
-    """
-    null = NullModel.fitted(before.counter.item_counts, before.counter.size_counts)
-    if not null.sizes_differ:
-        return np.full(antecedents.n, -np.inf)
-    rows, means = before.counter.latest(_ROWS_FOR_SIZES), []
-    for start in range(0, antecedents.n, _RULES_AT_ONCE):
-        holders = rows.holders(antecedents.between(start, min(start + _RULES_AT_ONCE, antecedents.n)))
-        rules, weights = holders.owners(), np.ones(1) if rows.weights is None else rows.weights[holders.values]
-        held = null.held(consequents[start + rules], rows.sets.lengths_at(holders.values))
-        sums, totals = (np.bincount(rules, weights * each, holders.n) for each in (np.log(held), np.ones(len(rules))))
-        means.append(np.divide(sums, totals, out=np.full(holders.n, -np.inf), where=totals > 0))
-    return np.concatenate(means)
+def _log_p_of_no_failure(before: Snapshot, rules: Rules) -> Floats:
+    """Of rules of one length."""
+    null, antecedents, wholes, counts = null_model_of(before), rules.antecedents(), rules.itemsets(), rules.both_count
+    effects = null.spread(wholes.values.reshape(rules.n, -1)).design_effect
+    if not len(owners := antecedents.owners()):
+        return log_excess_tail(counts, counts, counts * _NULL_CONFIDENCE, effects)
+    chances = null.expected(wholes) / null.expected(antecedents).clip(np.finfo(np.float64).tiny)
+    log_p, shorter = log_excess_tail(counts, counts, counts * chances, effects), each_left_out(antecedents)
+    among, hits = before.count(concatenate([shorter, unite(shorter, take(rules.consequents(), owners))])).reshape(2, -1)
+    cells = np.array([counts[owners], counts[owners], hits, among]) / effects[owners]
+    np.maximum.at(log_p, owners, log_fisher_tail(*cells))
+    return log_p

@@ -42,7 +42,7 @@ class ShiftSearch:
 
     def _as_asked(self, sample: Sample) -> Sample:
         rows = sample.rows.recoded(self.vocabulary.labels, self._groups.number_of) if self._groups else sample.rows
-        return replace(sample, rows=rows, is_table=self.vocabulary.is_table)
+        return replace(sample, rows=rows, is_table=self.vocabulary.is_table, by_size=not self.vocabulary.scaled)
 
     def between(self, before: Transactions, after: Transactions, *, is_later: bool = False) -> pl.DataFrame:
         """`is_later` says that the rows after follow on from those before, in the same places."""

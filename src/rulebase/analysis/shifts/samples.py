@@ -58,6 +58,7 @@ class Sample:
     cuts: Ints
     strata: Ints | None = None
     is_table: bool = False
+    by_size: bool = True
 
     @property
     def n_periods(self) -> int:
@@ -89,7 +90,9 @@ class Sample:
 
     @cached_property
     def null(self) -> NullModel:
-        return NullModel.fitted(self.rows.counter.item_counts, self.rows.counter.size_counts, self.is_table)
+        return NullModel.fitted(
+            self.rows.counter.item_counts, self.rows.counter.size_counts, self.is_table, self.by_size
+        )
 
     @cached_property
     def _sizes(self) -> tuple[Ints, Floats]:

@@ -33,6 +33,7 @@ from rulebase.analysis.shifts.samples import (
 )
 from rulebase.rules.ranking import best_of_each
 from rulebase.rules.rules import Rules
+from rulebase.stats.customers import design_effect
 from rulebase.stats.significance import log_fisher_tail
 
 LOG_CHECK = np.log(0.01)
@@ -125,10 +126,6 @@ def _in_proportion(sample: Sample, shifts: Rules, expected: Floats) -> Floats:
     """All transactions as trials, shared out between the sides as the expected counts are."""
     shares = expected / expected.sum(axis=0).clip(np.finfo(np.float64).tiny)
     return np.asarray(shares * sample.totals(shifts["stretch"]).sum(axis=0))
-
-
-def design_effect(squares: Floats | Ints, crossed: Floats, expected_squares: Floats, counts: Floats | Ints) -> Floats:
-    return np.asarray(np.maximum((squares - 2 * crossed + expected_squares) / np.maximum(counts, 1), 1))
 
 
 def _given_customers(sample: Sample, shifts: Rules) -> Rules:
