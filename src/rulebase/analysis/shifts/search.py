@@ -15,7 +15,7 @@ from rulebase.analysis.shifts.samples import (
 from rulebase.analysis.shifts.testing import LOG_CHECK, tested, unshifted
 from rulebase.rules.conditions import Conditions
 from rulebase.rules.rules import Rules
-from rulebase.stats.significance import log_correction
+from rulebase.stats.significance import least_testable, log_correction
 
 _LENGTHS = (1, 2, 3)
 # The least counts that Tarone's rule chooses from. Fewer transactions than the first make no shift.
@@ -23,12 +23,6 @@ _COUNTS = np.unique(np.geomspace(5, MAX_ROWS, 200).astype(np.int64))
 # Links are looked for among so many rows of each side. At four rows to one, a share's standard error is within 12% of
 # what any number of rows could give.
 _ROWS_TO_ONE, _LEAST_ROWS = 4, 5_000
-
-
-def least_testable(counts: Ints, n_from: Ints, best_log_p: Floats, length: int) -> Ints:
-    n_tests = np.prod([(n_from - step) / (step + 1) for step in range(length)], axis=0).clip(1)
-    passes = best_log_p + np.log(n_tests / 0.8) <= np.log(0.05)
-    return np.asarray(np.where(passes, counts, MAX_ROWS).min(axis=-1))
 
 
 class Search:
@@ -54,7 +48,9 @@ class Search:
         least = np.array([least_testable(_COUNTS, n_from, best_log_p, length) for length in _LENGTHS])
         n_items, at = np.unique((n_from * (least[..., None] == _COUNTS)).sum(axis=-1), return_inverse=True)
         logs = np.array([log_correction(n, _LENGTHS, shortest=1) for n in n_items]).reshape(-1, len(_LENGTHS))
-        return least, logs[at.reshape(least.shape), np.arange(len(_LENGTHS))[:, None, None]] + log_shares
+        return least.clip(max=MAX_ROWS), logs[
+            at.reshape(least.shape), np.arange(len(_LENGTHS))[:, None, None]
+        ] + log_shares
 
     def _significant(self, sets: Ragged, numbers: Indices) -> Rules:
         """Of only items or only links, each in the stretch with its number."""
