@@ -9,8 +9,9 @@ from support.lattices import rows_from, sets_of
 from rulebase._core.arrays import joined, ragged
 from rulebase._core.messages import LimitExceededError
 from rulebase._core.sorting import occurrences
-from rulebase._engine import Rows, apply_rules, candidates, single_items
+from rulebase._engine import Rows, apply_rules
 from rulebase._engine.counting.partners import partners
+from rulebase._engine.findings.levels import candidates, single_items
 from rulebase._engine.findings.pairs import pairs
 
 

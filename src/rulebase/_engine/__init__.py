@@ -1,11 +1,11 @@
 """The compiled algorithms: integers and arrays in and out. Other packages use only the names below."""
 
 from rulebase._engine.counting.contrasts import ContrastCutoffs, contrast_sets
-from rulebase._engine.counting.links import NO_LINK, Choices, Links, best_choices, strongest_links
+from rulebase._engine.counting.links import NO_LINK, Links, best_choices, strongest_links
 from rulebase._engine.counting.matching import apply_rules
 from rulebase._engine.counting.rows import Closures, Counter, Rows, united
 from rulebase._engine.counting.scan import completed_counts
-from rulebase._engine.findings.levels import as_itemsets, candidates, single_items
+from rulebase._engine.findings.levels import as_itemsets
 from rulebase._engine.findings.search import CandidateSets, LengthOutOfReachError, Scope, candidate_sets
 from rulebase._engine.lattice.covers import NOT_A_LATTICE
 from rulebase._engine.lattice.descend import concepts_below
@@ -32,7 +32,6 @@ __all__ = [
     "Batch",
     "CandidateSets",
     "ChangeScope",
-    "Choices",
     "Closures",
     "ContrastCutoffs",
     "Counter",
@@ -50,7 +49,6 @@ __all__ = [
     "as_itemsets",
     "best_choices",
     "candidate_sets",
-    "candidates",
     "canonical",
     "completed_counts",
     "concepts_below",
@@ -64,7 +62,6 @@ __all__ = [
     "mine_lattice",
     "mine_with_slack",
     "pseudo_closed_sets",
-    "single_items",
     "splits",
     "stabilities",
     "strongest_links",

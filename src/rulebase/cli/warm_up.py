@@ -1,6 +1,7 @@
 """A use of every feature on made-up data. A kernel is compiled for the types that it meets, so this compiles all."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -26,6 +27,7 @@ def warm_up(folder: Path) -> None:
     try:
         earlier, later = _baskets(1000, 0), _baskets(1000, 1)
         _read_and_ask(earlier, later, folder)
+        _shop(earlier, later)
         for route in Route:
             _update(earlier, later, route)
     finally:
@@ -52,6 +54,18 @@ def _read_and_ask(earlier: list[list[str]], later: list[list[str]], folder: Path
     rulebase.merge(model, rulebase.mine(later, min_count=1), min_count=100, method="lattices")
     table = pl.DataFrame({"size": list(map(len, later)), "first": [row[0] for row in later]})
     rulebase.predictors(table, target="first=item0")
+
+
+def _shop(earlier: list[list[str]], later: list[list[str]]) -> None:
+    order = pl.col("order")
+    day = pl.date(2026, 1, 1) + pl.duration(days=order // 50)
+    orders = pl.DataFrame({"item": earlier + later}).with_row_index("order")
+    lines = orders.with_columns(day=day, card=order % 97, store=order % 3, price=2).explode("item", empty_as_null=False)
+    roles: dict[str, Any] = {"time": "day", "customer": "card", "within": "store", "value": "price"}
+    model = rulebase.mine(lines.filter(order < 1500), transaction="order", item="item", **roles)
+    model.highlights()
+    model.trend("item4", "item3")
+    model.add(lines.filter(order >= 1500)).shifts()
 
 
 def _update(earlier: list[list[str]], later: list[list[str]], route: Route) -> None:

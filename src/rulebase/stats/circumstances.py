@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 import polars as pl
@@ -117,17 +117,15 @@ class SizeClasses:
         ends = offsets_of(self._counter.item_counts[sets].min(axis=1))
         starts = np.unique(ends[:-1].searchsorted(range(0, ends[-1] + 1, _HOLDERS_AT_ONCE)).clip(0, len(sets) - 1))
         for start, stop in pairwise([*starts.tolist(), len(sets)] if len(sets) else []):
-            lists, lengths = zip(
-                *self._counter.map(partial(_holders_in_part, as_itemsets(sets[start:stop]))), strict=True
-            )
-            yield (
-                slice(start, stop),
-                lists[0] if len(lists) == 1 else _side_by_side(lists, offsets_of(np.array(lengths))),
-            )
+            parts = list(self._counter.map(partial(_holders_in_part, as_itemsets(sets[start:stop]))))
+            yield slice(start, stop), _side_by_side(parts)
 
 
-def _side_by_side(lists: tuple[Ragged, ...], first_rows: Ints) -> Ragged:
-    """Each part's lists of rows, as lists of the rows of all parts."""
-    rows = np.concatenate([each.values + first for each, first in zip(lists, first_rows.tolist(), strict=False)])
+def _side_by_side(parts: list[tuple[Ragged, int]]) -> Ragged:
+    """Each part's lists of rows, which come with its number of rows, as lists of the rows of all parts."""
+    lists, lengths = zip(*parts, strict=True)
+    if len(lists) == 1:
+        return parts[0][0]
+    rows = np.concatenate([each.values + first for each, first in zip(lists, accumulate((0, *lengths)), strict=False)])
     offsets, order = group_by(np.concatenate([each.owners() for each in lists]), lists[0].n)
     return Ragged(offsets, rows[order])

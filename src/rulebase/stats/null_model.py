@@ -103,7 +103,7 @@ class NullModel:
         totals = np.add.reduceat(self.size_counts[sizes], starts)
         modelled = np.add.reduceat(self.held(items[:, None], sizes) * self.size_counts[sizes], starts, axis=1)
 
-        def meetings(counts: Floats) -> Floats:
+        def meetings(counts: Floats | Ints) -> Floats:
             shares = reduce(np.multiply, ((counts / totals)[column] for column in positions.reshape(sets.shape).T))
             return np.asarray(np.einsum("sc,c->s", shares, totals))
 
@@ -143,7 +143,7 @@ class NullModel:
         return np.maximum(by_size, independent if self.is_table else 0)
 
     @cached_property
-    def _counts_by_size(self) -> Floats:
+    def _counts_by_size(self) -> Floats | Ints:
         assert self._counter is not None
         return reduce(np.add, self._counter.map(partial(_count_by_size, int(_fine_class(len(self.size_counts))) + 1)))
 
@@ -166,12 +166,13 @@ def _fine_class(sizes: Indices | int) -> Ints:
     return np.asarray(3 * np.sqrt(sizes)).astype(np.int64)
 
 
-def _count_by_size(n_classes: int, rows: Rows) -> Floats:
+def _count_by_size(n_classes: int, rows: Rows) -> Floats | Ints:
     """[item, class of size]"""
     lengths = rows.sets.lengths
-    cells = rows.sets.values * np.int64(n_classes) + _fine_class(lengths).repeat(lengths)
+    cells = rows.sets.values * np.int64(n_classes)
+    cells += _fine_class(lengths).astype(np.int16).repeat(lengths)
     weights = None if rows.weights is None else rows.weights.repeat(lengths)
-    return np.bincount(cells, weights, rows.n_items * n_classes).astype(np.float64).reshape(-1, n_classes)
+    return np.bincount(cells, weights, rows.n_items * n_classes).reshape(-1, n_classes)
 
 
 def _acts_like_table(counter: Counter) -> bool:

@@ -30,7 +30,7 @@ _FIT_DEVIATIONS, _MOST_ROUNDS = 0.05, 30
 _LONGEST_STEP = 2.0
 # A class of size that the panel misses may yet hold other items.
 _LEAST_OBSERVED = 0.5
-_AT_ONCE, _TINY = 256, 1e-15
+_AT_ONCE, _TINY = 32, 1e-15
 _PANEL_ITEMS, _PANEL_ROUNDS = 32, 6
 _BY_PLACE, _BY_PERIOD, _BY_SIZE = 0, 1, 2
 
@@ -163,9 +163,8 @@ class _Fit:
         keys, cell_of = np.unique(np.ravel_multi_index((places, periods, classes.of_row), shape), return_inverse=True)
         place, period, size = (each.astype(np.int32) for each in np.unravel_index(keys, shape))
         starts, weights = offsets_of(np.bincount(place)), np.bincount(cell_of, classes.weights).astype(np.float64)
-        of_size = (
-            classes.mean_sizes * (np.arange(classes.n) > 0) if classes.n > 1 else np.ones(1)
-        )  # Class 0 is empty rows.
+        # Of several classes, the first is that of the empty rows.
+        of_size = classes.mean_sizes * (np.arange(classes.n) > 0) if classes.n > 1 else np.ones(1)
         self._cells = _Cells(classes.of_row, places, periods, starts, period, size, weights, of_size)
         terms = self._first_terms(panel)
         for _ in range(_PANEL_ROUNDS if classes.n > 1 else 0):

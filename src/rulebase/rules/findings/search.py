@@ -214,8 +214,7 @@ class _Search:
 
     def _offer(self, rules: Rules) -> None:
         by = "worth" if self._by_worth else "p_chance"
-        self.ranking.offer(
-            rules, np.fmin(badness(by, counts_of(self._subject, rules)), np.inf)
-        )  # An unknown worth is last.
+        # An unknown worth is last.
+        self.ranking.offer(rules, np.fmin(badness(by, counts_of(self._subject, rules)), np.inf))
         if self.ranking.n > self._room:
             raise LimitExceededError

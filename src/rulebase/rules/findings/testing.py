@@ -98,11 +98,8 @@ class RuleTests:
         among = np.vstack([np.full(rules.n, null.total), rules["others"]])[: len(rests)]
         # Small baskets make a pair rarer than independence would. A longer rule gets no such benefit.
         by_size = _interactions(null.by_size, rules, rests).clip(0 if n_left == 1 else 1)
-        trials, means = (
-            np.minimum(rules.left_count, with_right),
-            rules.left_count * with_right / among.clip(1) * by_size,
-        )
-        rules = tested(rules, trials=trials, means=means)
+        means = rules.left_count * with_right / among.clip(1) * by_size
+        rules = tested(rules, trials=np.minimum(rules.left_count, with_right), means=means)
         if null.circumstances.customers is not None:
             _, first, position = np.unique(rules.whole, return_index=True, return_inverse=True)
             customers, design_effect = (each[position] for each in null.spread(_items_of(rules)[first]))
