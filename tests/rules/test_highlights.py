@@ -63,7 +63,44 @@ def test_postage_does_not_fill_the_list():
     model = rulebase.mine(rows, min_count=20)
     assert model.findings(has="postage").height == 25
     assert pairs(model.highlights(6).head(4)) == set(map(frozenset, LINKS))
+    assert sum("postage" in pair for pair in pairs(model.highlights())) <= 2
     assert model.highlights(has="postage").height == 20
+
+
+def order_lines(rows, **columns):
+    """Every item sells for 2, and each of 400 customers comes in turn."""
+    lines = pl.DataFrame({"item": rows}).with_row_index("order").explode("item")
+    return lines.with_columns(**{"customer": pl.col("order") % 400, "paid": 2.0} | columns)
+
+
+def shop(lines):
+    return rulebase.mine(lines, transaction="order", item="item", customer="customer", value="paid", min_count=20)
+
+
+@pytest.mark.parametrize("column", ["paid", "customer"])
+def test_a_link_that_brings_no_money_or_no_known_customer_comes_last(column):
+    rows = baskets() + [["coupon", "voucher"]] * 400 + [[each] for each in OTHERS] * 20
+    lines = order_lines(rows)
+    assert shop(lines).highlights(8).row(0)[:2] == (["coupon"], ["voucher"])
+    model = shop(lines.with_columns(pl.when(pl.col("order") < 4000).then(column)))
+    assert pairs(model.highlights(8).filter(~pl.col("variants"))) == set(map(frozenset, LINKS))
+    links = model.highlights(20).filter(~pl.col("variants"))
+    assert pairs(links.tail(1)) == {frozenset({"coupon", "voucher"})}
+
+
+def test_a_mistyped_price_and_returns_leave_the_ranking_by_worth():
+    price = pl.col("item").replace_strict({"bucket": 9, "batteries": 5, "string": 1}, default=2.0)
+    lines = order_lines(baskets(), paid=price)
+    best = shop(lines).highlights(6, by="worth")
+    assert best["worth"].head(4).is_sorted(descending=True)
+    mistyped = lines.with_columns(paid=pl.when(pl.col("item").is_first_distinct()).then(1e6).otherwise("paid"))
+    assert shop(mistyped).highlights(6, by="worth").equals(best)
+    returns = lines.filter(pl.col("item").is_in(["spade", "kite"])).with_columns(
+        pl.col("order") + 4000, -pl.col("paid")
+    )
+    with_returns = shop(pl.concat([lines, returns])).highlights(6, by="worth")
+    assert with_returns["worth"].min() > 0
+    assert pairs(with_returns.head(4)) == pairs(best.head(4))
 
 
 def test_the_summary_gives_sets_in_brief(model):

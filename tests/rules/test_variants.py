@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from rulebase.data.items import Vocabulary
-from rulebase.rules.variants import Variants, families_of
+from rulebase.rules.variants import Variants
 
 # Two products in two variants each, and then some that have none.
 CATALOGUES = {
@@ -18,12 +18,12 @@ CATALOGUES = {
 
 @pytest.mark.parametrize("names", CATALOGUES.values(), ids=CATALOGUES)
 def test_names_tell_variants_in_any_language(names):
-    assert families_of(Vocabulary(pl.Series(names.split("|"))), range(8)).tolist() == [0, 0, 2, 2, 4, 5, 6, 7]
+    assert Variants(Vocabulary(pl.Series(names.split("|")))).families(range(8)).tolist() == [0, 0, 2, 2, 4, 5, 6, 7]
 
 
 @pytest.mark.parametrize("labels", [[1098066, 1098067, 1098068], ["item 1", "item 2", "item 3"], ["a", "b", "c"]])
 def test_codes_and_a_word_that_all_share_tell_nothing(labels):
-    assert families_of(Vocabulary(pl.Series(labels)), range(3)).tolist() == [0, 1, 2]
+    assert Variants(Vocabulary(pl.Series(labels))).families(range(3)).tolist() == [0, 1, 2]
 
 
 def test_groups_come_before_names():
@@ -35,5 +35,5 @@ def test_groups_come_before_names():
 
 def test_names_form_no_chains_and_the_first_item_leads():
     vocabulary = Vocabulary(pl.Series(["floral teapot", "floral apron", "striped apron", *"abcdefgh"]))
-    assert families_of(vocabulary, [0, 1, 2, 1]).tolist() == [0, 0, 2, 0]
-    assert families_of(vocabulary, [1, 0, 2]).tolist() == [1, 1, 1]
+    assert Variants(vocabulary).families([0, 1, 2, 1]).tolist() == [0, 0, 2, 0]
+    assert Variants(vocabulary).families([1, 0, 2]).tolist() == [1, 1, 1]

@@ -1,6 +1,6 @@
 """Itemsets and rules over time: their counts by day, week or month, beside those of the null model."""
 
-from datetime import date, timedelta
+from datetime import date
 from functools import partial
 from typing import NamedTuple
 
@@ -49,6 +49,12 @@ def has_times(snapshot: Snapshot) -> bool:
     return snapshot.history.newest is not None
 
 
+def span_of(snapshot: Snapshot) -> list[date]:
+    """The first and the last day of a model that has times."""
+    ends = [end for part in snapshot.history.summaries for end in (part.earliest, part.latest) if end is not None]
+    return pl.Series([min(ends), max(ends)], dtype=pl.Datetime("us")).dt.date().to_list()
+
+
 def unit_for(snapshot: Snapshot, every: str | None) -> str:
     if not has_times(snapshot):
         raise InputError(f"The model's transactions have no times. Mine it with {spelt('time', 'COLUMN')}.")
@@ -57,8 +63,8 @@ def unit_for(snapshot: Snapshot, every: str | None) -> str:
             if every in (unit, duration):
                 return unit
         raise unknown("period", every, [*_DURATIONS, *_DURATIONS.values()])
-    ends = [end for part in snapshot.history.summaries for end in (part.earliest, part.latest) if end is not None]
-    days = timedelta(microseconds=max(ends) - min(ends)).days
+    first, last = span_of(snapshot)
+    days = (last - first).days
     return "day" if days < _MOST_PERIODS else "week" if days < 7 * _MOST_PERIODS else "month"
 
 

@@ -99,7 +99,7 @@ class Model:
         >>> shop.items().select("item", "code", "count").rows()
         [('jam', 'jam', 1), ('milk', 'milk', 2), ('tea', 'tea', 3)]
         """
-        return items_frame(self._snapshot).with_columns(label="code")
+        return items_frame(self._snapshot)
 
     @interruptible
     def concepts(

@@ -40,6 +40,7 @@ COMMANDS = {
         "count": "queries",
         "transactions": "queries",
         "explain": "rules",
+        "trend": "queries",
         "predictors": "predicting",
         "recommend": "predicting",
         "score": "rules",

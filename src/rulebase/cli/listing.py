@@ -22,11 +22,11 @@ def with_basis(model: "Model", query: Keywords, is_whole: bool = False) -> Keywo
     """With no basis named, people see findings, unless the query is about something that findings never are."""
     from rulebase.api.model import snapshot_of
     from rulebase.rules.highlights import first_basis
-    from rulebase.stats.measures import FINDINGS_ONLY
+    from rulebase.stats.measures import FINDINGS_ONLY, WHERE_KNOWN
 
     if "basis" in query:
         return query
-    if {"alpha", "between_groups"} & query.keys() or FINDINGS_ONLY.keys() & _named_measures(query):
+    if {"alpha", "between_groups", *FINDINGS_ONLY, *WHERE_KNOWN}.intersection([*query, *_named_measures(query)]):
         return {**query, "basis": "findings"}
     several_right = query.get("min_consequent", 0) > 1 or len(query.get("consequent_has", ())) > 1
     is_exact = is_whole or query.get("by") or query.get("base_rates") or several_right
@@ -87,7 +87,7 @@ def _findings_view(model: "Model", query: Keywords) -> View:
     top = query.get("top", ROWS_SHOWN)
     summary = summary_of(snapshot_of(model), top, Query.of(**query), _named_measures(query))
     if not summary.entries:
-        return [BLANK, *map(Paragraph, [why_no_rules(model, query), *summary.advice[1:]])]
+        return [BLANK, *map(Paragraph, [why_no_rules(model, query), *summary.notes[1:], *summary.advice[1:]])]
     more = "--top N shows more, and " if len(summary.entries) == top else ""
     advice = [f"{more}--basis findings --output FILE writes all."] * summary.has_more + summary.advice
     closing = [Paragraph(line, "dim") for line in summary.notes + advice]

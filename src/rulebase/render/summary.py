@@ -4,11 +4,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from rulebase._core.messages import TooLargeError, counted, is_for_command, window_text
+from rulebase.analysis.trend import has_times, span_of
 from rulebase.api.model import Model, snapshot_of
 from rulebase.data.items import Label
 from rulebase.data.thresholds import Share, exact_share
 from rulebase.render.terminal import words
-from rulebase.rules.highlights import Highlights, choose_highlights, stopped_short
+from rulebase.rules.findings.search import stopped_short
+from rulebase.rules.findings.testing import RuleTests
+from rulebase.rules.groups import Subject, null_model_of
+from rulebase.rules.highlights import Highlights, choose_highlights
 from rulebase.rules.query import Query
 from rulebase.state.snapshot import Snapshot
 
@@ -16,6 +20,22 @@ _WORTH = (
     "Worth is what the right side usually sells for, times the {noun}s beyond those expected. "
     "It describes past sales, and is no forecast."
 )
+# The headings of the sections, each with what a shop can do about its entries.
+_LINKS = "Links between different products", "place them together, or offer one with the other"
+_SETS = "Sets of like products", "keep each set in stock, and show it whole"
+# For each value of `explained_by`.
+_CAUSES = {
+    "form": "a finding has one item on the right, and at least one on the left",
+    "rarity": "it is too rare to be told from chance",
+    "restatement": "one of its columns only restates another, or itself",
+    "shorter": "a shorter rule does as well",
+    "chance": "its items could meet that often by chance",
+    "size": "the sizes of the {noun}s explain it",
+    "customer": "it is the habit of a few customers",
+    "channel": "its items are both common in the {noun}s that have a known customer, or in those that have none",
+    "place": "its items are common in the same places",
+    "period": "its items are common at the same times",
+}
 
 
 class Entry(NamedTuple):
@@ -67,14 +87,23 @@ def overview_of(snapshot: Snapshot) -> str:
         return f"The model is empty: it has no {noun}s, and so no rules."
     items = counted(snapshot.n_items, "attribute" if snapshot.settings.plan.is_context else "different item")
     kept = "" if window is None else f", in a window of {window_text(window, noun)}"
-    return f"{counted(snapshot.n, noun)} with {items}{kept}."
+    days = " to ".join(map(str, dict.fromkeys(span_of(snapshot)))) if has_times(snapshot) else ""
+    return f"{counted(snapshot.n, noun)} with {items}{days and f', from {days}'}{kept}."
 
 
 def against_chance(row: Mapping[str, Any], noun: str, verb: str = "") -> str:
     """Such as: 255 baskets of 174 customers, where 31 would be expected."""
-    whose = f" of {counted(row['customers'], 'customer')}" if row.get("customers") else ""
+    known = row.get("customers")
+    whose = "" if known is None else f" of {counted(known, 'customer') if known else 'no known customer'}"
     expected = "less than 1" if row["expected"] < 1 else f"{row['expected']:,.0f}"
     return f"{counted(row['count'], noun)}{whose}{verb}, where {expected} would be expected"
+
+
+def verdict(rule: Mapping[str, Any], noun: str) -> str:
+    """On the rule of an `Explanation`."""
+    figures = "" if rule["expected"] is None else f" It is in {against_chance(rule, noun)}."
+    cause = rule["explained_by"]
+    return (f"This is no finding: {_CAUSES[cause].format(noun=noun)}." if cause else "This is a finding.") + figures
 
 
 def _entry(row: Mapping[str, Any], noun: str, measures: Sequence[str]) -> Entry:
@@ -97,19 +126,39 @@ def _entry(row: Mapping[str, Any], noun: str, measures: Sequence[str]) -> Entry:
 
 
 def _sections(chosen: Highlights, noun: str, measures: Sequence[str]) -> list[Section]:
-    links, sets = Section("Links between different products", []), Section("Sets of like products", [])
+    is_shop = "worth" in chosen.frame
+    links, sets = (Section(f"{title}: {action}" if is_shop else title, []) for title, action in (_LINKS, _SETS))
     for row in chosen.frame.iter_rows(named=True):
         (sets if row.get("variants") else links).entries.append(_entry(row, noun, measures))
-    sections = [links, sets] if sets.entries else [links._replace(heading="")]
+    sections = [links, sets] if sets.entries or is_shop else [links._replace(heading="")]
     return [section for section in sections if section.entries]
 
 
-def _heading(noun: str, query: Query) -> str:
+def _allowed_for(subject: Subject, noun: str) -> list[str]:
+    known = null_model_of(subject).circumstances.allowed_for
+    names = {"customer": "customers' habits", "channel": "anonymous sales"}
+    return ["basket size"] * (noun != "row") + [names.get(name, name) for name in known]
+
+
+def _heading(subject: Subject, noun: str, query: Query) -> str:
     if query.basis:
         return "Implications: every object with the attributes on the left also has those on the right"
     ranked = f" by {query.order()}" if "by" in query.options else ""
-    allowing = "" if noun == "row" else ", even allowing for basket size"
+    *others, last = _allowed_for(subject, noun) or [""]
+    allowing = last and f", even allowing for {', '.join(others)}{' and ' * bool(others)}{last}"
     return f"Findings{ranked}: together more often than chance{allowing}"
+
+
+def _restated(subject: Subject, query: Query) -> list[str]:
+    vocabulary = subject.vocabulary
+    if query.basis or not vocabulary.is_table or query.conditions(vocabulary, subject.settings).require_items:
+        return []
+    tests, notes = RuleTests(subject), []
+    for each in tests.restatements:
+        source, column = (tests.columns.names[number] for number in (each.source, each.column))
+        left_out = f"{column} is in no other finding" if each.is_mutual else "no other finding has both"
+        notes.append(f"{column} follows from {source}. One rule shows that, and {left_out}.")
+    return notes
 
 
 def nothing_stands_out(snapshot: Snapshot, query: Query, among: str = "") -> str:
@@ -132,6 +181,7 @@ def summary_of(snapshot: Snapshot, n: int, query: Query, measures: Sequence[str]
     if frame.is_empty():
         notes = ["No implication has an object that shows it." if query.basis else nothing_stands_out(snapshot, query)]
         advice = [] if query.basis else [how_to_list_rules()]
+    notes += _restated(chosen.subject, query)
     if "worth" in frame and frame["worth"].is_not_null().any():
         notes.append(_WORTH.format(noun=noun))
     if has_more := chosen.n_rules > frame.height:
@@ -139,7 +189,7 @@ def summary_of(snapshot: Snapshot, n: int, query: Query, measures: Sequence[str]
         total = f"many {kind}s" if chosen.has_more else counted(chosen.n_rules, kind)
         notes.append(f"This sums up the best of {total}.")
     advice += [] if chosen.searched_to is None else [stopped_short(chosen.searched_to)]
-    heading, sections = _heading(noun, query), _sections(chosen, noun, measures)
+    heading, sections = _heading(chosen.subject, noun, query), _sections(chosen, noun, measures)
     return ModelSummary(bool(query.basis), noun, overview_of(snapshot), heading, sections, notes, advice, has_more)
 
 

@@ -1,28 +1,28 @@
 """The rules to read first: links between different products before those between variants, and no near repeats."""
 
-import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from functools import partial
-from itertools import combinations, islice
+from collections.abc import Iterable, Iterator
+from itertools import combinations, compress, islice
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Flags, Floats, Ints, ragged
-from rulebase._core.messages import counted, notices, spelt
+from rulebase._core.itemsets import count_marked
+from rulebase._core.messages import notices
 from rulebase.data.items import Vocabulary
 from rulebase.data.thresholds import whole_number
 from rulebase.rules.figures import rules_frame
-from rulebase.rules.findings.search import search_findings
+from rulebase.rules.findings.search import quick_steps, search_findings, stopped_short
 from rulebase.rules.frames import code_columns, has_names
 from rulebase.rules.groups import Subject, variables_of
 from rulebase.rules.listing import select, subject_of
 from rulebase.rules.query import FINDINGS, Query
 from rulebase.rules.ranking import itemsets_of, unlike_earlier, without_repeats
 from rulebase.rules.rules import Rules
-from rulebase.rules.variants import SIMILAR_IF_LINKED, Variants
+from rulebase.rules.variants import ONE_PRODUCT, ONE_SET, Variants
 from rulebase.state.snapshot import Snapshot
 
 # In a family, each link is at least this close, or this share as close as the best one. See `_closeness`.
@@ -35,15 +35,16 @@ def _closeness(findings: Rules) -> Floats:
     return np.asarray((findings.both_count - findings["expected"]) / (commoner - findings["expected"]))
 
 
-def entries_of(findings: Rules) -> dict[int, frozenset[int]]:
-    """For each finding that is not within a better one's family, its own family, or else its items."""
-    itemsets, links = list(itemsets_of(findings)), defaultdict[int, dict[int, float]](dict)
+def _entries(findings: Rules, positions: Ints) -> dict[int, frozenset[int]]:
+    """For each of these findings that is not within a better one's family, its own family, or else its items."""
+    findings, links = findings.at(positions), defaultdict[int, dict[int, float]](dict)
+    itemsets = list(itemsets_of(findings))
     for (one, other, *more), closeness in zip(itemsets, _closeness(findings).tolist(), strict=True):
         if not more:
             links[one][other] = links[other][one] = closeness
     entries: dict[int, frozenset[int]] = {}
     families_of: defaultdict[int, list[frozenset[int]]] = defaultdict(list)
-    for position, items in enumerate(itemsets):
+    for position, items in zip(positions.tolist(), itemsets, strict=True):
         if not any(items <= family for family in families_of[min(items)]):
             family = _family(items, links)
             # A newcomer to a family that was shown needs no second list of the members.
@@ -79,10 +80,10 @@ _RULES_EACH = 250
 _FINDINGS_EACH = (15, 120, 1000)
 # Shorter lists look at as many findings as one of this length, so that they see the same families.
 _USUAL_LENGTH = 20
-# The search for highlights may take so many steps, of about a nanosecond, on each length. More would slow `mine` down.
-_QUICK_STEPS = 3e8
 # A product that goes with everything, such as coffee in a café, gives way to others after so many entries.
 _ENTRIES_A_PRODUCT = 2
+# A hub, such as postage or a carrier bag, is in this many times as many entries as the median item.
+_HUB = 10
 # Variants get one in so many entries, and more only for lack of other links.
 _ONE_IN = 3
 # Variety is sought only among this many entries for each highlight, so that it brings no weak one to the front.
@@ -95,6 +96,7 @@ class Highlights(NamedTuple):
     At least `n_rules` exist, and no more unless `has_more`. `searched_to` is as in `Findings`.
     """
 
+    subject: Subject
     frame: pl.DataFrame
     n_rules: int
     has_more: bool
@@ -106,73 +108,94 @@ def first_basis(snapshot: Snapshot) -> str:
     return "compact" if snapshot.settings.plan.is_context else FINDINGS
 
 
+def _hard_to_act_on(subject: Subject, findings: Rules) -> Flags:
+    """Those with an item that never sold for money, such as a coupon, and those with unusually few known customers.
+
+    The latter mostly come from baskets that are no one person's, such as a day's web orders booked as one.
+    """
+    are_hard = np.zeros(findings.n, np.bool_)
+    if subject.item_values is not None:
+        are_hard |= count_marked(findings.itemsets(), ~(subject.item_values > 0)) > 0
+    if "customers" in findings.columns and findings.n:
+        customers, counts = findings["customers"], findings.both_count
+        # Customers grow with the count only until most of them are in.
+        usual = np.minimum(np.median(customers / counts) * counts, np.median(customers))
+        are_hard |= customers + 1 < usual / 2
+    return are_hard
+
+
+def _have_hubs(itemsets: list[frozenset[int]]) -> Flags:
+    n_entries = Counter(item for items in itemsets for item in items)
+    most = _HUB * median(n_entries.values() or [0])
+    return np.array([any(n_entries[item] > most for item in items) for items in itemsets], np.bool_)
+
+
+def _sparingly(entries: Iterable[tuple[int, frozenset[int]]]) -> Iterator[int]:
+    """The keys of the entries, but for those with a product that has had its share."""
+    uses = Counter[int]()
+    for key, products in entries:
+        if max(uses[product] for product in products) < _ENTRIES_A_PRODUCT:
+            uses.update(products)
+            yield key
+
+
 def _varied(itemsets: list[frozenset[int]], n: int, vocabulary: Vocabulary, variants: Variants) -> list[int]:
     """Entries to prefer: those on other products than better ones, and of these first those without a much-used one.
 
     The products of a table are its columns.
     """
     if vocabulary.is_table:
-        eligible, product_of = dict(enumerate(itemsets)), dict(enumerate(variables_of(vocabulary).tolist()))
+        product_of = dict(enumerate(variables_of(vocabulary).tolist()))
     else:
-        eligible = dict(islice(_without_hubs(itemsets), _FINDINGS_EACH[0] * n))
-        items = list(dict.fromkeys(item for each in eligible.values() for item in sorted(each)))
-        product_of = dict(zip(items, variants.families(items).tolist(), strict=True))
-    positions, products = list(eligible), [{product_of[item] for item in each} for each in eligible.values()]
-    distinct, fresh, uses = list(islice(unlike_earlier(products), _CHOICES_EACH * n)), [], Counter[int]()
-    for at in distinct:
-        if max(uses[product] for product in products[at]) < _ENTRIES_A_PRODUCT:
-            fresh.append(at)
-            uses.update(products[at])
-    return [positions[at] for at in fresh + distinct]
-
-
-def _without_hubs(itemsets: list[frozenset[int]]) -> Iterator[tuple[int, frozenset[int]]]:
-    """An item that could fill a screen alone, such as postage or a carrier bag, says little about any one partner."""
-    n_entries = Counter(item for items in itemsets for item in items)
-    return ((at, items) for at, items in enumerate(itemsets) if max(map(n_entries.__getitem__, items)) <= _USUAL_LENGTH)
+        itemsets = itemsets[: _FINDINGS_EACH[0] * n]
+        items = list(dict.fromkeys(item for each in itemsets for item in sorted(each)))
+        product_of = dict(zip(items, variants.families(items, ONE_PRODUCT).tolist(), strict=True))
+    products = [frozenset(product_of[item] for item in each) for each in itemsets]
+    distinct = list(islice(unlike_earlier(products), _CHOICES_EACH * n))
+    return [*_sparingly((at, products[at]) for at in distinct), *distinct]
 
 
 def between_variants(rules: Rules, variants: Variants) -> Flags:
-    lefts, rights = rules.antecedents(), rules.consequents().values.tolist()
-    alike = partial(variants.alike, least_similarity=SIMILAR_IF_LINKED)
-    return np.array(
-        [any(alike(item, right) for item in lefts.at(at).tolist()) for at, right in enumerate(rights)], bool
-    )
+    lefts, rights = rules.antecedents(), rules.consequents().values
+    pairs = zip(lefts.values.tolist(), rights.repeat(lefts.lengths).tolist(), strict=True)
+    are_alike = [variants.alike(left, right, ONE_SET) for left, right in pairs]
+    return np.bincount(lefts.owners(), are_alike, rules.n) > 0
 
 
 def _of_findings(subject: Subject, n: int, query: Query) -> Highlights:
     vocabulary, variants = subject.vocabulary, Variants(subject.vocabulary)
+    is_narrow = query.conditions(vocabulary, subject.settings).require_items
     for each in _FINDINGS_EACH[has_names(vocabulary) or any(vocabulary.groups) :]:
         top = each * max(n, _USUAL_LENGTH)
-        findings, searched_to = search_findings(subject, query.but(top=top), _steps_for(query))
-        entries = entries_of(findings)
-        rules, itemsets = findings.at(np.array(list(entries), np.int64)), list(entries.values())
+        findings, searched_to = search_findings(subject, query.but(top=top), quick_steps(query))
+        are_hard = _hard_to_act_on(subject, findings)
+        entries = _entries(findings, np.flatnonzero(~are_hard)) | _entries(findings, np.flatnonzero(are_hard))
+        positions, itemsets = np.array(list(entries), np.int64), list(entries.values())
+        rules, give_way = findings.at(positions), are_hard[positions]
         are_variants = between_variants(rules, variants)
-        links, sets = np.flatnonzero(~are_variants), np.flatnonzero(are_variants)
-        if findings.n < top or (rules.n >= n and 2 * len(links) >= n):
+        if not is_narrow and not vocabulary.is_table:
+            give_way[~are_variants] |= _have_hubs(list(compress(itemsets, ~are_variants)))
+        links, sets = np.flatnonzero(~are_variants & ~give_way), np.flatnonzero(are_variants & ~give_way)
+        if findings.n < top or (len(links) + len(sets) >= n and 2 * len(links) >= n):
             break
-    is_narrow = query.conditions(vocabulary, subject.settings).require_items
 
-    def best(positions: Ints, n: int) -> Ints:
-        these = [itemsets[position] for position in positions]
-        preferred = [] if is_narrow else _varied(these, n, vocabulary, variants)
-        return positions[without_repeats(these, n, preferred)]
+    def best(among: Ints, n: int) -> list[int]:
+        these = [itemsets[at] for at in among]
+        return [*among[without_repeats(these, n, [] if is_narrow else _varied(these, n, vocabulary, variants))]]
 
-    links = best(links, n - min(len(sets), n // _ONE_IN))
-    chosen = np.append(links, best(sets, n - len(links)))
-    families = [sorted(itemsets[at]) if len(itemsets[at]) > rules.sizes()[at] else [] for at in chosen]
-    frame = rules_frame(subject, rules.at(chosen), query.columns()).with_columns(
-        family=vocabulary.column(ragged(families)),
+    chosen = best(links, n - min(len(sets), n // _ONE_IN))
+    chosen += best(sets, n - len(chosen))
+    # Only a filter that asks for their items lets those that give way fill the list.
+    last = {at: itemsets[at] for at in np.flatnonzero(give_way).tolist()}
+    chosen += islice(last if is_narrow else _sparingly(last.items()), n - len(chosen))
+    chosen.sort(key=are_variants.__getitem__)
+    families = ragged([sorted(itemsets[at]) if len(itemsets[at]) > rules.sizes()[at] else [] for at in chosen])
+    frame = rules_frame(subject, rules.at(np.array(chosen, np.int64)), query.columns()).with_columns(
+        family=vocabulary.column(families),
         variants=are_variants[chosen],
-        **code_columns(vocabulary, family_codes=ragged(families)),
+        **code_columns(vocabulary, family_codes=families),
     )
-    return Highlights(frame, findings.n, findings.n >= top, searched_to)
-
-
-def _steps_for(query: Query) -> float:
-    """A length or a limit that the user gave is searched to its end."""
-    is_given = query.options.get("min_antecedent") or query.options.keys() & {"max_antecedent", "max_size"}
-    return math.inf if is_given else _QUICK_STEPS
+    return Highlights(subject, frame, findings.n, findings.n >= top, searched_to)
 
 
 def choose_highlights(snapshot: Snapshot, n: int, query: Query) -> Highlights:
@@ -183,14 +206,7 @@ def choose_highlights(snapshot: Snapshot, n: int, query: Query) -> Highlights:
     rules = select(snapshot, query)
     chosen = np.array(without_repeats(itemsets_of(rules), n), np.int64)
     frame = rules_frame(snapshot, rules.at(chosen), query.columns(), query.options.get("max_size"))
-    return Highlights(frame, rules.n, rules.n == query.top)
-
-
-def stopped_short(searched_to: int) -> str:
-    return (
-        f"Rules with more than {counted(searched_to, 'item')} on the left would take long to search, and "
-        f"were left out. Ask for them with {spelt('max_antecedent', searched_to + 1)}."
-    )
+    return Highlights(subject, frame, rules.n, rules.n == query.top)
 
 
 def highlights(snapshot: Snapshot, n: int, query: Query) -> pl.DataFrame:

@@ -17,14 +17,15 @@ from rulebase.data.items import Vocabulary
 
 # N-grams need no dictionary. They span a short stem in an alphabet, or a word in Chinese, Japanese or Korean.
 _LETTERS_IN_GRAM, _WIDE_CHARACTERS_IN_GRAM = 5, 2
-# Any two names need the first to be variants. Items that are known to be bought together need less.
-SIMILAR, SIMILAR_IF_LINKED = 0.15, 0.06
+# Names of one product are this similar, and those of one range the second. Items that are known to be bought together
+# need only the third to be a set.
+ONE_PRODUCT, ONE_RANGE, ONE_SET = 0.3, 0.15, 0.06
 # Digits are left out, since they give sizes and codes.
 _WORD = r"[\p{L}\p{M}]+"
 
 
 def _grams(word: str) -> set[str]:
-    is_wide = east_asian_width(word[-1]) == "W"
+    is_wide = east_asian_width(word[-1:] or " ") == "W"
     text, n = (word, _WIDE_CHARACTERS_IN_GRAM) if is_wide else (f" {word} ", _LETTERS_IN_GRAM)
     return {text[start : start + n] for start in range(len(text) - n + 1)}
 
@@ -39,42 +40,38 @@ class Variants:
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._groups, self._is_table = vocabulary.groups, vocabulary.is_table
-        self._words = vocabulary.shown.cast(pl.String).str.to_lowercase().str.extract_all(_WORD)
+        self._words = vocabulary.shown.cast(pl.String).str.to_lowercase().str.extract_all(_WORD).list.join(" ")
         self._uses = Counter[str]()
-        for word, uses in self._words.explode().drop_nulls().alias("word").value_counts().iter_rows():
+        for word, uses in self._words.str.split(" ").explode().alias("word").value_counts().iter_rows():
             for gram in _grams(word):
                 self._uses[gram] += uses
         self._weights_of = cache(self._weights)
 
-    def _weights(self, item: int) -> dict[str, float]:
-        """What half of all names hold, such as "item", tells nothing."""
-        uses = {gram: self._uses[gram] for word in self._words[item] for gram in _grams(word)}
-        odds = {gram: (len(self._words) - n + 0.5) / (n + 0.5) for gram, n in uses.items()}
-        return {gram: math.log(each) for gram, each in odds.items() if each > 1}
+    def _weights(self, item: int) -> tuple[dict[str, float], float]:
+        """Those of its n-grams, and their sum. What half of all names hold, such as "item", tells nothing."""
+        n_names, uses = len(self._groups), self._uses
+        grams = (gram for word in self._words[item].split() for gram in _grams(word) if 2 * uses[gram] < n_names)
+        weights = {gram: math.log((n_names - uses[gram] + 0.5) / (uses[gram] + 0.5)) for gram in grams}
+        return weights, math.fsum(weights.values())
 
-    def alike(self, one: int, other: int, least_similarity: float = SIMILAR) -> bool:
+    def alike(self, one: int, other: int, least_similarity: float = ONE_RANGE) -> bool:
         if one == other:
             return True
         if self._groups[one] is not None and self._groups[other] is not None:
             return self._groups[one] == self._groups[other]
-        first, second = self._weights_of(one), self._weights_of(other)
+        (first, first_sum), (second, second_sum) = self._weights_of(one), self._weights_of(other)
         if self._is_table or not (shared := first.keys() & second.keys()):
             return False
-        total = math.fsum([*first.values(), *second.values()])
-        return 2 * math.fsum(first[gram] for gram in shared) >= least_similarity * total
+        return 2 * math.fsum(first[gram] for gram in shared) >= least_similarity * (first_sum + second_sum)
 
-    def families(self, items: Iterable[int]) -> Ints:
+    def families(self, items: Iterable[int], least_similarity: float = ONE_RANGE) -> Ints:
         """For each of the items, the code of the item that leads its product family. Give the most important first.
 
         An item joins the first leader that it is a variant of, or else leads a family itself. So names form no chains.
         """
         leaders, families = list[int](), []
         for item in map(int, items):
-            families.append(next((leader for leader in leaders if self.alike(item, leader)), item))
+            families.append(next((leader for leader in leaders if self.alike(item, leader, least_similarity)), item))
             if families[-1] == item:
                 leaders.append(item)
         return np.array(families, np.int64)
-
-
-def families_of(vocabulary: Vocabulary, items: Iterable[int]) -> Ints:
-    return Variants(vocabulary).families(items)

@@ -53,15 +53,21 @@ def rules(path: ModelFile, *, query: QueryOptions, output: Output = None) -> Res
 
 
 def explain(path: ModelFile, *, antecedent: Antecedent = None, consequent: Consequent = None) -> Result:
-    """Show a rule's measures, and the basis rules that it follows from.
+    """Show whether a rule is a finding, its measures, and the basis rules that it follows from.
 
     Repeat --if and --then for several items.
     """
+    from rulebase.api.model import snapshot_of
+    from rulebase.render.summary import noun_of, verdict
+
     if not consequent:
         raise InputError("Name the rule, such as --if jam --then bread.")
     model = rulebase.load(path)
     rule, steps = model.explain(antecedent or [], consequent)
-    view = [*heading(" ".join(words.rule(rule.row(0, named=True)))), tables.measures_of_rule(rule)]
+    row, snapshot = rule.row(0, named=True), snapshot_of(model)
+    view = heading(" ".join(words.rule(row)))
+    view += [] if snapshot.settings.plan.is_context else [Paragraph(verdict(row, noun_of(snapshot))), BLANK]
+    view.append(tables.measures_of_rule(rule))
     if steps.is_empty():
         return [*view, BLANK, Paragraph(f"It is below the min count of {model.min_count:,}, so no basis holds it.")]
     view += [*heading("It follows from the compact basis by"), tables.rules(steps)]

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     from rulebase.render.summary import Entry, ModelSummary
 
-_GENERATORS_SHOWN, _IDS_SHOWN, _MEMBERS_SHOWN = 5, 12, 6
+_GENERATORS_SHOWN, _IDS_SHOWN, _MEMBERS_SHOWN = 5, 12, 5
 
 
 def _figures(row: Mapping[str, Any], measures: Sequence[str]) -> list[str]:
@@ -22,7 +22,7 @@ def _figures(row: Mapping[str, Any], measures: Sequence[str]) -> list[str]:
 
 
 def _measures(frame: "DataFrame") -> list[str]:
-    return [name for name, kind in frame.schema.items() if not kind.is_nested()]
+    return [name for name, kind in frame.schema.items() if kind.is_numeric()]
 
 
 def rules(frame: "DataFrame") -> TextTable:
