@@ -1,46 +1,60 @@
-"""Reading order lines from a database, against its driver alone, in CPU seconds of this process.
+"""Order lines from a database to coded transactions, against the driver's `fetchall` of the same query.
 
-    python benchmarks/databases.py DATABASE QUERY TRANSACTION ITEM TIME
-
-DATABASE is a SQLite file, a file that ends in .duckdb, or a postgresql:// URL.
+The lines are the year's invoices, or else generated ones. rulebase also takes each line's name, time, customer and
+value. PostgreSQL is timed if `RULEBASE_TEST_POSTGRESQL` names a server in which the table `timed` may be made.
 """
 
+import os
 import sqlite3
-import sys
-import time
+import tempfile
+from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 
 import duckdb
+import polars as pl
 import psycopg
 
+from benchmarks.files import order_lines
+from benchmarks.timing import best, table
 from rulebase.readers import Plan, read
 
-database, query, transaction, item, when = sys.argv[1:]
-plan = Plan.from_options(query=query, transaction=transaction, item=item, time=when)
-driver = psycopg if "://" in database else duckdb if database.endswith(".duckdb") else sqlite3
+_TABLE = """create table timed (InvoiceNo text, StockCode text, Description text, Quantity integer,
+    InvoiceDate timestamp, UnitPrice decimal(10, 3), CustomerID decimal(10, 0), Country text)"""
+_QUERY = "select * from timed"
 
 
-def fetch_all():
-    with closing(driver.connect(database)) as connection:
-        connection.execute(query).fetchall()
+def _databases(folder: str, lines: pl.DataFrame) -> Iterator[tuple]:
+    lines.write_csv(text := f"{folder}/lines.csv", include_header=False)
+    with closing(sqlite3.connect(path := f"{folder}/shop.db")) as connection, connection:
+        connection.execute(_TABLE).executemany(f"insert into timed values ({','.join('?' * 8)})", lines.iter_rows())
+    yield "SQLite", sqlite3, path
+    with duckdb.connect(path := f"{folder}/shop.duckdb") as connection:
+        connection.execute(_TABLE).execute(f"copy timed from '{text}'")
+    yield "DuckDB", duckdb, path
+    if url := os.environ.get("RULEBASE_TEST_POSTGRESQL"):
+        with psycopg.connect(url, autocommit=True) as connection:
+            with connection.execute(_TABLE).copy("copy timed from stdin csv") as copy:
+                copy.write(lines.write_csv(include_header=False))
+            try:
+                yield "PostgreSQL", psycopg, url
+            finally:
+                connection.execute("drop table timed")
 
 
-def fetch_and_drop():
-    with closing(driver.connect(database)) as connection:
-        cursor = connection.execute(query)
-        while cursor.fetchmany(2000):
-            pass
+def _fetch_all(driver, address: str) -> list:
+    with closing(driver.connect(address)) as connection:
+        return connection.execute(_QUERY).fetchall()
 
 
-def read_transactions():
-    read(database, plan)
+def _row(name: str, driver, address: str) -> list:
+    plan = Plan.from_options(query=_QUERY, transaction="InvoiceNo", item="StockCode", name="Description")
+    ours, theirs = best(partial(read, address, plan)), best(partial(_fetch_all, driver, address))
+    return [name, ours, theirs, ours / theirs]
 
 
-seconds = {work: [] for work in (fetch_all, fetch_and_drop, read_transactions)}
-for _ in range(3):
-    for work, taken in seconds.items():
-        start = time.process_time()
-        work()
-        taken.append(time.process_time() - start)
-for work, taken in seconds.items():
-    print(f"{work.__name__:18}{min(taken):6.2f}")
+def run() -> None:
+    lines = order_lines()
+    with tempfile.TemporaryDirectory() as folder:
+        headings = [f"{lines.height:,} lines in", "rulebase, s", "the driver alone, s", "×as long"]
+        table(headings, (_row(*each) for each in _databases(folder, lines)), mean=False)

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import sqlite3
 import sys
 import traceback
@@ -47,7 +48,10 @@ class Shop(NamedTuple):
     def sell(self, *lines):
         """Each line is a receipt, an item, a time and perhaps a price."""
         rows = (", ".join("null" if cell is None else repr(cell) for cell in (*line, 1)[:4]) for line in lines)
-        self.execute(f"insert into sold values ({'), ('.join(rows)})")
+        values = "), (".join(rows)
+        if self.kind == "mysql":  # MariaDB takes no offset within a time.
+            values = re.sub(r"('[\d :.-]{19,})([+-]\d\d:\d\d')", r"convert_tz(\1', '\2, @@time_zone)", values)
+        self.execute(f"insert into sold values ({values})")
 
     def mined(self, query="select * from sold", **options):
         return rulebase.mine(self.address, query=query, **KEY | options)

@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import hashlib
 import io
 import os
 import re
@@ -18,7 +19,7 @@ import polars as pl
 
 from rulebase._core.messages import InputError, spelt
 from rulebase.readers.addresses import Origin
-from rulebase.readers.paths import STANDARD_INPUT
+from rulebase.readers.paths import STANDARD_INPUT, is_named_like_data
 
 _HEAD_BYTES, _TAIL_BYTES = 1 << 20, 1 << 14
 _ZLIB = (b"x\x01", b"x^", b"x\xda")
@@ -30,6 +31,14 @@ def name_of(path: Origin) -> str:
 
 def files_in_words(paths: Sequence[Origin]) -> str:
     return "" if not paths else name_of(paths[0]) if len(paths) == 1 else f"{len(paths):,} files"
+
+
+def fingerprint(path: Origin, options: bytes) -> str | None:
+    """A hash of a data file's bytes and of how they are read. A database has none, since a journal may add to it."""
+    if not (isinstance(path, Path) and is_named_like_data(path.name) and os.path.isfile(path)):
+        return None
+    with blaming(str(path)), open(path, "rb", buffering=0) as file:
+        return hashlib.file_digest(file, lambda: hashlib.sha256(options)).hexdigest()[:32]
 
 
 @contextmanager

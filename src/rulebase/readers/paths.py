@@ -39,17 +39,17 @@ def _files_at(name: str | os.PathLike[str] | Server) -> list[Origin]:
         return [path]
     try:
         # Hidden files, Spark's _SUCCESS and Excel's ~$ lock files hold no data.
-        files = sorted(each for each in path.iterdir() if each.is_file() and each.name[0] not in "._~")
+        names = sorted(each.name for each in os.scandir(path) if each.is_file() and each.name[0] not in "._~")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from None
-    data_files: list[Origin] = [file for file in files if _is_data(file)]
-    if not data_files:
+    if not (files := [path / name for name in names if is_named_like_data(name)]):
         raise InputError(f"{path}: The folder holds no data files, such as .csv. Name the files themselves.")
-    if others := [file.name for file in files if not _is_data(file)]:
+    if len(files) < len(names):
+        others = [name for name in names if not is_named_like_data(name)]
         notices.warning(f"{path}: Left out what is not named like data: {', '.join(others[:5])}.")
-    return data_files
+    return [*files]
 
 
-def _is_data(file: Path) -> bool:
-    name = Path(file.name.lower().removesuffix(".gz"))
-    return name.suffix in _DATA_SUFFIXES and name.stem != "readme"
+def is_named_like_data(name: str) -> bool:
+    stem, suffix = os.path.splitext(name.lower().removesuffix(".gz"))
+    return suffix in _DATA_SUFFIXES and stem != "readme"

@@ -1,5 +1,6 @@
 """The steps from files or a table to transactions, in order."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence, ValuesView
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -10,15 +11,17 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.messages import InputError, counted, listing, notices, spelt
+from rulebase._core.threads import in_pieces
 from rulebase.data.identity import DIFFERENT, DoubtfulIdError, distinct, without_ids
 from rulebase.data.items import Label, Vocabulary, continued
+from rulebase.data.sources import Source
 from rulebase.data.spellings import as_integers, spelt_like, spelt_once
 from rulebase.data.transactions import VOTE_MARK, Transactions, join
 from rulebase.data.votes import vocabulary_of
 from rulebase.readers.addresses import Origin
 from rulebase.readers.exports import refuse_exported_copies
 from rulebase.readers.facts import LITERAL, Facts
-from rulebase.readers.file import blaming, files_in_words, name_of
+from rulebase.readers.file import blaming, files_in_words, fingerprint, name_of
 from rulebase.readers.formats import arff, database
 from rulebase.readers.formats.registry import Piece, content_of
 from rulebase.readers.iterables import read_iterable
@@ -36,6 +39,7 @@ from rulebase.readers.sniffing.roles import with_roles
 from rulebase.readers.sniffing.settling import settle
 from rulebase.readers.table import Finished
 
+SOME_LACK_IDS = "Some of the data has transaction ids and some has none. Add them separately."
 _ITEMS_SHOWN = 4
 _ROLES_IN_WORDS = {"customer": "customers from", "time": "times from", "within": "within", "value": "values from"}
 
@@ -44,7 +48,8 @@ class Reading(NamedTuple):
     """`plan` is the one to remember: it has what this data settled, and none of the options for this run alone.
 
     `options` are those of this run. A row's `source` is a position among the `files`, whose rows lie together.
-    `declared` are the items that a formal context lists, whether or not a row holds them.
+    `declared` are the items that a formal context lists, whether or not a row holds them. Of several `files`, each
+    that shares no transaction with another has one of the `fingerprints`.
     """
 
     transactions: Transactions
@@ -52,6 +57,7 @@ class Reading(NamedTuple):
     options: Options = Options()
     files: Sequence[Origin] = ()
     declared: frozenset[Label] = frozenset()
+    fingerprints: Mapping[int, str] = {}
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -62,6 +68,23 @@ class Reading(NamedTuple):
             return []
         bounds = np.searchsorted(self.transactions["source"].to_numpy(), np.arange(len(self.files) + 1)).tolist()
         return [self.transactions.between(start, stop) for start, stop in pairwise(bounds)]
+
+    def sources(self) -> list[Source]:
+        """What a model keeps of each file, to know it again."""
+
+        def source_of(number: int, _: int) -> Source:
+            source = Source.of(self.files[number], sieved(rows[number], self.options))
+            return source._replace(clues=(*source.clues, own)) if (own := self.fingerprints.get(number)) else source
+
+        return in_pieces(source_of, len(rows), 1) if (rows := self.by_file()) else []
+
+
+def fingerprints_of(paths: Sequence[Origin], options: Options) -> dict[int, str]:
+    """By each file's number. A file that comes alone is always read, and needs none."""
+    if len(paths) < 2 or options.query:
+        return {}
+    how = json.dumps(Plan(options).to_json()).encode()
+    return {number: own for number, path in enumerate(paths) if (own := fingerprint(path, how))}
 
 
 def read(
@@ -85,13 +108,19 @@ def read(
     run = plan.for_run(options) if options else plan
     job = Job(run.options.without(*SIEVES) if partial else run.options, run.facts, known, extra, partial, latest)
     paths = [data.origin] if isinstance(data, Piece) else expand_paths(data) or []
-    batch = _Batch(job, paths, remembered=[] if known is None else Job(plan.options, plan.facts).named)
+    remembered = [] if known is None else Job(plan.options, plan.facts).named
+    # The fingerprints come first, since a file may grow while it is read.
+    batch = _Batch(job, paths, remembered, fingerprints_of(paths, job.options))
     batch.read_all([data] if isinstance(data, Piece) else paths or chunks_of(data))
-    job, parts, found, declared = batch.job, batch.parts, batch.found, batch.declared
+    job, found, declared = batch.job, batch.found, batch.declared
     if paths:
         refuse_exported_copies(list(zip(map(name_of, paths), found, strict=True)), plan.facts if is_piece else None)
     with blaming(files_in_words(paths)):
-        transactions = _completed(parts, job, bool(paths), is_piece)
+        transactions = batch.joined()
+    if not is_piece or transactions.ids is None:
+        whole = without_ids(transactions) if job.options.repeats == DIFFERENT else transactions
+        transactions = sieved(whole, job.options)
+        say_left_out(whole.n - transactions.n, whole.n, job.options, is_first_data=known is None and not is_piece)
     is_declared = transactions.labels.is_in(list(declared)).to_numpy() if declared else False
     transactions = with_only(transactions, (transactions.counter.item_counts > 0) | is_declared)
     for kind in job.options.catalogues_beyond(plan.options) if options else ():
@@ -101,7 +130,7 @@ def read(
     # A run in another layout settles nothing for later ones.
     is_alike = found and (plan.facts is None or job.layout == plan.layout)
     settled = Plan(plan.options, job.facts) if is_alike else plan
-    return Reading(transactions, settled, job.options, paths, frozenset(declared))
+    return Reading(transactions, settled, job.options, paths, frozenset(declared), batch.fingerprints)
 
 
 @dataclass
@@ -110,7 +139,8 @@ class _Batch:
 
     job: Job
     paths: Sequence[Origin]
-    remembered: Sequence[str]
+    remembered: Sequence[str]  # the columns that the model's own options name
+    fingerprints: dict[int, str]
     parts: list[Transactions] = field(default_factory=list)
     found: list[Facts] = field(default_factory=list)  # for each file or table
     declared: set[Label] = field(default_factory=set)
@@ -149,6 +179,20 @@ class _Batch:
             self.declared.update(part.labels)
         return facts
 
+    def joined(self) -> Transactions:
+        """One row for each transaction of all files or chunks."""
+        job, whole = self.job, join(self.parts)
+        if len(self.parts) < 2 or (ids := whole.ids) is None:
+            return whole
+        if not (self.paths or job.key or ids.drop_nulls().n_unique() == whole.n):
+            return without_ids(whole)  # The chunks' indexes only count their rows.
+        if ids.has_nulls():
+            raise InputError(SOME_LACK_IDS)
+        united, _, owners = distinct(whole, job.options.repeats, are_lines=not self.paths and job.layout == "lines")
+        for number in whole["source"].filter(np.bincount(owners)[owners] > 1).unique():
+            self.fingerprints.pop(number, None)
+        return united
+
 
 def chunks_of(data: Any) -> Iterable[Any]:
     """The frames of an iterable of frames, which are one table, or else just the data."""
@@ -177,23 +221,6 @@ def _distinct_within(part: Transactions, job: Job, is_whole: bool) -> Transactio
                 f"{doubt.cause} {advice} If each is a transaction, pass {spelt('repeats', DIFFERENT)}."
             ) from None
     return without_ids(part) if answer == DIFFERENT and (is_whole or not is_lines) else part
-
-
-def _completed(parts: list[Transactions], job: Job, are_files: bool, is_piece: bool) -> Transactions:
-    """What can be done only once the lines of all files or chunks are together."""
-    whole, answer = join(parts), job.options.repeats
-    if len(parts) > 1 and whole.ids is not None:
-        if not (are_files or job.key or whole["id"].drop_nulls().n_unique() == whole.n):
-            whole = without_ids(whole)  # The chunks' indexes only count their rows.
-        elif not whole["id"].has_nulls():
-            whole = distinct(whole, answer, are_lines=not are_files and job.layout == "lines").transactions
-    if whole.ids is not None and whole.ids.has_nulls():
-        raise InputError("Some of the data has transaction ids and some has none. Add them separately.")
-    if is_piece and whole.ids is not None:
-        return whole
-    kept = sieved(without_ids(whole) if answer == DIFFERENT else whole, job.options)
-    say_left_out(whole.n - kept.n, whole.n, job.options, is_first_data=job.known is None and not is_piece)
-    return kept
 
 
 def _with_catalogue(kind: str, reading: Reading) -> Transactions:

@@ -32,12 +32,12 @@ from rulebase.readers.addresses import Origin, Server
 from rulebase.readers.file import blaming, files_in_words, name_of
 from rulebase.readers.formats.registry import Piece, pieces_in
 from rulebase.readers.job import Job
-from rulebase.readers.reading import announce, chunks_of, read
-from rulebase.readers.reshape import say_left_out, sieved
+from rulebase.readers.reading import SOME_LACK_IDS, announce, chunks_of, read
+from rulebase.readers.reshape import say_left_out
 from rulebase.state import settling
 from rulebase.state.history import MEMORY, History, MemoryPart, Part, PartStore, Totals, summed
 from rulebase.state.planning.adding import check_one_each, check_room
-from rulebase.state.planning.files import say_skipped, sources_of
+from rulebase.state.planning.files import say_skipped
 from rulebase.state.planning.windows import refuse_gap
 from rulebase.state.snapshot import Settings, Snapshot
 
@@ -125,10 +125,10 @@ class _Outline(NamedTuple):
 
 
 def _outline(reading: Reading) -> _Outline:
-    rows, files = reading.transactions, [sieved(each, reading.options) for each in reading.by_file()]
+    rows = reading.transactions
     first = rows.gathered(np.arange(min(rows.n, 1)))
     n_lines = int(rows["line"].fill_null(0).to_numpy().max(initial=-1)) + 1
-    return _Outline(reading._replace(transactions=first), rows.n, n_lines, sources_of(reading.files, files))
+    return _Outline(reading._replace(transactions=first), rows.n, n_lines, reading.sources())
 
 
 class _Begun(NamedTuple):
@@ -297,7 +297,7 @@ def _with_whole_transactions(snapshot: Snapshot, survey: _Survey, has_given_ids:
         # The index of a frame's chunks gives ids only if it would for the whole frame.
         drops_ids = len(recurring) > 0 or some_lack_ids
     elif some_lack_ids:
-        raise InputError("Some of the data has transaction ids and some has none. Add them separately.")
+        raise InputError(SOME_LACK_IDS)
     else:
         with blaming(files_in_words(files)):
             snapshot = settling.with_distinct_ids(snapshot, recurring, answer, not files and plan.layout == "lines")

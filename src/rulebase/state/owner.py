@@ -9,13 +9,14 @@ from typing import Any
 from rulebase._core.messages import unknown
 from rulebase.data.ids import Id
 from rulebase.data.thresholds import AUTOMATIC, Threshold
-from rulebase.readers import Reading, read
+from rulebase.readers import Reading, expand_paths, read
 from rulebase.readers.options import OPTIONS
 from rulebase.state import guard, routes
 from rulebase.state.current import AtRest, Current
 from rulebase.state.interrupts import raise_if_interrupted
 from rulebase.state.planning.adding import plan_add
 from rulebase.state.planning.edit import Edit, Transition
+from rulebase.state.planning.files import without_held_files
 from rulebase.state.planning.removing import plan_customer_removal, plan_data_removal, plan_removal
 from rulebase.state.policy import Descent, Policy, Route, Router, cheapest
 from rulebase.state.snapshot import Snapshot
@@ -56,7 +57,10 @@ class Owner:
         with self._lock:
             now = self._settled()
             if options or not (row := now.plan_row(data, ids)):
-                return self._apply(plan_add(now, _read(now, data, options), ids, again, expire))
+                n_held = 0
+                if not (again or ids is not None) and (paths := expand_paths(data)):
+                    data, n_held = without_held_files(paths, now, now.settings.plan.for_run(options).options)
+                return self._apply(plan_add(now, _read(now, data, options), ids, again, expire, n_held))
             if step := self._step(row):
                 return step
             now = self._settled()

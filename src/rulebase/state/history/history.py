@@ -4,6 +4,7 @@ The history knows its totals, and each part's summary says whether an update con
 batch costs, however long the history is.
 """
 
+import collections
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
@@ -104,9 +105,12 @@ class HeldRows(Protocol):
         return max((part.latest for part in self.summaries if part.latest is not None), default=None)
 
     @property
-    def sources(self) -> set[int]:
-        """The numbers of the files that still have rows."""
-        return {number for part in self.summaries for number in part.sources}
+    def sources(self) -> collections.Counter[int]:
+        """For each file that still has rows, by its number, how many transactions those are."""
+        n_held = collections.Counter[int]()
+        for part in self.summaries:
+            n_held.update(part.sources)
+        return n_held
 
     def rows_from(self, source: int) -> Transactions:
         """The transactions from one file, with their positions as `row`."""

@@ -21,7 +21,10 @@ from rulebase.state.planning.files import NewFiles, offer_by_files
 from rulebase.state.planning.ids import Offer, offer_by_ids
 
 
-def plan_add(model: State, reading: Reading, ids: list[Id] | None, again: bool = False, expire: bool = False) -> Edit:
+def plan_add(
+    model: State, reading: Reading, ids: list[Id] | None, again: bool = False, expire: bool = False, n_unread: int = 0
+) -> Edit:
+    """`n_unread` further transactions were in files that the model holds."""
     held, settings, window = model.history, model.settings, model.settings.window
     if ids is not None:
         check_one_each(ids, reading.transactions.n)
@@ -47,7 +50,7 @@ def plan_add(model: State, reading: Reading, ids: list[Id] | None, again: bool =
         added=come.total - n_completed,
         expired=cut.total - n_completed,
         too_old=new.total - come.total,
-        skipped=max(batch.total - new.total, 0),
+        skipped=n_unread + max(batch.total - new.total, 0),
         completed=n_completed,
     )
     sources, come = files.entered(come.with_columns(follows=pl.Series(np.arange(come.n) > 0)))

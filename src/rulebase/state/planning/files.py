@@ -7,13 +7,14 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import offsets_of
-from rulebase._core.messages import notices, spelt
-from rulebase._core.threads import in_pieces
+from rulebase._core.messages import counted, notices, spelt
 from rulebase.data.sources import Source
 from rulebase.data.transactions import Transactions
 from rulebase.readers import Reading
 from rulebase.readers.addresses import Origin
 from rulebase.readers.file import name_of
+from rulebase.readers.options import Options
+from rulebase.readers.reading import fingerprints_of
 from rulebase.state.history import Cut, HeldRows
 from rulebase.state.planning.edit import State
 from rulebase.state.planning.ids import Offer
@@ -26,7 +27,7 @@ class NewFiles:
 
     def __init__(self, seen: tuple[Source, ...], reading: Reading) -> None:
         self._files, self._rows, batch = reading.files, reading.by_file(), reading.transactions
-        self.sources = (*seen, *sources_of(self._files, self._rows))
+        self.sources = (*seen, *reading.sources())
         self.numbers = range(len(seen), len(self.sources))
         self.numbered = batch.with_columns(source=batch["source"] + len(seen)) if self._files else batch
 
@@ -77,8 +78,21 @@ def offer_by_files(batch: Transactions, files: NewFiles, model: State, answer: s
     return Offer(batch.weighing(once), new[once > 0], superseded=half_lines)
 
 
-def sources_of(files: Sequence[Origin], rows: Sequence[Transactions]) -> list[Source]:
-    return in_pieces(lambda number, _: Source.of(files[number], rows[number]), len(files), 1) if files else []
+def without_held_files(paths: list[Origin], model: State, options: Options) -> tuple[list[Origin], int]:
+    """The files that must be read, and the number of transactions in the others, all of which the model holds.
+
+    The last held file is read all the same, so that the new ones are checked against it. With a window all are read,
+    since held rows take up room in it.
+    """
+    if model.settings.window is not None or model.history.is_weighted:
+        return paths, 0
+    n_held = model.history.sources
+    whole = (source for number, source in enumerate(model.settings.sources) if n_held[number] == source.n_rows)
+    n_rows = {clue: source.n_rows for source in whole for clue in source.clues}
+    held = [(at, n_rows[own]) for at, own in fingerprints_of(paths, options).items() if own in n_rows]
+    if passed := dict(held[:-1]):
+        notices.info(f"Passed over {counted(len(passed), 'file')} that the model holds already.")
+    return [path for at, path in enumerate(paths) if at not in passed], sum(passed.values())
 
 
 def say_skipped(names: Sequence[str]) -> None:

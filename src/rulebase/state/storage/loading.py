@@ -85,9 +85,7 @@ def _as_often_as_their_items(votes: Tally, history: History) -> Tally:
 
 def _as_long_as_their_rows(sources: tuple[Source, ...], history: History) -> tuple[Source, ...]:
     """Up to version 2, a file's length was not kept. It takes that to know the file again once it has grown."""
-    n_rows = Counter[int]()
-    for part in history.summaries:
-        n_rows.update(part.sources)
+    n_rows = history.sources
     return tuple(source._replace(n_rows=n_rows[number]) for number, source in enumerate(sources))
 
 
