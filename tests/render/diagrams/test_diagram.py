@@ -105,7 +105,7 @@ def test_integer_items_are_found_by_their_text():
     ("options", "message"),
     [
         ({"around": "z"}, "Unknown item 'z'"),
-        ({"around": ["a", "b"]}, "in 1 transaction, and the model's min count is 3"),
+        ({"around": ["a", "b"]}, "in 1 basket, and the model's min count is 3"),
         ({"top": 0}, "top must be"),
         ({"stable": 0}, "stable must be"),
         ({"stable": 3, "top": 3}, "cannot be combined"),

@@ -18,7 +18,7 @@ from rulebase.data.thresholds import whole_number
 from rulebase.render.diagrams import boxes, textbook
 from rulebase.render.diagrams.drawing import Drawing, Edge, Node
 from rulebase.render.exports import checked_suffix
-from rulebase.render.summary import noun_of
+from rulebase.render.summary import noun_of, overview_of
 from rulebase.render.terminal.layout import printable
 from rulebase.rules.filters import Items
 from rulebase.rules.query import item_list
@@ -59,7 +59,7 @@ def concepts_around(model: Model, items: list[Label], depth: int, top: int | Non
     if not len(holders):
         raise InputError(
             f"There is no concept around {{{', '.join(map(printable, items))}}}: it is in "
-            f"{counted(model.count(items), 'transaction')}, and the model's min count is {model.min_count:,}. "
+            f"{counted(model.count(items), noun_of(snapshot))}, and the model's min count is {model.min_count:,}. "
             "Give fewer items, or mine with a lower threshold."
         )
     near = _neighbourhood(lattice, centre := int(holders[0]), depth)
@@ -141,7 +141,7 @@ def diagram(
     closure of some items and the concepts up to `depth` covers above and below it; `top` then keeps the nearest.
 
     >>> rulebase.diagram(shop, top=3)
-    <rulebase.Diagram: The top 3 of 4 concepts, by count. 4 baskets, min count 1.>
+    <rulebase.Diagram: The top 3 of 4 concepts, by count. 4 baskets with 3 different items. Min count 1.>
     """
     if earlier is not None and change is not None:
         raise InputError("Give either an earlier model or a change, not both.")
@@ -154,7 +154,6 @@ def diagram(
     _check_size(len(choice.ids), MAX_CONCEPTS, "concepts")
     drawing = _drawing(snapshot, choice)
     _check_size(len(drawing.edges), MAX_LINES, "lines")
-    drawing.caption.append(_sizes(snapshot, is_context))
     if snapshot.n <= (_MOST_NAMED_OBJECTS if is_context else _MOST_NAMED_TRANSACTIONS):
         _name_transactions(drawing, model.transactions())
     if (change := change if earlier is None else diff(earlier, model)) is not None:
@@ -182,13 +181,6 @@ def _check_size(size: int, limit: int, noun: str) -> None:
         )
 
 
-def _sizes(snapshot: Snapshot, is_context: bool) -> str:
-    if not is_context:
-        return f"{counted(snapshot.n, noun_of(snapshot))}, {snapshot.settings.threshold}."
-    threshold = f", {snapshot.settings.threshold}" if snapshot.min_count else ""
-    return f"{counted(snapshot.n, 'object')} and {counted(snapshot.n_items, 'attribute')}{threshold}."
-
-
 def _drawing(snapshot: Snapshot, choice: Choice) -> Drawing:
     """Edges come from the items, since concepts between two drawn ones may be missing. Ids rise from the top."""
     lattice, names = snapshot.lattice("concept"), snapshot.vocabulary.shown
@@ -213,7 +205,8 @@ def _drawing(snapshot: Snapshot, choice: Choice) -> Drawing:
             is_centre=id_ == choice.centre,
             stability=choice.stability[id_] if choice.stability else None,
         )
-    return Drawing(list(nodes.values()), edges, [choice.scope], noun_of(snapshot))
+    threshold = f" {str(snapshot.settings.threshold).capitalize()}." if snapshot.min_count else ""
+    return Drawing(list(nodes.values()), edges, [choice.scope, overview_of(snapshot) + threshold], noun_of(snapshot))
 
 
 def _name_transactions(drawing: Drawing, transactions: pl.DataFrame) -> None:
@@ -226,9 +219,8 @@ def _name_transactions(drawing: Drawing, transactions: pl.DataFrame) -> None:
 
 def _set_statuses(drawing: Drawing, changed: pl.DataFrame) -> None:
     by_items = {tuple(map(str, node.items)): node for node in drawing.nodes}
-    as_text = pl.col("items").cast(pl.List(pl.String))
     drawn = pl.DataFrame({"items": list(map(list, by_items))}, schema={"items": pl.List(pl.String)})
-    for row in changed.with_columns(as_text).join(drawn, on="items").iter_rows(named=True):
+    for row in changed.cast(drawn.schema).join(drawn, on="items").iter_rows(named=True):
         node = by_items[tuple(row["items"])]
         if row["status"] == "removed" or row["count"] != node.count:
             raise InputError("This change did not lead to the model as it is now. Give an earlier model instead.")

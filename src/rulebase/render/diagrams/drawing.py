@@ -89,10 +89,8 @@ class Drawing:
 
 def listed(items: Sequence[Label], most: int) -> list[str]:
     """The first names, cut short, with commas between them."""
-    names = [printable(item) for item in items[:most]]
-    short = [name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…" for name in names]
-    pieces = [*map(words.item, short), *([f"and {len(items) - most:,} more"] if len(items) > most else [])]
-    return [f"{piece}," for piece in pieces[:-1]] + pieces[-1:]
+    names = (name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…" for name in map(printable, items))
+    return words.itemset(list(names), most) if items else []
 
 
 def wrapped(pieces: Iterable[str], length: int) -> list[str]:

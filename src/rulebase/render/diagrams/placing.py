@@ -4,7 +4,6 @@ Graphviz orders each level so that few lines cross, but counts on bending them. 
 passes through a dot would state an order that is not there. So the dots are then nudged until the lines are clear.
 """
 
-from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -68,11 +67,10 @@ def _first_guess(levels: Ints, ends: Ints, widths: Floats) -> Floats:
     inches = {int(record[1]): float(record[2]) for record in records if record[0] == "node"}
     x = np.array([inches[i] for i in range(len(levels))]) * _POINTS_AN_INCH
     # Graphviz leaves a lane for each long line, which straight lines do not use: close the levels up.
-    in_level = defaultdict(list)
-    for dot_ in np.argsort(x, kind="stable"):
-        in_level[levels[dot_]].append(dot_)
-    widest = max((widths[dots] + _GAP_ACROSS).sum() for dots in in_level.values())
-    for dots in in_level.values():
+    order = np.argsort(x, kind="stable")
+    in_level = [order[levels[order] == level] for level in range(levels.max() + 1)]
+    widest = max((widths[dots] + _GAP_ACROSS).sum() for dots in in_level)
+    for dots in in_level:
         shares = widths[dots] + _GAP_ACROSS
         shares += (widest - shares.sum()) / (len(dots) + 1)
         x[dots] = shares.cumsum() - shares / 2 - shares.sum() / 2

@@ -51,10 +51,6 @@ def _lines(names: list[Label]) -> list[str]:
     return wrapped(chain.from_iterable(pieces), _LINE_LENGTH)
 
 
-def rooms_of(drawing: Drawing) -> dict[int, Room]:
-    return {node.id: _room(labels_of(node, drawing)) for node in drawing.nodes}
-
-
 def footnotes(drawing: Drawing) -> list[str]:
     notes = list(drawing.caption)
     if drawing.nodes:
@@ -71,9 +67,12 @@ def _width(text: str) -> float:
     return _FONT_SIZE * sum(shares)
 
 
-def _room(labels: Labels) -> Room:
-    width = max([4 * _RADIUS + 2 * _width(labels.note), *map(_width, labels.attributes + labels.objects)])
-    return Room(width, *(2 * _RADIUS + _LINE_HEIGHT * len(lines) for lines in (labels.attributes, labels.objects)))
+def rooms_of(drawing: Drawing) -> dict[int, Room]:
+    def room(labels: Labels) -> Room:
+        width = max([4 * _RADIUS + 2 * _width(labels.note), *map(_width, labels.attributes + labels.objects)])
+        return Room(width, *(2 * _RADIUS + _LINE_HEIGHT * len(lines) for lines in (labels.attributes, labels.objects)))
+
+    return {node.id: room(labels_of(node, drawing)) for node in drawing.nodes}
 
 
 def as_svg(drawing: Drawing) -> str:
