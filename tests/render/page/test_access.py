@@ -19,12 +19,12 @@ CONTROLS = "a, button:enabled, input:not([type=radio]:not(:checked)), summary, [
 
 def test_tab_reaches_every_control_and_leaves_the_last(opened):
     earlier, model = paper_models(3)
-    page = opened(model, earlier=earlier)
+    page = opened(model, earlier=earlier, basis="compact")
     page.run("window.visited = new Set(); addEventListener('focusin', (event) => visited.add(event.target))")
     n_controls = sum(page.each(CONTROLS, "(each) => each.checkVisibility()"))
     page.press(*["TAB"] * n_controls)
     assert not any(page.each(CONTROLS, "(each) => each.checkVisibility() && !visited.has(each)"))
-    assert page.has_focus("#exact-change details:last-child summary")
+    assert page.has_focus("#children li:last-child button")
 
 
 def test_no_control_cancels_the_browsers_own_keys(opened):
@@ -73,7 +73,7 @@ def test_an_accessibility_checker_finds_nothing(opened, size):
     groups = {"tea": "drinks"}
     earlier = rulebase.mine([["tea", "milk"], ["jam", "jam roll"], ["oat", "fig"]] * 40, min_count=2, group=groups)
     (model := earlier.copy()).add([["tea", "fig"]] * 40)
-    page = opened(model, "has=jam", size, earlier=earlier)
+    page = opened(model, "has=jam", size, earlier=earlier, basis="compact")
     page.click("#table .opener")
     page.each("details", "(each) => each.open = true")
     page.run(Path(os.environ["AXE_CORE"]).read_text("utf-8"))
@@ -131,7 +131,8 @@ def test_on_a_phone_the_diagram_can_be_read(opened, source):
 def test_nothing_sticks_out_of_a_phone(opened):
     lines = [["W" * 80, "a long name " * 8], ["W" * 80], ["tea"]]
     earlier = rulebase.mine(lines[:1], min_count=1, ids=["first"])
-    page = opened(rulebase.mine(lines, min_count=1, ids=["first", "9" * 90, "x"]), "has=W", PHONE, earlier=earlier)
+    model = rulebase.mine(lines, min_count=1, ids=["first", "9" * 90, "x"])
+    page = opened(model, "has=W", PHONE, earlier=earlier, basis="compact")
     page.click("#children li button")
     page.each("details", "(each) => each.open = true")
     assert page.run("return document.documentElement.scrollWidth") <= PHONE["width"]
@@ -157,7 +158,7 @@ def test_who_broke_what_is_whole(opened, tmp_path):
 
 def test_a_removed_rule_says_whether_it_still_holds(opened):
     earlier, model = (rulebase.mine(map(list, ["abc", "abc", "a", last]), min_count=1) for last in ("xy", "ab"))
-    page = opened(model, earlier=earlier)
+    page = opened(model, earlier=earlier, basis="compact")
     page.each("details", "(each) => each.open = true")
     assert "One may still hold" in page.text("#exact-change")
     rows = [" ".join(row.split()) for row in page.texts("#exact-change tr:has([data-label='Still holds'])")]
@@ -168,7 +169,7 @@ def test_a_removed_rule_says_whether_it_still_holds(opened):
 def test_hostile_names_stay_text(opened):
     earlier, model = hostile_models()
     title = "</title><script>window.ran=1</script>"
-    page = opened(model, "list=rules&min-confidence=50", earlier=earlier, title=title)
+    page = opened(model, "list=rules&min-confidence=50", earlier=earlier, title=title, basis="compact")
     assert page.driver.title == page.text("h1") == title
     page.each("#children .more button", "(button) => button.click()")
     for place in ("#exact-change .item", "#table .item", "#graph-items button", "#children .item", "#picture title"):

@@ -3,6 +3,8 @@
 import base64
 import csv
 import io
+import random
+import re
 from urllib.parse import urlencode
 
 import polars as pl
@@ -195,10 +197,42 @@ def test_a_rule_that_the_basis_leaves_out_gets_its_figures(opened):
     assert page.text("#asked") == ""
 
 
+def test_a_rule_whose_concept_was_cut_gets_its_figures_from_the_rules_on_the_page(opened, monkeypatch):
+    monkeypatch.setattr("rulebase.render.page.data.MAX_CONCEPTS", 1)
+    model = rulebase.mine(map(list, ["abcde"] * 6 + ["bcde", "cde", "cde", "ce", "f"]), min_count=1)
+    page = opened(model, urlencode({"list": "rules", "antecedent-has": "a, b, c", "consequent-has": "d"}))
+    assert page.text("#asked").endswith(
+        "6 of the 6 baskets with the left side (100%) also hold the right. Its lift is 1.22."
+    )
+
+
+def test_the_bounds_on_a_count_are_true(opened, monkeypatch):
+    monkeypatch.setattr("rulebase.render.page.data.MAX_CONCEPTS", 10)
+    page, draw, kinds = opened(shop(), max_rules=400), random.Random(0), set()
+    itemsets = [draw.sample(shop().items()["item"].to_list(), draw.randint(2, 4)) for _ in range(150)]
+    ask = """const box = document.getElementById("find");
+      return arguments[0].map((items) => {
+        box.value = items.join(", ");
+        box.dispatchEvent(new Event("input"));
+        return document.getElementById("found").textContent;
+      })"""
+    for items, answer in zip(itemsets, page.run(ask, itemsets), strict=True):
+        if found := re.search(r"together in (at most |(\d+) to )?(\d+)", answer):
+            least, most = int(found[2] or 0 if found[1] else found[3]), int(found[3])
+            assert least <= shop().count(items) <= most, answer
+            kinds.add((least > 0, least == most))
+    assert kinds >= {(False, False), (True, True)}
+
+
 def test_the_item_that_was_asked_for_is_marked_and_never_folded_away(opened):
     page = opened(rulebase.mine([list("abcdefghijklmnop"), ["q"]], min_count=1), "has=o")
     assert page.texts("#table mark") == ["o"] * 16
     assert page.texts("#table tbody tr:first-child .more") == ["and 6 more"]
+    page.run("document.getElementById('scatter').focus()")
+    page.press("ARROW_RIGHT")
+    assert "o" in page.texts("#scatter .tooltip .item")
+    page.type("#find", "p")
+    assert page.text("#found") == "Enter leads to p a b c d e f g and 8 more"
 
 
 def test_a_card_opens_its_rule_in_the_table(opened):

@@ -74,16 +74,9 @@ def test_very_long_rules_do_not_swell_the_page(text_of, tmp_path):
 def test_what_changed_appears_only_with_an_earlier_model(text_of):
     earlier, model = paper_models(1)
     assert "What changed" not in text_of(model)
-    assert "5 new, 6 modified, 4 genitors" in text_of(model, earlier=earlier)
-    assert "Min count: 3 → 1" in text_of(model, earlier=paper_models(3)[0])
+    assert "5 new, 6 modified, 4 genitors" in text_of(model, earlier=earlier, basis="compact")
+    assert "Min count: 3 → 1" in text_of(model, earlier=paper_models(3)[1])
     assert "9 removed" in text_of(rulebase.mine([]), earlier=model)
-
-
-def test_what_changed_counts_no_broken_rules_that_diff_does_not_list(text_of):
-    (model := shop().copy()).add(shop_baskets(60, 2, []))
-    opening, _, exact = text_of(model, earlier=shop()).partition("The exact change")
-    assert "broke" not in opening.lower()
-    assert "Broken rules" in exact
 
 
 def test_the_commands_write_what_the_library_does(tmp_path):

@@ -31,7 +31,7 @@ from rulebase.stats.measures import values_of
 MAX_CONCEPTS = 30_000
 # About so many items stand in all the rules of a list, or in all concepts, so that very long ones cannot swell it.
 MAX_ITEMS = 4_000_000
-_MOST_GENERATORS, _MOST_OBJECTS, _MOST_CHARTS = 12, 10_000, 10_000
+_MOST_GENERATORS, _MOST_OBJECTS, _MOST_CHARTS = 12, 10_000, 30_000
 # The page counts each pair of so many items, to answer for those that have no concept on it.
 _MOST_PAIRED_ITEMS = 300
 _SHORT_LENGTHS = (2, 1)
@@ -80,16 +80,12 @@ def _findings_list(snapshot: Snapshot, query: Query, most: int) -> PageList | No
     is_part, whole_up_to = is_cut or searched_to is not None, None if is_cut else searched_to
     held = PageList(name="findings", unit="finding", isPart=is_part, wholeUpTo=whole_up_to, columns=columns)
     if has_times(snapshot):
-        _add_charts(held, snapshot, rules.at(np.s_[:_MOST_CHARTS]))
-    return held
-
-
-def _add_charts(held: PageList, snapshot: Snapshot, rules: Rules) -> None:
-    """The figures are [rule, period]. Expected counts are rounded, so that they compress well."""
-    trends = over_time(snapshot, rules.antecedents(), rules.consequents())
-    if len(trends.periods) > 1:
-        held["columns"] |= _packed({"periodCount": trends.counts, "periodExpected": trends.expected.round(1)})
+        charted = rules.at(np.s_[:_MOST_CHARTS])
+        trends = over_time(snapshot, charted.antecedents(), charted.consequents())
+        # The figures are [rule, period]. Rounded, they compress well.
+        columns |= _packed({"periodCount": trends.counts, "periodExpected": trends.expected.round(1)})
         held["periods"], held["period"] = trends.periods.cast(str).to_list(), trends.unit
+    return held
 
 
 def _basis_list(snapshot: Snapshot, query: Query, most: int) -> PageList | None:
@@ -122,16 +118,12 @@ def _rule_columns(snapshot: Snapshot, rules: Rules, measures: Sequence[str], **m
     return _packed(columns | more | {name: values_of(name, counts) for name in measures})
 
 
-def n_concepts_held(lattice: Lattice) -> int:
-    """Concepts come by falling count, so the first ones are a lattice's top, with every parent of each."""
-    return _fitting(lattice.intents.lengths[:MAX_CONCEPTS])
-
-
 def page_data(snapshot: Snapshot, lists: list[PageList], noun: str) -> dict[str, Any]:
     shown, labels = snapshot.vocabulary.shown.to_list(), snapshot.labels.to_list()
     groups = groups_of(snapshot.vocabulary) if any(snapshot.vocabulary.groups) else None
     lattice = _lattice(snapshot)
-    n = n_concepts_held(lattice)
+    # Concepts come by falling count, so the first ones are a lattice's top, with every parent of each.
+    n = _fitting(lattice.intents.lengths[:MAX_CONCEPTS])
     return {
         "transactions": snapshot.n,
         "noun": noun,
@@ -143,6 +135,7 @@ def page_data(snapshot: Snapshot, lists: list[PageList], noun: str) -> dict[str,
         "needsQuotes": NEEDS_QUOTES,
         "lists": lists,
         "concepts": _concepts(lattice, n),
+        "nConcepts": n,
         "minCount": snapshot.min_count,
         "highestCountLeftOut": int(lattice.counts[n]) if n < lattice.n else max(snapshot.min_count - 1, 0),
         "pairs": _pairs(snapshot),

@@ -17,12 +17,12 @@ _CHARTED = {"period": pl.Date, "count": pl.Int64, "expected": pl.Float64}
 @as_html.register
 def model_html(model: Model) -> str:
     model = model.copy()  # Another thread may update the original between two listings.
-    return filled("notebook_model.html", summary=model_summary(model, _ROWS))
+    return filled("notebook.html", view="notebook_model.html", summary=model_summary(model, _ROWS))
 
 
 @as_html.register
 def change_html(change: Change) -> str:
-    return filled("notebook_change.html", change=change_summary(change, _ROWS))
+    return filled("notebook.html", view="change.html", change=change_summary(change, _ROWS))
 
 
 @as_html.register
@@ -34,7 +34,7 @@ def trend_html(trend: Trend) -> str | None:
     if bars.height < 2:
         return None
     bars = bars.with_columns(day=(pl.col("period") - pl.col("period").min()).dt.total_days())
-    return filled("notebook_trend.html", bars=bars.to_dicts(), step=bars["day"].diff().min())
+    return filled("notebook.html", view="notebook_trend.html", bars=bars.to_dicts(), step=bars["day"].diff().min())
 
 
 @as_text.register

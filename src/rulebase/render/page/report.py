@@ -5,7 +5,7 @@ from rulebase.api.model import Model, snapshot_of
 from rulebase.data.thresholds import Share, exact_share, whole_number
 from rulebase.render.changes import change_summary
 from rulebase.render.diagrams.diagram import diagram
-from rulebase.render.page.data import n_concepts_held, page_data, rule_list
+from rulebase.render.page.data import page_data, rule_list
 from rulebase.render.page.templates import filled, program
 from rulebase.render.summary import model_summary
 from rulebase.rules.query import FINDINGS, Query
@@ -28,8 +28,8 @@ def report(
 ) -> None:
     """Write a page with the model's findings, rules and lattice, and what changed since an `earlier` model.
 
-    Its table opens with the findings and also holds the compact basis. If a `basis` is named, it opens with that.
-    Of a longer list, the page holds the best `max_rules`, and says so.
+    Its table opens with the findings and also holds the compact basis. If a `basis` is named, it opens with that,
+    and the news is followed by that basis's exact change. Of a longer list, the page holds the best `max_rules`.
 
     >>> rulebase.report(shop, "shop.html", title="Shop")
     >>> "<h1>Shop</h1>" in Path("shop.html").read_text("utf-8")
@@ -49,11 +49,10 @@ def report(
         title=title or "Association rules",
         info=model.info(),
         summary=summary,
-        change=change and change_summary(change, _CHANGED_ROWS, whole_basis, min_confidence, moved=True),
+        change=change and change_summary(change, _CHANGED_ROWS, basis, min_confidence, moved=True),
         basis=whole_basis,
         min_confidence=float(least_share),
         lists=lists,
-        n_concepts_held=n_concepts_held(snapshot.lattice("concept")),
         picture=diagram(model, change=change).svg if 0 < model.n_concepts <= _MOST_DRAWN_CONCEPTS else None,
         data=page_data(snapshot, lists, summary.noun),
         program=program(),

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rulebase._core.messages import counted
 from rulebase.render.terminal import words
+from rulebase.render.terminal.changes import LINES_SHOWN
 from rulebase.render.terminal.layout import printable
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ def _environment() -> "Environment":
         "percent": lambda share: "–" if share is None else words.percent(share),
         "ratio": lambda value: "–" if value is None else words.figure("lift", value),
     }
+    environment.globals["lines_shown"] = LINES_SHOWN
     return environment
 
 

@@ -10,12 +10,12 @@ function sideOf(typed) {
   return terms.every(({ items }) => items.length === 1) ? plainItemsOf(terms) : [];
 }
 
-function figuresSentence(left, right) {
-  const counts = [[...left, ...right], left, right].map(countOf);
-  if (!counts.every(({ isExact }) => isExact)) return whyNoConcept(counts[0]);
-  const [both, leftCount, rightCount] = counts.map(({ count }) => count);
-  const lift = both ? ` Its lift is ${ratio((transactions * both) / (leftCount * rightCount))}.` : "";
-  return countsSentence(both, leftCount) + lift;
+function figuresSentence(...sides) {
+  const isExact = ({ least, most }) => least === most;
+  const [both, left, right] = [sides.flat(), ...sides].map(countOf);
+  if (!isExact(both) || !isExact(left)) return `This page lacks its figures. ${whyNoConcept(both)}`;
+  const lift = (transactions * both.most) / (left.most * right.most);
+  return countsSentence(both.most, left.most) + (lift && isExact(right) ? ` Its lift is ${ratio(lift)}.` : "");
 }
 
 export function showAskedRule(list, rules, choices) {

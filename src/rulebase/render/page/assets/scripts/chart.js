@@ -5,9 +5,9 @@ import { counted, number, roughly } from "./wording.js";
 
 const MILLISECONDS_A_DAY = 86_400_000;
 
-/** Nothing, if the list has no periods. The shapes are in days and counts, and shared.css stretches them. */
-export function chartOf({ periods, period, periodCount, periodExpected }, rule) {
-  if (!periods) return "";
+/** One period makes no chart. The shapes are in days and counts, and shared.css stretches them. */
+export function chartOf({ periods = [], period, periodCount, periodExpected }, rule) {
+  if (periods.length < 2) return "";
   const ofRule = (column) => [...column.subarray(rule * periods.length, (rule + 1) * periods.length)];
   const [counts, expected] = [periodCount, periodExpected].map(ofRule);
   if (!counts.length) return note("This page holds charts only for the findings with the strongest evidence.");

@@ -1,5 +1,5 @@
 // Questions about concepts, answered from the part of the lattice and the rules that the page holds.
-import { concepts, highestCountLeftOut, itemCounts, maskOf, objects, pairs, range } from "./data.js";
+import { concepts, highestCountLeftOut, itemCounts, lists, maskOf, objects, pairs, range } from "./data.js";
 import { plainItemsOf } from "./names.js";
 
 export function parentsOf(concept) {
@@ -32,23 +32,42 @@ export function conceptWithAll(items) {
   return concepts.count.findIndex((_, concept) => concepts.items.countIn(concept, mask) === items.length);
 }
 
-/** The count of items that have no concept on the page. It is a bound from their items and pairs, unless `isExact`. */
-function countWithoutConcept(items) {
+/** Tell `learn` of each counted itemset that is no concept: how many of `items` it has, its size and its count. */
+function visitCounted(items, learn) {
+  const mask = maskOf(items);
   const places = items.map((item) => pairs.items.indexOf(item)).filter((place) => place >= 0);
-  const pairsOf = (i) => places.filter((j) => j < i).map((j) => pairs.count[(i * (i - 1)) / 2 + j]);
-  const count = Math.min(highestCountLeftOut, ...items.map((item) => itemCounts[item]), ...places.flatMap(pairsOf));
-  return { count, isExact: !count || items.length === 1 || (items.length === 2 && places.length === 2) };
+  for (const item of items) learn(1, 1, itemCounts[item]);
+  for (const i of places) for (const j of places) if (j < i) learn(2, 2, pairs.count[(i * (i - 1)) / 2 + j]);
+  for (const { antecedent, consequent, count, leftCount, rightCount } of lists) {
+    for (let rule = 0; rule < count.length; rule++) {
+      const [left, right] = [antecedent.countIn(rule, mask), consequent.countIn(rule, mask)];
+      learn(left, antecedent.sizes[rule], leftCount[rule]);
+      learn(right, consequent.sizes[rule], rightCount[rule]);
+      learn(left + right, antecedent.sizes[rule] + consequent.sizes[rule], count[rule]);
+    }
+  }
 }
 
+/** For items that have no concept on the page. A superset's count is no higher than theirs, and a subset's no lower. */
+function boundsOf(items) {
+  let [least, most] = [0, highestCountLeftOut];
+  visitCounted(items, (shared, size, count) => {
+    if (shared === items.length) least = Math.max(least, count);
+    if (shared === size) most = Math.min(most, count);
+  });
+  return { least, most };
+}
+
+/** The `least` and the `most` that the count of some items can be. */
 export function countOf(items) {
   const concept = conceptWithAll(items);
-  return concept < 0 ? countWithoutConcept(items) : { count: concepts.count[concept], isExact: true };
+  return concept < 0 ? boundsOf(items) : { least: concepts.count[concept], most: concepts.count[concept] };
 }
 
-/** For terms that have no concept on the page. Those that mean several items make it a bound. */
+/** For terms that have no concept on the page. Only those that mean one item narrow it down. */
 export function countOfTerms(terms) {
-  const { count, isExact } = countWithoutConcept(plainItemsOf(terms));
-  return { count, isExact: isExact && terms.every(({ items }) => items.length === 1) };
+  const { least, most } = boundsOf(plainItemsOf(terms));
+  return { least: terms.every(({ items }) => items.length === 1) ? least : 0, most };
 }
 
 /** The rules whose left side, or whose two sides together, close to the concept: they lie in it, at its count. */

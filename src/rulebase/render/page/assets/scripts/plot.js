@@ -24,8 +24,8 @@ export class RulePlot {
     new ResizeObserver(() => this.list && host.clientWidth !== this.width && this.redraw()).observe(host.parentNode);
   }
 
-  show({ list, rules, open, bands }) {
-    Object.assign(this, { list, rules, open, bands });
+  show(view) {
+    Object.assign(this, view);
     this.redraw();
   }
 
@@ -56,7 +56,7 @@ export class RulePlot {
     this.ring?.remove();
     if (!mark) return this.tooltip.replaceChildren();
     this.ring = this.svg.appendChild(ringAround(mark));
-    const rule = element("p", {}, ruleView(this.list, mark.rule, briefItemset));
+    const rule = element("p", {}, ruleView(this.list, mark.rule, (items) => briefItemset(items, this.asked)));
     this.tooltip.replaceChildren(rule, note(ruleSentence(this.list, mark.rule)));
     this.tooltip.style.top = `${mark.y + REACH}px`;
   }

@@ -108,7 +108,7 @@ export class Table {
     const concept = conceptWithAll(this.list.itemsOf(rule));
     const onward =
       concept < 0
-        ? note(whyNoConcept({ count: this.list.count[rule], isExact: true }))
+        ? note(whyNoConcept({ least: this.list.count[rule] }))
         : button(() => stepTo(concept), "See it in the lattice");
     const contents = [element("p", {}, ruleSentence(this.list, rule)), chartOf(this.list, rule), onward];
     const colspan = 1 + figuresOf(this.list).length;

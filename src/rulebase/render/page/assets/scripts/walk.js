@@ -26,23 +26,22 @@ function listing(id, heading, entries, view, total = entries.length) {
 }
 
 function choice(onclick, content, figure) {
-  return button(onclick, content, element("span", { class: "note" }, figure));
+  return button(onclick, ...content, element("span", { class: "note" }, figure));
 }
 
 /** A button to a neighbour, which shows only the items that the step drops or adds. */
 function stepView(target, sign, child, parent) {
   const common = new Set(concepts.items.at(parent));
   const difference = briefItemset(concepts.items.at(child).filter((item) => !common.has(item)));
-  difference.prepend(`${sign} `);
-  return choice(() => stepTo(target), difference, `count ${number(concepts.count[target])}`);
+  return choice(() => stepTo(target), [sign, difference], `count ${number(concepts.count[target])}`);
 }
 
 /** Where the finder's terms lead, or why they lead nowhere. */
 function outlook(terms, concept) {
   if (!terms.length || terms.some(({ items }) => !items.length)) return [];
   if (concept < 0) return [whyNoConcept(countOfTerms(terms))];
-  if (!concepts.count[concept]) return [whyNoConcept({ count: 0 }), " Enter leads to the bottom concept."];
-  return ["Enter leads to ", briefItemset(concepts.items.at(concept))];
+  if (!concepts.count[concept]) return [whyNoConcept({ least: 0 }), " Enter leads to the bottom concept."];
+  return ["Enter leads to ", briefItemset(concepts.items.at(concept), maskOf(terms.flatMap(({ items }) => items)))];
 }
 
 function titleOf(concept) {
@@ -110,7 +109,7 @@ export class Walk {
     if (objects.names.length) listing("objects", "Objects", objectsOf(concept), objectView, count);
     const list = lists.find(({ name }) => name === "rules");
     const toRule = (rule) =>
-      choice(() => this.onRule(list, rule), ruleView(list, rule, briefItemset), percent(list.confidence[rule]));
+      choice(() => this.onRule(list, rule), [ruleView(list, rule, briefItemset)], percent(list.confidence[rule]));
     const heading = `Rules to or from it${list?.isPart ? ", on this page" : ""}`;
     if (list) listing("concept-rules", heading, rulesOf(list, concept), toRule);
   }

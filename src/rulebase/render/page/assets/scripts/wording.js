@@ -87,10 +87,12 @@ export function markedItemset(items, asked, most = MOST_ITEMS) {
   return folding([...early, ...rest.filter((item) => !early.has(item))], early.size, view);
 }
 
-/** For the inside of a button or a tooltip, where nothing can be opened. */
-export function briefItemset(items) {
+/** For the inside of a button or a tooltip, where nothing can be opened. If some are cut, those `asked` for stay. */
+export function briefItemset(items, asked = []) {
   const rest = items.length - MOST_ITEMS;
-  return element("span", {}, itemsetView(items.slice(0, MOST_ITEMS)), rest > 0 ? `and ${number(rest)} more ` : "");
+  if (rest <= 0) return element("span", {}, itemsetView(items));
+  const first = items.toSorted((a, b) => asked[b] - asked[a] || 0).slice(0, MOST_ITEMS);
+  return element("span", {}, itemsetView(first), `and ${number(rest)} more `);
 }
 
 export function sidesView(left, right, view = itemsetView) {
@@ -113,11 +115,12 @@ export function ruleSentence(list, rule) {
   return countsSentence(list.count[rule], list.leftCount[rule], list.expected?.[rule]);
 }
 
-/** Why some items have no concept on this page, given their count or a bound on it. */
-export function whyNoConcept({ count, isExact }) {
-  if (!count) return `No ${noun} holds these items together.`;
-  const together = `These items are together in ${isExact ? "" : "at most "}${counted(count)}`;
-  if (count < minCount) return `${together}: too few for a concept, which needs ${number(minCount)}.`;
-  const concept = isExact ? "Their concept" : "If they have a concept, it";
+/** Why some items have no concept on this page, given the bounds on their count. */
+export function whyNoConcept({ least, most = least }) {
+  if (!most) return `No ${noun} holds these items together.`;
+  const from = least === most ? "" : least ? `${number(least)} to ` : "at most ";
+  const together = `These items are together in ${from}${counted(most)}`;
+  if (most < minCount) return `${together}: too few for a concept, which needs ${number(minCount)}.`;
+  const concept = least >= minCount ? "Their concept" : "If they have a concept, it";
   return `${together}. ${concept} was cut from this page, which holds only those of highest count.`;
 }
