@@ -16,6 +16,8 @@ SUITES = [
     "implications",
     "whole_job",
     "reading",
+    "databases",
+    "files",
     "scale",
     "features",
     "commands",

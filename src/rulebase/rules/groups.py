@@ -1,7 +1,7 @@
 """Items' groups and columns, and a model's transactions seen as sets of groups."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from functools import cached_property, partial, reduce
 from typing import NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
@@ -23,15 +23,12 @@ _Result = TypeVar("_Result")
 
 @dataclass(frozen=True, eq=False)
 class UnminedRows:
-    """Transactions that have no lattice, such as a model's groups or a part of its rows, so they count everything.
-
-    `columns` are those of the rows, in parts, for their customers, times and places.
-    """
+    """Transactions that have no lattice, such as a model's groups or a part of its rows, so they count everything."""
 
     counter: Counter
     vocabulary: Vocabulary
     settings: Settings
-    columns: Sequence[pl.DataFrame] = ()
+    circumstances: Circumstances = field(default_factory=Circumstances)
     item_values: Floats | None = None
 
     @property
@@ -96,7 +93,7 @@ def grouped(snapshot: Snapshot) -> Subject:
         # A group's value in a transaction is the mean of what its items there usually cost together.
         sales = np.nan_to_num(values) * snapshot.counter.item_counts
         values = np.bincount(groups.number_of + 1, sales)[1:] / counter.item_counts.clip(1)
-    return UnminedRows(counter, vocabulary, snapshot.settings, list(snapshot.history.entries()), values)
+    return UnminedRows(counter, vocabulary, snapshot.settings, Circumstances.of(snapshot.history.entries()), values)
 
 
 # One screen may search several times, and the items' terms need only be fitted once.
@@ -106,7 +103,7 @@ _null_models = WeakKeyDictionary[Subject, NullModel]()
 def null_model_of(subject: Subject) -> NullModel:
     if subject not in _null_models:
         counter, vocabulary = subject.counter, subject.vocabulary
-        rows = Circumstances.of(subject.history.entries() if isinstance(subject, Snapshot) else subject.columns)
+        rows = Circumstances.of(subject.history.entries()) if isinstance(subject, Snapshot) else subject.circumstances
         # With a scale, a row's size only says how high its numbers are.
         _null_models[subject] = (
             counter.null_model(rows)

@@ -36,11 +36,12 @@ class Circumstances:
     @classmethod
     def of(cls, parts: Iterable[pl.DataFrame]) -> "Circumstances":
         """From the columns of the rows, which may come in parts."""
-        frames = [part.select(pl.selectors.matches("^(id|customer|time|within|weight)$")) for part in parts]
+        # A column of nulls takes no room, and keeps the height of a part that has none of the others.
+        wanted = pl.selectors.matches("^(customer|time|within|weight)$"), pl.repeat(None, pl.len())
+        frames = [part.select(wanted) for part in parts]
         if not any(name in frame for frame in frames for name in ("customer", "time", "within")):
             return cls()
-        # The ids only keep the height of a part that has none of the others.
-        rows = pl.concat([frame.with_columns(id=pl.lit(0)) for frame in frames], how="diagonal")
+        rows = pl.concat(frames, how="diagonal")
         known = {each.name: each for each in rows if each.count()}
         total = int(known["weight"].fill_null(1).sum()) if "weight" in known else rows.height
         keys = {"place": known["within"]} if "within" in known else {}

@@ -21,6 +21,7 @@ from rulebase.rules.frames import code_columns
 from rulebase.rules.groups import UnminedRows
 from rulebase.rules.query import Query
 from rulebase.state.snapshot import Settings
+from rulebase.stats.circumstances import Circumstances
 
 # Longer rules are made of so many items, those that lead most surely to the target by themselves.
 _MOST_COMBINED = 32
@@ -41,7 +42,7 @@ def predictors(reading: Reading, target: Label, ignore: list[Label], wanted: Lis
 
     def search(rows: Ints, _: Outcome) -> Found:
         seen = batch.take(np.sort(rows))
-        subject = UnminedRows(seen.counter, vocabulary, Settings(plan=reading.plan), [seen.columns])
+        subject = UnminedRows(seen.counter, vocabulary, Settings(plan=reading.plan), Circumstances.of([seen.columns]))
         found = _findings(subject, query.but(max_antecedent=1))
         combined = {left for (left,) in list(found)[:_MOST_COMBINED]}
         others = [each for each in vocabulary.shown if each not in combined]
