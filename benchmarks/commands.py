@@ -1,6 +1,10 @@
-"""Every command as a process of its own, the first run on a machine, and refusals by the size guard."""
+"""Every command as a process of its own, against `mine --save` of the same files, as in the suite `features`.
+
+Then the first run on a machine, and refusals by the size guard.
+"""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import chdir
@@ -8,46 +12,61 @@ from pathlib import Path
 from unittest import mock
 
 import rulebase
-from benchmarks.data import GENERATED, INPUTS, path_of, write_baskets
+from benchmarks.data import path_of
+from benchmarks.enlarged import CUSTOMER, Shop, compare
 from benchmarks.timing import COMMAND, process, python, table
 
+# `changed.rb` starts each time as the model that lacks the last day.
 COMMANDS = [
-    "--help",
-    "mine data.txt --min-count {count} --save new.rb --force",
-    "mine data.txt",
-    "add new.rb more.txt",
-    "diff old.rb new.rb",
-    "remove new.rb more.txt",
-    "threshold new.rb --min-count {double}",
-    "merge old.rb old.rb --again --min-count {double} --save merged.rb",
-    "info old.rb",
-    "rules old.rb",
-    "rules old.rb --output rules.csv",
-    "itemsets old.rb",
-    "contrast old.rb --since 500",
-    "predictors data.txt --target {item}",
-    "concepts old.rb",
-    "count old.rb {item}",
-    "transactions old.rb {item}",
-    "explain old.rb --if {item} --then {other}",
-    "recommend old.rb {item}",
-    "recommend old.rb --baskets data.txt --output offers.parquet",
-    "score old.rb more.txt",
-    "report old.rb --output rules.html",
-    "diagram old.rb --top 50 --output top.svg",
-    "export old.rb --output data.parquet",
+    "mine DATA --save saved.rb --force",
+    "mine DATA --window 90d",
+    "add changed.rb NIGHT",
+    "remove changed.rb --of-customer CUSTOMER",
+    "threshold changed.rb --min-count DOUBLE",
+    "merge first.rb second.rb --min-count COUNT --save saved.rb --force",
+    "diff earlier.rb shop.rb",
+    "diff first.rb second.rb",
+    "contrast shop.rb --since 28d",
+    "contrast DATA --by SEGMENT",
+    "info shop.rb",
+    "rules shop.rb",
+    "rules shop.rb --by worth",
+    "rules shop.rb --output rules.csv",
+    "rules shop.rb --basis findings --output rules.csv",
+    "itemsets shop.rb",
+    "concepts shop.rb",
+    "count shop.rb LEFT",
+    "transactions shop.rb LEFT",
+    "explain shop.rb --if LEFT --then RIGHT",
+    "predictors DATA --target RIGHT",
+    "recommend shop.rb LEFT",
+    "recommend shop.rb --baskets NIGHT --output offers.parquet",
+    "recommend shop.rb --hit-rate",
+    "score earlier.rb NIGHT",
+    "report shop.rb --output shop.html",
+    "report shop.rb --earlier earlier.rb --output shop.html",
+    "diagram shop.rb --top 50 --output top.svg",
+    "export shop.rb --output baskets.parquet",
 ]
 
 
-def _seconds(name: str, min_count: int) -> list[float]:
-    lists = GENERATED[name]()
-    cut = len(lists) * 99 // 100
-    write_baskets(lists[cut:], Path("more.txt"))
-    model = rulebase.mine(write_baskets(lists[:cut], Path("data.txt")), min_count=min_count)
-    model.save("old.rb")
-    item, other = model.items().sort("count")["item"][-2:]
-    values = {"count": min_count, "double": 2 * min_count, "item": item, "other": other}
-    return [process(*COMMAND, *command.format(**values).split())[0] for command in COMMANDS]
+def arguments(shop: Shop) -> dict[str, list]:
+    """For each command, with its capitals filled in."""
+    model = rulebase.load("shop.rb")
+    left, right = model.highlights(1)["antecedent_codes", "consequent_codes"].row(0)
+    options = [word for name, value in shop.options.items() for word in (f"--{name}", value)]
+    values = {"DATA": shop.files + options, "NIGHT": shop.files[-1:], "LEFT": left[:1], "RIGHT": right[:1]}
+    values |= {"SEGMENT": [shop.segment], "CUSTOMER": [CUSTOMER + 50]}
+    values |= {"COUNT": [model.min_count], "DOUBLE": [2 * model.min_count]}
+    return {command: [each for word in command.split() for each in values.get(word, [word])] for command in COMMANDS}
+
+
+def _seconds(shop: Shop) -> dict[str, float]:
+    def once(words: list) -> float:
+        shutil.copy("earlier.rb", "changed.rb")
+        return process(*COMMAND, *words)[0]
+
+    return {f"`{command}`": min(once(words) for _ in range(2)) for command, words in arguments(shop).items()}
 
 
 def _starts() -> Iterator[list]:
@@ -87,10 +106,7 @@ def _refusals() -> Iterator[list]:
 
 
 def run() -> None:
+    compare(_seconds)
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        _seconds(*INPUTS[0])  # Compiles what is not yet cached.
-        columns = [_seconds(*case) for case in INPUTS]
-        headings = ["seconds", *(f"{name} at {min_count}" for name, min_count in INPUTS)]
-        table(headings, ([f"`{command}`", *seconds] for command, *seconds in zip(COMMANDS, *columns, strict=True)))
         table(["start", "seconds", "×the imports"], _starts(), mean=False)
         table(["refused at count 1", "seconds", "peak MB"], _refusals())

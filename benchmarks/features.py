@@ -1,79 +1,100 @@
-"""Every feature through the library, on small and large inputs."""
+"""Every feature through the library, against `mine` of the same files, in two real shops and at ten times their size.
 
-import tempfile
-from collections.abc import Callable, Iterator
-from copy import copy
+Each job gets a model that was just loaded, so it finds nothing worked out already. The better of two runs counts.
+"""
+
+from collections.abc import Callable
 from functools import partial
-from itertools import count
-from pathlib import Path
 
 import rulebase
-from benchmarks.data import INPUTS, baskets, rows_of
-from benchmarks.timing import best, table
+from benchmarks.enlarged import CUSTOMER, Shop, compare
+from benchmarks.timing import once
+from rulebase import Model
 from rulebase.rules.bases import BASES
 from rulebase.stats.measures import MEASURES
 
-# A model takes a run of small updates for a stream only after some of them.
-_STREAM_START = 30
-CASES = [*INPUTS, ("many baskets", 200)]
+Job = Callable[[Model], object]
 
 
-def _jobs(name: str, min_count: int, folder: Path) -> Iterator[tuple[str, Callable[[], object]]]:
-    rows = baskets(2_000_000).to_list() if name == "many baskets" else rows_of(name)
-    cut, path, ids = len(rows) * 99 // 100, folder / "model.rb", count(len(rows))
-    model, earlier = (rulebase.mine(these, min_count=min_count) for these in (rows, rows[:cut]))
-    halves = [rulebase.mine(half, min_count=min_count // 2) for half in (rows[::2], rows[1::2])]
-    live, rules = model.copy(), model.rules(min_confidence=0.5)
-    left, right = model.highlights(1)["antecedent", "consequent"].row(0)
-
-    def add_and_remove() -> None:
-        live.add(rows[:1], ids=[id_ := next(ids)])
-        live.remove([id_])
-
-    yield "mine", partial(rulebase.mine, rows, min_count=min_count)
-    yield "mine, no threshold", partial(rulebase.mine, rows)
-    yield "concepts", model.concepts
-    yield "frequent itemsets", model.itemsets
-    yield "the 100 best findings", partial(model.rules, "findings", top=100)
-    for basis in BASES:
-        yield f"rules, {basis}", partial(model.rules, basis, 0.5)
-    yield "rules, every measure", partial(model.rules, min_confidence=0.5, measures=MEASURES)
-    yield "highlights", model.highlights
-    for _ in range(_STREAM_START):
-        add_and_remove()
-    yield "add and remove one row, in a stream", add_and_remove
-    yield "add 1% more rows", lambda: earlier.copy().add(rows[cut:])
-    yield "the same, and list the shifts", lambda: earlier.copy().add(rows[cut:]).shifts()
-    yield "the same, and list the changed rules", lambda: earlier.copy().add(rows[cut:]).rules()
-    yield "remove 1% of the rows", lambda: model.copy().remove(range(cut, len(rows)))
-    yield "double the threshold", lambda: model.copy().set_threshold(min_count=2 * min_count)
-    yield "diff, and list the changed rules", lambda: rulebase.diff(earlier, model).rules()
-    yield "contrast the last tenth", partial(rulebase.contrast, model, since=len(rows) // 10)
-    yield "predictors of an item", partial(rulebase.predictors, rows, right[0])
-    yield "merge", partial(rulebase.merge, *halves, min_count=min_count)
-    yield "count and closure", lambda: (model.count(left), model.closure(left))
-    yield "transactions", partial(model.transactions, left, without=right)
-    yield "explain", partial(model.explain, left, right)
-    yield "recommend for every row", lambda: copy(model).recommend(rows)  # A model would keep its links.
-    yield "score on every row", partial(model.score, rows, rules)
-    yield "save", partial(model.save, path)
-    yield "load", partial(rulebase.load, path)
-    for suffix in ("csv", "parquet", "jsonl"):
-        yield f"export rules, {suffix}", partial(rulebase.export, rules, folder / f"rules.{suffix}")
-    yield "export 10,000 rules, xlsx", partial(rulebase.export, rules.head(10_000), folder / "rules.xlsx")
-    yield "to_mlxtend", partial(rulebase.to_mlxtend, model)
-    yield "report", partial(rulebase.report, model, folder / "rules.html")
-    yield "diagram of 50 concepts", lambda: rulebase.diagram(model, top=50).svg
-
-
-def _milliseconds(name: str, min_count: int, folder: Path) -> dict[str, float]:
+def _reading(shop: Shop, left: list, right: list) -> dict[str, Job]:
+    """On the model of all days."""
+    rules = rulebase.load("shop.rb").rules(min_confidence=0.5)
     return {
-        feature: 1000 * best(job, 1 if name == "many baskets" else 2) for feature, job in _jobs(name, min_count, folder)
+        "load": lambda _: rulebase.load("shop.rb"),
+        "save": lambda model: model.save("saved.rb"),
+        "highlights": Model.highlights,
+        "findings, the best 100": partial(Model.findings, top=100),
+        "findings, the best 100 by worth": partial(Model.findings, top=100, by="worth"),
+        "findings, all pairs": partial(Model.findings, max_antecedent=1),
+        "findings, all": Model.findings,
+        "findings of one item": partial(Model.findings, has=left),
+        **{f"rules, {basis}": partial(Model.rules, basis=basis, min_confidence=0.5) for basis in BASES},
+        "rules, every measure": partial(Model.rules, min_confidence=0.5, measures=MEASURES),
+        "items": Model.items,
+        "itemsets": Model.itemsets,
+        "concepts and covers": lambda model: (model.concepts(), model.covers()),
+        "100 concepts with extents and stability": partial(Model.concepts, extents=True, stability=True, top=100),
+        "count and closure": lambda model: (model.count(left), model.closure(left)),
+        "transactions, all": Model.transactions,
+        "explain": lambda model: model.explain(left, right),
+        "trend": lambda model: model.trend(left, right),
+        "contrast, the last 28 days": partial(rulebase.contrast, since="28d"),
+        "contrast by store or country": lambda _: rulebase.contrast(shop.files, by=shop.segment, **shop.options),
+        "predictors of an item": lambda _: rulebase.predictors(shop.files, right[0], **shop.options),
+        "recommend for one basket": lambda model: model.recommend(left),
+        "recommend for every basket": lambda model: model.recommend(shop.files),
+        "the same by listed rules": lambda model: model.recommend(shop.files, method="rules"),
+        "hit_rate": Model.hit_rate,
+        "score on every basket": lambda model: model.score(shop.files, rules),
+        "matches of 1,000 rules": lambda model: rulebase.matches(rules.head(1000), shop.files, model),
+        **{f"export rules, {kind}": lambda _, kind=kind: rulebase.export(rules, f"rules.{kind}") for kind in _FORMATS},
+        "to_mlxtend": rulebase.to_mlxtend,
+        "report": lambda model: rulebase.report(model, "shop.html"),
+        "diagram of 50 concepts": lambda model: rulebase.diagram(model, top=50).svg,
+        "the notebook's view": Model._repr_html_,
+    }
+
+
+def _changing(shop: Shop) -> dict[str, Job]:
+    """On the model that lacks the last day."""
+    *_, night = shop.files
+    first, second, later = (rulebase.load(f"{name}.rb") for name in ("first", "second", "shop"))
+    some_ids = first.transactions()["id"].gather_every(100)
+    return {
+        "add a day": lambda model: model.add(night),
+        "the same, and its shifts": lambda model: model.add(night).shifts(),
+        "the same, and its report": lambda model: str(model.add(night)),
+        "the same, and its changed rules": lambda model: model.add(night).rules(),
+        "add files that the model holds": lambda model: model.add(shop.files[:2]),
+        "remove some ids, and the report": lambda model: str(model.remove(some_ids)),
+        "remove a customer": lambda model: model.remove(of_customer=CUSTOMER + 50),
+        "remove half": lambda model: model.remove_data(shop.files[0]),
+        "double the threshold": lambda model: model.set_threshold(min_count=2 * model.min_count),
+        "diff of a day, and its report": lambda model: str(rulebase.diff(model, later)),
+        "diff of the halves, and its report": lambda _: str(rulebase.diff(first.copy(), second.copy())),
+        "merge the halves": lambda model: rulebase.merge(first, second, min_count=model.min_count),
+    }
+
+
+_FORMATS = ("csv", "parquet", "jsonl")
+
+
+def jobs(shop: Shop) -> dict[str, tuple[str, Job]]:
+    """Each with the file of its model."""
+    left, right = rulebase.load("shop.rb").highlights(1)["antecedent_codes", "consequent_codes"].row(0)
+    mining: dict[str, Job] = {
+        "mine": lambda _: rulebase.mine(shop.files, **shop.options),
+        "mine with a window": lambda _: rulebase.mine(shop.files, window="90d", **shop.options),
+    }
+    on_all = {name: ("shop.rb", job) for name, job in (mining | _reading(shop, left, right)).items()}
+    return on_all | {name: ("earlier.rb", job) for name, job in _changing(shop).items()}
+
+
+def _seconds(shop: Shop) -> dict[str, float]:
+    return {
+        name: min(once(partial(job, rulebase.load(file))) for _ in range(2)) for name, (file, job) in jobs(shop).items()
     }
 
 
 def run() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        columns = [_milliseconds(*case, Path(folder)) for case in CASES]
-        headings = ["milliseconds", *(f"{name} at {min_count}" for name, min_count in CASES)]
-        table(headings, ([feature, *(column[feature] for column in columns)] for feature in columns[0]))
+    compare(_seconds)
