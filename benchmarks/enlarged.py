@@ -50,7 +50,9 @@ def prepare(shop: Shop, copies: int) -> None:
     lines = pl.read_csv(path / "*.csv", infer_schema=False) if shop.format == "csv" else pl.read_parquet(path)
     keys = [transaction, pl.col(shop.customer).cast(pl.Float64)]
     numbered = lines.with_columns((key.rank("dense").cast(pl.Int64) - 1) * TIMES + CUSTOMER for key in keys)
-    lines = pl.concat(numbered.with_columns(pl.col(key.meta.output_name()) + copy for key in keys) for copy in range(copies))
+    lines = pl.concat(
+        numbered.with_columns(pl.col(key.meta.output_name()) + copy for key in keys) for copy in range(copies)
+    )
     day = pl.col(shop.time).cast(pl.String).str.head(10).rank("dense")
     part = (day > day.max() // 2).cast(pl.Int8) + (day == day.max())
     for number, file in enumerate(shop.files):
