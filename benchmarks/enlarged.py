@@ -3,7 +3,6 @@
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import chdir
-from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
