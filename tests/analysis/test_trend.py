@@ -59,6 +59,17 @@ def test_a_link_stands_out_only_once_it_is_planted(model):
     assert np.allclose(sums["count"], sums["expected"], rtol=0.15)
 
 
+def test_a_trend_allows_for_places_as_a_finding_does():
+    rows = sales().with_columns(shop=pl.int_range(pl.len()) % 3)
+    kept = (
+        pl.when(pl.col("shop") == 0).then("items").otherwise(pl.col("items").list.set_difference(["item 1", "item 2"]))
+    )
+    model = rulebase.mine(rows.with_columns(items=kept), time="time", within="shop", min_count=200)
+    count, expected = model.trend("item 1", "item 2")["count", "expected"].sum().row(0)
+    assert expected == pytest.approx(model.explain("item 1", "item 2").rule["expected"].item(), rel=0.01)
+    assert expected == pytest.approx(count, rel=0.35)
+
+
 def test_an_item_is_expected_to_follow_the_sizes_of_baskets(model):
     steady, stopped = model.trend("item 3", every="1mo"), model.trend("jam", every="1mo")
     assert steady["support"][2] > 1.5 * steady["support"][0]

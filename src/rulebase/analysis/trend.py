@@ -12,6 +12,7 @@ from rulebase._core.itemsets import unite
 from rulebase._core.messages import InputError, notices, spelt, unknown
 from rulebase.data.transactions import Transactions
 from rulebase.rules.filters import Items
+from rulebase.rules.groups import null_model_of
 from rulebase.rules.query import item_list
 from rulebase.state.snapshot import Snapshot
 from rulebase.stats.null_model import NullModel
@@ -24,7 +25,8 @@ _MOST_PERIODS = 60
 class OverTime(NamedTuple):
     """`periods` are the first days of those that have transactions. The counts and `expected` are [rule, period].
 
-    A rule is expected as often as its sides would meet, given how common each is in that period.
+    A rule is expected as often as its sides would meet, given how common each is in that period. Over all periods,
+    that is no less than its finding would expect.
     """
 
     periods: pl.Series
@@ -86,23 +88,29 @@ def _by_period(snapshot: Snapshot, sets: Ragged, unit: str) -> dict[date, _Tally
     return dict(sorted(totals.items()))
 
 
+def _expected(counts: Ints, modelled: Floats) -> Floats:
+    """Both are of the rules, their left sides and their right. A side keeps its true count, whatever its links."""
+    (_, left, right), (null_both, null_left, null_right) = np.split(counts, 3), np.split(modelled, 3)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.asarray(np.nan_to_num(null_both * (left / null_left) * (right / null_right)))
+
+
 def over_time(snapshot: Snapshot, antecedents: Ragged, consequents: Ragged, every: str | None = None) -> OverTime:
     sets = concatenate([unite(antecedents, consequents), antecedents, consequents])
     tallies = _by_period(snapshot, sets, unit := unit_for(snapshot, every))
     counts, item_counts, size_counts = map(np.array, zip(*tallies.values(), strict=True))
     nulls = map(partial(NullModel.fitted, is_table=snapshot.vocabulary.is_table), item_counts, size_counts)
-    both, left, right = np.split(counts.T, 3)
-    null_both, null_left, null_right = np.split(np.array([null.expected(sets) for null in nulls]).T, 3)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        # Each side keeps its true count, whatever the links within it.
-        expected = np.nan_to_num(null_both * (left / null_left) * (right / null_right))
+    expected = _expected(counts.T, np.array([null.expected(sets) for null in nulls]).T)
+    # Places and channels are fitted over all periods at once, and what they add is shared out.
+    in_all = _expected(counts.sum(axis=0), null_model_of(snapshot).expected(sets)) * size_counts.sum() / snapshot.n
+    expected *= np.maximum(in_all / expected.sum(axis=1).clip(1e-9), 1)[:, None]
+    both, left, _ = np.split(counts.T, 3)
     return OverTime(pl.Series("period", list(tallies)), unit, size_counts, both, left, expected)
 
 
 def _shares_by_size(snapshot: Snapshot, items: list[int], size_counts: Ints) -> Floats:
     """The share of an itemset's count that falls to each period, if time is of no account."""
-    null = NullModel.of(snapshot.counter, snapshot.vocabulary.is_table)
-    held = null.held(np.array(items)[:, None], np.arange(1, size_counts.shape[1])).prod(axis=0)
+    held = null_model_of(snapshot).held(np.array(items)[:, None], np.arange(1, size_counts.shape[1])).prod(axis=0)
     chances = size_counts[:, 1:] @ held
     return np.asarray(chances / (chances.sum() or 1))
 

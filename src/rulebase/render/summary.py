@@ -181,13 +181,13 @@ def summary_of(snapshot: Snapshot, n: int, query: Query, measures: Sequence[str]
     if frame.is_empty():
         notes = ["No implication has an object that shows it." if query.basis else nothing_stands_out(snapshot, query)]
         advice = [] if query.basis else [how_to_list_rules()]
-    notes += _restated(chosen.subject, query)
-    if "worth" in frame and frame["worth"].is_not_null().any():
-        notes.append(_WORTH.format(noun=noun))
     if has_more := chosen.n_rules > frame.height:
         kind = "implication" if query.basis else "finding"
         total = f"many {kind}s" if chosen.has_more else counted(chosen.n_rules, kind)
         notes.append(f"This sums up the best of {total}.")
+    notes += _restated(chosen.subject, query)
+    if "worth" in frame and frame["worth"].is_not_null().any():
+        notes.append(_WORTH.format(noun=noun))
     advice += [] if chosen.searched_to is None else [stopped_short(chosen.searched_to)]
     heading, sections = _heading(chosen.subject, noun, query), _sections(chosen, noun, measures)
     return ModelSummary(bool(query.basis), noun, overview_of(snapshot), heading, sections, notes, advice, has_more)

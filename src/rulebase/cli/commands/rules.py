@@ -95,7 +95,7 @@ def report(
     output: Annotated[Path, output_option("The .html file to write.")],
     earlier: Earlier = None,
     title: Annotated[str | None, Option("TEXT", "The page's title.")] = None,
-    basis: Annotated[str | None, Option("NAME", "Open the table with this basis, and not with the findings.")] = None,
+    basis: Annotated[str | None, Option("NAME", "Open the table with this basis, and list its exact change.")] = None,
     min_confidence: Annotated[str | None, LEAST_CONFIDENCE] = None,
     max_rules: Annotated[int, Option("N", "The most rules that the page holds.", min=1)] = 100_000,
 ) -> Result:
