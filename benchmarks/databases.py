@@ -1,7 +1,7 @@
-"""Order lines from a database to coded transactions, against the driver's `fetchall` of the same query.
+"""Order lines from a database to a table, and on to transactions, against the driver's `fetchall` of the same query.
 
-The lines are the year's invoices, or else generated ones. rulebase also takes each line's name, time, customer and
-value. PostgreSQL is timed if `RULEBASE_TEST_POSTGRESQL` names a server in which the table `timed` may be made.
+The lines are the year's invoices, or else generated ones. Transactions have names, times, customers and values.
+PostgreSQL is timed if `RULEBASE_TEST_POSTGRESQL` names a server in which the table `timed` may be made.
 """
 
 import os
@@ -17,7 +17,9 @@ import psycopg
 
 from benchmarks.files import order_lines
 from benchmarks.timing import best, table
-from rulebase.readers import Plan, read
+from rulebase.readers import Plan, expand_paths, read
+from rulebase.readers.formats.registry import content_of
+from rulebase.readers.job import Job
 
 _TABLE = """create table timed (InvoiceNo text, StockCode text, Description text, Quantity integer,
     InvoiceDate timestamp, UnitPrice decimal(10, 3), CustomerID decimal(10, 0), Country text)"""
@@ -49,12 +51,14 @@ def _fetch_all(driver, address: str) -> list:
 
 def _row(name: str, driver, address: str) -> list:
     plan = Plan.from_options(query=_QUERY, transaction="InvoiceNo", item="StockCode", name="Description")
-    ours, theirs = best(partial(read, address, plan)), best(partial(_fetch_all, driver, address))
-    return [name, ours, theirs, ours / theirs]
+    theirs = best(partial(_fetch_all, driver, address))
+    fetching = best(partial(content_of, *expand_paths(address), Job(plan.options)))
+    reading = best(partial(read, address, plan))
+    return [name, theirs, fetching, fetching / theirs, reading, reading / theirs]
 
 
 def run() -> None:
     lines = order_lines()
     with tempfile.TemporaryDirectory() as folder:
-        headings = [f"{lines.height:,} lines in", "rulebase, s", "the driver alone, s", "×as long"]
+        headings = [f"{lines.height:,} lines in", "driver, s", "to a table, s", "×", "to transactions, s", "×"]
         table(headings, (_row(*each) for each in _databases(folder, lines)), mean=False)

@@ -1,20 +1,21 @@
-"""Read-only connections to each kind of database, whose rows come as frames of a few thousand."""
+"""A query's rows from each kind of database, over a read-only connection, as one or more frames of a few thousand."""
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import datetime
-from itertools import chain
+from itertools import chain, islice
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
 
-from rulebase._core.messages import InputError
+from rulebase._core.messages import InputError, listing, spelt
 from rulebase.readers.addresses import Server
 
+Frames = Generator[pl.DataFrame, None, None]
 PASSWORD_VARIABLE = "RULEBASE_PASSWORD"
 # So few rows are freed before Python's garbage collector goes through them again and again.
 _ROWS_A_BATCH = 2000
@@ -24,127 +25,104 @@ _LATEST = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|--.*|/\*[\s\S]*?\*/|(?<![:\w])(
 _POSTGRESQL_TEXTS = ("numeric", "date", "time", "timestamp", "timestamptz", "interval", "uuid", "json", "jsonb")
 
 
-class _Dialect(NamedTuple):
-    kind: str
-    driver: str
-    set_up: tuple[str, ...]
-
-
-_DIALECTS = {
-    "postgresql": _Dialect(
-        "PostgreSQL",
-        "postgresql+psycopg",
-        ("set transaction read only", "set local time zone 'UTC'", "set local datestyle = 'ISO'"),
-    ),
-    "mysql": _Dialect("MySQL", "mysql+pymysql", ("set session transaction read only", "set time_zone = '+00:00'")),
-}
-
-
-class Connection(NamedTuple):
-    """`run` gives at least one frame for a query and its `:latest`. The query `tables` lists those of a file."""
-
-    kind: str
-    run: Callable[[str, datetime], Iterator[pl.DataFrame]]
-    tables: str | None = None
-
-
 def names_latest(query: str | None) -> bool:
     return any(_LATEST.findall(query or ""))
 
 
-def quoted(name: str) -> str:
+def _quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
 def _bound(query: str, placeholder: str, latest: object) -> tuple[str, dict[str, Any]]:
     """The query in a driver's own spelling, and its parameters."""
-    spelt = _LATEST.sub(lambda match: placeholder if match[1] else match[0], query)
-    return spelt, {"latest": latest} if names_latest(query) else {}
+    escaped = query.replace("%", "%%") if "%" in placeholder else query
+    own = _LATEST.sub(lambda match: placeholder if match[1] else match[0], escaped)
+    return own, {"latest": latest} if names_latest(query) else {}
 
 
-@contextmanager
-def sqlite(path: Path) -> Iterator[Connection]:
+def _only_table(tables: Iterable[tuple[str]]) -> str:
+    """The query for a database that was given none."""
+    names = sorted(name for (name,) in tables)
+    query = f"select * from {_quoted(names[0]) if names else 'sales'}"
+    if len(names) != 1:
+        choice = f" The tables are: {listing(names)}." if names else ""
+        raise InputError(f"Say which rows to read, as in {spelt('query', query)}.{choice}")
+    return query
+
+
+def sqlite(path: Path, query: str | None, latest: datetime) -> Frames:
     import sqlite3  # Some builds of Python lack it.
 
-    def run(query: str, latest: datetime) -> Iterator[pl.DataFrame]:
-        # SQLite compares times as text, in which 2025-03-01 comes before 2025-03-01 00:00.
-        shortest = re.sub(r"( 00:00)?:00$", "", latest.isoformat(" ", "seconds"))
-        cursor = connection.execute(*_bound(query, ":latest", shortest))
-        names = [column[0] for column in cursor.description or ()]
-        return _frames(names, iter(lambda: cursor.fetchmany(_ROWS_A_BATCH), []))
-
-    try:
-        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as connection:
-            connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)  # ATTACH and VACUUM INTO would write other files.
-            tables = "select name from sqlite_master where type = 'table' and name not glob 'sqlite_*' order by 1"
-            yield Connection("SQLite", run, tables)
-    except sqlite3.Error as error:
-        raise _failure(error) from None
+    # SQLite compares times as text, in which 2025-03-01 comes before 2025-03-01 00:00.
+    shortest = re.sub(r"( 00:00)?:00$", "", latest.isoformat(" ", "seconds"))
+    tables = "select name from sqlite_master where type = 'table' and name not glob 'sqlite_*'"
+    with _explaining(sqlite3.Error), closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as file:
+        file.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)  # ATTACH and VACUUM INTO would write other files.
+        with closing(file.execute(*_bound(query or _only_table(file.execute(tables)), ":latest", shortest))) as rows:
+            yield from _frames([column[0] for column in rows.description or ()], rows)
 
 
-@contextmanager
-def duckdb(path: Path) -> Iterator[Connection]:
+def duckdb(path: Path, query: str | None, latest: datetime) -> Frames:
     import nanoarrow
 
     with _from_the_extra():
         import duckdb
 
-    def run(query: str, latest: datetime) -> Iterator[pl.DataFrame]:
-        query, parameters = _bound(query, "$latest", latest)
-        result = connection.sql(query, params=parameters)
+    # A stream that fails halfway raises a RuntimeError. External access would let a query write other files.
+    with (
+        _explaining(duckdb.Error, RuntimeError),
+        duckdb.connect(path.absolute(), read_only=True, config={"enable_external_access": False}) as file,
+    ):
+        file.execute("set TimeZone = 'UTC'")
+        tables = "select table_name from duckdb_tables() where schema_name = 'main'"
+        query, parameters = _bound(query or _only_table(file.execute(tables).fetchall()), "$latest", latest)
+        result = file.sql(query, params=parameters)
         names = _checked([] if result is None else result.columns)
         # Decimals come as text, as from a server. Polars cannot take an interval, even in a column that is not used.
-        casts = ("::text" * (kind.id in ("decimal", "interval")) for kind in result.types)
-        columns = (
-            f"#{at}{cast} as {quoted(name)}" for at, (name, cast) in enumerate(zip(names, casts, strict=True), 1)
-        )
-        stream = nanoarrow.c_array_stream(result.project(", ".join(columns)))
+        casts = ["::text" * (kind.id in ("decimal", "interval")) for kind in result.types]
+        columns = ", ".join(f"#{at + 1}{casts[at]} as {_quoted(name)}" for at, name in enumerate(names))
         yield pl.DataFrame(schema=names)
-        yield from map(pl.DataFrame, stream)
+        yield from map(pl.DataFrame, nanoarrow.c_array_stream(result.project(columns)))
 
-    try:
-        # Without external access, a query can neither write other files nor fetch extensions.
-        with duckdb.connect(path.absolute(), read_only=True, config={"enable_external_access": False}) as connection:
-            connection.execute("set TimeZone = 'UTC'")
-            tables = "select table_name from duckdb_tables() where schema_name = 'main' order by 1"
-            yield Connection("DuckDB", run, tables)
-    except (duckdb.Error, RuntimeError) as error:  # The second is how a stream fails halfway.
-        raise _failure(error) from None
+
+def postgresql(server: Server, query: str | None, latest: datetime) -> Frames:
+    """The rows come straight from the driver, since SQLAlchemy's own take as long again."""
+    set_up = ("set transaction read only", "set local time zone 'UTC'", "set local datestyle = 'ISO'")
+    with _connected(server, "postgresql+psycopg", set_up) as connection:
+        driver, bound = connection.connection.driver_connection, _bound(query or _only_table([]), "%(latest)s", latest)
+        for name in _POSTGRESQL_TEXTS:
+            driver.adapters.register_loader(name, driver.adapters.get_loader(driver.adapters.types["text"].oid, 0))
+        # Declaring a cursor runs nothing. It names the columns even of no rows, and refuses all but a query.
+        with driver.cursor("columns") as declared:
+            names = [column.name for column in declared.execute(*bound).description or ()]
+        with closing(driver.cursor().stream(*bound, size=_ROWS_A_BATCH)) as rows:
+            yield from _frames(names, rows)
+
+
+def mysql(server: Server, query: str | None, latest: datetime) -> Frames:
+    set_up = ("set session transaction read only", "set time_zone = '+00:00'")
+    with _connected(server, "mysql+pymysql", set_up) as connection:
+        streaming = connection.execution_options(yield_per=_ROWS_A_BATCH)
+        with streaming.exec_driver_sql(*_bound(query or _only_table([]), "%(latest)s", latest)) as rows:
+            yield from _frames(list(rows.keys()), rows)
 
 
 @contextmanager
-def server(server: Server) -> Iterator[Connection]:
+def _connected(server: Server, driver: str, set_up: Sequence[str]) -> Iterator[Any]:
     with _from_the_extra():
         import sqlalchemy
 
-    def run(query: str, latest: datetime) -> Iterator[pl.DataFrame]:
-        streaming = connection.execution_options(yield_per=_ROWS_A_BATCH)
-        result = streaming.exec_driver_sql(*_bound(query.replace("%", "%%"), "%(latest)s", latest))
-        return _frames(list(result.keys()), result.partitions(_ROWS_A_BATCH))
-
-    url = sqlalchemy.make_url(server.address + server.settings)
-    dialect = _DIALECTS[url.drivername]
-    url = url.set(drivername=dialect.driver, password=server.password or os.environ.get(PASSWORD_VARIABLE) or None)
-    with _from_the_extra():
-        try:
+        password = server.password or os.environ.get(PASSWORD_VARIABLE) or None
+        url = sqlalchemy.make_url(server.address + server.settings).set(drivername=driver, password=password)
+        with _explaining(sqlalchemy.exc.SQLAlchemyError, TypeError, ValueError):  # The last two: a wrong setting.
             connection = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool).connect()
-        except (sqlalchemy.exc.SQLAlchemyError, TypeError, ValueError) as error:  # The last two: a wrong setting.
-            raise _failure(error) from None
-    try:
-        with connection:
-            for statement in dialect.set_up:
+    with _explaining(sqlalchemy.exc.SQLAlchemyError, connection.dialect.loaded_dbapi.Error):
+        try:
+            for statement in set_up:
                 connection.exec_driver_sql(statement)
-            if dialect.kind == "PostgreSQL":
-                _load_as_text(connection.connection.driver_connection)
-            yield Connection(dialect.kind, run)
-    except sqlalchemy.exc.SQLAlchemyError as error:
-        raise _failure(error) from None
-
-
-def _load_as_text(connection: Any) -> None:
-    adapters = connection.adapters
-    for name in _POSTGRESQL_TEXTS:
-        adapters.register_loader(name, adapters.get_loader(adapters.types["text"].oid, 0))
+            yield connection
+        finally:
+            connection.invalidate()  # This closes it without a rollback, which would fail if it is lost.
 
 
 @contextmanager
@@ -155,11 +133,15 @@ def _from_the_extra() -> Iterator[None]:
         raise InputError("This database needs the extra sql. In rulebase's folder, run: pip install '.[sql]'") from None
 
 
-def _failure(error: BaseException) -> InputError:
-    error = getattr(error, "orig", error)  # SQLAlchemy wraps the driver's.
-    cause = str(error.args[-1] if error.args else error).strip().partition("\n")[0].rstrip(".")
-    advice = f" Put the password into the variable {PASSWORD_VARIABLE}." if "password" in cause else ""
-    return InputError(f"The database cannot be read: {cause}.{advice}")
+@contextmanager
+def _explaining(*faults: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except faults as fault:
+        error = getattr(fault, "orig", fault)  # SQLAlchemy wraps the driver's.
+        cause = str(error.args[-1] if error.args else error).strip().partition("\n")[0].rstrip(".")
+        advice = f" Put the password into the variable {PASSWORD_VARIABLE}." if "password" in cause else ""
+        raise InputError(f"The database cannot be read: {cause}.{advice}") from None
 
 
 def _checked(names: list[str]) -> list[str]:
@@ -170,10 +152,10 @@ def _checked(names: list[str]) -> list[str]:
     return names
 
 
-def _frames(names: list[str], batches: Iterable[Sequence[Sequence[Any]]]) -> Iterator[pl.DataFrame]:
-    getters = {name: itemgetter(at) for at, name in enumerate(_checked(names))}
-    for rows in chain([[]], batches):
-        yield pl.DataFrame({name: _column(list(map(get, rows))) for name, get in getters.items()})
+def _frames(names: list[str], rows: Iterable[Sequence[Any]]) -> Iterator[pl.DataFrame]:
+    getters, rest = {name: itemgetter(at) for at, name in enumerate(_checked(names))}, iter(rows)
+    for batch in chain([[]], iter(lambda: list(islice(rest, _ROWS_A_BATCH)), [])):
+        yield pl.DataFrame({name: _column(list(map(get, batch))) for name, get in getters.items()})
 
 
 def _column(cells: list[Any]) -> pl.Series:

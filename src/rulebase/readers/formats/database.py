@@ -2,19 +2,19 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import closing
 from datetime import datetime, timedelta
 
 import polars as pl
 
-from rulebase._core.messages import InputError, listing, notices, spelt
+from rulebase._core.messages import InputError, notices, spelt
 from rulebase.data.identity import DIFFERENT, SAME_VISIT
 from rulebase.data.transactions import FIRST, LAST, OPEN, Transactions
 from rulebase.readers.addresses import Server
 from rulebase.readers.facts import Facts
 from rulebase.readers.file import DataFile
 from rulebase.readers.formats import connections
-from rulebase.readers.formats.connections import Connection, names_latest, quoted
+from rulebase.readers.formats.connections import Frames, names_latest
 from rulebase.readers.job import Job
 from rulebase.readers.table import Table
 
@@ -43,30 +43,24 @@ def pieces(file: DataFile | Server, job: Job, size: float) -> Iterator[Table]:
     latest = _LONG_AGO if job.latest is None else datetime(1970, 1, 1) + timedelta(microseconds=job.latest)
     if latest > datetime.now() + timedelta(days=2) and names_latest(job.options.query):
         notices.warning(f"The model's latest time, {latest}, lies in the future, so :latest passes over new rows.")
-    with _connected(file) as connection:
-        query = job.options.query or _whole_table(connection)
-        for frame in _joined(connection.run(query, latest), size):
-            if connection.kind == "SQLite" and names_latest(query):
+    kind, frames = _queried(file, job.options.query, latest)
+    with closing(frames):
+        for frame in _joined(frames, size):
+            if kind == "SQLite" and names_latest(job.options.query):
                 _refuse_western_times(frame)
-            yield Table.of(connection.kind, frame)
+            yield Table.of(kind, frame)
 
 
-def _connected(file: DataFile | Server) -> AbstractContextManager[Connection]:
+def _queried(file: DataFile | Server, query: str | None, latest: datetime) -> tuple[str, Frames]:
     if isinstance(file, Server):
-        return connections.server(file)
+        if file.address.startswith("mysql"):
+            return "MySQL", connections.mysql(file, query, latest)
+        return "PostgreSQL", connections.postgresql(file, query, latest)
     if file.is_zipped or not file.path.is_file():
         raise InputError("A database cannot be read through gzip or a pipe. Name the plain file.")
-    return (connections.sqlite if file.starts_with(_SQLITE) else connections.duckdb)(file.path)
-
-
-def _whole_table(connection: Connection) -> str:
-    frames = connection.run(connection.tables, _LONG_AGO) if connection.tables else ()
-    names = [name for frame in frames for name in frame.to_series()]
-    queries = [f"select * from {quoted(name)}" for name in names]
-    if len(queries) == 1:
-        return queries[0]
-    example = spelt("query", queries[0] if queries else "select * from sales")
-    raise InputError(f"Say which rows to read, as in {example}." + f" The tables are: {listing(names)}." * bool(names))
+    if file.starts_with(_SQLITE):
+        return "SQLite", connections.sqlite(file.path, query, latest)
+    return "DuckDB", connections.duckdb(file.path, query, latest)
 
 
 def _joined(frames: Iterable[pl.DataFrame], size: float) -> Iterator[pl.DataFrame]:
