@@ -12,6 +12,7 @@ from support.checks import some_rows
 
 import rulebase
 from rulebase._core.arrays import ragged
+from rulebase._engine import strongest_links
 from rulebase.analysis import recommend
 from rulebase.api.model import snapshot_of
 from rulebase.rules.query import Query
@@ -33,7 +34,7 @@ def test_by_the_best_listed_rule(rows, baskets, basis, top):
 
 
 def naive_scores(rows, basket):
-    """The method as the manual gives it."""
+    """The method of `links.py`, pair by pair."""
     rows = [set(row) for row in rows]
     counts = Counter(item for row in rows for item in row)
     shares = {item: count / counts.total() for item, count in counts.items()}
@@ -106,10 +107,10 @@ def test_barred_items_are_neither_offered_nor_reasons():
 def test_links_from_a_sample_are_filtered_and_shown_by_the_counts_of_all_rows():
     model = rulebase.mine(shop(3000, planted=True))
     snapshot, count = snapshot_of(model), model.count([7])
-    learned = recommend.learn(recommend.rows_in_memory(snapshot.counter, most_cells=2000), 1)
+    learned = strongest_links(recommend.rows_in_memory(snapshot.counter, most_cells=2000), 24)
     assert learned.total == pytest.approx(1000, rel=0.1)
-    found = recommend.by_links(snapshot, learned, ragged([[7]]), 1, Query.of(at_least={"count": count}))
-    assert (found.items.tolist(), found.as_rules(found.reasons).both_count.tolist()) == ([107], [count])
+    found, as_rules = recommend.by_links(snapshot, learned, ragged([[7]]), 1, Query.of(at_least={"count": count}))
+    assert (found.items.tolist(), as_rules(found.reasons).both_count.tolist()) == ([107], [count])
 
 
 KEEPING_ALL = [

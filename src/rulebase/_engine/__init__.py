@@ -1,9 +1,9 @@
 """The compiled algorithms: integers and arrays in and out. Other packages use only the names below."""
 
 from rulebase._engine.counting.contrasts import ContrastCutoffs, contrast_sets
-from rulebase._engine.counting.links import NO_LINK, Links, best_choices, strongest_links
-from rulebase._engine.counting.matching import apply_rules
-from rulebase._engine.counting.rows import Closures, Counter, Rows, united
+from rulebase._engine.counting.links import Links, best_choices, strongest_links
+from rulebase._engine.counting.matching import Choices, apply_rules
+from rulebase._engine.counting.rows import Closures, Counter, Rows, stacked, united
 from rulebase._engine.counting.scan import completed_counts
 from rulebase._engine.findings.levels import as_itemsets
 from rulebase._engine.findings.search import CandidateSets, LengthOutOfReachError, Scope, candidate_sets
@@ -27,11 +27,11 @@ __all__ = [
     "ITEMS_PER_SET",
     "MAX_ROWS",
     "NOT_A_LATTICE",
-    "NO_LINK",
     "REACH",
     "Batch",
     "CandidateSets",
     "ChangeScope",
+    "Choices",
     "Closures",
     "ContrastCutoffs",
     "Counter",
@@ -64,6 +64,7 @@ __all__ = [
     "pseudo_closed_sets",
     "splits",
     "stabilities",
+    "stacked",
     "strongest_links",
     "united",
     "update_lattice",

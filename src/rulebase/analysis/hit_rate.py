@@ -8,17 +8,8 @@ import numpy as np
 from rulebase._core.arrays import Codes, Ints, Ragged
 from rulebase._core.itemsets import recode, take
 from rulebase._core.messages import InputError, spelt
-from rulebase._engine import Rows
-from rulebase.analysis.recommend import (
-    LearnedLinks,
-    Recommended,
-    by_links,
-    learn,
-    learned_from,
-    method_for,
-    recommended,
-    rows_in_memory,
-)
+from rulebase._engine import Choices, Rows, strongest_links
+from rulebase.analysis.recommend import by_links, by_rules, links_an_item, links_of, query_for, rows_in_memory
 from rulebase.data.thresholds import whole_number
 from rulebase.data.transactions import Transactions
 from rulebase.rules.groups import Subject, UnminedRows
@@ -43,37 +34,37 @@ class _Trials(NamedTuple):
     shown: Ragged
     hidden: Codes  # -1 for an item that the model does not know
 
-    def share_found(self, found: Recommended) -> float:
+    def share_found(self, found: Choices) -> float:
         return float(np.count_nonzero(self.hidden[found.baskets] == found.items) / self.shown.n)
 
 
 def hit_rate(snapshot: Snapshot, batch: Transactions | None, top: int, options: Mapping[str, Any]) -> HitRate:
     """On other baskets, or else on a fifth of the model's own, with links learned from the rest."""
     top, random = whole_number("top", top, 1), np.random.default_rng(0)
-    method = method_for(options)
-    barred = Query.of(**{name: method.query.options.get(name) for name in ("lacks", "consequent_lacks")})
-
-    def beside_popularity(found: Recommended, subject: Subject, learned: LearnedLinks) -> HitRate:
-        unlinked = learned._replace(links=learned.links.at(np.zeros(len(learned.links.counts), np.bool_)))
-        popular = by_links(subject, unlinked, trials.shown, top, barred)
-        return HitRate(trials.share_found(found), trials.share_found(popular), trials.shown.n, top)
-
+    query, is_linked = query_for(options)
+    subject: Subject = snapshot
     if batch is not None:
-        trials = _trials(batch.counter, snapshot.vocabulary.find_all(batch.labels), random)
-        found = recommended(snapshot, trials.shown, top, method)
-        return beside_popularity(found, snapshot, learned_from(snapshot, top))
-    if method.name == "rules":
+        trials, links = (
+            _trials(batch.counter, snapshot.vocabulary.find_all(batch.labels), random),
+            links_of(snapshot, top),
+        )
+    elif is_linked:
+        rows = rows_in_memory(snapshot.counter)
+        held = random.binomial(rows.all_weights, _HELD_OUT)
+        trials = _trials(_reweighted(rows, held), np.arange(rows.n_items, dtype=np.int32), random)
+        rest = _reweighted(rows, rows.all_weights - held)
+        # The filters must not see the test baskets either.
+        subject = UnminedRows(rest, snapshot.vocabulary, snapshot.settings)
+        links = strongest_links(rest, links_an_item(top))
+    else:
         raise InputError(
             f"The model's listed rules have seen all its baskets. To measure them, give others with {spelt('baskets')}."
         )
-    rows = rows_in_memory(snapshot.counter)
-    held = random.binomial(rows.all_weights, _HELD_OUT)
-    trials = _trials(_reweighted(rows, held), np.arange(rows.n_items, dtype=np.int32), random)
-    rest = _reweighted(rows, rows.all_weights - held)
-    # The filters must not see the test baskets either.
-    training = UnminedRows(rest, snapshot.vocabulary, snapshot.settings)
-    learned = learn(rest, top)
-    return beside_popularity(by_links(training, learned, trials.shown, top, method.query), training, learned)
+    shown, unlinked = trials.shown, links.at(np.zeros(len(links.counts), np.bool_))
+    found, _ = by_links(subject, links, shown, top, query) if is_linked else by_rules(snapshot, shown, top, query)
+    barred = Query.of(**{name: query.options.get(name) for name in ("lacks", "consequent_lacks")})
+    popular, _ = by_links(subject, unlinked, shown, top, barred)
+    return HitRate(trials.share_found(found), trials.share_found(popular), shown.n, top)
 
 
 def _reweighted(rows: Rows, weights: Ints) -> Rows:

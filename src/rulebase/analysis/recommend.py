@@ -9,16 +9,16 @@ import os
 from collections.abc import Callable, Mapping
 from functools import partial
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Codes, Indices, Ints, Ragged, compacted, concatenate, offsets_of, ragged
+from rulebase._core.arrays import Codes, Ints, Ragged, compacted, offsets_of, ragged
 from rulebase._core.itemsets import count_items, recode, singletons, unite
 from rulebase._core.messages import InputError, spelt, unknown
-from rulebase._engine import NO_LINK, Counter, Links, Rows, apply_rules, best_choices, strongest_links
+from rulebase._engine import Choices, Counter, Links, Rows, apply_rules, best_choices, stacked, strongest_links
 from rulebase.analysis.questions import read_alike
 from rulebase.data.thresholds import whole_number
 from rulebase.data.transactions import Transactions
@@ -37,37 +37,21 @@ _LINKS_AN_ITEM = 24
 _MOST_CELLS = 30_000_000
 
 
-class Recommended(NamedTuple):
-    """Items for baskets, basket by basket and best first, each with the number of its reason."""
-
-    baskets: Ints
-    items: Indices
-    reasons: Indices
-    as_rules: Callable[[Ints], Rules]  # takes rising numbers. A hit rate never asks for the rules.
+# The rules with these rising numbers, which are the `reasons` of some choices. A hit rate never asks for them.
+Reasons = Callable[[Ints], Rules]
 
 
-class LearnedLinks(NamedTuple):
-    links: Links
-    most: int  # links an item
-    total: int  # of the transactions that they were learned from
-
-
-class Method(NamedTuple):
-    name: str
-    query: Query
-
-
-def method_for(options: Mapping[str, Any]) -> Method:
-    """`options` are `method` and those of a listing of rules, and None means not given."""
+def query_for(options: Mapping[str, Any]) -> tuple[Query, bool]:
+    """The filters, and whether the method is "links". `options` are `method` and a listing's, or None if not given."""
     given = {name: value for name, value in options.items() if value is not None}
     only_for_rules = [name for name in ("by", "basis") if name in given]
-    name = given.pop("method", "rules" if only_for_rules else "links")
-    if name not in _METHODS:
-        raise unknown("method", name, _METHODS)
-    if name == "links" and only_for_rules:
+    method = given.pop("method", "rules" if only_for_rules else "links")
+    if method not in _METHODS:
+        raise unknown("method", method, _METHODS)
+    if method == "links" and only_for_rules:
         raise InputError(f"{spelt(only_for_rules[0])} is for listed rules. Use it with {spelt('method', 'rules')}.")
-    defaults = {"base_rates": False, "min_lift": options.get("min_lift", 1)} if name == "rules" else {}
-    return Method(name, Query.of(**{"by": "confidence_floor"} | defaults | given))
+    defaults = {"base_rates": False, "min_lift": options.get("min_lift", 1)} if method == "rules" else {}
+    return Query.of(**{"by": "confidence_floor"} | defaults | given), method == "links"
 
 
 def baskets_in(snapshot: Snapshot, data: Any, reading: Mapping[str, Any]) -> Transactions:
@@ -86,60 +70,53 @@ def baskets_in(snapshot: Snapshot, data: Any, reading: Mapping[str, Any]) -> Tra
 
 def recommendations(snapshot: Snapshot, batch: Transactions, top: int, options: Mapping[str, Any]) -> pl.DataFrame:
     top, baskets = whole_number("top", top, 1), recode(batch.rows, snapshot.vocabulary.find_all(batch.labels))
-    method = method_for(options)
-    columns, found = method.query.columns(), recommended(snapshot, baskets, top, method)
+    query, is_linked = query_for(options)
+    found, as_rules = (
+        by_links(snapshot, links_of(snapshot, top), baskets, top, query)
+        if is_linked
+        else by_rules(snapshot, baskets, top, query)
+    )
     used, which = compacted(found.reasons, found.reasons.max(initial=-1) + 1)
-    rules = found.as_rules(used)
-    is_popular = pl.Series("popular", (rules.lefts.lengths_at(rules.left) == 0) & (method.name == "links"))
-    reasons = rules_frame(snapshot, rules, columns).hstack([is_popular]).rechunk()[which]
+    rules = as_rules(used)
+    is_popular = pl.Series("popular", (rules.lefts.lengths_at(rules.left) == 0) & is_linked)
+    reasons = rules_frame(snapshot, rules, query.columns()).hstack([is_popular]).rechunk()[which]
     ids = pl.Series(found.baskets) if batch.ids is None else batch.ids[found.baskets]
     items = {"item": snapshot.vocabulary.shown} | ({"code": snapshot.labels} if "consequent_codes" in reasons else {})
     return pl.DataFrame([ids.alias("basket"), *pl.DataFrame(items)[found.items], *reasons])
 
 
-def recommended(snapshot: Snapshot, baskets: Ragged, top: int, method: Method) -> Recommended:
-    if method.name == "links":
-        return by_links(snapshot, learned_from(snapshot, top), baskets, top, method.query)
-    # A rule that no transaction bears out recommends nothing.
-    rules = select(snapshot, method.query)
+def by_rules(snapshot: Snapshot, baskets: Ragged, top: int, query: Query) -> tuple[Choices, Reasons]:
+    """A rule that no transaction bears out recommends nothing."""
+    rules = select(snapshot, query)
     rules = rules.at(rules.both_count > 0)
-    numbers, items, chosen = apply_rules(rules.antecedents(), rules.consequents(), baskets, snapshot.n_items, top)
-    return Recommended(numbers, items, chosen, rules.at)
+    return apply_rules(rules.antecedents(), rules.consequents(), baskets, snapshot.n_items, top), rules.at
 
 
-def by_links(subject: Subject, learned: LearnedLinks, baskets: Ragged, top: int, query: Query) -> Recommended:
+def by_links(subject: Subject, links: Links, baskets: Ragged, top: int, query: Query) -> tuple[Choices, Reasons]:
     """The filters and the reasons have the figures of the `subject`."""
     if query.options.keys() - {"by", "measures", "max_size"}:
-        learned = _filtered(subject, learned, baskets, query)
-    numbers, items, links = best_choices(learned.links, baskets, _slots(subject), top)
-    # Reasons are numbered with all links first, and then each item's popularity.
-    n_links = len(learned.links.counts)
-
-    def as_rules(reasons: Ints) -> Rules:
-        return _as_rules(subject, learned, reasons[reasons < n_links], reasons[reasons >= n_links] - n_links)
-
-    return Recommended(numbers, items, np.where(links == NO_LINK, n_links + items, links), as_rules)
+        links = _filtered(subject, links, baskets, query)
+    return best_choices(links, baskets, _slots(subject), top), partial(_as_rules, subject, links)
 
 
-def _filtered(subject: Subject, learned: LearnedLinks, baskets: Ragged, query: Query) -> LearnedLinks:
+def _filtered(subject: Subject, links: Links, baskets: Ragged, query: Query) -> Links:
     """The links from these baskets' items, and the popular items, that pass the filters."""
-    links, popular = learned.links, learned.links.popular
-    is_kept = (count_items(baskets, subject.n_items) > 0).repeat(links.targets.lengths)
-    rules = _as_rules(subject, learned, np.flatnonzero(is_kept), popular)
-    passed = passing(subject, query, rules.with_columns(number=np.arange(rules.n)))["number"]
-    is_kept[is_kept], is_popular = np.split(np.bincount(passed, minlength=rules.n) > 0, [rules.n - len(popular)])
-    return learned._replace(links=links.at(is_kept)._replace(popular=popular[is_popular]))
+    is_asked = (count_items(baskets, subject.n_items) > 0).repeat(links.targets.lengths)
+    reasons = np.flatnonzero(np.append(is_asked, links.shares > 0))
+    passed = passing(subject, query, _as_rules(subject, links, reasons).with_columns(reason=reasons))["reason"]
+    is_kept, is_popular = np.split(np.bincount(passed, minlength=len(is_asked) + subject.n_items) > 0, [len(is_asked)])
+    return links.at(is_kept)._replace(popular=links.popular[is_popular[links.popular]])
 
 
-def _as_rules(subject: Subject, learned: LearnedLinks, chosen: Ints, popular: Indices) -> Rules:
-    """The chosen links, and then each popular item as a rule with nothing on its left."""
-    targets, item_counts = learned.links.targets, subject.counter.item_counts
-    sources = (targets.offsets.searchsorted(chosen, side="right") - 1).astype(np.int32)
-    items = np.append(targets.values[chosen], popular)
-    lefts = Ragged(offsets_of(np.arange(len(items)) < len(chosen)), sources)
+def _as_rules(subject: Subject, links: Links, reasons: Ints) -> Rules:
+    """The links among the reasons, and then each popular item as a rule with nothing on its left."""
+    n_links, item_counts = len(links.counts), subject.counter.item_counts
+    chosen, popular = reasons[reasons < n_links], reasons[reasons >= n_links] - n_links
+    sources = (links.targets.offsets.searchsorted(chosen, side="right") - 1).astype(np.int32)
+    items = np.append(links.targets.values[chosen], popular)
+    lefts = Ragged(offsets_of(reasons < n_links), sources)
     wholes = unite(lefts, singletons(items))
-    is_from_sample = learned.total < subject.n
-    both = subject.count(wholes.between(0, len(chosen))) if is_from_sample else learned.links.counts[chosen]
+    both = subject.count(wholes.between(0, len(chosen))) if links.total < subject.n else links.counts[chosen]
     left_count = np.append(item_counts[sources], np.full(len(popular), subject.n))
     return Rules.of(lefts, wholes, left_count, np.append(both, item_counts[popular]), right_count=item_counts[items])
 
@@ -156,22 +133,18 @@ def _slots(subject: Subject) -> Codes:
     return slots
 
 
-_learned: WeakKeyDictionary[Snapshot, LearnedLinks] = WeakKeyDictionary()
+# A service asks about one basket after another, so links last as long as their snapshot, with their most an item.
+_learned = WeakKeyDictionary[Snapshot, tuple[int, Links]]()
 
 
-def learned_from(snapshot: Snapshot, top: int) -> LearnedLinks:
-    """Kept for as long as the snapshot, since a service asks about one basket after another."""
-    learned = _learned.get(snapshot)
-    if learned is None or learned.most != _links_for(top):
-        learned = _learned[snapshot] = learn(rows_in_memory(snapshot.counter), top)
-    return learned
+def links_of(snapshot: Snapshot, top: int) -> Links:
+    most, learned = links_an_item(top), _learned.get(snapshot)
+    if learned is None or learned[0] != most:
+        learned = _learned[snapshot] = most, strongest_links(rows_in_memory(snapshot.counter), most)
+    return learned[1]
 
 
-def learn(rows: Rows, top: int) -> LearnedLinks:
-    return LearnedLinks(strongest_links(rows, _links_for(top)), _links_for(top), rows.total)
-
-
-def _links_for(top: int) -> int:
+def links_an_item(top: int) -> int:
     return max(_LINKS_AN_ITEM, 2 * top)
 
 
@@ -182,9 +155,7 @@ def rows_in_memory(counter: Counter, most_cells: int = _MOST_CELLS) -> Rows:
     n_cells = int(counter.item_counts.sum())
     if n_cells > most_cells:
         n_cells = sum(counter.map(_n_cells))  # Weighted rows take less room than they stand for.
-    parts = list(counter.map(partial(_sample, most_cells / max(n_cells, 1))))
-    weights = [part.all_weights for part in parts]
-    return Rows(concatenate([part.sets for part in parts]), counter.n_items, np.concatenate(weights))
+    return stacked(list(counter.map(partial(_sample, most_cells / max(n_cells, 1)))), counter.n_items)
 
 
 def _n_cells(rows: Rows) -> int:

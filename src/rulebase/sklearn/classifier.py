@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_array, check_consistent_length, check
 
 import rulebase
 from rulebase._core.arrays import Floats, Ints
+from rulebase.analysis.predictors.conditions import parsed
 from rulebase.data.thresholds import whole_number
 from rulebase.sklearn.inputs import as_matrix, as_sparse, as_table, column_names, dense_table, from_arrow
 from rulebase.sklearn.weights import fitted_weights
@@ -113,9 +114,9 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if not sparse.issparse(X):
             return as_table(self, from_arrow(X), self._schema)
         # Only the columns that a rule may name are made dense, and the first, which gives the table its height.
-        conditions = [each for rule in self.rules_["antecedent"].to_list() for each in rule]
-        starts = {each[:length] for each in conditions for length in range(len(each))}
-        places = [place for place, name in enumerate(column_names(self)) if not place or name in starts]
+        names = column_names(self)
+        named = {parsed(each, names).column for rule in self.rules_["antecedent"].to_list() for each in rule}
+        places = [place for place, name in enumerate(names) if not place or name in named]
         return dense_table(self, as_sparse(self, X, reset=False), places)
 
 

@@ -1,7 +1,6 @@
 """Findings or closed itemsets as the columns of a sparse matrix."""
 
 import numbers
-from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 import rulebase
 from rulebase._core.messages import unknown
+from rulebase.data.items import list_column
 from rulebase.data.thresholds import whole_number
 from rulebase.sklearn.inputs import as_matrix, as_sparse, as_table, column_names, columns_in, from_arrow
 
@@ -100,7 +100,7 @@ class RuleFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
         return np.array([" & ".join(map(renamed, items)) for items in self.itemsets_["items"].to_list()], object)
 
-    def _as_in_fit(self, X: Any) -> pl.DataFrame | list[Any]:
+    def _as_in_fit(self, X: Any) -> pl.DataFrame | pl.Series | list[Any]:
         if self._form == "baskets":
             return _as_baskets(X)
         if self._form != "categorical":
@@ -118,10 +118,10 @@ def _in_seconds(table: pl.DataFrame) -> pl.DataFrame:
     return table.with_columns(pl.selectors.duration().dt.total_microseconds() / 1e6)
 
 
-def _column_names_by_row(cells: Any, names: list[str]) -> list[list[str]]:
+def _column_names_by_row(cells: Any, names: list[str]) -> pl.Series:
     """Each row of a sparse matrix as the basket of the columns that are neither 0 nor missing."""
     held = abs(cells) > 0
-    return [[names[place] for place in held.indices[start:stop]] for start, stop in pairwise(held.indptr)]
+    return list_column(held.indptr.astype(np.int64), pl.Series(names).gather(held.indices))
 
 
 def _rows_in(X: Any) -> list[Any] | None:
@@ -139,7 +139,7 @@ def _baskets_in(X: Any) -> list[Any] | None:
     return rows if rows and all(map(_is_basket, rows)) and not _are_one_hot(rows) else None
 
 
-def _as_baskets(X: Any) -> list[Any]:
+def _as_baskets(X: Any) -> pl.Series | list[Any]:
     """A table's cells are items, unless it has a named column of 0 and 1 for each item."""
     rows = _rows_in(X)
     if rows is None and not sparse.issparse(X):

@@ -14,6 +14,7 @@ from rulebase._core.intrinsics import member, prefetch, wide
 from rulebase._core.jit import inline, kernel
 from rulebase._core.sorting import transposed
 from rulebase._core.threads import in_pieces
+from rulebase._engine.counting.matching import Choices
 from rulebase._engine.counting.rows import Rows
 
 # Every item's company starts with this many ordinary baskets, so that one or two meetings gain little.
@@ -24,7 +25,6 @@ _WEIGHT_OF_LINKS, _POWER_OF_RARITY = 1.4, 1 / 8
 # A gain is already discounted for thin evidence. So a link counts in full if it is this likely to be real, and is
 # dropped if it is less likely than the second number.
 _LIKELY_ENOUGH, _TOO_UNLIKELY = 0.1, 0.001
-NO_LINK = -1
 _AHEAD = 6
 
 
@@ -36,18 +36,11 @@ class Links(NamedTuple):
     counts: Ints  # of the transactions that hold both ends
     shares: Floats  # each item's share of all items
     popular: Codes  # the items that occur, by falling share
+    total: int  # the transactions that they were learned from
 
     def at(self, kept: Flags) -> "Links":
         targets = Ragged(offsets_of(kept)[self.targets.offsets], self.targets.values[kept])
         return self._replace(targets=targets, squared_gains=self.squared_gains[kept], counts=self.counts[kept])
-
-
-class Choices(NamedTuple):
-    """Items for baskets, basket by basket and best first, each with its strongest link or `NO_LINK`."""
-
-    baskets: Ints
-    items: Codes
-    links: Ints
 
 
 class _TopItems(NamedTuple):
@@ -156,7 +149,8 @@ def strongest_links(rows: Rows, most: int) -> Links:
     lifts = 1 + gains / shares[targets] * (1 + data.ordinary_company / data.company.repeat(lengths))
     real = _probability_real(both, lifts, shares[targets], max(int(np.count_nonzero(data.company)), 1))
     squared_gains = _weighed(gains, both, shares, targets) ** 2 * np.minimum(real / _LIKELY_ENOUGH, 1)
-    return Links(Ragged(offsets_of(lengths), targets), squared_gains, both, shares, popular).at(real >= _TOO_UNLIKELY)
+    links = Links(Ragged(offsets_of(lengths), targets), squared_gains, both, shares, popular, rows.total)
+    return links.at(real >= _TOO_UNLIKELY)
 
 
 def _probability_real(counts: Ints, lifts: Floats, target_shares: Floats, n_sources: int) -> Floats:
@@ -217,7 +211,7 @@ def _choose(links: Links, baskets: Ragged, slot_of: Codes, taken: Flags, tally: 
             if links.shares[item] <= best.scores[row, last]:
                 break
             if tally.sums[item] == 0 and not taken[slot_of[item]]:
-                _keep(best, row, links.shares[item], wide(item), NO_LINK)
+                _keep(best, row, links.shares[item], wide(item), len(links.counts) + item)
         for item in touched:
             tally.sums[np.uint32(item)] = 0.0
         for item in basket:
@@ -228,7 +222,7 @@ def best_choices(links: Links, baskets: Ragged, slot_of: Codes, top: int) -> Cho
     """Up to `top` items a basket, ranked by their share plus the root of the squared gains of the links to them.
 
     The squares let one strong link outweigh many weak ones, which mostly repeat each other. An item is passed over
-    if the basket has an item of the same slot.
+    if the basket has an item of the same slot. Its reason is its strongest link, or else its own code after all links.
     """
     n_items = len(slot_of)
     top = max(min(top, n_items), 1)

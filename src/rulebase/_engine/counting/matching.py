@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulebase._core.arrays import Ints, Ragged, Words, joined
+from rulebase._core.arrays import Indices, Ints, Ragged, Words, joined
 from rulebase._core.intrinsics import bits_of, member, wide
 from rulebase._core.itemsets import ZERO, bit
 from rulebase._core.jit import inline, kernel
@@ -16,12 +16,12 @@ from rulebase._core.threads import in_pieces
 from rulebase._engine.counting.scan import BLOCK, BitColumns, load_block, new_bit_columns, rows_with, words_with
 
 
-class Consequences(NamedTuple):
-    """Items for baskets, basket by basket and best first, each with the position of its rule."""
+class Choices(NamedTuple):
+    """Items for baskets, basket by basket and best first, each with the number of the rule behind it."""
 
     baskets: Ints
-    items: Ints
-    rules: Ints
+    items: Indices
+    reasons: Ints
 
 
 class _Added(NamedTuple):
@@ -63,20 +63,20 @@ def _apply_rules(antecedents: Ragged, consequents: Ragged, baskets: Ragged, bloc
                     open_words &= ~bit(word)
 
 
-def apply_rules(antecedents: Ragged, consequents: Ragged, baskets: Ragged, n_items: int, top: int) -> Consequences:
+def apply_rules(antecedents: Ragged, consequents: Ragged, baskets: Ragged, n_items: int, top: int) -> Choices:
     """Up to `top` items a basket, each by the earliest rule that adds it."""
     columns = new_bit_columns(n_items, antecedents, consequents)
     antecedents, consequents = columns.columns_of(antecedents), columns.columns_of(consequents)
     items, n_columns = np.flatnonzero(columns.column_of), len(columns.filled)
     top = max(min(top, len(items)), 1)
 
-    def piece(start: int, stop: int) -> Consequences:
+    def piece(start: int, stop: int) -> Choices:
         n_words = (stop - start + 63) // 64
         held, given = np.zeros((2, n_columns, n_words), np.uint64)
         block, entries = BitColumns(columns.column_of, held, columns.filled.copy()), np.full((stop - start, top), -1)
         added = _Added(given, np.zeros(n_words, np.uint64), np.zeros(stop - start, np.int64), entries)
         _apply_rules(antecedents, consequents, Ragged(baskets.offsets[start : stop + 1], baskets.values), block, added)
         used = entries[entries >= 0]
-        return Consequences(start + np.nonzero(entries >= 0)[0], items[(used & 0xFFFFFFFF) - 1], used >> 32)
+        return Choices(start + np.nonzero(entries >= 0)[0], items[(used & 0xFFFFFFFF) - 1], used >> 32)
 
     return joined(in_pieces(piece, baskets.n, BLOCK, "Recommending"))

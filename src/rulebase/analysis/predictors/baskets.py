@@ -6,8 +6,7 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Ints, Ragged, Words, offsets_of, ragged
-from rulebase._core.itemsets import hold_all, take
-from rulebase.analysis.predictors.conditions import packed
+from rulebase._core.itemsets import ONE, hold_all, take
 from rulebase.analysis.predictors.outcomes import Outcome
 from rulebase.analysis.predictors.sampling import copies_in_baskets, customers_as_units
 from rulebase.analysis.predictors.shortlist import Found, ListOptions, short_list
@@ -69,6 +68,5 @@ def _findings(subject: UnminedRows, query: Query) -> Found:
 def _matching(batch: Transactions, vocabulary: Vocabulary, rules: list[tuple[Label, ...]]) -> Words:
     found = batch.counter.holders(ragged(map(vocabulary.codes, rules)))
     matches = np.zeros((found.n, (batch.n + 63) // 64), np.uint64)
-    for number, bits in enumerate(matches):
-        bits[:] = packed(np.bincount(found.at(number), minlength=batch.n) > 0)
+    np.bitwise_or.at(matches, (found.owners(), found.values >> 6), ONE << (found.values & 63).astype(np.uint64))
     return matches

@@ -201,13 +201,12 @@ def rows_matching(rules: Sequence[Sequence[Label]], table: pl.DataFrame) -> Word
 
 
 def packed(rows: Flags) -> Words:
-    return np.packbits(np.append(rows, np.zeros(-len(rows) % 64, np.bool_))).view(np.uint64)
+    return np.packbits(np.append(rows, np.zeros(-len(rows) % 64, np.bool_)), bitorder="little").view(np.uint64)
 
 
 def positions(bits: Words) -> Ints:
-    return np.flatnonzero(np.unpackbits(bits.view(np.uint8)))
+    return np.flatnonzero(np.unpackbits(bits.view(np.uint8), bitorder="little"))
 
 
 def n_rows(bits: Words) -> Ints:
-    counts: Ints = np.bitwise_count(bits).sum(axis=-1, dtype=np.int64)
-    return counts
+    return np.asarray(np.bitwise_count(bits).sum(axis=-1, dtype=np.int64))

@@ -24,6 +24,7 @@ _FEW_DISTINCT = 30
 # Equal rows are copies if the data has less than this share of the variety that shuffling would give it. A table's
 # variety also falls with every strong rule, so it needs more room.
 _LEAST_VARIETY_OF_BASKETS, _LEAST_VARIETY_OF_TABLES = 0.75, 0.5
+# A table that holds this share of the combinations of its values repeats them by nature.
 _NEARLY_ALL = 0.9
 
 
@@ -42,17 +43,16 @@ class Units(NamedTuple):
         # One row at random stands for each unit. Drawn so, a unit's size has no bearing on its being held out.
         drawn = np.sort(order[np.unique(self.numbers[order], return_index=True)[1]])
         drawn, is_unit_held = random.permutation(drawn), np.empty(len(drawn), np.bool_)
-        kinds = kinds[drawn]
-        is_unit_held[self.numbers[drawn]] = _ranks_within(kinds) + 0.5 < holdout * np.bincount(kinds)[kinds]
+        is_early = (pl.int_range(pl.len()) + 0.5 < holdout * pl.len()).over("kind")
+        is_unit_held[self.numbers[drawn]] = pl.DataFrame({"kind": kinds[drawn]}).select(is_early).to_series()
         seen, is_held = order if self.are_customers else drawn, is_unit_held[self.numbers]
         return seen[~is_held[seen]], is_held
 
 
 def customers_as_units(customers: pl.Series) -> Units:
     """A row of no known customer is its own."""
-    numbers = customers.rank("dense").cast(pl.Int64) - 1
-    own = customers.drop_nulls().n_unique() + customers.is_null().cum_sum().cast(pl.Int64) - 1
-    return Units(numbers.fill_null(own).to_numpy(), are_customers=True)
+    own = pl.when(customers.is_null()).then(pl.int_range(len(customers))).otherwise(-1)
+    return Units(_numbered(pl.select(pl.struct(own, customers.alias("id"))).to_series()), are_customers=True)
 
 
 def copies_in_table(attributes: pl.DataFrame, target: pl.Series, repeats: str | None) -> Units:
@@ -67,9 +67,7 @@ def copies_in_table(attributes: pl.DataFrame, target: pl.Series, repeats: str | 
     shares, n_values = np.unique(np.bincount(values) / len(values), return_counts=True)
     sizes, n_cells = np.unique(sizes, return_counts=True)
     if_shuffled = float((n_cells * sizes) @ (1 - shares ** sizes[:, np.newaxis] @ n_values))
-    lacks_variety = variety < _LEAST_VARIETY_OF_TABLES * if_shuffled and not _is_complete(
-        attributes, int(n_cells.sum())
-    )
+    lacks_variety = variety < _LEAST_VARIETY_OF_TABLES * if_shuffled and not _is_complete(attributes, cells.max() + 1)
     return _copies(rows, cells, lacks_variety, repeats)
 
 
@@ -107,10 +105,3 @@ def _copies(rows: Ints, joined: Ints, lacks_variety: bool, repeats: str | None) 
 
 def _numbered(keys: pl.Series) -> Ints:
     return keys.rank("dense").to_numpy().astype(np.int64) - 1
-
-
-def _ranks_within(groups: Ints) -> Ints:
-    """For each position, how many earlier ones are of its group."""
-    order, ranks = np.argsort(groups, kind="stable"), np.empty(len(groups), np.int64)
-    ranks[order] = np.arange(len(groups)) - groups[order].searchsorted(groups[order])
-    return ranks
