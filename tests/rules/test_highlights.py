@@ -86,6 +86,8 @@ def test_a_link_that_brings_no_money_or_no_known_customer_comes_last(column):
     assert pairs(model.highlights(8).filter(~pl.col("variants"))) == set(map(frozenset, LINKS))
     links = model.highlights(20).filter(~pl.col("variants"))
     assert pairs(links.tail(1)) == {frozenset({"coupon", "voucher"})}
+    opening = {"paid": "400 baskets of 400 customers,", "customer": "400 baskets with 0 known customers,"}[column]
+    assert model_summary(model, 20).sections[0].entries[-1].sentence.startswith(opening)
 
 
 def test_a_mistyped_price_and_returns_leave_the_ranking_by_worth():

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from rulebase._core.arrays import Floats, Ints, Ragged, concatenate, ragged
 from rulebase._core.itemsets import unite
@@ -51,10 +52,10 @@ def has_times(snapshot: Snapshot) -> bool:
     return snapshot.history.newest is not None
 
 
-def span_of(snapshot: Snapshot) -> list[date]:
+def span_of(snapshot: Snapshot) -> NDArray[np.datetime64]:
     """The first and the last day of a model that has times."""
     ends = [end for part in snapshot.history.summaries for end in (part.earliest, part.latest) if end is not None]
-    return pl.Series([min(ends), max(ends)], dtype=pl.Datetime("us")).dt.date().to_list()
+    return np.array([min(ends), max(ends)], "datetime64[us]").astype("datetime64[D]")
 
 
 def unit_for(snapshot: Snapshot, every: str | None) -> str:
@@ -65,8 +66,7 @@ def unit_for(snapshot: Snapshot, every: str | None) -> str:
             if every in (unit, duration):
                 return unit
         raise unknown("period", every, [*_DURATIONS, *_DURATIONS.values()])
-    first, last = span_of(snapshot)
-    days = (last - first).days
+    days = np.ptp(span_of(snapshot)).astype(int)
     return "day" if days < _MOST_PERIODS else "week" if days < 7 * _MOST_PERIODS else "month"
 
 

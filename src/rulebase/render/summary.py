@@ -23,6 +23,8 @@ _WORTH = (
 # The headings of the sections, each with what a shop can do about its entries.
 _LINKS = "Links between different products", "place them together, or offer one with the other"
 _SETS = "Sets of like products", "keep each set in stock, and show it whole"
+# With more than this, most baskets may be anonymous ones, and so are not said to be those of the known customers.
+_BASKETS_A_CUSTOMER = 10
 # For each value of `explained_by`.
 _CAUSES = {
     "form": "a finding has one item on the right, and at least one on the left",
@@ -87,14 +89,16 @@ def overview_of(snapshot: Snapshot) -> str:
         return f"The model is empty: it has no {noun}s, and so no rules."
     items = counted(snapshot.n_items, "attribute" if snapshot.settings.plan.is_context else "different item")
     kept = "" if window is None else f", in a window of {window_text(window, noun)}"
-    days = " to ".join(map(str, dict.fromkeys(span_of(snapshot)))) if has_times(snapshot) else ""
-    return f"{counted(snapshot.n, noun)} with {items}{days and f', from {days}'}{kept}."
+    days = ", from {} to {}".format(*span_of(snapshot)) if has_times(snapshot) else ""
+    return f"{counted(snapshot.n, noun)} with {items}{days}{kept}."
 
 
 def against_chance(row: Mapping[str, Any], noun: str, verb: str = "") -> str:
     """Such as: 255 baskets of 174 customers, where 31 would be expected."""
     known = row.get("customers")
-    whose = "" if known is None else f" of {counted(known, 'customer') if known else 'no known customer'}"
+    whose = "" if known is None else f" of {counted(known, 'customer')}"
+    if known is not None and known * _BASKETS_A_CUSTOMER < row["count"]:
+        whose = f" with {counted(known, 'known customer')}"
     expected = "less than 1" if row["expected"] < 1 else f"{row['expected']:,.0f}"
     return f"{counted(row['count'], noun)}{whose}{verb}, where {expected} would be expected"
 

@@ -6,7 +6,7 @@ Names are compared by the Dice coefficient of their n-grams, weighted by inverse
 import math
 from collections import Counter
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, cached_property
 from unicodedata import east_asian_width
 
 import numpy as np
@@ -39,13 +39,18 @@ class Variants:
     """
 
     def __init__(self, vocabulary: Vocabulary) -> None:
-        self._groups, self._is_table = vocabulary.groups, vocabulary.is_table
-        self._words = vocabulary.shown.cast(pl.String).str.to_lowercase().str.extract_all(_WORD).list.join(" ")
-        self._uses = Counter[str]()
-        for word, uses in self._words.str.split(" ").explode().alias("word").value_counts().iter_rows():
-            for gram in _grams(word):
-                self._uses[gram] += uses
-        self._weights_of = cache(self._weights)
+        self._vocabulary, self._groups, self._weights_of = vocabulary, vocabulary.groups, cache(self._weights)
+
+    @cached_property
+    def _words(self) -> pl.Series:
+        return self._vocabulary.shown.cast(pl.String).str.to_lowercase().str.extract_all(_WORD).list.join(" ")
+
+    @cached_property
+    def _uses(self) -> Counter[str]:
+        uses = Counter[str]()
+        for word, count in self._words.str.split(" ").explode().alias("word").value_counts().iter_rows():
+            uses.update(dict.fromkeys(_grams(word), count))
+        return uses
 
     def _weights(self, item: int) -> tuple[dict[str, float], float]:
         """Those of its n-grams, and their sum. What half of all names hold, such as "item", tells nothing."""
@@ -60,7 +65,7 @@ class Variants:
         if self._groups[one] is not None and self._groups[other] is not None:
             return self._groups[one] == self._groups[other]
         (first, first_sum), (second, second_sum) = self._weights_of(one), self._weights_of(other)
-        if self._is_table or not (shared := first.keys() & second.keys()):
+        if self._vocabulary.is_table or not (shared := first.keys() & second.keys()):
             return False
         return 2 * math.fsum(first[gram] for gram in shared) >= least_similarity * (first_sum + second_sum)
 
