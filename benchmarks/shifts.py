@@ -13,7 +13,6 @@ fall, or on the end of its rise, while it is out. A line repeats if one of the 2
 same way, with no turn since. For the two nulls, transactions swap their dates at random, or within each weekday.
 """
 
-import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -25,12 +24,13 @@ import numpy as np
 import polars as pl
 
 import rulebase
-from benchmarks.data import available, rows_of, write_baskets
+from benchmarks.data import FILES, available, path_of, rows_of, write_baskets
 from benchmarks.timing import COMMAND, process, python, table
 
 SPLITS = [("groceries", 100), ("market", 100), ("invoices", 100), ("supermarket", 40), ("mushroom", 40), ("retail", 10)]
 PLANTED = [("groceries",), ("market",), ("invoices",), ("supermarket",), ("retail",)]
 COSTS = [("groceries",), ("mushroom",), ("retail",), ("clicks",)]
+TIMES = {"year": "InvoiceDate", "grocer": "transaction_timestamp"}
 _PLANTS, _ROUNDS = 3, 5
 _UNREPORTED = """
 import rulebase.cli.changes
@@ -95,11 +95,20 @@ def _cost(name: str, folder: Path) -> list:
 
 
 class Shop(NamedTuple):
-    """Order lines, and the options that read them."""
+    """Order lines, and the options that read them. The customers, stores and values are found without options."""
 
     name: str
     lines: pl.DataFrame
     options: dict
+
+    @classmethod
+    def named(cls, name: str) -> "Shop":
+        path, options = path_of(name), FILES[name][1] | {"time": TIMES[name]}
+        if path.is_file():
+            return cls(name, pl.read_parquet(path), options)
+        lines = pl.read_csv(path / "*.csv", infer_schema=False).cast({"Quantity": pl.Int64, "UnitPrice": pl.Float64})
+        lines = lines.filter(pl.sql_expr(options.pop("where"))).with_columns(pl.col(TIMES[name]).str.to_datetime())
+        return cls(name, lines, options | {"name": "Description"})
 
     @property
     def day(self) -> pl.Expr:
@@ -111,22 +120,14 @@ class Shop(NamedTuple):
         return days.filter(days >= date(days[len(days) // 2].year, 9, 1)).to_list()
 
 
-def shops() -> Iterator[Shop]:
-    files = Path(os.environ.get("RULEBASE_DATA", ""), "files")
-    if (days := files / "online_retail_year").exists():
-        numbers = {"Quantity": pl.Int64, "UnitPrice": pl.Float64}
-        lines = pl.read_csv(days / "*.csv", infer_schema=False).cast(numbers).filter(pl.col("Quantity") > 0)
-        roles = {"transaction": "InvoiceNo", "item": "StockCode", "name": "Description", "time": "InvoiceDate"}
-        yield Shop("the year's invoices", lines.with_columns(pl.col("InvoiceDate").str.to_datetime()), roles)
-    if (lines_file := files / "complete_journey" / "transactions.parquet").exists():
-        roles = {"transaction": "basket_id", "item": "product_id", "time": "transaction_timestamp"}
-        yield Shop("the grocer", pl.read_parquet(lines_file), roles)
+def _changes(shop: Shop, nights: list[date]) -> Iterator[rulebase.Change]:
+    """No shift depends on the threshold, so a high one saves time."""
+    model = rulebase.mine(shop.lines.filter(shop.day < nights[0]), min_support=0.05, **shop.options)
+    return (model.add(shop.lines.filter(shop.day == night)) for night in nights)
 
 
 def _news(shop: Shop, nights: list[date]) -> list[pl.DataFrame]:
-    """No shift depends on the threshold, so a high one saves time."""
-    model = rulebase.mine(shop.lines.filter(shop.day < nights[0]), min_support=0.05, **shop.options)
-    return [model.add(shop.lines.filter(shop.day == night)).shifts().filter(~pl.col("ongoing")) for night in nights]
+    return [change.shifts().filter(~pl.col("ongoing")) for change in _changes(shop, nights)]
 
 
 def _codes(line: dict, name: str) -> list:
@@ -205,6 +206,7 @@ def last_night(shop: Shop, folder: Path) -> list:
 
 
 def run() -> None:
+    shops = [Shop.named(name) for name in TIMES if path_of(name)]
     table(["data", "runs", "false alarms, even", "1 to 30"], (_false_alarms(*case) for case in available(SPLITS)))
     headings = ["data", "planted of each", "new links found", "ended links", "falling items", "extra lines"]
     table(headings, (_planted(*case) for case in available(PLANTED)))
@@ -212,7 +214,7 @@ def run() -> None:
         costs = (_cost(*case, Path(folder)) for case in available(COSTS))
         table(["data", "update alone, s", "add with its report, s", "×as long"], costs)
         headings = ["data", "mine, s", "update alone, s", "add with its report, s", "×as long as mine"]
-        table(headings, (last_night(shop, Path(folder)) for shop in shops()), mean=False)
+        table(headings, (last_night(shop, Path(folder)) for shop in shops), mean=False)
     headings = ["data", "nights", "lines of news", "median a night", "repeats", "stock-outs", "reported", "median days"]
-    table(headings, map(real_nights, shops()))
-    table(["data", "nights", "with news, dates shuffled", "weekly rhythm only"], map(null_nights, shops()))
+    table(headings, map(real_nights, shops))
+    table(["data", "nights", "with news, dates shuffled", "weekly rhythm only"], map(null_nights, shops))
