@@ -108,7 +108,7 @@ class Shop(NamedTuple):
             return cls(name, pl.read_parquet(path), options)
         lines = pl.read_csv(path / "*.csv", infer_schema=False).cast({"Quantity": pl.Int64, "UnitPrice": pl.Float64})
         lines = lines.filter(pl.sql_expr(options.pop("where"))).with_columns(pl.col(TIMES[name]).str.to_datetime())
-        return cls(name, lines, options | {"name": "Description"})
+        return cls(name, lines.with_columns(pl.col("Description").str.strip_chars()), options | {"name": "Description"})
 
     @property
     def day(self) -> pl.Expr:

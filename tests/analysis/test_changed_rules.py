@@ -1,5 +1,6 @@
 """Counting, ranking and cutting a change give what the whole listing would."""
 
+import re
 from collections import Counter
 
 import numpy as np
@@ -69,7 +70,7 @@ def test_the_summary_counts_what_the_frames_hold(seed):
     worst, rows = Counter(dict(sorted(blame.items()))).most_common(3), random_rows(seed)
     assert [culprit[1:] for culprit in exact.culprits] == [(len(rows[id_]), n_rules) for id_, n_rules in worst]
     for culprit, (id_, _) in zip(exact.culprits, worst, strict=True):
-        assert culprit.id.startswith(f"a basket ({' + '.join(map(str, rows[id_][:3]))}")
+        assert set(re.findall(r"\d+", culprit.id)) <= set(map(str, rows[id_]))
 
 
 def test_a_removed_rule_may_still_hold():

@@ -152,6 +152,35 @@ def test_the_end_of_a_promotion_is_one_line_and_no_fall():
     assert told(shop.nights(35, every=3)) == [("more common", "i0"), ("rise ended", "i0")]
 
 
+def test_a_slow_sellers_rise_ends_too():
+    shop = Shop(74)
+    shop.sells(0, 0.012, True)
+    shop.sells(0, 0, (shop.day < 34) | (shop.day >= 58))
+    assert told(shop.nights(56, every=3)) == [("appeared", "i0"), ("rise ended", "i0")]
+
+
+def test_an_item_that_one_channel_takes_up_has_no_new_link_with_that_channels_postage():
+    shop = Shop(35)
+    is_web = shop.rng.random(len(shop.day)) < 0.2
+    shop.store[is_web], shop.held[:, 0] = "web", is_web
+    shop.sells(1, 0.6, is_web & (shop.day >= 28))
+    assert told(shop.last_add(28).shifts()) == [("more common", "i1")]
+    assert told(shop.last_add(28, within=False).shifts()) == [("link appeared", "i0", "i1")]
+
+
+@pytest.mark.parametrize(
+    ("name", "kinds"),
+    [("Large picnic basket", ["replaced"]), ("Picnic themed paper napkins", ["vanished", "more common"])],
+)
+def test_without_groups_only_a_like_name_is_a_successor(name, kinds):
+    shop = Shop(35)
+    shop.sells(0, 0, shop.day >= 28)
+    shop.sells(1, 0.2, shop.day >= 28)
+    names = pl.col("Item").replace({"i0": "Small picnic basket", "i1": name})
+    old, new = (shop.lines(*days).with_columns(names) for days in ((0, 28), (28, 35)))
+    assert set(rulebase.mine(old, **ROLES).add(new).shifts()["kind"]) == set(kinds)
+
+
 def test_families_fold_and_the_largest_sum_comes_first():
     shop = Shop(35)
     for item, share in {0: 0.4, 10: 0.22, 11: 0.22, 12: 0.22, 20: 0, 21: 0.2, 29: 0.03}.items():

@@ -138,7 +138,9 @@ def test_the_report_is_plain_and_says_what_the_other_views_say(cafe, tmp_path):
     old = rulebase.load(cafe)
     status, out, _ = attempt("add", cafe, BUSY_WEEK, "--exit-code", "--shifts", tmp_path / "shifts.parquet")
     assert status == 3
-    iced_tea = "New iced tea in 11.1% of baskets since 2 April (40 of 361, 29 customers), and in none of 1,378 before"
+    iced_tea = (
+        "New iced tea in 11.1% of baskets since 2 April (40 of 361, 29 known customers), and in none of 1,378 before"
+    )
     assert f"{iced_tea}; worth 124 more" in rows(out)
     assert not re.search("genitor|concept|basis|n/a|broke", out)
     change = rulebase.diff(old, rulebase.load(cafe))
@@ -221,7 +223,7 @@ def test_one_transaction_that_broke_many_rules_is_one_line(tmp_path):
     )
     out = command("add", model, written(tmp_path / "new.csv", "left0,left1,left2,left3,rare\nleft5\n"), "--broken").out
     assert rows(out)[-2:] == [
-        "basket 1 of its file (left0 + left1 + left2 + …) broke 4 of these rules, such as this one: "
+        "basket 1 of its file (rare + left0 + left1 + …) broke 4 of these rules, such as this one: "
         "right0 was in all 20 baskets with left0",
         "right5 was in all 20 baskets with left5, but is not in basket 2 of its file (left5)",
     ]

@@ -273,7 +273,7 @@ def test_two_shops_differ_in_all_their_receipts_and_show_no_shift(prefix):
         return rulebase.mine(rows, ids=[f"{prefix}{number}" for number in range(3000)], min_count=1)
 
     changes = [rulebase.diff(shop(seed), shop(seed + 100)) for seed in range(10)]
-    assert sum(change.shifts().height > 0 for change in changes) <= 1
+    assert not any(change.shifts(alpha=0.005).height for change in changes)
     assert {change.transactions().height for change in changes} == {6000}
 
 

@@ -4,8 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple, Unpack
 
+import numpy as np
 import polars as pl
 
+from rulebase._core.arrays import Ints
+from rulebase._core.itemsets import singletons
 from rulebase._core.messages import TooLargeError, counted
 from rulebase.analysis.changes.comparison import Comparison
 from rulebase.analysis.changes.concepts import ChangedConcepts
@@ -36,7 +39,7 @@ _CANDIDATES_EACH = 25
 
 
 class Excerpt(NamedTuple):
-    """Some `rows` of `total` rules or concepts. A rule that broke has its row under `broken` alone."""
+    """Some `rows` of `total` rules or concepts."""
 
     heading: str
     total: int
@@ -114,16 +117,21 @@ def report_of(change: Change) -> str:
 
 
 def _naming(come: Transactions, comparison: Comparison, noun: str, before_id: str = "") -> Callable[[Any], str]:
-    """Words for a new transaction by its id. An id that the user did not give cannot be looked up in the data."""
+    """Words for a new transaction by its id. Without one that the user gave, its line and its rarest items tell it."""
 
     @cache
     def positions() -> dict[Any, int]:
         return {id_: row for row, id_ in enumerate(come["id"])}
 
+    @cache
+    def item_counts() -> Ints:
+        return comparison.counts(singletons(np.arange(len(come.labels))))[1]
+
     def named(id_: Any) -> str:
         if come["given"][row := positions()[id_]]:
             return f"{before_id}{id_}"
-        names, items = comparison.settings[1].names, come.labels[come.rows.at(row)].to_list()
+        rarest_first = sorted(come.rows.at(row).tolist(), key=item_counts().__getitem__)
+        names, items = comparison.settings[1].names, come.labels[rarest_first].to_list()
         shown = [str(names.get(item, item)) for item in items[:_ITEMS_NAMED]] + ["…"] * (len(items) > _ITEMS_NAMED)
         where = f"a {noun}" if (line := come["line"][row]) is None else f"{noun} {line + 1:,} of its file"
         return f"{where} ({' + '.join(shown) or 'empty'})"
@@ -195,7 +203,9 @@ def _add_rules(exact: ExactChange, title: str, comparison: Comparison, n: int, q
     diff = RuleDiff(comparison, query, moved)
     totals = status_totals(diff.rules)
     exact.sentences.append(f"{title}: {_tally(totals) or 'none added or removed'}.")
-    best = diff.frame(diff.best(diff.rules.at(~are_broken(diff.rules)), n * _CANDIDATES_EACH))
+    # Those that broke have a list of their own, so here they only fill what room is left.
+    broke = are_broken(diff.rules)
+    best = pl.concat(diff.frame(diff.best(diff.rules.at(each), n * _CANDIDATES_EACH)) for each in (~broke, broke))
     best = best.with_columns(still_holds=_still_holds(query, comparison.snapshots()[1].min_count))
     for status, total in totals.items():
         exact.rules.append(Excerpt(status, total, _varied(best.filter(status=status), n)))
@@ -206,7 +216,8 @@ def _add_broken(exact: ExactChange, comparison: Comparison, n: int, query: Query
     broken = diff.broken()
     best = diff.frame(diff.best(broken, n * _CANDIDATES_EACH)).with_columns(still_holds=False)
     if broken.n:
-        exact.sentences.append(f"{counted(broken.n, 'exact rule')} broke.")
+        caveat = "" if comparison.settings[1].plan.is_context else ", counting any that had held only by chance"
+        exact.sentences.append(f"{counted(broken.n, 'exact rule')} broke{caveat}.")
     exact.rules.insert(0, Excerpt("broken", broken.n, _varied(best, n)))
     exact.culprits.extend(diff.culprits(broken, n))
 

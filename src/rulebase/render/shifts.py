@@ -94,13 +94,16 @@ def _shift(row: Row, noun: str) -> Entry:
     return Entry(_LABELS[row["kind"]]["group" in row], statement)
 
 
+def _rises(row: Row) -> bool:
+    return bool((row["confidence_after"] or 0) > (row["confidence_before"] or 0) and row["count_after"])
+
+
 def _now(row: Row, noun: str) -> Statement:
     count, among = row["count_after"], row["antecedent_count_after"]
     since = f" since {row['since'].day} {row['since']:%B}" if row["since"] else ""
-    if not count:
-        return [f" in none of {counted(among, noun)}", *_among(row), since]
-    rises = row["confidence_after"] > (row["confidence_before"] or 0)
-    customers = f", {counted(row['customers'], 'customer')}" if row["customers"] and rises else ""
+    if not _rises(row) and count <= _HANDFUL:
+        return [f" in {count or 'none'} of {counted(among, noun)}", *_among(row), since]
+    customers = f", {counted(row['customers'], 'known customer')}" if row["customers"] and _rises(row) else ""
     return [f" in {percent(count / among)} of {noun}s", *_among(row), f"{since} ({count:,} of {among:,}{customers})"]
 
 
@@ -109,8 +112,7 @@ def _before(row: Row) -> str:
     if not count:
         return f", and in none of {among:,} {'elsewhere' if between_segments else 'before'}"
     was = f"{count:,} of {among:,}" if count <= _HANDFUL else percent(count / among)
-    rises = row["count_after"] * among > count * row["antecedent_count_after"]
-    return f", against {was} elsewhere" if between_segments else f", {'up' if rises else 'down'} from {was}"
+    return f", against {was} elsewhere" if between_segments else f", {'up' if _rises(row) else 'down'} from {was}"
 
 
 def broken_section(rules: "DataFrame", n: int, noun: str, named: Callable[[Any], str]) -> Section:

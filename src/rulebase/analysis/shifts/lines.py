@@ -34,6 +34,8 @@ _KINDS = pl.Series(
 _LINKED_CHANCE, _LINKED_RATIO = 0.01, 1.25
 # A family is level if it moves by less than this part of what one of its items lost.
 _LEVEL = 0.5
+# Names that only share a word, such as a colour, make a family but no successor.
+_SIMILAR_IF_SUCCESSOR = 0.5
 ITEM_COLUMNS = ("antecedent", "consequent", "also", "replaced_by")
 
 
@@ -88,7 +90,9 @@ def _median_values(sample: Sample, items: Ints) -> Floats:
 def lines_of(sample: Sample, folded: Folded) -> pl.DataFrame:
     """A row for each shift, of only items or only links, still in item codes and with `p_chance` as a log."""
     shifts, n_items = folded.shifts, len(sample.rows.labels)
-    stretches, trials, value = shifts["stretch"], shifts["trials"], _median_values(sample, shifts["right_item"])
+    stretches, value = shifts["stretch"], _median_values(sample, shifts["right_item"])
+    # The few days of a shift may hold no weekday to compare its end with.
+    trials = np.where(shifts["has_ended"], shifts.left_count, shifts["trials"])
     right_counts = sample.count(singletons(shifts["right_item"]), stretches)
     figures = zip(sample.totals(stretches), shifts.both_count, shifts.left_count, right_counts, strict=True)
     sides = [Counts(n, n_items, both, left, right.copy, shifts.sizes()) for n, both, left, right in figures]
@@ -125,7 +129,8 @@ def by_family(sample: Sample, items: pl.DataFrame, vocabulary: Vocabulary) -> pl
         return items
     items, code = ranked(items), pl.col("consequent").list.first()
     codes = items.select(code.unique(maintain_order=True)).to_series()
-    items = items.with_columns(family=code.replace_strict(codes, Variants(vocabulary).families(codes)))
+    variants = Variants(vocabulary)
+    items = items.with_columns(family=code.replace_strict(codes, variants.families(codes)))
     # The items of a new range are told from each other only as each sells its first few.
     launch = pl.col("start").filter("ongoing").max().over("segment", "family", "kind")
     items = items.with_columns(
@@ -137,10 +142,10 @@ def by_family(sample: Sample, items: pl.DataFrame, vocabulary: Vocabulary) -> pl
         *(pl.when(pl.col(name).count() > 0).then(pl.col(name).sum()) for name in sums),
         also=code.slice(1),
     )
-    return _with_successors(sample, lines, vocabulary).select(items.drop("family").columns)
+    return _with_successors(sample, lines, vocabulary, variants).select(items.drop("family").columns)
 
 
-def _with_successors(sample: Sample, lines: pl.DataFrame, vocabulary: Vocabulary) -> pl.DataFrame:
+def _with_successors(sample: Sample, lines: pl.DataFrame, vocabulary: Vocabulary, variants: Variants) -> pl.DataFrame:
     """A fall and a rise in one family are one line, if the rise made up for the fall and their group stayed level."""
     lines = lines.with_row_index("line").with_columns(members=pl.concat_list("consequent", "also"))
     shifts = lines.filter(~pl.col("kind").is_in(["rise ended", "fall ended"]))
@@ -148,27 +153,23 @@ def _with_successors(sample: Sample, lines: pl.DataFrame, vocabulary: Vocabulary
         shifts.filter("rises"), ["segment", "family"], suffix="_new", maintain_order="left_right"
     )
     pairs = pairs.filter((pl.col("start") - pl.col("start_new")).abs() <= TOGETHER)
-    successors: dict[int, dict[str, Any]] = {}
-    taken = set[int]()
-    for pair in pairs.iter_rows(named=True):
-        if not taken & {pair["line"], pair["line_new"]} and _is_replaced(sample, pair, vocabulary):
-            taken |= {pair["line"], pair["line_new"]}
-            ongoing = pair["ongoing"] and pair["ongoing_new"]
-            successors[pair["line"]] = {"kind": "replaced", "replaced_by": pair["members_new"], "ongoing": ongoing}
-    if not successors:
-        return lines
-    changes = pl.DataFrame(list(successors.values()), lines["kind", "replaced_by", "ongoing"].schema)
-    lines = lines.update(changes.with_columns(line=pl.Series(list(successors), dtype=pl.UInt32)), "line")
-    return lines.filter(~pl.col("line").is_in(list(taken - successors.keys())))
+    fits = [
+        variants.alike(pair["members"][0], pair["members_new"][0], _SIMILAR_IF_SUCCESSOR)
+        and _is_replaced(sample, pair, vocabulary)
+        for pair in pairs.iter_rows(named=True)
+    ]
+    pairs = pairs.filter(pl.Series(fits, dtype=pl.Boolean)).filter(pl.col("line").is_first_distinct())
+    pairs = pairs.filter(pl.col("line_new").is_first_distinct())
+    ongoing = pl.col("ongoing") & pl.col("ongoing_new")
+    replaced = pairs.select("line", ongoing, kind=pl.lit("replaced"), replaced_by="members_new")
+    return lines.update(replaced, "line").filter(~pl.col("line").is_in(pairs["line_new"].implode()))
 
 
 def _is_replaced(sample: Sample, pair: Mapping[str, Any], vocabulary: Vocabulary) -> bool:
     stretch = np.array([pair[name] for name in ("first", "start", "stop", "last")])
     before, after = (sample.rows.counter.take(sample.rows_on(stretch, is_after)) for is_after in (False, True))
-    gains, group = (
-        after.item_counts - before.item_counts * after.total / before.total,
-        vocabulary.groups[pair["family"]],
-    )
+    gains = after.item_counts - before.item_counts * after.total / before.total
     lost, gained = -gains[pair["members"]].sum(), gains[pair["members_new"]].sum()
+    group = vocabulary.groups[pair["family"]]
     net = gained - lost if group is None else gains[[each == group for each in vocabulary.groups]].sum()
     return bool(max(abs(gained - lost), abs(net)) < _LEVEL * lost)

@@ -18,6 +18,9 @@ _LOG_LEVEL = np.log(0.0001)
 # An item often sells out in the middle of a day, so a stop is the reading unless another is this much likelier.
 _LOG_ODDS_OF_A_STOP = np.log(20)
 _STEPS_OF_AN_END = (1, 3, 6)
+# An end is judged within so many last steps. The date of an older beginning varies with the adds that are remembered,
+# and two nights that disagreed on an end could each leave it to the other.
+_STEPS_OF_A_LEVEL = 24
 
 
 def _within(running: Indices | Floats, sets: Indices, *ranges: Ints) -> Floats:
@@ -59,7 +62,7 @@ class _Episodes:
         )
         shares = counts.clip(0) / trials.clip(1)
         likelihood = (counts * np.log(shares, out=np.zeros(shares.shape), where=shares > 0)).sum(axis=0)
-        likelihood += _LOG_ODDS_OF_A_STOP * (counts[1] == 0)
+        likelihood += _LOG_ODDS_OF_A_STOP * (counts[1] == 0) * (self.sets.lengths[sets] == 1)
         periods = np.arange(len(likelihood))[:, None]
         is_possible = (periods > first) & (periods >= earliest) & (periods < stop)
         agrees = (shares[1] > shares[0]) == self._shifts["rises"][shifts]
@@ -89,7 +92,8 @@ class _Episodes:
             start = steps.searchsorted(steps[stop - 1] - n_steps + 1)
             sets = np.flatnonzero(self.is_open & (self.turn < start))
             starts, stops = np.full((2, len(sets)), [[start], [stop]])
-            ranges = self.usual[:, sets], np.array([self.turn[sets], starts]), np.array([starts, stops])
+            firsts = self.turn[sets].clip(steps.searchsorted(steps[stop - 1] - _STEPS_OF_A_LEVEL + 1))
+            ranges = self.usual[:, sets], np.array([firsts, starts]), np.array([starts, stops])
             usual, shifted, lately = _within(self._counts, sets, *ranges) / _within(self._trials, sets, *ranges).clip(1)
             differs = self._differs(sets, *ranges[1:], ~self._shifts["rises"][self.opener[sets]])
             faded = sets[differs & (np.abs(lately - usual) < np.abs(lately - shifted))]
@@ -97,19 +101,20 @@ class _Episodes:
 
     def advance(self, own: Indices, stop: int) -> Indices:
         """Take in one add's shifts, and give the surest of each itemset that is in an open episode."""
-        if self.is_open.any():
-            self._close_the_faded(stop)
-        if not len(own):
-            return own
         sets, rises, stretches = self.set_of[own], self._shifts["rises"][own], self._shifts["stretch"][:, own]
+        was_open = self.is_open[sets]
         is_reverse = (self.opener[sets] >= 0) & (rises != self._shifts["rises"][self.opener[sets]])
-        goes_on = self.is_open[sets] & ~is_reverse
-        # A stretch that reaches back over the last turn shows what was before it, and a reverse may be a mere return.
-        # One that dates from an end was told with that end, but an item that is gone is always news.
+        # A reverse to what was usual is an end, and no shift of its own.
         is_return = is_reverse & ~self._differs(sets, self.usual[:, sets], stretches[1:3], rises)
-        is_told = is_reverse & ~self.is_open[sets]
+        self._close_the_faded(stop)
+        ends = is_return & self.is_open[sets] & (stretches[1] > self.turn[sets])
+        self.is_open[sets[ends]], self.turn[sets[ends]] = False, self.beginnings(own[ends], self.turn[sets[ends]] + 1)
+        goes_on = self.is_open[sets] & ~is_reverse
+        # A shift that dates from an earlier end was told with that end, but an item that is gone is always news.
+        is_told = is_reverse & ~was_open
         is_told[is_told] = self.beginnings(own[is_told], 0) <= self.turn[sets[is_told]] + TOGETHER
-        opens = ~goes_on & (stretches[1] >= self.turn[sets]) & ~(is_return & (is_told | self.is_open[sets]))
+        # A stretch that reaches back over the last turn shows what was before it.
+        opens = ~goes_on & (stretches[1] >= self.turn[sets]) & ~(is_return & (is_told | was_open))
         self.is_news[own[opens & ~(is_told & (self._shifts.both_count[1, own] > 0))]] = True
         own, opens = own[opens | goes_on], opens[opens | goes_on]
         best = best_of_each(self.set_of[own], ~opens, self._shifts["log_p"][own])

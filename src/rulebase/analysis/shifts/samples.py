@@ -6,7 +6,7 @@ A period is a day, a batch or a segment. A stretch is four period numbers `first
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -23,6 +23,8 @@ from rulebase.stats.null_model import NullModel
 
 # So many of the latest rows of a side have power to spare, and keep the cost the same however long the history is.
 MOST_ROWS = 1_000_000
+# Smaller places are taken together, since an item's count in each would mostly be noise.
+_LEAST_SHARE_OF_A_PLACE = 0.05
 
 
 def sides(sums: NDArray[Any]) -> NDArray[Any]:
@@ -45,9 +47,7 @@ def fair_share(rows: Ints, most: int) -> Ints:
 
 def numbered(*columns: pl.Series) -> Ints:
     """A number from 0 up for each combination of values, of which null is one."""
-    ranks = [column.rank("dense").fill_null(0).to_numpy() for column in columns]
-    keys = np.ravel_multi_index(ranks, [each.max(initial=0) + 1 for each in ranks])
-    return np.unique(keys, return_inverse=True)[1]
+    return pl.DataFrame(columns).to_struct().rank("dense").to_numpy().astype(np.int64) - 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,6 +119,16 @@ class Sample:
         return self._running(np.s_[:], self.strata, self.strata.max() + 1)
 
     @cached_property
+    def places(self) -> list["Sample"]:
+        """Its rows by store and channel, in the same periods. Those without a customer are a channel of their own."""
+        stores = numbered(self.rows["within"])
+        is_small = np.bincount(stores, self.weights) < _LEAST_SHARE_OF_A_PLACE * self.rows.total
+        places = 2 * (stores + 1) * ~is_small[stores] + (self.customers == 0)
+        if len(parts := [np.flatnonzero(places == place) for place in np.unique(places)]) == 1:
+            return [self]
+        return [replace(self, rows=self.rows.take(own), cuts=own.searchsorted(self.cuts), strata=None) for own in parts]
+
+    @cached_property
     def customers(self) -> Ints:
         """Each row's customer as a number from 1 up, or 0 if unknown."""
         return self.rows["customer"].rank("dense").fill_null(0).to_numpy().astype(np.int64)
@@ -134,8 +144,8 @@ class Sample:
         the time before is cut into such lengths.
         """
         (_, start, stop, last), customers = stretch, self.customers[rows]
-        runs = (start - 1 - self.period_of[rows]).clip(0) // (stop - start) * (stop == last)
-        return np.where(customers > 0, customers + runs * self._n_customers, 0)
+        runs = (start - 1 - np.arange(self.n_periods)).clip(0) // (stop - start) * (stop == last)
+        return np.where(customers > 0, customers + (runs * self._n_customers)[self.period_of[rows]], 0)
 
     def rows_on(self, stretch: Ints, is_after: bool) -> Ints:
         """The positions of the rows on one side of one stretch."""

@@ -6,12 +6,7 @@ from rulebase._core.arrays import Floats, Indices, Ints, Ragged, concatenate, ra
 from rulebase._core.itemsets import singletons, take
 from rulebase._core.table import distinct_sets
 from rulebase._engine import MAX_ROWS, ContrastCutoffs, contrast_sets
-from rulebase.analysis.shifts.samples import (
-    MOST_ROWS,
-    Sample,
-    distinct_stretches,
-    fair_share,
-)
+from rulebase.analysis.shifts.samples import MOST_ROWS, Sample, distinct_stretches, fair_share
 from rulebase.analysis.shifts.testing import LOG_CHECK, tested, unshifted
 from rulebase.rules.conditions import Conditions
 from rulebase.rules.rules import Rules

@@ -4,7 +4,7 @@ A shift is an itemset whose count moved against every simpler account of how it 
 
 1. by their numbers of transactions;
 2. by the transactions that hold all but one of its items, so that no link shifts because an item or a pair did;
-3. by the sizes of the transactions, under the null model;
+3. by the sizes of the transactions, under the null model, and for a link by its items' counts in each place;
 4. by the numbers of transactions in each stratum, such as the Sundays of one store.
 
 Each account gives the trials of Fisher's exact test. The p-value is that of the account that fits best, with all counts
@@ -24,13 +24,7 @@ import numpy as np
 
 from rulebase._core.arrays import Flags, Floats, Ints, Ragged
 from rulebase._core.itemsets import each_left_out, singletons, take
-from rulebase.analysis.shifts.samples import (
-    Holders,
-    Sample,
-    distinct_stretches,
-    each_side,
-    sides,
-)
+from rulebase.analysis.shifts.samples import Holders, Sample, distinct_stretches, each_side, sides
 from rulebase.rules.ranking import best_of_each
 from rulebase.rules.rules import Rules
 from rulebase.stats.customers import design_effect
@@ -92,10 +86,12 @@ def _by_other_items(sample: Sample, shifts: Rules) -> Floats:
 
 
 def expected_unlinked(sample: Sample, sets: Ragged, stretches: Ints) -> Floats:
-    """The counts that each side's own sizes and item counts would give, if no items were linked."""
-    items, own = singletons(sets.values), stretches[:, sets.owners()]
-    ratios = sample.count(items, own) / sample.expected(items, own).clip(np.finfo(np.float64).eps)
-    return np.asarray(sample.expected(sets, stretches) * np.multiply.reduceat(ratios, sets.offsets[:-1], axis=1))
+    """The counts that each side's own sizes and item counts in each place would give, if no items were linked."""
+    items, own, expected = singletons(sets.values), stretches[:, sets.owners()], np.zeros((2, sets.n))
+    for place in sample.places:
+        ratios = place.count(items, own) / place.expected(items, own).clip(np.finfo(np.float64).eps)
+        expected += place.expected(sets, stretches) * np.multiply.reduceat(ratios, sets.offsets[:-1], axis=1)
+    return expected
 
 
 def _link_by_sizes(sample: Sample, shifts: Rules) -> Floats:

@@ -16,7 +16,7 @@ from rulebase.data.transactions import Transactions, join
 from rulebase.state.history import History
 
 # Each of these last steps, and the add itself, is compared with each of these numbers of steps before it.
-_LENGTHS, _BASELINES = (1, 3, 6, 12, 24), (24, 72)
+_LENGTHS, _BASELINES = (1, 3, 6, 8, 12, 24), (24, 72)
 # Links take a search of their own in each stretch, so they get fewer.
 _LINK_LENGTHS = (6, 24)
 # So many earlier adds are judged again if they lie within the longest stretch, and so many in any case.

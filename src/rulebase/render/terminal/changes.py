@@ -58,7 +58,7 @@ def contrast_view(contrast: "Contrast", top: int) -> View:
 def _section_view(section: Section, export_option: str = "", is_labelled: bool = True) -> View:
     rows = [Row([entry.label if is_labelled else ""], _words(entry)) for entry in section.entries]
     export = f", and {export_option} FILE writes all" if export_option else ""
-    more = Paragraph(f"And {section.n_left_out:,} more: --top N shows more{export}.", "dim")
+    more = Paragraph(f"Not shown: {section.n_left_out:,} of the {section.total:,}. --top N shows more{export}.", "dim")
     return [TextTable((), rows), more] if section.n_left_out else [TextTable((), rows)]
 
 
