@@ -1,7 +1,6 @@
 """The data sets: public ones from a folder, and seeded ones made here."""
 
 import os
-from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -86,11 +85,15 @@ def path_of(name: str) -> Path | None:
     return path if "RULEBASE_DATA" in os.environ and path.exists() else None
 
 
-def second_set() -> Iterator[tuple[str, int]]:
-    """Whatever FIMI files are in the folder `second`, each at the min count that rulebase chooses for it."""
-    for path in sorted(Path(folder, "second").glob("*.dat")) if (folder := os.environ.get("RULEBASE_DATA")) else ():
-        name = f"second/{path.stem}"
-        yield name, rulebase.mine(rows_of(name)).min_count
+def files_in(folder: str) -> list[str]:
+    """The names of whatever FIMI files are in this folder of the data."""
+    paths = Path(data, folder).glob("*.dat") if (data := os.environ.get("RULEBASE_DATA")) else ()
+    return sorted(f"{folder}/{path.stem}" for path in paths)
+
+
+def at_automatic_counts(folder: str) -> list[tuple[str, int]]:
+    """Those files, each with the min count that rulebase chooses for it."""
+    return [(name, rulebase.mine(rows_of(name)).min_count) for name in files_in(folder)]
 
 
 def available(cases: list[tuple]) -> list[tuple]:

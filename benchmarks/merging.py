@@ -6,7 +6,7 @@ from itertools import accumulate
 from pathlib import Path
 
 import rulebase
-from benchmarks.data import available, path_of, rows_of, second_set
+from benchmarks.data import at_automatic_counts, available, path_of, rows_of
 from benchmarks.timing import best, once, pyfim_both, table
 
 CASES = [
@@ -69,7 +69,8 @@ def _figure(rows: list) -> None:
 def run() -> None:
     headings = ["data", "min count", "concepts", "lattices, s", "×against pyfim", "default, s", "×against pyfim"]
     table([*headings, "×against our mine"], (_row(*case) for case in available(CASES)))
-    shares = ((name, None, {"min_support": Fraction(count, len(rows_of(name)))}) for name, count in second_set())
+    second = at_automatic_counts("second")
+    shares = ((name, None, {"min_support": Fraction(count, len(rows_of(name)))}) for name, count in second)
     table(["second set", *headings[1:], "×against our mine"], (_row(*case) for case in shares))
     if path_of("T25I10D10K"):
         rows = rows_of("T25I10D10K")[:1600]

@@ -7,6 +7,7 @@ from rulebase._engine.counting.rows import Closures, Counter, Rows, stacked, uni
 from rulebase._engine.counting.scan import completed_counts
 from rulebase._engine.findings.levels import as_itemsets
 from rulebase._engine.findings.search import CandidateSets, LengthOutOfReachError, Scope, candidate_sets
+from rulebase._engine.lattice.bottom import WithBottom, lacks_bottom
 from rulebase._engine.lattice.covers import NOT_A_LATTICE
 from rulebase._engine.lattice.descend import concepts_below
 from rulebase._engine.lattice.frequent import frequent_itemsets
@@ -15,7 +16,6 @@ from rulebase._engine.lattice.pseudo_closed import pseudo_closed_sets
 from rulebase._engine.lattice.splits import SplitLimits, splits
 from rulebase._engine.lattice.stability import REACH, stabilities
 from rulebase._engine.lattice.validate import are_itemsets, has_sound_shape
-from rulebase._engine.live.bottom import WithBottom, lacks_bottom
 from rulebase._engine.live.links import ChangeScope
 from rulebase._engine.live.live import Live, Moved
 from rulebase._engine.mining.batch import Batch, update_lattice

@@ -57,7 +57,7 @@ def luxenburger(lattice: Lattice, conditions: Conditions) -> Iterator[Rules]:
 
 def duquenne_guigues(lattice: Lattice, conditions: Conditions) -> Iterator[Rules]:
     """Each pseudo-closed set to the rest of its closure: the fewest exact rules from which all others follow."""
-    premises, concepts = pseudo_closed_sets(lattice, conditions.n_items)
+    premises, concepts = pseudo_closed_sets(lattice, conditions.n_items, conditions.limit + lattice.size)
     counts = lattice.counts[concepts]
     rules = Rules(premises, lattice.intents, np.arange(premises.n), concepts, counts, counts)
     yield rules.at(conditions.possible_wholes(lattice.intents)[concepts])
@@ -122,7 +122,7 @@ BASES = {
         Basis("generic", generic, "generators", local=True, uses_covers=False),
         Basis("informative", informative, "concept", local=True),
         Basis("luxenburger", luxenburger, "concept", local=True),
-        Basis("duquenne-guigues", duquenne_guigues, "generators"),
+        Basis("duquenne-guigues", duquenne_guigues, "concept"),
         Basis("min-max", min_max, "generators"),
         Basis("all", apriori, "none"),
     )

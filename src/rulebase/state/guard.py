@@ -150,11 +150,13 @@ def announce_threshold(snapshot: Snapshot, before: Snapshot | None = None) -> No
     if snapshot.settings.threshold.kind != "auto" or not snapshot.n or snapshot.min_count == earlier:
         return
     count, size = f"{snapshot.min_count:,}", f"{snapshot.n_concepts:,} concepts"
+    # No finding or shift depends on the threshold, so it is no news to a shop.
+    matters = snapshot.settings.plan.is_context or snapshot.vocabulary.is_table
     if earlier is None:
-        notices.warning("No threshold was given, so rulebase chose min count %s: %s.", count, size)
+        say = notices.warning if matters else notices.info
+        say("No threshold was given, so rulebase chose min count %s: %s.", count, size)
         return
-    # No finding or shift depends on the threshold, so its moves are no news to a shop.
-    say = notices.warning if snapshot.settings.plan.is_context or snapshot.vocabulary.is_table else notices.debug
+    say = notices.warning if matters else notices.debug
     if earlier < snapshot.min_count:
         say("The data outgrew min count %s, so rulebase raised it to %s: %s.", earlier, count, size)
     else:

@@ -152,6 +152,11 @@ def order_concepts(counts: Ints, intents: Ragged) -> tuple[Ints, Codes]:
     return order[: _settle_ties(order, keys[order], intents, position)], position
 
 
+def dictionary_order(sets: Ragged) -> Ints:
+    firsts = np.append(sets.values + 1, np.int32(0))[sets.offsets[:-1]] * (sets.lengths > 0)
+    return group_sets(sets, firsts, firsts.max(initial=0) + 1).members
+
+
 def canonical(counts: Ints, intents: Ragged, generators: Ragged, concept_of: Indices) -> Lattice:
     """The lattice of concepts given in any order and any number of times, and their distinct generators."""
     order, position = order_concepts(counts, intents)

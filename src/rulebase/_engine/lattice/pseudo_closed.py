@@ -1,154 +1,104 @@
 """The pseudo-closed sets of Guigues and Duquenne, from the generators.
 
-Concepts are taken from the top down. A generator, saturated under the implications of the concepts above, is
-either its whole concept or a quasi-closed set. The minimal ones among those are the pseudo-closed sets.
+A generator, saturated under the implications of the concepts above its own, is either its whole concept or a
+quasi-closed set. The minimal ones among those are the pseudo-closed sets.
+
+Few generators need be tried. Call a concept's last generator in dictionary order *standard*, as for a Gröbner basis.
+Putting it in place of another one inside any itemset keeps the closure and moves the itemset on in that order, so the
+generators whose subsets are all standard imply the rest. Of those, each that its subsets' closures complete goes too.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from rulebase._core import progress
-from rulebase._core.arrays import Codes, Flags, Ints, Ragged, Records, Words, ragged, with_capacity
-from rulebase._core.intrinsics import lowest_bit, member, wide
-from rulebase._core.itemsets import ONE, ZERO, bit, copy, count_items, sort_codes, take
-from rulebase._core.jit import DONE, FULL, PAUSED, inline, kernel, step
-from rulebase._core.table import has_room, roomy
-from rulebase._engine.lattice.lattice import Lattice
+from rulebase._core.arrays import Codes, Flags, Ragged, joined
+from rulebase._core.intrinsics import member
+from rulebase._core.itemsets import take, without
+from rulebase._core.jit import inline, kernel
+from rulebase._core.table import SEVERAL, find, hash_of, key_of, only_match
+from rulebase._core.threads import in_pieces
+from rulebase._engine.lattice.bottom import absent_sets
+from rulebase._engine.lattice.extensions import Generators
+from rulebase._engine.lattice.lattice import LONGEST_GENERATOR, Lattice
+from rulebase._engine.lattice.saturation import Implications, saturated
 
-_BUDGET = 20_000_000
-IMPLICATION = np.dtype([("signature", "u8"), ("concept", "i4"), ("next", "i4")])
-CURSOR = np.dtype([("generator", "i8"), ("n_found", "i8"), ("work", "i8")])
+
+class _Scratch(NamedTuple):
+    subset: Codes
+    above: Codes  # the concepts of a generator's subsets
+    implied_for: Codes  # for each item, the last generator, plus 1, whose subsets implied it
 
 
-class _Implications(NamedTuple):
-    """The implications so far, in linked lists that are indexed by the two rarest items of the premise.
+@inline
+def _may_be_needed(known: Generators, standard: Flags, items: Codes, size: int, scratch: _Scratch) -> bool:
+    """False if a subset is not standard, or if its closure and the item left out reach the concept's `size`."""
+    hashed = hash_of(items)
+    for j in range(len(items)):
+        subset = only_match(known.table, hashed - key_of(items[j]))
+        if subset == SEVERAL:
+            without(items, j, scratch.subset)
+            subset = find(known.table, scratch.subset[: len(items) - 1], hashed - key_of(items[j]))
+        scratch.above[j] = known.concept_of[subset]
+        if not standard[subset] or len(member(known.intents, scratch.above[j])) + 1 == size:
+            return False
+    return True
 
-    The rarest picks a row of `chains`, and the next rarest, modulo 64, a list in that row. A link is an implication's
-    number plus 1, and 0 ends a list. A signature has a bit for each item of a set, again modulo 64.
+
+@kernel
+def _conclude(known: Generators, standard: Flags, start: int, scratch: _Scratch, conclusions: Ragged) -> None:
+    """For the generators from `start` on that must be tried, the items that they imply and their subsets do not."""
+    end = 0
+    for number in range(start, start + len(conclusions.offsets) - 1):
+        items, intent = member(known.table.sets, number), member(known.intents, known.concept_of[number])
+        if len(items) < len(intent) and _may_be_needed(known, standard, items, len(intent), scratch):
+            for item in items:
+                scratch.implied_for[np.uint32(item)] = number + 1
+            for concept in scratch.above[: len(items)]:
+                for item in member(known.intents, concept):
+                    scratch.implied_for[np.uint32(item)] = number + 1
+            for item in intent:
+                conclusions.values[np.uint64(end)] = item
+                end += scratch.implied_for[np.uint32(item)] != number + 1
+        conclusions.offsets[number - start + 1] = end
+
+
+def _enough_implications(lattice: Lattice, n_items: int, limit: int) -> Implications:
+    """Those from which all others follow."""
+    standard = np.zeros(lattice.generators.n, np.bool_)
+    standard[lattice.first_generator[1:][lattice.counts > 0] - 1] = True
+    known, sizes = Generators(lattice.generator_table, lattice.concept_of, lattice.intents), lattice.intents.lengths
+
+    def piece(start: int, stop: int) -> Implications:
+        room = sizes[lattice.concept_of[start:stop]].sum() + 1
+        conclusions = Ragged(np.zeros(stop - start + 1, np.int64), np.empty(room, np.int32))
+        scratch = _Scratch(*np.empty((2, LONGEST_GENERATOR), np.int32), np.zeros(n_items, np.int32))
+        _conclude(known, standard, start, scratch, conclusions)
+        kept = np.flatnonzero(conclusions.lengths)
+        premises = take(lattice.generators, start + kept)
+        return Implications(premises, take(conclusions, kept), lattice.concept_of[start + kept])
+
+    pieces = in_pieces(piece, lattice.generators.n, 1 << 14)
+    if lattice.n and not lattice.counts[-1]:
+        absent = absent_sets(lattice, standard, lattice.intents.at(lattice.n - 1), limit)
+        pieces.append(Implications(absent, _nothing(absent.n), np.full(absent.n, lattice.n - 1, np.int32)))
+    return joined(pieces)
+
+
+def _nothing(n: int) -> Ragged:
+    return Ragged(np.zeros(n + 1, np.int64), np.zeros(0, np.int32))
+
+
+def pseudo_closed_sets(lattice: Lattice, n_items: int, limit: int) -> tuple[Ragged, Codes]:
+    """The pseudo-closed sets whose closures are in the lattice, and each one's concept.
+
+    A bottom that no row holds comes without generators. Raises LimitExceededError if more than `limit` are needed.
     """
-
-    cursor: Records  # one CURSOR
-    premises: Ragged
-    implications: Records
-    chains: Codes  # [item, bit]; the last item is for the empty premise
-    filled: Words  # for each item, the bits of its chains that are not empty
-    popularity: Ints  # for each item, the number of intents that hold it
-
-
-class _Saturation(NamedTuple):
-    items: Codes
-    holds: Flags
-
-
-@inline
-def _inside(premise: Codes, holds: Flags) -> bool:
-    i = 0
-    while i < len(premise) and holds[np.uint32(premise[i])]:
-        i += 1
-    return i == len(premise)
-
-
-@step
-def _saturate(
-    start: Codes, concept: int, skipped: int, intents: Ragged, found: _Implications, growing: _Saturation
-) -> int:
-    """Grow `start` by every implication but `skipped`. Returns its size, or -1 once it is the whole concept."""
-    size, whole, signature = copy(start, growing.items, 0), len(member(intents, concept)), ZERO
-    for item in start:
-        growing.holds[item] = True
-        signature |= bit(wide(item))
-    # Try the lists of the empty premise (at -1) and of each item held, in turn, until a full round adds nothing.
-    at, n_unchanged, work, complete = -1, 0, 0, size == whole
-    while not complete and n_unchanged <= size:
-        own, before, link = growing.items[at] if at >= 0 else len(found.chains) - 1, size, 0
-        chains = found.filled[own] & (signature | bit(wide(own)))
-        while (link or chains != ZERO) and not complete:
-            if not link:
-                link = found.chains[own, lowest_bit(chains)]
-                chains &= chains - ONE
-            implication, number = found.implications[np.uint32(link - 1)], link - 1
-            link = implication["next"]
-            work += 1
-            if implication["signature"] & ~signature == ZERO and number != skipped:
-                if not _inside(member(found.premises, number), growing.holds):
-                    continue
-                if implication["concept"] != concept:
-                    for item in member(intents, implication["concept"]):
-                        growing.items[size] = item
-                        size += not growing.holds[item]
-                        growing.holds[item] = True
-                        signature |= bit(wide(item))
-                complete = implication["concept"] == concept or size >= whole
-        at, n_unchanged = at + 1 if at + 1 < size else -1, n_unchanged + 1 if size == before else 0
-    for item in growing.items[:size]:
-        growing.holds[item] = False
-    found.cursor[0]["work"] += work + 20
-    return -1 if complete else size
-
-
-@inline
-def _record(found: _Implications, premise: Codes, concept: int) -> None:
-    number, rarest, signature = found.cursor[0]["n_found"], len(found.chains) - 1, ZERO
-    sort_codes(premise)
-    second = rarest
-    for item in premise:
-        if found.popularity[item] < found.popularity[rarest]:
-            rarest, second = item, rarest
-        elif found.popularity[item] < found.popularity[second]:
-            second = item
-        signature |= bit(wide(item))
-    chain = (second if len(premise) > 1 else rarest) & 63
-    found.premises.offsets[number + 1] = copy(premise, found.premises.values, found.premises.offsets[number])
-    implication = found.implications[number]
-    implication["signature"], implication["concept"] = signature, concept
-    implication["next"] = found.chains[rarest, chain]
-    found.filled[rarest] |= bit(chain)
-    found.chains[rarest, chain] = found.cursor[0]["n_found"] = number + 1
-
-
-@kernel
-def _find_quasi_closed(
-    generators: Ragged, concept_of: Codes, intents: Ragged, found: _Implications, growing: _Saturation
-) -> int:
-    cursor = found.cursor[0]
-    cursor["work"] = 0
-    while cursor["generator"] < len(concept_of):
-        if cursor["work"] > _BUDGET:
-            return PAUSED
-        if not has_room(found.premises, cursor["n_found"], 1, len(growing.items)):
-            return FULL
-        concept = wide(concept_of[cursor["generator"]])
-        size = _saturate(member(generators, cursor["generator"]), concept, wide(-1), intents, found, growing)
-        if size >= 0:
-            _record(found, growing.items[:size], concept)
-        cursor["generator"] += 1
-    return DONE
-
-
-@kernel
-def _mark_minimal(
-    intents: Ragged, found: _Implications, growing: _Saturation, minimal: Flags, start: int, stop: int
-) -> None:
-    """A quasi-closed set grows only if it contains another one of its own concept."""
-    for number in range(start, stop):
-        concept = wide(found.implications[number]["concept"])
-        minimal[number] = _saturate(member(found.premises, number), concept, number, intents, found, growing) >= 0
-
-
-def pseudo_closed_sets(lattice: Lattice, n_items: int) -> tuple[Ragged, Codes]:
-    """The pseudo-closed sets whose closures are in the lattice, and each one's concept."""
-    popularity = np.append(count_items(lattice.intents, n_items), lattice.n + 1)
-    chains, filled = np.zeros((n_items + 1, 64), np.int32), np.zeros(n_items + 1, np.uint64)
-    found = _Implications(np.zeros(1, CURSOR), ragged([]), np.zeros(0, IMPLICATION), chains, filled, popularity)
-    growing, cursor = _Saturation(np.zeros(n_items + 1, np.int32), np.zeros(n_items, np.bool_)), found.cursor[0]
-    while status := _find_quasi_closed(lattice.generators, lattice.concept_of, lattice.intents, found, growing):
-        progress.report("Finding implications", cursor["generator"] / lattice.generators.n)
-        if status == FULL:
-            premises = roomy(found.premises, cursor["n_found"], 1024, 8192 + n_items)
-            found = found._replace(premises=premises, implications=with_capacity(found.implications, premises.n))
-    minimal = np.zeros(cursor["n_found"], np.bool_)
-    for start in range(0, len(minimal), 1024):
-        _mark_minimal(lattice.intents, found, growing, minimal, start, min(start + 1024, len(minimal)))
-    kept = np.flatnonzero(minimal)
-    return take(found.premises, kept), found.implications["concept"][kept]
+    premises, _, concepts = implications = _enough_implications(lattice, n_items, limit)
+    sets, is_first = saturated(premises, implications, n_items)
+    kept = np.flatnonzero(is_first & (sets.lengths < lattice.intents.lengths_at(concepts)))
+    # A set is minimal if it holds no later premise of its concept either.
+    backwards = kept[::-1]
+    reverse = Implications(take(premises, backwards), _nothing(len(kept)), concepts[backwards])
+    kept = kept[saturated(take(sets, backwards), reverse, n_items)[1][::-1]]
+    return take(sets, kept), concepts[kept]

@@ -31,8 +31,8 @@ from rulebase._core.sorting import Occurrences
 from rulebase._core.table import ABSENT, distinct_sets, find_all, intern_all, table_over
 from rulebase._engine.counting.partners import partners
 from rulebase._engine.counting.rows import Closures, Counter, Rows, stacked
+from rulebase._engine.lattice.extensions import Extensions, Generators, Tails, extensions, tails_of
 from rulebase._engine.lattice.lattice import Kept, Lattice, canonical
-from rulebase._engine.mining.extensions import Extensions, Generators, Tails, extensions, tails_of
 
 # The floor rises by at least this much, since most of the border is sets that a batch holds only a few times.
 _LEAST_RISE = 4

@@ -22,8 +22,8 @@ from rulebase._core.jit import kernel
 from rulebase._core.messages import LimitExceededError
 from rulebase._core.sorting import group_by
 from rulebase._core.table import ABSENT, distinct_sets, table_over
+from rulebase._engine.lattice.extensions import Generators, Tails, extensions
 from rulebase._engine.lattice.lattice import LONGEST_GENERATOR, Lattice, canonical
-from rulebase._engine.mining.extensions import Generators, Tails, extensions
 
 # Given itemsets and bounds for each part, `Rows.close` on each part's rows.
 AskRows = Callable[[list[tuple[Ragged, Ragged]]], Sequence[tuple[Ints, Ragged]]]
