@@ -109,7 +109,7 @@ def test_the_automatic_count_is_the_lowest_that_suits(n, limit, caplog):
         return model.n_concepts <= 100_000 and size_of(model) <= (limit or 400_000)
 
     rows = shoppers(n)
-    with caplog.at_level(logging.WARNING):
+    with caplog.at_level(logging.INFO, "rulebase"):
         model = rulebase.mine(rows, **({"max_size": limit} if limit else {}))
     assert f"min count {model.min_count}" in caplog.text
     assert suits(model)
