@@ -9,6 +9,7 @@ import rulebase
 
 HERE = Path(__file__).resolve().parent
 EXAMPLES = HERE.parents[1] / "examples"
+CAFE = EXAMPLES / "cafe"
 
 
 def make_diagrams() -> None:
@@ -21,10 +22,10 @@ def make_diagrams() -> None:
 
 
 def make_report() -> None:
-    earlier, picture = rulebase.mine(EXAMPLES / "baskets.csv", min_support=0.02), HERE / "report.png"
-    (model := earlier.copy()).add(EXAMPLES / "more_baskets.csv")
+    earlier, picture = rulebase.mine([CAFE / "march.csv", CAFE / "april-1.csv"]), HERE / "report.png"
+    (model := earlier.copy()).add(CAFE / "april-2-to-8.csv")
     with tempfile.TemporaryDirectory() as folder, browser("chromium", folder) as driver:
-        rulebase.report(model, path := Path(folder, "report.html"), earlier=earlier, title="Baskets")
+        rulebase.report(model, path := Path(folder, "report.html"), earlier=earlier, title="Café")
         (page := Page(driver)).resize({"width": 1280, "height": 4000})
         page.load(path.as_uri())
         page.run("document.documentElement.style.overflow = 'hidden'")  # No scroll bar.

@@ -174,11 +174,13 @@ def test_hostile_names_stay_text(opened):
     page.each("#children .more button", "(button) => button.click()")
     for place in ("#exact-change .item", "#table .item", "#graph-items button", "#children .item", "#picture title"):
         assert set(HOSTILE.values()) <= set(page.texts(place))
-    for position, name in enumerate(page.texts("#graph-items button"), 1):
-        page.each(f"#graph-items > :nth-child({position})", "(button) => button.click()")
-        assert page.texts("#has-matches b") == [name]
-        page.each("#clear", "(button) => button.click()")
-        page.type("#min-confidence", "50")
+    matched = """({id}) => {
+      document.getElementById(id).click();
+      const found = [...document.querySelectorAll("#has-matches b")].map((name) => name.textContent);
+      document.getElementById(id).click();
+      return found;
+    }"""
+    assert page.each("#graph-items button", matched) == [[name] for name in page.texts("#graph-items button")]
     assert page.run("return window.ran") is None
     assert page.texts("img, main script") == []
 

@@ -22,14 +22,20 @@ function itemsNamed(text) {
   return exactly.has(text) ? [exactly.get(text)] : itemsWhere((name) => name === wanted);
 }
 
+/** One keystroke asks for the same terms many times, and there can be 100,000 names to search. */
+function remembered(compute) {
+  const known = new Map();
+  return (text) => known.get(text) ?? known.set(text, compute(text)).get(text);
+}
+
 /** An exact name wins. Then `colour=` means the values of that column, and any other text the names that hold it. */
-function termOf(text) {
+const termOf = remembered((text) => {
   const [wanted, exact] = [folded(text), itemsNamed(text)];
   const column = wanted.endsWith("=") ? itemsWhere((name) => name.startsWith(wanted)) : [];
   const similar = itemsWhere((name) => name.includes(wanted)).sort((a, b) => itemCounts[b] - itemCounts[a]);
   const items = [exact, column, similar].find((found) => found.length) ?? [];
   return { text, items, others: similar.filter((item) => exact.length && !exact.includes(item)) };
-}
+});
 
 /** The terms between the commas, each with the `items` that it means. A name may hold commas itself. */
 export function termsOf(typed = "") {
