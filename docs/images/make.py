@@ -22,14 +22,14 @@ def make_diagrams() -> None:
 
 
 def make_report() -> None:
-    earlier, picture = rulebase.mine([CAFE / "march.csv", CAFE / "april-1.csv"]), HERE / "report.png"
+    earlier, picture = rulebase.mine(CAFE / "march.csv"), HERE / "report.png"
     (model := earlier.copy()).add(CAFE / "april-2-to-8.csv")
     with tempfile.TemporaryDirectory() as folder, browser("chromium", folder) as driver:
         rulebase.report(model, path := Path(folder, "report.html"), earlier=earlier, title="Café")
         (page := Page(driver)).resize({"width": 1280, "height": 4000})
         page.load(path.as_uri())
         page.run("document.documentElement.style.overflow = 'hidden'")  # No scroll bar.
-        page.resize({"width": 1280, "height": page.find("#lattice").location["y"] - 10})
+        page.resize({"width": 1280, "height": page.find("#scatter-title").location["y"] - 6})
         driver.save_screenshot(picture)
 
 
