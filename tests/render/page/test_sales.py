@@ -10,7 +10,7 @@ def test_links_between_different_products_stand_beside_the_sets(opened):
         ".findings", "(list) => [...list.querySelectorAll('.item')].map((item) => item.textContent)"
     )
     assert (set(links), set(sets)) == ({"beach spade", "tin bucket"}, {"regency teacup green", "regency teacup pink"})
-    assert len(set(page.each(".findings", "(list) => list.getBoundingClientRect().top"))) == 1
+    assert len(set(page.each(".sections > div", "(each) => each.getBoundingClientRect().top"))) == 1
     assert len(page.rules()) == 2
     page.click("#no-variants")
     assert page.rules() == [[["beach spade"], ["tin bucket"]]]
@@ -28,3 +28,11 @@ def test_a_finding_has_the_chart_of_its_trend_on_its_card_and_in_its_row(opened)
         (line,) = page.each(f"{chart} polyline", "(line) => [...line.points].map(({y}) => y)")
         assert line == pytest.approx(trend["expected"].to_list(), abs=0.051)
         assert page.text(chart).startswith(f"2026-03-01 2026-03-20 Bars: baskets a day, up to {trend['count'].max()}.")
+
+
+def test_a_search_that_stopped_short_lists_what_the_library_does_and_says_so(opened, monkeypatch):
+    monkeypatch.setattr("rulebase.rules.findings.search._QUICK_STEPS", 1000)
+    page = opened(sales())
+    assert page.text("#size-findings") == f"{sales().findings().height}+"
+    assert "up to 1 item on the left" in page.text("#about-findings")
+    assert "Longer ones would take long to search" in page.text("#about-findings")

@@ -18,8 +18,8 @@ from rulebase.analysis.trend import has_times, over_time
 from rulebase.render.terminal.layout import printable
 from rulebase.render.terminal.words import NEEDS_QUOTES
 from rulebase.rules.figures import counts_of
-from rulebase.rules.findings.search import search_findings
-from rulebase.rules.groups import groups_of
+from rulebase.rules.findings.search import quick_steps, search_findings
+from rulebase.rules.groups import groups_of, null_model_of
 from rulebase.rules.highlights import between_variants
 from rulebase.rules.listing import select
 from rulebase.rules.query import Query
@@ -66,8 +66,9 @@ def rule_list(snapshot: Snapshot, query: Query, most: int) -> PageList | None:
 
 
 def _findings_list(snapshot: Snapshot, query: Query, most: int) -> PageList | None:
-    """They come in each direction, for the reader's filters to pick."""
-    found, searched_to = search_findings(snapshot, query, _MOST_STEPS, every_direction=True)
+    """They come in each direction, for the reader's filters to pick. The search goes no further than `all_findings`."""
+    steps = quick_steps(query) if null_model_of(snapshot).circumstances.allowed_for else _MOST_STEPS
+    found, searched_to = search_findings(snapshot, query, steps, every_direction=True)
     if not found.n:
         return None
     rules = found.at(np.s_[: _fitting(found.sizes()[:most])])
