@@ -10,7 +10,8 @@ from typing import Any, NamedTuple, Self
 import polars as pl
 
 from rulebase._core.messages import InputError, spelt
-from rulebase.readers.options import Options
+from rulebase.data.customers import as_customers
+from rulebase.readers.options import Options, fold
 from rulebase.readers.times import as_times
 from rulebase.readers.values import as_text, by_distinct, is_number, judge_numbers
 
@@ -27,6 +28,7 @@ _MEMBERSHIP = re.compile(rf"({_QUOTED}|[^<>=]+?)\s+(not\s+)?in\s*[(\[](.*)[)\]]"
 _MEMBER = re.compile(rf"""\s*({_QUOTED}|[^,"'\s][^,]*?)\s*(?:,|$)""")
 _SECOND_CONDITION = re.compile(r"(\s(and|or)\s|[&|]).*([<>=]|\sin\s*[(\[])", re.IGNORECASE)
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})([.,]\d+)?")
+_HASH = re.compile(r"hash:(-?\d{1,19})")
 # What people put between values where they mean `in`.
 _LIST_MARK = re.compile(r"[,;|]|\s(?:or|and)\s", re.IGNORECASE)
 
@@ -82,6 +84,19 @@ class Condition(NamedTuple):
             )
 
 
+def with_hashed_ids(text: str, customer: str) -> str:
+    """A condition as a model may keep it: where it names customers, it has the hashes of their ids."""
+    column, sign, values = Condition.parse(text)
+    if fold(column) != fold(customer) or sign in _ORDERS:
+        return text
+    hashes = as_customers(pl.Series(map(_unquoted, values)))
+    kept = [
+        own if new is None or _HASH.fullmatch(own) else f"hash:{new}" for own, new in zip(values, hashes, strict=True)
+    ]
+    listed = f"({', '.join(kept)})" if "in" in sign else kept[0]
+    return text if tuple(kept) == values else f'"{column}" {sign} {listed}'
+
+
 def _is_single(rest: str) -> bool:
     """Whether no second condition follows the first."""
     return not _SECOND_CONDITION.search(re.sub(_QUOTED, "", rest))
@@ -107,6 +122,8 @@ def _equal(column: pl.Series, written: str, options: Options) -> pl.Series:
     value, text = _unquoted(written), as_text(column)
     if not value:
         return text.is_null()
+    if hidden := _HASH.fullmatch(written):
+        return as_customers(text).cast(pl.String) == hidden[1]
     if column.dtype == pl.Boolean:
         return text == {"1": "true", "0": "false"}.get(value, value.lower())
     if isinstance(column.dtype, pl.Datetime | pl.Date) or (_moment(written) and (text != value).any()):
