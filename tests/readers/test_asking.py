@@ -238,3 +238,48 @@ def test_arff_dates_have_the_form_that_is_declared(load):
 @pytest.mark.parametrize("head", ["", '@FILETYPE="Event sequence"\n'])
 def test_the_times_of_spmf_are_no_items(load, head):
     assert baskets(load(head + "1 2 3 5|6\n2|7\n", file="a.txt").transactions) == sets("1,2,3,5/2")
+
+
+def test_a_code_with_its_name_is_one_reading_whatever_the_names_hold():
+    frame = pl.DataFrame(order_lines(random.Random(0))).select(id_venta="甲", código="丙", texto="丁")
+    frame = frame.with_columns(pl.col("texto").replace("un büyük", "un; büyük"))
+    assert read(frame, Plan()).plan.shown().items() >= {"item": "código", "name": "texto"}.items()
+
+
+def test_the_description_is_the_item_where_some_lines_have_no_code():
+    frame = pl.DataFrame(order_lines(random.Random(0)))
+    frame = frame.select(Order="甲", Sku=pl.col("丙").replace("U3", None), Product="丁")
+    assert set(read(frame, Plan()).transactions.labels) == set(CATALOGUE)
+
+
+def test_the_number_of_a_line_is_not_the_first_offer():
+    frame = pl.DataFrame(order_lines(random.Random(0))).select(order_id="甲", dish_id="丙")
+    frame = frame.insert_column(0, pl.Series("entry_id", [3 * (at - at % 50 // 49) for at in range(frame.height)]))
+    assert offers(frame)[0]["item"] == "dish_id"
+
+
+def test_an_item_heading_above_mostly_empty_cells_does_not_decide():
+    frame = pl.DataFrame(order_lines(random.Random(0)))
+    log = frame.select(case_id="甲", article=pl.when(pl.col("乙") == 1).then(157), step="丁")
+    assert read(log, Plan()).plan.shown()["item"] == "step"
+
+
+def test_a_stock_list_sorted_by_a_figure_is_not_taken_for_order_lines():
+    stock = pl.DataFrame({"item": CATALOGUE, "to buy": [13, 6, 6, 4, 4, 2, 1, 1, 0, 0, 0, 0]})
+    assert {"layout": "categorical"} in offers(stock)
+
+
+def test_a_stray_cell_in_the_first_row_makes_no_header_of_it(load):
+    rows = [f"{'#DIV/0!' if at == 0 else at % 5},{'NS'[at % 2]}\n" for at in range(30)]
+    assert load("rooms,region\n" + "".join(rows)).transactions.n == 30
+
+
+def test_the_columns_that_pandas_numbers_may_be_a_table(load):
+    rows = [f"{at},{'NS'[at % 2]},{('sun', 'fog', 'rain')[at % 3]}\n" for at in range(30)]
+    assert load(",0,1\n" + "".join(rows)).plan.layout == "categorical"
+
+
+def test_an_offer_shows_the_items_that_it_gives():
+    with pytest.raises(AmbiguousError) as question:
+        read(EXPORTS / "survey_two_header_rows.csv", Plan())
+    assert list(map(set, question.value.offers[0].transactions)) == EXPECTED["survey_two_header_rows.csv"]

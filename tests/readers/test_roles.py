@@ -31,7 +31,8 @@ def shop():
         for sku in rng.sample(range(9), rng.randrange(2, 5)):
             n, each = rng.randrange(1, 5), 1.25 + sku
             lines.append(about | {"Sku": sku, "n": n, "each": each, "all": n * each, "shelf": f"S{sku}"})
-    return pl.DataFrame(lines)
+    fine = pl.when(pl.col("Sku") < 4).then("each")
+    return pl.DataFrame(lines).with_columns(fine=fine, tenant=100, serial=pl.col("day").to_physical() + 25_569)
 
 
 SHOP = shop()
@@ -83,10 +84,18 @@ def test_plain_columns_are_taken(headings):
         ({"Määrä": "n", "Price": "each"}, {}),
         ({"Amount": "n"}, {}),
         ({"Total": "sum"}, {}),
+        ({"Amount": "fine"}, {}),
+        ({"Client ID": "tenant", "User ID": "where"}, {}),
+        ({"Date": "serial"}, {"time": "Date"}),
     ],
 )
 def test_the_cells_must_bear_out_the_heading(columns, expected):
     assert guessed(columns) == expected
+
+
+def test_a_total_is_no_value_where_the_first_orders_have_one_line_each():
+    lines = SHOP.unique("No", maintain_order=True).select("No", "Sku", Qty="n", Price="each", Subtotal="sum")
+    assert read(lines, Plan.from_options(**KEYS)).plan.shown()["value"] == "Qty * Price"
 
 
 def test_each_guess_can_be_turned_off_or_overruled(caplog):

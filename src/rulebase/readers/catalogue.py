@@ -27,7 +27,7 @@ def read_catalogue(option: str, path: str, picked: str, item_columns: Sequence[s
         if table is None or not (picked or len(table.names) == 2):
             raise InputError(
                 f"A file for {spelt(option)} has two columns, an item and its {option}. From a wider one, pick the "
-                f"column by its heading, as in {spelt(option, f'{os.path.basename(path)}:HEADING')}."
+                f"column by its heading, as in {spelt(option, f'{os.path.basename(path)}:HEADING')}.{_headings(path)}"
             )
         key, *columns = _picked_columns(table, picked, item_columns) if picked else table.names
         rows = chosen_rows(table, [key, *columns], job)
@@ -38,6 +38,11 @@ def read_catalogue(option: str, path: str, picked: str, item_columns: Sequence[s
             first, second, *_ = twice.filter(item=item)["text"]
             raise InputError(f"The item {item!r} of column {key!r} has two {option}s, {first!r} and {second!r}.")
     return dict(zip(pairs["item"].to_list(), pairs["text"].to_list(), strict=True))
+
+
+def _headings(path: str) -> str:
+    table = plain_table(Path(path), Job(Options(layout="categorical", header=True)))
+    return f" The columns are: {listing(table.names)}." if table else ""
 
 
 def _picked_columns(table: Table, picked: str, item_columns: Sequence[str]) -> list[str]:

@@ -27,13 +27,13 @@ from rulebase.readers.formats.registry import Piece, content_of
 from rulebase.readers.iterables import read_iterable
 from rulebase.readers.job import Job
 from rulebase.readers.layouts import LAYOUTS
+from rulebase.readers.layouts.joining import JoinedFiles
 from rulebase.readers.layouts.prepare import prepare
 from rulebase.readers.memory import is_table
 from rulebase.readers.options import SIEVES, Options
 from rulebase.readers.paths import expand_paths
 from rulebase.readers.plan import Plan
 from rulebase.readers.reshape import say_left_out, sieved, with_only, without_markers
-from rulebase.readers.sniffing.joining import JoinedFiles
 from rulebase.readers.sniffing.restarts import checked_ids
 from rulebase.readers.sniffing.roles import with_roles
 from rulebase.readers.sniffing.settling import settle

@@ -38,6 +38,7 @@ DATE = (
     r"^(\d{4}[-/.][01]?\d[-/.][0-3]?\d|[0-3]?\d[-/][0-3]?\d[-/](\d\d){1,2}|[0-3]?\d\.[01]?\d\.\d{4}"
     r"|[0-3]?\d[- ][A-Z][a-z]{2,8}[- ](\d\d){1,2}|[A-Z][a-z]{2,8} [0-3]?\d, \d{4})([T, ]+\d\d?:\d\d.{0,20})?$"
 )
+TIME_OF_DAY = r"[T, ]*\d\d?:\d\d.*$"
 _NUMBER = re.compile(r"[-+]?((\d+|\d{1,3}([.,]\d{3})+)([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _MOST_WEIGHTED_ROWS = 20_000_000
 # A column holds numbers if so many different ones stand against each of a few other texts.

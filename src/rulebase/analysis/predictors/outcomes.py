@@ -21,7 +21,7 @@ from rulebase.analysis.predictors.conditions import (
     rows_meeting,
     written,
 )
-from rulebase.readers.sniffing.roles import is_heading_of
+from rulebase.readers.sniffing.headings import CUSTOMERS, role_of
 from rulebase.readers.table import ColumnNames
 
 # A target with more values than this is refused, since one list cannot have a rule for each.
@@ -128,7 +128,7 @@ def _listed(names: list[str]) -> str:
 def customer_in(table: pl.DataFrame) -> list[str]:
     """The first column that is headed like a customer's id and has many values that recur. The user is told."""
     for column in filter(is_comparable, table):
-        is_headed = any(is_heading_of(kind, column.name) for kind in ("customer id", "customer"))
+        is_headed = role_of(column.name) in CUSTOMERS
         if is_headed and column.n_unique() >= _LEAST_ROWS_FOR_IDS and not is_identifier(column):
             notices.info(f"Took {column.name!r} as the customer, whose rows are not independent of each other.")
             return [column.name]

@@ -24,7 +24,7 @@ def recognises(file: DataFile) -> bool:
 
 def read(file: DataFile, job: Job) -> Table:
     try:
-        document = json.loads(file.text)
+        document = json.loads(file.text, parse_constant=lambda _: None)  # Python writes NaN for a missing number.
     except (ValueError, RecursionError) as error:
         if isinstance(error, json.JSONDecodeError) and error.msg != "Extra data" and error.lineno > 1:
             raise InputError(f"Line {file.n_before + error.lineno} is not valid JSON: {error.msg}.") from None

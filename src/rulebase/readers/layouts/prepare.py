@@ -34,7 +34,7 @@ from rulebase.readers.values import (
 _Result = TypeVar("_Result")
 _NULL_WORDS = (*NOT_A_NUMBER, *map(str.upper, NOT_A_NUMBER), "NaN")
 LINE = "\1line"
-_AMOUNT = r"^[-+−(\p{Sc}\s]*[0-9.,][0-9.,\s'’]*[-)\p{Sc}\s]*$"
+_AMOUNT = r"^[-+−(\p{Sc}\s]*[0-9.,][0-9.,\s'’]*([eE][-+]?[0-9]+)?[-)\p{Sc}\s]*$"
 
 
 class Settled(NamedTuple):

@@ -39,13 +39,13 @@ def candidates_of(sample: RowSample, layout: str | None) -> list[Candidate]:
 
 
 def _doubt_of_items(candidate: Candidate) -> float:
-    """Items should hold no brackets or separators, and baskets more than one item."""
+    """Items should hold no brackets or separators, though their names may, and baskets more than one item."""
     baskets = candidate.baskets
 
     def share_with(odd: set[str]) -> float:
         return sum(not odd.isdisjoint(basket) for basket in baskets) / len(baskets) if odd else 0
 
-    items = set().union(*baskets)
+    items = set() if "name" in candidate.choices else set().union(*baskets)
     doubt = RULED_OUT * share_with(set(filter(_LEFTOVER.search, items)))
     if candidate.n_single is not None:
         doubt += REAL * share_with({item for item in items if "," in item and not is_number(item)})
@@ -133,7 +133,7 @@ def _without_header(sample: RowSample, kept: list[Column], columns: list[Column]
     n_values = [len(each.counts) for each in places] or [0]
     are_unlike = min(n_values) < MANY * max(n_values) or (len(places) > 1 and not share_values(places))
     # FIMI's files are tables too, but each value has a code of its own.
-    is_coded = sample.choices["separator"] == "space" or all(each.stem for each in places)
+    is_coded = sample.choices["separator"] == "space" or all(each.stem for each in places) or all(map(_rises, rows))
     are_unlike &= len(rows) >= ENOUGH_ROWS and len(set(map(tuple, rows))) >= FEWEST_ROWS
     are_unlike &= not is_coded or repeat_cells(rows, HARDLY_ANY)
     has_measures = any(each.has_fractions and each.is_measure for each in places)
@@ -143,3 +143,7 @@ def _without_header(sample: RowSample, kept: list[Column], columns: list[Column]
     tables = [each for each in by_column(sample, kept, columns, None) if each.layout in layouts]
     tables = [each._replace(asks=True, doubt=min(each.doubt, REAL) + SLIGHT) for each in tables]
     return [*tables, baskets.doubted(GRAVE)]
+
+
+def _rises(row: list[str]) -> bool:
+    return all(map(str.isdecimal, row)) and row == sorted(row, key=lambda cell: (len(cell), cell))

@@ -1,4 +1,4 @@
-"""What a heading says, and what the cells of a column look like."""
+"""What the cells of a column look like."""
 
 import re
 from collections import Counter, defaultdict
@@ -6,36 +6,14 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import groupby, pairwise
 
-from rulebase.readers.options import fold
 from rulebase.readers.sniffing.doubts import ENOUGH_ROWS, LONGEST_BLOCKS, MANY, MOST_FRACTIONS, MOST_LEVELS, NEARLY_ALL
+from rulebase.readers.sniffing.headings import FIGURES, OWNERS, role_of
 from rulebase.readers.values import DATE, NOT_A_NUMBER, are_flags, are_mostly_numbers, is_number
 
-_NUMBER_OF = "(id|no|nr|num|number|key|code|#)"
-_ITEM = "(lineitem|item|product|article|sku|stock|tag)"
-_ROLES = {
-    "key": rf"(transaction|trans|txn|order|invoice|inv|basket|receipt|ticket|bill|cart|session|visit)s?{_NUMBER_OF}|tid"
-    "|(transaction|trans|txn|order|invoice|inv|receipt|bill|session|visit)s?",
-    "owner": rf"(customer|user|member|client){_NUMBER_OF}?|(household|subject|person|patient|)id",
-    "items": rf"{_ITEM}(s|list)|basket|cart",
-    "item": rf"{_ITEM}s?({_NUMBER_OF}|name|description)?",
-    "name": "code|name|description|title",
-    "amount": r".*(quantity|qty|price|amount|total|cost|discount)|count|item\(s\)",
-    "time": "date|time|datetime|timestamp",
-    "row": r"index|row|rowid|rownumber|rownames|no\.?|nr\.?|#",
-}
-_ROLE = re.compile("|".join(f"(?P<{role}>{words})" for role, words in _ROLES.items()))
 DIGIT = re.compile(r"\d")
-_ID = re.compile(r"(?i:.*[ _]id)|.*[a-z](Id|ID)")
 _PRICE_OR_SHARE = re.compile(r"[-+]?[$€£¥₹₩₺%] ?[-\d.,]+|[-\d.,]+ ?[$€£¥₹₩₺%]")
 _CODE = re.compile(r"(\D*)(\d{1,18})")
 _DATE_OR_TIME = re.compile(rf"{DATE}|\d\d?:\d\d(:\d\d)?( [AP]M)?")
-
-
-def role_of(heading: str) -> str | None:
-    """What a heading says of its column: one of `_ROLES`, or "id" for the id of something else, as in `movieId`."""
-    if match := _ROLE.fullmatch(fold(heading)):
-        return match.lastgroup
-    return "id" if _ID.fullmatch(heading) else None
 
 
 def width(row: Sequence[str]) -> int:
@@ -84,14 +62,13 @@ class Column:
     def __init__(self, name: str, cells: Sequence[str], lists: list[list[str]] | None = None) -> None:
         self.name, self.cells, self.lists = name, cells, lists
 
-    @cached_property
+    @property
     def role(self) -> str | None:
-        """Of `items.sku`, the last part counts."""
-        return role_of(self.name) or role_of(self.name.rpartition(".")[2])
+        return role_of(self.name)
 
     @property
     def is_id(self) -> bool:
-        return self.role in ("key", "owner", "id")
+        return self.role in ("key", "id", *OWNERS)
 
     @cached_property
     def counts(self) -> Counter[str]:
@@ -129,12 +106,12 @@ class Column:
 
     @cached_property
     def is_amounts(self) -> bool:
-        """Whether these are prices or quantities: they have a currency or fractions, are round, or are often 0 or 1."""
+        """Whether these are prices or quantities: by the heading, a currency or fractions, or being round or 0 or 1."""
         if self.has_fractions or not self.is_numbers:
             return self.has_fractions or any(map(_PRICE_OR_SHARE.fullmatch, self._values))
-        wholes = [cell.removesuffix(".0") for cell in self.cells]
+        wholes = [re.sub(r"[.,]00?$", "", cell) for cell in self.cells]
         are_round = len(self._values) > 2 and all(each.endswith(("0", "5", "99")) for each in wholes if each)
-        return are_round or sum(each in ("0", "1") for each in wholes) > MANY * len(wholes)
+        return self.role in FIGURES or are_round or sum(each in ("0", "1") for each in wholes) > MANY * len(wholes)
 
     @cached_property
     def is_codes(self) -> bool:

@@ -15,7 +15,6 @@ from rulebase.readers.sniffing.cells import (
     are_numbered,
     common_stem,
     repeat_cells,
-    role_of,
     share_values,
     stem_of,
     width,
@@ -32,13 +31,14 @@ from rulebase.readers.sniffing.doubts import (
     SOME,
     SURPRISE,
 )
+from rulebase.readers.sniffing.headings import OWNERS, role_of
 from rulebase.readers.table import is_unnamed
 from rulebase.readers.values import NOT_A_NUMBER, YES, are_flags, is_number
 
 _ORANGE_TYPES = {"d", "c", "s", "t", "discrete", "continuous", "string", "time", "text", "basket"}
 _ORANGE_FLAG = re.compile(r"|[cmiw]|class|meta|ignore|weight|\S+=.*")
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
-# More rows than these are no header, and more lines than these before a blank one are baskets and no title.
+# More lines than these before a blank one are baskets and no title.
 _MOST_LINES = 3
 
 
@@ -120,7 +120,7 @@ def _reads_like_header(header: Row, body: Sequence[Row]) -> bool:
     """Whether the words of the first row are headings: `id, item`, `Item 1, Item 2`, or pandas' `0, 1, 2`."""
     roles = {cell: role for cell in header if (role := role_of(cell)) and cell != "no"}
     # A word such as "date" may be an item too, so it takes two headings, or one that leaves no doubt.
-    is_sure = len(header) <= 2 and not {"key", "owner", "item", "items"}.isdisjoint(roles.values())
+    is_sure = len(header) <= 2 and not {"key", "item", "items", *OWNERS}.isdisjoint(roles.values())
     if (len(roles) > 1 or is_sure) and not any(map(set(roles).intersection, body)):
         return True
     names = header[1:] if header and (not header[0] or header[0] in roles) else header
@@ -150,21 +150,19 @@ def heights(lines: Sequence[Row]) -> dict[int, float]:
     """How many rows the header may have, with the doubt about each answer."""
     if _are_orange_types(lines):
         return {3: 0}
-    body = lines[_MOST_LINES:] or lines[2:]
-    columns = _columns(lines[0], body)
-    typed = [at for at, each in enumerate(columns) if each.is_numbers or each.is_dates]
-    height, are_units = 1, True
-    for row in lines[1:_MOST_LINES]:
-        words = [row[at] for at in typed if at < len(row) and row[at].lower() not in NOT_A_NUMBER]
-        if any(map(is_number, row)) or any(Column("", [word]).is_dates or word.lower() in YES for word in words):
-            break
-        # A heading that spans several columns leaves gaps, and the next row says what each column is.
-        fills_gap = height == 1 and any(cell and not name for name, cell in zip(lines[0][1:], row[1:], strict=False))
-        is_new = any(row) and not any(cell in each.counts for cell, each in zip(row, columns, strict=False))
-        if not (words or (typed and (fills_gap or is_new))):
-            break
-        height, are_units = height + 1, are_units and len(words) == len(row) - row.count("")
-    return {height: 0} if are_units and height < 3 else {height: 0, 1: FAINT}
+    second = lines[1] if len(lines) > 1 else []
+    pairs = list(zip(second, _columns(lines[0], lines[2:]), strict=False))
+    typed = [cell for cell, column in pairs if column.is_numbers or column.is_dates]
+    words = [cell for cell in typed if cell.lower() not in NOT_A_NUMBER]
+    are_values = any(Column("", [word]).is_dates or word.lower() in YES for word in words)
+    if not typed or are_values or any(map(is_number, second)):
+        return {1: 0}
+    if words and len(words) == len(second) - second.count(""):
+        return {2: 0}  # Units stand above numbers, and nothing above text.
+    # A heading that spans several columns leaves gaps, and the next row says what each column is.
+    fills_gap = any(cell and not column.name for cell, column in pairs[1:])
+    is_new = any(second) and not any(cell in column.counts for cell, column in pairs)
+    return {2: 0, 1: FAINT} if fills_gap or is_new else {1: 0}
 
 
 def _are_orange_types(rows: Sequence[Row]) -> bool:
@@ -217,9 +215,10 @@ def _below_title(rows: list[Row], filled: list[int], job: Job) -> dict[int, floa
     is_unlike = _spelling(title[0]) not in map(_spelling, items)
     if is_set_off or is_unlike:
         return {first: REAL, 0: GRAVE if is_unlike and (is_set_off or len(rows) > JUDGED) else REAL}
-    # Among codes and letters, and in a later file, a new item is far likelier.
-    is_item = job.known is not None or len(title[0]) == 1 or common_stem([*title, *items]) is not None
-    return {0: 0} if is_item else {0: REAL, first: REAL}
+    # A new cell is far likelier in a later file, among codes and letters, and where one cell holds a whole basket.
+    is_code = len(title[0]) == 1 or common_stem([*title, *items]) is not None
+    is_packed = max(map(width, rows)) == 1 and re.search("[,;|]", title[0])
+    return {0: 0} if job.known is not None or is_code or is_packed else {0: REAL, first: REAL}
 
 
 def _first_full(rows: Sequence[Row]) -> int:

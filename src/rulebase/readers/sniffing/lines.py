@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, permutations
 
 from rulebase.readers.sniffing.cells import Column, describes, places_among, width
 from rulebase.readers.sniffing.doubts import (
@@ -17,12 +17,15 @@ from rulebase.readers.sniffing.doubts import (
     REAL,
     SLIGHT,
 )
+from rulebase.readers.sniffing.headings import FIGURES, OWNERS
 from rulebase.readers.sniffing.samples import Candidate, RowSample
 
 _Baskets = list[list[str]]
 _TIME = re.compile(r"\d:\d\d|^\d{9,10}$")
 # A column with fewer values is rather an attribute of the line, and a number with fewer digits rather a figure.
 _FEWEST_ITEMS, _SHORTEST_CODE = 4, 5
+# The headings that an item may have, besides its own.
+_OF_ITEMS = ("items", "name", "id")
 
 
 def by_key(sample: RowSample, columns: list[Column], is_wanted: bool) -> list[Candidate]:
@@ -35,7 +38,7 @@ def by_key(sample: RowSample, columns: list[Column], is_wanted: bool) -> list[Ca
         for key, doubt in _keys(sample, columns)
         for each in _items(sample, key, [column for column in columns if column not in key])
     ]
-    return sorted(found, key=lambda each: (-len(each.baskets), sample.column(each.key[0]).role == "owner"))
+    return sorted(found, key=lambda each: (-len(each.baskets), sample.column(each.key[0]).role in OWNERS))
 
 
 def _is_log(sample: RowSample) -> bool:
@@ -50,7 +53,7 @@ def _keys(sample: RowSample, columns: list[Column]) -> Iterator[tuple[list[Colum
     dates = [column for column in columns if column.is_dates]
     is_pair = len(columns) - len(dates) <= 2  # There is no room for attributes beside a key and an item.
     for column in (each for each in columns if each.is_full and each.name not in sample.chosen):
-        if column.role == "amount" or (column.has_fractions and column.role != "key"):
+        if column.role in FIGURES or (column.has_fractions and column.role != "key"):
             continue
         sizes, leads = column.counts.values(), column is columns[0] and not (sample.has_header or column.is_dates)
         may_interleave = is_pair or (column.has_short_blocks and not column.is_amounts)
@@ -60,7 +63,7 @@ def _keys(sample: RowSample, columns: list[Column]) -> Iterator[tuple[list[Colum
             # Experiments and panels have blocks too, but those are of one size, or have names and no numbers.
             is_like_orders = is_pair or (column.is_codes and len(set(sizes)) > 2)
             yield [column], SLIGHT + SLIGHT * column.is_dates + FAINT * (not is_like_orders)
-        elif column.role == "owner" or (leads and (is_pair or _is_log(sample)) and len(sample.rows) >= ENOUGH_ROWS):
+        elif column.role in OWNERS or (leads and (is_pair or _is_log(sample)) and len(sample.rows) >= ENOUGH_ROWS):
             # A customer's purchases may count by the day or as a whole, or the row may describe the customer.
             doubt = SLIGHT if is_pair or leads else REAL
             yield from (([column, date], doubt) for date in dates[:1] if not column.is_distinct)
@@ -79,21 +82,31 @@ def _items(sample: RowSample, key: list[Column], others: list[Column]) -> list[C
         if sample.chosen or _may_be_item(sample, item, key[0], baskets, is_first=not found):
             doubt = 0 if sample.chosen else _item_doubt(item, key[0], baskets, is_alone=len(others) == 1)
             choices = {"transaction": names if len(key) > 1 else names[0], "item": item.name}
-            # How columns behave makes an offer. It takes an option or a heading to make it sure.
-            is_headed = key[0].has_short_blocks and (key[0].role == "owner" or item.role == "item" or sample.chosen)
-            asks = not (sample.job.key or key[0].role == "key" or is_headed)
+            asks = not (sample.job.key or _is_plain(sample, key[0], item))
             chosen = sample.chosen or [item.name]
             found[item] = Candidate(sample, "lines", chosen, baskets, doubt, choices, names, asks=asks)
+    if sample.job.options.name is None:
+        found = _with_names(found)
     n_sold = {item: sum(len(set(basket)) for basket in each.baskets) for item, each in found.items()}
-    readings = []
-    for item in sorted(found, key=lambda item: n_sold[item] < NEARLY_ALL * max(n_sold.values())):
-        pairs = [pair for other in found for pair in ((item, other), (other, item)) if describes(*reversed(pair))]
-        pairs = pairs if sample.job.options.name is None else []
-        for code, name in pairs:
-            doubt = min(found[code].doubt, found[name].doubt, SLIGHT)
-            choices = {**found[code].choices, "name": name.name}
-            readings.append(found[code]._replace(baskets=found[name].baskets, doubt=doubt, choices=choices))
-        readings.append(found[item].doubted(SLIGHT * bool(pairs)))
+    return [found[item] for item in sorted(found, key=lambda item: n_sold[item] < NEARLY_ALL * max(n_sold.values()))]
+
+
+def _is_plain(sample: RowSample, key: Column, item: Column) -> bool:
+    """How columns behave makes an offer. It takes an option or a heading to make it sure."""
+    is_number = key.is_codes and not (key.is_amounts or key.is_dates)
+    is_headed = key.role in OWNERS or bool(sample.chosen) or (item.role == "item" and is_number)
+    return key.role == "key" or (is_headed and key.has_short_blocks)
+
+
+def _with_names(found: dict[Column, Candidate]) -> dict[Column, Candidate]:
+    """A code and its description are one reading. If some lines have no code, the description is the item."""
+    readings = dict(found)
+    for (code, coded), (name, named) in permutations(found.items(), 2):
+        if readings.get(code) is coded and describes(name, code):
+            if code.counts.total() >= name.counts.total():
+                doubt, choices = min(coded.doubt, named.doubt, SLIGHT), {**coded.choices, "name": name.name}
+                readings[code] = coded._replace(baskets=named.baskets, doubt=doubt, choices=choices)
+            readings.pop(code if readings[code] is coded else name, None)
     return readings
 
 
@@ -103,7 +116,7 @@ def _may_be_item(sample: RowSample, item: Column, key: Column, baskets: _Baskets
         # Some systems call the number of a line its item.
         is_counter = item.is_numbers and len(baskets) >= ENOUGH_BLOCKS and _counts_lines(baskets)
         return bool(item.counts) and not (is_counter and len(sample.names.all) > 2)
-    if item.role not in (None, "items", "name", "id") or item.is_flags or item.is_dates or not item.is_full:
+    if item.role in ("key", "row", "time", *OWNERS) or item.is_flags or item.is_dates or not item.is_full:
         return False
     if item.is_amounts or (len(baskets) >= (2 if item.is_numbers else ENOUGH_BLOCKS) and _counts_lines(baskets)):
         return False
@@ -111,7 +124,7 @@ def _may_be_item(sample: RowSample, item: Column, key: Column, baskets: _Baskets
     lengths = set(map(len, item.counts))
     is_figure = item.is_numbers and not is_first and (len(lengths) > 1 or max(lengths) < _SHORTEST_CODE)
     names_lines = item.counts_up or (len(item.cells) > MOST_LEVELS and len(sample.names.all) > 2)
-    if (is_figure and item.role is None) or (item.is_distinct and names_lines):
+    if (is_figure and item.role not in _OF_ITEMS) or (item.is_distinct and names_lines):
         return False
     varies = sum(len(set(each)) > 1 for each in baskets) > MANY * sum(len(each) > 1 for each in baskets)
     return varies and (sample.has_header or _is_log(sample) or not _may_be_sorted_baskets(item, key))
@@ -134,8 +147,9 @@ def _item_doubt(item: Column, key: Column, baskets: _Baskets, is_alone: bool) ->
     n_further = len(item.cells) - len(baskets)
     if item.role == "item":
         # The keys of the first rows may all differ, and still recur further down.
-        return REAL * (not n_further and not is_alone)
+        return REAL * (not is_alone and not (n_further and item.is_full))
     # An attribute recurs within a transaction. An item seldom does, except on the next line, for a further unit.
     repeats = sum(len(list(groupby(each))) - len(set(each)) for each in baskets) / n_further
     attribute_doubt = SLIGHT if len(item.counts) < _FEWEST_ITEMS else FAINT * (repeats > MANY)
-    return SLIGHT * (item.role is None or not key.is_id) + attribute_doubt * (not is_alone)
+    attribute_doubt += FAINT * (len(item.counts) > NEARLY_ALL * len(item.cells) > MOST_LEVELS)
+    return SLIGHT * (item.role not in _OF_ITEMS or not key.is_id) + attribute_doubt * (not is_alone)

@@ -44,7 +44,7 @@ def in_one_cell(sample: RowSample, columns: list[Column], kept: list[Column]) ->
         own_mark, baskets, doubt = found[column]
         choices = {"item": column.name} | ({"item_separator": separator_name(own_mark)} if own_mark and doubt else {})
         name = next((each for each in found if each.lists and describes(flat[each], flat[column])), None)
-        is_figures = column.role == "amount" or flat[column].is_amounts
+        is_figures = flat[column].is_amounts
         if name and not is_figures and sample.job.options.name is None:
             choices["name"], baskets = name.name, found[name].baskets
         elif len(found) > 1:

@@ -14,9 +14,7 @@ from rulebase.data.identity import DIFFERENT, SAME
 from rulebase.readers.layouts.prepare import Settled, chosen_rows
 from rulebase.readers.sniffing.doubts import FEWEST_ROWS, HARDLY_ANY, MANY, NEARLY_ALL, SOME
 from rulebase.readers.sniffing.samples import RowSample
-from rulebase.readers.values import as_text
-
-_TIME_OF_DAY = r"[T, ]*\d\d?:\d\d.*$"
+from rulebase.readers.values import TIME_OF_DAY, as_text
 
 
 def checked_ids(settled: Settled, ids: pl.Series) -> pl.Series:
@@ -33,7 +31,8 @@ def checked_ids(settled: Settled, ids: pl.Series) -> pl.Series:
     timed = [sample.names.find(job.options.time)] if job.options.time else []
     others = [sample.column(name) for name in table.names if name not in (*key, *items, *timed)]
     days = [each.name for each in others if each.is_dates or (each.role == "time" and each.counts)]
-    shops = [each.name for each in others if each.is_full and each.role in (None, "id") and each.name not in days]
+    places = [each for each in others if each.is_full and each.role in (None, "id", "store", "channel")]
+    shops = [each.name for each in places if each.name not in days]
     if ids.n_unique() == len(_runs(ids)):
         # Each key is one block, in which dates may vary. Shops that share blocks would do so in the first rows too.
         days, shops = [], [shop for shop in shops if _parts(table.head, key, [shop], item, MANY)]
@@ -41,7 +40,7 @@ def checked_ids(settled: Settled, ids: pl.Series) -> pl.Series:
             return ids
     written = chosen_rows(table, [*key, item, *timed, *days, *shops], job).drop_nulls(key)
     frame = written.with_columns(
-        as_text(written[day]).str.replace(_TIME_OF_DAY, "").forward_fill() for day in [*timed, *days]
+        as_text(written[day]).str.replace(TIME_OF_DAY, "").forward_fill() for day in [*timed, *days]
     )
     ways = [*([each] for each in (*days, *shops)), *map(list, product(days, shops))]
     more = next((each for each in ways if _parts(frame, [*key, *timed], each, item)), None)

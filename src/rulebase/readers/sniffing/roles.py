@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from unicodedata import normalize
 
 import polars as pl
 
@@ -18,37 +17,11 @@ from rulebase.readers.options import fold
 from rulebase.readers.sniffing.cells import Column
 from rulebase.readers.sniffing.doubts import NEARLY_ALL
 from rulebase.readers.sniffing.samples import RowSample
-from rulebase.readers.values import DATE
+from rulebase.readers.values import DATE, TIME_OF_DAY
 
-# Headings are matched in lower case, without accents, spaces and punctuation.
-_NUMBER = "(id|no|n|nr|num|number|nummer|numero|key|ref|cod|code|codigo|codice|код|номер|编号|番号|번호)"
-_WHO = (
-    "(customer|cust|client|cliente|member|household|buyer|shopper|(loyalty|member|club)(card)?|card|kunden?|kundenkarte"
-    "|klant|kund|klienta?|asiakas|musteri|клиента?|покупатель|客户|顾客|会员|顧客|会員|고객)"
-)
-_STORE = (
-    "(store|shop|branch|outlet|location|filiale?|laden|standort|magasin|boutique|tienda|sucursal|loja|negozio"
-    "|puntovendita|winkel|filiaal|vestiging|sklepu?|butik|magaza|магазина?|门店|店铺|店舗|매장)"
-)
-_SALE = "(order|invoice|trans(action)?|txn|purchase|sales?|receipt|bill|bestell|rechnungs|beleg|kauf|verkaufs|factuur)?"
-_OF_SALE = "(de|del|da|di|of)?(sale|purchase|commande|facture|vente|achat|pedido|factura|venta|venda|compra|ordine)?"
-_UNIT = "(in)?(eur|usd|gbp|chf|ht|ttc|net|netto|gross|brutto)?"
-_HEADINGS = {
-    "customer id": f"({_WHO}|user)(unique)?{_NUMBER}|{_NUMBER}(de|del|do|du)?{_WHO}",
-    "customer": f"{_WHO}(name|email)?|email",
-    "store": f"{_STORE}({_NUMBER}|name|名|名称)?|{_NUMBER}(de|da|du)?{_STORE}",
-    "channel": f"(sales|order|vertriebs)?(channel|kanal|kanaal|canale?|канал|渠道)({_NUMBER}|name)?",
-    "time": f"{_SALE}(date|day|time|datetime|timestamp|datum|fecha|data|tarih|дата|日期|时间|日付|日時|날짜){_OF_SALE}"
-    "|(created|ordered|sold)(at|on)",
-    "other time": ".*(birth|dob|ship|deliver|due|expir|sign|join|since|regist|updat|modif|export|geburt|liefer).*",
-    "quantity": "(line)?(item|order)?(quantity|qty|units|menge|anzahl|stuck|quantite|qte|cantidad|unidades|quantidade"
-    "|qtde?|quantita|aantal|ilosc|antal|adet|количество|数量|수량)(ordered|sold)?",
-    "amount": "(line|item|sales?|net|gross|total|extended)?(total|amount|value|revenue|sales|subtotal|umsatz|betrag"
-    f"|summe|gesamt|montant|importe|valor|importo|totale|bedrag|totaal|wartosc|belopp|tutar|сумма|金额|金額|금액){_UNIT}"
-    f"|(total|line|extended|gesamt)(price|preis){_UNIT}|(prix|precio|valor|preco)total",
-    "price": "(line)?(unit|item|sales?|selling|einzel|stuck|verkaufs)?(price|preis|prix|precio|preco|prezzo|prijs|cena"
-    f"|pris|fiyat|цена|单价|単価|단가)(each|perunit|unitaire|unitario)?{_UNIT}|valorunitario",
-}
+_OTHER_TIME = re.compile(r"birth|dob|ship|deliver|due|expir|sign|join|since|regist|updat|modif|export|geburt|liefer")
+# A date as 20260131, or as Excel counts it.
+_DATE_NUMBER = r"((19|20)\d\d[01]\d[0-3]\d|[34]\d{4}([.,]\d+)?)$"
 # The number of a payment card, whole or masked. Its hash is easy to undo, so it is never kept unasked.
 _PAYMENT_CARD = r"([0-9xX][ -]?){15,16}$|.*[*]{2}"
 # A column with fewer values than this holds kinds of customer, such as Retail and Trade.
@@ -91,8 +64,8 @@ class _Lines:
         taken = {*items, *map(sample.names.get, [*job.options.claimed, *(name for _, name in facts.guessed)])}
         self.columns = [column for name in table.names if name not in taken and (column := sample.column(name)).counts]
 
-    def headed(self, *kinds: str) -> list[Column]:
-        return [each for kind in kinds for each in self.columns if is_heading_of(kind, each.name)]
+    def headed(self, *roles: str) -> list[Column]:
+        return [each for role in roles for each in self.columns if each.role == role]
 
     def by_transaction(self, cells: Sequence[str]) -> dict[Hashable, str]:
         return {key: cell for key, cell in zip(self.keys, cells, strict=True) if cell}
@@ -105,16 +78,9 @@ class _Lines:
 
     def varies(self, column: Column) -> bool:
         """Whether a column describes the line, and not the whole transaction as its total does."""
-        has_further_lines = len(set(self.keys)) < len(self.keys)
-        is_filled_once = column.counts.total() == len(self.by_transaction(column.cells))
-        return not has_further_lines or not (is_filled_once or self.is_steady(column.cells))
-
-
-def is_heading_of(kind: str, heading: str) -> bool:
-    """For a kind such as "customer id". Of `order.customer_id`, the last part counts."""
-    letters = normalize("NFD", fold(re.sub(r"^\w{4,}\.(?=\w{4})", "", heading).replace("#", "no")))
-    plain = normalize("NFC", "".join(filter(str.isalnum, letters)))
-    return re.fullmatch(_HEADINGS[kind], plain) is not None
+        if len(set(self.keys)) == len(self.keys):
+            return column.role != "amount" or not self.headed("price")
+        return column.is_full and not self.is_steady(column.cells)
 
 
 def _is_mostly(pattern: str, column: Column) -> bool:
@@ -127,8 +93,9 @@ def _is_label(lines: _Lines, column: Column) -> bool:
 
 
 def _customer(lines: _Lines) -> list[Column]:
-    many = [each for each in lines.headed("customer") if len(each.counts) >= _FEWEST_CUSTOMERS]
-    labels = [each for each in lines.headed("customer id") + many if _is_label(lines, each)]
+    ids = [each for each in lines.headed("customer_id") if len(each.counts) > 1]
+    names = [each for each in lines.headed("customer") if len(each.counts) >= _FEWEST_CUSTOMERS]
+    labels = [each for each in ids + names if _is_label(lines, each)]
     return [each for each in labels if not ("card" in fold(each.name) and _is_mostly(_PAYMENT_CARD, each))][:1]
 
 
@@ -151,13 +118,14 @@ def _places(lines: _Lines) -> list[Column]:
 
 def _time(lines: _Lines) -> list[Column]:
     """Under a heading that we do not know, it takes the only column of dates, which stand in blocks as a till's do."""
-    headed, others = lines.headed("time"), lines.headed("other time")
+    headed = lines.headed("time")
+    dates = [each for each in lines.columns if _is_mostly(f"{DATE}|{_DATE_NUMBER}" if each in headed else DATE, each)]
     days = {
-        column: Column(column.name, [re.sub(r"[T, ]+\d\d?:\d\d.*", "", cell) for cell in column.cells])
-        for column in lines.columns
-        if _is_mostly(DATE, column) or (column in headed and _is_mostly(r"(19|20)\d\d[01]\d[0-3]\d$", column))
+        column: own
+        for column in dates
+        if lines.is_steady((own := Column("", [re.sub(TIME_OF_DAY, "", cell) for cell in column.cells])).cells)
+        and not _OTHER_TIME.search(fold(column.name))
     }
-    days = {column: own for column, own in days.items() if column not in others and lines.is_steady(own.cells)}
     in_blocks = [column for column, own in days.items() if own.n_runs == len(own.counts) < len(set(lines.keys)) / 2]
     return [column for column in headed if column in days][:1] or (in_blocks if len(days) == 1 else [])
 

@@ -62,8 +62,6 @@ def settle(content: DataFile | Grid | Table, job: Job) -> Settled:
     if "bins" in winner.choices:
         job = job.with_options(bins=(str(winner.choices["bins"]),))
     facts = _facts(winner, items, job)
-    if "name" in winner.choices:
-        facts = replace(facts, guessed=(*facts.guessed, ("name", winner.choices["name"])))
     return Settled(_table(winner, facts), job, facts, items)
 
 
@@ -119,7 +117,9 @@ def _check_options(job: Job, layout: str | None) -> None:
 def _facts(winner: Candidate, items: dict[str, str], job: Job) -> Facts:
     sample, source = winner.sample, winner.sample.source
     names = sample.names.all if winner.n_single is None else sample.names.all[: winner.n_single]
-    used = {*items, *winner.key, *(sample.names.get(name) for name in job.named if name not in job.options.ignore)}
+    guessed = (("name", winner.choices["name"]),) if "name" in winner.choices else ()
+    named = (sample.names.get(name) for name in job.named if name not in job.options.ignore)
+    used = {*items, *winner.key, *named, winner.choices.get("name")}
     is_echo = (
         winner.layout in ("one-hot", "context")
         and isinstance(source, Region)
@@ -130,10 +130,10 @@ def _facts(winner: Candidate, items: dict[str, str], job: Job) -> Facts:
         for name in (names if winner.layout != "lines" else ())
         if name not in used and not (is_unnamed(name) and not sample.column(name).counts)
     ]
-    # The objects of a context have their names in a first column of text.
-    objects = [name for name in ignored[:1] if winner.layout == "context" and not job.facts and name == names[0]]
-    objects = [name for name in objects if sample.column(name).is_distinct and not sample.column(name).is_numbers]
-    key, ignored = tuple(winner.key or job.key or objects), [name for name in ignored if job.key or name not in objects]
+    key = tuple(winner.key or job.key)
+    objects = sample.column(names[0]) if winner.layout == "context" and ignored[:1] == names[:1] else None
+    if objects and not (key or job.facts) and objects.is_distinct and not objects.is_numbers:
+        key = (ignored.pop(0),)  # The objects of a context have their names in a first column of text.
     numbered = [column for name in key if (column := sample.column(sample.names.find(name))).form == "#"]
     floats = [column for column in numbered if all(cell.endswith(".0") for cell in column.counts)]
     # Only the first file settles how ids and labels are written.
@@ -154,6 +154,7 @@ def _facts(winner: Candidate, items: dict[str, str], job: Job) -> Facts:
         packing=winner.packing,
         padded=winner.layout == "baskets" and sample.is_padded,
         echoes=is_echo or first.echoes,
+        guessed=first.guessed + guessed,
     )
 
 

@@ -10,7 +10,6 @@ from rulebase.readers.sniffing.cells import (
     filled,
     places_among,
     repeat_cells,
-    role_of,
     share_values,
     stem_of,
     width,
@@ -27,6 +26,7 @@ from rulebase.readers.sniffing.doubts import (
     REAL,
     RULED_OUT,
 )
+from rulebase.readers.sniffing.headings import FIGURES, role_of
 from rulebase.readers.sniffing.samples import Candidate, RowSample
 from rulebase.readers.table import is_unnamed
 from rulebase.readers.values import NO, YES, are_flags, is_number
@@ -43,7 +43,7 @@ def _is_label(column: Column, is_first: bool) -> bool:
         return False
     if is_unnamed(column.name):
         return column.is_distinct or not column.counts or (is_first and column.is_numbers)
-    if column.role in ("key", "owner", "id", "row") or (column.role == "item" and column.stem is not None):
+    if column.is_id or column.role == "row" or (column.role == "item" and column.stem is not None):
         return column.is_distinct and not column.is_flags
     if column.is_dates:
         # Many dates, or a first column of dates in order, label the rows. A few months or time slots are a category.
@@ -108,9 +108,10 @@ def by_column(sample: RowSample, kept: list[Column], columns: list[Column], layo
 
 
 def _as_items(columns: list[Column]) -> list[list[str]]:
-    return [
-        [f"{each.name}={cell}" for each, cell in zip(columns, row, strict=True) if cell] for row in _across(columns)
-    ]
+    def item(column: Column, cell: str) -> str:
+        return f"{column.name.removesuffix(f'={cell}')}={cell}"  # A tick may repeat the end of its heading.
+
+    return [[item(*pair) for pair in zip(columns, row, strict=True) if pair[1]] for row in _across(columns)]
 
 
 def _across(columns: list[Column]) -> list[list[str]]:
@@ -171,7 +172,7 @@ def _is_remark(column: Column) -> bool:
 
 def _may_answer(column: Column) -> bool:
     """Whether at least half of the cells say yes, no or how many. A total is never none."""
-    if (column.is_measure or column.role == "amount") and _is_never_none(column):
+    if (column.is_measure or column.role in FIGURES) and _is_never_none(column):
         return False
     n_answers = sum(count for cell, count in column.counts.items() if cell.lower() in YES | NO or is_number(cell))
     return 2 * n_answers >= column.counts.total()
@@ -199,6 +200,8 @@ def _side_by_side(sample: RowSample, judged: list[Column], columns: list[Column]
     elif repeat_cells(rows):
         doubt = REAL if is_padded else RULED_OUT
     else:
+        # pandas numbers the columns of any table that had no header.
+        is_plain = is_named and (is_padded or stem != "" or len(rows) < ENOUGH_ROWS)
         is_ragged = is_padded and len(set(map(width, rows))) > 2
-        doubt = REAL * (not places) if is_named or is_shared or is_ragged else RULED_OUT
+        doubt = REAL * (not places) if is_plain or is_shared or is_ragged else RULED_OUT
     return Candidate(sample, "baskets", _names(chosen), filled(rows), doubt, {"layout": "baskets"}, packing=mark)
