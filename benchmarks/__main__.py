@@ -7,6 +7,7 @@ SUITES = [
     "findings",
     "shops",
     "shifts",
+    "nights",
     "predicting",
     "recommending",
     "scratch",

@@ -254,7 +254,8 @@ def test_contrast_takes_a_date(eventful, since):
 
 
 @pytest.mark.parametrize(
-    ("since", "message"), [("2026-13-01", "as in"), ("2027-01-01", "earlier"), ("2025-01-01", "older")]
+    ("since", "message"),
+    [("2026-13-01", "as in"), ("1.2.2026", "as in"), ("2027-01-01", "earlier"), ("2025-01-01", "older")],
 )
 def test_contrast_refuses_a_date_that_splits_nothing(since, message):
     with pytest.raises(rulebase.InputError, match=message):
@@ -279,3 +280,6 @@ def test_a_segment_is_not_told_by_the_habits_of_one_household():
     assert alone["p_chance"][0] == pytest.approx(rises["p_chance"][0] / 10, rel=0.5, abs=0)
     with pytest.raises(rulebase.InputError, match="value of Store"):
         rulebase.contrast(lines, by="Store=s33", **ROLES)
+    with pytest.raises(rulebase.InputError, match="one customer"):
+        rulebase.contrast(lines, by="Card", **ROLES)
+    assert rulebase.contrast(lines, by="Card=5000", **ROLES | {"customer": False})["consequent"][0].to_list() == ["i0"]

@@ -81,12 +81,13 @@ def contrasted(data: Any, by: str | None, since: Window | date | str | None, opt
 
 
 def _date_or_window(since: Window | date | str) -> Window | date | None:
-    if not (isinstance(since, str) and since.count("-") > 1):
+    if not isinstance(since, str):
         return since if isinstance(since, date) else as_window(since, "since")
     try:
-        return datetime.fromisoformat(since.strip())
-    except ValueError:
-        raise InputError(f"{spelt('since')} takes a date as in 2026-03-31, not {since!r}.") from None
+        return datetime.fromisoformat(since.strip()) if since.count("-") > 1 else as_window(since, "since")
+    except (ValueError, InputError):
+        forms = "a date as in 2026-03-31, a span as in 28d or a number of transactions"
+        raise InputError(f"{spelt('since')} takes {forms}, not {since!r}.") from None
 
 
 def _since(snapshot: Snapshot, since: Window | date | None, query: Query) -> Contrast:
@@ -105,6 +106,11 @@ def _by(reading: Reading, column: str, value: str, query: Query) -> Contrast:
     batch, segments = reading.transactions, reading.transactions["extra"]
     if segments.n_unique() < 2:
         raise InputError(f"All transactions have the same {column}, so there are no groups to compare.")
+    if segments.rle_id().equals(batch["customer"].rle_id()) and segments.n_unique() == batch["customer"].n_unique():
+        raise InputError(
+            f"Each {column} is one customer, whose own habits are no shift. To compare customers and show their ids, "
+            f"give {spelt('customer', 'none')}."
+        )
     if value:
         if value not in segments:
             raise unknown(f"value of {column}", value, segments.drop_nulls().unique().sort())

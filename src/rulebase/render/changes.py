@@ -10,9 +10,10 @@ import polars as pl
 from rulebase._core.arrays import Ints
 from rulebase._core.itemsets import singletons
 from rulebase._core.messages import TooLargeError, counted
+from rulebase.analysis.changes.broken import Culprit, broken_with_evidence
 from rulebase.analysis.changes.comparison import Comparison
 from rulebase.analysis.changes.concepts import ChangedConcepts
-from rulebase.analysis.changes.evidence import Culprit, Evidence, broken_with_evidence, evidence_of, search_in
+from rulebase.analysis.changes.evidence import Evidence, evidence_of, search_in
 from rulebase.analysis.changes.rules import RuleDiff, are_broken, status_totals
 from rulebase.api.change import Change, ShiftKeywords, comparison_of
 from rulebase.data.thresholds import Share, exact_share

@@ -12,8 +12,8 @@ from rulebase._core.arrays import Flags, Floats, Indices, Ints, Ragged, compacte
 from rulebase._core.itemsets import recode, take
 from rulebase._core.sorting import dictionary_ranks
 from rulebase._core.table import distinct_sets
+from rulebase.analysis.changes.broken import Culprit, breakers_of, culprits_of
 from rulebase.analysis.changes.comparison import Comparison, WholeComparison, has_names, vocabulary_of
-from rulebase.analysis.changes.evidence import Culprit, breakers_of, culprits_of
 from rulebase.analysis.changes.matching import NO_PARTNER, differing_parts, naming_for
 from rulebase.data.items import codes_in, list_column
 from rulebase.rules.bases import Basis

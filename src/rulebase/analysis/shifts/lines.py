@@ -18,7 +18,7 @@ from rulebase.rules.conditions import Conditions
 from rulebase.rules.figures import before_and_after, compared_measures
 from rulebase.rules.ranking import best_of_each
 from rulebase.rules.rules import Rules
-from rulebase.rules.variants import Variants
+from rulebase.rules.variants import ONE_PRODUCT, Variants
 from rulebase.stats.measures import Counts
 from rulebase.stats.significance import log_binomial_tail
 
@@ -34,8 +34,6 @@ _KINDS = pl.Series(
 _LINKED_CHANCE, _LINKED_RATIO = 0.01, 1.25
 # A family is level if it moves by less than this part of what one of its items lost.
 _LEVEL = 0.5
-# Names that only share a word, such as a colour, make a family but no successor.
-_SIMILAR_IF_SUCCESSOR = 0.5
 ITEM_COLUMNS = ("antecedent", "consequent", "also", "replaced_by")
 
 
@@ -146,7 +144,10 @@ def by_family(sample: Sample, items: pl.DataFrame, vocabulary: Vocabulary) -> pl
 
 
 def _with_successors(sample: Sample, lines: pl.DataFrame, vocabulary: Vocabulary, variants: Variants) -> pl.DataFrame:
-    """A fall and a rise in one family are one line, if the rise made up for the fall and their group stayed level."""
+    """A fall and a rise in one family are one line, if the rise made up for the fall and their group stayed level.
+
+    Names that only share a word, such as a colour, make a family but no successor.
+    """
     lines = lines.with_row_index("line").with_columns(members=pl.concat_list("consequent", "also"))
     shifts = lines.filter(~pl.col("kind").is_in(["rise ended", "fall ended"]))
     pairs = shifts.filter(~pl.col("rises")).join(
@@ -154,7 +155,7 @@ def _with_successors(sample: Sample, lines: pl.DataFrame, vocabulary: Vocabulary
     )
     pairs = pairs.filter((pl.col("start") - pl.col("start_new")).abs() <= TOGETHER)
     fits = [
-        variants.alike(pair["members"][0], pair["members_new"][0], _SIMILAR_IF_SUCCESSOR)
+        variants.alike(pair["members"][0], pair["members_new"][0], ONE_PRODUCT)
         and _is_replaced(sample, pair, vocabulary)
         for pair in pairs.iter_rows(named=True)
     ]
