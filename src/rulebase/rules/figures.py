@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from rulebase._core.arrays import Floats, Ints, Ragged, offsets_of
 from rulebase._core.itemsets import take
 from rulebase._core.messages import TooLargeError, spelt
-from rulebase._core.threads import in_pieces
+from rulebase._core.threads import in_even_pieces
 from rulebase.rules.frames import code_columns
 from rulebase.rules.groups import Subject
 from rulebase.rules.improvement import best_shorter
@@ -136,4 +136,5 @@ def rules_frame(subject: Subject, rules: Rules, columns: tuple[str, ...], limit:
         codes = code_columns(vocabulary, antecedent_codes=left, consequent_codes=right)
         return pl.DataFrame(sides | columns_of(columns, counts_of(subject, these, right)) | codes)
 
-    return pl.concat(in_pieces(piece, rules.n, PIECE, "Listing rules"))
+    # Threads share the items, since a few rules into the bottom concept can hold millions.
+    return pl.concat(in_even_pieces(piece, offsets_of(rules.sizes()), 4 * PIECE, "Listing rules"))

@@ -203,7 +203,10 @@ def choose_highlights(snapshot: Snapshot, n: int, query: Query) -> Highlights:
     if query.basis is None:
         return _of_findings(subject, n, query)
     query = query.but(top=n * _RULES_EACH, base_rates=False)
-    rules = select(snapshot, query)
+    # Rules that no transaction shows only fill up a short list.
+    rules = select(snapshot, query.but(at_least={"count": 1, **query.options.get("at_least", {})}))
+    if rules.n < n and not snapshot.min_count:
+        rules = select(snapshot, query)
     chosen = np.array(without_repeats(itemsets_of(rules), n), np.int64)
     frame = rules_frame(snapshot, rules.at(chosen), query.columns(), query.options.get("max_size"))
     return Highlights(subject, frame, rules.n, rules.n == query.top)

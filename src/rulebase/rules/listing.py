@@ -90,7 +90,8 @@ def _from_lattice(snapshot: Snapshot, basis: Basis, query: Query) -> Rules:
     conditions, order = query.conditions(snapshot.vocabulary, snapshot.settings), query.order()
     ranking = Ranking(query.top)
     hinted = replace(conditions, least_interest=lambda: max(0.0, -ranking.bar)) if order == "interest" else conditions
-    pieces = (within_bounds(snapshot, query, each) for each in _pieces(basis, snapshot.lattice(basis.bottom), hinted))
+    lattice = snapshot.lattice("none" if query.must_occur else basis.bottom)
+    pieces = (within_bounds(snapshot, query, each) for each in _pieces(basis, lattice, hinted))
     with suppress(LimitExceededError):
         if order is None:
             return _all_of(pieces, conditions.limit)

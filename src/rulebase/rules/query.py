@@ -127,6 +127,11 @@ class Query(NamedTuple):
                 raise InputError(f"The bound on {checked_name(name)} must be a number, not {value!r}.")
         return [Bound(checked_name(name), float(value), holds) for name, value, holds in bounds]
 
+    @property
+    def must_occur(self) -> bool:
+        """Whether it wants no rule of count 0, and so no bottom concept, whose generators can outnumber all else."""
+        return any(name == "count" and not holds(0, value) for name, value, holds in self.bounds())
+
     def order(self) -> str | None:
         """The measure to sort by, if any."""
         if by := self.options.get("by"):
