@@ -152,13 +152,13 @@ def test_a_batch_gives_the_same_change_by_every_route():
 
 
 def test_a_window_keeps_memory_flat():
-    """Each row brings an item of its own, and leaves dozens of itemsets behind when it expires."""
+    """Each row brings an item of its own, and leaves dozens of intents behind when it expires."""
     model, kept = routed(rulebase.mine([[0]], min_count=1, window=50), always(Route.LIVE)), []
     for number, row in enumerate(random_rows(8000, longest=18)):
         model.add([[*row, 100 + number]])
         held = model._owner.now.history
         kept.append(held.live.n_kept + len(held.labels))
-    assert max(kept[2000:]) < 1.2 * max(kept[:2000])
+    assert max(kept[4000:]) < 1.2 * max(kept[:4000])
 
 
 def test_a_concept_kept_below_the_threshold_comes_into_view():

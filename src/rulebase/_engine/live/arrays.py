@@ -5,44 +5,35 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from rulebase._core.arrays import Codes, Flags, Indices, Ints, Ragged, offsets_of, ragged, with_capacity
+from rulebase._core.arrays import Codes, Flags, Indices, Ints, Ragged, ragged, with_capacity
 from rulebase._core.itemsets import count_items, recode, take
 from rulebase._core.jit import boxed
-from rulebase._core.table import SetTable, find_all, roomy, table_over, with_room
+from rulebase._core.table import roomy, table_over
 from rulebase._engine.counting.scan import completed_counts, count_in
-from rulebase._engine.lattice.lattice import LONGEST_GENERATOR, Lattice, canonical
+from rulebase._engine.lattice.lattice import Lattice, canonical
 from rulebase._engine.live import store as kernels
-from rulebase._engine.live.columns import new_columns
-from rulebase._engine.live.store import CONCEPT, EDIT, GENERATOR, PRESENCE, TOTALS, Store, StoredRows
+from rulebase._engine.live.columns import columns_with_room, new_columns
+from rulebase._engine.live.generators import no_generators, sets_of, write_concepts
+from rulebase._engine.live.store import CONCEPT, EDIT, PRESENCE, TOTALS, Store, StoredRows, ample, store_with_room
 from rulebase._engine.live.update import UpdateState
-from rulebase._engine.live.walk import new_walk
+from rulebase._engine.live.walk import new_walk, walk_with_room
 
 
 class LiveArrays:
     def __init__(self, lattice: Lattice, rows: Ragged, n_items: int, floor: int) -> None:
-        concepts = np.zeros(lattice.n, CONCEPT)
+        totals, concepts = np.zeros(1, TOTALS), np.zeros(lattice.n, CONCEPT)
         concepts["count"], concepts["reshaped"] = lattice.counts, 1
-        store = Store(
-            np.zeros(1, TOTALS),
-            table_over(lattice.intents),
-            concepts,
-            table_over(lattice.generators),
-            np.zeros(lattice.generators.n, GENERATOR),
-            np.zeros(4096, EDIT),
-            np.arange(lattice.n, dtype=np.int32),
-        )
-        self.totals = store.totals[0]
+        reshaped = np.arange(lattice.n, dtype=np.int32)
+        store = Store(totals, table_over(lattice.intents), concepts, no_generators(), np.zeros(0, EDIT), reshaped)
+        self.totals, self.rewound, store = totals[0], False, store_with_room(store, lattice.generators.n)
         self.totals["floor"] = self.totals["min_count"] = floor
         self.totals["n_concepts"] = self.totals["n_reshaped"] = lattice.n
-        kernels.assign_all(store, lattice.concept_of)
-        _note_prefixes(store)
+        self.totals["n_present"] = rows.n
+        kernels.assign_all(store, lattice.generators, lattice.concept_of)
         empty = np.zeros(0, np.int32)
         stored = StoredRows(ragged([]), np.ones(rows.n, np.bool_), count_items(rows, n_items), empty, empty)
-        self.state = UpdateState(store, stored, new_walk(4096, 0, 0), new_columns(4096, 0))
-        self.item_capacity, self.rewound = 0, False
+        self.state, self.item_capacity = UpdateState(store, stored, new_walk(), new_columns(0)), 0
         self.store_rows(rows, n_items)
-        self.totals["n_present"] = rows.n
-        self.grow(kernels.NEEDS_TABLES)
 
     @property
     def rows(self) -> Ragged:
@@ -58,51 +49,32 @@ class LiveArrays:
         """For each numbered intent its count, or 0 if it is not a concept now."""
         return self.state.store.concepts["count"][: self.state.store.intents.size[0]]
 
-    def _install(self, state: UpdateState) -> None:
-        self.state, self.box = state, boxed(state)
-        self.item_capacity = len(state.walk.place)
-
     def reserve(self, n_rows: int, n_cells: int, longest: int, n_items: int) -> None:
         """Make room for more rows, up to this length and with codes below `n_items`."""
         store, rows, walk, columns = self.state
-        sets = roomy(rows.sets, self.totals["n_stored"], n_rows, n_cells)
-        if longest >= len(columns.closure) or n_items > self.item_capacity:
-            longest, n_items = max(2 * longest, len(columns.closure) - 1), max(2 * n_items, self.item_capacity)
-            walk, columns = new_walk(4096, longest, n_items), new_columns(4096, longest)
-        elif sets.offsets is rows.sets.offsets and sets.values is rows.sets.values and self.item_capacity:
+        sets = roomy(rows.sets, self.totals["n_stored"], n_rows + 1024, n_cells + 16 * 1024)
+        if longest >= len(walk.row) or n_items > self.item_capacity:
+            row, place = ample(walk.row, longest), ample(walk.place, n_items)
+            walk, columns = walk._replace(row=row, place=place), new_columns(len(row))
+        elif sets.offsets is rows.sets.offsets and sets.values is rows.sets.values:
             return
-        counts, latest = with_capacity(rows.item_counts, n_items), with_capacity(rows.latest, n_items)
+        counts, latest = with_capacity(rows.item_counts, len(walk.place)), with_capacity(rows.latest, len(walk.place))
         present, earlier = with_capacity(rows.present, sets.n), with_capacity(rows.earlier, len(sets.values))
-        self._install(UpdateState(store, StoredRows(sets, present, counts, latest, earlier), walk, columns))
+        self.state = UpdateState(store, StoredRows(sets, present, counts, latest, earlier), walk, columns)
+        self.grow()
 
-    def grow(self, lacking: int) -> None:
+    def grow(self) -> None:
+        """Make room for an update to go on."""
         store, rows, walk, columns = self.state
-        longest = len(columns.closure) - 1
-        if lacking == kernels.NEEDS_WALK:
-            walk = new_walk(3 * len(walk.nodes), longest, self.item_capacity)
-        elif lacking == kernels.NEEDS_COLUMNS:
-            columns = new_columns(4 * len(columns.rows), longest)
-        elif lacking == kernels.NEEDS_JOURNAL:
-            store = store._replace(journal=with_capacity(store.journal, 4 * len(store.journal)))
-        else:
-            intents = _with_spare(store.intents, 4096, 4096 * 16 + longest + 1)
-            sets = _with_spare(store.generator_sets, 4096 + longest, (4096 + longest) * LONGEST_GENERATOR)
-            concepts = with_capacity(store.concepts, intents.sets.n)
-            reshaped = with_capacity(store.reshaped, intents.sets.n)
-            generators = with_capacity(store.generators, sets.sets.n)
-            store = Store(store.totals, intents, concepts, sets, generators, store.journal, reshaped)
-        self._install(UpdateState(store, rows, walk, columns))
+        columns = columns_with_room(store.totals, walk, columns)
+        self.state = UpdateState(store_with_room(store), rows, walk_with_room(walk, len(walk.row)), columns)
+        self.box, self.item_capacity = boxed(self.state), len(walk.place)
 
     def store_rows(self, rows: Ragged, n_items: int) -> Ints:
         """Append rows that are not yet present, and return their numbers."""
-        self.reserve(rows.n + 1024, len(rows.values) + 16 * 1024, int(rows.lengths.max(initial=0)), n_items + 1)
+        self.reserve(rows.n, len(rows.values), int(rows.lengths.max(initial=0)), n_items)
         kernels.store_rows(self.state.store.totals, self.state.rows, rows)
         return np.arange(self.totals["n_stored"] - rows.n, self.totals["n_stored"])
-
-    def begin(self, update: int) -> None:
-        """Start the journal of another update."""
-        self.totals["n_edits"] = self.totals["n_applied"] = 0
-        self.totals["update"] = update
 
     def toggled_rows(self) -> Ints:
         """The numbers of the rows that the last update added or removed."""
@@ -133,9 +105,9 @@ class LiveArrays:
         records = store.concepts[concepts]
         owners = np.arange(len(concepts), dtype=np.int32).repeat(records["n_generators"])
         numbers = np.empty(len(owners), np.int64)
-        kernels.list_generators(store, concepts, numbers)
+        kernels.list_generators(records, store.generators.records, numbers)
         counts = records["count"].astype(np.int64)
-        return counts, take(store.intents.sets, concepts), take(store.generator_sets.sets, numbers), owners
+        return counts, take(store.intents.sets, concepts), sets_of(store.generators, numbers), owners
 
     def lattice(self, floor: int, new_code: Indices) -> Lattice:
         counts, intents, generators, owners = self.parts_of(np.flatnonzero(self.counts >= floor))
@@ -143,9 +115,8 @@ class LiveArrays:
 
     def count(self, sets: Ragged) -> Ints:
         """The counts of any itemsets. Only those that are no generators need rows: those of their rarest items."""
-        store = self.state.store
-        numbers = find_all(store.generator_sets, sets)
-        concepts = np.where(numbers < 0, -1, store.generators["concept"][numbers])
+        store, concepts = self.state.store, np.empty(sets.n, np.int32)
+        write_concepts(store.generators, sets, concepts)
         known = np.where(concepts < 0, -1, store.concepts["count"][concepts]).astype(np.int64)
         return completed_counts(sets, known, self._count_in_rows)
 
@@ -153,18 +124,3 @@ class LiveArrays:
         wanted, read = np.zeros(self.totals["n_stored"], np.bool_), np.zeros(self.item_capacity, np.bool_)
         kernels.mark_rows_of_rarest(self.state.rows, sets, read, wanted)
         return count_in(take(self.rows, np.flatnonzero(wanted & self.present)), self.item_capacity, sets)
-
-
-def _note_prefixes(store: Store) -> None:
-    """Note each generator's prefix and last item. A walk would find them too, but one cache miss at a time."""
-    offsets, items = sets = store.generator_sets.sets
-    last_at = offsets[1:][filled := sets.lengths > 0] - 1
-    prefixes = Ragged(offsets - offsets_of(filled), np.delete(items, last_at))
-    store.generators["prefix"][filled] = find_all(store.generator_sets, prefixes)[filled] + 1
-    store.generators["last"][filled] = items[last_at]
-
-
-def _with_spare(table: SetTable, n_sets: int, n_items: int) -> SetTable:
-    """A table that is nearly full grows along with one that is, so that growing stays rare."""
-    size = int(table.size[0])
-    return with_room(table, n_sets + size // 4, n_items + int(table.sets.offsets[size]) // 4)

@@ -241,7 +241,8 @@ class CoverLinks:
         journal = store.journal[: live.totals["n_edits"]]
         touched = np.empty(2 * len(journal) + len(crossers), np.int64)
         self._ends, self._reading = with_capacity(self._ends, len(store.concepts)), self._reading + 1
-        n = _read_journal(journal, store.concepts, store.generators, crossers, self._ends, self._reading, touched)
+        generators = store.generators.records
+        n = _read_journal(journal, store.concepts, generators, crossers, self._ends, self._reading, touched)
         touched = touched[:n]
         was_shown = self._ends["count_before"][touched] >= wanted.min_count_before
         self._ends["redone"][touched[was_shown != (live.counts[touched] >= wanted.min_count)]] = 1

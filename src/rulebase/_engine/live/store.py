@@ -1,22 +1,25 @@
 """The state of a lattice that changes, and the three edits that change it.
 
-Itemsets keep their numbers when they stop being concepts or generators. Every edit goes into a journal, which
-can be played backwards and forwards: that undoes a failed update, and shows what an update changed.
+Every edit goes into a journal, which can be played backwards and forwards: that undoes a failed update, and shows what
+an update changed. An intent keeps its number when it stops being a concept, and a generator until the next update.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from rulebase._core.arrays import Codes, Flags, Ints, Ragged, Records
+from rulebase._core.arrays import Codes, Flags, Ints, Ragged, Records, with_capacity
 from rulebase._core.intrinsics import member, wide
 from rulebase._core.itemsets import position_of
 from rulebase._core.jit import inline, kernel, step
-from rulebase._core.table import ABSENT, SetTable, find, has_room, hash_of, intern, only_match
-from rulebase._engine.lattice.lattice import LONGEST_GENERATOR
+from rulebase._core.table import ABSENT, SetTable, has_room, hash_of, intern, with_room
+from rulebase._engine.live.generators import NONE, Generators, enter, leave, new_record, number_of, release
+from rulebase._engine.live.generators import with_room as generators_with_room
 
-# What an update returns when it stops for want of room.
-NEEDS_TABLES, NEEDS_JOURNAL, NEEDS_WALK, NEEDS_COLUMNS, NEEDS_ROWS = 2, 3, 4, 5, 6
+_Scalar = TypeVar("_Scalar", bound=np.generic)
+# Arrays grow by at least this much, since each time costs as much as some hundred short rows.
+_LEAST_GROWTH = 8192
 # The kinds of edit.
 COUNT, ASSIGN, PRESENCE = 0, 1, 2
 
@@ -24,18 +27,9 @@ CONCEPT = np.dtype(
     [
         ("count", "i4"),  # 0: not a concept now
         ("n_generators", "i4"),
-        ("first_generator", "i4"),
-        ("node", "i4"),  # its first node in the current walk; stale unless that node has this concept
+        ("first_generator", "u4"),
+        ("node", "u4"),  # its first node in the current walk; stale unless that node has this concept
         ("reshaped", "i4"),  # 1: its generators changed since its covers were listed
-    ]
-)
-GENERATOR = np.dtype(
-    [
-        ("concept", "i4"),
-        ("previous", "i4"),  # among the generators of its concept
-        ("next", "i4"),
-        ("prefix", "i4"),  # 0, or 1 + the number of the set less its last item, once a walk has met it
-        ("last", "i4"),  # and that item
     ]
 )
 EDIT = np.dtype([("kind", "i4"), ("subject", "i4"), ("other_value", "i4")])  # the value that is not in force
@@ -52,6 +46,7 @@ TOTALS = np.dtype(
         ("n_present", "i8"),
         ("oldest", "i8"),  # no row before it is present
         ("longest", "i8"),  # no row is longer
+        ("changing", "i8"),  # the row that is being added or removed, plus 1
         ("update", "i8"),  # the update that the journal belongs to
     ]
 )
@@ -69,8 +64,7 @@ class Store(NamedTuple):
     totals: Records  # one TOTALS
     intents: SetTable
     concepts: Records
-    generator_sets: SetTable
-    generators: Records
+    generators: Generators
     journal: Records
     reshaped: Codes
 
@@ -85,28 +79,29 @@ def _set_count(store: Store, concept: int, count: int) -> None:
 
 
 @inline
-def _assign(totals: Records, concepts: Records, generators: Records, generator: int, concept: int) -> None:
+def _assign(store: Store, generator: int, concept: int) -> None:
     """Move a generator from one concept's list to another's. Either may be ABSENT."""
+    totals, generators = store.totals[0], store.generators.records
     record = generators[generator]
-    if record["concept"] != ABSENT:
-        owner = concepts[record["concept"]]
-        if record["previous"] == ABSENT:
+    if record["concept"] == ABSENT:
+        enter(store.generators, generator)
+    else:
+        owner = store.concepts[np.uint32(record["concept"])]
+        if record["previous"] == NONE:
             owner["first_generator"] = record["next"]
-        else:
-            generators[record["previous"]]["next"] = record["next"]
-        if record["next"] != ABSENT:
-            generators[record["next"]]["previous"] = record["previous"]
+        generators[record["previous"]]["next"] = record["next"]
+        generators[record["next"]]["previous"] = record["previous"]
         owner["n_generators"] -= 1
-        totals[0]["n_generators"] -= owner["count"] >= totals[0]["min_count"]
+        totals["n_generators"] -= owner["count"] >= totals["min_count"]
     record["concept"] = concept
-    if concept != ABSENT:
-        owner = concepts[concept]
-        record["previous"], record["next"] = ABSENT, owner["first_generator"] if owner["n_generators"] else ABSENT
-        if record["next"] != ABSENT:
-            generators[record["next"]]["previous"] = generator
-        owner["first_generator"] = generator
+    if concept == ABSENT:
+        leave(store.generators, generator)
+    else:
+        owner = store.concepts[np.uint32(concept)]
+        record["previous"], record["next"] = NONE, owner["first_generator"]
+        generators[record["next"]]["previous"] = owner["first_generator"] = generator
         owner["n_generators"] += 1
-        totals[0]["n_generators"] += owner["count"] >= totals[0]["min_count"]
+        totals["n_generators"] += owner["count"] >= totals["min_count"]
 
 
 @step
@@ -124,7 +119,7 @@ def _set_presence(totals: Records, rows: StoredRows, row: int, present: int) -> 
 @inline
 def _log(store: Store, kind: int, subject: int, old_value: int) -> None:
     totals = store.totals[0]
-    edit = store.journal[totals["n_edits"]]
+    edit = store.journal[np.uint64(totals["n_edits"])]
     edit["kind"], edit["subject"], edit["other_value"] = kind, subject, old_value
     totals["n_edits"] = totals["n_applied"] = totals["n_edits"] + 1
 
@@ -145,11 +140,11 @@ def set_count(store: Store, concept: int, count: int) -> None:
 
 @inline
 def assign(store: Store, generator: int, concept: int) -> None:
-    old = wide(store.generators[generator]["concept"])
+    old = wide(store.generators.records[generator]["concept"])
     _log(store, ASSIGN, generator, old)
     _mark_reshaped(store, old)
     _mark_reshaped(store, concept)
-    _assign(store.totals, store.concepts, store.generators, generator, concept)
+    _assign(store, generator, concept)
 
 
 @inline
@@ -171,37 +166,27 @@ def play_to(store: Store, rows: StoredRows, n_applied: int) -> None:
             edit["other_value"] = store.concepts[subject]["count"]
             _set_count(store, subject, value)
         elif edit["kind"] == ASSIGN:
-            edit["other_value"] = store.generators[subject]["concept"]
-            _assign(store.totals, store.concepts, store.generators, subject, value)
+            edit["other_value"] = store.generators.records[subject]["concept"]
+            _assign(store, subject, value)
         else:
             edit["other_value"] = 1 - value
             _set_presence(store.totals, rows, subject, value)
 
 
 @inline
-def likely_concept(store: Store, hashed: np.uint64) -> int:
-    """The concept that the itemset with this hash generates, if it is a generator at all; or ABSENT, or SEVERAL.
-
-    This compares no items, and so spares two cache misses wherever it is enough to rule an itemset out.
-    """
-    generator = only_match(store.generator_sets, hashed)
-    return generator if generator < 0 else wide(store.generators[generator]["concept"])
-
-
-@inline
-def concept_of(store: Store, items: Codes, hashed: np.uint64) -> int:
-    """The concept that this itemset generates, or ABSENT if it is no generator."""
-    generator = find(store.generator_sets, items, hashed)
-    return ABSENT if generator == ABSENT else wide(store.generators[generator]["concept"])
+def begin_update(store: Store, update: int) -> None:
+    """Start another journal. Nothing can bring back the generators that went in the last one."""
+    totals = store.totals[0]
+    for edit in store.journal[: totals["n_edits"]]:
+        if edit["kind"] == ASSIGN and edit["other_value"] != ABSENT:
+            release(store.generators, wide(edit["subject"]))
+    totals["update"], totals["n_edits"], totals["n_applied"] = update, 0, 0
 
 
 @inline
-def add_generator(store: Store, items: Codes, hashed: np.uint64, concept: int) -> None:
-    known = store.generator_sets.size[0]
-    generator = intern(store.generator_sets, items, hashed)
-    if generator == known:
-        store.generators[generator]["concept"] = ABSENT
-    assign(store, generator, concept)
+def add_generator(store: Store, generator: int, item: int, concept: int) -> None:
+    """Give the concept a new generator, which is another one and one more item."""
+    assign(store, new_record(store.generators, generator, item), concept)
 
 
 @inline
@@ -212,14 +197,32 @@ def add_concept(store: Store, intent: Codes, count: int) -> int:
 
 
 @inline
-def shortage(store: Store) -> int:
-    """What is too full for the edits that one generator can bring about, or 0."""
-    most = store.totals[0]["longest"] + 1
-    if store.totals[0]["n_edits"] + most + 2 >= len(store.journal):
-        return NEEDS_JOURNAL
-    roomy = has_room(store.intents.sets, store.intents.size[0], 1, most)
-    roomy &= has_room(store.generator_sets.sets, store.generator_sets.size[0], most, most * LONGEST_GENERATOR)
-    return 0 if roomy else NEEDS_TABLES
+def is_full(store: Store) -> bool:
+    """Whether it may lack room for the edits that one generator can bring about, and for starting on another row."""
+    most = store.totals[0]["longest"] + 4
+    return bool(
+        store.totals[0]["n_edits"] + most > len(store.journal)
+        or store.generators.use[0]["n_numbered"] + most > len(store.generators.records)
+        or not has_room(store.intents.sets, store.intents.size[0], 1, most)
+    )
+
+
+def ample(array: NDArray[_Scalar], needed: int) -> NDArray[_Scalar]:
+    """An array that is half full grows along with one that is full, so that growing stays rare."""
+    return array if 2 * needed < len(array) else with_capacity(array, 4 * needed + _LEAST_GROWTH)
+
+
+def store_with_room(store: Store, more_generators: int = 0) -> Store:
+    totals, n_intents = store.totals[0], int(store.intents.size[0])
+    more, n_items = int(totals["longest"]) + _LEAST_GROWTH, int(store.intents.sets.offsets[n_intents])
+    intents = with_room(store.intents, _LEAST_GROWTH + n_intents // 4, 8 * more + n_items // 4)
+    return store._replace(
+        intents=intents,
+        concepts=with_capacity(store.concepts, intents.sets.n),
+        generators=generators_with_room(store.generators, more + more_generators),
+        journal=ample(store.journal, totals["n_edits"] + more),
+        reshaped=with_capacity(store.reshaped, intents.sets.n),
+    )
 
 
 @kernel
@@ -241,22 +244,22 @@ def store_row(totals: Records, rows: StoredRows, items: Codes) -> None:
 
 
 @kernel
-def assign_all(store: Store, concepts: Codes) -> None:
-    """Give the first generators their concepts, outside the journal."""
-    for generator in range(len(concepts)):
-        store.generators[generator]["concept"] = ABSENT
-        _assign(store.totals, store.concepts, store.generators, generator, wide(concepts[generator]))
+def assign_all(store: Store, generators: Ragged, concepts: Codes) -> None:
+    """Give the first generators their concepts, outside the journal. Each comes after its subsets."""
+    for position in range(len(concepts)):
+        items = member(generators, position)
+        subset, item = (number_of(store.generators, items[:-1]), wide(items[-1])) if len(items) else (NONE, ABSENT)
+        _assign(store, new_record(store.generators, subset, item), wide(concepts[position]))
 
 
 @kernel
-def list_generators(store: Store, concepts: Ints, generators: Ints) -> None:
+def list_generators(concepts: Records, generators: Records, numbers: Ints) -> None:
     """The generators of these concepts, end to end."""
     end = 0
     for concept in concepts:
-        generator = store.concepts[concept]["first_generator"]
-        for _ in range(store.concepts[concept]["n_generators"]):
-            generators[end] = generator
-            generator = store.generators[generator]["next"]
+        generator = concept["first_generator"]
+        while generator != NONE:
+            numbers[end], generator = generator, generators[generator]["next"]
             end += 1
 
 
