@@ -169,6 +169,22 @@ def test_nothing_shows_a_customers_id(key, tmp_path, caplog):
     assert rulebase.load(kept / "a.rb").n_transactions == lines.filter(pl.col("Card") != "card-3")["Order"].n_unique()
 
 
+@pytest.mark.parametrize("where", ["card != card-3", "Card = 'card-3'", "Card not in (card-3, card-11, '')"])
+def test_a_remembered_condition_shows_no_customers_id(where, tmp_path, caplog):
+    lines, path = order_lines(range(80)), tmp_path / "shop.rb"
+    expected = rulebase.mine(lines, where=where, **NAMED | {"customer": "none"}).transactions()["id"].to_list()
+    caplog.set_level(logging.INFO, "rulebase")
+    caplog.clear()
+    given, later = (rulebase.mine(lines.filter(pl.col("Order") < 40), where=where, **NAMED) for _ in range(2))
+    later.set_reading(where=where)
+    for model in (given, later):
+        model.save(path)
+        assert b"card-" not in path.read_bytes()
+        (loaded := rulebase.load(path)).add(lines)
+        assert loaded.transactions()["id"].to_list() == expected
+    assert "card-" not in caplog.text
+
+
 def test_ids_that_show_the_customer_never_mix_with_ids_that_hide_them():
     lines, options = order_lines(range(60)).drop_nulls(), {"transaction": ["Card", "Date"], "item": "Item"}
     showing, hiding = rulebase.mine(lines, customer=False, **options), rulebase.mine(lines, **options)

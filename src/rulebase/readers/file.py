@@ -33,12 +33,12 @@ def files_in_words(paths: Sequence[Origin]) -> str:
     return "" if not paths else name_of(paths[0]) if len(paths) == 1 else f"{len(paths):,} files"
 
 
-def fingerprint(path: Origin, options: bytes) -> str | None:
-    """A hash of a data file's bytes and of how they are read. A database has none, since a journal may add to it."""
+def fingerprint(path: Origin) -> str | None:
+    """A hash of a data file's bytes. A database has none, since a journal may add to it."""
     if not (isinstance(path, Path) and is_named_like_data(path.name) and os.path.isfile(path)):
         return None
     with blaming(str(path)), open(path, "rb", buffering=0) as file:
-        return hashlib.file_digest(file, lambda: hashlib.sha256(options)).hexdigest()[:32]
+        return hashlib.file_digest(file, "sha256").hexdigest()[:24]
 
 
 @contextmanager

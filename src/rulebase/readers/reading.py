@@ -1,5 +1,6 @@
 """The steps from files or a table to transactions, in order."""
 
+import hashlib
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence, ValuesView
 from contextlib import suppress
@@ -19,6 +20,7 @@ from rulebase.data.spellings import as_integers, spelt_like, spelt_once
 from rulebase.data.transactions import VOTE_MARK, Transactions, join
 from rulebase.data.votes import vocabulary_of
 from rulebase.readers.addresses import Origin
+from rulebase.readers.conditions import with_hashed_ids
 from rulebase.readers.exports import refuse_exported_copies
 from rulebase.readers.facts import LITERAL, Facts
 from rulebase.readers.file import blaming, files_in_words, fingerprint, name_of
@@ -73,18 +75,22 @@ class Reading(NamedTuple):
         """What a model keeps of each file, to know it again."""
 
         def source_of(number: int, _: int) -> Source:
-            source = Source.of(self.files[number], sieved(rows[number], self.options))
-            return source._replace(clues=(*source.clues, own)) if (own := self.fingerprints.get(number)) else source
+            source, own = Source.of(self.files[number], sieved(rows[number], self.options)), prints.get(number)
+            return source._replace(clues=(*source.clues, own + how)) if own else source
 
-        return in_pieces(source_of, len(rows), 1) if (rows := self.by_file()) else []
+        if not (rows := self.by_file()):
+            return []
+        prints, how = self.fingerprints, fingerprint_of_options(self.options)
+        return in_pieces(source_of, len(rows), 1)
 
 
-def fingerprints_of(paths: Sequence[Origin], options: Options) -> dict[int, str]:
+def fingerprints_of(paths: Sequence[Origin]) -> dict[int, str]:
     """By each file's number. A file that comes alone is always read, and needs none."""
-    if len(paths) < 2 or options.query:
-        return {}
-    how = json.dumps(Plan(options).to_json()).encode()
-    return {number: own for number, path in enumerate(paths) if (own := fingerprint(path, how))}
+    return {number: own for number, path in enumerate(paths) if len(paths) > 1 and (own := fingerprint(path))}
+
+
+def fingerprint_of_options(options: Options) -> str:
+    return hashlib.sha256(json.dumps(Plan(options).to_json()).encode()).hexdigest()[:12]
 
 
 def read(
@@ -110,7 +116,7 @@ def read(
     paths = [data.origin] if isinstance(data, Piece) else expand_paths(data) or []
     remembered = [] if known is None else Job(plan.options, plan.facts).named
     # The fingerprints come first, since a file may grow while it is read.
-    batch = _Batch(job, paths, remembered, fingerprints_of(paths, job.options))
+    batch = _Batch(job, paths, remembered, fingerprints_of(paths))
     batch.read_all([data] if isinstance(data, Piece) else paths or chunks_of(data))
     job, found, declared = batch.job, batch.found, batch.declared
     if paths:
@@ -125,12 +131,20 @@ def read(
     transactions = with_only(transactions, (transactions.counter.item_counts > 0) | is_declared)
     for kind in job.options.catalogues_beyond(plan.options) if options else ():
         transactions = _with_catalogue(kind, Reading(transactions, plan, job.options))
+    used = hiding_customers(Plan(job.options, job.facts)).options
     if found and not is_piece:
-        announce(files_in_words(paths), Plan(job.options, found[0]), transactions, len(transactions.labels))
+        announce(files_in_words(paths), Plan(used, found[0]), transactions, len(transactions.labels))
     # A run in another layout settles nothing for later ones.
     is_alike = found and (plan.facts is None or job.layout == plan.layout)
-    settled = Plan(plan.options, job.facts) if is_alike else plan
-    return Reading(transactions, settled, job.options, paths, frozenset(declared), batch.fingerprints)
+    settled = hiding_customers(Plan(plan.options, job.facts)) if is_alike else plan
+    return Reading(transactions, settled, used, paths, frozenset(declared), batch.fingerprints)
+
+
+def hiding_customers(plan: Plan) -> Plan:
+    """The plan to remember, whose conditions show no customer's id."""
+    for customer in plan.options.columns_for("customer") or plan.guessed_for("customer"):
+        plan = plan.updated(where=[with_hashed_ids(text, customer) for text in plan.options.where])
+    return plan
 
 
 @dataclass

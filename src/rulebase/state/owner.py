@@ -11,6 +11,7 @@ from rulebase.data.ids import Id
 from rulebase.data.thresholds import AUTOMATIC, Threshold
 from rulebase.readers import Reading, expand_paths, read
 from rulebase.readers.options import OPTIONS
+from rulebase.readers.reading import hiding_customers
 from rulebase.state import guard, routes
 from rulebase.state.current import AtRest, Current
 from rulebase.state.interrupts import raise_if_interrupted
@@ -93,7 +94,7 @@ class Owner:
             raise unknown("option", strangers[0], OPTIONS)
         with self._lock:
             settings = self.now.settings
-            plan, votes = settings.plan.without(*forget).updated(**options), settings.votes
+            plan, votes = hiding_customers(settings.plan.without(*forget).updated(**options)), settings.votes
             # A new catalogue holds for the items that are there already, too.
             if renewed := plan.options.catalogues_beyond(settings.plan.options):
                 votes = Counter({vote: count for vote, count in votes.items() if vote[0] not in renewed})
