@@ -12,7 +12,7 @@ import rulebase
 from rulebase.analysis.changes.comparison import reading
 from rulebase.state.planning.edit import Turnover
 from rulebase.state.policy import Route
-from rulebase.state.storage.losses import lost_by_replacing
+from rulebase.state.storage.overwriting import lost_by_replacing
 
 LINES = {"transaction": "Inv", "item": "Code", "min_count": 1}
 DATED = LINES | {"time": "Date"}

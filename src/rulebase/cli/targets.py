@@ -145,7 +145,7 @@ def save_new(model: "Model", path: Path, force: bool, access: Access | None = No
     """Save a model that was just made, unless the one that it replaces has grown by transactions that it lacks."""
     from rulebase.api.model import snapshot_of
     from rulebase.state.storage.loading import load
-    from rulebase.state.storage.losses import lost_by_replacing
+    from rulebase.state.storage.overwriting import lost_by_replacing
     from rulebase.state.storage.saving import save
 
     snapshot = snapshot_of(model)

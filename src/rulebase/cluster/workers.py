@@ -8,13 +8,21 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 from rulebase._core import progress
-from rulebase._core.messages import InputError, RulebaseError, for_command, is_for_command, notices, spelt
+from rulebase._core.messages import (
+    InputError,
+    LimitExceededError,
+    RulebaseError,
+    for_command,
+    is_for_command,
+    notices,
+    spelt,
+)
 from rulebase._core.threads import single_thread
 from rulebase.data.thresholds import whole_number
 from rulebase.data.transactions import Transactions
@@ -22,7 +30,6 @@ from rulebase.state.history import MemoryPart, Part, PartStore
 from rulebase.state.intake import Runner
 from rulebase.state.partition_mining import lies_in_memory
 from rulebase.state.storage import container
-from rulebase.state.storage.model_list import claim
 from rulebase.state.storage.parts import PartsFolder
 
 try:
@@ -73,7 +80,7 @@ class _Reply:
     """An error is returned, since Dask would log a raised one with its traceback."""
 
     value: Any = None
-    error: RulebaseError | None = None
+    error: Exception | None = None
     warnings: Sequence[str] = ()
 
     def unpacked(self) -> Any:
@@ -104,7 +111,7 @@ def _run(in_command: bool, work: Callable[..., Any], *arguments: Any) -> _Reply:
     try:
         with for_command(in_command), single_thread():
             return _Reply(_unpacked(work)(*map(_unpacked, arguments)), warnings=warnings)
-    except RulebaseError as error:
+    except (RulebaseError, LimitExceededError) as error:
         return _Reply(error=error)
     finally:
         notices.removeFilter(is_another_tasks)
@@ -211,14 +218,14 @@ class Workers(Runner, PartStore):
         return self._sent[part]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class SharedFolder(PartsFolder):
     """A folder that the workers see too. They go through its parts for as long as their client runs."""
 
-    workers: Workers = field(compare=False)
+    workers: Workers
 
     def __post_init__(self) -> None:
-        claim(self)  # The workers' own claims end with their tasks, long before the model is saved.
+        self.claim()  # The workers' own claims end with their tasks, long before the model is saved.
 
     @property
     def n_workers(self) -> int:
@@ -226,6 +233,3 @@ class SharedFolder(PartsFolder):
 
     def map(self, work: Callable[[Part], _Result], parts: Sequence[Part]) -> Iterable[_Result]:
         return self.workers.map(work, parts) if self.workers.client.status == "running" else super().map(work, parts)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return PartsFolder, (self.path,)

@@ -6,7 +6,7 @@ What the pieces share is settled afterwards, as it is for the models of a merge.
 
 import sys
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from fractions import Fraction
@@ -183,14 +183,7 @@ class _Place(NamedTuple):
     has_neighbours: bool
 
 
-class _Stored(NamedTuple):
-    parts: Sequence[Part]
-    totals: Totals
-    votes: Tally
-    next_id: int
-
-
-def _stored(place: _Place, reading: Reading) -> _Stored:
+def _stored(place: _Place, reading: Reading) -> Snapshot:
     rows = reading.transactions
     ids = rows.ids if place.ids is None else id_column(place.ids)
     rows = rows.with_columns(
@@ -203,17 +196,18 @@ def _stored(place: _Place, reading: Reading) -> _Stored:
     # An order at either end may be cut in two. It waits in memory, so that no part need be written again for it.
     if place.has_neighbours and reading.plan.layout == "lines" and rows.n > 1:
         first, last = (MemoryPart(rows.gathered(np.array([at]))) for at in (0, rows.n - 1))
-        parts = [first, *place.store.write(rows.between(1, rows.n - 1)), last]
+        parts = first, *place.store.write(rows.between(1, rows.n - 1)), last
     else:
-        parts = [*place.store.write(rows)]
-    return _Stored(parts, Totals.of(rows), tally_of(rows), next_id_after(0, rows["id"]))
+        parts = tuple(place.store.write(rows))
+    return Snapshot(Settings(votes=tally_of(rows)), History(Totals.of(rows), parts), next_id_after(0, rows["id"]))
 
 
 @dataclass
-class _Survey:
-    """What the outlines have shown so far. `sample` has the first transaction."""
+class _Intake:
+    """What the outlines have shown so far. `sample` has the first transaction, and `ids` are the caller's own."""
 
     settings: Settings
+    ids: list[Id] | None
     n_rows: int = 0
     n_with_ids: int = 0
     n_lines: int = 0  # of the last file
@@ -221,7 +215,29 @@ class _Survey:
     cut: set[int] = field(default_factory=set)  # the numbers of the files that came in several pieces
     sample: Transactions = NO_ROWS
 
-    def note(self, outline: _Outline, has_given_ids: bool, goes_on: bool) -> None:
+    def side_by_side(self, pieces: Pieces, store: PartStore) -> Snapshot:
+        """Each piece is stored by whoever read it, as soon as the number of rows before it is known."""
+        storing = []
+        for begun, outline in _readings(pieces, self.settings.plan):
+            goes_on = isinstance(begun.piece, Piece) and begun.piece.number > 0
+            ids = None if self.ids is None else self.ids[self.n_rows : self.n_rows + outline.n]
+            if ids is None or len(ids) == outline.n:  # Too few ids are refused once all rows are counted.
+                source, line = (len(self.files) - 1, self.n_lines) if goes_on else (len(self.files), 0)
+                place = _Place(store, self.n_rows, source, line, ids, pieces.are_several)
+                storing.append(pieces.runner.submit(partial(_stored, place), begun.reading, first=True))
+            self._note(outline, goes_on)
+            del begun
+        if self.ids is not None:
+            check_one_each(self.ids, self.n_rows)
+        parts, totals, votes, next_id = list[Part](), list[Totals](), Tally(), 0
+        for piece in map(pieces.runner.result, storing):
+            parts += piece.history.parts
+            totals = [summed([*totals, piece.history.totals], self.settings.declared)]
+            votes.update(piece.settings.votes)
+            next_id = max(next_id, piece.next_id)
+        return Snapshot(replace(self.settings, votes=votes), History(totals[0], tuple(parts), store), next_id)
+
+    def _note(self, outline: _Outline, goes_on: bool) -> None:
         """A piece that `goes_on` with the last file is no source of its own."""
         reading, before = outline.reading, self.settings
         if goes_on:
@@ -233,78 +249,42 @@ class _Survey:
         self.settings = replace(before, plan=reading.plan, declared=before.declared | reading.declared, sources=sources)
         self.n_lines = self.n_lines * goes_on + outline.n_lines
         self.n_rows += outline.n
-        self.n_with_ids += outline.n if has_given_ids or reading.transactions.ids is not None else 0
+        self.n_with_ids += 0 if self.ids is None and reading.transactions.ids is None else outline.n
         self.sample = self.sample if self.sample.n else reading.transactions
 
-
-def _side_by_side(pieces: Pieces, survey: _Survey, store: PartStore, ids: list[Id] | None) -> Snapshot:
-    """Each piece is stored by whoever read it, as soon as the number of rows before it is known."""
-    storing = []
-    for begun, outline in _readings(pieces, survey.settings.plan):
-        goes_on = isinstance(begun.piece, Piece) and begun.piece.number > 0
-        own_ids = None if ids is None else ids[survey.n_rows : survey.n_rows + outline.n]
-        if own_ids is None or len(own_ids) == outline.n:  # Too few ids are refused once all rows are counted.
-            source, line = (len(survey.files) - 1, survey.n_lines) if goes_on else (len(survey.files), 0)
-            place = _Place(store, survey.n_rows, source, line, own_ids, pieces.are_several)
-            storing.append(pieces.runner.submit(partial(_stored, place), begun.reading, first=True))
-        survey.note(outline, ids is not None, goes_on)
-        del begun
-    if ids is not None:
-        check_one_each(ids, survey.n_rows)
-    settings, parts, totals, votes, next_id = survey.settings, list[Part](), list[Totals](), Tally(), 0
-    for stored in map(pieces.runner.result, storing):
-        parts += stored.parts
-        totals = [summed([*totals, stored.totals], settings.declared)]
-        votes.update(stored.votes)
-        next_id = max(next_id, stored.next_id)
-    return Snapshot(replace(settings, votes=settings.votes + votes), History(totals[0], tuple(parts), store), next_id)
+    def with_whole_transactions(self, snapshot: Snapshot) -> Snapshot:
+        """What `read` does for the files or chunks of one piece, for rows with ids in all pieces."""
+        plan, some_lack_ids = self.settings.plan, self.n_with_ids < self.n_rows
+        for source in self.cut if plan.layout == "lines" and self.ids is None else ():
+            with blaming(name_of(self.files[source])):
+                snapshot = _with_whole_orders(snapshot, source)
+        recurring = settling.recurring_ids(snapshot.history)
+        if not (self.files or self.ids or plan.key):
+            # The index of a frame's chunks gives ids only if it would for the whole frame.
+            drops_ids = len(recurring) > 0 or some_lack_ids
+        elif some_lack_ids:
+            raise InputError(SOME_LACK_IDS)
+        else:
+            with blaming(files_in_words(self.files)):
+                snapshot = settling.with_distinct_ids(snapshot, recurring, not self.files and plan.layout == "lines")
+            drops_ids = plan.options.repeats == DIFFERENT and self.ids is None
+        short = settling.without_unwanted_rows(snapshot)
+        say_left_out(snapshot.history.n_rows - short.history.n_rows, snapshot.history.n_rows, plan.options)
+        return settling.renumbered(short, 0, all_ids=True) if drops_ids else short
 
 
-def _with_each_file_once(snapshot: Snapshot, files: list[Origin]) -> Snapshot:
-    groups, answer = ([number] for number in range(len(files))), snapshot.settings.plan.options.repeats
-    snapshot, skipped = settling.without_repeated_files(snapshot, groups, answer, lambda at: name_of(files[at]))
-    say_skipped(skipped)
-    return snapshot
-
-
-def _with_whole_orders(snapshot: Snapshot, source: int, name: str) -> Snapshot:
-    """What `read` does for the order lines of a whole file, for one that came in pieces.
-
-    No piece can tell whether a guessed key starts again in another, so such a key joins only what a cut has parted.
-    """
-    plan, history = snapshot.settings.plan, snapshot.history
-    recurring = settling.recurring_ids(history)
-    # The rows of a file lie together, after those of the earlier files.
-    sources = (part["source"] for part in history.entries())
-    start, stop = sum((np.searchsorted(each.to_numpy(), [source, source + 1]) for each in sources), np.zeros(2, int))
-    rows = recurring[(start <= recurring) & (recurring < stop)]
-    with blaming(name):
-        try:
-            return settling.with_distinct_ids(snapshot, rows, plan.options.repeats, bool(plan.options.transaction))
-        except DoubtfulIdError as doubt:
-            raise InputError(
-                f"{doubt.cause} If all lines with one id are one transaction, pass "
-                f"{spelt('transaction', list(plan.key))}. If the ids start again, also name the column of the shop "
-                f"with {spelt('transaction')}, or that of the date with {spelt('time')}."
-            ) from None
-
-
-def _with_whole_transactions(snapshot: Snapshot, survey: _Survey, has_given_ids: bool) -> Snapshot:
-    """What `read` does for the chunks or files of one piece, for rows with ids in all pieces."""
-    plan, files, recurring = snapshot.settings.plan, survey.files, settling.recurring_ids(snapshot.history)
-    answer, some_lack_ids = plan.options.repeats, survey.n_with_ids < survey.n_rows
-    if not (files or has_given_ids or plan.key):
-        # The index of a frame's chunks gives ids only if it would for the whole frame.
-        drops_ids = len(recurring) > 0 or some_lack_ids
-    elif some_lack_ids:
-        raise InputError(SOME_LACK_IDS)
-    else:
-        with blaming(files_in_words(files)):
-            snapshot = settling.with_distinct_ids(snapshot, recurring, answer, not files and plan.layout == "lines")
-        drops_ids = answer == DIFFERENT and not has_given_ids
-    short = settling.without_unwanted_rows(snapshot)
-    say_left_out(snapshot.history.n_rows - short.history.n_rows, snapshot.history.n_rows, plan.options)
-    return settling.renumbered(short, 0, all_ids=True) if drops_ids else short
+def _with_whole_orders(snapshot: Snapshot, source: int) -> Snapshot:
+    """No piece can tell whether a guessed key starts again in another, so that joins only what a cut has parted."""
+    plan, recurring = snapshot.settings.plan, settling.recurring_ids(snapshot.history)
+    rows = recurring[(snapshot.history.take(recurring)["source"] == source).to_numpy()]
+    try:
+        return settling.with_distinct_ids(snapshot, rows, are_lines=bool(plan.options.transaction))
+    except DoubtfulIdError as doubt:
+        raise InputError(
+            f"{doubt.cause} If all lines with one id are one transaction, pass "
+            f"{spelt('transaction', list(plan.key))}. If the ids start again, also name the column of the shop "
+            f"with {spelt('transaction')}, or that of the date with {spelt('time')}."
+        ) from None
 
 
 def taken_in(
@@ -317,20 +297,20 @@ def taken_in(
 ) -> Snapshot:
     """A snapshot that is yet to be mined. A context with no threshold is taken whole."""
     try:
-        snapshot = _side_by_side(pieces, survey := _Survey(settings), store, ids)
+        snapshot = (intake := _Intake(settings, ids)).side_by_side(pieces, store)
     finally:
         if isinstance(pieces.each, Generator):
             pieces.each.close()  # A notebook keeps an error's traceback, which would keep a database locked.
-    for source in survey.cut if snapshot.settings.plan.layout == "lines" and ids is None else ():
-        snapshot = _with_whole_orders(snapshot, source, name_of(survey.files[source]))
-    if not survey.n_with_ids and not again:
-        snapshot = _with_each_file_once(snapshot, survey.files)
-    elif survey.n_with_ids and (pieces.are_several or ids is not None):
-        snapshot = _with_whole_transactions(snapshot, survey, ids is not None)
+    if not intake.n_with_ids and not again:
+        names = list(map(name_of, intake.files))
+        snapshot, skipped = settling.without_repeated_files(snapshot, ([at] for at in range(len(names))), names)
+        say_skipped(skipped)
+    elif intake.n_with_ids and (pieces.are_several or ids is not None):
+        snapshot = intake.with_whole_transactions(snapshot)
 
     plan, history = snapshot.settings.plan, snapshot.history
     if pieces.are_several:
-        announce(files_in_words(survey.files), plan, survey.sample, snapshot.n_items)
+        announce(files_in_words(intake.files), plan, intake.sample, snapshot.n_items)
     if history.text_ids and history.newest is not None:
         say_split(sum(map(n_later_visits, history.entries())))
 

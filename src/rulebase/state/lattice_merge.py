@@ -6,7 +6,7 @@ from rulebase._engine import floor_with_slack
 from rulebase.data.items import codes_in
 from rulebase.data.transactions import NO_ROWS, join
 from rulebase.state import guard, routes
-from rulebase.state.partition_mining import Mined, merged, share_of
+from rulebase.state.partition_mining import Mined, merged, share_of, whole_from
 from rulebase.state.policy import bulk_beats_mining
 from rulebase.state.snapshot import Snapshot
 from rulebase.state.storage.parts import PART_CELLS
@@ -20,7 +20,7 @@ def from_lattices(models: Sequence[Snapshot], union: Snapshot, at_any_cost: bool
     min_count, floors = max(union.min_count, 1), [min(model.floor, model.n + 1) for model in models]
     # Rows on disk are mined in groups and merged anyway, so there any lattice that is at hand spares work.
     pays = union.history.folder is not None
-    if _whole_from(floors) <= min_count:
+    if whole_from(floors) <= min_count:
         pays |= _n_cells(models) > _CELLS_PER_SET * sum(model.kept.size for model in models)
     elif not at_any_cost and (added := _added_to_largest(models, union)):
         return added
@@ -30,11 +30,6 @@ def from_lattices(models: Sequence[Snapshot], union: Snapshot, at_any_cost: bool
         pays &= any(model.floor <= share for model, share in zip(models, shares, strict=True))
         floors = list(map(min, floors, shares))
     return _merged(models, floors, union) if at_any_cost or pays else None
-
-
-def _whole_from(floors: Sequence[int]) -> int:
-    """The lowest count at which an itemset of the union must show in some model."""
-    return 1 + sum(floor - 1 for floor in floors)
 
 
 def _n_cells(models: Sequence[Snapshot]) -> int:
@@ -49,11 +44,11 @@ def _merged(models: Sequence[Snapshot], floors: Sequence[int], union: Snapshot) 
         lattice = model.kept if reaches else guard.mine_history(model.history, floor, limit)
         if not model.labels.equals(union.labels):
             lattice = lattice.recoded(codes_in(union.labels, model.labels))
-        pieces.append(Mined(model.history.coded_by(union.labels), lattice, floor))
+        pieces.append(Mined(model.history.coded_by(union.labels), lattice, floor, model.n))
     floor = max(union.min_count, 1)
     if union.history.folder is not None:
         # Slack costs a merge one more look at the rows, which pays where later adds would have to read them.
-        floor = max(_whole_from(floors), floor_with_slack(union.history, floor))
+        floor = max(whole_from(floors), floor_with_slack(union.history, floor))
     return union.with_lattice(merged(pieces, floor, limit), floor)
 
 

@@ -1,18 +1,14 @@
 """Joining models into the model of all their transactions."""
 
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
-import polars as pl
-
 from rulebase._core.messages import InputError, LimitExceededError, notices, spelt, unknown, window_text
 from rulebase.data.identity import DIFFERENT
 from rulebase.data.ids import next_id_after
 from rulebase.data.items import all_labels, codes_among
-from rulebase.data.sources import Source
 from rulebase.data.spellings import spelt_like
 from rulebase.data.thresholds import Threshold, Window, as_window
 from rulebase.data.transactions import Transactions
@@ -22,6 +18,7 @@ from rulebase.state import routes, settling
 from rulebase.state.history import MEMORY, History, Part, PartStore, summed
 from rulebase.state.lattice_merge import from_lattices
 from rulebase.state.planning.adding import check_room
+from rulebase.state.planning.files import needed_sources
 from rulebase.state.snapshot import Settings, Snapshot
 
 METHODS = ("auto", "lattices", "rows")
@@ -42,9 +39,22 @@ def merge_snapshots(
     if method not in METHODS:
         raise unknown("method", method, METHODS)
     _check_spelling(models)
-    settings = _merged_settings(models, threshold, window, max_size, repeats)
+    own = [model.settings for model in models]
+    plan = check_alike([each.plan for each in own], [model.labels for model in models])
+    settings = Settings(
+        threshold=threshold or _shared_threshold([each.threshold for each in own]),
+        window=_window([each.window for each in own], window),
+        max_size=max_size or max(each.max_size for each in own),
+        plan=plan.updated(repeats=repeats),
+        votes=sum((_votes_of(model, plan) for model in models), Tally()),
+        declared=frozenset().union(*(each.declared for each in own)),
+        is_merged=True,
+    )
     store = store or next((model.history.store for model in models if model.history.folder), MEMORY)
-    union = _united(models, settings, store, again, repeats or settings.plan.options.repeats)
+    union = _united(models, settings, store, again)
+    # Only that answer is remembered: the ids are gone, so later adds too must know the transactions by their files.
+    if repeats != DIFFERENT:
+        union = replace(union, settings=replace(union.settings, plan=plan))
     union = _inside_window(union, models, is_wanted=window is not None)
     check_room(union.n)
     # Where rows were left out, the models' lattices count what the union lacks.
@@ -56,41 +66,16 @@ def merge_snapshots(
     return routes.mined(union)
 
 
-def _merged_settings(
-    models: Sequence[Snapshot],
-    threshold: Threshold | None,
-    window: Window | str | None,
-    max_size: int | None,
-    repeats: str | None,
-) -> Settings:
-    own = [model.settings for model in models]
-    plan = check_alike([each.plan for each in own], [model.labels for model in models])
-    return Settings(
-        threshold=threshold or _shared_threshold([each.threshold for each in own]),
-        window=_window([each.window for each in own], window),
-        max_size=max_size or max(each.max_size for each in own),
-        # With that answer the ids go for good, so later adds too must know these transactions by their files.
-        plan=plan.updated(repeats=DIFFERENT) if repeats == DIFFERENT else plan,
-        votes=sum((_votes_of(model, plan) for model in models), Counter()),
-        declared=frozenset().union(*(each.declared for each in own)),
-        is_merged=True,
-    )
-
-
-def _united(
-    models: Sequence[Snapshot], settings: Settings, store: PartStore, again: bool, answer: str | None
-) -> Snapshot:
+def _united(models: Sequence[Snapshot], settings: Settings, store: PartStore, again: bool) -> Snapshot:
     """The union, yet to be mined. With `again`, a file counts once for each model that holds it."""
+    drops_ids = settings.plan.options.repeats == DIFFERENT
     given = [part["id"].filter(part["given"]) for model in models for part in model.history.entries()]
-    given = [ids for ids in given if len(ids) and answer != DIFFERENT]
+    given = [ids for ids in given if len(ids) and not drops_ids]
     first_id = max((next_id_after(0, ids) for ids in given), default=0)
-    whole, files = _side_by_side(models, settings, store, settling.Numbering(first_id, all_ids=answer == DIFFERENT))
-
-    def name_of(number: int) -> str:
-        return f"A file of model {next(at for at, own in enumerate(files, 1) if number in own)}"
-
-    union = settling.with_distinct_ids(whole, settling.recurring_ids(whole.history), answer) if given else whole
-    union, skipped = settling.without_repeated_files(union, [] if again else files, answer, name_of, first_id)
+    whole, files = _side_by_side(models, settings, store, settling.Numbering(first_id, drops_ids))
+    names = [f"A file of model {at}" for at, own in enumerate(files, 1) for _ in own]
+    union = settling.with_distinct_ids(whole, settling.recurring_ids(whole.history)) if given else whole
+    union, skipped = settling.without_repeated_files(union, [] if again else files, names, first_id)
     if n_shared := whole.n - union.n:
         advice = f" {spelt('again', True)} counts a file once for each model." if skipped else ""
         notices.warning("Counted once %s transactions that several models hold.%s", f"{n_shared:,}", advice)
@@ -101,26 +86,18 @@ def _side_by_side(
     models: Sequence[Snapshot], settings: Settings, store: PartStore, numbering: settling.Numbering
 ) -> tuple[Snapshot, list[range]]:
     """All rows of all models, and the numbers that each model's files have there."""
-    parts, sources, files = list[Part](), list[Source](), list[range]()
+    parts, sources, files = list[Part](), settings.sources, list[range]()
     for model in models:
-        first, new_number = len(sources), _entered(model, sources)
+        first = len(sources)
+        with_rows = {first + number for number in model.history.sources}
+        sources, new_number = needed_sources(sources + model.settings.sources, first, with_rows)
         files.append(range(first, len(sources)))
         for part in model.history.parts:
             rows = numbering.applied(part.read())
-            source = new_number.gather(rows["source"]) if "source" in rows.columns else None
+            source = new_number.gather(rows["source"] + first) if "source" in rows.columns else None
             parts += store.write(rows.with_columns(source=source, added=False))
     history = History(summed([model.history.totals for model in models], settings.declared), tuple(parts), store)
-    return Snapshot(replace(settings, sources=tuple(sources)), history, numbering.next_id), files
-
-
-def _entered(model: Snapshot, sources: list[Source]) -> pl.Series:
-    """Append a model's files, and give the new number of each. One that has no rows is needed only once."""
-    seen, present, numbers = {source.digest for source in sources}, model.history.sources, []
-    for number, source in enumerate(model.settings.sources):
-        numbers.append(len(sources))
-        if number in present or source.digest not in seen:
-            sources.append(source)
-    return pl.Series(numbers, dtype=pl.Int32)
+    return Snapshot(replace(settings, sources=sources), history, numbering.next_id), files
 
 
 def _votes_of(model: Snapshot, plan: Plan) -> Tally:

@@ -133,7 +133,9 @@ class Owner:
         before = self.snapshot
         # The history and the lattice both need the rows in the snapshot's codes.
         come = edit.come.continuing(before.labels)
-        data, gone, new_code = edit._replace(come=come).applied_to(before)
+        gone = before.history.cut_out(edit.cut)
+        history, new_code = before.history.edited(edit.cut, gone, come, edit.settings.declared)
+        data = Snapshot(edit.settings, history, edit.next_id)
         has_same_rows = not gone.n and not come.n and data.labels.equals(before.labels)
         if has_same_rows and max(data.min_count, 1) >= before.floor and not edit.chooses_afresh(before.settings):
             after = routes.trimmed(data.with_lattice(before.kept, before.floor))

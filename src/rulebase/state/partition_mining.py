@@ -6,7 +6,7 @@ itemsets that some group hid.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -59,6 +59,7 @@ class Mined(NamedTuple):
     history: History
     lattice: Lattice
     floor: int
+    size: int  # the number of its transactions
     n_merges: int = 0  # that the lattice has been through
 
 
@@ -67,8 +68,13 @@ def share_of(min_count: int, size: int, total: int) -> int:
     return 1 + (min_count - 1) * size // max(total, 1)
 
 
+def whole_from(floors: Iterable[int]) -> int:
+    """The lowest count at which an itemset of all rows must show in one of the lattices with these floors."""
+    return 1 + sum(floor - 1 for floor in floors)
+
+
 def merged(pieces: Sequence[Mined], min_count: int, limit: int) -> Lattice:
-    """The lattice of all pieces' rows. Their floors less 1 must sum to below `min_count`."""
+    """The lattice of all pieces' rows. `min_count` must be at least `whole_from` their floors."""
 
     def ask(piece: Mined, question: tuple[Ragged, Ragged]) -> Closures:
         return piece.history.counter.close(*question)
@@ -126,41 +132,26 @@ def _floor_of(size: int, total: int, min_count: int) -> int:
     return share if size == total else share - min(four_deviations, share // 4)
 
 
-class _GroupResult(NamedTuple):
-    size: int
-    lattice: Lattice | None  # if it is within the limit
-
-
-def _mine_group(labels: pl.Series, total: int, min_count: int, limit: int, group: Part) -> _GroupResult:
+def _mine_group(labels: pl.Series, total: int, min_count: int, limit: int, group: Part) -> tuple[int, Lattice]:
     rows = group.read().coded_by(labels).counter
-    try:
-        return _GroupResult(rows.total, mine_lattice(rows, _floor_of(rows.total, total, min_count), limit))
-    except LimitExceededError:
-        return _GroupResult(rows.total, None)
+    return rows.total, mine_lattice(rows, _floor_of(rows.total, total, min_count), limit)
 
 
 def mine_groups(history: History, n_groups: int, min_count: int, limit: int, most_waiting: int = 1_000_000) -> Lattice:
     """The groups' lattices wait for their merge until they have `most_waiting` concepts and generators together."""
-    groups = _groups(history, n_groups)
+    groups, total, waiting = _groups(history, n_groups), history.total, list[Mined]()
     allowed = limit if len(groups) == 1 else max(limit, _GROUP_ALLOWANCE)
-    work = partial(_mine_group, history.labels, history.total, min_count, allowed)
-    results = history.store.map(work, groups)
-    waiting: list[Mined] = []
-    sizes: dict[Part, int] = {}
+    results = history.store.map(partial(_mine_group, history.labels, total, min_count, allowed), groups)
     for group, (size, lattice) in zip(groups, results, strict=True):
-        if lattice is None:
-            raise LimitExceededError
         if len(groups) == 1:
             return lattice
         # Merging only those that were merged equally often keeps the passes over the rows few.
         while len(last := _last_alike(waiting)) > 1 and sum(each.lattice.size for each in last) > most_waiting:
-            parts = tuple(part for each in last for part in each.history.parts)
-            floor = _floor_of(sum(sizes[part] for part in parts), history.total, min_count)
-            floor = max(floor, 1 + sum(each.floor - 1 for each in last))
-            both = Mined(replace(history, parts=parts), merged(last, floor, allowed), floor, last[0].n_merges + 1)
-            waiting[-len(last) :] = [both]
-        sizes[group] = size
-        waiting.append(Mined(replace(history, parts=(group,)), lattice, _floor_of(size, history.total, min_count)))
+            rows = replace(history, parts=tuple(part for each in last for part in each.history.parts))
+            n = sum(each.size for each in last)
+            floor = max(_floor_of(n, total, min_count), whole_from(each.floor for each in last))
+            waiting[-len(last) :] = [Mined(rows, merged(last, floor, allowed), floor, n, last[0].n_merges + 1)]
+        waiting.append(Mined(replace(history, parts=(group,)), lattice, _floor_of(size, total, min_count), size))
     return merged(waiting, min_count, limit)
 
 

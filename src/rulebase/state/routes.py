@@ -60,7 +60,7 @@ def in_bulk(
 ) -> Snapshot:
     """`data` with the lattice that follows from the one before. Where that grows too large, mining again decides.
 
-    `new_code` is that of `Edited`, for a caller that has it.
+    `new_code` is that of `History.edited`, for a caller that has it.
     """
     come = come.continuing(before.labels)
     settings, batch = data.settings, Batch(come.counter, gone.coded_by(come.labels).counter)

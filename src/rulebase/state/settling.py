@@ -55,9 +55,10 @@ def recurring_ids(history: History) -> Ints:
     return hashes.is_in(rising[1:].filter(rising[1:] == rising[:-1]).implode()).arg_true().to_numpy().astype(np.int64)
 
 
-def with_distinct_ids(snapshot: Snapshot, recurring: Ints, answer: str | None, are_lines: bool = False) -> Snapshot:
+def with_distinct_ids(snapshot: Snapshot, recurring: Ints, are_lines: bool = False) -> Snapshot:
     if not len(recurring):
         return snapshot
+    answer = snapshot.settings.plan.options.repeats
     united, firsts, _ = distinct(snapshot.history.take(recurring), answer, are_lines=are_lines)
 
     def mended(rows: Transactions, positions: Ints) -> Transactions:
@@ -70,15 +71,12 @@ def with_distinct_ids(snapshot: Snapshot, recurring: Ints, answer: str | None, a
 
 
 def without_repeated_files(
-    snapshot: Snapshot,
-    groups: Iterable[Sequence[int]],
-    answer: str | None,
-    name_of: Callable[[int], str],
-    first_id: int = 0,
+    snapshot: Snapshot, groups: Iterable[Sequence[int]], names: Sequence[str], first_id: int = 0
 ) -> tuple[Snapshot, list[str]]:
     """Without the rows of files that an earlier group of files has too. This also gives the names of those files."""
-    versions = Versions(snapshot.settings.sources, snapshot.history.rows_from, name_of, answer)
-    skipped = [name_of(number) for number in versions.drop_repeats_among(groups)]
+    settings = snapshot.settings
+    versions = Versions(settings.sources, snapshot.history.rows_from, names.__getitem__, settings.plan.options.repeats)
+    skipped = [names[number] for number in versions.drop_repeats_among(groups)]
     cut = versions.dropped
     if not len(cut.rows):
         return snapshot, skipped

@@ -150,13 +150,6 @@ def _positions(held: pl.Series, wanted: pl.Series) -> Ints:
     return np.append(found, -1)[codes_in(held[found], wanted)]
 
 
-class Edited(NamedTuple):
-    """A history after an edit. `new_code` is its code, or -1, for each of the earlier labels and then the new ones."""
-
-    history: "History"
-    new_code: Codes
-
-
 @dataclass(frozen=True, eq=False)
 class History(HeldRows):
     """`totals` are of the items that occur or are declared, in label order. A row's position counts through all parts.
@@ -299,9 +292,13 @@ class History(HeldRows):
         """Rows that wait in memory go on waiting."""
         return (MEMORY if isinstance(part, MemoryPart) else self.store).write(rows)
 
-    def edited(self, cut: Cut, gone: Transactions, come: Transactions, declared: Collection[Label]) -> Edited:
-        """Without the cut, which holds `gone`, and with `come` at the end."""
-        come = come.continuing(self.labels)
+    def edited(
+        self, cut: Cut, gone: Transactions, come: Transactions, declared: Collection[Label]
+    ) -> tuple[Self, Codes]:
+        """Without the cut, which holds `gone`, and with `come` at the end, whose labels continue these.
+
+        This also gives the new code, or -1, for each of those labels.
+        """
         totals = self.totals.plus(Totals.of(come)).plus(Totals.of(gone).negated())
         in_use = totals.in_use(declared, is_ordered=len(totals.labels) == len(self.labels))
         new_code = np.full(len(totals.labels), -1, np.int32)
@@ -312,9 +309,9 @@ class History(HeldRows):
             while parts and self._is_worth_joining(parts[-1], come):
                 come = join([parts.pop().read(), come], come.labels)
             parts.append(MemoryPart(come.recoded(totals.labels, new_code)))
-        after = History(totals, tuple(parts), self.store)
+        after = replace(self, totals=totals, parts=tuple(parts))
         is_due_on_disk = len(come.rows.values) + come.n > _MOST_UNWRITTEN
-        return Edited(after.written() if is_due_on_disk else after, new_code)
+        return after.written() if is_due_on_disk else after, new_code
 
     def _parts_without(self, cut: Cut) -> list[Part]:
         """Only the parts that are cut are read."""
@@ -334,7 +331,7 @@ class History(HeldRows):
             return False
         return not self.in_memory or len(last.read().rows.values) <= max(2 * len(rows.rows.values), _SMALL_PART)
 
-    def written(self) -> "History":
+    def written(self) -> Self:
         """The history with every part in its folder, if it has one."""
         if self.folder is None or not any(isinstance(part, MemoryPart) for part in self.parts):
             return self

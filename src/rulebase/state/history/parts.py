@@ -21,23 +21,8 @@ _NO_TICKS = pl.Series(dtype=pl.Int64)
 class Summary:
     """Enough about a part to tell, without reading it, that an id, a file or a window does not concern it.
 
-    For rows in memory, each figure is worked out when it is first needed. A model file has them all.
+    Each cached property is a *figure*. A model file has them all, and for rows in memory they are worked out on demand.
     """
-
-    FIGURES = (
-        "n_rows",
-        "total",
-        "first_id",
-        "last_id",
-        "id_series",
-        "earliest",
-        "latest",
-        "n_untimed",
-        "has_guessed_times",
-        "has_values",
-        "sources",
-        "n_added",
-    )
 
     def __init__(self, columns: pl.DataFrame) -> None:
         self._columns, self.n_rows = columns, columns.height
@@ -45,20 +30,19 @@ class Summary:
     @classmethod
     def stored(cls, figures: Mapping[str, Any]) -> Self:
         summary = cls.__new__(cls)
-        vars(summary).update({name: figures[name] for name in cls.FIGURES}, sources=dict(figures["sources"]))
-        summary.has_text_ids = isinstance(summary.first_id, str)
+        vars(summary).update({name: figures[name] for name in _FIGURES}, sources=dict(figures["sources"]))
         return summary
 
     def figures(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.FIGURES} | {"sources": sorted(self.sources.items())}
+        return {name: getattr(self, name) for name in _FIGURES} | {"sources": sorted(self.sources.items())}
 
     @cached_property
     def total(self) -> int:
         return int(self._columns["weight"].sum()) if "weight" in self._columns else self.n_rows
 
-    @cached_property
+    @property
     def has_text_ids(self) -> bool:
-        return self._columns["id"].dtype == pl.String
+        return isinstance(self.first_id, str)
 
     @cached_property
     def first_id(self) -> Any:
@@ -126,6 +110,9 @@ class Summary:
             if len(between) and (not self.id_series or (between.str.len_chars() == len(first)).any()):
                 return True
         return False
+
+
+_FIGURES = ["n_rows", *(name for name, each in vars(Summary).items() if isinstance(each, cached_property))]
 
 
 class Part(Protocol):

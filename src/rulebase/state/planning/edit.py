@@ -2,7 +2,6 @@
 
 from typing import NamedTuple, Protocol
 
-from rulebase._core.arrays import Codes
 from rulebase.data.transactions import NO_ROWS, Transactions
 from rulebase.state.history import Cut, HeldRows
 from rulebase.state.snapshot import Settings, Snapshot
@@ -31,14 +30,6 @@ class Turnover(NamedTuple):
     skipped: int = 0  # added already
     absent: int = 0  # removed already
     completed: int = 0  # held in part, and now whole
-
-
-class Applied(NamedTuple):
-    """The model after an edit, still without a lattice, and the rows that went. `Edited` explains `new_code`."""
-
-    data: Snapshot
-    gone: Transactions
-    new_code: Codes
 
 
 class Transition(NamedTuple):
@@ -71,8 +62,3 @@ class Edit(NamedTuple):
     def chooses_afresh(self, before: Settings) -> bool:
         """Whether rulebase is asked to choose a threshold, whatever it chose before."""
         return self.settings.threshold.kind == "auto" and self.settings.threshold != before.threshold
-
-    def applied_to(self, snapshot: Snapshot) -> Applied:
-        gone = snapshot.history.cut_out(self.cut)
-        history, new_code = snapshot.history.edited(self.cut, gone, self.come, self.settings.declared)
-        return Applied(Snapshot(self.settings, history, self.next_id), gone, new_code)

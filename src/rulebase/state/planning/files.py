@@ -54,11 +54,15 @@ class NewFiles:
         """The model's files once these rows are in, and the rows with their numbers. A mere re-run leaves no trace."""
         if not self._files:
             return self.sources, come
-        earlier = range(self.numbers.start)
-        seen, with_rows = {self.sources[n].digest for n in earlier}, set(come["source"].unique())
-        kept = [*earlier, *(n for n in self.numbers if n in with_rows or self.sources[n].digest not in seen)]
-        numbers = pl.Series(np.searchsorted(kept, np.arange(len(self.sources))))
-        return tuple(self.sources[n] for n in kept), come.with_columns(source=numbers.gather(come["source"]))
+        sources, new_number = needed_sources(self.sources, self.numbers.start, set(come["source"].unique()))
+        return sources, come.with_columns(source=new_number.gather(come["source"]))
+
+
+def needed_sources(sources: Sequence[Source], n_old: int, with_rows: set[int]) -> tuple[tuple[Source, ...], pl.Series]:
+    """Without the new files that have no rows and equal an old one. This also gives the new number of each file."""
+    seen = {source.digest for source in sources[:n_old]}
+    kept = [n for n, source in enumerate(sources) if n < n_old or n in with_rows or source.digest not in seen]
+    return tuple(sources[n] for n in kept), pl.Series(np.searchsorted(kept, np.arange(len(sources))))
 
 
 def offer_by_files(batch: Transactions, files: NewFiles, model: State, answer: str | None) -> Offer:

@@ -27,14 +27,13 @@ NEW_ROWS = 2 * MAX_ROWS
 class Boundary(NamedTuple):
     """The last row outside a window: its time if that counts, its position, and how much of its weight is outside.
 
-    The parts that it has `reached` have rows outside, and those that it has `passed` no others.
+    The parts that it has `reached` have rows outside.
     """
 
     time: int | None
     row: int
     weight: int
     reached: Flags
-    passed: Flags
 
     def outside(self, columns: pl.DataFrame, rows: Ints) -> Ints:
         """How much of each row's weight lies outside."""
@@ -67,7 +66,7 @@ def _boundary_in_time(span: timedelta, parts: Sequence[Summary]) -> Boundary:
         )
     oldest, newest = np.array([(part.earliest, part.latest) for part in parts]).T
     time = int(newest.max()) - span // _TICK
-    return Boundary(time, row=2 * NEW_ROWS, weight=0, reached=oldest <= time, passed=newest <= time)
+    return Boundary(time, row=2 * NEW_ROWS, weight=0, reached=oldest <= time)
 
 
 def _boundary_by_count(excess: int, parts: Sequence[Summary], held: HeldRows, come: Transactions) -> Boundary:
@@ -86,7 +85,7 @@ def _boundary_by_count(excess: int, parts: Sequence[Summary], held: HeldRows, co
     rows, weights = np.concatenate([each["row"] for each in near]), np.concatenate([*map(weights_in, near)])
     ticks = np.concatenate([*map(_ticks, near)]) if by_time else rows
     last, weight = _crossing(ticks, weights, excess)
-    return Boundary(int(ticks[last]) if by_time else None, int(rows[last]), weight, reached, passed)
+    return Boundary(int(ticks[last]) if by_time else None, int(rows[last]), weight, reached)
 
 
 def _crossing(keys: Ints, weights: Ints, amount: int) -> tuple[int, int]:

@@ -105,6 +105,12 @@ def folder_of(header: Header, path: PathLike) -> Path | None:
     return max(places, key=lambda place: (sum(os.path.exists(place / name) for name in names), os.path.isdir(place)))
 
 
+def parts_of(path: PathLike) -> list[Path]:
+    with container.blaming(path):
+        folder = folder_of(header := read(path).header, path)
+        return [folder / name for name in part_names(header)] if folder else []
+
+
 def described(header: Header, folder: Path | None) -> dict[str, Any]:
     sizes, threshold = {name: whole_number(name, header["sizes"][name], 0) for name in _SIZES}, threshold_of(header)
     min_count = threshold.count_for(sizes["transactions"])

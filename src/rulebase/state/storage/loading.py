@@ -50,9 +50,14 @@ def _snapshot(content: Content, folder: Path | None) -> Snapshot:
     require(history.total <= (settings.window if isinstance(settings.window, int) else MAX_ROWS), "transactions")
     require(floor <= max(settings.threshold.count_for(history.total), 1), "thresholds")
     if content.version == 1:
-        settings = replace(settings, votes=_as_often_as_their_items(settings.votes, history))
+        # It did not count names. This way, one mistyped line does not rename an item.
+        counts = dict(zip(labels.to_list(), history.item_counts.tolist(), strict=True))
+        settings = replace(settings, votes=Counter({vote: max(counts.get(vote[1], 0), 1) for vote in settings.votes}))
     if content.version <= 2:
-        settings = replace(settings, sources=_as_long_as_their_rows(settings.sources, history))
+        # It did not keep a file's length, which it takes to know the file again once it has grown.
+        n_held = history.sources
+        sources = (source._replace(n_rows=n_held[number]) for number, source in enumerate(settings.sources))
+        settings = replace(settings, sources=tuple(sources))
     return Snapshot(settings, history, next_id, _lattice(arrays, history, floor), floor)
 
 
@@ -75,18 +80,6 @@ def _settings(header: Header, kind: type) -> Settings:
         sources=sources,
         is_merged=bool(header["merged"]),
     )
-
-
-def _as_often_as_their_items(votes: Tally, history: History) -> Tally:
-    """Version 1 did not count names. This way, one mistyped line does not rename an item."""
-    counts = dict(zip(history.labels.to_list(), history.item_counts.tolist(), strict=True))
-    return Counter({(kind, label, name): max(counts.get(label, 0), 1) for kind, label, name in votes})
-
-
-def _as_long_as_their_rows(sources: tuple[Source, ...], history: History) -> tuple[Source, ...]:
-    """Up to version 2, a file's length was not kept. It takes that to know the file again once it has grown."""
-    n_rows = history.sources
-    return tuple(source._replace(n_rows=n_rows[number]) for number, source in enumerate(sources))
 
 
 def _history_inside(content: Content, labels: pl.Series, settings: Settings, next_id: int) -> History:

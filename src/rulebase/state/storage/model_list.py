@@ -13,14 +13,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import reduce
 from operator import or_
 from pathlib import Path, PurePosixPath, PureWindowsPath
-from typing import TYPE_CHECKING, NamedTuple
 
 from rulebase._core.messages import InputError, ModelFileError, notices
-from rulebase.state.storage import container, header
+from rulebase.state.storage import header
 from rulebase.state.storage.files import Access, PathLike, locked, replacing, reserved_draft, strictest
-
-if TYPE_CHECKING:
-    from rulebase.state.storage.parts import PartsFolder
 
 LIST_NAME = ".models"
 # The paths under which one model may be found: from the folder, and in full.
@@ -110,54 +106,39 @@ def _begin_list(folder: Path, access: Access | None = None) -> None:
                 write_list(folder, [], access)
 
 
-class Claim(NamedTuple):
+class Claim:
     """A lock in the folder that keeps `prune` from the parts written since. `access` is for those parts."""
 
-    earlier_parts: frozenset[Path]
-    access: Access | None
-    release: "weakref.finalize[[], PartsFolder]"
-
-
-# By the identity of the folder object, which a model shares only with its copies.
-_claims: dict[int, Claim] = {}
-
-
-def claim(folder: "PartsFolder") -> Claim:
-    """To be called before a part is written. The claim lasts until the model is saved or dropped."""
-    if id(folder) not in _claims:
-        _begin_list(folder.path)
-        parts, held = frozenset(folder.path.glob(header.PART_FILES)), ExitStack()
+    def __init__(self, folder: Path) -> None:
+        _begin_list(folder)
+        self.earlier_parts, held = frozenset(folder.glob(header.PART_FILES)), ExitStack()
         # Which model the parts are for is known only when it is saved. Until then they are as private as any.
-        models = _all_places(listed_models(folder.path) or [], folder.path)
-        access = strictest([*models, *parts, folder.path / LIST_NAME])
-        held.enter_context(reserved_draft(folder.path, access))
-        held.callback(_claims.pop, id(folder), None)
-        _claims[id(folder)] = Claim(parts, access, weakref.finalize(folder, held.close))
-    return _claims[id(folder)]
+        models = _all_places(listed_models(folder) or [], folder)
+        self.access = strictest([*models, *self.earlier_parts, folder / LIST_NAME])
+        held.enter_context(reserved_draft(folder, self.access))
+        self.release = weakref.finalize(self, held.close)
 
 
 @contextmanager
 def joining(
-    folder: "PartsFolder", path: PathLike, parts: Sequence[Path], access: Access | None = None
+    folder: Path, claim: Claim | None, path: PathLike, parts: Sequence[Path], access: Access | None
 ) -> Iterator[None]:
     """Put the model with these parts on the folder's list. No part is deleted until the block, which saves it, ends.
 
     `access` is that of the model, if its file is new.
     """
-    if not os.access(folder.path, os.W_OK):
-        notices.warning("%s cannot be put on the list of models in %s. Name it when you prune.", path, folder.path)
+    if not os.access(folder, os.W_OK):
+        notices.warning("%s cannot be put on the list of models in %s. Name it when you prune.", path, folder)
         yield
         return
-    model, claimed = Path(path).resolve(), _claims.get(id(folder))
-    with locked(folder.path / LIST_NAME):
-        _begin_list(folder.path)
-        if claimed and (access := Access.of(model) or access) and access != claimed.access:
-            _match_access(folder.path, access_of_rows([model]) or access, set(parts) - claimed.earlier_parts)
-        with _listing(folder.path, model):
+    model = Path(path).resolve()
+    with locked(folder / LIST_NAME):
+        _begin_list(folder)
+        if claim and (access := Access.of(model) or access) and access != claim.access:
+            _match_access(folder, access_of_rows([model]) or access, set(parts) - claim.earlier_parts)
+        with _listing(folder, model):
             yield
-    _new_folders.discard(folder.path)
-    if claimed:
-        claimed.release()
+    _new_folders.discard(folder)
 
 
 def _match_access(folder: Path, access: Access, new_parts: set[Path]) -> None:
@@ -171,10 +152,8 @@ def access_of_rows(models: Sequence[Path]) -> Access | None:
     """For just those who can read all of these models that exist, and their parts."""
     parts = []
     for model in models:
-        with suppress(ModelFileError), container.blaming(model):
-            saved = header.read(model).header
-            if folder := header.folder_of(saved, model):
-                parts += [folder / name for name in header.part_names(saved)]
+        with suppress(ModelFileError):
+            parts += header.parts_of(model)
     return strictest([*models, *parts])
 
 

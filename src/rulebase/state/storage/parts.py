@@ -2,7 +2,8 @@
 
 import hashlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
 from io import BytesIO
@@ -19,9 +20,9 @@ from rulebase._engine import are_itemsets
 from rulebase.data.transactions import Transactions
 from rulebase.state.history import History, PartStore, Summary
 from rulebase.state.storage.container import require
-from rulebase.state.storage.files import PathLike, replacing
+from rulebase.state.storage.files import Access, PathLike, replacing
 from rulebase.state.storage.header import part_name
-from rulebase.state.storage.model_list import claim, make_folder
+from rulebase.state.storage.model_list import Claim, joining, make_folder
 
 # Rows and their items in one part. It then reads in a twentieth of a second, and is cheap to write again.
 PART_CELLS = 6_000_000
@@ -122,13 +123,35 @@ def in_even_runs(rows: Transactions, n_runs: int) -> list[Transactions]:
     return [rows.between(start, stop) for start, stop in pairwise(bounds.tolist())]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class PartsFolder(PartStore):
+    """A model shares this object only with its copies, so a claim lasts until the model is saved or dropped."""
+
     path: Path
+    _claim: Claim | None = field(default=None, init=False)
 
     @property
     def folder(self) -> Path:
         return self.path
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PartsFolder, (self.path,)
+
+    def claim(self) -> Claim:
+        """To be called before a part is written."""
+        self._claim = self._claim or Claim(self.path)
+        return self._claim
+
+    @contextmanager
+    def saving(self, path: PathLike, parts: Sequence[StoredPart], access: Access | None) -> Iterator[None]:
+        """For the block that writes a model with these parts."""
+        with joining(self.path, self._claim, path, [part.path for part in parts], access):
+            for part in parts:
+                part.stat()
+            yield
+        if self._claim:
+            self._claim.release()
+        self._claim = None
 
     def write(self, rows: Transactions) -> Sequence[StoredPart]:
         if not self.path.is_dir():
@@ -139,7 +162,7 @@ class PartsFolder(PartStore):
     def _write_one(self, rows: Transactions) -> StoredPart:
         content, summary = _as_parquet(rows), Summary.stored(Summary(rows.columns).figures())
         part = StoredPart(self.path, hashlib.sha256(content).hexdigest(), len(content), summary)
-        with replacing(part.path, claim(self).access) as draft:
+        with replacing(part.path, self.claim().access) as draft:
             draft.write_bytes(content)
         return part
 

@@ -70,8 +70,7 @@ def _resolved(path: PathLike) -> Path:
 
 
 def _parts_of(model: Path) -> set[str]:
-    with container.blaming(model):
-        return set(header.part_names(header.read(model).header))
+    return {part.name for part in header.parts_of(model)}
 
 
 def _models_beside(model: Path, forgotten: list[Path]) -> list[Path]:

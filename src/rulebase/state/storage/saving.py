@@ -8,7 +8,7 @@ from typing import Any
 from rulebase._core.messages import InputError
 from rulebase.data.transactions import VOTE_KINDS
 from rulebase.state.snapshot import Snapshot
-from rulebase.state.storage import container, model_list
+from rulebase.state.storage import container
 from rulebase.state.storage.columns import column_as_arrays, sets_as_arrays, values_as_arrays
 from rulebase.state.storage.container import Arrays, Content
 from rulebase.state.storage.files import Access, PathLike, locked
@@ -81,9 +81,7 @@ def save(snapshot: Snapshot, path: PathLike, access: Access | None = None) -> No
             raise InputError(f"Saving would overwrite {path}, which is not a model. Choose another name, or delete it.")
         if isinstance(store, PartsFolder):
             parts = stored_parts(snapshot.history)
-            joined.enter_context(model_list.joining(store, path, [part.path for part in parts], access))
-            for part in parts:
-                part.stat()
+            joined.enter_context(store.saving(path, parts, access))
             header["rows_in"] = ways_to(store.path, Path(path).resolve().parent)
             header["parts"] = [part.to_json() for part in parts]
         container.write(path, Content(container.VERSION, header, arrays), access)

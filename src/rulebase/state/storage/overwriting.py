@@ -10,7 +10,6 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Ints
-from rulebase._core.table import find_all, table_over
 from rulebase.data.sources import equal_rows
 from rulebase.data.transactions import Transactions
 from rulebase.state.history import History
@@ -46,6 +45,4 @@ def _lost_contents(later: Transactions, old: History, new: History) -> int:
 
 def _n_equal(wanted: Transactions, part: Transactions) -> Ints:
     """For each of these distinct rows, how many transactions of the part have just its items."""
-    coded = part.coded_by(wanted.labels).rows
-    found = np.where(coded.lengths == part.rows.lengths, find_all(table_over(wanted.rows), coded), -1)
-    return np.bincount(found + 1, part.weights, wanted.n + 1)[1:].astype(np.int64)
+    return equal_rows(part, wanted, np.full(wanted.n, part.total), columns=()).later
