@@ -111,14 +111,15 @@ def test_invoice_files_give_the_model_of_a_plain_mine(mine, tmp_path, caplog):
     for path, lines in zip(paths, days, strict=True):
         path.write_text(f"No,Code,Name,Time\n{lines}")
     options = {"transaction": "No", "item": "Code", "name": "Name", "time": "Time", "min_count": 1}
-    with caplog.at_level(logging.INFO, "rulebase"):
-        model, said = (
-            mine(paths, rows_go=True, **options),
-            sorted(each.message for each in caplog.records if each.name == "rulebase"),
-        )
-        caplog.clear()
-        local = rulebase.mine(paths, **options)
-    assert said == sorted(caplog.messages)
+
+    def said():
+        return sorted(each.message for each in caplog.records if each.name == "rulebase")
+
+    caplog.set_level(logging.INFO, "rulebase")
+    model, there = mine(paths, rows_go=True, **options), said()
+    caplog.clear()
+    local = rulebase.mine(paths, **options)
+    assert there == said()
     assert model.transactions().equals(local.transactions())
     assert model.add(paths[2]).transactions().is_empty()
 

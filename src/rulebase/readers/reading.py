@@ -43,7 +43,13 @@ from rulebase.readers.table import Finished
 
 SOME_LACK_IDS = "Some of the data has transaction ids and some has none. Add them separately."
 _ITEMS_SHOWN = 4
-_ROLES_IN_WORDS = {"customer": "customers from", "time": "times from", "within": "within", "value": "values from"}
+_ROLES_IN_WORDS = {
+    "name": "names from",
+    "customer": "customers from",
+    "time": "times from",
+    "within": "within",
+    "value": "values from",
+}
 
 
 class Reading(NamedTuple):
