@@ -30,7 +30,7 @@ def shown(reading):
     ("name", "advice"),
     [
         ("shop_export.csv", {}),
-        ("codes_with_position.csv", {}),
+        ("codes_with_position.csv", {"transaction": "VISIT_ID", "item": "DX_CODE"}),
         ("survey_repeated_heading.csv", {}),
         ("customer_product_zh.csv", {"transaction": "会员号", "item": "货品"}),
         ("customer_product_zh_asks.csv", {"transaction": "会员号", "item": "货品"}),
@@ -56,12 +56,12 @@ def test_a_log_is_asked_about():
     assert shown(read(path, Plan.from_options(**advice, where="1 != rm:"))) == EXPECTED[path.name]
 
 
-@pytest.mark.parametrize(("mark", "item"), [("\t", "2"), ("::", "3")])
-def test_a_log_of_numbers_is_asked_about(tmp_path, mark, item):
+@pytest.mark.parametrize("mark", ["\t", "::"])
+def test_a_log_of_numbers_is_asked_about(tmp_path, mark):
     rng = random.Random(0)
     rows = [(rng.randrange(40), rng.randrange(90), rng.randint(1, 5), 10**9 + rng.randrange(10**7)) for _ in range(300)]
     (tmp_path / "a.txt").write_text("\n".join(mark.join(map(str, row)) for row in rows))
-    assert offers(tmp_path / "a.txt")[0] == {"transaction": "1", "item": item, "header": False}
+    assert offers(tmp_path / "a.txt")[0] == {"transaction": "1", "item": "2", "header": False}
 
 
 def test_a_second_row_of_headings_without_gaps_is_asked_about(tmp_path):
@@ -261,7 +261,7 @@ def test_the_number_of_a_line_is_not_the_first_offer():
 def test_an_item_heading_above_mostly_empty_cells_does_not_decide():
     frame = pl.DataFrame(order_lines(random.Random(0)))
     log = frame.select(case_id="甲", article=pl.when(pl.col("乙") == 1).then(157), step="丁")
-    assert read(log, Plan()).plan.shown()["item"] == "step"
+    assert offers(log)[0]["item"] == "step"
 
 
 def test_a_stock_list_sorted_by_a_figure_is_not_taken_for_order_lines():
@@ -283,3 +283,48 @@ def test_an_offer_shows_the_items_that_it_gives():
     with pytest.raises(AmbiguousError) as question:
         read(EXPORTS / "survey_two_header_rows.csv", Plan())
     assert list(map(set, question.value.offers[0].transactions)) == EXPECTED["survey_two_header_rows.csv"]
+
+
+def test_a_plain_key_does_not_make_any_column_that_varies_the_item():
+    rng = random.Random(0)
+    frame = pl.DataFrame(order_lines(rng)).select(order_id="甲", sum="庚")
+    frame = frame.with_columns(paid_by=pl.Series(rng.choices(["cash", "card", "cheque", "voucher"], k=frame.height)))
+    assert {"layout": "categorical"} in offers(frame)
+
+
+@pytest.mark.parametrize("mark", ["|", ";", ", "])
+def test_titles_that_hold_a_separator_are_items_of_order_lines(mark):
+    frame = pl.DataFrame(order_lines(random.Random(0))).select(order_id="甲", product="丁", qty="戊")
+    frame = frame.with_columns(pl.col("product").str.replace(" ", mark))
+    assert set(read(frame, Plan()).transactions.labels) == set(frame["product"])
+
+
+def test_a_key_whose_heading_runs_into_id_is_offered_first():
+    rng = random.Random(0)
+    rows = [(deck, "AB"[deck % 2], card) for deck in range(40) for card in rng.sample(range(100, 190), 20)]
+    assert offers(pl.DataFrame(rows, ["deckid", "hero", "code"], orient="row"))[0]["transaction"] == "deckid"
+
+
+def test_a_one_hot_table_passes_over_a_year_and_a_sex(load):
+    rows = [f"{2006 + at % 4},{'FFM'[at % 3]},{at % 3},{at % 2}\n" for at in range(12)]
+    assert set(load("year,sex,a,b\n" + "".join(rows), layout="one-hot").transactions.labels) == {"a", "b"}
+
+
+def test_quantities_without_a_header_are_offered_as_one_hot(tmp_path):
+    rng = random.Random(0)
+    (tmp_path / "a.csv").write_text("\n".join(",".join(rng.choices("0000123", k=9)) for _ in range(40)))
+    assert offers(tmp_path / "a.csv")[0] == {"layout": "one-hot", "header": False}
+
+
+def test_a_question_with_a_digit_is_a_heading_above_codes(load):
+    rows = [f"{9000 + 7 * at},Z{at % 3}{at % 2},{'NS'[at % 2]}\n" for at in range(30)]
+    assert load("Respondent,Your 5-digit code?,Region\n" + "".join(rows)).transactions.n == 30
+
+
+def test_cells_between_double_colons(load):
+    genres = ["Drama", "Comedy|Drama", "War|Drama|Crime"]
+    text = "".join(f"{at + 1}::Film {'ABCDEFGHIJKL'[at]}: Part 2 (1995)::{genres[at % 3]}\n" for at in range(12))
+    transactions, plan, *_ = load(text)
+    assert (
+        baskets(transactions) == baskets(load(text, plan).transactions) == [set(each.split("|")) for each in genres] * 4
+    )

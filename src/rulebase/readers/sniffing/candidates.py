@@ -139,8 +139,10 @@ def _without_header(sample: RowSample, kept: list[Column], columns: list[Column]
     has_measures = any(each.has_fractions and each.is_measure for each in places)
     if not (is_one_hot or (is_full and (repeat_cells(rows) or are_unlike or has_measures))):
         return [baskets]
-    layouts = ("categorical", "one-hot") if is_one_hot else ("categorical",)
-    tables = [each for each in by_column(sample, kept, columns, None) if each.layout in layouts]
+    tables = by_column(sample, kept, columns, None)
+    tables = [
+        each for each in tables if each.layout == "categorical" or (each.layout == "one-hot" and each.doubt <= REAL)
+    ]
     tables = [each._replace(asks=True, doubt=min(each.doubt, REAL) + SLIGHT) for each in tables]
     return [*tables, baskets.doubted(GRAVE)]
 

@@ -10,7 +10,7 @@ from rulebase.readers.sniffing.doubts import ENOUGH_ROWS, LONGEST_BLOCKS, MANY, 
 from rulebase.readers.sniffing.headings import FIGURES, OWNERS, role_of
 from rulebase.readers.values import DATE, NOT_A_NUMBER, are_flags, are_mostly_numbers, is_number
 
-DIGIT = re.compile(r"\d")
+_DIGIT = re.compile(r"\d")
 _PRICE_OR_SHARE = re.compile(r"[-+]?[$€£¥₹₩₺%] ?[-\d.,]+|[-\d.,]+ ?[$€£¥₹₩₺%]")
 _CODE = re.compile(r"(\D*)(\d{1,18})")
 _DATE_OR_TIME = re.compile(rf"{DATE}|\d\d?:\d\d(:\d\d)?( [AP]M)?")
@@ -68,7 +68,7 @@ class Column:
 
     @property
     def is_id(self) -> bool:
-        return self.role in ("key", "id", *OWNERS)
+        return self.role in ("key", "id", *OWNERS) or (self.name.endswith("id") and self.form == "#")
 
     @cached_property
     def counts(self) -> Counter[str]:
@@ -115,7 +115,7 @@ class Column:
 
     @cached_property
     def is_codes(self) -> bool:
-        return sum(bool(DIGIT.search(cell)) and " " not in cell for cell in self.cells) > NEARLY_ALL * len(self.cells)
+        return sum(bool(_DIGIT.search(cell)) and " " not in cell for cell in self.cells) > NEARLY_ALL * len(self.cells)
 
     @property
     def is_measure(self) -> bool:

@@ -9,7 +9,6 @@ from rulebase.readers.grid import Row, cells_at
 from rulebase.readers.job import Job
 from rulebase.readers.options import fold
 from rulebase.readers.sniffing.cells import (
-    DIGIT,
     Column,
     are_even,
     are_numbered,
@@ -93,7 +92,7 @@ def _fits(cell: str, column: Column) -> bool:
     own = Column("", [cell])
     if column.is_numbers:
         return own.is_numbers and (own.is_flags or not column.is_flags)
-    return own.is_flags if column.is_flags else own.is_dates if column.is_dates else bool(DIGIT.search(cell))
+    return own.is_flags if column.is_flags else own.is_dates if column.is_dates else own.is_codes
 
 
 def _columns(header: Row, body: Sequence[Row]) -> list[Column]:

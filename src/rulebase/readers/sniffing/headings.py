@@ -9,9 +9,10 @@ _NUMBER = "(id|no|n|nr|num|number|nummer|numero|key|ref|cod|code|codigo|codice|�
 _ORDER = "(sales|purchase)?(transaction|trans|txn|order|invoice|inv|receipt|bill|session|visit)"
 _SALE = (
     f"({_ORDER}|purchase|sales?|bestell|rechnungs|beleg|kauf|verkaufs|factuur|commande|facture|vente|achat|pedido"
-    "|factura|venta|venda|compra|ordine|заказа|чека|订单|注文|주문)"
+    "|factura|faktur|venta|venda|compra|ordine|заказа|чека|订单|注文|주문)"
 )
-_ITEM = "(lineitem|item|product|article|sku|stock|tag)"
+_ITEM = "(lineitem|item|product|article|sku|stock|tag|artikel|produkt?|produit|producto|produto|prodotto|товара?|商品)"
+_NAME = "(name|description|nom|nombre|nome|nama|название|名|名称)"
 _WHO = (
     "(customer|cust|client|cliente|member|household|buyer|shopper|(loyalty|member|club)(card)?|card|kunden?|kundenkarte"
     "|klant|kund|klienta?|asiakas|musteri|клиента?|покупатель|客户|顾客|会员|顧客|会員|고객)"
@@ -26,14 +27,14 @@ _ROLES = {
     # `case:concept:name` and `concept:name` are what the standard for event logs calls a case and an activity.
     "key": f"{_ORDER}s?|({_SALE}|basket|ticket|cart|case)s?{_NUMBER}|{_NUMBER}{_OF}{_SALE}|tid|caseconceptname",
     "items": f"{_ITEM}(s|list)|basket|cart",
-    "item": f"{_ITEM}s?({_NUMBER}|name|description)?|conceptname",
+    "item": f"{_ITEM}s?({_NUMBER}|{_NAME})?|({_NUMBER}|{_NAME}){_OF}{_ITEM}|conceptname",
     "name": "code|name|description|title",
     "row": f"index|row|rownames|no|nr|(row|{_SALE}?(line|details?)){_NUMBER}",
     "customer_id": f"{_WHO}(unique)?{_NUMBER}|{_NUMBER}{_OF}{_WHO}",
     # These may also be a kind of customer, or the cashier.
     "customer": f"{_WHO}(name|email)?|email|user{_NUMBER}",
     "person": "user|(subject|person|patient|)id",
-    "store": f"{_STORE}({_NUMBER}|name|名|名称)?|{_NUMBER}{_OF}{_STORE}",
+    "store": f"{_STORE}({_NUMBER}|{_NAME})?|{_NUMBER}{_OF}{_STORE}",
     "channel": f"(sales|order|vertriebs)?(channel|kanal|kanaal|canale?|канал|渠道)({_NUMBER}|name)?",
     "time": f"{_SALE}?(date|day|time|datetime|timestamp|datum|fecha|data|tarih|дата|日期|时间|日付|日時|날짜)"
     f"({_OF}{_SALE})?|(created|ordered|sold)(at|on)",

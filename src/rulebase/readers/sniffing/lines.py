@@ -57,8 +57,8 @@ def _keys(sample: RowSample, columns: list[Column]) -> Iterator[tuple[list[Colum
             continue
         sizes, leads = column.counts.values(), column is columns[0] and not (sample.has_header or column.is_dates)
         may_interleave = is_pair or (column.has_short_blocks and not column.is_amounts)
-        if column.role == "key" and (column.in_blocks or may_interleave):
-            yield [column], 0
+        if column.role == "key":
+            yield [column], 0 if column.in_blocks or may_interleave else REAL
         elif column.in_blocks and (len(sizes) >= ENOUGH_BLOCKS or column.is_id or leads):
             # Experiments and panels have blocks too, but those are of one size, or have names and no numbers.
             is_like_orders = is_pair or (column.is_codes and len(set(sizes)) > 2)
@@ -71,7 +71,7 @@ def _keys(sample: RowSample, columns: list[Column]) -> Iterator[tuple[list[Colum
 
 
 def _items(sample: RowSample, key: list[Column], others: list[Column]) -> list[Candidate]:
-    """A reading for each column that may hold the items. Those that tell the most lines apart come first."""
+    """A reading for each column that may hold the items. First come those that recur and tell most lines apart."""
     keys, names = list(zip(*(column.cells for column in key), strict=True)), [column.name for column in key]
     found: dict[Column, Candidate] = {}
     for item in map(sample.column, sample.chosen[:1]) if sample.chosen else others:
@@ -82,20 +82,28 @@ def _items(sample: RowSample, key: list[Column], others: list[Column]) -> list[C
         if sample.chosen or _may_be_item(sample, item, key[0], baskets, is_first=not found):
             doubt = 0 if sample.chosen else _item_doubt(item, key[0], baskets, is_alone=len(others) == 1)
             choices = {"transaction": names if len(key) > 1 else names[0], "item": item.name}
-            asks = not (sample.job.key or _is_plain(sample, key[0], item))
+            asks = not _is_plain_key(sample, key[0], item)
             chosen = sample.chosen or [item.name]
             found[item] = Candidate(sample, "lines", chosen, baskets, doubt, choices, names, asks=asks)
     if sample.job.options.name is None:
         found = _with_names(found)
+    for item, each in found.items():
+        # Where the true item is passed over, some attribute is left that varies too.
+        if not (sample.chosen or item.role in ("item", *_OF_ITEMS) or "name" in each.choices or len(others) == 1):
+            found[item] = each._replace(asks=True)
     n_sold = {item: sum(len(set(basket)) for basket in each.baskets) for item, each in found.items()}
-    return [found[item] for item in sorted(found, key=lambda item: n_sold[item] < NEARLY_ALL * max(n_sold.values()))]
+
+    def rank(item: Column) -> tuple[bool, bool]:
+        return len(item.counts) > NEARLY_ALL * len(keys) > MOST_LEVELS, n_sold[item] < NEARLY_ALL * max(n_sold.values())
+
+    return [found[item] for item in sorted(found, key=rank)]
 
 
-def _is_plain(sample: RowSample, key: Column, item: Column) -> bool:
+def _is_plain_key(sample: RowSample, key: Column, item: Column) -> bool:
     """How columns behave makes an offer. It takes an option or a heading to make it sure."""
-    is_number = key.is_codes and not (key.is_amounts or key.is_dates)
+    is_number = key.stem is not None and not key.is_amounts
     is_headed = key.role in OWNERS or bool(sample.chosen) or (item.role == "item" and is_number)
-    return key.role == "key" or (is_headed and key.has_short_blocks)
+    return bool(sample.job.key) or key.role == "key" or (is_headed and key.has_short_blocks)
 
 
 def _with_names(found: dict[Column, Candidate]) -> dict[Column, Candidate]:
@@ -151,5 +159,4 @@ def _item_doubt(item: Column, key: Column, baskets: _Baskets, is_alone: bool) ->
     # An attribute recurs within a transaction. An item seldom does, except on the next line, for a further unit.
     repeats = sum(len(list(groupby(each))) - len(set(each)) for each in baskets) / n_further
     attribute_doubt = SLIGHT if len(item.counts) < _FEWEST_ITEMS else FAINT * (repeats > MANY)
-    attribute_doubt += FAINT * (len(item.counts) > NEARLY_ALL * len(item.cells) > MOST_LEVELS)
     return SLIGHT * (item.role not in _OF_ITEMS or not key.is_id) + attribute_doubt * (not is_alone)

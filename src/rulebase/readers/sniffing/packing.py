@@ -40,7 +40,12 @@ def in_one_cell(sample: RowSample, columns: list[Column], kept: list[Column]) ->
         if packing:
             found[column] = packing
     flat = {each: Column(each.name, list(chain(*packing.baskets))) for each, packing in found.items()}
-    for column in sorted(found, key=lambda each: (-sum(map(len, found[each].baskets)), each.role != "item")):
+
+    def rank(each: Column) -> tuple[bool, bool, int]:
+        """Fields such as `reviews.comment` come last, and before them lists whose parts do not recur."""
+        return "." in each.name and each.role != "item", not _recur(found[each].baskets), -len(flat[each].cells)
+
+    for column in sorted(found, key=rank):
         own_mark, baskets, doubt = found[column]
         choices = {"item": column.name} | ({"item_separator": separator_name(own_mark)} if own_mark and doubt else {})
         name = next((each for each in found if each.lists and describes(flat[each], flat[column])), None)

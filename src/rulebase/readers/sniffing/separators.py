@@ -23,8 +23,18 @@ MARKS = "\t;|,"
 _WHOLE_LINE = "\x1f"
 _QUOTED = re.compile(r'"[^"]*"')
 _NUMBERS = re.compile(r"\d+(\s+\d+)*")
-_COLONS = re.compile(r"[\w.]+(::[\w.]+)+")
+_COLONS = re.compile(r"\d+::")
 _LABELLED = re.compile(r"([\w #-]+):(?!\d\d\b)[^:]*")
+
+
+def without_double_colons(file: DataFile) -> DataFile:
+    """MovieLens separates its cells by `::`, and a separator is one character. A tab takes its place."""
+    if not file.first_lines or not all(map(_COLONS.match, file.first_lines)):
+        return file
+    tabbed = file.with_text(file.text.replace("::", "\t"), file.n_before)
+    tabbed.head = file.head.replace("::", "\t")
+    del tabbed.first_lines
+    return tabbed
 
 
 def separators(file: DataFile, job: Job) -> dict[str, float]:
@@ -60,11 +70,11 @@ def separators(file: DataFile, job: Job) -> dict[str, float]:
 
 
 def _by_form_of_lines(written: list[str], lines: list[str], given: str | None) -> str | None:
-    """Lists as Python prints them, `T1: a, b`, `7::12`, and FIMI's numbers."""
+    """Lists as Python prints them, `T1: a, b`, and FIMI's numbers."""
     if all(line[0] in "[{(" and literal_items(line) is not None for line in written[:JUDGED]):
         return _WHOLE_LINE
     labels = [match[1] if (match := _LABELLED.fullmatch(line)) else None for line in lines[:JUDGED]]
-    if (None not in labels and len(set(labels)) == len(labels) > 1) or all(map(_COLONS.fullmatch, lines)):
+    if None not in labels and len(set(labels)) == len(labels) > 1:
         return ":"
     spaced, tabbed = (sum(mark in line for line in lines) for mark in " \t")
     are_numbers = sum(map(bool, map(_NUMBERS.fullmatch, lines))) >= NEARLY_ALL * len(lines)

@@ -18,7 +18,7 @@ from rulebase.readers.sniffing.doubts import CLEAR_LEAD
 from rulebase.readers.sniffing.later import as_before, baskets_as_before, check_like_earlier_baskets, for_partial
 from rulebase.readers.sniffing.ranking import clear_winner, ranked
 from rulebase.readers.sniffing.samples import Candidate, RowSample, samples_of
-from rulebase.readers.sniffing.separators import separators
+from rulebase.readers.sniffing.separators import separators, without_double_colons
 from rulebase.readers.table import Table, is_unnamed
 from rulebase.readers.values import NO
 
@@ -85,7 +85,7 @@ def _samples(content: DataFile | Grid | Table, job: Job) -> list[RowSample]:
     elif isinstance(content, Grid):
         samples = list(samples_of(content, job))
     else:
-        samples, errors = [], []
+        content, samples, errors = without_double_colons(content), [], []
         for mark, doubt in separators(content, job).items():
             try:
                 samples += samples_of(Text(content, mark), job, doubt)

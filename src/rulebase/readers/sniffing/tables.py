@@ -171,11 +171,12 @@ def _is_remark(column: Column) -> bool:
 
 
 def _may_answer(column: Column) -> bool:
-    """Whether at least half of the cells say yes, no or how many. A total is never none."""
-    if (column.is_measure or column.role in FIGURES) and _is_never_none(column):
+    """Whether cells say yes or how many, more often than anything else but no. A total or a year is never none."""
+    is_telling = len(column.cells) >= ENOUGH_ROWS or column.role in FIGURES
+    if is_telling and _is_never_none(column) and not column.is_flags:
         return False
-    n_answers = sum(count for cell, count in column.counts.items() if cell.lower() in YES | NO or is_number(cell))
-    return 2 * n_answers >= column.counts.total()
+    said = [cell for cell in column.cells if is_number(cell) or cell.lower() not in NO]
+    return 2 * sum(cell.lower() in YES or is_number(cell) for cell in said) >= len(said)
 
 
 def _side_by_side(sample: RowSample, judged: list[Column], columns: list[Column]) -> Candidate:
