@@ -1,23 +1,29 @@
 """One `add` a row from Python, against the fastest of the stream miners given (see `programs.py`).
 
 A miner is also called with the window, or 0, and the min count. It prints its seconds, its final number of concepts,
-and that of generators if it keeps them.
+and that of generators if it keeps them. Each side has the better of two runs, and rulebase's concepts and generators
+are read after every row.
 """
 
 import time
+from functools import partial
 
 import numpy as np
+import polars as pl
 
 import rulebase
-from benchmarks.data import available, rows_of
+from benchmarks.data import available, path_of, rows_of
 from benchmarks.programs import against, fastest
-from benchmarks.timing import best, pyfim_both, table
+from benchmarks.timing import best, once, pyfim_both, table
 
-# Data, rows, window and min count.
+# Data, rows, window and min count. The first four were chosen beforehand, and nothing was tuned to them.
+UNTUNED = [("streams/wikispeedia", 20_000, 1000, 1), ("streams/diginetica", 2986, 1000, 1)]
+UNTUNED += [("grocer", 20_000, 1000, 1), ("streams/income", 3000, 200, 1)]
 STREAMS = [("mushroom", 2000, None, 1), ("retail", 10_000, None, 1), ("chess", 200, None, 1)]
 STREAMS += [("retail", 20_000, 1000, 1), ("chess", 500, 50, 1), ("mushroom", 2000, 500, 1)]
 STREAMS += [("mushroom", 1000, 200, 40), ("chess", 500, 100, 70), ("retail", 5000, 1000, 5), ("retail", 5000, None, 10)]
 SHORT_ROWS = [("bms2", 10_000, None, 1), ("groceries", 5000, None, 1), ("foodmart", 4000, 1000, 1)]
+CLICKS = [("second/kosarak-start", 5000, 500, 1), ("second/bms1", 10_000, 1000, 1), ("second/msweb", 20_000, 1000, 1)]
 SINGLE_ADDS = [("retail", 18), ("baskets", 20), ("T10I4D100K", 10), ("groceries", 3), ("survey", 200)]
 SINGLE_ADDS += [("clicks", 10), ("symptoms", 100)]
 N_ADDS = 100
@@ -34,7 +40,8 @@ def _stream(name: str, n: int, window: int | None, min_count: int) -> list:
         return sizes
 
     sizes, ours = job(), best(job, 2)
-    peer = fastest("streams", rows, sizes, window or 0, min_count)
+    peers = filter(None, (fastest("streams", rows, sizes, window or 0, min_count) for _ in range(2)))
+    peer = min(peers, key=lambda timed: timed.seconds, default=None)
     return [name, n, window, min_count, *sizes, ours, *against(peer, ours)]
 
 
@@ -52,9 +59,22 @@ def _single_adds(name: str, min_count: int) -> list:
     return [name, min_count, 1000 * add, theirs / add, 1000 * both, theirs / both, 1000 * slow]
 
 
+def _single_frames(name: str, window: int) -> list:
+    """One basket's lines at a time: its items alone, and with its customer, time and values."""
+    lines = pl.read_parquet(path_of(name)).sort("transaction_timestamp", "basket_id").head(20 * window)
+    baskets, clocks = lines.partition_by("basket_id"), []
+    start = partial(rulebase.mine, pl.concat(baskets[:-N_ADDS]), min_count=3, window=window)
+    for facts in ({}, {"customer": "household_id", "time": "transaction_timestamp", "value": "sales_value"}):
+        model = start(transaction="basket_id", item="product_id", **facts)
+        clocks.append(1000 * np.median([once(partial(model.add, basket)) for basket in baskets[-N_ADDS:]]))
+    return [name, window, *clocks]
+
+
 def run() -> None:
     headings = ["rows", "window", "min count", "concepts", "generators", "rulebase, s", "peer", "peer, s", "×faster"]
-    for title, cases in (("data", STREAMS), ("short rows", SHORT_ROWS)):
+    for title, cases in (("untuned", UNTUNED), ("tuned", STREAMS), ("short rows", SHORT_ROWS), ("clicks", CLICKS)):
         table([title, *headings], (_stream(*case) for case in available(cases)))
     headings = ["data", "min count", "add, ms", "×against pyfim", "add + change.rules, ms", "×against pyfim"]
     table([*headings, "95th percentile, ms"], (_single_adds(*case) for case in available(SINGLE_ADDS)), mean=False)
+    headings = ["data", "window", "add of a frame, ms", "with customer, time and value, ms"]
+    table(headings, (_single_frames(*case) for case in available([("grocer", 3000)])))
