@@ -59,7 +59,7 @@ class Owner:
             now = self._settled()
             if options or not (row := now.plan_row(data, ids)):
                 n_held = 0
-                if not (again or ids is not None) and (paths := expand_paths(data)):
+                if not again and ids is None and (paths := expand_paths(data)):
                     data, n_held = without_held_files(paths, now, now.settings.plan.for_run(options).options)
                 return self._apply(plan_add(now, _read(now, data, options), ids, again, expire, n_held))
             if step := self._step(row):

@@ -26,15 +26,14 @@ def _rewritten(
     snapshot: Snapshot, chosen: Iterable[bool], change: Callable[[Transactions, Ints], Transactions]
 ) -> Snapshot:
     """With the chosen parts changed. `change` gets the rows of each and their positions."""
-    history, settings, parts = snapshot.history, snapshot.settings, list[Part]()
-    totals = history.totals
+    history, settings, totals, parts = snapshot.history, snapshot.settings, snapshot.history.totals, list[Part]()
     for part, start, is_chosen in zip(history.parts, history.starts, chosen, strict=False):
         if not is_chosen or (new := change(old := part.read(), start + np.arange(part.summary.n_rows))) is old:
             parts.append(part)
             continue
         parts += history.in_place_of(part, new)
-        totals, settings = totals.plus(Totals.of(new)).plus(Totals.of(old).negated()), settings.recounted(new, old)
-    totals = summed([history.totals.emptied(), totals], settings.declared)
+        totals = summed([totals, Totals.of(new), Totals.of(old).negated()], settings.declared)
+        settings = settings.recounted(new, old)
     return replace(snapshot, settings=settings, history=History(totals, tuple(parts), history.store))
 
 

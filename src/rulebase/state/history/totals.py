@@ -26,9 +26,6 @@ class Totals(NamedTuple):
     def negated(self) -> "Totals":
         return Totals(self.labels, -self.item_counts, -self.size_counts)
 
-    def emptied(self) -> "Totals":
-        return Totals(self.labels, 0 * self.item_counts, self.size_counts[:0])
-
     def plus(self, other: "Totals") -> "Totals":
         """The other's new labels follow these."""
         labels, codes = continued(self.labels, other.labels)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from rulebase._core.arrays import Ints, Ragged, offsets_of
 from rulebase._engine import are_itemsets
 from rulebase.data.items import list_column, text_column
-from rulebase.data.transactions import VOTE_KINDS, Transactions
+from rulebase.data.transactions import COLUMNS, VOTE_KINDS, Transactions
 from rulebase.data.values import end_to_end
 from rulebase.state.storage.container import Arrays, require
 
@@ -30,13 +30,24 @@ def sets_from(arrays: Arrays, name: str) -> Ragged:
     return Ragged(offsets_from(arrays[f"{name}.lengths"]), arrays[f"{name}.values"].astype(np.int32))
 
 
-def values_as_arrays(values: pl.Series, rows: Ragged) -> Arrays:
-    return {"values": end_to_end(values, rows).view(np.int32)}
+def table_as_arrays(table: Transactions) -> Arrays:
+    arrays = sets_as_arrays("rows", table.rows)
+    for column in table.columns:
+        if column.name == "values":
+            arrays["values"] = end_to_end(column, table.rows).view(np.int32)
+        else:
+            arrays |= column_as_arrays(column.name, column)
+    return arrays
 
 
-def values_from(arrays: Arrays, rows: Ragged) -> pl.Series:
-    require(len(arrays["values"]) == len(rows.values), "values")
-    return list_column(rows.offsets, pl.Series(arrays["values"].astype(np.int32).view(np.float32)))
+def table_from(arrays: Arrays, labels: pl.Series) -> Transactions:
+    rows, stored = sets_from(arrays, "rows"), {name.partition(".")[0] for name in arrays if name != "values"}
+    require(are_itemsets(rows, len(labels)), "transactions")
+    columns = {name: column_from(arrays, name, rows.n, COLUMNS[name].dtype) for name in COLUMNS if name in stored}
+    if "values" in arrays:
+        require(len(arrays["values"]) == len(rows.values), "values")
+        columns["values"] = list_column(rows.offsets, pl.Series(arrays["values"].astype(np.int32).view(np.float32)))
+    return Transactions(labels, rows).with_columns(**columns)
 
 
 def column_as_arrays(name: str, column: pl.Series) -> Arrays:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from rulebase._core.messages import ModelFileError
 from rulebase.state.storage.files import Access, PathLike, replacing
 
-Arrays = Mapping[str, NDArray[Any]]
+Arrays = dict[str, NDArray[Any]]
 MAGIC = b"rulebase"
 VERSION = 3
 _PREFIX = struct.Struct("<8sIQ")  # the magic, the version and the header's length

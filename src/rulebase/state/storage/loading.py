@@ -8,19 +8,18 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Ragged
 from rulebase._core.messages import ModelFileError
-from rulebase._engine import MAX_ROWS, Lattice, are_itemsets, has_sound_shape
+from rulebase._engine import MAX_ROWS, Lattice, has_sound_shape
 from rulebase.data.ids import next_id_after
 from rulebase.data.items import label_order
 from rulebase.data.sources import Source
 from rulebase.data.thresholds import whole_number
-from rulebase.data.transactions import COLUMNS, VOTE_KINDS, Transactions
+from rulebase.data.transactions import VOTE_KINDS
 from rulebase.data.votes import Tally
 from rulebase.readers import Plan
 from rulebase.state.history import History, Totals
 from rulebase.state.snapshot import Settings, Snapshot
-from rulebase.state.storage.columns import column_from, offsets_from, sets_from, values_from
+from rulebase.state.storage.columns import column_from, offsets_from, sets_from, table_from
 from rulebase.state.storage.container import Arrays, Content, blaming, require
 from rulebase.state.storage.files import PathLike
 from rulebase.state.storage.header import Header, folder_of, read, threshold_of, window_of
@@ -83,31 +82,18 @@ def _settings(header: Header, kind: type) -> Settings:
 
 
 def _history_inside(content: Content, labels: pl.Series, settings: Settings, next_id: int) -> History:
-    rows = sets_from(content.arrays, "rows")
-    require(are_itemsets(rows, len(labels)), "transactions")
-    table = Transactions(labels, rows).with_columns(**_columns(content, rows))
-    ids, columns = table.columns["id"], table.columns
-    require(columns.height == rows.n and not any(columns[name].has_nulls() for name in ("id", "given", "added")), "ids")
-    require((ids[1:] > ids[:-1]).all() or ids.n_unique() == rows.n, "ids")
+    table = table_from(content.arrays, labels)
+    if content.version == 1:
+        # It did not note what came after mining. Only its first file certainly did not.
+        table = table.with_columns(added=table.columns["source"].ne_missing(0))
+    ids, required = table.columns["id"], table.columns["id", "given", "added"]
+    require(all(column.count() == table.n == len(column) for column in required), "ids")
+    require((ids[1:] > ids[:-1]).all() or ids.n_unique() == table.n, "ids")
     require(next_id_after(next_id, ids) == next_id, "ids")
     require(table["source"].is_between(0, len(settings.sources) - 1).all(), "files")
     require(not isinstance(settings.window, timedelta) or not table["time"].has_nulls(), "times")
     require(table["weight"].is_between(1, MAX_ROWS).all(ignore_nulls=False), "weights")
     return History.of(table)
-
-
-def _columns(content: Content, rows: Ragged) -> dict[str, pl.Series]:
-    version, _, arrays = content
-    stored = {name.partition(".")[0] for name in arrays}
-    columns = {
-        name: values_from(arrays, rows) if name == "values" else column_from(arrays, name, rows.n, each.dtype)
-        for name, each in COLUMNS.items()
-        if name in stored
-    }
-    if version == 1:
-        # It did not note what came after mining. Only its first file certainly did not.
-        columns["added"] = columns["source"].ne_missing(0)
-    return columns
 
 
 def _history_outside(content: Content, labels: pl.Series, folder: Path) -> History:

@@ -9,7 +9,7 @@ from rulebase._core.messages import InputError
 from rulebase.data.transactions import VOTE_KINDS
 from rulebase.state.snapshot import Snapshot
 from rulebase.state.storage import container
-from rulebase.state.storage.columns import column_as_arrays, sets_as_arrays, values_as_arrays
+from rulebase.state.storage.columns import column_as_arrays, sets_as_arrays, table_as_arrays
 from rulebase.state.storage.container import Arrays, Content
 from rulebase.state.storage.files import Access, PathLike, locked
 from rulebase.state.storage.header import MICROSECOND, described, ways_to
@@ -63,11 +63,7 @@ def _arrays(snapshot: Snapshot) -> Arrays:
     arrays |= column_as_arrays("labels", history.labels)
     if history.folder:
         return arrays | {"item_counts": history.item_counts, "size_counts": history.size_counts}
-    arrays |= sets_as_arrays("rows", history.whole.rows)
-    for column in history.whole.columns:
-        is_values = column.name == "values"
-        arrays |= values_as_arrays(column, history.whole.rows) if is_values else column_as_arrays(column.name, column)
-    return arrays
+    return arrays | table_as_arrays(history.whole)
 
 
 def save(snapshot: Snapshot, path: PathLike, access: Access | None = None) -> None:
