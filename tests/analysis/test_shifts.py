@@ -105,6 +105,16 @@ def test_a_new_habit_of_many_items_is_one_line(rng):
     assert told(shifts(shop(rng, 4000), after)) == {("link appeared", *sorted(habit))}
 
 
+def test_of_too_many_links_the_surest_are_tested_and_a_filter_reaches_the_others(rng, monkeypatch):
+    before, after = shop(rng, 4000), linked(rng, linked(rng, shop(rng, 4000), ["i0"], "i50", 0.9), ["i25"], "i30", 0.5)
+    surest, other = ("link appeared", "i0", "i50"), ("link appeared", "i25", "i30")
+    monkeypatch.setattr("rulebase.analysis.shifts.testing._HOLDERS_AT_ONCE", 100)
+    assert told(shifts(before, after, min_antecedent=1)) == {surest, other}
+    monkeypatch.setattr("rulebase.analysis.shifts.search._MOST_LINKS", 1)
+    assert told(shifts(before, after, min_antecedent=1)) == {surest}
+    assert told(shifts(before, after, has="i25")) == {other}
+
+
 def test_larger_baskets_are_no_shift(rng):
     assert shifts(shop(rng, 6000, 3), shop(rng, 6000, 8)).is_empty()
 

@@ -18,6 +18,8 @@ _COUNTS = np.unique(np.geomspace(5, MAX_ROWS, 200).astype(np.int64))
 # Links are looked for among so many rows of each side. At four rows to one, a share's standard error is within 12% of
 # what any number of rows could give.
 _ROWS_TO_ONE, _LEAST_ROWS = 4, 5_000
+# Where nearly everything has shifted, only so many of a stretch's surest links are tested, or fewer if for several adds.
+_MOST_LINKS = 100_000
 
 
 class Search:
@@ -70,7 +72,7 @@ class Search:
         candidates = ragged(found)
         return self._significant(singletons(candidates.values), candidates.owners())
 
-    def _candidate_links(self, number: int) -> Ragged:
+    def _candidate_links(self, number: int, conditions: Conditions, most_links: int) -> Ragged:
         """The pairs and triples that pass the same screen in one stretch, among a fair share of its larger side."""
         least_count, log_tests = self._least_count[1:, :, number], self._log_tests[1:, :, number]
         rows, totals = self._sample.rows.counter, self._totals[:, number]
@@ -81,14 +83,18 @@ class Search:
         before, after = (rows.take(fair_share(each, most)) for each in positions)
         least_count = np.ceil(least_count * np.array([before.total, after.total]) / totals).astype(np.int64)
         least_chi_square = np.vstack([log_tests - np.log(self._alpha), [-LOG_CHECK] * 2])
-        return contrast_sets(before, after, ContrastCutoffs(least_count[[0, 1, 0]], least_chi_square))
+        while True:
+            found = contrast_sets(before, after, ContrastCutoffs(least_count[[0, 1, 0]], least_chi_square))
+            if len(wanted := np.flatnonzero(conditions.possible_wholes(found))) <= most_links:
+                return take(found, wanted)
+            least_chi_square[:2] *= max(2, np.cbrt(len(wanted) / most_links))
 
     def links(self, searched: Ints, conditions: Conditions, asked: Ints | None = None) -> Rules:
         """Those of the `searched` stretches. They are tested there, or else in all that are `asked`."""
-        found = [self._candidate_links(number) for number in searched]
+        most_links = _MOST_LINKS if asked is None else _MOST_LINKS * len(searched) // max(len(asked), 1)
+        found = [self._candidate_links(number, conditions, most_links) for number in searched]
         sets, numbers = concatenate([ragged([]), *found]), np.repeat(searched, [each.n for each in found])
         if asked is not None:
             distinct = distinct_sets(sets)[0]
             sets, numbers = take(distinct, np.arange(distinct.n).repeat(len(asked))), np.tile(asked, distinct.n)
-        wanted = np.flatnonzero(conditions.possible_wholes(sets))
-        return self._significant(take(sets, wanted), numbers[wanted])
+        return self._significant(sets, numbers)

@@ -26,7 +26,7 @@ from rulebase._core.arrays import Flags, Floats, Ints, Ragged
 from rulebase._core.itemsets import each_left_out, singletons, take
 from rulebase.analysis.shifts.samples import Holders, Sample, distinct_stretches, each_side, sides
 from rulebase.rules.ranking import best_of_each
-from rulebase.rules.rules import Rules
+from rulebase.rules.rules import Rules, joined
 from rulebase.stats.customers import design_effect
 from rulebase.stats.significance import log_fisher_tail
 
@@ -35,6 +35,8 @@ LOG_CHECK = np.log(0.01)
 _LOG_HINT = np.log(0.05)
 # An item causes a change in mean size if all the others together move by less than this part of its own move.
 _OTHERS_GROWTH = 0.5
+# This bounds the lists of rows that are held at one time.
+_HOLDERS_AT_ONCE = 1 << 23
 
 
 def log_p_of_shares(counts: Ints | Floats, trials: Ints | Floats, rises: Flags) -> Floats:
@@ -168,6 +170,8 @@ _OF_LINKS: list[_Test] = [
 
 def tested(sample: Sample, shifts: Rules, alpha: float = np.inf) -> Rules:
     """Those that are significant, of only items or only links."""
+    if shifts.n > 1 and shifts.both_count.sum() > _HOLDERS_AT_ONCE:
+        return joined([tested(sample, shifts.at(half), alpha) for half in np.array_split(np.arange(shifts.n), 2)])
     for test in [*(_OF_LINKS if (shifts.sizes() > 1).any() else _OF_ITEMS), _given_customers]:
         if shifts.n:
             shifts = test(sample, shifts)
