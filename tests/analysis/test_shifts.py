@@ -110,7 +110,8 @@ def test_of_too_many_links_the_surest_are_tested_and_a_filter_reaches_the_others
     surest, other = ("link appeared", "i0", "i50"), ("link appeared", "i25", "i30")
     monkeypatch.setattr("rulebase.analysis.shifts.testing._HOLDERS_AT_ONCE", 100)
     assert told(shifts(before, after, min_antecedent=1)) == {surest, other}
-    monkeypatch.setattr("rulebase.analysis.shifts.search._MOST_LINKS", 1)
+    for limit in ("_MOST_LINKS", "_MOST_LINKS_EACH"):
+        monkeypatch.setattr(f"rulebase.analysis.shifts.search.{limit}", 1)
     assert told(shifts(before, after, min_antecedent=1)) == {surest}
     assert told(shifts(before, after, has="i25")) == {other}
 

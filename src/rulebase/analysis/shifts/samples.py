@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from rulebase._core.arrays import Flags, Floats, Indices, Ints, Ragged, offsets_of, spans
 from rulebase._core.sorting import group_by
 from rulebase._core.table import distinct_sets
+from rulebase._core.threads import in_pieces
 from rulebase.data.transactions import Transactions
 from rulebase.stats.null_model import NullModel
 
@@ -25,6 +26,7 @@ from rulebase.stats.null_model import NullModel
 MOST_ROWS = 1_000_000
 # Smaller places are taken together, since an item's count in each would mostly be noise.
 _LEAST_SHARE_OF_A_PLACE = 0.05
+_SETS_AT_ONCE = 4096
 
 
 def sides(sums: NDArray[Any]) -> NDArray[Any]:
@@ -106,11 +108,18 @@ class Sample:
     def expected(self, sets: Ragged, stretches: Ints) -> Floats:
         """The counts that each side's sizes would give, if every item were as common throughout and none linked."""
         (sizes, running), (distinct, numbers) = self._sizes, distinct_sets(sets)
-        # Each item takes one of the places that the items before it have left.
-        room = sizes[:, None] - (np.arange(len(distinct.values)) - distinct.offsets[distinct.owners()])
-        held = self.null.held(distinct.values, room) * (room > 0)
-        expected = np.einsum("ps,si->pi", running, np.multiply.reduceat(held, distinct.offsets[:-1], axis=1))
-        return sides(expected[stretches, numbers])
+        # Each item takes one of the slots that the items before it have left.
+        slots = np.arange(len(distinct.values)) - distinct.offsets[distinct.owners()]
+        keys, which = np.unique(slots * len(self.rows.labels) + distinct.values, return_inverse=True)
+        slots, items = np.divmod(keys[:, None], len(self.rows.labels))
+        held = self.null.held(items, sizes - slots) * (sizes > slots)
+        by_key = Ragged(distinct.offsets, which.astype(np.int32))
+
+        def piece(start: int, stop: int) -> Floats:
+            offsets, these = by_key.between(start, stop)
+            return np.asarray(np.einsum("ps,is->ip", running, np.multiply.reduceat(held[these], offsets[:-1])))
+
+        return sides(np.concatenate(in_pieces(piece, distinct.n, _SETS_AT_ONCE))[numbers, stretches])
 
     @cached_property
     def running_strata(self) -> Indices | None:

@@ -18,8 +18,8 @@ _COUNTS = np.unique(np.geomspace(5, MAX_ROWS, 200).astype(np.int64))
 # Links are looked for among so many rows of each side. At four rows to one, a share's standard error is within 12% of
 # what any number of rows could give.
 _ROWS_TO_ONE, _LEAST_ROWS = 4, 5_000
-# Where nearly everything has shifted, only so many of a stretch's surest links are tested, or fewer if for several adds.
-_MOST_LINKS = 100_000
+# Where nearly everything has shifted, only the surest links are tested: so many in all, or so many in each stretch.
+_MOST_LINKS, _MOST_LINKS_EACH = 100_000, 5_000
 
 
 class Search:
@@ -91,7 +91,7 @@ class Search:
 
     def links(self, searched: Ints, conditions: Conditions, asked: Ints | None = None) -> Rules:
         """Those of the `searched` stretches. They are tested there, or else in all that are `asked`."""
-        most_links = _MOST_LINKS if asked is None else _MOST_LINKS * len(searched) // max(len(asked), 1)
+        most_links = max(_MOST_LINKS // max(self._stretches.shape[1], 1), _MOST_LINKS_EACH)
         found = [self._candidate_links(number, conditions, most_links) for number in searched]
         sets, numbers = concatenate([ragged([]), *found]), np.repeat(searched, [each.n for each in found])
         if asked is not None:
