@@ -11,8 +11,10 @@ Speed is for all the training baskets at once, links included, against `method="
 best listed rule at the threshold that rulebase chose.
 """
 
+from concurrent.futures import ProcessPoolExecutor
 from copy import copy
 from functools import partial
+from multiprocessing import get_context
 
 import numpy as np
 
@@ -73,14 +75,19 @@ def with_learning(model: rulebase.Model, rows: list) -> float:
     return best(lambda: copy(model).recommend(rows), 2)
 
 
+def first_and_second_call(n: int) -> list[float]:
+    """Seconds for all of a model's baskets. The second call has the links, and memory that the first has freed."""
+    rows = baskets(n).to_list()
+    rulebase.mine(rows[:1000]).recommend(rows[:1000])
+    model = rulebase.mine(rows, min_count=n // 10_000)
+    return [best(partial(model.recommend, rows), 1) for _ in range(2)]
+
+
 def growth() -> list[list]:
-    """Seconds for all of a model's baskets, and for ten times as many: at first, and once the links are learned."""
-    seconds = []
-    for n in (200_000, 2_000_000):
-        rows = baskets(n).to_list()
-        model = rulebase.mine(rows, min_count=n // 10_000)
-        seconds.append([with_learning(model, rows), best(partial(model.recommend, rows), 2)])
-    return [[call, few, many, many / few] for call, few, many in zip(("first", "later"), *seconds, strict=True)]
+    """Each size has its own processes, so that the small one too gets its memory from the system."""
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        seconds = [np.median(list(pool.map(first_and_second_call, [n] * 3)), 0).tolist() for n in (200_000, 2_000_000)]
+    return [[call, few, many, many / few] for call, few, many in zip(("first", "second"), *seconds, strict=True)]
 
 
 def speed(name: str) -> list:
@@ -98,4 +105,4 @@ def run() -> None:
         table(headings, map(quality, filter(path_of, names)))
     headings = ["data", "baskets a second", "by the best listed rule", "×faster"]
     table(headings, map(speed, filter(path_of, ["groceries", "invoices", "bms2", "retail", "chess"])))
-    table(["call", "200,000 baskets", "2,000,000 baskets", "×as long"], growth())
+    table(["call", "200,000 baskets", "2,000,000 baskets", "×as long"], growth(), mean=False)
