@@ -77,13 +77,14 @@ def _starts() -> Iterator[list]:
     with mock.patch.dict(os.environ, NUMBA_CACHE_DIR=os.path.abspath("cache")):
         first = [process(*COMMAND, *job)[0] for job in (mine, ["add", "cafe.rb", cafe / "april-2-to-8.csv"])]
         rest = process(*COMMAND, "compile")[0]
+        later, info = (min(process(*COMMAND, *job) for _ in range(7))[0] for job in (mine, ["info", "cafe.rb"]))
     seconds = {
         "importing Numba and Polars": imports,
         "the first `mine` on a machine, with findings": first[0],
         "that and the first `add`, with shifts": sum(first),
         "`compile` after those": rest,
-        "a later `mine` of the same small file": min(process(*COMMAND, *mine) for _ in range(7))[0],
-        "`info`": min(process(*COMMAND, "info", "cafe.rb") for _ in range(7))[0],
+        "a later `mine` of the same small file": later,
+        "`info`": info,
     }
     for name, taken in seconds.items():
         yield [name, taken, taken / imports]

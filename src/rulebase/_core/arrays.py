@@ -100,5 +100,6 @@ def with_capacity(array: NDArray[_Scalar], capacity: int) -> NDArray[_Scalar]:
         return array
     # The system hands out zeroed pages when they are first touched, so spare room costs no memory.
     grown = np.zeros((capacity, *array.shape[1:]), array.dtype)
-    grown[: len(array)] = array
+    cell = np.dtype((np.void, array.itemsize))  # NumPy would copy records field by field, at a third of the speed.
+    grown.view(cell)[: len(array)] = array.view(cell)
     return grown

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import NamedTuple, Self
 
+TIME_UNITS = {unit: timedelta(**{f"{unit}s": 1}) for unit in ("day", "hour", "minute", "second", "microsecond")}
 _for_command = False
 
 
@@ -59,8 +60,7 @@ def listing(names: Iterable[object], most: int = 30) -> str:
 def window_text(window: int | timedelta, noun: str = "transaction") -> str:
     if isinstance(window, int):
         return counted(window, noun)
-    units = {unit: timedelta(**{f"{unit}s": 1}) for unit in ("day", "hour", "minute", "second", "microsecond")}
-    return next(counted(window // size, unit) for unit, size in units.items() if not window % size)
+    return next(counted(window // size, unit) for unit, size in TIME_UNITS.items() if not window % size)
 
 
 notices = logging.getLogger("rulebase")

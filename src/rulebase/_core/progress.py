@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 
-Listener = Callable[[str, float], None]
-listeners: list[Listener] = []
+listeners: list[Callable[[str, float], None]] = []
 
 
 def report(activity: str, share_done: float) -> None:

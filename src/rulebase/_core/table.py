@@ -206,12 +206,6 @@ def distinct_sets(sets: Ragged) -> tuple[Ragged, Codes]:
     return table.contents, numbers
 
 
-def common_numbers(left: Ragged, right: Ragged) -> tuple[Codes, Codes]:
-    """Numbers for the sets of both sides, equal where the sets are."""
-    table, of_left = intern_all(new_table(left.n + right.n, len(left.values) + len(right.values)), left)
-    return of_left, intern_all(table, right)[1]
-
-
 @kernel
 def _index(table: SetTable, hashes: Words) -> None:
     for number in range(table.size[0]):

@@ -15,9 +15,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from rulebase._core.arrays import Ints, offsets_of
+from rulebase._core.arrays import Ints, concatenate, offsets_of
 from rulebase._core.sorting import group_by
-from rulebase._core.table import common_numbers
+from rulebase._core.table import distinct_sets
 from rulebase.data.items import factorize
 from rulebase.data.transactions import NO_ROWS, Transactions
 
@@ -131,7 +131,7 @@ def likeness(old: Source, earlier: Transactions, new: Source, later: Transaction
 
 def _kinds(one: Transactions, other: Transactions = NO_ROWS, columns: Sequence[str] = ("time", "weight")) -> list[Ints]:
     """For each row of both tables a number, which is equal where the items and these columns are."""
-    kinds = np.concatenate(common_numbers(one.rows, other.continuing(one.labels).rows)).astype(np.int64)
+    kinds = distinct_sets(concatenate([one.rows, other.continuing(one.labels).rows]))[1].astype(np.int64)
     sides = [each for each in (one, other) if each.n]
     for name in columns:
         is_guessed = name == "time" and any(each["time_guessed"].any() for each in sides)

@@ -11,14 +11,13 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Flags, Ints, Words
-from rulebase._core.messages import InputError, notices, unknown
+from rulebase._core.messages import TIME_UNITS, InputError, notices, unknown, window_text
 from rulebase.data.items import Label
 from rulebase.readers.table import ColumnNames
 from rulebase.readers.times import as_times
 
 Value = str | float | datetime | timedelta
 
-_UNITS = {unit: timedelta(**{f"{unit}s": 1}) for unit in ("day", "hour", "minute", "second", "microsecond")}
 _CUT_KINDS = {pl.Float64(): "number", pl.Datetime("us"): "date", pl.Duration("us"): "duration"}
 # Only this form is read as a date, since the meaning of 01/02/2024 could change from one table to the next.
 _ISO_DATE = r"^\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?$"
@@ -71,8 +70,7 @@ def written(value: Value) -> str:
     if isinstance(value, datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
     if isinstance(value, timedelta):
-        unit, n = next((unit, value // length) for unit, length in _UNITS.items() if not value % length)
-        return f"{n} {unit}{'s' * (n != 1)}"
+        return window_text(value).replace(",", "")
     return value if isinstance(value, str) else repr(value + 0.0).removesuffix(".0")
 
 
@@ -126,7 +124,7 @@ def _duration(text: str) -> timedelta | None:
     if not (found := re.fullmatch(r"(?=.)(?:(\S+) +([a-z]+?)s?)?(?:,? ?\+?(\d+):(\d\d):([\d.]+))?", text)):
         return None
     parts = zip(found.group(1, 3, 4, 5), (found[2], "hour", "minute", "second"), strict=True)
-    return sum((float(number) * _UNITS[unit] for number, unit in parts if number), timedelta())
+    return sum((float(number) * TIME_UNITS[unit] for number, unit in parts if number), timedelta())
 
 
 def value_for(kind: pl.DataType, text: str) -> Value | None:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from rulebase._core.arrays import Flags, Ints
-from rulebase._core.messages import InputError, notices, spelt, unknown
+from rulebase._core.messages import InputError, listing, notices, spelt, unknown
 from rulebase.analysis.predictors.catalogue import cuts_of
 from rulebase.analysis.predictors.conditions import (
     EQUALITIES,
@@ -96,7 +96,7 @@ def restating(attributes: pl.DataFrame, outcomes: Sequence[Outcome], n_units: in
     if not names or kinds.n_unique() == 1:
         return []
     notices.warning(
-        f"{_listed(names)} {'each give' if names[1:] else 'gives'} the outcome away in every row, "
+        f"{listing(map(repr, names))} {'each give' if names[1:] else 'gives'} the outcome away in every row, "
         "and will be used only if nothing else stands out."
     )
     return names
@@ -113,16 +113,12 @@ def _settles(column: pl.Series, kinds: pl.Series, n_units: int) -> bool:
 
 
 def say_left_out(columns: Sequence[pl.Series]) -> None:
-    ids = [column.name for column in columns if is_comparable(column)]
-    others = [column.name for column in columns if not is_comparable(column)]
+    ids = [repr(column.name) for column in columns if is_comparable(column)]
+    others = [repr(column.name) for column in columns if not is_comparable(column)]
     if ids:
-        notices.warning(f"Left out {_listed(ids)}, which only {'identify' if ids[1:] else 'identifies'} a row.")
+        notices.warning(f"Left out {listing(ids)}, which only {'identify' if ids[1:] else 'identifies'} a row.")
     if others:
-        notices.warning(f"Left out {_listed(others)}, since a condition needs one number, date or text in each row.")
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(map(repr, names))
+        notices.warning(f"Left out {listing(others)}, since a condition needs one number, date or text in each row.")
 
 
 def customer_in(table: pl.DataFrame) -> list[str]:
