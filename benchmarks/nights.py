@@ -151,7 +151,7 @@ def stores(shop: Shop) -> Iterator[list]:
         rises = job().filter(pl.col("support_after") > pl.col("support_before"), pl.col("antecedent").list.len() == 0)
         sales = lines.join(rises.select("group", pl.col("consequent").list.first().alias(item)), ["group", item])
         own = sales.group_by("group", item, "household_id").agg(pl.col(key).n_unique())
-        is_mostly_one = own.group_by("group", item).agg(2 * pl.max(key) > pl.sum(key))[key]
+        is_mostly_one = own.group_by("group", item).agg(pl.max(key) * 2 > pl.sum(key))[key]
         seconds = best(job, 2)
         halves = halves or seconds
         yield [n_segments, rises.height, int(is_mostly_one.sum()), seconds, seconds / halves]

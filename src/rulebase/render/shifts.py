@@ -26,8 +26,8 @@ _LABELS = {
     "fall ended": ("Back",),
     "rise ended": ("Rise over",),
     "replaced": ("Replaced", "Replaced"),
-    "place opened": ("Opened",),
-    "place stopped": ("Stopped",),
+    "place opened": ("Place opened",),
+    "place stopped": ("Place stopped",),
 }
 # So many rules that one transaction broke are told as one. A rule with more exceptions is not that transaction's doing.
 MANY_RULES, _FEW_EXCEPTIONS = 3, 3

@@ -102,11 +102,9 @@ class Repeats:
     def _are_gone(self, shifts: Rules, others: Rules) -> Flags:
         """Whether each shift is gone from the transactions without its other."""
         wholes, stretches, counts = shifts.itemsets(), shifts["stretch"], shifts.both_count
-        sets, totals = (
-            concatenate([others.itemsets(), unite(wholes, others.itemsets())]),
-            self._sample.totals(stretches),
-        )
+        sets = concatenate([others.itemsets(), unite(wholes, others.itemsets())])
         others_counts, shared = np.split(self._sample.count(sets, np.tile(stretches, 2)), 2, axis=1)
+        totals = self._sample.totals(stretches)
         outside, among = counts - shared, totals - others_counts
         moved, left = np.diff(counts / totals, axis=0)[0], np.diff(outside / among.clip(1), axis=0)[0]
         is_small = (left * moved < _MOST_LEFT * moved**2) | (among == 0).any(axis=0)

@@ -68,8 +68,9 @@ class ShiftSearch:
 
     def _of_segments(self, sample: Sample, stretches: Ints, n_segments: int) -> pl.DataFrame:
         search = Search(sample, stretches, n_segments, self.alpha)
-        items, links = search.items(), search.links(np.arange(stretches.shape[1]), self.conditions)
-        return _dated(self._lines(sample, _of_own_segment(items), _of_own_segment(links)), None)
+        found = search.items(), search.links(np.arange(stretches.shape[1]), self.conditions)
+        items, links = (each.with_columns(segment=each["number"].astype(np.int64)) for each in found)
+        return _dated(self._lines(sample, items, links), None)
 
     def of_add(self, held: History, come: Transactions) -> pl.DataFrame:
         """With no rows that `come`, the shifts of the last add of the held ones. A late add has no look back."""
@@ -123,11 +124,6 @@ class ShiftSearch:
             **{name: self.vocabulary.column(each) for name, each in sets.items()},
             **code_columns(self.vocabulary, **{f"{name}_codes": each for name, each in sets.items()}),
         )
-
-
-def _of_own_segment(shifts: Rules) -> Rules:
-    never = np.zeros(shifts.n, np.bool_)
-    return shifts.with_columns(segment=shifts["number"].astype(np.int64), ongoing=never, has_ended=never)
 
 
 def _as_ragged(lists: pl.Series) -> Ragged:

@@ -127,29 +127,18 @@ def news(timeline: Timeline, shifts: Rules) -> Rules:
 
     One `has_ended` if it is the end of an earlier shift, whose p-value it has.
     """
-    shifts = shifts.with_columns(segment=np.zeros(shifts.n, np.int64))
     if not shifts.n:
-        return shifts.with_columns(ongoing=np.zeros(0, np.bool_), has_ended=np.zeros(0, np.bool_))
-    episodes, adds = _Episodes(timeline, shifts), timeline.adds[shifts["number"]]
+        return shifts
+    sample, episodes, adds = timeline.sample, _Episodes(timeline, shifts), timeline.adds[shifts["number"]]
     for add, stop in enumerate(timeline.ends):
         was_open, earlier_turn = episodes.is_open.copy(), episodes.turn.copy()
         shown = episodes.advance(np.flatnonzero(adds == add), stop)
     ended = np.flatnonzero(was_open & ~episodes.is_open)
     ongoing = ~episodes.is_news[shown]
     starts = np.where(ongoing, episodes.beginnings(shown, 0), episodes.turn[episodes.set_of[shown]])
-    firsts, starts = (
-        np.append(shifts["stretch"][0, shown], earlier_turn[ended]),
-        np.append(starts, episodes.turn[ended]),
-    )
-    found, stops = shifts.at(np.append(shown, episodes.opener[ended])), np.full(len(starts), stop)
-    has_ended = np.arange(found.n) >= len(shown)
-    told = unshifted(
-        timeline.sample, found.itemsets(), np.array([firsts, starts, stops, stops]), log_tests=found["log_tests"]
-    )
-    return tested(timeline.sample, told).with_columns(
-        segment=found["segment"],
-        log_p=found["log_p"],
-        log_tests=found["log_tests"],
-        ongoing=np.append(ongoing, np.zeros(len(ended), np.bool_)),
-        has_ended=has_ended,
-    )
+    firsts = np.append(shifts["stretch"][0, shown], earlier_turn[ended])
+    starts, found = np.append(starts, episodes.turn[ended]), shifts.at(np.append(shown, episodes.opener[ended]))
+    stretches = np.array(np.broadcast_arrays(firsts, starts, stop, stop))
+    told = tested(sample, unshifted(sample, found.itemsets(), stretches, log_tests=found["log_tests"]))
+    ongoing, has_ended = np.append(ongoing, np.zeros(len(ended), np.bool_)), np.arange(found.n) >= len(shown)
+    return told.with_columns(log_p=found["log_p"], log_tests=found["log_tests"], ongoing=ongoing, has_ended=has_ended)

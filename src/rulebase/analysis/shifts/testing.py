@@ -14,7 +14,8 @@ A pair is *confined* if its moving item stayed as it was in the transactions wit
 would have moved it there too, so the pair goes by its surer direction, and the others need only fail at 1%.
 
 Shifts are `Rules` with counts [before or after, shift]. Their further columns are the `stretch`, whether the itemset
-`rises`, the `trials` of the best account, its `log_p` and the correction `log_tests`.
+`rises`, the `trials` of the best account, its `log_p` and the correction `log_tests`. Later steps set the `segment`,
+and whether a shift is `ongoing` or `has_ended`.
 """
 
 from collections.abc import Callable
@@ -53,8 +54,8 @@ def unshifted(sample: Sample, sets: Ragged, stretches: Ints, **columns: Ints | F
     counts, totals = sample.count(sets, stretches), sample.totals(stretches)
     rises, log_p = counts[1] * totals[0] > counts[0] * totals[1], np.full(sets.n, -np.inf)
     own = {"stretch": stretches, "rises": rises, "trials": totals.astype(np.float64), "log_p": log_p}
-    own["is_confined"] = np.zeros(sets.n, np.bool_)
-    return Rules.of(sets, sets, totals, counts, **own, **columns)
+    own |= dict.fromkeys(("is_confined", "ongoing", "has_ended"), np.zeros(sets.n, np.bool_))
+    return Rules.of(sets, sets, totals, counts, segment=np.zeros(sets.n, np.int64), **own, **columns)
 
 
 def _by_transactions(sample: Sample, shifts: Rules) -> Floats:
