@@ -22,7 +22,7 @@ _FEW_LABELS = 2000
 
 def composed(text: str) -> str:
     """One spelling for text that looks the same: é as one character, and a plain space for a no-break one."""
-    return normalize("NFC", text).replace("\xa0", " ")
+    return text if text.isascii() else normalize("NFC", text).replace("\xa0", " ")
 
 
 def text_for(label: Label, texts: Mapping[Label, str]) -> str | None:
@@ -165,7 +165,7 @@ def itemset_column(sets: Ragged, labels: pl.Series) -> pl.Series:
 
 
 def _as_typed(text: str) -> str:
-    return text if text.isascii() and ">" not in text else composed(text).replace(" ≥ ", ">=").replace(" >= ", ">=")
+    return composed(text).replace(" ≥ ", ">=").replace(" >= ", ">=")
 
 
 class Origin(Protocol):

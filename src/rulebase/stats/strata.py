@@ -19,9 +19,7 @@ from rulebase._core.arrays import Codes, Floats, Indices, Ints, Ragged, concaten
 from rulebase._core.intrinsics import member
 from rulebase._core.itemsets import position_of, recode
 from rulebase._core.jit import inline, kernel
-from rulebase._core.table import distinct_sets
 from rulebase._core.threads import in_pieces
-from rulebase._engine import as_itemsets
 from rulebase.stats.circumstances import Circumstances, SizeClasses
 
 # The fit ends when each margin is met to this share of its standard deviation.
@@ -30,7 +28,7 @@ _FIT_DEVIATIONS, _MOST_ROUNDS = 0.05, 30
 _LONGEST_STEP = 2.0
 # A class of size that the panel misses may yet hold other items.
 _LEAST_OBSERVED = 0.5
-_AT_ONCE, _TINY = 32, 1e-15
+_CELLS_A_CALL, _TINY = 1 << 20, 1e-15
 _PANEL_ITEMS, _PANEL_ROUNDS = 32, 6
 _BY_PLACE, _BY_PERIOD, _BY_SIZE = 0, 1, 2
 
@@ -166,7 +164,7 @@ class _Fit:
         # Of several classes, the first is that of the empty rows.
         of_size = classes.mean_sizes * (np.arange(classes.n) > 0) if classes.n > 1 else np.ones(1)
         self._cells = _Cells(classes.of_row, places, periods, starts, period, size, weights, of_size)
-        terms = self._first_terms(panel)
+        terms, self._at_once = self._first_terms(panel), 1 + _CELLS_A_CALL // len(keys)
         for _ in range(_PANEL_ROUNDS if classes.n > 1 else 0):
             self._fit(panel, terms, 0, panel.n, is_panel=True)
         self._terms = self._first_terms(ragged([]))
@@ -184,7 +182,7 @@ class _Fit:
     def add(self, items: Indices, holders: Ragged) -> None:
         """Fits further items, from the rows that hold each."""
         terms = self._first_terms(holders)
-        in_pieces(partial(self._fit, holders, terms), holders.n, _AT_ONCE)
+        in_pieces(partial(self._fit, holders, terms), holders.n, self._at_once)
         self._terms = joined([self._terms, terms])
         self.number_of[items] = np.arange(self._terms.places.n - holders.n, self._terms.places.n)
 
@@ -192,7 +190,7 @@ class _Fit:
         sets = np.ascontiguousarray(self.number_of[sets])
         (n, length), meet = sets.shape, partial(_meet, self._cells, self._terms)
         crowding, out = (1 - self._classes.room_for(length)) / math.comb(length, 2), np.zeros(n)
-        in_pieces(lambda at, end: meet(sets[at:end], crowding, np.empty(length), out[at:end]), n, _AT_ONCE)
+        in_pieces(lambda at, end: meet(sets[at:end], crowding, np.empty(length), out[at:end]), n, self._at_once)
         return out
 
 
@@ -213,10 +211,8 @@ class Strata:
             for run, holders in self._classes.holders(new[:, None]):
                 self._within.add(new[run], holders)
                 self._overall.add(new[run], holders)
-        itemsets, position = distinct_sets(as_itemsets(sets))
-        distinct = itemsets.values.reshape(-1, sets.shape[1])
         most = self._item_counts[sets].min(axis=1).clip(1)
-        within, overall = (fit.expected(distinct)[position] for fit in (self._within, self._overall))
+        within, overall = (fit.expected(sets) for fit in (self._within, self._overall))
         given, within, overall = ((each / most).clip(_TINY, 1 - _TINY) for each in (by_size, within, overall))
         ratio = within / (1 - within) * (1 - overall) / overall
         return np.asarray(ratio / (1 - given + given * ratio))

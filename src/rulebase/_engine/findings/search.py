@@ -27,6 +27,9 @@ class Cutoffs(Protocol):
     def cut(self, length: int) -> float:
         """The log p-value, by Fisher's test, for each item on the left of a rule of so many items."""
 
+    def may_pass(self, sets: Codes, counts: Ints) -> Flags:
+        """A quick first sieve, for itemsets that have their rarest item first."""
+
 
 class Scope(NamedTuple):
     may_be_left: Flags
@@ -76,7 +79,8 @@ def candidate_sets(counter: Counter, scope: Scope, cutoffs: Cutoffs) -> Iterator
         for number, piece in enumerate(pieces):
             progress.report(_ACTIVITY, (length - 2 + number / (number + 4)) / (longest - 1))
             best, roles = bounds_of(subsets, piece, cutoffs.cut(length), _later_cut(cutoffs, length, longest))
-            yield _described(subsets, piece.at(promising := np.isfinite(best)), best[promising], items)
+            promising = np.isfinite(best) & cutoffs.may_pass(items[piece.sets], piece.counts)
+            yield _described(subsets, piece.at(promising), best[promising], items)
             if (n_kept := n_kept + int(np.count_nonzero(roles))) <= scope.max_kept:
                 kept.append(piece.at(roles > 0))
         if not n_kept:

@@ -1,10 +1,12 @@
 """The best findings. Once enough are known, the worst of them is the bar for the rest of the search."""
 
 import math
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
+from rulebase._core.arrays import Codes, Flags, Floats, Ints
 from rulebase._core.messages import LimitExceededError, TooLargeError, counted, notices, spelt
 from rulebase._core.sorting import dictionary_ranks
 from rulebase._engine import CandidateSets, LengthOutOfReachError, Scope, as_itemsets, candidate_sets
@@ -110,7 +112,7 @@ def _by_counts_and_items(rules: Rules) -> Keys:
 
 
 class _Search:
-    """The engine proposes candidate itemsets, and asks `least_count` and `cut` what they must reach."""
+    """The engine proposes candidate itemsets, and asks `least_count`, `cut` and `may_pass` what they must reach."""
 
     def __init__(self, subject: Subject, query: Query, every_direction: bool) -> None:
         self._subject, self._query, self._every_direction = subject, query, every_direction
@@ -179,6 +181,18 @@ class _Search:
         values = self._values[self._values * self._counter.item_counts >= -self.ranking.bar]
         return max(least, int(-self.ranking.bar / values.max(initial=1e-9)))
 
+    def may_pass(self, sets: Codes, counts: Ints) -> Flags:
+        """Most pairs of a large shop are too rare for any test, and need not be looked at more closely."""
+        if self._by_worth and self._values is not None:
+            return ~(self._most_worth(sets, counts) < -self.ranking.bar)
+        if sets.shape[1] > 2:
+            return np.ones(len(sets), np.bool_)
+        return self._tests.bound_by_rarer(sets[:, 0], counts) - _ROUNDING <= self._bar - float(self._corrections[2])
+
+    def _most_worth(self, sets: Codes, counts: Ints) -> Floats:
+        assert self._values is not None
+        return np.asarray(counts * reduce(np.fmax, map(self._values.take, sets.T)))
+
     def _test(self, candidates: CandidateSets) -> None:
         """`best` is the lowest badness that a rule of each itemset can have."""
         length = candidates.sets.shape[1]
@@ -188,7 +202,7 @@ class _Search:
         waiting = waiting[self._conditions.possible_wholes(as_itemsets(candidates.sets[waiting]))]
         waiting = waiting[are_news(candidates.sets[waiting], self._tests.columns.number_of, self._restated)]
         if self._by_worth and self._values is not None:
-            best = -candidates.counts * np.fmax.reduce(self._values[candidates.sets], axis=1)
+            best = -self._most_worth(candidates.sets, candidates.counts)
         waiting, batch = waiting[best[waiting].argsort()], _FIRST_BATCH if self._top else _LARGEST_BATCH
         while len(waiting := waiting[~(best[waiting] > self.ranking.bar)]):
             rules = rules_of(candidates.at(waiting[:batch]), self._counter.item_counts)

@@ -18,6 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulebase._core.arrays import Floats, Indices, Ints
+from rulebase._core.table import distinct_sets
 from rulebase._engine import CandidateSets, as_itemsets
 from rulebase.rules.findings.columns import EmptyCells, Restatement, restatements
 from rulebase.rules.groups import Subject, columns_of, null_model_of
@@ -63,6 +64,10 @@ class RuleTests:
         """No pair has a lower log p-value than this, which it has if its rarer item never comes alone."""
         return _log_perfect(pairs.counts, self.null.by_size(pairs.sets))
 
+    def bound_by_rarer(self, items: Indices, counts: Ints) -> Floats:
+        """A looser bound that is quicker, from each pair's rarer item alone."""
+        return _log_perfect(counts, self.null.expected_twins(np.arange(self._counter.n_items))[items])
+
     def bound_on_items(self, items: Indices) -> Floats:
         """The log p-value of each item with another of its count, if they always met."""
         return _log_perfect(self.null.item_counts[items], self.null.expected_twins(items))
@@ -102,7 +107,7 @@ class RuleTests:
         rules = tested(rules, trials=np.minimum(rules.left_count, with_right), means=means)
         if null.circumstances.customers is not None:
             _, first, position = np.unique(rules.whole, return_index=True, return_inverse=True)
-            customers, design_effect = (each[position] for each in null.spread(_items_of(rules)[first]))
+            customers, design_effect = (each[position] for each in null.spread(np.sort(_items_of(rules)[first])))
             rules = tested(rules, customers=customers, design_effect=design_effect)
         if null.sizes_differ:
             means = rules["means"] * _interactions(null.shape_factor, rules, rests).clip(0, _MOST_SHAPE) * _SHAPE_MARGIN
@@ -119,19 +124,22 @@ def _log_perfect(counts: Ints, expected: Floats) -> Floats:
 
 
 def _items_of(rules: Rules, left_positions: Indices | slice = slice(None)) -> Indices:
-    """Each rule's right item with these of its left ones. They are in order, so that two directions round alike."""
-    return np.sort(np.column_stack([rules["left_items"][left_positions].T, rules["right_item"]]), axis=1)
+    """Each rule's right item with these of its left ones."""
+    return np.column_stack([rules["left_items"][left_positions].T, rules["right_item"]])
 
 
-def _interactions(modelled: Callable[[Indices], Floats], rules: Rules, rests: list[Indices]) -> Floats:
+def _interactions(model: Callable[[Indices], Floats], rules: Rules, rests: list[Indices]) -> Floats:
     """[test, rule], from what the null model gives to itemsets."""
-    whole, left = modelled(_items_of(rules)), modelled(rules["left_items"].T)
-    return np.array(
-        [
-            whole * modelled(rules["left_items"][rest].T) / np.maximum(left * modelled(_items_of(rules, rest)), _TINY)
-            for rest in rests
-        ]
-    )
+
+    def modelled(sets: Indices) -> Floats:
+        """Once for each itemset, which also makes its directions round alike."""
+        distinct, position = distinct_sets(as_itemsets(sets))
+        return model(distinct.values.reshape(distinct.n, sets.shape[1]))[position]
+
+    lefts = rules["left_items"]
+    whole, left = modelled(_items_of(rules)), modelled(lefts.T)
+    parts = [(modelled(lefts[rest].T), modelled(_items_of(rules, rest))) for rest in rests]
+    return np.array([whole * rest / np.maximum(left * with_right, _TINY) for rest, with_right in parts])
 
 
 def rules_of(candidates: CandidateSets, item_counts: Ints) -> Rules:
