@@ -30,7 +30,7 @@ def shown(reading):
     ("name", "advice"),
     [
         ("shop_export.csv", {}),
-        ("codes_with_position.csv", {"transaction": "VISIT_ID", "item": "DX_CODE"}),
+        ("codes_with_position.csv", {}),
         ("survey_repeated_heading.csv", {}),
         ("customer_product_zh.csv", {"transaction": "会员号", "item": "货品"}),
         ("customer_product_zh_asks.csv", {"transaction": "会员号", "item": "货品"}),
@@ -39,7 +39,7 @@ def shown(reading):
         ("pairs_no_header.csv", {"transaction": "1", "item": "2", "header": False}),
         ("quantity_columns.csv", {"layout": "one-hot"}),
         ("one_hot_repeated_heading.csv", {"layout": "one-hot"}),
-        ("survey_two_header_rows.csv", {"layout": "categorical", "header_rows": 2}),
+        ("survey_two_header_rows.csv", {"header_rows": 2}),
         ("two_list_fields.json", {"item": "ingredients"}),
     ],
 )
@@ -328,3 +328,29 @@ def test_cells_between_double_colons(load):
     assert (
         baskets(transactions) == baskets(load(text, plan).transactions) == [set(each.split("|")) for each in genres] * 4
     )
+
+
+def test_stays_that_overlap_are_offered_first():
+    rng = random.Random(0)
+    turns = [*range(16), 14, 15, 14]
+    rows = [(7001 + 37 * stay, drug) for stay in turns for drug in rng.sample(CATALOGUE, rng.randint(3, 8))]
+    frame = pl.DataFrame(rows, ["hadm_id", "drug"], orient="row").with_columns(ward=pl.lit("A"))
+    assert offers(frame)[0] == {"transaction": "hadm_id", "item": "drug"}
+
+
+def test_a_table_with_scores_in_several_columns_is_offered_with_bins():
+    rng = random.Random(0)
+    rows = [(rng.choice("FM"), rng.choice("ABC"), *rng.sample(range(30, 99), 3)) for _ in range(200)]
+    assert offers(pl.DataFrame(rows, ["sex", "group", "maths", "reading", "writing"], orient="row"))[0] == {"bins": 4}
+
+
+def test_an_id_that_occurs_twice_is_still_no_item():
+    table = pl.DataFrame({"cardid": [7, *range(7, 400, 9)]}).with_columns(sky=pl.lit("sun"), wind=pl.lit("low"))
+    assert set(read(table, Plan()).transactions.labels) == {"sky=sun", "wind=low"}
+
+
+def test_coordinates_before_baskets_are_no_items(load):
+    rng = random.Random(0)
+    rows = [rng.sample(CATALOGUE, rng.randint(1, 5)) for _ in range(40)]
+    text = "".join(f"{rng.uniform(33, 35):.4f},{rng.uniform(-119, -117):.4f},{','.join(row)}\n" for row in rows)
+    assert baskets(load(text).transactions) == list(map(set, rows))

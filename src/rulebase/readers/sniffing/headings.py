@@ -9,7 +9,7 @@ _NUMBER = "(id|no|n|nr|num|number|nummer|numero|key|ref|cod|code|codigo|codice|�
 _ORDER = "(sales|purchase)?(transaction|trans|txn|order|invoice|inv|receipt|bill|session|visit)"
 _SALE = (
     f"({_ORDER}|purchase|sales?|bestell|rechnungs|beleg|kauf|verkaufs|factuur|commande|facture|vente|achat|pedido"
-    "|factura|faktur|venta|venda|compra|ordine|заказа|чека|订单|注文|주문)"
+    "|factura|faktur|transaksi|venta|venda|compra|ordine|заказа|чека|订单|注文|주문)"
 )
 _ITEM = "(lineitem|item|product|article|sku|stock|tag|artikel|produkt?|produit|producto|produto|prodotto|товара?|商品)"
 _NAME = "(name|description|nom|nombre|nome|nama|название|名|名称)"
@@ -28,7 +28,6 @@ _ROLES = {
     "key": f"{_ORDER}s?|({_SALE}|basket|ticket|cart|case)s?{_NUMBER}|{_NUMBER}{_OF}{_SALE}|tid|caseconceptname",
     "items": f"{_ITEM}(s|list)|basket|cart",
     "item": f"{_ITEM}s?({_NUMBER}|{_NAME})?|({_NUMBER}|{_NAME}){_OF}{_ITEM}|conceptname",
-    "name": "code|name|description|title",
     "row": f"index|row|rownames|no|nr|(row|{_SALE}?(line|details?)){_NUMBER}",
     "customer_id": f"{_WHO}(unique)?{_NUMBER}|{_NUMBER}{_OF}{_WHO}",
     # These may also be a kind of customer, or the cashier.
@@ -45,6 +44,7 @@ _ROLES = {
     f"|(total|line|extended|gesamt)(price|preis){_UNIT}|(prix|precio|valor|preco)total",
     "price": "(line)?(unit|item|sales?|selling|einzel|stuck|verkaufs)?(price|preis|prix|precio|preco|prezzo|prijs|cena"
     f"|pris|fiyat|цена|单价|単価|단가)(each|perunit|unitaire|unitario)?{_UNIT}|valorunitario",
+    "name": "(?!zip|post).*(code|cd)|name|description|title",
 }
 _ROLE = re.compile("|".join(f"(?P<{role}>{words})" for role, words in _ROLES.items()))
 _FIGURE = re.compile(r"(?i).*(quantity|qty|price|amount|total|cost|discount)|count|item\(s\)")

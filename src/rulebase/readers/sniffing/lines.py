@@ -81,6 +81,8 @@ def _items(sample: RowSample, key: list[Column], others: list[Column]) -> list[C
         baskets = list(by_keys.values())
         if sample.chosen or _may_be_item(sample, item, key[0], baskets, is_first=not found):
             doubt = 0 if sample.chosen else _item_doubt(item, key[0], baskets, is_alone=len(others) == 1)
+            # A table may be sorted by any column, but exports put the order before its item.
+            doubt += FAINT * (not key[0].is_id and sample.names.all.index(item.name) < sample.names.all.index(names[0]))
             choices = {"transaction": names if len(key) > 1 else names[0], "item": item.name}
             asks = not _is_plain_key(sample, key[0], item)
             chosen = sample.chosen or [item.name]

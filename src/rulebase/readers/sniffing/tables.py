@@ -44,7 +44,7 @@ def _is_label(column: Column, is_first: bool) -> bool:
     if is_unnamed(column.name):
         return column.is_distinct or not column.counts or (is_first and column.is_numbers)
     if column.is_id or column.role == "row" or (column.role == "item" and column.stem is not None):
-        return column.is_distinct and not column.is_flags
+        return len(column.counts) > NEARLY_ALL * len(column.cells) and not column.is_flags
     if column.is_dates:
         # Many dates, or a first column of dates in order, label the rows. A few months or time slots are a category.
         is_slots = all(":" in cell[:3] for cell in column.counts)
@@ -69,6 +69,8 @@ def n_leading_labels(sample: RowSample) -> int:
 
 def _is_leading_label(sample: RowSample, at: int) -> bool:
     column, n_rows = sample.column(sample.names.all[at]), len(sample.rows)
+    if column.has_fractions and column.is_measure:
+        return not all(is_number(row[-1]) for row in filter(None, filled(sample.rows)) if len(row) > MOST_LABELS)
     if not column.is_full or (column.form == "text" and not (column.is_distinct and n_rows > MOST_LEVELS)):
         return False
     rest = Column("", [cell for row in sample.rows for cell in row[at + 1 :] if cell])
@@ -193,7 +195,7 @@ def _side_by_side(sample: RowSample, judged: list[Column], columns: list[Column]
     # Baskets of several sizes fill their places from the left.
     is_padded = bool(places) and any(not row[-1] for row in rows) and all("" not in row[: width(row)] for row in rows)
     has_figures = any(each.has_fractions and each.is_measure for each in chosen)
-    is_shared = share_values(chosen) and not all(each.is_numbers for each in chosen)
+    is_shared = share_values(chosen) and not any(each.is_numbers for each in chosen)
     if len(judged) == 1 and (judged[0].role in ("item", "items") or mark):
         doubt = 0.0
     elif has_figures or all(each.is_flags for each in chosen) or sum("0" in each.counts for each in chosen) > 1:
