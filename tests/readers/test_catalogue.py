@@ -32,7 +32,7 @@ def test_names_and_groups_are_picked_from_a_wide_file(file, tmp_path):
     command(
         "mine", data, *options, "--name", f"{path}:kind,size", "--group", f"{path}:Aisle", "--save", tmp_path / "m.rb"
     )
-    assert "products" in refusal("mine", data, *options, "--name", path)
+    assert "The columns are: Aisle, Sku, Kind, Size." in refusal("mine", data, *options, "--name", path)
     assert "no column 'Title'" in refusal("mine", data, *options, "--name", f"{path}:Title")
     path.unlink()
     model = rulebase.load(tmp_path / "m.rb")
@@ -44,6 +44,12 @@ def test_names_and_groups_are_picked_from_a_wide_file(file, tmp_path):
     }
     model.add(pl.DataFrame({"Order": [4, 4], "Sku": ["4", "5"]}))
     assert [named(model)[code][0] for code in "145"] == ["tea 50 g (1)", "tea 50 g (4)", "bag"]
+
+
+def test_the_codes_of_a_wide_file_are_found_where_the_item_column_is_guessed(tmp_path):
+    PRODUCTS.write_csv(path := tmp_path / "products.csv")
+    lines = LINES.with_columns(Text=pl.col("Sku").replace_strict({1: "a b", 2: "c d", 3: "e f", 9: "g h"}))
+    assert rulebase.mine(lines, name=f"{path}:Kind", min_count=1).count(["jam"]) == 2
 
 
 def test_names_hold_through_one_add_a_merge_and_a_new_catalogue():

@@ -11,6 +11,7 @@ from rulebase.readers.file import blaming
 from rulebase.readers.job import Job
 from rulebase.readers.layouts.prepare import chosen_rows
 from rulebase.readers.options import Options
+from rulebase.readers.sniffing.headings import role_of
 from rulebase.readers.sniffing.settling import plain_table
 from rulebase.readers.table import ColumnNames, Table, is_unnamed
 from rulebase.readers.values import as_text
@@ -46,10 +47,11 @@ def _headings(path: str) -> str:
 
 
 def _picked_columns(table: Table, picked: str, item_columns: Sequence[str]) -> list[str]:
-    """The column of items, which is headed as in the data or else is the first, and then the picked ones."""
+    """The column of items, and then the picked ones. It is headed as in the data, or like a code, or is the first."""
     names = ColumnNames(table.names)
     columns = [names.find(name) for name in ([picked] if names.get(picked) else picked.split(","))]
     others = [name for name in table.names if name not in columns and not is_unnamed(name)]
     if not others:
         raise InputError(f"No column is left for the items. The columns are: {listing(table.names)}.")
-    return [next(filter(None, map(names.get, item_columns)), others[0]), *columns]
+    codes = [name for role in ("item", "name") for name in others if role_of(name) == role and not item_columns]
+    return [next(filter(None, map(names.get, item_columns)), [*codes, *others][0]), *columns]

@@ -157,7 +157,7 @@ class Column:
 
     @cached_property
     def in_blocks(self) -> bool:
-        """Whether nearly each value stands on a few lines in a row, and nowhere else. Stays and sessions may overlap."""
+        """Whether nearly each value stands on a few lines in a row, and nowhere else. Stays may overlap."""
         is_coarse = 2 <= len(self.counts) <= NEARLY_ALL * len(self.cells) and (self.has_short_blocks or self.is_id)
         share = 1 - MANY if self.is_id and self.role not in OWNERS else NEARLY_ALL
         return is_coarse and not self.is_flags and share * self.n_runs <= len(self.counts)

@@ -87,12 +87,13 @@ def _items(sample: RowSample, key: list[Column], others: list[Column]) -> list[C
             asks = not _is_plain_key(sample, key[0], item)
             chosen = sample.chosen or [item.name]
             found[item] = Candidate(sample, "lines", chosen, baskets, doubt, choices, names, asks=asks)
-    if sample.job.options.name is None:
-        found = _with_names(found)
+    found = _with_names(found)
     for item, each in found.items():
         # Where the true item is passed over, some attribute is left that varies too.
         if not (sample.chosen or item.role in ("item", *_OF_ITEMS) or "name" in each.choices or len(others) == 1):
             found[item] = each._replace(asks=True)
+        elif sample.job.options.name is not None:
+            found[item] = each._replace(choices={option: each.choices[option] for option in ("transaction", "item")})
     n_sold = {item: sum(len(set(basket)) for basket in each.baskets) for item, each in found.items()}
 
     def rank(item: Column) -> tuple[bool, bool]:
