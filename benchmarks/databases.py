@@ -60,5 +60,12 @@ def _row(name: str, driver, address: str) -> list:
 def run() -> None:
     lines = order_lines()
     with tempfile.TemporaryDirectory() as folder:
-        headings = [f"{lines.height:,} lines in", "driver, s", "to a table, s", "×", "to transactions, s", "×"]
+        headings = [
+            f"{lines.height:,} lines in",
+            "driver, s",
+            "to a table, s",
+            "×as long",
+            "to transactions, s",
+            "×as long",
+        ]
         table(headings, (_row(*each) for each in _databases(folder, lines)), mean=False)
