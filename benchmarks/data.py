@@ -107,7 +107,7 @@ def _text_of(name: str) -> str:
         lists = GENERATED[name]()
     else:
         data = read(path_of(name), Plan.from_options(**FILES.get(name, ("", {}))[1])).transactions
-        lists = itemset_column(data.rows, data.labels)
+        lists = itemset_column(data.rows, data.labels.cast(pl.String))
     return "\n".join(lists.list.join("\t"))
 
 
