@@ -71,13 +71,16 @@ def _seconds(shop: Shop) -> dict[str, float]:
 
 def _starts() -> Iterator[list]:
     """Each against the import of Numba and Polars, which no run can avoid."""
-    imports = min(python("import numba, polars") for _ in range(7))[0]
     cafe = Path(__file__).parents[1] / "examples" / "cafe"
     mine = ["mine", cafe / "march.csv", "--save", "cafe.rb", "--force"]
     with mock.patch.dict(os.environ, NUMBA_CACHE_DIR=os.path.abspath("cache")):
         first = [process(*COMMAND, *job)[0] for job in (mine, ["add", "cafe.rb", cafe / "april-2-to-8.csv"])]
         rest = process(*COMMAND, "compile")[0]
-        later, info = (min(process(*COMMAND, *job) for _ in range(7))[0] for job in (mine, ["info", "cafe.rb"]))
+        turns = [
+            (python("import numba, polars"), process(*COMMAND, *mine), process(*COMMAND, "info", "cafe.rb"))
+            for _ in range(7)
+        ]
+    imports, later, info = (min(runs)[0] for runs in zip(*turns, strict=True))
     seconds = {
         "importing Numba and Polars": imports,
         "the first `mine` on a machine, with findings": first[0],

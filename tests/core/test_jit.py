@@ -48,6 +48,12 @@ def test_the_cache_is_reused_until_a_callee_changes(run, tmp_path):
     assert run() == ("22", 1)
 
 
+def test_a_new_kernel_can_call_a_cached_one(run):
+    assert run() == ("1", 1)
+    code = "from rulebase._engine.caller import ask, kernel; print(kernel(lambda: ask() + 1)())"
+    assert run(code) == ("2", 1)
+
+
 def test_bounds_checks_have_their_own_cache(run):
     code = """
 import numpy as np

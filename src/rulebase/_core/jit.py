@@ -10,7 +10,7 @@ All of it is set on rulebase's own functions and types, so the user's own Numba 
 
 import gc
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
@@ -56,10 +56,15 @@ class _Cache(caching.NullCache):  # type: ignore[misc]
         if stored is None:
             _announce_compiling()
             return None
-        _, _, (machine_code, _) = stored[0]
+        (name, kind, (machine_code, bitcode)), descriptor, *rest = stored
         if b"NRT_" in machine_code:
             rtsys.initialize(context)
-        return compiler.CompileResult._rebuild(context, *stored)
+        # Only a kernel that is compiled around this one needs its bitcode. Numba would parse it to learn these names.
+        context.codegen()._engine._defined_symbols |= {descriptor.llvm_func_name, descriptor.llvm_cpython_wrapper_name}
+        without_bitcode = name, kind, (machine_code, llvm.parse_assembly("").as_bitcode())
+        loaded = compiler.CompileResult._rebuild(context, without_bitcode, descriptor, *rest)
+        loaded.library._get_module_for_linking = partial(llvm.parse_bitcode, bitcode)
+        return loaded
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if not compiled.library.has_dynamic_globals:
