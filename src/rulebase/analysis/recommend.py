@@ -113,7 +113,7 @@ def _as_rules(subject: Subject, links: Links, reasons: Ints) -> Rules:
     n_links, item_counts = len(links.counts), subject.counter.item_counts
     chosen, popular = reasons[reasons < n_links], reasons[reasons >= n_links] - n_links
     sources = (links.targets.offsets.searchsorted(chosen, side="right") - 1).astype(np.int32)
-    items = np.append(links.targets.values[chosen], popular)
+    items = np.concatenate([links.targets.values[chosen], popular])
     lefts = Ragged(offsets_of(reasons < n_links), sources)
     wholes = unite(lefts, singletons(items))
     both = subject.count(wholes.between(0, len(chosen))) if links.total < subject.n else links.counts[chosen]

@@ -72,7 +72,7 @@ def _enough_implications(lattice: Lattice, n_items: int, limit: int) -> Implicat
     def piece(start: int, stop: int) -> Implications:
         room = sizes[lattice.concept_of[start:stop]].sum() + 1
         conclusions = Ragged(np.zeros(stop - start + 1, np.int64), np.empty(room, np.int32))
-        scratch = _Scratch(*np.empty((2, LONGEST_GENERATOR), np.int32), np.zeros(n_items, np.int32))
+        scratch = _Scratch(*(np.zeros(n, np.int32) for n in (LONGEST_GENERATOR, LONGEST_GENERATOR, n_items)))
         _conclude(known, standard, start, scratch, conclusions)
         kept = np.flatnonzero(conclusions.lengths)
         premises = take(lattice.generators, start + kept)
