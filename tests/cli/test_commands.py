@@ -38,7 +38,7 @@ def model(tmp_path):
 @pytest.mark.parametrize("name", [name for names in COMMANDS.values() for name in names])
 def test_each_command_has_help_and_a_reference(name):
     assert f"rulebase {name}" in command(name, "--help").out
-    assert re.search(f"`rulebase {name}[ `]", (EXAMPLES.parent / "docs" / "command.md").read_text(encoding="utf-8"))
+    assert re.search(rf"\| `{name}[ `]", (EXAMPLES.parent / "docs" / "command.md").read_text(encoding="utf-8"))
 
 
 def test_version():
