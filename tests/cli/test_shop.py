@@ -34,6 +34,13 @@ def test_the_screen_says_what_was_allowed_for():
     assert not re.search("customer|worth|concept", bare.out)
 
 
+def test_a_shop_with_bare_codes_is_told_how_to_get_names(tmp_path):
+    lines = pl.read_csv(CAFE)
+    lines.with_columns(pl.col("Item").rank("dense") + 1000).write_csv(tmp_path / "codes.csv")
+    assert "mine with --name products.csv:HEADING" in command("mine", tmp_path / "codes.csv").out
+    assert "only codes" not in command("mine", CAFE).out
+
+
 @pytest.mark.parametrize("by", [None, "worth"])
 def test_the_screen_is_the_highlights(cafe, by):
     best = rulebase.load(cafe).highlights(by=by)

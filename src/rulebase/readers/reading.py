@@ -81,12 +81,12 @@ class Reading(NamedTuple):
         """What a model keeps of each file, to know it again."""
 
         def source_of(number: int, _: int) -> Source:
-            source, own = Source.of(self.files[number], sieved(rows[number], self.options)), prints.get(number)
-            return source._replace(clues=(*source.clues, own + how)) if own else source
+            source = Source.of(self.files[number], sieved(rows[number], self.options))
+            return source._replace(clues=(*source.clues, clues[number])) if number in clues else source
 
         if not (rows := self.by_file()):
             return []
-        prints, how = self.fingerprints, fingerprint_of_options(self.options)
+        clues = clues_from(self.fingerprints, self.options)
         return in_pieces(source_of, len(rows), 1)
 
 
@@ -95,8 +95,10 @@ def fingerprints_of(paths: Sequence[Origin]) -> dict[int, str]:
     return {number: own for number, path in enumerate(paths) if len(paths) > 1 and (own := fingerprint(path))}
 
 
-def fingerprint_of_options(options: Options) -> str:
-    return hashlib.sha256(json.dumps(Plan(options).to_json()).encode()).hexdigest()[:12]
+def clues_from(fingerprints: Mapping[int, str], options: Options) -> dict[int, str]:
+    """Other options read a file otherwise, so they belong to its clue. With a catalogue they are long."""
+    how = hashlib.sha256(json.dumps(Plan(options).to_json()).encode()).hexdigest()[:12] if fingerprints else ""
+    return {number: own + how for number, own in fingerprints.items()}
 
 
 def read(

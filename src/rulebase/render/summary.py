@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from rulebase._core.messages import TooLargeError, counted, is_for_command, window_text
+from rulebase._core.messages import TooLargeError, counted, is_for_command, spelt, window_text
 from rulebase.analysis.trend import has_times, span_of
 from rulebase.api.model import Model, snapshot_of
 from rulebase.data.items import Label
@@ -20,6 +20,7 @@ _WORTH = (
     "Worth is what the right side usually sells for, times the {noun}s beyond those expected. "
     "It describes past sales, and is no forecast."
 )
+_ONLY_CODES = "The items have only codes. To see names, and to tell variants apart, mine with {option}."
 # The headings of the sections, each with what a shop can do about its entries.
 _LINKS = "Links between different products", "place them together, or offer one with the other"
 _SETS = "Sets of like products", "keep each set in stock, and show it whole"
@@ -192,6 +193,8 @@ def summary_of(snapshot: Snapshot, n: int, query: Query, measures: Sequence[str]
     notes += _restated(chosen.subject, query)
     if "worth" in frame and frame["worth"].is_not_null().any():
         notes.append(_WORTH.format(noun=noun))
+        if chosen.subject.vocabulary.shown.cast(str).str.contains(r"^\d+$").all():
+            advice.append(_ONLY_CODES.format(option=spelt("name", "products.csv:HEADING")))
     advice += [] if chosen.searched_to is None else [stopped_short(chosen.searched_to)]
     heading, sections = _heading(chosen.subject, noun, query), _sections(chosen, noun, measures)
     return ModelSummary(bool(query.basis), noun, overview_of(snapshot), heading, sections, notes, advice, has_more)

@@ -14,7 +14,7 @@ from rulebase.readers import Reading
 from rulebase.readers.addresses import Origin
 from rulebase.readers.file import name_of
 from rulebase.readers.options import Options
-from rulebase.readers.reading import fingerprint_of_options, fingerprints_of
+from rulebase.readers.reading import clues_from, fingerprints_of
 from rulebase.state.history import Cut, HeldRows
 from rulebase.state.planning.edit import State
 from rulebase.state.planning.ids import Offer
@@ -93,8 +93,7 @@ def without_held_files(paths: list[Origin], model: State, options: Options) -> t
     n_held = model.history.sources
     whole = (source for number, source in enumerate(model.settings.sources) if n_held[number] == source.n_rows)
     n_rows = {clue: source.n_rows for source in whole for clue in source.clues}
-    how = fingerprint_of_options(options)
-    held = [(at, n_rows[own + how]) for at, own in fingerprints_of(paths).items() if own + how in n_rows]
+    held = [(at, n_rows[clue]) for at, clue in clues_from(fingerprints_of(paths), options).items() if clue in n_rows]
     if passed := dict(held[:-1]):
         notices.info(f"Passed over {counted(len(passed), 'file')} that the model holds already.")
     return [path for at, path in enumerate(paths) if at not in passed], sum(passed.values())
