@@ -47,6 +47,14 @@ def updated(old, added, removed, floor, min_count, n_items, n_old_items=None, ne
     return *result, watched.n_passes
 
 
+def test_a_step_over_too_many_candidates_is_refused():
+    old, long_row = (rows_from(rows, None, 30) for rows in ([{item} for item in range(30)], [set(range(30))] * 2))
+    arguments = mine_lattice(old, 2, LIMIT), 2, old, Batch(long_row, rows_from([], None, 30)), 2, LIMIT
+    assert update_lattice(*arguments).lattice.n == 32
+    with pytest.raises(LimitExceededError):
+        update_lattice(*arguments, largest_step=100)
+
+
 @settings(max_examples=400)
 @given(old_rows, st.lists(itemsets, max_size=8), st.integers(1, 4), st.integers(1, 7), st.data())
 def test_equals_the_definitions(old, added, floor, min_count, data):

@@ -12,6 +12,8 @@ from rulebase.state.snapshot import Snapshot
 
 # A lattice of more concepts and generators than this costs each update more than its slack saves.
 _MOST_WITH_SLACK = 2_000_000
+# A bulk update tries so many candidates in some milliseconds, so it never gives way to mining for fewer.
+_FEW_CANDIDATES = 200_000
 
 
 def _is_ready_to_fall(snapshot: Snapshot) -> bool:
@@ -66,10 +68,12 @@ def in_bulk(
     settings, batch = data.settings, Batch(come.counter, gone.coded_by(come.labels).counter)
     if new_code is None:
         new_code = codes_among(data.labels, come.labels)
+    # A candidate costs at least what mining spends on an item of the rows, or on a set of the lattice.
+    largest_step = max(int(before.history.item_counts.sum()) + before.kept.size, _FEW_CANDIDATES)
+    min_count, limit = max(data.min_count, 1), guard.search_limit(settings)
     with suppress(LimitExceededError):
-        limit = guard.search_limit(settings)
         updated = update_lattice(
-            before.kept, before.floor, before.counter, batch, max(data.min_count, 1), limit, new_code
+            before.kept, before.floor, before.counter, batch, min_count, limit, new_code, largest_step
         )
         after = data.with_lattice(updated.lattice, updated.floor)
         if settings.threshold.kind == "auto" and guard.has_outgrown(after):

@@ -102,9 +102,11 @@ def _holding(sets: Ragged, rows: Rows) -> Rows:
 class _Adder:
     """Builds the lattice of the old and the added rows, as far as it reaches `floor` once the removed ones are gone."""
 
-    def __init__(self, lattice: Lattice, floor: int, old: Counter, batch: Batch, min_count: int, limit: int) -> None:
+    def __init__(
+        self, lattice: Lattice, floor: int, old: Counter, batch: Batch, min_count: int, limit: int, largest_step: int
+    ) -> None:
         self.lattice, self.old, self.min_count, self.limit = lattice, old, min_count, limit
-        self.added, self.removed = batch
+        (self.added, self.removed), self.largest_step = batch, min(largest_step, _LARGEST_STEP)
         self.most_hidden, self.floor = floor - 1, _next_floor(floor, old.total, self.added.total, min_count)
         self.old_item_counts = with_capacity(old.item_counts, self.added.n_items)
         self.to_ask, self.has_asked = old, False
@@ -135,7 +137,7 @@ class _Adder:
         return numbers.astype(np.int64)
 
     def _extensions(self, tails: Tails, only_new: bool) -> Extensions:
-        if (tails.stops - tails.starts).sum() > _LARGEST_STEP:
+        if (tails.stops - tails.starts).sum() > self.largest_step:
             raise LimitExceededError
         return extensions(Generators(self.generators, self.concept_of, self.concepts.sets), tails, only_new)
 
@@ -275,14 +277,15 @@ def update_lattice(
     min_count: int,
     limit: int,
     new_code: Indices | None = None,
+    largest_step: int = _LARGEST_STEP,
 ) -> Kept:
     """The lattice after the batch, whole from a floor that is at most `min_count`, and in the codes `new_code`.
 
     `lattice` is that of the `old` rows, and whole from `floor` up. They are asked only about their own items.
-    Raises LimitExceededError if the result, or the work on the way, is too large.
+    Raises LimitExceededError if the result is too large, or if one step would try more candidates than `largest_step`.
     """
     if batch.added.n or min_count < floor or not batch.removed.n:
-        adder = _Adder(lattice, floor, old, batch, min_count, limit)
+        adder = _Adder(lattice, floor, old, batch, min_count, limit, largest_step)
         adder.split()
         adder.lift()
         floor, lattice = adder.floor, adder.result().in_order(None if batch.removed.n else new_code)
