@@ -354,3 +354,26 @@ def test_coordinates_before_baskets_are_no_items(load):
     rows = [rng.sample(CATALOGUE, rng.randint(1, 5)) for _ in range(40)]
     text = "".join(f"{rng.uniform(33, 35):.4f},{rng.uniform(-119, -117):.4f},{','.join(row)}\n" for row in rows)
     assert baskets(load(text).transactions) == list(map(set, rows))
+
+
+def test_a_list_of_single_items_is_still_a_rival():
+    rows = [(CATALOGUE[at : at + 3], ["new"] * (at == 2)) for at in range(9)]
+    assert offers(pl.DataFrame(rows, ["goods", "tags"], orient="row")) == [{"item": "goods"}, {"item": "tags"}]
+
+
+def test_an_item_heading_above_row_numbers_is_passed_over():
+    frame = pl.DataFrame(order_lines(random.Random(0))).select(order_id="甲", product_id="丙").with_row_index("item_id")
+    assert read(frame, Plan()).plan.shown()["item"] == "product_id"
+
+
+def test_orders_of_one_row_each_are_first_offered_as_a_table():
+    frame = pl.DataFrame(order_lines(random.Random(0))).select(product="丁", weight="庚").with_row_index("order_id")
+    assert offers(frame)[0] == {"bins": 4}
+
+
+def test_the_times_of_a_log_are_not_offered_as_items(tmp_path):
+    rng = random.Random(0)
+    rows = [f"10.0.0.{rng.randrange(9)} [02/Jan/2026:09:{at // 2:02}:00] /p{rng.randrange(30)}" for at in range(90)]
+    (tmp_path / "a.log").write_text("\n".join(rows))
+    assert "2" not in [each.get("item") for each in offers(tmp_path / "a.log")]
+    assert offers(tmp_path / "a.log")[0] == {"transaction": "1", "item": "3", "header": False}

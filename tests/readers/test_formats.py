@@ -164,7 +164,7 @@ def test_items_keep_their_kind_from_file_to_file(load):
         ("a.csv", parquet({"a": [1]}), "--format parquet"),
         ("a.parquet", parquet({"a": [1]})[:-9], "damaged"),
         ("a.xlsx", workbook(a=[["a"]])[:-99], "no readable workbook"),
-        ("a.xlsx", workbook(one=[["a"]], two=[["b"]]), "one, two. Choose one with --sheet"),
+        ("a.xlsx", workbook(one=[["a"]], two=[["b"], ["c"]]), "\n  --sheet two for 2 rows.*\n  --sheet one for 1 row"),
         ("a.jsonl", JSONL + '{"order": 3', "Line 5"),
         ("a.cxt", CXT[:-4], "need 7 lines"),
         ("a.cxt", CXT.replace("X..", "X?."), "row of 'duck'"),

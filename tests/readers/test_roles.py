@@ -93,6 +93,12 @@ def test_the_cells_must_bear_out_the_heading(columns, expected):
     assert guessed(columns) == expected
 
 
+def test_a_chance_repeat_does_not_make_a_total_a_price():
+    rows = [(at // 2, at % 7, 1 + at % 3, 60 if at in (0, 7) else 100 + at * at) for at in range(200)]
+    lines = pl.DataFrame(rows, ["No", "Sku", "Qty", "Total"], orient="row")
+    assert read(lines, Plan.from_options(**KEYS)).plan.shown()["value"] == "Total"
+
+
 def test_a_total_is_no_value_where_the_first_orders_have_one_line_each():
     lines = SHOP.unique("No", maintain_order=True).select("No", "Sku", Qty="n", Price="each", Subtotal="sum")
     assert read(lines, Plan.from_options(**KEYS)).plan.shown()["value"] == "Qty * Price"

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from rulebase._core.messages import InputError, listing, spelt, unknown
+from rulebase._core.messages import AmbiguousError, InputError, Offer, counted, spelt, unknown
 from rulebase._core.threads import in_pieces
 from rulebase.readers.file import DataFile
 from rulebase.readers.grid import PADDING, Grid, Row, sample_of
@@ -27,9 +27,10 @@ _WHOLE_NUMBER = re.compile(rb"<c( [^>]*[^/])>(?:<f>[^<]*</f>)?<v>(\d+)</v>")
 
 class _Sheet(Grid):
     def __init__(self, name: str, cells: pl.DataFrame) -> None:
-        self._name, self._cells = name, cells.fill_null("")
+        self.name, self.n_rows, self._cells = name, cells.height, cells.fill_null("")
         self.is_table = cells.width > 1 or cells.height > _MOST_NOTES
         super().__init__(f"sheet {name!r}", sample_of(self._cells.head(SAMPLE_ROWS).iter_rows()))
+        self.first_rows = [list(filter(None, row)) for row in self.sample[:FEWEST_SAMPLE_ROWS] if any(row)]
 
     def rows(self) -> pl.Series:
         return self._cells.select(pl.concat_list(pl.all())).to_series()
@@ -38,7 +39,7 @@ class _Sheet(Grid):
         return next(filter(any, sample_of(self._cells.tail(FEWEST_SAMPLE_ROWS).reverse().iter_rows())), [])
 
     def unpadded(self) -> Grid:
-        return _Sheet(self._name, self._cells.select(pl.all().replace(list(PADDING), "")))
+        return _Sheet(self.name, self._cells.select(pl.all().replace(list(PADDING), "")))
 
 
 def recognises(file: DataFile) -> bool:
@@ -64,7 +65,10 @@ def read(file: DataFile, job: Job) -> Grid:
     fitting = [sheet for sheet in sheets if any(wanted.issubset(map(fold, row)) for row in sheet.sample)]
     fitting = [sheet for sheet in fitting if sheet.is_table] or fitting
     if len(fitting or sheets) > 1:
-        raise InputError(f"Several sheets hold data: {listing(filled)}. Choose one with {spelt('sheet')}.")
+        # Order lines outnumber the orders, products and customers that stand beside them.
+        longest = sorted(fitting or sheets, key=lambda sheet: -sheet.n_rows)
+        offers = [Offer({"sheet": each.name}, counted(each.n_rows, "row"), each.first_rows) for each in longest]
+        raise AmbiguousError.among(offers, "Several sheets hold data, so this")
     return (fitting or sheets)[0]
 
 

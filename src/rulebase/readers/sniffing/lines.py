@@ -21,7 +21,7 @@ from rulebase.readers.sniffing.headings import FIGURES, OWNERS
 from rulebase.readers.sniffing.samples import Candidate, RowSample
 
 _Baskets = list[list[str]]
-_TIME = re.compile(r"\d:\d\d|^\d{9,10}$")
+_CLOCK, _TIME = re.compile(r"\d:\d\d:\d\d"), re.compile(r"\d:\d\d|^\d{9,10}$")
 # A column with fewer values is rather an attribute of the line, and a number with fewer digits rather a figure.
 _FEWEST_ITEMS, _SHORTEST_CODE = 4, 5
 # The headings that an item may have, besides its own.
@@ -56,7 +56,8 @@ def _keys(sample: RowSample, columns: list[Column]) -> Iterator[tuple[list[Colum
         if column.role in FIGURES or (column.has_fractions and column.role != "key"):
             continue
         sizes, leads = column.counts.values(), column is columns[0] and not (sample.has_header or column.is_dates)
-        may_interleave = is_pair or (column.has_short_blocks and not column.is_amounts)
+        numbers_rows = column.is_unique and column.counts_up
+        may_interleave = is_pair or (column.has_short_blocks and not (column.is_amounts or numbers_rows))
         if column.role == "key":
             yield [column], 0 if column.in_blocks or may_interleave else REAL
         elif column.in_blocks and (len(sizes) >= ENOUGH_BLOCKS or column.is_id or leads):
@@ -126,8 +127,10 @@ def _may_be_item(sample: RowSample, item: Column, key: Column, baskets: _Baskets
     if item.role == "item":
         # Some systems call the number of a line its item.
         is_counter = item.is_numbers and len(baskets) >= ENOUGH_BLOCKS and _counts_lines(baskets)
+        is_counter |= item.counts_up and len(item.counts) > MOST_LEVELS
         return bool(item.counts) and not (is_counter and len(sample.names.all) > 2)
-    if item.role in ("key", "row", "time", *OWNERS) or item.is_flags or item.is_dates or not item.is_full:
+    is_time = item.is_dates or all(map(_CLOCK.search, item.counts))
+    if item.role in ("key", "row", "time", *OWNERS) or item.is_flags or is_time or not item.is_full:
         return False
     if item.is_amounts or (len(baskets) >= (2 if item.is_numbers else ENOUGH_BLOCKS) and _counts_lines(baskets)):
         return False

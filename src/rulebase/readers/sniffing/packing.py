@@ -40,6 +40,8 @@ def in_one_cell(sample: RowSample, columns: list[Column], kept: list[Column]) ->
         if packing:
             found[column] = packing
     flat = {each: Column(each.name, list(chain(*packing.baskets))) for each, packing in found.items()}
+    # The fields of one list can be weighed against each other, but only the user knows which list is meant.
+    asks = len({each.name.split(".")[0] for each in found if flat[each].counts and not flat[each].is_amounts}) > 1
 
     def rank(each: Column) -> tuple[bool, bool, int]:
         """Fields such as `reviews.comment` come last, and before them lists whose parts do not recur."""
@@ -55,7 +57,7 @@ def in_one_cell(sample: RowSample, columns: list[Column], kept: list[Column]) ->
         elif len(found) > 1:
             # Of several lists, those of quantities and prices are no items. The others are asked about.
             doubt += FAINT + RULED_OUT * is_figures + REAL * repeat_cells(baskets)
-        yield Candidate(sample, "baskets", [column.name], baskets, doubt, choices, packing=own_mark)
+        yield Candidate(sample, "baskets", [column.name], baskets, doubt, choices, packing=own_mark, asks=asks)
 
 
 def split_at(mark: str, column: Column) -> Packing:

@@ -15,7 +15,7 @@ from rulebase._core.messages import InputError
 from rulebase.readers.layouts.prepare import Settled, numbers_in
 from rulebase.readers.options import fold
 from rulebase.readers.sniffing.cells import Column
-from rulebase.readers.sniffing.doubts import NEARLY_ALL
+from rulebase.readers.sniffing.doubts import HARDLY_ANY, NEARLY_ALL
 from rulebase.readers.sniffing.samples import RowSample
 from rulebase.readers.values import DATE, TIME_OF_DAY
 
@@ -137,8 +137,9 @@ def _value(lines: _Lines) -> list[Column]:
     if lines.is_packed or not money:
         return []
     if quantity := next((each for each in lines.headed("quantity") if _numbers(each) is not None), None):
-        leads = {each: _lead_of_totals(lines.items, quantity, each) for each in money}
-        totals = [each for each in money if leads[each] > 0 or (leads[each] == 0 and each in amounts)]
+        # It takes more than a chance repeat to overrule a heading that says "total".
+        least = {each: -int(HARDLY_ANY * len(lines.keys)) if each in amounts else 1 for each in money}
+        totals = [each for each in money if _lead_of_totals(lines.items, quantity, each) >= least[each]]
         return totals[:1] or [quantity, money[0]]
     # A column of small numbers may be the quantity under another heading, and then a price is no line's value.
     counts = [each for each in lines.columns if _may_count(each) and lines.varies(each)]
