@@ -310,3 +310,8 @@ def test_damaged_bytes_give_a_result_or_a_message(load, file):
 def test_public_files(public_data, name, options, n, n_items):
     transactions, *_ = read(public_data / name, Plan.from_options(**options))
     assert (transactions.n, len(transactions.labels)) == (n, n_items)
+
+
+def test_json_lines_may_hold_the_nan_that_python_writes(load):
+    text = '{"items": ["a", "b"], "tip": NaN}\n\n{"items": ["b"], "tip": 1.5}\n'
+    assert baskets(load(text, file="a.jsonl").transactions) == sets("a,b/b")

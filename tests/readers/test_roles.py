@@ -94,7 +94,7 @@ def test_the_cells_must_bear_out_the_heading(columns, expected):
 
 
 def test_a_chance_repeat_does_not_make_a_total_a_price():
-    rows = [(at // 2, at % 7, 1 + at % 3, 60 if at in (0, 7) else 100 + at * at) for at in range(200)]
+    rows = [(at // 2, at % 70, 1 + at % 3, 60 if at in (0, 70) else 7 * at + 1000) for at in range(200)]
     lines = pl.DataFrame(rows, ["No", "Sku", "Qty", "Total"], orient="row")
     assert read(lines, Plan.from_options(**KEYS)).plan.shown()["value"] == "Total"
 

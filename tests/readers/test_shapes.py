@@ -323,3 +323,7 @@ def test_a_header_above_cells_that_all_differ(load):
 def test_text_among_lists_is_named(load):
     with pytest.raises(InputError, match="'jam' in column 'items' is not a list"):
         load("id,items\n1,\"['a', 'b']\"\n2,jam\n3,['a']\n")
+
+
+def test_a_row_of_empty_cells_is_skipped_where_na_says_no(load):
+    assert baskets(load("a,b,c\n1,NA,NA\nNA,1,1\n,,\n1,1,NA\nNA,NA,NA\n").transactions) == sets("a/b,c/a,b/")

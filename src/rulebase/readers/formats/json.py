@@ -16,6 +16,8 @@ _START = re.compile(r'\{\s*("[^"]*"\s*:|\}|$)|\[\s*(["\[{\]]|$|(null|-?\d+)\s*(,
 _BY_LINE = (".jsonl", ".ndjson")
 # From here on, floats skip whole numbers.
 _LARGEST_EXACT = 2**53
+# Python writes NaN for a missing number, though JSON does not have it.
+_parse = json.JSONDecoder(parse_constant=lambda _: None).decode
 
 
 def recognises(file: DataFile) -> bool:
@@ -24,7 +26,7 @@ def recognises(file: DataFile) -> bool:
 
 def read(file: DataFile, job: Job) -> Table:
     try:
-        document = json.loads(file.text, parse_constant=lambda _: None)  # Python writes NaN for a missing number.
+        document = _parse(file.text)
     except (ValueError, RecursionError) as error:
         if isinstance(error, json.JSONDecodeError) and error.msg != "Extra data" and error.lineno > 1:
             raise InputError(f"Line {file.n_before + error.lineno} is not valid JSON: {error.msg}.") from None
@@ -59,17 +61,19 @@ def _frame(lines: pl.Series, n_before: int = 0) -> pl.DataFrame:
     rows = lines.filter(lines != "")
     if rows.is_empty():
         return pl.DataFrame(schema={"items": pl.List(pl.String)})
-    text = ('{"items":' + rows + "}" if rows[0].startswith("[") else rows).str.join("\n").item().encode()
     try:
-        frame = pl.read_ndjson(text, infer_schema_length=None)
+        frame = pl.read_ndjson(text := _objects(rows), infer_schema_length=None)
     except pl.exceptions.PolarsError:
-        _name_the_bad_line(lines, n_before)
-        raise
+        frame = pl.read_ndjson(text := _objects(pl.Series(_rewritten(lines, n_before))), infer_schema_length=None)
     # One float among large ids makes floats of them all, and merges neighbours.
     flat = Table.of("", frame)
     if any(map(_is_inexact, flat.load(flat.names))):
         return pl.read_ndjson(text, schema={name: _floats_as_text(kind) for name, kind in frame.schema.items()})
     return frame
+
+
+def _objects(rows: pl.Series) -> bytes:
+    return str(('{"items":' + rows + "}" if rows[0].startswith("[") else rows).str.join("\n").item()).encode()
 
 
 def _is_inexact(column: pl.Series) -> bool:
@@ -86,16 +90,18 @@ def _floats_as_text(kind: Any) -> Any:
     return pl.String if kind.is_float() else kind
 
 
-def _name_the_bad_line(lines: pl.Series, n_before: int) -> None:
+def _rewritten(lines: pl.Series, n_before: int) -> Iterator[str]:
+    """The lines in the strict JSON that Polars reads, or an error that names the first bad one."""
     kinds = set()
-    for number, line in enumerate(lines, n_before + 1):
+    for number, line in filter(lambda each: each[1], enumerate(lines, n_before + 1)):
         try:
-            # int() refuses NaN and Infinity, which Python writes but JSON does not have.
-            kinds.update([type(json.loads(line, parse_constant=int))] if line else [])
+            row = _parse(line)
         except (ValueError, RecursionError):
-            kinds.add(type(None))
-        if kinds not in (set(), {dict}, {list}):
+            row = None
+        kinds.add(type(row))
+        if kinds not in ({dict}, {list}):
             raise InputError(
                 f"Line {number} does not fit JSON Lines, where each line is a whole object or each is a "
                 f"whole array: {line:.60}"
             )
+        yield json.dumps(row)

@@ -168,7 +168,8 @@ def _table(winner: Candidate, facts: Facts) -> Table:
         names = region.names if region.has_header else [*region.names[: winner.n_single], REST]
         return region._replace(names=names).ragged_table()
     # Where an empty cell is how the table says no, a row of them is a transaction, unless rows have labels.
-    counts_empty = facts.layout in ("one-hot", "context") and not any(
+    is_ticked = facts.layout in ("one-hot", "context") and not sample.is_padded
+    counts_empty = is_ticked and not any(
         (NO & {cell.lower() for cell in column.counts}) if column.name in winner.columns else column.is_distinct
         for column in map(sample.column, region.names)
     )
