@@ -164,9 +164,8 @@ class Region(NamedTuple):
         repeats = None
         for column in frame:
             if any(column.name in row for row in self.grid.sample[: self.start]):
-                repeats = (
-                    column.eq_missing(column.name) if repeats is None else repeats & column.eq_missing(column.name)
-                )
+                is_heading = column.eq_missing(column.name)
+                repeats = is_heading if repeats is None else repeats & is_heading
                 if not repeats.any():
                     return None
         if repeats is not None and frame.width == 1 < len(self.names):

@@ -98,7 +98,6 @@ class ColumnNames:
         return wanted if wanted in alike else alike[0] if len(alike) == 1 else None
 
     def find(self, wanted: str) -> str:
-        name = self.get(wanted)
-        if name is None:
+        if (name := self.get(wanted)) is None:
             raise InputError(f"There is no column {wanted!r}. The columns are: {listing(self.all)}.")
         return name

@@ -27,19 +27,17 @@ _WHOLE_NUMBER = re.compile(rb"<c( [^>]*[^/])>(?:<f>[^<]*</f>)?<v>(\d+)</v>")
 
 class _Sheet(Grid):
     def __init__(self, name: str, cells: pl.DataFrame) -> None:
-        self.name, self.n_rows, self._cells = name, cells.height, cells.fill_null("")
-        self.is_table = cells.width > 1 or cells.height > _MOST_NOTES
-        super().__init__(f"sheet {name!r}", sample_of(self._cells.head(SAMPLE_ROWS).iter_rows()))
-        self.first_rows = [list(filter(None, row)) for row in self.sample[:FEWEST_SAMPLE_ROWS] if any(row)]
+        self.name, self.cells = name, cells.fill_null("")
+        super().__init__(f"sheet {name!r}", sample_of(self.cells.head(SAMPLE_ROWS).iter_rows()))
 
     def rows(self) -> pl.Series:
-        return self._cells.select(pl.concat_list(pl.all())).to_series()
+        return self.cells.select(pl.concat_list(pl.all())).to_series()
 
     def last_row(self) -> Row:
-        return next(filter(any, sample_of(self._cells.tail(FEWEST_SAMPLE_ROWS).reverse().iter_rows())), [])
+        return next(filter(any, sample_of(self.cells.tail(FEWEST_SAMPLE_ROWS).reverse().iter_rows())), [])
 
     def unpadded(self) -> Grid:
-        return _Sheet(self.name, self._cells.select(pl.all().replace(list(PADDING), "")))
+        return _Sheet(self.name, self.cells.select(pl.all().replace(list(PADDING), "")))
 
 
 def recognises(file: DataFile) -> bool:
@@ -63,13 +61,14 @@ def read(file: DataFile, job: Job) -> Grid:
     sheets = [_Sheet(name, cells) for name, cells in filled.items()]
     wanted = set(map(fold, job.expected))
     fitting = [sheet for sheet in sheets if any(wanted.issubset(map(fold, row)) for row in sheet.sample)]
-    fitting = [sheet for sheet in fitting if sheet.is_table] or fitting
-    if len(fitting or sheets) > 1:
-        # Order lines outnumber the orders, products and customers that stand beside them.
-        longest = sorted(fitting or sheets, key=lambda sheet: -sheet.n_rows)
-        offers = [Offer({"sheet": each.name}, counted(each.n_rows, "row"), each.first_rows) for each in longest]
+    fitting = [sheet for sheet in fitting if sheet.cells.width > 1 or sheet.cells.height > _MOST_NOTES] or fitting
+    # Order lines outnumber the orders, products and customers that stand beside them.
+    sheets = sorted(fitting or sheets, key=lambda sheet: -sheet.cells.height)
+    if len(sheets) > 1:
+        rows = {each: [list(filter(None, row)) for row in each.sample if any(row)] for each in sheets}
+        offers = [Offer({"sheet": each.name}, counted(each.cells.height, "row"), rows[each]) for each in sheets]
         raise AmbiguousError.among(offers, "Several sheets hold data, so this")
-    return (fitting or sheets)[0]
+    return sheets[0]
 
 
 def _with_shown_zeros(content: bytes) -> bytes:

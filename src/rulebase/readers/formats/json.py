@@ -61,19 +61,18 @@ def _frame(lines: pl.Series, n_before: int = 0) -> pl.DataFrame:
     rows = lines.filter(lines != "")
     if rows.is_empty():
         return pl.DataFrame(schema={"items": pl.List(pl.String)})
+    text = ('{"items":' + rows + "}" if rows[0].startswith("[") else rows).str.join("\n").item().encode()
     try:
-        frame = pl.read_ndjson(text := _objects(rows), infer_schema_length=None)
+        frame = pl.read_ndjson(text, infer_schema_length=None)
     except pl.exceptions.PolarsError:
-        frame = pl.read_ndjson(text := _objects(pl.Series(_rewritten(lines, n_before))), infer_schema_length=None)
+        if (strict := pl.Series(_rewritten(lines, n_before))).equals(rows):
+            raise
+        return _frame(strict)
     # One float among large ids makes floats of them all, and merges neighbours.
     flat = Table.of("", frame)
     if any(map(_is_inexact, flat.load(flat.names))):
         return pl.read_ndjson(text, schema={name: _floats_as_text(kind) for name, kind in frame.schema.items()})
     return frame
-
-
-def _objects(rows: pl.Series) -> bytes:
-    return str(('{"items":' + rows + "}" if rows[0].startswith("[") else rows).str.join("\n").item()).encode()
 
 
 def _is_inexact(column: pl.Series) -> bool:

@@ -25,7 +25,6 @@ from rulebase.readers.sniffing.lines import by_key
 from rulebase.readers.sniffing.packing import as_lists, in_one_cell, packing_of, split_at
 from rulebase.readers.sniffing.samples import Candidate, RowSample
 from rulebase.readers.sniffing.tables import by_column, n_leading_labels, without_labels
-from rulebase.readers.values import is_number
 
 # The name of the column that holds the rest of each line, where there is no header.
 REST = "items"
@@ -41,14 +40,8 @@ def candidates_of(sample: RowSample, layout: str | None) -> list[Candidate]:
 def _doubt_of_items(candidate: Candidate) -> float:
     """Items should hold no brackets or separators, though their names may, and baskets more than one item."""
     baskets = candidate.baskets
-
-    def share_with(odd: set[str]) -> float:
-        return sum(not odd.isdisjoint(basket) for basket in baskets) / len(baskets) if odd else 0
-
-    items = set() if "name" in candidate.choices else set().union(*baskets)
-    doubt = RULED_OUT * share_with(set(filter(_LEFTOVER.search, items)))
-    if candidate.n_single is not None:
-        doubt += REAL * share_with({item for item in items if "," in item and not is_number(item)})
+    odd = set() if "name" in candidate.choices else set(filter(_LEFTOVER.search, set().union(*baskets)))
+    doubt = RULED_OUT * sum(not odd.isdisjoint(basket) for basket in baskets) / len(baskets) if odd else 0
     return doubt + SLIGHT * (candidate.layout == "baskets" and all(len(basket) <= 1 for basket in baskets))
 
 

@@ -27,7 +27,6 @@ from rulebase.readers.sniffing.doubts import (
     MANY,
     MOST_TITLE_ROWS,
     REAL,
-    SOME,
     SURPRISE,
 )
 from rulebase.readers.sniffing.headings import OWNERS, role_of
@@ -53,7 +52,7 @@ def doubts(rows: Sequence[Row], is_table: bool = False) -> dict[bool, float]:
         typed = [each for each in typed if not each.is_flags]
     is_even = is_shifted or are_even(rows) or all(each.is_flags for each in columns)
     # Baskets may stand beside their one-hot copy, whose headings then recur.
-    recurs = _recur(header, rows[1:]) and sum(each.is_flags for each in typed) < 2
+    recurs = _recur(header, body) and sum(each.is_flags for each in typed) < 2
     if recurs or not (is_table or (is_even and _is_shaped_like_names(rows))):
         return {False: 0}
     if typed or is_table:
@@ -109,10 +108,9 @@ def _is_shaped_like_names(rows: Sequence[Row]) -> bool:
 
 
 def _recur(header: Row, body: Sequence[Row]) -> bool:
-    """Whether many of the names stand below as cells, or all of them more often than joined files would repeat them."""
-    names, others = set(filter(None, header)), [row for row in body if row != header]
-    is_frequent = len(body) - len(others) > max(1, SOME * len(body))
-    return is_frequent or len(names.intersection(cell for row in others for cell in row)) >= MANY * len(names)
+    """Whether many of the names stand below as cells."""
+    names = set(filter(None, header))
+    return len(names.intersection(cell for row in body for cell in row)) >= MANY * len(names)
 
 
 def _reads_like_header(header: Row, body: Sequence[Row]) -> bool:

@@ -129,8 +129,8 @@ def _may_be_item(sample: RowSample, item: Column, key: Column, baskets: _Baskets
         is_counter = item.is_numbers and len(baskets) >= ENOUGH_BLOCKS and _counts_lines(baskets)
         is_counter |= item.counts_up and len(item.counts) > MOST_LEVELS
         return bool(item.counts) and not (is_counter and len(sample.names.all) > 2)
-    is_time = item.is_dates or all(map(_CLOCK.search, item.counts))
-    if item.role in ("key", "row", "time", *OWNERS) or item.is_flags or is_time or not item.is_full:
+    is_time = item.role == "time" or item.is_dates or all(map(_CLOCK.search, item.counts))
+    if item.role in ("key", "row", *OWNERS) or item.is_flags or is_time or not item.is_full:
         return False
     if item.is_amounts or (len(baskets) >= (2 if item.is_numbers else ENOUGH_BLOCKS) and _counts_lines(baskets)):
         return False

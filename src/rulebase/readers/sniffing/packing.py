@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rulebase.readers.facts import LITERAL
 from rulebase.readers.grid import separator_name
 from rulebase.readers.layouts.baskets import literal_items
-from rulebase.readers.sniffing.cells import Column, describes, places_among, repeat_cells
+from rulebase.readers.sniffing.cells import Column, describes, filled, places_among, repeat_cells
 from rulebase.readers.sniffing.doubts import FAINT, HARDLY_ANY, JUDGED, MANY, NEARLY_ALL, REAL, RULED_OUT, SLIGHT, SOME
 from rulebase.readers.sniffing.samples import Candidate, RowSample
 
@@ -61,9 +61,7 @@ def in_one_cell(sample: RowSample, columns: list[Column], kept: list[Column]) ->
 
 
 def split_at(mark: str, column: Column) -> Packing:
-    return Packing(
-        mark, [[item for part in cell.split(mark) if (item := part.strip())] for cell in column.cells[:JUDGED]]
-    )
+    return Packing(mark, filled(map(str.strip, cell.split(mark)) for cell in column.cells[:JUDGED]))
 
 
 def as_lists(column: Column) -> Packing | None:

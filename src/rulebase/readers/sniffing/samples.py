@@ -99,9 +99,8 @@ def _column_of(cells: pl.Series, missing: Sequence[str]) -> Column:
         return Column(cells.name, [""] * len(cells), lists)
     if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary, pl.Duration):
         return Column(cells.name, [""] * len(cells))
-    return Column(
-        cells.name, ["" if not cell or cell in missing else cell.strip() for cell in as_text(cells).to_list()]
-    )
+    texts = as_text(cells).to_list()
+    return Column(cells.name, ["" if not cell or cell in missing else cell.strip() for cell in texts])
 
 
 def samples_of(grid: Grid, job: Job, doubt: float = 0) -> Iterator[RowSample]:

@@ -68,9 +68,8 @@ def settle(content: DataFile | Grid | Table, job: Job) -> Settled:
 def plain_table(source: Any, job: Job) -> Table | None:
     """The table in a file or an object, unless it clearly holds baskets or lines."""
     content = content_of(source, job)
-    if not isinstance(content, DataFile | Grid | Table):
-        return None
-    if job.options.item or job.options.layout in ("baskets", "lines", "context"):
+    is_no_table = job.options.item or job.options.layout in ("baskets", "lines", "context")
+    if is_no_table or not isinstance(content, DataFile | Grid | Table):
         return None
     ranking = ranked(_samples(content, job), job, job.options.layout)
     for candidate in ranking:
