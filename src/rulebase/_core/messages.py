@@ -53,7 +53,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def listing(names: Iterable[object], most: int = 30) -> str:
-    texts = [f"{name!s:.60}" or "(unnamed)" for name in names]
+    texts = [f"{text:.59}…" if len(text) > 60 else text or "(unnamed)" for text in map(str, names)]
     return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
 
 

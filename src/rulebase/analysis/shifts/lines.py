@@ -1,7 +1,6 @@
 """From shifted itemsets to the lines of a report: each in one direction, with its kind, its money and its like."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
@@ -9,7 +8,7 @@ import polars as pl
 from rulebase._core.arrays import Flags, Floats, Ints, Ragged
 from rulebase._core.itemsets import each_left_out, recode, singletons
 from rulebase.analysis.shifts.folding import Folded
-from rulebase.analysis.shifts.samples import Holders, Sample
+from rulebase.analysis.shifts.samples import Holders, Sample, sides
 from rulebase.analysis.shifts.testing import expected_unlinked
 from rulebase.analysis.shifts.timeline import TOGETHER
 from rulebase.data.items import Vocabulary, list_column
@@ -154,23 +153,25 @@ def _with_successors(sample: Sample, lines: pl.DataFrame, vocabulary: Vocabulary
         shifts.filter("rises"), ["segment", "family"], suffix="_new", maintain_order="left_right"
     )
     pairs = pairs.filter((pl.col("start") - pl.col("start_new")).abs() <= TOGETHER)
-    fits = [
-        variants.alike(pair["members"][0], pair["members_new"][0], ONE_PRODUCT)
-        and _is_replaced(sample, pair, vocabulary)
-        for pair in pairs.iter_rows(named=True)
-    ]
-    pairs = pairs.filter(pl.Series(fits, dtype=pl.Boolean)).filter(pl.col("line").is_first_distinct())
-    pairs = pairs.filter(pl.col("line_new").is_first_distinct())
+    firsts = pairs.select(pl.col("members", "members_new").list.first()).iter_rows()
+    pairs = pairs.filter(pl.Series([variants.alike(old, new, ONE_PRODUCT) for old, new in firsts], dtype=pl.Boolean))
+    pairs = pairs.filter(pl.Series(list(_are_replaced(sample, pairs, vocabulary)), dtype=pl.Boolean))
+    pairs = pairs.filter(pl.col("line").is_first_distinct()).filter(pl.col("line_new").is_first_distinct())
     ongoing = pl.col("ongoing") & pl.col("ongoing_new")
     replaced = pairs.select("line", ongoing, kind=pl.lit("replaced"), replaced_by="members_new")
     return lines.update(replaced, "line").filter(~pl.col("line").is_in(pairs["line_new"].implode()))
 
 
-def _is_replaced(sample: Sample, pair: Mapping[str, Any], vocabulary: Vocabulary) -> bool:
-    stretch = np.array([pair[name] for name in ("first", "start", "stop", "last")])
-    before, after = (sample.rows.counter.take(sample.rows_on(stretch, is_after)) for is_after in (False, True))
-    gains = after.item_counts - before.item_counts * after.total / before.total
-    lost, gained = -gains[pair["members"]].sum(), gains[pair["members_new"]].sum()
-    group = vocabulary.groups[pair["family"]]
-    net = gained - lost if group is None else gains[[each == group for each in vocabulary.groups]].sum()
-    return bool(max(abs(gained - lost), abs(net)) < _LEVEL * lost)
+def _are_replaced(sample: Sample, pairs: pl.DataFrame, vocabulary: Vocabulary) -> Iterator[bool]:
+    if pairs.is_empty():
+        return
+    running = sample.running_counts(singletons(np.arange(len(vocabulary.labels))))
+    groups = pl.Series(vocabulary.groups, dtype=pl.String)
+    for pair in pairs.iter_rows(named=True):
+        stretch = np.array([pair[name] for name in ("first", "start", "stop", "last")])
+        (before, after), (n_before, n_after) = sides(running[stretch]), sample.totals(stretch)
+        gains = after - before * (n_after / n_before)
+        lost, gained = -gains[pair["members"]].sum(), gains[pair["members_new"]].sum()
+        group = groups[pair["family"]]
+        net = gained - lost if group is None else gains[(groups == group).arg_true()].sum()
+        yield bool(max(abs(gained - lost), abs(net)) < _LEVEL * lost)
