@@ -170,7 +170,11 @@ def test_an_item_that_one_channel_takes_up_has_no_new_link_with_that_channels_po
 
 @pytest.mark.parametrize(
     ("name", "kinds"),
-    [("Large picnic basket", ["replaced"]), ("Picnic themed paper napkins", ["vanished", "more common"])],
+    [
+        ("Large picnic basket", ["replaced"]),
+        ("Picnic themed paper napkins", ["vanished", "more common"]),
+        ("Picnic blanket", ["vanished", "more common"]),
+    ],
 )
 def test_without_groups_only_a_like_name_is_a_successor(name, kinds):
     shop = Shop(35)

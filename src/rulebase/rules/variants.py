@@ -20,6 +20,8 @@ _LETTERS_IN_GRAM, _WIDE_CHARACTERS_IN_GRAM = 5, 2
 # Names of one product are this similar, and those of one range the second. Items that are known to be bought together
 # need only the third to be a set.
 ONE_PRODUCT, ONE_RANGE, ONE_SET = 0.3, 0.15, 0.06
+# To say that one item replaced another is a stronger claim, and takes most of the name.
+SUCCESSOR = 0.5
 # Digits are left out, since they give sizes and codes.
 _WORD = r"[\p{L}\p{M}]+"
 

@@ -17,7 +17,7 @@ from rulebase.rules.conditions import Conditions
 from rulebase.rules.figures import before_and_after, compared_measures
 from rulebase.rules.ranking import best_of_each
 from rulebase.rules.rules import Rules
-from rulebase.rules.variants import ONE_PRODUCT, Variants
+from rulebase.rules.variants import SUCCESSOR, Variants
 from rulebase.stats.measures import Counts
 from rulebase.stats.significance import log_binomial_tail
 
@@ -145,7 +145,7 @@ def by_family(sample: Sample, items: pl.DataFrame, vocabulary: Vocabulary) -> pl
 def _with_successors(sample: Sample, lines: pl.DataFrame, vocabulary: Vocabulary, variants: Variants) -> pl.DataFrame:
     """A fall and a rise in one family are one line, if the rise made up for the fall and their group stayed level.
 
-    Names that only share a word, such as a colour, make a family but no successor.
+    Names that share only a word or two, such as a colour or a pattern, make a family but no successor.
     """
     lines = lines.with_row_index("line").with_columns(members=pl.concat_list("consequent", "also"))
     shifts = lines.filter(~pl.col("kind").is_in(["rise ended", "fall ended"]))
@@ -154,7 +154,7 @@ def _with_successors(sample: Sample, lines: pl.DataFrame, vocabulary: Vocabulary
     )
     pairs = pairs.filter((pl.col("start") - pl.col("start_new")).abs() <= TOGETHER)
     firsts = pairs.select(pl.col("members", "members_new").list.first()).iter_rows()
-    pairs = pairs.filter(pl.Series([variants.alike(old, new, ONE_PRODUCT) for old, new in firsts], dtype=pl.Boolean))
+    pairs = pairs.filter(pl.Series([variants.alike(old, new, SUCCESSOR) for old, new in firsts], dtype=pl.Boolean))
     pairs = pairs.filter(pl.Series(list(_are_replaced(sample, pairs, vocabulary)), dtype=pl.Boolean))
     pairs = pairs.filter(pl.col("line").is_first_distinct()).filter(pl.col("line_new").is_first_distinct())
     ongoing = pl.col("ongoing") & pl.col("ongoing_new")
