@@ -74,8 +74,18 @@ def test_generators_that_have_gone_leave_their_room_to_others():
     rows = [random.Random(seed).sample(range(40), 15) for seed in range(20)]
     for update, row in enumerate(rows * 5, 1):
         assert live.push(update, row, 40, 10, LIMIT)
-        kept.append(live.n_kept - update)
+        kept.append((live.n_kept - update, int(live.state.store.generators.use[0]["n_numbered"])))
     assert kept[-1] == kept[39]
+
+
+def test_a_stream_goes_on_when_a_long_rows_generators_have_gone():
+    model = routed(rulebase.mine([[item] for item in range(600)], min_count=1), always(Route.LIVE))
+    model.add([list(range(600))], ids=[1000])
+    stream = model._owner.now.history
+    model.remove([1000])
+    model.add([[5]])
+    assert model._owner.now.history is stream
+    assert (model.n_concepts, model.n_generators) == (601, 601)
 
 
 def test_a_row_with_too_long_a_walk_is_mined(monkeypatch):

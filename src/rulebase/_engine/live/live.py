@@ -33,6 +33,7 @@ class Live(LiveArrays):
     `max_growth` new itemsets stops short and returns False; it must then be undone, and no other may follow.
 
     `n_concepts` and `n_generators` count those shown, and `n_kept` the itemsets and rows that take up memory.
+    Generators that have gone are not among those, since their records are used again.
     """
 
     def __init__(self, lattice: Lattice, rows: Ragged, n_items: int, floor: int) -> None:
@@ -43,7 +44,7 @@ class Live(LiveArrays):
     def _read_sizes(self) -> None:
         store, totals = self.state.store, self.totals
         self.n_concepts, self.n_generators = int(totals["n_concepts"]), int(totals["n_generators"])
-        self.n_kept = int(store.intents.size[0] + store.generators.use[0]["n_numbered"] + totals["n_stored"])
+        self.n_kept = int(store.intents.size[0] + totals["n_entered"] + totals["n_stored"])
 
     def push(self, update: int, codes: list[int], n_items: int, window: int, max_growth: int) -> bool:
         """Add one row, and remove the oldest if more than `window` are present. Mostly this is one call of a kernel."""

@@ -39,6 +39,7 @@ TOTALS = np.dtype(
         ("min_count", "i8"),  # and shown from this one
         ("n_concepts", "i8"),  # those shown
         ("n_generators", "i8"),
+        ("n_entered", "i8"),  # generators, shown or not
         ("n_edits", "i8"),
         ("n_applied", "i8"),  # less than n_edits while the journal is played back
         ("n_reshaped", "i8"),
@@ -85,6 +86,7 @@ def _assign(store: Store, generator: int, concept: int) -> None:
     record = generators[generator]
     if record["concept"] == ABSENT:
         enter(store.generators, generator)
+        totals["n_entered"] += 1
     else:
         owner = store.concepts[np.uint32(record["concept"])]
         if record["previous"] == NONE:
@@ -96,6 +98,7 @@ def _assign(store: Store, generator: int, concept: int) -> None:
     record["concept"] = concept
     if concept == ABSENT:
         leave(store.generators, generator)
+        totals["n_entered"] -= 1
     else:
         owner = store.concepts[np.uint32(concept)]
         record["previous"], record["next"] = NONE, owner["first_generator"]

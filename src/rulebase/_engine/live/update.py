@@ -303,5 +303,5 @@ def change_row(box: Any, cells: Codes, number: int, update: int, window: int) ->
     """
     state = box.state
     status, store, totals = _change(state, cells, number, update, window), state.store, state.store.totals[0]
-    n_kept = store.intents.size[0] + store.generators.use[0]["n_numbered"] + totals["n_stored"]
+    n_kept = store.intents.size[0] + totals["n_entered"] + totals["n_stored"]
     return status, totals["n_concepts"], totals["n_generators"], n_kept
