@@ -8,13 +8,14 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import chdir
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
 import rulebase
 from benchmarks.data import path_of
 from benchmarks.enlarged import CUSTOMER, Shop, compare
-from benchmarks.timing import COMMAND, process, python, table
+from benchmarks.timing import COMMAND, again_if_short, process, python, table
 
 # `changed.rb` starts each time as the model that lacks the last day.
 COMMANDS = [
@@ -38,6 +39,7 @@ COMMANDS = [
     "count shop.rb LEFT",
     "transactions shop.rb LEFT",
     "explain shop.rb --if LEFT --then RIGHT",
+    "trend shop.rb LEFT RIGHT",
     "predictors DATA --target RIGHT",
     "recommend shop.rb LEFT",
     "recommend shop.rb --baskets NIGHT --output offers.parquet",
@@ -66,7 +68,7 @@ def _seconds(shop: Shop) -> dict[str, float]:
         shutil.copy("earlier.rb", "changed.rb")
         return process(*COMMAND, *words)[0]
 
-    return {f"`{command}`": min(once(words) for _ in range(2)) for command, words in arguments(shop).items()}
+    return {f"`{command}`": again_if_short(partial(once, words)) for command, words in arguments(shop).items()}
 
 
 def _starts() -> Iterator[list]:

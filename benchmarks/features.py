@@ -1,6 +1,6 @@
 """Every feature through the library, against `mine` of the same files, in two real shops and at ten times their size.
 
-Each job gets a model that was just loaded, so it finds nothing worked out already. The better of two runs counts.
+Each job gets a model that was just loaded, so it finds nothing worked out already.
 """
 
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from functools import partial
 
 import rulebase
 from benchmarks.enlarged import CUSTOMER, Shop, compare
-from benchmarks.timing import once
+from benchmarks.timing import again_if_short, once
 from rulebase import Model
 from rulebase.rules.bases import BASES
 from rulebase.stats.measures import MEASURES
@@ -25,7 +25,6 @@ def _reading(shop: Shop, left: list, right: list) -> dict[str, Job]:
         "highlights": Model.highlights,
         "findings, the best 100": partial(Model.findings, top=100),
         "findings, the best 100 by worth": partial(Model.findings, top=100, by="worth"),
-        "findings, all pairs": partial(Model.findings, max_antecedent=1),
         "findings, all": Model.findings,
         "findings of one item": partial(Model.findings, has=left),
         **{f"rules, {basis}": partial(Model.rules, basis=basis, min_confidence=0.5) for basis in BASES},
@@ -91,9 +90,10 @@ def jobs(shop: Shop) -> dict[str, tuple[str, Job]]:
 
 
 def _seconds(shop: Shop) -> dict[str, float]:
-    return {
-        name: min(once(partial(job, rulebase.load(file))) for _ in range(2)) for name, (file, job) in jobs(shop).items()
-    }
+    def timed(file: str, job: Job) -> float:
+        return once(partial(job, rulebase.load(file)))
+
+    return {name: again_if_short(partial(timed, *each)) for name, each in jobs(shop).items()}
 
 
 def run() -> None:

@@ -69,9 +69,9 @@ def _figure(rows: list) -> None:
 def run() -> None:
     headings = ["data", "min count", "concepts", "lattices, s", "×against pyfim", "default, s", "×against pyfim"]
     table([*headings, "×against our mine"], (_row(*case) for case in available(CASES)))
-    second = at_automatic_counts("second")
-    shares = ((name, None, {"min_support": Fraction(count, len(rows_of(name)))}) for name, count in second)
-    table(["second set", *headings[1:], "×against our mine"], (_row(*case) for case in shares))
+    fresh = at_automatic_counts("fresh")
+    shares = ((name, None, {"min_support": Fraction(count, len(rows_of(name)))}) for name, count in fresh)
+    table(["not tuned on", *headings[1:], "×against our mine"], (_row(*case) for case in shares))
     if path_of("T25I10D10K"):
         rows = rows_of("T25I10D10K")[:1600]
         rulebase.mine(rows[:1], min_count=1).add(rows[:1])  # Loads the update kernels.

@@ -27,6 +27,5 @@ def _row(name: str, min_count: int) -> list:
 
 def run() -> None:
     headings = ["min count", "concepts", "rulebase, s", "pyfim, s", "×faster", "×on one thread"]
-    tuned = TUNED + at_automatic_counts("second")
-    for title, cases in (("tuned on", tuned), ("not tuned on", at_automatic_counts("fresh"))):
+    for title, cases in (("tuned on", TUNED), ("not tuned on", at_automatic_counts("fresh"))):
         table([title, *headings], (_row(*case) for case in available(cases)))

@@ -32,6 +32,11 @@ def best(job: Callable[[], object], repeats: int = 3) -> float:
         gc.unfreeze()
 
 
+def again_if_short(timed: Callable[[], float]) -> float:
+    """A second run is only worth its time where noise and a cold start would show."""
+    return first if (first := timed()) > 3 else min(first, timed())
+
+
 def pyfim(rows: list[list[str]], min_count: int, target: str) -> float:
     """The better of its two algorithms. `target` is "c" for closed sets and "g" for generators."""
     import fim
