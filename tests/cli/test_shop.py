@@ -41,6 +41,38 @@ def test_a_shop_with_bare_codes_is_told_how_to_get_names(tmp_path):
     assert "only codes" not in command("mine", CAFE).out
 
 
+@pytest.fixture(scope="module")
+def coded(tmp_path_factory):
+    """The café's lines and model with the items as whole numbers, and again with those as text."""
+    shops = []
+    for kind in (pl.Int64, pl.String):
+        folder = tmp_path_factory.mktemp("coded")
+        codes = (pl.col("Item").rank("dense") + 1000).cast(kind)
+        pl.read_csv(CAFE).with_columns(codes).write_parquet(data := folder / "lines.parquet")
+        shops.append({"DATA": data, "MODEL": mined(folder, data)})
+    return shops
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "recommend MODEL 1005",
+        "recommend MODEL 1005 1006 --method rules",
+        "recommend MODEL 1005 --lacks 1006",
+        "count MODEL 1005",
+        "transactions MODEL 1005",
+        "explain MODEL --if 1005 --then 1006",
+        "trend MODEL 1005 1006",
+        "rules MODEL --has 1005",
+        "predictors DATA --target 1005",
+        "mine DATA --drop-if-has 1005",
+    ],
+)
+def test_a_typed_code_finds_an_item_that_is_a_number(coded, line):
+    numbers, texts = (command(*(shop.get(word, word) for word in line.split())).out for shop in coded)
+    assert numbers == texts != ""
+
+
 @pytest.mark.parametrize("by", [None, "worth"])
 def test_the_screen_is_the_highlights(cafe, by):
     best = rulebase.load(cafe).highlights(by=by)

@@ -64,7 +64,7 @@ def recommend(
     options: dict[str, Any] = {**query, **reading, "method": method} | ({"top": top} if top else {})
     if hit_rate:
         return predictions.hit_rate(model.hit_rate(files or None, **options), is_own=not files)
-    offers = model.recommend(files or [known_items(model, items)], **options)
+    offers = model.recommend(files or known_items(model, items), **options)
     if output:
         return exported(offers, output, "recommendation")
     if offers.is_empty():
