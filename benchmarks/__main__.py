@@ -1,7 +1,10 @@
 import argparse
+import compileall
 import importlib
 import logging
 import os
+
+import rulebase
 
 SUITES = [
     "findings",
@@ -38,6 +41,8 @@ if __name__ == "__main__":
     if arguments.programs:
         os.environ["RULEBASE_PROGRAMS"] = os.path.abspath(arguments.programs)
     logging.getLogger("rulebase").setLevel(logging.ERROR)
+    # An installed package has its bytecode. An editable one may lack it, and each command would be timed compiling.
+    compileall.compile_dir(rulebase.__path__[0], quiet=1)
     for name in arguments.suites or SUITES:
         suite = importlib.import_module(f"benchmarks.{name}")
         print(f"## {name}\n\n{suite.__doc__}\n")
