@@ -22,6 +22,8 @@ from rulebase.state.stream import StreamState
 _START = 30_000
 # A batch of this share of the rows costs the bulk route about one more visit of each set.
 _SMALL_SHARE = 1 / 64
+# A visit of a set costs as much as mining spends on this many items.
+_ITEMS_A_VISIT = 3
 # Without slack, asking the old rows about a batch of this many items takes as long as mining them.
 _MOST_ASKED = 10_000
 # If no more than this share of the rows stays, mining them is quicker than taking the others out.
@@ -57,7 +59,7 @@ def bulk_beats_mining(before: Snapshot, n_added: int, n_removed: int, min_count:
         return False
     # To add and remove at once takes two more visits of each set.
     n_visits = gain / _SMALL_SHARE + 2 * bool(n_added and n_removed)
-    return bool(n_visits * n_sets <= n_items)
+    return bool(n_visits * n_sets * _ITEMS_A_VISIT <= n_items)
 
 
 def _live_beats_bulk(before: Snapshot, n_added: int, n_removed: int) -> bool:
