@@ -11,6 +11,7 @@ import rulebase
 from rulebase.render.summary import _CAUSES
 
 CAFE = EXAMPLES / "cafe" / "march.csv"
+ITEM_CODES = pl.col("Item").rank("dense") + 1000
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +37,7 @@ def test_the_screen_says_what_was_allowed_for():
 
 def test_a_shop_with_bare_codes_is_told_how_to_get_names(tmp_path):
     lines = pl.read_csv(CAFE)
-    lines.with_columns(pl.col("Item").rank("dense") + 1000).write_csv(tmp_path / "codes.csv")
+    lines.with_columns(ITEM_CODES).write_csv(tmp_path / "codes.csv")
     assert "mine with --name products.csv:HEADING" in command("mine", tmp_path / "codes.csv").out
     assert "only codes" not in command("mine", CAFE).out
 
@@ -47,8 +48,7 @@ def coded(tmp_path_factory):
     shops = []
     for kind in (pl.Int64, pl.String):
         folder = tmp_path_factory.mktemp("coded")
-        codes = (pl.col("Item").rank("dense") + 1000).cast(kind)
-        pl.read_csv(CAFE).with_columns(codes).write_parquet(data := folder / "lines.parquet")
+        pl.read_csv(CAFE).with_columns(ITEM_CODES.cast(kind)).write_parquet(data := folder / "lines.parquet")
         shops.append({"DATA": data, "MODEL": mined(folder, data)})
     return shops
 
